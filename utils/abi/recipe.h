@@ -1,0 +1,52 @@
+// How the runtime finds a call's return address. The recorder works this out for each hook site.
+#pragma once
+
+#include <stdint.h> // NOLINT(modernize-deprecated-headers): the runtime has no C++ library
+
+namespace tracer::abi {
+
+/// The runtime's entry points, by the state of the function that calls them.
+enum class Hook : uint8_t {
+  mcount,     ///< `mcount`, `_mcount` and `__gnu_mcount_nc`: after the prologue.
+  fentry,     ///< `__fentry__`: before the prologue.
+  thunk,      ///< Called by code that the recorder wrote, before the function's first instruction.
+  cyg_profile ///< `__cyg_profile_func_enter`: the function reports its own exit.
+};
+
+/// An address: a register plus an offset.
+///
+/// Registers have their DWARF numbers and the values they had at the instruction that calls the hook.
+/// On ARM that is after the `push {lr}` for `__gnu_mcount_nc`, so the pushed word is at sp + 0.
+struct Location {
+  int32_t offset = 0;
+  uint32_t base_register = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+enum RecipeFlag : uint32_t {
+  /// The return address is left alone, and only the entry is recorded.
+  entry_only = 1U << 0,
+  /// The callee looks at its caller: a tail caller's stub is taken out of the slot. Implies `entry_only`.
+  needs_real_caller = 1U << 1,
+  /// As `setjmp` does. The later returns are no calls of their own.
+  returns_twice = 1U << 2,
+  /// AArch64: the slot is signed with this key, and `frame_top` is the modifier.
+  signed_with_key_a = 1U << 3,
+  signed_with_key_b = 1U << 4,
+  /// Nothing is recorded. Only of use with `needs_real_caller`.
+  hidden = 1U << 5,
+};
+
+struct Recipe {
+  /// The word that the function returns through.
+  Location return_slot;
+  /// The stack pointer that the function was entered with, and returns with. Where that isn't known: the
+  /// closest address below it that is.
+  Location frame_top;
+  uint32_t flags = entry_only;
+
+  bool operator==(const Recipe&) const = default;
+};
+
+} // namespace tracer::abi
