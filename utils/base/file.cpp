@@ -1,0 +1,95 @@
+#include "utils/base/file.h"
+
+#include "utils/base/checked.h"
+#include "utils/base/error.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace tracer {
+
+void Fd::reset(int fd) {
+  if (fd_ >= 0) close(fd_);
+  fd_ = fd;
+}
+
+std::string errno_text(int error_number) { return std::generic_category().message(error_number); }
+
+Fd open_file(const std::string& path, int flags, unsigned mode) {
+  while (true) {
+    const int fd = open(path.c_str(), flags | O_CLOEXEC, mode);
+    if (fd >= 0) return Fd(fd);
+    if (errno != EINTR) fail("can't open {}: {}", path, errno_text(errno));
+  }
+}
+
+size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name) {
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    const ssize_t count = read(fd, buffer.data() + filled, buffer.size() - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail("can't read {}: {}", name, errno_text(errno));
+    if (count > 0) filled += static_cast<size_t>(count);
+  }
+  return filled;
+}
+
+void write_all(int fd, Bytes bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail("can't write {}: {}", name, errno_text(errno));
+    if (count > 0) bytes = bytes.subspan(static_cast<size_t>(count));
+  }
+}
+
+std::string read_file(const std::string& path) {
+  const Fd fd = open_file(path, O_RDONLY);
+  std::string contents;
+  std::array<uint8_t, 16384> block{};
+  while (true) {
+    const size_t count = read_fully(fd.get(), block, path);
+    contents += as_text({block.data(), count});
+    if (count < block.size()) return contents;
+  }
+}
+
+std::optional<std::string> try_read_file(const std::string& path) {
+  try {
+    return read_file(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), contents, path);
+}
+
+bool is_regular_file(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+MappedFile::MappedFile(const std::string& path) {
+  const Fd fd = open_file(path, O_RDONLY | O_NONBLOCK); // opening a FIFO would wait for a writer
+  struct stat status {};
+  if (fstat(fd.get(), &status) != 0) fail("can't read {}: {}", path, errno_text(errno));
+  if (!S_ISREG(status.st_mode)) fail("can't read {}: it is not a regular file", path);
+  const auto size = checked_cast<size_t>(status.st_size, "the size of " + path);
+  if (size == 0) return;
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd.get(), 0);
+  if (start == MAP_FAILED) fail("can't map {}: {}", path, errno_text(errno));
+  bytes_ = {static_cast<const uint8_t*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<uint8_t*>(bytes_.data()), bytes_.size());
+}
+
+} // namespace tracer
