@@ -1,0 +1,119 @@
+#pragma once
+/// What a trace says besides its events. docs/trace-format.md gives the bytes.
+/// Times are nanoseconds on the session's clock unless a field says otherwise.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tracer::trace {
+
+using ModuleId = uint32_t;
+using FunctionId = uint32_t;
+/// Not the kernel's tid, which recurs after exec and when the kernel reuses it.
+using ThreadId = uint32_t;
+
+struct Session {
+  std::vector<std::string> command_line;
+  std::string machine; ///< The program's architecture, such as "x86_64".
+  std::string host_name;
+  std::string kernel;
+  std::string clock;            ///< Where the times came from, such as "tsc".
+  uint64_t start_wall_time = 0; ///< Nanoseconds since 1970.
+  uint64_t start_time = 0;
+  std::string tool_version;
+};
+
+/// A trace without this record was cut short, or is still being written.
+struct SessionEnd {
+  uint32_t exit_status = 0;
+  uint32_t signal = 0; ///< The signal that ended the program, or zero.
+  uint64_t time = 0;
+};
+
+/// Any further fact for `info` to show, such as "emulator": "qemu-arm".
+struct Property {
+  std::string name;
+  std::string value;
+};
+
+struct Module {
+  ModuleId id = 0;
+  std::string path;
+  std::string build_id; ///< Lower-case hexadecimal; empty if the file has none.
+};
+
+enum class FunctionKind : uint8_t {
+  ordinary,
+  library_call,
+  event, ///< A pseudo function such as `linux:schedule`. Its module and address mean nothing.
+};
+
+inline constexpr const char* schedule_event = "linux:schedule";
+inline constexpr const char* preempted_event = "linux:schedule (pre-empted)";
+
+struct Function {
+  FunctionId id = 0;
+  ModuleId module = 0;
+  uint64_t address = 0; ///< Link-time address in the module.
+  FunctionKind kind = FunctionKind::ordinary;
+};
+
+/// May come long after its function, or never. A later one replaces the fields that it fills.
+struct FunctionName {
+  FunctionId id = 0;
+  std::string symbol = {}; ///< As in the symbol table: mangled.
+  std::string source_file = {};
+  uint32_t source_line = 0;
+  std::string library = {}; ///< For a library call, the library that provides it.
+};
+
+/// A later record with the same id replaces this one, as when the thread is renamed.
+struct Thread {
+  ThreadId id = 0;
+  uint32_t tid = 0;
+  uint32_t pid = 0;
+  uint32_t parent_pid = 0;
+  std::string name;
+};
+
+/// Something that the trace doesn't hold although its user might expect it.
+struct LeftOut {
+  std::string kind; ///< What is missing, such as "exits" or "schedule events".
+  uint64_t count = 0;
+  std::string subject; ///< The function or module concerned, if any.
+  std::string cause;
+  std::string cure;
+};
+
+/// How a call came to be open. Only `resumed` and `inherited` aren't new calls.
+enum class Opening : uint8_t {
+  called,
+  resumed,       ///< Its fiber was switched back in.
+  inherited,     ///< It was open in the parent of a forked child.
+  start_unknown, ///< It was entered before the recorded part of the thread.
+};
+
+/// How a call stopped being open.
+enum class Ending : uint8_t {
+  returned,
+  unwound,   ///< By an exception, a panic, longjmp or the end of its thread.
+  suspended, ///< Its fiber was switched out.
+  still_running,
+  unknown, ///< Its exit wasn't recorded, so it has no duration.
+};
+
+inline bool is_new_call(Opening opening) {
+  return opening == Opening::called || opening == Opening::start_unknown;
+}
+
+/// A call on a thread's stack.
+struct OpenCall {
+  uint64_t start = 0;
+  FunctionId function = 0;
+  Opening opening = Opening::called;
+
+  bool operator==(const OpenCall&) const = default;
+};
+
+} // namespace tracer::trace
