@@ -1,0 +1,48 @@
+// What the recorder asks about a module's machine code. docs/return-addresses.md explains the answers.
+#pragma once
+
+#include "utils/abi/recipe.h"
+#include "utils/binary/elf_file.h"
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace tracer::arch {
+
+class InstructionSet;
+
+/// One call of a hook.
+struct HookSite {
+  uint64_t address = 0; ///< Where the hook returns to, without the Thumb bit.
+  abi::Hook hook = abi::Hook::mcount;
+  uint64_t function = 0;      ///< The function's start, or `address` if that is unknown.
+  uint64_t function_size = 0; ///< Zero if unknown.
+  /// For `Hook::cyg_profile`, always `entry_only` with the stack pointer as its `frame_top`.
+  abi::Recipe recipe;
+  /// Why the return address is left alone, as in "its prologue could not be decoded". Static text.
+  std::string_view reason;
+};
+
+/// Reads the code of one ELF file, which must outlive it. All addresses are link-time addresses.
+/// For one thread at a time.
+class Backend {
+public:
+  /// Fails if the file is for an unsupported machine.
+  explicit Backend(const binary::ElfFile& file);
+  Backend(Backend&&) noexcept;
+  ~Backend();
+
+  /// The hook calls in `range` and in the functions that overlap it, sorted by address. It can miss a call
+  /// through a register, and can list bytes that only look like a call.
+  std::vector<HookSite> hook_sites(binary::AddressRange range);
+
+  /// Always answers for a call that the runtime saw, however it was made. A Thumb bit is ignored.
+  HookSite hook_site(uint64_t address, abi::Hook hook);
+
+private:
+  const binary::ElfFile& file_;
+  std::unique_ptr<InstructionSet> isa_;
+};
+
+} // namespace tracer::arch

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tracer::binary {
+
+enum class Demangle : uint8_t {
+  none,
+  simple, ///< `std::vector::push_back`: no hash, parameters, return type or generic arguments.
+  full,
+};
+
+/// Demangles a C++ or Rust symbol. Any other name comes back as it is, and so does one that is malformed or
+/// would expand beyond 64 KB. Safe in any thread.
+std::string demangle(std::string_view symbol, Demangle style);
+
+} // namespace tracer::binary
