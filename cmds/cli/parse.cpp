@@ -1,0 +1,91 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "cmds/cli/parse.h"
+
+#include "cmds/cli/command.h"
+#include "utils/base/text.h"
+
+#include <CLI/CLI.hpp>
+
+#include <map>
+
+namespace tracer::cli {
+namespace {
+
+CLI::Option* add_to(CLI::App& app, const Option& option) {
+  const std::string names = join(option.names, ",");
+  if (option.kind == Option::Kind::flag) return app.add_flag(names)->disable_flag_override();
+  if (option.kind == Option::Kind::positional) return app.add_option(option.value_name);
+  return app.add_option(names)->type_name(option.value_name)->take_all();
+}
+
+const std::string& name_of(const Option& option) {
+  return option.names.empty() ? option.value_name : option.names.back();
+}
+
+std::string describe_unknown(const Options& options, const std::string& word) {
+  if (word.size() < 2 || word[0] != '-') return fmt::format("unexpected argument '{}'", word);
+  const std::string name = word.substr(0, word.find('='));
+  std::vector<std::string> long_names;
+  for (const auto& option : options.all())
+    for (const auto& known : option.names)
+      if (known.starts_with("--")) long_names.push_back(known.substr(2));
+  const auto nearest = nearest_words(name.substr(name.starts_with("--") ? 2 : 1), long_names);
+  if (nearest.empty()) return fmt::format("unknown option '{}'", name);
+  return fmt::format("unknown option '{}'. Did you mean '--{}'?", name, nearest.front());
+}
+
+bool is_given(const Option& option, const ParsedLine& line) {
+  return std::any_of(line.settings.begin(), line.settings.end(),
+                     [&](const auto& setting) { return setting.option == &option; });
+}
+
+} // namespace
+
+ParsedLine parse(const Options& options, const std::vector<std::string>& words) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::map<const CLI::Option*, const Option*> declared;
+  for (const auto& option : options.all()) declared[add_to(app, option)] = &option;
+  if (options.program()) app.positionals_at_end()->add_option("PROGRAM")->expected(-1)->allow_extra_args();
+
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+
+  ParsedLine line;
+  std::map<const CLI::Option*, size_t> taken;
+  std::ptrdiff_t program_words = 0;
+  for (const CLI::Option* seen : app.parse_order()) {
+    if (declared.contains(seen)) {
+      line.settings.push_back({declared[seen], seen->results().at(taken[seen]++)});
+    } else {
+      program_words++;
+    }
+  }
+  // Not CLI11's copy of these words: it would split `[a,b]`.
+  line.program.assign(words.end() - program_words, words.end());
+  line.unknown = app.remaining();
+  std::erase(line.unknown, "--");
+  return line;
+}
+
+void apply(const Options& options, const ParsedLine& line) {
+  if (!line.unknown.empty()) throw UsageError(describe_unknown(options, line.unknown.front()));
+  for (const auto& [option, value] : line.settings) {
+    try {
+      option->parse(value);
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("{}: {}", name_of(*option), error.what()));
+    }
+  }
+  for (const auto& option : options.all())
+    if (option.required && !is_given(option, line)) throw UsageError(option.value_name + " is missing");
+  if (!options.program()) return;
+  if (line.program.empty()) throw UsageError("name the program to run, after the options");
+  *options.program() = line.program;
+}
+
+} // namespace tracer::cli

@@ -1,0 +1,95 @@
+#include "utils/base/output.h"
+
+#include "utils/base/error.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+
+namespace tracer {
+namespace {
+
+int write_until_error(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) { // The traced program may have made a shared terminal non-blocking.
+      pollfd wanted{fd, POLLOUT, 0};
+      poll(&wanted, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+} // namespace
+
+// SIGPIPE is blocked here rather than ignored for good, which the traced program would inherit.
+int write_fully(int fd, std::string_view bytes) {
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const int error = write_until_error(fd, bytes);
+  const timespec no_wait{};
+  if (error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return error;
+}
+
+Output::Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
+
+Output::Output(std::string& text) : text_(&text) {}
+
+Output::~Output() {
+  try {
+    flush();
+  } catch (const std::exception&) { // Another error is already on its way to the user.
+  }
+}
+
+void Output::flush() {
+  const std::string_view pending(buffer_.data(), static_cast<size_t>(next_ - buffer_.data()));
+  next_ = buffer_.data();
+  deliver(pending);
+}
+
+void Output::make_room(size_t size) {
+  flush();
+  if (size > buffer_.size()) buffer_.resize(size);
+  next_ = buffer_.data();
+  end_ = next_ + buffer_.size();
+}
+
+void Output::write_unbuffered(std::string_view text) {
+  flush();
+  deliver(text);
+}
+
+void Output::write_formatted(fmt::string_view format, fmt::format_args args) {
+  const size_t size = fmt::vformat_to_n(next_, room(), format, args).size;
+  if (size > room()) fmt::vformat_to_n(reserve(size), size, format, args);
+  next_ += size;
+}
+
+void Output::deliver(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (text_) {
+    text_->append(bytes);
+    return;
+  }
+  const int error = write_fully(fd_, bytes);
+  if (error == EPIPE) throw OutputClosed();
+  const bool full = error == ENOSPC || error == EDQUOT;
+  if (error)
+    fail("cannot write to {}: {}{}", name_, std::strerror(error),
+         full ? ". Free some space there, or write somewhere else" : "");
+}
+
+} // namespace tracer
