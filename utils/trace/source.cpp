@@ -1,0 +1,53 @@
+#include "utils/trace/source.h"
+
+#include "utils/base/error.h"
+#include "utils/trace/thread_reader.h"
+
+#include <cerrno>
+#include <sys/stat.h>
+
+namespace tracer::trace {
+namespace {
+
+class FileSource : public Source {
+public:
+  FileSource(std::unique_ptr<Input> input, std::string name) : file_(std::move(input), std::move(name)) {}
+
+  const Catalog& catalog() const override { return file_.index.catalog; }
+
+  std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) override {
+    return std::make_unique<ThreadReader>(file_, thread, hints);
+  }
+
+  std::vector<std::string> problems() const override {
+    std::vector<std::string> problems = file_.index.damage.sentences();
+    if (file_.index.cut_bytes > 0)
+      problems.push_back(fmt::format("the file is truncated: its last {} bytes are part of a block, and "
+                                     "whatever was recorded from there on is missing",
+                                     file_.index.cut_bytes));
+    else if (!catalog().end)
+      problems.emplace_back(
+          "the trace has no end: it is truncated, still being recorded, or its recorder was "
+          "killed, so later calls are missing");
+    return problems;
+  }
+
+private:
+  OpenFile file_;
+};
+
+} // namespace
+
+std::unique_ptr<Source> open_source(const std::string& path) {
+  struct stat status = {};
+  if (path != "-" && stat(path.c_str(), &status) != 0 && errno == ENOENT)
+    fail("there is no trace at {}; make one with `tracer record PROGRAM`, or name another with -d", path);
+  if (S_ISDIR(status.st_mode)) fail("{} is a folder, not a trace; name the trace's file with -d", path);
+  return std::make_unique<FileSource>(file_input(path), path);
+}
+
+std::unique_ptr<Source> open_source_in_memory(std::string bytes, std::string name) {
+  return std::make_unique<FileSource>(memory_input(std::move(bytes)), std::move(name));
+}
+
+} // namespace tracer::trace

@@ -1,0 +1,95 @@
+#pragma once
+/// What every reader sees of a trace, whatever format it is stored in.
+
+#include "utils/trace/model.h"
+
+#include <memory>
+#include <optional>
+#include <span>
+
+namespace tracer::trace {
+
+struct FunctionInfo {
+  ModuleId module = 0;
+  uint64_t address = 0;
+  FunctionKind kind = FunctionKind::ordinary;
+  uint32_t source_line = 0;
+  std::string symbol; ///< Mangled; empty if the trace has no name for it.
+  std::string source_file;
+  std::string library;
+};
+
+struct ThreadInfo : Thread {
+  uint64_t first_time = 0; ///< No event of the thread is earlier.
+  uint64_t last_time = 0;
+  uint64_t calls = 0; ///< Pseudo functions included.
+};
+
+/// Everything but the events. Ids index these tables, and every id in a catalog or an event is valid.
+struct Catalog {
+  std::string format; ///< Such as "tracer, version 1".
+  uint64_t size = 0;  ///< In bytes.
+  Session session;
+  std::optional<SessionEnd> end;
+  std::vector<Property> properties;
+  std::vector<Module> modules;
+  std::vector<FunctionInfo> functions;
+  std::vector<ThreadInfo> threads;
+  std::vector<LeftOut> left_out;
+  uint64_t first_time = 0; ///< Of any event: where elapsed time counts from.
+  uint64_t last_time = 0;
+};
+
+/// A call opens, or the innermost open call ends.
+struct Event {
+  uint64_t time;
+  FunctionId function; ///< Entries only.
+  bool is_entry;
+  uint8_t how; ///< An Opening or an Ending.
+
+  static Event entry(FunctionId function, uint64_t time, Opening opening = Opening::called) {
+    return {time, function, true, static_cast<uint8_t>(opening)};
+  }
+  static Event exit(uint64_t time, Ending ending = Ending::returned) {
+    return {time, 0, false, static_cast<uint8_t>(ending)};
+  }
+  Opening opening() const { return static_cast<Opening>(how); }
+  Ending ending() const { return static_cast<Ending>(how); }
+};
+
+/// One thread's events. They are strictly nested, their times never decrease, and every call that opens
+/// also ends: consumers rely on that, so a reader mends or refuses a file that says otherwise.
+class EventReader {
+public:
+  virtual ~EventReader() = default;
+
+  /// The next few events, valid until the next call. Empty only at the end.
+  virtual std::span<const Event> next() = 0;
+};
+
+/// Calls that the consumer will drop anyway. A source may leave any of them out to save time.
+struct ReadHints {
+  uint64_t shorter_than = 0;
+  uint64_t ending_before = 0;
+  uint64_t starting_after = UINT64_MAX;
+};
+
+/// A stored trace. It and its readers belong to one thread at a time, and it must outlive them.
+class Source {
+public:
+  virtual ~Source() = default;
+
+  virtual const Catalog& catalog() const = 0;
+  /// Any number of readers may be open at once.
+  virtual std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) = 0;
+  /// Sentences that say what is damaged, missing or skipped. Reading events may find more.
+  virtual std::vector<std::string> problems() const = 0;
+};
+
+/// Opens a file, a pipe, or standard input for "-". Fails with the cause and the cure.
+std::unique_ptr<Source> open_source(const std::string& path);
+
+/// Opens a trace that is in memory. `name` stands for its path in messages.
+std::unique_ptr<Source> open_source_in_memory(std::string bytes, std::string name);
+
+} // namespace tracer::trace
