@@ -1,21 +1,54 @@
+# make         build/tracer, and a runtime for each architecture whose compiler is installed
+# make demo    trace two small programs
+# make test    all the tests
+# make lint    formatters, linters and the project's own checks
+# make bench   speed, size and memory beside uftrace (SECTIONS="record read" picks some)
+# make fuzz    each fuzzer for FUZZ_SECONDS
+# make random  SEEDS random programs, from FIRST_SEED on
+# make clean
+#
+# V=1 shows the commands, and WERROR=1 makes warnings errors. More in docs/development.md.
+
+export PATH ?= /usr/local/bin:/usr/bin:/bin
 BUILD ?= build
 CXXFLAGS ?= -O2 -g1
-WARNINGS := -Wall -Wextra
-HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -pthread -MMD -MP
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(JOBS)
+endif
+.DELETE_ON_ERROR:
+
+# $(call step,VERB) starts a recipe line that makes $@.
+step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
+
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
 HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -pthread
 
-HOST_SOURCES := $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*')
+HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*'))
 HOST_OBJECTS := $(HOST_SOURCES:%.cpp=$(BUILD)/host/%.o)
 
-.PHONY: all
+.PHONY: all demo clean
 all: $(BUILD)/tracer
 
 $(BUILD)/tracer: $(HOST_OBJECTS)
-	$(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/host/%.o: %.cpp
-	@mkdir -p $(@D)
-	$(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+
+# Targets that install packages go on in a second make, which sees the new compilers.
+demo:
+	@scripts/install-packages build
+	@$(MAKE) all
+	@examples/demo $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
 
 -include libmcount/runtime.mk
--include $(HOST_OBJECTS:.o=.d)
+include tests/tests.mk
+-include $(shell find $(BUILD)/host $(BUILD)/sanitize $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -34,6 +34,27 @@ std::string describe_unknown(const Options& options, const std::string& word) {
   return fmt::format("unknown option '{}'. Did you mean '--{}'?", name, nearest.front());
 }
 
+const Option* find_option(const Options& options, std::string_view name) {
+  for (const auto& option : options.all())
+    if (std::find(option.names.begin(), option.names.end(), name) != option.names.end()) return &option;
+  return nullptr;
+}
+
+/// CLI11 words these mistakes obscurely, and takes the next word as the value of `--name=`.
+void check_values(const Options& options, const std::vector<std::string>& words, size_t option_words) {
+  for (size_t i = 0; i < option_words; i++) {
+    const std::string name = words[i].substr(0, words[i].find('='));
+    const Option* option = find_option(options, name);
+    if (!option) continue;
+    const bool has_equals = name != words[i];
+    if (option->kind == Option::Kind::flag) {
+      if (has_equals) throw UsageError(name + " takes no value");
+    } else if (has_equals ? words[i] == name + "=" : ++i == words.size()) {
+      throw UsageError(fmt::format("{0} needs a value: {0} {1}", name, option->value_name));
+    }
+  }
+}
+
 bool is_given(const Option& option, const ParsedLine& line) {
   return std::any_of(line.settings.begin(), line.settings.end(),
                      [&](const auto& setting) { return setting.option == &option; });
@@ -52,6 +73,7 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
+    check_values(options, words, words.size());
     throw UsageError(error.what());
   }
 
@@ -67,6 +89,7 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
   }
   // Not CLI11's copy of these words: it would split `[a,b]`.
   line.program.assign(words.end() - program_words, words.end());
+  check_values(options, words, words.size() - line.program.size());
   line.unknown = app.remaining();
   std::erase(line.unknown, "--");
   return line;

@@ -1,0 +1,28 @@
+"""Fixtures: `tracer` works in a fresh folder, and a test that takes `target` runs for all four."""
+import pytest
+
+from harness.paths import SANITIZED_TRACER, TRACER
+from harness.targets import TARGETS, X86_64
+from harness.tracer import Tracer
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sanitized", action="store_true", help="test the build with ASan and UBSan")
+
+
+def pytest_collection_modifyitems(config, items):
+    unwanted = "release_only" if config.getoption("--sanitized") else "sanitized_only"
+    items[:] = [item for item in items if not item.get_closest_marker(unwanted)]
+
+
+@pytest.fixture
+def tracer(request, tmp_path):
+    path = SANITIZED_TRACER if request.config.getoption("--sanitized") else TRACER
+    assert path.exists(), f"{path} is missing: run make test"
+    return Tracer(tmp_path, path)
+
+
+@pytest.fixture(params=[pytest.param(target, id=name, marks=[] if target == X86_64 else pytest.mark.release_only)
+                        for name, target in TARGETS.items()])
+def target(request):
+    return request.param

@@ -1,0 +1,91 @@
+# Tests, fuzzers, benchmarks and lint. The host code is built up to three times:
+#
+#   $(BUILD)/host      as released
+#   $(BUILD)/sanitize  with ASan and UBSan, unoptimised so that it compiles quickly
+#   $(BUILD)/fuzz      with those and libFuzzer's coverage
+
+CLANGXX ?= clang++
+FUZZ_SECONDS ?= 60
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
+SEEDS ?= 100
+FIRST_SEED ?= 1
+
+LIBRARY_SOURCES := $(filter-out cmds/main.cpp,$(HOST_SOURCES))
+UNIT_SOURCES := $(wildcard tests/unit/*.cpp)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
+TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
+
+objects = $(patsubst %.cpp,$(BUILD)/$(1)/%.o,$(2))
+
+.PHONY: test test-programs test-unit test-e2e test-sanitized random bench fuzz lint
+.SECONDARY:
+
+test:
+	@scripts/install-packages build arm test
+	@$(MAKE) test-programs
+	@$(MAKE) -j1 --keep-going test-unit test-e2e test-sanitized 2>&1 | scripts/count-results
+
+test-programs: all $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer \
+  $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
+
+test-unit: $(BUILD)/unit-tests
+	$<
+
+test-e2e: all
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS)
+
+test-sanitized: test-programs
+	$(BUILD)/sanitize/unit-tests
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --sanitized $(PYTEST_FLAGS)
+
+random: all
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m generator --first $(FIRST_SEED) --count $(SEEDS) --jobs $(JOBS)
+
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) all
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m bench $(SECTIONS)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+fuzz-%: $(BUILD)/fuzz/%_fuzzer all
+	@$(TEST_ENVIRONMENT) scripts/fuzz $< -max_total_time=$(FUZZ_SECONDS)
+
+lint:
+	@scripts/install-packages build arm test lint
+	@$(MAKE) all
+	@$(TEST_ENVIRONMENT) scripts/lint
+
+$(BUILD)/unit-tests: $(call objects,host,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
+	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/host/tests/%.o: tests/%.cpp
+	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) -c -o $@ $<
+
+$(BUILD)/sanitize/precompiled.pch: tests/precompiled.h
+	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
+
+$(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch
+	$(call step,CXX) $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch -c -o $@ $<
+
+link_sanitized = $(call step,LINK) $(CLANGXX) -fuse-ld=lld $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/sanitize/unit-tests: $(call objects,sanitize,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
+	$(link_sanitized)
+
+# It looks for the runtimes beside itself.
+$(BUILD)/sanitize/tracer: $(call objects,sanitize,$(HOST_SOURCES))
+	$(link_sanitized)
+	@ln -sfn ../lib $(@D)/lib
+
+# Without coverage these can't explore, but the tests run them on their seeds.
+$(BUILD)/sanitize/%_fuzzer: $(call objects,sanitize,tests/fuzz/%_fuzzer.cpp $(LIBRARY_SOURCES))
+	$(link_sanitized) -fsanitize=fuzzer
+
+$(BUILD)/fuzz/%.o: %.cpp
+	$(call step,CXX) $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link \
+	  -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION -c -o $@ $<
+
+$(BUILD)/fuzz/%_fuzzer: $(call objects,fuzz,tests/fuzz/%_fuzzer.cpp $(filter-out cmds/%,$(LIBRARY_SOURCES)))
+	$(link_sanitized) -fsanitize=fuzzer
