@@ -1,0 +1,57 @@
+// The readers behind ElfFile. Only utils/binary includes this.
+#pragma once
+
+#include "utils/binary/elf_file.h"
+
+#include <gelf.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace tracer::binary {
+
+/// The dynamic section's tables. They are found through the program headers, as the dynamic linker finds
+/// them.
+struct DynamicTables {
+  struct Relocations {
+    Elf_Data* data = nullptr;
+    bool has_addends = false;
+  };
+
+  DynamicInfo info;
+  bool is_executable_pie = false;
+  Elf_Data* symbols = nullptr;
+  Bytes strings;
+  std::vector<Relocations> relocations;
+};
+
+/// `dynamic` is the address of the dynamic section.
+DynamicTables read_dynamic_tables(const ElfFile& file, Elf* elf, uint64_t dynamic);
+std::vector<Import> read_imports(const DynamicTables& tables, Machine machine);
+
+struct FunctionSymbol {
+  Function function;
+  uint8_t binding = STB_LOCAL;
+};
+
+/// Appends the functions that a symbol table defines. An IFUNC symbol names its resolver, so it is left out.
+void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
+                           std::vector<FunctionSymbol>& out);
+
+/// Sorts, drops aliases, and gives a symbol with no size the room up to the next one.
+std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, const ElfFile& file);
+
+std::vector<AddressRange> read_eh_frame_ranges(const ElfFile& file, Elf* elf);
+std::vector<AddressRange> read_exidx_ranges(const ElfFile& file, AddressRange table);
+
+/// Empty if the offset or the string's end lies outside the table.
+std::string_view string_at(Bytes table, uint64_t offset);
+
+/// The last item whose key is at most `key`, or null.
+template <typename T, typename Key>
+const T* last_at_or_before(std::span<const T> sorted, uint64_t key, Key key_of) {
+  const auto after = std::ranges::upper_bound(sorted, key, {}, key_of);
+  return after == sorted.begin() ? nullptr : &*std::prev(after);
+}
+
+} // namespace tracer::binary
