@@ -37,8 +37,14 @@ all: $(BUILD)/tracer
 $(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/host/%.o: %.cpp
-	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
+
+$(BUILD)/host/%.o: %.cpp | $(PRECOMPILED)
+	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -c -o $@ $<
+
+$(BUILD)/host/precompiled.h: utils/base/precompiled.h
+	$(call step,PCH) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -c -o $@.gch $<
+	@cp $< $@
 
 # Targets that install packages go on in a second make, which sees the new compilers.
 demo:

@@ -15,7 +15,9 @@ from pathlib import Path
 
 Flags = tuple[str, ...]
 STANDALONE_FLAGS = ("-std=c++20", "-I.")  # For test programs and examples, which make doesn't build.
-KEPT_FLAG = re.compile(r"-(std=|[DIU]|W(all|extra)$|f(no-)?(exceptions|rtti|freestanding|builtin)$|m(arm|thumb|arch=))")
+COMPILER_COMMAND = re.compile(r"(?:([\w-]+-linux-\w+)-)?(?:g\+\+|c\+\+|gcc)\S* .*")
+KEPT_FLAG = re.compile(r"-(std=|[DIU]|W(all|extra)$"
+                       r"|f(no-)?(exceptions|rtti|freestanding|builtin)$|m(arm|thumb|arch=))")
 
 
 def flags_from_make() -> dict[str, set[Flags]]:
@@ -23,7 +25,7 @@ def flags_from_make() -> dict[str, set[Flags]]:
     plan = subprocess.run(["make", "--dry-run", "--always-make", "V=1", "test-programs"], text=True,
                           env={**os.environ, "MAKEFLAGS": ""}, stdout=subprocess.PIPE, check=True).stdout
     flags: dict[str, set[Flags]] = defaultdict(set)
-    for command in re.finditer(r"(?:([\w-]+-linux-\w+)-)?(?:g\+\+|c\+\+|gcc)\S* .*", plan.replace("\\\n", " ")):
+    for command in COMPILER_COMMAND.finditer(plan.replace("\\\n", " ")):
         words = shlex.split(command[0])
         target = [f"--target={command[1]}"] if command[1] else []
         for source in (word for word in words if word.endswith(".cpp")):

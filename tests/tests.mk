@@ -63,7 +63,7 @@ $(BUILD)/unit-tests: $(call objects,host,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
 $(BUILD)/host/tests/%.o: tests/%.cpp
 	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) -c -o $@ $<
 
-$(BUILD)/sanitize/precompiled.pch: tests/precompiled.h
+$(BUILD)/sanitize/precompiled.pch: utils/base/precompiled.h
 	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
 
 $(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch

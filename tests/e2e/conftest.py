@@ -2,7 +2,7 @@
 import pytest
 
 from harness.paths import SANITIZED_TRACER, TRACER
-from harness.targets import TARGETS, X86_64
+from harness.targets import TARGETS
 from harness.tracer import Tracer
 
 
@@ -22,7 +22,7 @@ def tracer(request, tmp_path):
     return Tracer(tmp_path, path)
 
 
-@pytest.fixture(params=[pytest.param(target, id=name, marks=[] if target == X86_64 else pytest.mark.release_only)
+@pytest.fixture(params=[pytest.param(target, id=name, marks=pytest.mark.release_only if target.qemu else [])
                         for name, target in TARGETS.items()])
 def target(request):
     return request.param

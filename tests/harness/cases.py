@@ -98,7 +98,8 @@ def _check_endings(case: Case, replay: Replay) -> None:
         return
     named = [name for name, _ in case.header.pairs("calls", "=")]
     for call in replay.calls():
-        ended = call.ending == "suspended" or (call.duration_ns is not None and call.ending != "still running")
+        timed = call.duration_ns is not None and call.ending != "still running"
+        ended = timed or call.ending == "suspended"
         # Library calls such as exit() rightly never return.
         if not ended and (case.mode.exact_tree or any(map(call.is_named, named))):
             raise AssertionError(f"{call.name} has no end with a duration ({call.ending})")

@@ -1,5 +1,4 @@
-// The headers that most files need, compiled once for the sanitizer build.
-#pragma once
+// The headers that most files need. The Makefile compiles them once; no source file includes this.
 
 #include <fmt/core.h>
 

@@ -1,0 +1,80 @@
+"""The documentation agrees with the program, and its pages lead to each other."""
+import re
+
+import pytest
+
+from harness.paths import ROOT
+from harness.process import run
+
+MANUAL = ROOT / "docs/man"
+OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
+pytestmark = pytest.mark.release_only
+
+
+def commands(tracer):
+    """Each command with its summary."""
+    listing = tracer.output("--help").partition("Commands:")[2].partition("\n\n")[0]
+    return dict(re.findall(r"^  (\S+) +(.*)", listing, re.M))
+
+
+def options_in_help(tracer, command):
+    terms = re.findall(r"^ {2,6}(-[\w-]+(?:, -[\w-]+)*)", tracer.output(command, "--help"), re.M)
+    return set(re.findall(OPTION, " ".join(terms)))
+
+
+def options_in_tables(page):
+    return set(re.findall(OPTION, " ".join(re.findall(r"^\| (`-.*?) \| ", page.read_text(), re.M))))
+
+
+def pages_for(command):
+    """The command's page, and those that it leaves some options to."""
+    page = MANUAL / f"tracer-{command}.md"
+    section = page.read_text().partition("\n## Options\n")[2].partition("\n## ")[0]
+    linked = re.findall(r"\]\((tracer[\w-]*\.md)", section)
+    return [page, *(MANUAL / name for name in ["tracer.md", *linked])]
+
+
+def test_each_command_has_a_page_with_an_example(tracer):
+    for command, summary in commands(tracer).items():
+        text = (MANUAL / f"tracer-{command}.md").read_text()
+        assert text.startswith(f"# tracer-{command}\n\n{summary}.\n")
+        assert "tracer " in text.partition("\n## Example")[2], f"{command} has no example"
+        assert f"(tracer-{command}.md)" in (MANUAL / "tracer.md").read_text()
+
+
+def test_pages_describe_exactly_the_options_that_exist(tracer):
+    offered = {page: set() for page in MANUAL.glob("*.md")}
+    for command in commands(tracer):
+        options = options_in_help(tracer, command)
+        missing = options.difference(*map(options_in_tables, pages_for(command)))
+        assert "--help" in options and not missing, f"tracer-{command}.md lacks {missing}"
+        for page in pages_for(command):
+            offered[page] |= options
+    for page, options in offered.items():
+        assert not options or not options_in_tables(page) - options, f"{page.name} has unknown options"
+
+
+def test_pages_convert_to_man_pages(tmp_path):
+    for page in MANUAL.glob("*.md"):
+        roff = run([ROOT / "scripts/man-page", page, "1.0"], tmp_path).check().out
+        shown = run(["mandoc", "-W", "error", "-T", "ascii"], tmp_path, stdin=roff.encode()).check().out
+        shown = re.sub(".\b", "", shown)
+        assert re.search(rf"^NAME\n +{page.stem} - \w", shown, re.M)
+        assert options_in_tables(page) <= set(re.findall(OPTION, shown))
+
+
+def test_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+        for path, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            if heading:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert heading in anchors, f"{page.name} links to {path}#{heading}"
