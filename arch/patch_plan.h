@@ -1,0 +1,78 @@
+// Redirects a module's library calls and functions through thunks that call the hook. docs/patching.md shows
+// the code before and after.
+//
+// A thunk calls the hook, which preserves every register except the flags, and then goes on as the original
+// code did:
+//
+//             the call of the hook                                               return_slot  frame_top
+//   x86-64    call *hook(%rip)                                                   rsp + 0      rsp + 8
+//   ARM       push {ip, lr}; ldr ip, =hook; blx ip; pop {ip, lr}                 sp + 4       sp + 8
+//   AArch64   stp x17, x30, [sp, #-16]!; ldr x17, =hook; blr x17; ldp x17, x30   sp + 8       sp + 16
+//
+// On ARM the thunk may be Thumb code, so the hook's return address may have the Thumb bit.
+#pragma once
+
+#include "utils/abi/recipe.h"
+#include "utils/binary/elf_file.h"
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace tracer::arch {
+
+/// A change to the module's code. Writes don't overlap, and each works without the others.
+struct CodeWrite {
+  uint64_t address = 0;             ///< At run time.
+  std::vector<uint8_t> expected;    ///< If other bytes are there, such as a breakpoint, skip the write.
+  std::vector<uint8_t> replacement; ///< Of the same size, which is at most `max_write_size`.
+};
+
+constexpr size_t max_write_size = 16;
+
+/// One thunk's call of the hook.
+struct ThunkSite {
+  uint64_t address = 0; ///< Where the hook returns to, at run time and without the Thumb bit.
+  abi::Recipe recipe;
+  const binary::Import* import = nullptr; ///< What a library call calls. Null for a patched function.
+  binary::Function function;              ///< The patched function, at its link-time address.
+};
+
+/// Map the area and make it executable first. Then make the writes, and flush the instruction cache.
+struct Patches {
+  std::vector<uint8_t> area;     ///< Never written to at run time.
+  std::vector<CodeWrite> writes; ///< Sorted by address.
+  std::vector<ThunkSite> sites;  ///< Sorted by address.
+};
+
+/// What to patch in one ELF file, which must outlive the plan. For one thread at a time.
+class PatchPlan {
+public:
+  /// Fails if the file is for an unsupported machine.
+  explicit PatchPlan(const binary::ElfFile& file);
+  PatchPlan(PatchPlan&&) noexcept;
+  ~PatchPlan();
+
+  /// Hooks the calls of the imports that `is_shown` accepts, except those in special_imports.cpp that must be
+  /// left alone. An import that looks at its caller is hooked either way, with `abi::hidden` if it is not
+  /// shown. Call this at most once.
+  void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown);
+
+  bool empty() const;
+  uint64_t area_size() const;
+  /// Every byte of the area must be within this distance of every byte of `anchor`.
+  uint64_t max_distance() const;
+  /// The link-time addresses that the area and the module reach each other at.
+  binary::AddressRange anchor() const;
+
+  /// `bias` is the run-time address minus the link-time address. `area_address` is a multiple of 16. Fails if
+  /// the area is too far away.
+  Patches emit(uint64_t bias, uint64_t area_address, uint64_t hook_address) const;
+
+private:
+  struct Contents;
+  std::unique_ptr<Contents> contents_;
+};
+
+} // namespace tracer::arch
