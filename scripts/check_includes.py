@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A part may include itself, the parts listed for it, and whatever those may include.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared", "cmds/capture"],
     "cmds/shared": ["cmds/cli", "utils/render"],
     "cmds/capture": ["cmds/cli", "arch/host", "utils/select", "utils/trace"],

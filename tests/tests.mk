@@ -40,7 +40,8 @@ test-sanitized: test-programs
 	@$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --sanitized $(PYTEST_FLAGS)
 
 random: all
-	@$(TEST_ENVIRONMENT) $(PYTHON) -m generator --first $(FIRST_SEED) --count $(SEEDS) --jobs $(JOBS)
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m generator --first $(FIRST_SEED) --count $(SEEDS) --jobs $(JOBS) \
+	  $(RANDOM_FLAGS)
 
 bench:
 	@scripts/install-packages build bench

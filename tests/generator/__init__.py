@@ -1,0 +1,1 @@
+"""Random programs that log their own calls, and the check that a trace equals that log."""

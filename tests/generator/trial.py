@@ -1,0 +1,75 @@
+"""One seed: invent a program, build it, run it with and without the tracer, and compare."""
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from harness.process import run
+from harness.targets import TARGETS, Target
+from harness.tracer import Tracer
+from harness.tree import Replay
+
+from . import toolchain
+from .compare import compare, generated_name
+from .invent import invent
+from .log import Log, read_log
+from .model import Hazard
+from .shown_values import ValueCheck
+
+MOST_REFUSED = 0.2
+
+
+@dataclass(frozen=True)
+class Settings:
+    targets: Sequence[Target] = tuple(TARGETS.values())
+    compilers: Sequence[str] = tuple(toolchain.COMPILERS)
+    without: Sequence[Hazard] = ()
+    patch: bool = False  # Build without instrumentation, and record with -P.
+    values: bool = False  # Record with -a, and compare arguments and results.
+    record_options: Sequence[str] = ()
+    behaviour_only: bool = False  # For options under which the trace is rightly incomplete.
+
+
+class Trial:
+    def __init__(self, seed: int, settings: Settings) -> None:
+        random = Random(seed)
+        target = settings.targets[seed % len(settings.targets)]
+        weights = [toolchain.COMPILERS[name] for name in settings.compilers]
+        [compiler] = random.choices(settings.compilers, weights)
+        hazards = frozenset(hazard for hazard in Hazard if random.random() < 0.6)
+        hazards -= {*settings.without, *toolchain.IMPOSSIBLE.get(toolchain.SUFFIXES[compiler], [])}
+        self.settings = settings
+        self.options = ["--no-libcall"] * random.randint(0, 1)
+        self.program = invent(random, compiler, hazards)
+        self.toolchain = toolchain.choose(random, target, compiler, not settings.patch, settings.values)
+        if settings.patch:
+            self.options += ["-P", "."] + ["-P", f".@lib{toolchain.LIBRARY}.so"] * self.program.has_library
+        self.options += ["-a"] * settings.values + list(settings.record_options)
+        self.description = " ".join([f"seed {seed}: {self.toolchain};", "record", *self.options]) + "; " + \
+            " ".join(sorted(hazard.name.lower() for hazard in hazards))
+
+    def run_untraced(self, folder: Path) -> Log:
+        program = toolchain.build(self.program, self.toolchain, folder)
+        result = run([*self.toolchain.target.emulator, program], folder)
+        assert result.status == 0, f"even untraced, the program exits {result.status}: {result.err}"
+        return read_log(folder / "log")
+
+    def refused(self, log: Log, replay: Replay) -> set[str]:
+        """The functions that the patcher left alone. A silent one may well be too short for it."""
+        called = {step.stack[-1] for steps in log.steps.values() for step in steps}
+        refused = called.difference(map(generated_name, replay.calls()))
+        roomy = called & {function.name for function in self.program.functions if not function.is_silent}
+        assert len(refused & roomy) <= MOST_REFUSED * len(roomy), f"not patched: {sorted(refused & roomy)}"
+        return refused if replay.find("on_timer") else refused | {"on_timer"}
+
+    def check(self, tracer: Tracer) -> None:
+        untraced = self.run_untraced(tracer.folder)
+        tracer.record(*self.options, "./program")
+        log = read_log(tracer.folder / "log")
+        assert log.behaviour() == untraced.behaviour(), "the program behaves differently when it is traced"
+        replay = tracer.replay("--no-event")
+        if self.settings.behaviour_only:
+            return
+        may_be_unavailable = self.toolchain.optimises and not self.settings.patch
+        compare(log, replay, self.refused(log, replay) if self.settings.patch else set(),
+                ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)
