@@ -46,7 +46,7 @@ random: all
 bench:
 	@scripts/install-packages build bench
 	@$(MAKE) all
-	@$(TEST_ENVIRONMENT) $(PYTHON) -m bench $(SECTIONS)
+	@$(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH_FLAGS) $(SECTIONS)
 
 fuzz: $(FUZZERS:%=fuzz-%)
 

@@ -1,0 +1,59 @@
+"""Times whole commands, and finds their peak memory."""
+import re
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.process import Word, started
+
+
+class CommandFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Meter:
+    folder: Path
+    repeats: int
+
+    def _run(self, command: Sequence[Word], watch: bool = False) -> float:
+        """Runs once, with its output discarded. With `watch`, returns the process's own peak in KiB."""
+        peak = 0
+        errors = self.folder / "errors"
+        with errors.open("wb") as stderr, \
+                started(command, self.folder, stdout=subprocess.DEVNULL, stderr=stderr) as child:
+            while watch and child.poll() is None:
+                found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+                peak = int(found[1]) if found else peak
+                time.sleep(0.002)
+            if child.wait():
+                words = shlex.join(Path(word).name or str(word) for word in command)
+                raise CommandFailed(f"{words}: {errors.read_text().strip()[:200]}")
+        return peak
+
+    def remove(self, pattern: str) -> None:
+        for path in self.folder.glob(pattern):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def seconds(self, command: Sequence[Word], writes: str = "") -> float:
+        """The best wall time. What the command `writes` is removed before each run, outside that time."""
+        times = []
+        for _ in range(self.repeats):
+            if writes:
+                self.remove(writes)
+            start = time.perf_counter()
+            self._run(command)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+    def megabytes(self, command: Sequence[Word]) -> float:
+        self._run(["/usr/bin/time", "--format=%M", "--output=peak", *command])
+        return int((self.folder / "peak").read_text()) * 1024 / 1e6
+
+    def own_megabytes(self, command: Sequence[Word]) -> float:
+        """Without its children: the recorder with its rings, but not the traced program."""
+        return self._run(command, watch=True) * 1024 / 1e6

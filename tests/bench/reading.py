@@ -1,0 +1,77 @@
+"""Sections on reading, and on how time and memory grow."""
+from pathlib import Path
+
+from harness import compile
+from harness.paths import TRACER
+from harness.process import Word
+
+from .subject import MOST_MEGABYTES, ONLY_FUNCTIONS, UFTRACE, Bench, Subject
+from .workloads import WORKLOADS
+
+# How many times as fast as uftrace each must be.
+READERS = {"report": 15, "graph": 15, "dump --flame-graph": 15, "replay": 8, "dump --chrome": 8,
+           "replay -t 1ms": 10}
+MOST_GROWTH = 1.1  # Linear growth is 1. The rest is room for noise.
+
+
+def read(bench: Bench) -> None:
+    """Each reader beside uftrace's, on its own trace of the same run, with the output discarded"""
+    table, meter = bench.table, bench.meter
+    for workload in WORKLOADS:
+        subject = Subject(bench, workload)
+        subject.begin()
+        subject.record_seconds(tool=UFTRACE)
+        for reader, speedup in READERS.items():
+            with table.attempt():
+                ours = meter.seconds([TRACER, *reader.split()])
+                theirs = meter.seconds([UFTRACE, *reader.split()])
+                label = f"{reader}: {ours:.3f} s, uftrace {theirs:.2f} s"
+                table.row(label, theirs / ours, "x", at_least=speedup)
+                table.row("  peak memory", meter.megabytes([TRACER, *reader.split()]), "MB", MOST_MEGABYTES)
+
+
+def scale(bench: Bench) -> None:
+    """At ten times the size, memory stays flat and time grows no faster than the calls"""
+    table, meter = bench.table, bench.meter
+    for workload in WORKLOADS:
+        small = Subject(bench, workload)
+        small_seconds, small_calls = small.record_seconds(), small.recorded_calls().total()
+        small_report = meter.seconds([TRACER, "report"])
+        large = Subject(bench, workload, times=10).begin()
+        growth = large.calls / small_calls
+        table.row("record: growth of time / growth of calls", large.seconds / small_seconds / growth, "",
+                  MOST_GROWTH)
+        table.row("report: growth of time / growth of calls",
+                  meter.seconds([TRACER, "report"]) / small_report / growth, "", MOST_GROWTH)
+        recorder = meter.own_megabytes([TRACER, "record", *ONLY_FUNCTIONS, *large.subject.instrumented])
+        table.row("record: peak memory", recorder, "MB", MOST_MEGABYTES)
+        for reader in READERS:
+            with table.attempt():
+                peak = meter.megabytes([TRACER, *reader.split()])
+                table.row(f"{reader}: peak memory", peak, "MB", MOST_MEGABYTES)
+
+
+def _many_functions(count: int) -> str:
+    """It calls them all if it has an argument, and otherwise none."""
+    return "".join([*(f"int function_{i}(int x) {{ return x + {i}; }}\n" for i in range(count)),
+                    "int (*all[])(int) = {", *(f"function_{i},\n" for i in range(count)), "};\n",
+                    "int main(int argc, char** argv) {\n",
+                    f"  for (int i = 0; argc > 1 && i < {count}; i++) all[i](i);\n}}\n"])
+
+
+def symbols(bench: Bench) -> None:
+    """A program with 100,000 functions and DWARF 5"""
+    table, meter, count = bench.table, bench.meter, round(100_000 * bench.size)
+    program = compile.build_text("many.c", _many_functions(count), meter.folder, "clang -gdwarf-5 -pg")
+
+    def record_seconds(tool: Word, *words: Word) -> float:
+        return meter.seconds([tool, "record", *words], writes=f"{Path(tool).name}.data*")
+
+    table.row("record, calling none of them", record_seconds(TRACER, program), "s", at_most=0.5)
+    table.row("  uftrace, with --srcline", record_seconds(UFTRACE, "--srcline", program), "s")
+    table.row("record, calling each once", record_seconds(TRACER, program, "all"), "s")
+    table.row("  uftrace, with --srcline", record_seconds(UFTRACE, "--srcline", program, "all"), "s")
+    table.row("report --srcline", meter.seconds([TRACER, "report", "--srcline"]), "s", at_most=2)
+    table.row("  uftrace", meter.seconds([UFTRACE, "report", "--srcline"]), "s")
+    located = bench.tracer.output("report", "--srcline").count("many.c:")
+    table.claim("every function has its line", located > count)

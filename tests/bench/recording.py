@@ -1,0 +1,98 @@
+"""Sections on what recording costs."""
+from harness import compile
+from harness.paths import TRACER
+
+from .subject import MOST_MEGABYTES, ONLY_FUNCTIONS, UFTRACE, Bench, Subject
+from .workloads import FIB, SLOW_CALL, SOURCES, TWO_THREADS, WORKLOADS
+
+XRAY_FLAGS = "-fxray-instrument -fxray-instruction-threshold=1"
+XRAY_BYTES_PER_CALL = 16
+
+
+def _xray_added_ns(subject: Subject) -> float:
+    """clang inlines differently from gcc, so this has its own baseline and its own count of calls."""
+    meter, compiler = subject.bench.meter, subject.workload.xray_compiler
+    recorder = compile.build(SOURCES / "xray_recorder.cpp", meter.folder, "clang++ -fno-exceptions -c")
+    program = compile.build(subject.workload.source, meter.folder, f"{compiler} {XRAY_FLAGS} {recorder}")
+    traced = meter.seconds([program, str(subject.argument)], writes="xray-log.*")
+    calls = sum(path.stat().st_size for path in meter.folder.glob("xray-log.*")) / XRAY_BYTES_PER_CALL
+    meter.remove("xray-log.*")
+    return (traced - meter.seconds(subject.command(compiler))) * 1e9 / calls
+
+
+def record(bench: Bench) -> None:
+    """The wall time that the whole command adds to each call, and the size of the trace"""
+    table = bench.table
+    for workload in (*WORKLOADS, TWO_THREADS):
+        with table.attempt():
+            subject = Subject(bench, workload)
+            ours, floor = subject.begin(), bench.floor_ns()
+            theirs = ours.added_ns(subject.record_seconds(tool=UFTRACE))
+            table.row("tracer", ours.added_ns(), "ns/call")
+            table.row("uftrace", theirs, "ns/call")
+            if workload.xray_compiler:
+                table.row("XRay, flight data recorder mode", _xray_added_ns(subject), "ns/call")
+            table.row("the floor: two clock reads", floor, "ns/call")
+            has_targets = workload in WORKLOADS
+            table.row("tracer / uftrace", ours.added_ns() / theirs, "", at_most=0.25 if has_targets else None)
+            table.row("tracer / floor", ours.added_ns() / floor, "", at_most=1.5 if has_targets else None)
+            table.row("trace size", subject.trace_bytes() / ours.calls, "B/call", at_most=2)
+            table.claim("uftrace counts as many calls", subject.recorded_calls(UFTRACE).total() == ours.calls)
+
+
+def patch(bench: Bench) -> None:
+    """A patched call beside an instrumented one"""
+    subject = Subject(bench, FIB)
+    hooked = subject.begin()
+    patched = hooked.added_ns(subject.record_seconds("-P", ".", program=subject.plain))
+    bench.table.claim("-P . records every call of fib", subject.recorded_calls()["fib"] == hooked.calls - 1)
+    bench.table.row("-pg", hooked.added_ns(), "ns/call")
+    bench.table.row("-P .", patched, "ns/call")
+    bench.table.row("-P . / -pg", patched / hooked.added_ns(), "", at_most=1.25)
+
+
+def _compensated_main_seconds(bench: Bench) -> float:
+    """The outermost call is the longest. In Rust, that isn't the function called main."""
+    calls = bench.tracer.replay("--compensate", "--depth", "1").calls()
+    return max(call.duration_ns or 0 for call in calls) / 1e9
+
+
+def modes(bench: Bench) -> None:
+    """The cheaper ways to record, and times with the cost of recording taken out"""
+    table = bench.table
+    for workload in WORKLOADS:
+        subject = Subject(bench, workload)
+        everything, floor = subject.begin(), bench.floor_ns()
+        with table.attempt():
+            error = abs(_compensated_main_seconds(bench) / subject.plain_seconds - 1)
+            table.row("--compensate: error in main's time", 100 * error, "%", at_most=25)
+        table.row("the floor: two clock reads", floor, "ns/call")
+        for options, floors in (("--ring 16M", 1.3), ("--cull", None if workload == FIB else 0.5)):
+            with table.attempt():
+                added = everything.added_ns(subject.record_seconds(*options.split()))
+                table.row(options, added, "ns/call")
+                table.row(f"{options} / floor", added / floor, "", at_most=floors)
+        with table.attempt():
+            added = everything.added_ns(subject.record_seconds("--disable"))
+            table.row("--disable", added, "ns/call", at_most=3)
+
+
+def trigger(bench: Bench) -> None:
+    """The flight recorder catches one slow call among millions"""
+    subject = Subject(bench, SLOW_CALL)
+    subject.record_seconds("--ring", "1M", "-T", "handle@snapshot=200ms")
+    shown = [call.name for call in bench.tracer.replay("-t", "200ms").calls()]
+    bench.table.claim("replay -t 200ms shows it under its callers", shown[:3] == ["main", "serve", "handle"])
+    bench.table.row("trace size", subject.trace_bytes() / 1e6, "MB", at_most=4)
+
+
+def billion(bench: Bench) -> None:
+    """A billion calls, with none lost"""
+    subject = Subject(bench, FIB, times=100)
+    recorder = bench.meter.own_megabytes([TRACER, "record", *ONLY_FUNCTIONS, *subject.instrumented])
+    previous, expected = 1, 1
+    for _ in range(subject.argument - 1):
+        previous, expected = expected, previous + expected + 1
+    bench.table.claim(f"report counts all {expected:,} calls", subject.recorded_calls()["fib"] == expected)
+    bench.table.row("record: peak memory", recorder, "MB", MOST_MEGABYTES)
+    bench.table.row("report: peak memory", bench.meter.megabytes([TRACER, "report"]), "MB", MOST_MEGABYTES)
