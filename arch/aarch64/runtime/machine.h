@@ -1,0 +1,96 @@
+// What the portable runtime needs from AArch64. The pointer authentication instructions used here are hints,
+// which do nothing on a core without it.
+#pragma once
+
+#include "utils/abi/layout.h"
+#include "utils/abi/recipe.h"
+
+namespace tracer::runtime::machine {
+
+inline constexpr uint32_t stack_pointer = 31;
+/// The hooks pass registers by their DWARF numbers, with their own return address as x30.
+inline constexpr uint32_t site_register = 30;
+inline constexpr char vdso_clock_gettime[] = "__kernel_clock_gettime";
+
+inline void start(unsigned long /*hardware_capabilities*/) {}
+
+inline long syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long x8 asm("x8") = number;
+  register long x0 asm("x0") = a;
+  register long x1 asm("x1") = b;
+  register long x2 asm("x2") = c;
+  register long x3 asm("x3") = d;
+  register long x4 asm("x4") = e;
+  register long x5 asm("x5") = f;
+  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+  return x0;
+}
+
+inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+/// Atomic at least against this thread's signal handlers.
+template <typename Word>
+bool swap_if_unchanged(Word& word, Word expected, Word desired) {
+  return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+/// A program can't step through itself here.
+struct SteppingPaused {};
+
+inline bool suits_assembly(const abi::Recipe& /*recipe*/, abi::Hook /*hook*/) { return false; }
+
+inline uintptr_t code_address(uintptr_t return_address) { return return_address; }
+
+inline uintptr_t without_signature(uintptr_t return_address) {
+  register uintptr_t x30 asm("x30") = return_address;
+  asm("hint #7" : "+r"(x30)); // xpaclri
+  return x30;
+}
+
+/// The stubs' unwind entry takes a signature off by keeping 48 bits, so it must lie above those.
+inline bool can_sign(uint32_t recipe_flags) {
+  constexpr uintptr_t bit_47 = uintptr_t{1} << 47;
+  return !(recipe_flags & (abi::signed_with_key_a | abi::signed_with_key_b)) || without_signature(bit_47);
+}
+
+inline uintptr_t with_signature(uintptr_t address, uintptr_t frame_top, uint32_t recipe_flags) {
+  register uintptr_t x17 asm("x17") = address;
+  register uintptr_t x16 asm("x16") = frame_top;
+  if (recipe_flags & abi::signed_with_key_a) asm("hint #8" : "+r"(x17) : "r"(x16));  // pacia1716
+  if (recipe_flags & abi::signed_with_key_b) asm("hint #10" : "+r"(x17) : "r"(x16)); // pacib1716
+  return x17;
+}
+
+///     bl  tracer_return
+inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
+  const uintptr_t distance = tracer_return - reinterpret_cast<uintptr_t>(stub);
+  *reinterpret_cast<uint32_t*>(stub) = 0x94000000 | (distance >> 2 & 0x3ffffff);
+}
+
+inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
+  uint64_t cache_type;
+  asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));
+  const uintptr_t data_line = 4U << (cache_type >> 16 & 15);
+  const uintptr_t code_line = 4U << (cache_type & 15);
+  for (uintptr_t line = begin & -data_line; line < end; line += data_line)
+    asm volatile("dc cvau, %0" ::"r"(line) : "memory");
+  asm volatile("dsb ish" ::: "memory");
+  for (uintptr_t line = begin & -code_line; line < end; line += code_line)
+    asm volatile("ic ivau, %0" ::"r"(line) : "memory");
+  asm volatile("dsb ish; isb" ::: "memory");
+}
+
+// These two may read 8 bytes before a return address, and 12 from it on.
+
+/// `mov x8, #SYS_rt_sigreturn` and `svc`.
+inline bool is_signal_return(uintptr_t return_address) {
+  const auto* code = reinterpret_cast<const uint32_t*>(return_address);
+  return code[0] == 0xd2801168 && code[1] == 0xd4000001;
+}
+
+inline bool follows_call(uintptr_t return_address) {
+  const uint32_t last = reinterpret_cast<const uint32_t*>(return_address)[-1];
+  return last >> 26 == 0x25 || (last & 0xfefff000) == 0xd63f0000;
+}
+
+} // namespace tracer::runtime::machine

@@ -1,0 +1,92 @@
+// What the portable runtime needs from 32-bit ARM. It is built as ARMv6 code, for Raspberry Pi OS.
+#pragma once
+
+#include "utils/abi/layout.h"
+#include "utils/abi/recipe.h"
+
+namespace tracer::runtime::machine {
+
+inline constexpr uint32_t stack_pointer = 13;
+/// The hooks pass registers by their DWARF numbers, with their own return address as lr.
+inline constexpr uint32_t site_register = 14;
+inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
+
+inline bool is_armv7;
+
+inline void start(unsigned long hardware_capabilities) {
+  constexpr unsigned long vfp_v3 = 1U << 13;
+  is_armv7 = hardware_capabilities & vfp_v3;
+}
+
+inline long syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long r7 asm("r7") = number;
+  register long r0 asm("r0") = a;
+  register long r1 asm("r1") = b;
+  register long r2 asm("r2") = c;
+  register long r3 asm("r3") = d;
+  register long r4 asm("r4") = e;
+  register long r5 asm("r5") = f;
+  asm volatile("svc 0" : "+r"(r0) : "r"(r7), "r"(r1), "r"(r2), "r"(r3), "r"(r4), "r"(r5) : "memory");
+  return r0;
+}
+
+/// ARMv6 has no `dmb`, and a 64-bit kernel may refuse ARMv6's way.
+inline void fence() {
+  if (is_armv7)
+    asm volatile(".inst 0xf57ff05b" ::: "memory"); // dmb ish
+  else
+    asm volatile("mcr p15, 0, %0, c7, c10, 5" ::"r"(0) : "memory");
+}
+
+/// Atomic at least against this thread's signal handlers.
+template <typename Word>
+bool swap_if_unchanged(Word& word, Word expected, Word desired) {
+  return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+/// A program can't step through itself here.
+struct SteppingPaused {};
+
+inline bool suits_assembly(const abi::Recipe& /*recipe*/, abi::Hook /*hook*/) { return false; }
+
+inline uintptr_t code_address(uintptr_t return_address) { return return_address & ~1U; }
+inline uintptr_t without_signature(uintptr_t return_address) { return return_address; }
+inline bool can_sign(uint32_t /*recipe_flags*/) { return true; }
+inline uintptr_t with_signature(uintptr_t address, uintptr_t /*frame_top*/, uint32_t /*recipe_flags*/) {
+  return address;
+}
+
+///     bl  tracer_return
+inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
+  const uint32_t distance = tracer_return - reinterpret_cast<uintptr_t>(stub) - 8;
+  *reinterpret_cast<uint32_t*>(stub) = 0xeb000000 | (distance >> 2 & 0xffffff);
+}
+
+inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
+  constexpr long cacheflush = 0xf0002;
+  syscall(cacheflush, static_cast<long>(begin), static_cast<long>(end), 0, 0, 0, 0);
+}
+
+// These two may read 8 bytes before a return address, and 12 from it on.
+
+/// `mov r7, #SYS_sigreturn` or `#SYS_rt_sigreturn`, and `svc`.
+inline bool is_signal_return(uintptr_t return_address) {
+  const auto* half = reinterpret_cast<const uint16_t*>(code_address(return_address));
+  const auto is_sigreturn = [](uint16_t number) { return number == 119 || number == 173; };
+  if (!(return_address & 1))
+    return is_sigreturn(half[0] ^ 0x7000) && half[1] == 0xe3a0 && half[3] >> 8 == 0xef;
+  return (is_sigreturn(half[0] ^ 0x2700) && half[1] == 0xdf00) ||
+         (half[0] == 0xf04f && is_sigreturn(half[1] ^ 0x0700) && half[2] == 0xdf00);
+}
+
+inline bool follows_call(uintptr_t return_address) {
+  const auto* end = reinterpret_cast<const uint16_t*>(code_address(return_address));
+  if (return_address & 1)
+    return (end[-1] & 0xff87) == 0x4780 || ((end[-2] & 0xf800) == 0xf000 && (end[-1] & 0xc000) == 0xc000);
+  const uint32_t last = uint32_t{end[-1]} << 16 | end[-2];
+  const bool is_mov_lr_pc = end[-3] == 0xe1a0 && end[-4] == 0xe00f;
+  return (last & 0x0f000000) == 0x0b000000 || last >> 25 == 0x7d || (last & 0x0ffffff0) == 0x012fff30 ||
+         is_mov_lr_pc;
+}
+
+} // namespace tracer::runtime::machine

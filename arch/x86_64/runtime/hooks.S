@@ -1,0 +1,295 @@
+// The x86-64 entry hooks and the return path. They preserve every register but the flags.
+// The usual call is dealt with here; anything else goes to libmcount/hooks.cpp.
+#include "utils/abi/layout.h"
+#include "utils/abi/ring.h"
+
+.macro function name
+  .p2align 4
+  .globl \name
+  .type \name, @function
+\name:
+  .cfi_startproc
+.endm
+
+.macro end name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+.macro save registers:vararg
+  .irp register, \registers
+  push %\register
+  .cfi_adjust_cfa_offset 8
+  .endr
+.endm
+
+.macro restore registers:vararg
+  .irp register, \registers
+  pop %\register
+  .cfi_adjust_cfa_offset -8
+  .endr
+.endm
+
+// Calls C++ on an aligned stack.
+.macro call_aligned target
+  save rbx
+  .cfi_rel_offset rbx, 0
+  mov %rsp, %rbx
+  .cfi_def_cfa_register rbx
+  and $-16, %rsp
+  call \target
+  mov %rbx, %rsp
+  .cfi_def_cfa_register rsp
+  restore rbx
+  .cfi_restore rbx
+.endm
+
+// Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
+// rsi: the event's edge and kind. rdi: its position. Uses rax, rcx, rdx and r8.
+.macro append slow
+  mov tracer_thread@gottpoff(%rip), %r8
+  mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
+  cmp %fs:TRACER_THREAD_LIMIT(%r8), %rcx
+  jae \slow
+  sub %fs:TRACER_THREAD_POSITION_BASE(%r8), %rdi
+  test $~TRACER_POSITION_MASK, %rdi
+  jnz \slow
+  shl $TRACER_POSITION_SHIFT - 2, %rdi
+  bt $TRACER_RING_BITS, %ecx
+  adc %rdi, %rsi
+  mov %ecx, %edi
+  and $(1 << TRACER_RING_BITS) - 1, %edi
+  shl $3, %edi
+  add %fs:TRACER_THREAD_WORDS(%r8), %rdi
+  prefetchw 512(%rdi)
+
+  rdtsc
+  shl $32, %rdx
+  or %rax, %rdx
+  sub %fs:TRACER_THREAD_TIME_BASE(%r8), %rdx
+  cmp tracer_process + TRACER_PROCESS_TIME_WINDOW(%rip), %rdx
+  jae \slow
+  shl $TRACER_TIME_SHIFT, %rdx
+  or %rsi, %rdx
+
+  mov (%rdi), %rax
+  xor %eax, %esi
+  test $1, %sil
+  jz \slow
+  cmp %fs:TRACER_THREAD_CURSOR(%r8), %rcx
+  jne \slow
+  cmpxchg %rdx, (%rdi)
+  jne \slow
+  mov %rcx, %rax
+  inc %rcx
+  cmpxchg %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
+.endm
+
+// Passes the registers to C++, and returns from the hook.
+//
+//    | site                     | rsp + 144
+//    | rax                      | rsp + 136
+//    | registers 16 (site) to 0 | rsp, in DWARF's order
+.macro enter_slowly hook
+  push 8(%rsp)
+  .cfi_adjust_cfa_offset 8
+  mov 8(%rsp), %rax
+  save r15, r14, r13, r12, r11, r10, r9, r8, rsp, rbp, rdi, rsi, rbx, rcx, rdx, rax
+  lea 152(%rsp), %rax
+  mov %rax, 56(%rsp)
+  mov %rsp, %rdi
+  mov $\hook, %esi
+  call_aligned tracer_enter
+  restore rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r8, r9, r10, r11
+  add $48, %rsp
+  .cfi_adjust_cfa_offset -48
+  ret
+.endm
+
+// The function's return address is assumed to be at `offset`(`base`). That is safe because only edges whose
+// recipe says the same can be found from here.
+//
+//    mcount                      __fentry__ and thunks
+//    | return address | rbp + 8  | return address | rsp + 64
+//    | caller's rbp   | rbp      |                |
+//    | locals         |          |                |
+//    | site           | rsp + 56 | site           | rsp + 56
+//    | 7 registers    | rsp      | 7 registers    | rsp
+.macro entry_hook name, hook, offset, base
+function \name
+  .if \hook == TRACER_HOOK_THUNK
+  .cfi_def_cfa_offset 16 // A thunk has no unwind entry, so this one skips it.
+  .endif
+  save rax
+  mov tracer_process + TRACER_PROCESS_GATE(%rip), %rax
+  test %rax, %rax
+  jz 7f
+  cmpl $0, (%rax)
+  jne 4f
+  .cfi_remember_state
+  save rcx, rdx, rsi, rdi, r8, r9
+  mov 56(%rsp), %rdi
+  mov \offset(%\base), %rsi
+  lea tracer_stubs(%rip), %r9
+1:
+  lea (%rdi,%rsi,8), %eax
+  imul $TRACER_HASH_FACTOR, %eax, %eax
+  shr $32 - TRACER_BUCKET_BITS, %eax
+  lea tracer_edge_buckets(%rip), %rdx
+  mov (%rdx,%rax,4), %eax
+2:
+  cmp TRACER_POOL_SIZE + TRACER_EDGE_KEY(%r9,%rax), %rsi
+  jne 5f
+  cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdi
+  jne 5f
+  add %rax, %r9
+  mov %eax, %esi
+  lea \offset + 8(%\base), %rdi
+  append 6f
+  mov %r9, \offset(%\base)
+  .cfi_remember_state
+  restore r9, r8, rdi, rsi, rdx, rcx, rax
+  ret
+  .cfi_restore_state
+5:
+  mov TRACER_POOL_SIZE + TRACER_EDGE_NEXT(%r9,%rax), %eax
+  test %eax, %eax
+  jnz 2b
+  // A stub in the slot means a tail call, whose key is the complement of the real return address.
+  sub %r9, %rsi
+  cmp $TRACER_POOL_SIZE, %rsi
+  jae 6f
+  mov TRACER_POOL_SIZE + TRACER_EDGE_RETURN(%r9,%rsi), %rsi
+  not %rsi
+  jmp 1b
+6:
+  restore r9, r8, rdi, rsi, rdx, rcx
+7:
+  enter_slowly \hook
+  .cfi_restore_state
+4:
+  restore rax
+  ret
+end \name
+.endm
+
+  .text
+entry_hook mcount, TRACER_HOOK_MCOUNT, 8, rbp
+entry_hook __fentry__, TRACER_HOOK_FENTRY, 64, rsp
+entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK, 64, rsp
+  .hidden tracer_thunk_hook
+  .globl _mcount
+  .type _mcount, @function
+  .set _mcount, mcount
+
+// Called by a stub, once its function has returned.
+//
+//    | the caller's frame | rsp + 56
+//    | stub + 5           | rsp + 48
+//    | 6 registers        | rsp
+  .hidden tracer_return
+function tracer_return
+  save rax, rcx, rdx, rsi, rdi, r8
+  mov 48(%rsp), %rsi
+  lea tracer_stubs + 5 - (TRACER_KIND_LEAVE << TRACER_KIND_SHIFT)(%rip), %rax
+  sub %rax, %rsi
+  lea 56(%rsp), %rdi
+  append 2f
+1:
+  .cfi_remember_state
+  restore r8, rdi, rsi, rdx, rcx, rax
+  ret
+  .cfi_restore_state
+2:
+  mov 48(%rsp), %rdi
+  lea 56(%rsp), %rsi
+  save r9, r10, r11
+  call_aligned tracer_leave
+  restore r11, r10, r9
+  jmp 1b
+end tracer_return
+
+// One unwind entry covers all the stubs. A stub's frame is empty, but unwinders tell frames apart by their CFA,
+// so it gets one that no real frame has.
+  .bss
+  .balign TRACER_PAGE
+  .globl tracer_stubs
+  .hidden tracer_stubs
+  .type tracer_stubs, @function
+tracer_stubs:
+  .cfi_startproc simple
+  .cfi_personality 0x1b, tracer_personality
+  .cfi_def_cfa rsp, 4
+  // rsp: val_expression(breg7 0)
+  .cfi_escape 0x16, 7, 2, 0x77, 0
+  // rip: expression((breg16 0 & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN)
+  .cfi_escape 0x10, 16, 11, 0x80, 0, 0x09, 256 - TRACER_STUB_SIZE, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, 0, TRACER_POOL_SIZE >> 24, 0x22
+  .skip TRACER_POOL_SIZE
+  .cfi_endproc
+  .size tracer_stubs, TRACER_POOL_SIZE
+  .skip TRACER_POOL_SIZE
+
+// The real function must find its caller's return address, so these jump to it.
+//
+//    | return address | rsp + 24
+//    | 3 arguments    | rsp
+  .text
+  .set forwarded, 0
+.irp name, TRACER_FORWARDED
+function \name
+  save rdi, rsi, rdx
+  mov $forwarded, %edi
+  lea 24(%rsp), %rsi
+  lea 32(%rsp), %rdx
+  call tracer_forward
+  restore rdx, rsi, rdi
+  jmp *%rax
+end \name
+  .set forwarded, forwarded + 1
+.endr
+
+// Calls rdi(rsi), which may use the C library, and keeps the x87, SSE, AVX and AVX-512 state.
+//
+//    | rbp, rbx       | rbp - 8
+//    | the XSAVE area | rsp, aligned to 64
+#define XSAVE_COMPONENTS 0xe7
+#define XSAVE_SIZE 2688
+  .hidden tracer_call_saving_vectors
+function tracer_call_saving_vectors
+  save rbp
+  .cfi_rel_offset rbp, 0
+  mov %rsp, %rbp
+  .cfi_def_cfa_register rbp
+  push %rbx
+  .cfi_offset rbx, -24
+  sub $XSAVE_SIZE, %rsp
+  and $-64, %rsp
+  mov $1, %eax
+  cpuid
+  bt $27, %ecx // OSXSAVE
+  jnc 1f
+  .irp offset, 512, 520, 528, 536, 544, 552, 560, 568
+  movq $0, \offset(%rsp)
+  .endr
+  mov $XSAVE_COMPONENTS, %eax
+  xor %edx, %edx
+  xsave (%rsp)
+  xchg %rdi, %rsi
+  call *%rsi
+  mov $XSAVE_COMPONENTS, %eax
+  xor %edx, %edx
+  xrstor (%rsp)
+  jmp 2f
+1:
+  fxsave (%rsp)
+  xchg %rdi, %rsi
+  call *%rsi
+  fxrstor (%rsp)
+2:
+  mov -8(%rbp), %rbx
+  leave
+  .cfi_def_cfa rsp, 8
+  ret
+end tracer_call_saving_vectors
+
+  .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,107 @@
+// What the portable runtime needs from x86-64.
+#pragma once
+
+#include "utils/abi/layout.h"
+#include "utils/abi/recipe.h"
+
+namespace tracer::runtime::machine {
+
+inline constexpr uint32_t stack_pointer = 7;
+inline constexpr uint32_t frame_pointer = 6;
+/// The hooks pass registers by their DWARF numbers. The hook's own return address follows them.
+inline constexpr uint32_t site_register = 16;
+inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
+
+inline void start(unsigned long /*hardware_capabilities*/) {}
+
+inline long syscall(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+/// Atomic against this thread's signal handlers, though not against other threads.
+template <typename Word>
+bool swap_if_unchanged(Word& word, Word expected, Word desired) {
+  bool swapped;
+  asm volatile("cmpxchg %3, %1" : "=@ccz"(swapped), "+m"(word), "+a"(expected) : "r"(desired) : "memory");
+  return swapped;
+}
+
+/// A program that steps through itself would be killed by the first trap while SIGTRAP is blocked.
+class SteppingPaused {
+public:
+  SteppingPaused() : was_stepping_(__builtin_ia32_readeflags_u64() & trap_flag) {
+    if (was_stepping_) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~trap_flag);
+  }
+  ~SteppingPaused() {
+    if (was_stepping_) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | trap_flag);
+  }
+
+private:
+  static constexpr uint64_t trap_flag = 0x100;
+  bool was_stepping_;
+};
+
+/// Whether the assembly may deal with this site alone, since its recipe is what the assembly assumes.
+inline bool suits_assembly(const abi::Recipe& recipe, abi::Hook hook) {
+  const uint32_t base = hook == abi::Hook::mcount ? frame_pointer : stack_pointer;
+  const int32_t offset = hook == abi::Hook::mcount ? 8 : 0;
+  return recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
+}
+
+inline uintptr_t code_address(uintptr_t return_address) { return return_address; }
+inline uintptr_t without_signature(uintptr_t return_address) { return return_address; }
+inline bool can_sign(uint32_t /*recipe_flags*/) { return true; }
+inline uintptr_t with_signature(uintptr_t address, uintptr_t /*frame_top*/, uint32_t /*recipe_flags*/) {
+  return address;
+}
+
+///     call  tracer_return
+///     jmp   *real_return_address(%rip)
+inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
+  const auto put_offset = [](uint8_t* field, uintptr_t target) {
+    const auto offset = static_cast<uint32_t>(target - reinterpret_cast<uintptr_t>(field + 4));
+    __builtin_memcpy(field, &offset, 4);
+  };
+  stub[0] = 0xe8;
+  put_offset(stub + 1, tracer_return);
+  stub[5] = 0xff;
+  stub[6] = 0x25;
+  put_offset(stub + 7, reinterpret_cast<uintptr_t>(stub) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
+}
+
+inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
+
+// These two may read 8 bytes before a return address, and 12 from it on.
+
+/// `mov $SYS_rt_sigreturn, %rax` or `%eax`, and `syscall`.
+inline bool is_signal_return(uintptr_t return_address) {
+  const auto* code = reinterpret_cast<const uint8_t*>(return_address);
+  return __builtin_memcmp(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9) == 0 ||
+         __builtin_memcmp(code, "\xb8\x0f\0\0\0\x0f\x05", 7) == 0;
+}
+
+inline bool follows_call(uintptr_t return_address) {
+  const auto* end = reinterpret_cast<const uint8_t*>(return_address);
+  if (end[-5] == 0xe8) return true;
+  for (int length = 2; length <= 7; length++) {
+    const uint8_t* call = end - length;
+    if (call[0] != 0xff || (call[1] >> 3 & 7) != 2) continue;
+    const int mode = call[1] >> 6;
+    const bool has_index = mode != 3 && (call[1] & 7) == 4;
+    const bool is_absolute = mode == 0 && (call[has_index ? 2 : 1] & 7) == 5;
+    const int displacement = mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0;
+    if (length == 2 + has_index + displacement) return true;
+  }
+  return false;
+}
+
+} // namespace tracer::runtime::machine

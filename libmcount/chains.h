@@ -1,0 +1,43 @@
+// A hash table that can be read without a lock, also by a signal handler in the middle of a change.
+#pragma once
+
+#include "libmcount/state.h"
+
+namespace tracer::runtime {
+
+inline constexpr uint32_t bucket_count = 1U << TRACER_BUCKET_BITS;
+
+inline uint32_t bucket_of(uintptr_t key) {
+  return static_cast<uint32_t>(key) * TRACER_HASH_FACTOR >> (32 - TRACER_BUCKET_BITS);
+}
+
+/// Buckets and `Entry::next` hold byte offsets into `entries`, whose first is unused. An entry is never
+/// moved or reused, so a reader can go on from one that has just been taken out.
+template <typename Entry>
+struct Chains {
+  Entry* entries;
+  uint32_t* buckets;
+
+  Entry* at(uint32_t offset) const { return reinterpret_cast<Entry*>(address_of(entries) + offset); }
+  uint32_t offset_of(const Entry& entry) const { return address_of(&entry) - address_of(entries); }
+
+  template <typename Matches>
+  Entry* find(uint32_t bucket, Matches matches) const {
+    for (uint32_t offset = load(buckets[bucket]); offset; offset = load(at(offset)->next))
+      if (matches(*at(offset))) return at(offset);
+    return nullptr;
+  }
+
+  void insert(uint32_t bucket, Entry& entry) const {
+    entry.next = buckets[bucket];
+    publish(buckets[bucket], offset_of(entry));
+  }
+
+  void remove(uint32_t bucket, const Entry& entry) const {
+    uint32_t* link = &buckets[bucket];
+    while (*link && *link != offset_of(entry)) link = &at(*link)->next;
+    if (*link) store(*link, entry.next);
+  }
+};
+
+} // namespace tracer::runtime

@@ -1,0 +1,82 @@
+#include "libmcount/code.h"
+
+#include "libmcount/system.h"
+
+#include <sys/mman.h>
+
+namespace tracer::runtime {
+namespace {
+
+#ifdef SYS_mmap2
+constexpr long mmap_call = SYS_mmap2;
+#else
+constexpr long mmap_call = SYS_mmap;
+#endif
+
+bool protect(Range code, int protection) {
+  const uintptr_t begin = code.begin & -page_size;
+  return syscall(SYS_mprotect, begin, code.end - begin, protection) == 0;
+}
+
+/// The kernel may take another address than `hint`, which will do if it is within `allowed`.
+uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed) {
+  const long area =
+      syscall(mmap_call, hint & -page_size, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (failed(area)) return 0;
+  if (allowed.contains(area) && allowed.contains(area + size - 1)) return area;
+  syscall(SYS_munmap, area, size);
+  return 0;
+}
+
+} // namespace
+
+uintptr_t page_size;
+
+uintptr_t map_area(Range module, const abi::AreaRequest& request) {
+  constexpr uintptr_t lowest = 0x10000;
+  constexpr uintptr_t attempts = 64;
+  const uintptr_t size = (request.size + page_size - 1) & -page_size;
+  const uintptr_t reach = request.reach < UINTPTR_MAX ? request.reach : UINTPTR_MAX;
+  const Range allowed{module.end - lowest > reach && module.end > lowest ? module.end - reach : lowest,
+                      reach < UINTPTR_MAX - module.begin ? module.begin + reach : UINTPTR_MAX};
+  // From the far ends inwards, and below first: the heap grows into the room just above a program.
+  const uintptr_t room_below = module.begin > allowed.begin ? module.begin - allowed.begin : 0;
+  const uintptr_t room_above = allowed.end > module.end ? allowed.end - module.end : 0;
+  for (uintptr_t i = 0; i < attempts && room_below > size + page_size; i++)
+    if (const uintptr_t area =
+            try_area(allowed.begin + page_size + (room_below - size) / attempts * i, size, allowed))
+      return area;
+  for (uintptr_t i = 0; i < attempts && room_above > size; i++)
+    if (const uintptr_t area =
+            try_area(allowed.end - size - (room_above - size) / attempts * i, size, allowed))
+      return area;
+  return 0;
+}
+
+void unmap_area(Range area) { syscall(SYS_munmap, area.begin, area.size()); }
+
+/// It stays executable meanwhile, since other threads may be running it.
+bool open_code(Range code) { return protect(code, PROT_READ | PROT_WRITE | PROT_EXEC); }
+
+bool write_code(Range code, const uint8_t* replacement, const uint8_t* expected) {
+  auto* bytes = reinterpret_cast<uint8_t*>(code.begin);
+  if (expected && __builtin_memcmp(bytes, expected, code.size()) != 0) return false;
+  // One store where that is possible, so that another thread sees the old code or the new.
+  const uintptr_t offset = code.begin % sizeof(uintptr_t);
+  if (offset + code.size() <= sizeof(uintptr_t)) {
+    uintptr_t& word = *reinterpret_cast<uintptr_t*>(bytes - offset);
+    uintptr_t changed = word;
+    __builtin_memcpy(reinterpret_cast<uint8_t*>(&changed) + offset, replacement, code.size());
+    store(word, changed);
+  } else {
+    __builtin_memcpy(bytes, replacement, code.size());
+  }
+  return true;
+}
+
+bool close_code(Range code) {
+  machine::flush_instruction_cache(code.begin, code.end);
+  return protect(code, PROT_READ | PROT_EXEC);
+}
+
+} // namespace tracer::runtime

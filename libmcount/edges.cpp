@@ -1,0 +1,79 @@
+#include "libmcount/edges.h"
+
+#include "libmcount/channel.h"
+#include "libmcount/code.h"
+#include "libmcount/lifecycle.h"
+#include "libmcount/session.h"
+
+namespace tracer::runtime {
+
+extern "C" void tracer_return();
+uint32_t tracer_edge_buckets[bucket_count];
+
+namespace {
+
+uint32_t last_edge;
+uint32_t stub_bytes;
+
+/// Stubs are written a page at a time, before any thread can run them.
+bool has_stub_for(uint32_t edge) {
+  if (edge * TRACER_STUB_SIZE < stub_bytes) return true;
+  if (stub_bytes == TRACER_POOL_SIZE) return false;
+  uint8_t* page = tracer_stubs + stub_bytes;
+  const Range code{address_of(page), address_of(page) + page_size};
+  // A fork may have copied the page when it was already finished, and so read-only.
+  if (!*reinterpret_cast<const uint32_t*>(page + page_size - TRACER_STUB_SIZE))
+    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE)
+      machine::write_stub(page + offset, address_of(tracer_return));
+  if (!close_code(code)) return false;
+  stub_bytes += page_size;
+  return true;
+}
+
+uint32_t flags_from_caller(uintptr_t return_address, const Uninterrupted& uninterrupted) {
+  constexpr uintptr_t before = 8;
+  constexpr uintptr_t after = 12;
+  const uintptr_t code = machine::code_address(return_address);
+  if (uninterrupted.can_read(code, after) && machine::is_signal_return(return_address))
+    return abi::called_by_kernel;
+  const bool follows_call =
+      uninterrupted.can_read(code - before, before) && machine::follows_call(return_address);
+  return follows_call ? 0 : uint32_t{abi::made_up_return};
+}
+
+} // namespace
+
+const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description) {
+  const Uninterrupted uninterrupted;
+  if (!prepare_thread(uninterrupted)) return nullptr;
+  const ProcessLock lock(uninterrupted);
+  if (const Edge* added_meanwhile = find_edge(site_key, return_key)) return added_meanwhile;
+  if (!has_stub_for(last_edge + 1)) {
+    count_loss(abi::Loss::calls_no_stub);
+    return nullptr;
+  }
+
+  const auto return_address = static_cast<uintptr_t>(description.return_address);
+  description.flags |= flags_from_caller(return_address, uninterrupted);
+  description.return_address = machine::code_address(return_address);
+  if (!send({.kind = abi::MessageKind::edge, .edge = description}, lock)) return nullptr;
+
+  Edge& edge = edge_chains().entries[++last_edge];
+  edge.site_key = site_key;
+  edge.return_key = return_key;
+  edge.return_address = return_address;
+  edge_chains().insert(edge_bucket(site_key, return_key), edge);
+  return &edge;
+}
+
+void forget_edges(Range code, const ProcessLock&) {
+  for (uint32_t i = 1; i <= last_edge; i++) {
+    const Edge& edge = edge_chains().entries[i];
+    if (code.contains(edge.site_key) || code.contains(~edge.site_key) || code.contains(edge.return_address))
+      edge_chains().remove(edge_bucket(edge.site_key, edge.return_key), edge);
+  }
+}
+
+uint32_t edge_count() { return last_edge + 1; }
+
+} // namespace tracer::runtime

@@ -1,0 +1,140 @@
+#include "libmcount/events.h"
+
+#include "libmcount/lifecycle.h"
+#include "libmcount/session.h"
+
+#include <linux/prctl.h>
+
+namespace tracer::runtime {
+namespace {
+
+/// The fast paths get this many words at a time.
+constexpr uint32_t stretch = abi::ring_words / 8;
+/// The most that one slow event needs: a rebase, and the largest attachment.
+constexpr uint32_t slow_event_words = 3 + 2 + abi::max_attachment_size / abi::bytes_per_data_word + 1;
+
+/// Writes to a ring that has room, while no signal handler can.
+class SlowWriter {
+public:
+  explicit SlowWriter(const Uninterrupted&) : writer_(tracer_thread.writer) {
+    const bool interrupted_between_swaps = abi::is_written(word(0), writer_.cursor);
+    if (interrupted_between_swaps) writer_.cursor++;
+  }
+
+  uint32_t room(uint32_t words_read) const { return words_read + 2 * abi::ring_words - writer_.cursor; }
+
+  void put_event(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+    const uint64_t time = rebase_if_needed(position);
+    commit(abi::Event::make(kind, edge, position - writer_.position_base, time), 0);
+  }
+
+  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size) {
+    const uint64_t time = rebase_if_needed(writer_.position_base);
+    uint32_t count = 0;
+    put_data(++count, uint64_t{static_cast<uint32_t>(kind)} << 32 | size);
+    for (uint32_t offset = 0; offset < size; offset += abi::bytes_per_data_word) {
+      uint64_t data = 0;
+      const uint32_t left = size - offset;
+      __builtin_memcpy(&data, bytes + offset,
+                       left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word);
+      put_data(++count, data);
+    }
+    commit(abi::Event::make(abi::EventKind::attachment, count, 0, time), count);
+  }
+
+  /// Lets the fast paths go on.
+  void grant(uint32_t words_read) {
+    const uint32_t left = room(words_read);
+    writer_.limit = writer_.cursor + (tracer_thread.events_until_vfork ? 0 : left < stretch ? left : stretch);
+    if (abi::ring_words - left >= stretch) ring_doorbell();
+  }
+
+private:
+  uint64_t& word(uint32_t ahead) const { return writer_.words[(writer_.cursor + ahead) % abi::ring_words]; }
+
+  void put_data(uint32_t ahead, uint64_t data) {
+    word(ahead) = data << 1 | abi::lap_of(writer_.cursor + ahead);
+  }
+
+  void commit(abi::Event event, uint32_t data_words) {
+    machine::fence();
+    // A swap, since it is the only store of 64 bits that every ARM core makes in one piece.
+    while (!machine::swap_if_unchanged(word(0), word(0), event.word | abi::lap_of(writer_.cursor))) continue;
+    writer_.cursor += 1 + data_words;
+  }
+
+  /// Returns the time since the base.
+  uint64_t rebase_if_needed(uintptr_t position) {
+    const uint64_t time = now();
+    if (time - writer_.time_base < abi::time_window &&
+        position - writer_.position_base < abi::position_window)
+      return time - writer_.time_base;
+    constexpr uintptr_t half = abi::position_window / 2;
+    writer_.time_base = time;
+    writer_.position_base = position > half ? (position - half) & ~uintptr_t{15} : 0;
+    put_data(1, writer_.time_base);
+    put_data(2, writer_.position_base);
+    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, 0), 2);
+    return 0;
+  }
+
+  Writer& writer_;
+};
+
+template <typename Write>
+bool when_there_is_room(Write write) {
+  while (!has_stopped()) {
+    abi::Ring* ring = nullptr;
+    uint32_t words_read = 0;
+    {
+      const Uninterrupted uninterrupted;
+      if (!prepare_thread(uninterrupted)) return false;
+      ring = tracer_thread.writer.ring;
+      words_read = load(ring->read);
+      SlowWriter writer(uninterrupted);
+      if (writer.room(words_read) > slow_event_words) {
+        write(writer);
+        writer.grant(words_read);
+        return true;
+      }
+    }
+    // With signals allowed, since the recorder may be stuck behind a full pipe.
+    store(ring->is_waiting, 1U);
+    ring_doorbell();
+    wait_for_recorder(ring->read, words_read);
+  }
+  return false;
+}
+
+void put_thread_name(SlowWriter& writer) {
+  uint8_t name[16] = {};
+  syscall(SYS_prctl, PR_GET_NAME, name);
+  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name);
+}
+
+} // namespace
+
+bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+  return when_there_is_room([&](SlowWriter& writer) { writer.put_event(kind, edge, position); });
+}
+
+void append_notice(abi::EventKind kind, uint32_t token) {
+  if (kind != abi::EventKind::finish && try_append(kind, token, tracer_thread.writer.position_base)) return;
+  when_there_is_room([&](SlowWriter& writer) {
+    if (kind == abi::EventKind::finish) put_thread_name(writer);
+    writer.put_event(kind, token, tracer_thread.writer.position_base);
+  });
+}
+
+void append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size) {
+  when_there_is_room(
+      [&](SlowWriter& writer) { writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size); });
+}
+
+void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {
+  SlowWriter writer(uninterrupted);
+  put_thread_name(writer);
+  if (is_forked) writer.put_event(abi::EventKind::inherit, tracer_thread.fork_token, 0);
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,55 @@
+// Appends to this thread's ring: see utils/abi/ring.h.
+#pragma once
+
+#include "libmcount/clock.h"
+#include "libmcount/system.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+/// A signal handler may append events at any point of this. The swap then fails, and nothing has changed. If
+/// the handler comes between the two swaps, it finds the word at the cursor written, and moves the cursor
+/// itself.
+[[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+  const Pace pace = load(tracer_process.pace);
+  Writer& writer = tracer_thread.writer;
+  if (pace != Pace::fast && (pace == Pace::slow || current_tid() != writer.tid)) return false;
+
+  const uintptr_t cursor = load(writer.cursor);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (static_cast<intptr_t>(writer.limit - cursor) <= 0) return false;
+  const uint64_t time = now() - writer.time_base;
+  position -= writer.position_base;
+  if (time >= abi::time_window || position >= abi::position_window) return false;
+
+  uint64_t& word = writer.words[cursor % abi::ring_words];
+  const uint64_t previous = *static_cast<volatile uint64_t*>(&word);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  // After two whole laps in a handler the word would look free again, but the cursor would have moved.
+  if (abi::is_written(previous, cursor) || load(writer.cursor) != cursor) return false;
+  const uint64_t event = abi::Event::make(kind, edge, position, time).word | abi::lap_of(cursor);
+  if (!machine::swap_if_unchanged(word, previous, event)) return false;
+  machine::swap_if_unchanged(writer.cursor, cursor, cursor + 1);
+  return true;
+}
+
+/// Waits while the ring is full. False if this thread isn't traced.
+bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position);
+
+[[gnu::always_inline]] inline bool append(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+  return try_append(kind, edge, position) || append_slowly(kind, edge, position);
+}
+
+/// For an event that has no position.
+void append_notice(abi::EventKind kind, uint32_t token = 0);
+
+/// `size` is at most `abi::max_attachment_size`.
+void append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size);
+
+/// Writes the events that a new ring starts with.
+void begin_ring(bool is_forked, const Uninterrupted&);
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,106 @@
+// What happens when a function is entered and left. arch/*/runtime/hooks.S saves the registers and calls
+// this.
+#include "libmcount/hooks.h"
+
+#include "libmcount/edges.h"
+#include "libmcount/events.h"
+#include "libmcount/sites.h"
+
+namespace tracer::runtime {
+namespace {
+
+bool calls_are_wanted() {
+  const uint32_t* gate = load(tracer_process.gate);
+  return !gate || !load(*gate);
+}
+
+uintptr_t locate(abi::Location location, const uintptr_t* registers) {
+  return registers[location.base_register] + location.offset;
+}
+
+const Site* site_at(uintptr_t address, abi::Hook hook) {
+  const Site* site = find_site(address);
+  return site ? site : ask_for_site(address, hook);
+}
+
+uintptr_t without_stub(uintptr_t return_address) {
+  return is_stub(return_address) ? edge_of(return_address).return_address : return_address;
+}
+
+/// -finstrument-functions reports both ends of a call itself, so its edges' stubs go unused.
+void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site,
+                      uintptr_t position) {
+  const uintptr_t return_address = without_stub(machine::without_signature(address_of(call_site)));
+  const bool jumped_here = without_stub(site) == return_address;
+  // Compilers merge exit hooks of different functions into one site, so the function is the key.
+  const bool is_entry = kind == abi::EventKind::enter;
+  const uintptr_t site_key = is_entry ? ~site : ~machine::code_address(address_of(function));
+  const uintptr_t return_key = is_entry ? return_address : jumped_here;
+  const Edge* edge = find_edge(site_key, return_key);
+  if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
+    const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
+    edge = add_edge(
+        site_key, return_key,
+        {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags});
+  }
+  if (edge) append(kind, number_of(*edge), position);
+}
+
+} // namespace
+
+void give_back_return_address(uintptr_t& slot, uintptr_t frame_top) {
+  const uintptr_t stub = machine::without_signature(slot);
+  if (!is_stub(stub)) return;
+  slot = edge_of(stub).return_address;
+  append(abi::EventKind::leave, number_of(edge_of(stub)), frame_top);
+}
+
+extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
+  if (!calls_are_wanted()) return;
+  const uintptr_t address = machine::code_address(registers[machine::site_register]);
+  const Site* site = site_at(address, hook);
+  if (!site) return;
+
+  const abi::Recipe& recipe = site->recipe;
+  const uintptr_t frame_top = locate(recipe.frame_top, registers);
+  uintptr_t* slot = reinterpret_cast<uintptr_t*>(locate(recipe.return_slot, registers));
+  if (recipe.flags & abi::needs_real_caller) give_back_return_address(*slot, frame_top);
+  if (recipe.flags & abi::hidden) return;
+
+  const bool has_exit = !(recipe.flags & abi::entry_only) && machine::can_sign(recipe.flags);
+  const uintptr_t found = has_exit ? machine::without_signature(*slot) : 0;
+  const bool is_tail_call = is_stub(found);
+  const uintptr_t return_address = without_stub(found);
+  const uintptr_t site_key = machine::suits_assembly(recipe, hook) ? address : ~address;
+  const uintptr_t return_key = is_tail_call ? ~return_address : return_address;
+
+  const Edge* edge = find_edge(site_key, return_key);
+  if (!edge) [[unlikely]] {
+    const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
+    edge = add_edge(site_key, return_key, {address, return_address, 0, flags});
+    if (!edge || !calls_are_wanted()) return;
+  }
+  if (append(abi::EventKind::enter, number_of(*edge), frame_top) && has_exit)
+    *slot = machine::with_signature(stub_of(*edge), frame_top, recipe.flags);
+}
+
+/// Returns the real return address.
+extern "C" uintptr_t tracer_leave(uintptr_t stub, uintptr_t frame_top) {
+  const Edge& edge = edge_of(stub);
+  append(abi::EventKind::leave, number_of(edge), frame_top);
+  return edge.return_address;
+}
+
+TRACER_EXPORT void __cyg_profile_func_enter(void* function, void* call_site) {
+  if (calls_are_wanted())
+    record_cyg_event(abi::EventKind::enter, address_of(__builtin_return_address(0)), function, call_site,
+                     address_of(__builtin_dwarf_cfa()));
+}
+
+TRACER_EXPORT void __cyg_profile_func_exit(void* function, void* call_site) {
+  if (calls_are_wanted())
+    record_cyg_event(abi::EventKind::leave, address_of(__builtin_return_address(0)), function, call_site,
+                     address_of(__builtin_dwarf_cfa()));
+}
+
+} // namespace tracer::runtime

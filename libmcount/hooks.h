@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+/// For a function that looks at its caller. If a traced function jumped to it, that one ends here.
+void give_back_return_address(uintptr_t& slot, uintptr_t frame_top);
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,21 @@
+// Introduces each process and thread to the recorder, and notices fork and vfork.
+#pragma once
+
+#include "libmcount/system.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+// Each returns false if the caller isn't traced.
+
+/// Gives the process its channel, if it has none yet.
+bool prepare_process(const Uninterrupted&);
+/// Also gives the calling thread a ring of its own.
+bool prepare_thread(const Uninterrupted&);
+
+void expect_vfork();
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,30 @@
+# One runtime for each architecture whose compiler is installed, or for those in RUNTIMES.
+TRIPLE_x86_64 := x86_64-linux-gnu
+TRIPLE_arm := arm-linux-gnueabihf
+TRIPLE_aarch64 := aarch64-linux-gnu
+NATIVE_RUNTIME := $(patsubst arm%,arm,$(firstword $(subst -, ,$(shell $(CXX) -dumpmachine))))
+runtime_compiler = $(if $(filter $(1),$(NATIVE_RUNTIME)),$(CXX),$(TRIPLE_$(1))-g++)
+RUNTIMES ?= $(foreach arch,x86_64 arm aarch64,\
+  $(if $(shell command -v $(firstword $(call runtime_compiler,$(arch)))),$(arch)))
+
+# The user's CXXFLAGS don't apply: a stack protector, a sanitizer or a vector register would break the rules
+# in state.h. A library that is marked for shadow stacks would have them switched on.
+RUNTIME_FLAGS := -std=c++20 -I. $(WARNINGS) -O2 -g1 -fPIC -fvisibility=hidden -ffreestanding -fno-builtin \
+  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
+  -fasynchronous-unwind-tables -mgeneral-regs-only
+RUNTIME_FLAGS_x86_64 := -mno-red-zone -fcf-protection=none
+RUNTIME_FLAGS_arm := -marm -march=armv6k+fp
+RUNTIME_FLAGS_aarch64 := -mno-outline-atomics -mbranch-protection=none
+# Linked against nothing, so that its imports have no versions and it loads with any glibc or musl.
+RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,-z,max-page-size=0x10000,--build-id
+RUNTIME_SOURCES := $(sort $(wildcard libmcount/*.cpp))
+RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
+
+.PHONY: runtimes
+all runtimes: $(RUNTIME_LIBRARIES)
+
+.SECONDEXPANSION:
+$(BUILD)/lib/tracer/%/libmcount.so: $(RUNTIME_SOURCES) $(wildcard libmcount/*.h utils/abi/*.h) \
+    $$(wildcard arch/$$*/runtime/*) libmcount/runtime.mk
+	$(call step,CXX) $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) $(RUNTIME_LINK_FLAGS) \
+	  -o $@ $(RUNTIME_SOURCES) arch/$*/runtime/hooks.S

@@ -1,0 +1,35 @@
+// The memory that is shared with the recorder: see utils/abi/session.h.
+#pragma once
+
+#include "libmcount/system.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+/// Null until `join_session` has succeeded.
+extern abi::Session* session;
+
+/// Finds the session by the environment.
+bool join_session(char** environment);
+
+struct ClaimedSlot {
+  abi::Slot* slot; ///< Null if there was none.
+  uint32_t number;
+};
+ClaimedSlot claim_slot(uint32_t owner, const ProcessLock&);
+
+void ring_doorbell();
+
+/// Sleeps for a while if `word` holds `value`. If the recorder is gone, stops tracing and returns false.
+bool wait_for_recorder(uint32_t& word, uint32_t value);
+
+/// For good, and for this process's future forks too. Calls that are under way still return properly.
+void stop_tracing();
+bool has_stopped();
+
+inline void count_loss(abi::Loss loss) { increment(session->losses[static_cast<uint32_t>(loss)]); }
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,42 @@
+#include "libmcount/sites.h"
+
+#include "libmcount/channel.h"
+#include "libmcount/lifecycle.h"
+#include "libmcount/session.h"
+
+namespace tracer::runtime {
+
+Site sites[max_sites];
+uint32_t site_buckets[bucket_count];
+
+namespace {
+constexpr Chains<Site> site_chains{sites, site_buckets};
+uint32_t last_site;
+} // namespace
+
+const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
+  const Uninterrupted uninterrupted;
+  if (!prepare_thread(uninterrupted)) return nullptr;
+  const ProcessLock lock(uninterrupted);
+  if (!find_site(address) && last_site + 1 < max_sites)
+    ask({.kind = abi::MessageKind::unknown_site, .unknown_site = {address, hook}}, lock);
+  const Site* site = find_site(address);
+  if (!site && !has_stopped()) count_loss(abi::Loss::calls_no_stub);
+  return site;
+}
+
+void add_site(const abi::Site& site, const ProcessLock&) {
+  const auto address = static_cast<uintptr_t>(site.address);
+  if (last_site + 1 == max_sites || find_site(address)) return;
+  Site& entry = sites[++last_site];
+  entry.address = address;
+  entry.recipe = site.recipe;
+  site_chains.insert(bucket_of(address), entry);
+}
+
+void forget_sites(Range code, const ProcessLock&) {
+  for (uint32_t i = 1; i <= last_site; i++)
+    if (code.contains(sites[i].address)) site_chains.remove(bucket_of(sites[i].address), sites[i]);
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,35 @@
+// The recipe for each place that calls a hook. The recorder supplies them as they are first needed.
+#pragma once
+
+#include "libmcount/chains.h"
+#include "libmcount/range.h"
+#include "libmcount/system.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+struct Site {
+  uintptr_t address;
+  abi::Recipe recipe;
+  uint32_t next;
+};
+
+inline constexpr uint32_t max_sites = TRACER_POOL_SIZE / TRACER_STUB_SIZE;
+extern Site sites[max_sites];
+extern uint32_t site_buckets[bucket_count];
+
+inline const Site* find_site(uintptr_t address) {
+  return Chains<Site>{sites, site_buckets}.find(bucket_of(address),
+                                                [&](const Site& site) { return site.address == address; });
+}
+
+/// Null if the process isn't traced, or the table is full.
+const Site* ask_for_site(uintptr_t address, abi::Hook hook);
+
+void add_site(const abi::Site& site, const ProcessLock&);
+void forget_sites(Range code, const ProcessLock&);
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,70 @@
+#include "libmcount/system.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+
+namespace tracer::runtime {
+
+extern "C" void tracer_call_saving_vectors(void (*function)(void (*)()), void (*argument)());
+
+void sleep_on(uint32_t& word, uint32_t value) {
+  const long timeout[2] = {0, 100'000'000};
+  syscall(SYS_futex, &word, FUTEX_WAIT, value, timeout);
+}
+
+void wake_all(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX); }
+
+/// A stack overflow with SIGSEGV blocked would kill a program that expects to handle it.
+[[gnu::noinline]] static void overflow_now_if_at_all() {
+  [[maybe_unused]] volatile char deepest_use[768];
+  deepest_use[0] = 0;
+}
+
+Uninterrupted::Uninterrupted() {
+  overflow_now_if_at_all();
+  const uint64_t all = UINT64_MAX;
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous_mask_, sizeof all);
+}
+
+Uninterrupted::~Uninterrupted() {
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, nullptr, sizeof previous_mask_);
+}
+
+bool Uninterrupted::can_read(uintptr_t address, uintptr_t size) const {
+  // Every signal is blocked already, so all that this call does is read.
+  const auto can_read_page = [](uintptr_t page) {
+    return page != 0 && syscall(SYS_rt_sigprocmask, SIG_BLOCK, page, nullptr, sizeof previous_mask_) == 0;
+  };
+  constexpr uintptr_t smallest_page = 4096;
+  const uintptr_t first = address & -smallest_page;
+  const uintptr_t last = (address + size - 1) & -smallest_page;
+  return can_read_page(first) && (last == first || can_read_page(last));
+}
+
+enum LockState : uint32_t { unlocked, locked, contended };
+
+ProcessLock::ProcessLock(const Uninterrupted&) {
+  uint32_t& lock = tracer_process.lock;
+  uint32_t seen = unlocked;
+  if (!__atomic_compare_exchange_n(&lock, &seen, locked, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (__atomic_exchange_n(&lock, contended, __ATOMIC_RELAXED) != unlocked) sleep_on(lock, contended);
+  machine::fence();
+}
+
+ProcessLock::~ProcessLock() {
+  machine::fence();
+  if (__atomic_exchange_n(&tracer_process.lock, unlocked, __ATOMIC_RELAXED) == contended)
+    syscall(SYS_futex, &tracer_process.lock, FUTEX_WAKE, 1);
+}
+
+void call_c_library(void (*function)()) {
+  const auto call_saving_errno = [](void (*callee)()) {
+    const int saved = errno;
+    callee();
+    errno = saved;
+  };
+  tracer_call_saving_vectors(call_saving_errno, function);
+}
+
+} // namespace tracer::runtime

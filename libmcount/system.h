@@ -1,0 +1,55 @@
+// System calls, made without the C library. They return a negated errno.
+#pragma once
+
+#include "libmcount/state.h"
+
+#include <sys/syscall.h>
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+template <typename... Arguments>
+long syscall(long number, Arguments... arguments) {
+  const long words[6] = {(long)arguments...};
+  return machine::syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+inline bool failed(long result) { return static_cast<unsigned long>(result) >= -4095UL; }
+
+inline uint32_t current_pid() { return syscall(SYS_getpid); }
+inline uint32_t current_tid() { return syscall(SYS_gettid); }
+
+/// Sleeps while `word` holds `value`, for a tenth of a second at most.
+void sleep_on(uint32_t& word, uint32_t value);
+void wake_all(uint32_t& word);
+
+/// Keeps signal handlers out. Functions that need this take it as a parameter.
+class Uninterrupted {
+public:
+  Uninterrupted();
+  ~Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+
+  /// Whether `size` bytes, at most a page, can be read without a fault.
+  bool can_read(uintptr_t address, uintptr_t size) const;
+
+private:
+  [[no_unique_address, maybe_unused]] machine::SteppingPaused stepping_paused_;
+  uint64_t previous_mask_ = 0;
+};
+
+/// Guards the channel, and every change to the tables of sites and edges.
+class ProcessLock {
+public:
+  explicit ProcessLock(const Uninterrupted&);
+  ~ProcessLock();
+  ProcessLock(const ProcessLock&) = delete;
+};
+
+/// Runs `function`, which may call the C library, and then puts errno and the vector registers back.
+void call_c_library(void (*function)());
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,41 @@
+// Where the assembly finds things inside the runtime. libmcount checks these numbers against its structs.
+//
+// Each edge has a return stub and a record, a fixed distance apart, so an unwinder can get from a stub to the
+// real return address by arithmetic alone:
+//
+//    tracer_stubs                                tracer_stubs + TRACER_POOL_SIZE
+//    | (unused) | stub 1 | stub 2 | ...          | (unused) | edge 1 | edge 2 | ...
+#pragma once
+
+#define TRACER_STUB_SIZE 32
+#if __SIZEOF_POINTER__ == 8
+#define TRACER_POOL_SIZE 0x2000000
+#else
+#define TRACER_POOL_SIZE 0x800000
+#endif
+/// The largest page size of any supported system.
+#define TRACER_PAGE 0x10000
+
+#define TRACER_EDGE_SITE 0
+#define TRACER_EDGE_KEY __SIZEOF_POINTER__
+#define TRACER_EDGE_RETURN (2 * __SIZEOF_POINTER__)
+#define TRACER_EDGE_NEXT (3 * __SIZEOF_POINTER__)
+
+#define TRACER_BUCKET_BITS 17
+#define TRACER_HASH_FACTOR 0x61c88647
+
+#define TRACER_PROCESS_TIME_WINDOW 0
+#define TRACER_PROCESS_GATE 8
+
+#define TRACER_THREAD_TIME_BASE 0
+#define TRACER_THREAD_POSITION_BASE 8
+#define TRACER_THREAD_CURSOR (8 + __SIZEOF_POINTER__)
+#define TRACER_THREAD_LIMIT (8 + 2 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_WORDS (8 + 3 * __SIZEOF_POINTER__)
+
+#define TRACER_HOOK_MCOUNT 0
+#define TRACER_HOOK_FENTRY 1
+#define TRACER_HOOK_THUNK 2
+
+/// The C library's functions that the runtime steps in front of, and then jumps to: see interpose.cpp.
+#define TRACER_FORWARDED vfork, dlopen, dlmopen, dlsym, dlvsym
