@@ -12,7 +12,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "cmds/cli": ["utils/base"],
     "utils/render": ["utils/analysis"],
     "utils/analysis": ["utils/select", "utils/trace"],
-    "utils/select": ["utils/binary"],
+    "utils/select": ["utils/trace"],
     "utils/trace": ["utils/binary"],
     "arch/host": ["utils/binary"],
     "utils/binary": ["utils/base"],

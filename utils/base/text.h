@@ -20,6 +20,9 @@ std::string list_alternatives(const std::vector<std::string>& words);
 /// Without the spaces and tabs at either end.
 std::string_view trim(std::string_view text);
 
+/// The part of a path after its last slash.
+inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 /// Changes ASCII letters only.
 std::string lowercase(std::string_view text);
 

@@ -58,6 +58,7 @@ void CatalogBuilder::add(FunctionName name) {
   FunctionInfo& info = slot(catalog_.functions, name.id);
   if (!name.symbol.empty()) info.symbol = std::move(name.symbol);
   if (!name.library.empty()) info.library = std::move(name.library);
+  if (name.size != 0) info.size = name.size;
   if (!name.source_file.empty()) {
     info.source_file = std::move(name.source_file);
     info.source_line = name.source_line;

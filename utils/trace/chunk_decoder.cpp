@@ -99,7 +99,8 @@ std::span<const Event> ChunkDecoder::decode(std::span<Event> out) {
       continue;
     }
     time += step;
-    *event++ = {time, std::min(operation - op::call, unknown_function), operation != op::leave, 0};
+    const auto kind = static_cast<Event::Kind>(operation != op::leave);
+    *event++ = {time, std::min(operation - op::call, unknown_function), kind, 0};
   }
   position_ = end;
   time_ = time;

@@ -108,6 +108,7 @@ private:
 
 FileIndex index_file(const Input& input, const std::string& name) {
   FileIndex index;
+  index.catalog.name = name;
   index.catalog.format = fmt::format("tracer, version {}", format::version);
   index.catalog.size = input.size();
   Scanner scanner(input, index);

@@ -81,7 +81,7 @@ TRACER_LAYOUT(Session, 1, r.command_line, r.machine, r.host_name, r.kernel, r.cl
 TRACER_LAYOUT(SessionEnd, 2, r.exit_status, r.signal, r.time);
 TRACER_LAYOUT(Module, 3, r.id, r.path, r.build_id);
 TRACER_LAYOUT(Function, 4, r.id, r.module, r.address, r.kind);
-TRACER_LAYOUT(FunctionName, 5, r.id, r.symbol, r.source_file, r.source_line, r.library);
+TRACER_LAYOUT(FunctionName, 5, r.id, r.symbol, r.source_file, r.source_line, r.library, r.size);
 TRACER_LAYOUT(Thread, 6, r.id, r.tid, r.pid, r.parent_pid, r.name);
 TRACER_LAYOUT(LeftOut, 7, r.kind, r.count, r.subject, r.cause, r.cure);
 TRACER_LAYOUT(Property, 8, r.name, r.value);

@@ -66,6 +66,7 @@ struct FunctionName {
   std::string source_file = {};
   uint32_t source_line = 0;
   std::string library = {}; ///< For a library call, the library that provides it.
+  uint32_t size = 0;        ///< Of its code, in bytes.
 };
 
 /// A later record with the same id replaces this one, as when the thread is renamed.

@@ -11,7 +11,7 @@ namespace {
 
 class FileSource : public Source {
 public:
-  FileSource(std::unique_ptr<Input> input, std::string name) : file_(std::move(input), std::move(name)) {}
+  FileSource(std::unique_ptr<Input> input, const std::string& name) : file_(std::move(input), name) {}
 
   const Catalog& catalog() const override { return file_.index.catalog; }
 
@@ -46,8 +46,8 @@ std::unique_ptr<Source> open_source(const std::string& path) {
   return std::make_unique<FileSource>(file_input(path), path);
 }
 
-std::unique_ptr<Source> open_source_in_memory(std::string bytes, std::string name) {
-  return std::make_unique<FileSource>(memory_input(std::move(bytes)), std::move(name));
+std::unique_ptr<Source> open_source_in_memory(std::string bytes, const std::string& name) {
+  return std::make_unique<FileSource>(memory_input(std::move(bytes)), name);
 }
 
 } // namespace tracer::trace

@@ -1,6 +1,7 @@
 #pragma once
 /// What every reader sees of a trace, whatever format it is stored in.
 
+#include "utils/base/progress.h"
 #include "utils/trace/model.h"
 
 #include <memory>
@@ -13,6 +14,7 @@ struct FunctionInfo {
   ModuleId module = 0;
   uint64_t address = 0;
   FunctionKind kind = FunctionKind::ordinary;
+  uint32_t size = 0; ///< Zero if unknown.
   uint32_t source_line = 0;
   std::string symbol; ///< Mangled; empty if the trace has no name for it.
   std::string source_file;
@@ -27,6 +29,7 @@ struct ThreadInfo : Thread {
 
 /// Everything but the events. Ids index these tables, and every id in a catalog or an event is valid.
 struct Catalog {
+  std::string name;   ///< Its path, for messages.
   std::string format; ///< Such as "tracer, version 1".
   uint64_t size = 0;  ///< In bytes.
   Session session;
@@ -40,18 +43,23 @@ struct Catalog {
   uint64_t last_time = 0;
 };
 
-/// A call opens, or the innermost open call ends.
 struct Event {
+  enum class Kind : uint8_t {
+    exit, ///< Of the innermost open call.
+    entry,
+    caller, ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
+  };
+
   uint64_t time;
-  FunctionId function; ///< Entries only.
-  bool is_entry;
+  FunctionId function; ///< Not for exits.
+  Kind kind;
   uint8_t how; ///< An Opening or an Ending.
 
   static Event entry(FunctionId function, uint64_t time, Opening opening = Opening::called) {
-    return {time, function, true, static_cast<uint8_t>(opening)};
+    return {time, function, Kind::entry, static_cast<uint8_t>(opening)};
   }
   static Event exit(uint64_t time, Ending ending = Ending::returned) {
-    return {time, 0, false, static_cast<uint8_t>(ending)};
+    return {time, 0, Kind::exit, static_cast<uint8_t>(ending)};
   }
   Opening opening() const { return static_cast<Opening>(how); }
   Ending ending() const { return static_cast<Ending>(how); }
@@ -72,6 +80,7 @@ struct ReadHints {
   uint64_t shorter_than = 0;
   uint64_t ending_before = 0;
   uint64_t starting_after = UINT64_MAX;
+  Progress* progress = nullptr; ///< To advance by the calls that are read or left out.
 };
 
 /// A stored trace. It and its readers belong to one thread at a time, and it must outlive them.
@@ -90,6 +99,6 @@ public:
 std::unique_ptr<Source> open_source(const std::string& path);
 
 /// Opens a trace that is in memory. `name` stands for its path in messages.
-std::unique_ptr<Source> open_source_in_memory(std::string bytes, std::string name);
+std::unique_ptr<Source> open_source_in_memory(std::string bytes, const std::string& name);
 
 } // namespace tracer::trace

@@ -12,8 +12,8 @@ constexpr size_t events_per_batch = 512;
 
 } // namespace
 
-OpenFile::OpenFile(std::unique_ptr<Input> bytes, std::string path)
-    : name(std::move(path)), input(std::move(bytes)), index(index_file(*input, name)),
+OpenFile::OpenFile(std::unique_ptr<Input> bytes, const std::string& path)
+    : input(std::move(bytes)), index(index_file(*input, path)),
       loader(*input, static_cast<FunctionId>(index.catalog.functions.size() - 1)) {}
 
 ThreadReader::ThreadReader(OpenFile& file, ThreadId thread, const ReadHints& hints)
@@ -46,7 +46,7 @@ std::span<const Event> ThreadReader::decode_batch() {
     return decoder_->decode(decoded_);
   } catch (const Error& error) {
     // The checksum was right, so this is no accident of storage that the next chunk would recover from.
-    fail("{} was not written correctly ({}); record it again", file_.name, error.what());
+    fail("{} was not written correctly ({}); record it again", file_.index.catalog.name, error.what());
   }
 }
 
@@ -70,6 +70,7 @@ void ThreadReader::start_chunk() {
   const ChunkLoader::Ticket ticket = std::move(requested_.front());
   requested_.pop_front();
   const ChunkPlace& chunk = *ticket->place;
+  if (hints_.progress) hints_.progress->advance(chunk.summary.calls);
   try {
     decoder_ = file_.loader.take(ticket);
   } catch (const Error& error) {

@@ -6,9 +6,8 @@ namespace tracer::trace {
 
 /// What the readers of one file share.
 struct OpenFile {
-  OpenFile(std::unique_ptr<Input> bytes, std::string path);
+  OpenFile(std::unique_ptr<Input> bytes, const std::string& path);
 
-  std::string name;
   std::unique_ptr<Input> input;
   FileIndex index;
   ChunkLoader loader;

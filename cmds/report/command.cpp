@@ -1,0 +1,79 @@
+#include "cmds/cli/command.h"
+#include "cmds/report/options.h"
+#include "utils/base/pager.h"
+
+namespace tracer::cmds {
+namespace {
+
+using analysis::RowPair;
+
+std::vector<analysis::Row> gather(analysis::TraceView& view, const ReportPlan& plan) {
+  auto rows = gather_statistics(view, plan.style.grouping, plan.needs_percentiles);
+  print_warnings(view);
+  return rows;
+}
+
+/// Empty if there is no regression. Events don't count: when a thread is switched out is up to the kernel.
+std::string describe_regressions(const std::vector<RowPair>& pairs, const ReportPlan& plan) {
+  constexpr size_t most_listed = 10;
+  const analysis::Metric& metric = *plan.sort_keys.front();
+  std::string lines;
+  size_t count = 0;
+  for (const RowPair& pair : pairs) {
+    const analysis::Change change = pair.change(metric);
+    if (pair.either().is_event || !plan.tolerance->is_exceeded_by(change) || ++count > most_listed) continue;
+    lines += fmt::format("\n  {}: {} ({})", printable(pair.either().name),
+                         render::format_change(change, metric, false),
+                         render::format_change(change, metric, true));
+  }
+  if (count == 0) return "";
+  return fmt::format("{} in '{}' beyond --fail-above:{}", format_count(count, "regression"), metric.name,
+                     lines);
+}
+
+class Report : public cli::Command {
+  void declare(cli::Options& options) override { declare_report_options(options, options_); }
+
+  int run(const Display& display) override {
+    const ReportPlan plan = plan_report(options_);
+    const auto view = open_trace(plan.reading);
+    if (!options_.other_path.empty()) return compare(*view, plan, display);
+    auto rows = gather(*view, plan);
+    sort_rows(rows, plan.sort_keys);
+    Pager pager(display);
+    print_report(rows, plan.style, pager.out(), pager.color());
+    pager.finish();
+    return 0;
+  }
+
+  int compare(analysis::TraceView& base, const ReportPlan& plan, const Display& display) const {
+    const auto other = open_trace({options_.other_path, plan.reading.view});
+    const auto base_rows = gather(base, plan);
+    const auto other_rows = gather(*other, plan);
+    const auto pairs = pair_rows(base_rows, other_rows, plan.sort_keys, options_.order);
+    try {
+      Pager pager(display);
+      print_diff(base.catalog(), other->catalog(), pairs, plan.style, pager.out(), pager.color());
+      pager.finish();
+    } catch (const OutputClosed&) { // The verdict stands, even under `| head`.
+    }
+    const std::string regressions = plan.tolerance ? describe_regressions(pairs, plan) : "";
+    if (!regressions.empty()) fail("{}", regressions);
+    return 0;
+  }
+
+  ReportOptions options_;
+};
+
+} // namespace
+
+cli::CommandInfo report_command() {
+  return {.name = "report",
+          .summary = "Show time and calls by function, or compare two traces",
+          .create = cli::create<Report>,
+          .examples =
+              "tracer report\ntracer report -s self -f +p50,p99\ntracer report --by module --format csv\n"
+              "tracer report -d before.data --diff after.data --fail-above 10%"};
+}
+
+} // namespace tracer::cmds

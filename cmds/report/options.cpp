@@ -1,0 +1,173 @@
+#include "cmds/report/options.h"
+
+#include "cmds/cli/command.h"
+#include "cmds/shared/field_list.h"
+#include "utils/base/text.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace tracer::cmds {
+namespace {
+
+using analysis::Grouping;
+using analysis::Metric;
+using Metrics = std::vector<const Metric*>;
+
+void set_diff_policy(ReportOptions& report, const std::string& text) {
+  const std::vector<std::string> policies = {"abs", "no-abs", "percent", "no-percent", "full", "compact"};
+  bool* const settings[] = {&report.order.absolute, &report.order.percent, &report.full_diff};
+  for (const auto word : split(text, ',')) {
+    const size_t policy = find_field(word, policies);
+    *settings[policy / 2] = policy % 2 == 0;
+  }
+}
+
+/// Turns the names after -f and -s into metrics.
+class MetricNames {
+public:
+  explicit MetricNames(const ReportOptions& report)
+      : report_(report), by_thread_(report.grouping == Grouping::thread),
+        metrics_(metrics_for(report.grouping)) {
+    for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
+  }
+
+  Metrics fields() const {
+    const char* usual = by_thread_ ? "total,self,tid,func" : "total,self,call";
+    const char* defaults = report_.averaged.empty() ? usual : "avg,min,max";
+    Metrics found;
+    for (const std::string& name : expand_field_list(report_.fields.value_or(defaults), defaults, names_))
+      if (std::ranges::count(found, find(name)) == 0) found.push_back(find(name));
+    return found;
+  }
+
+  analysis::SortKeys sort_keys() const {
+    const std::string list =
+        lowercase(report_.sort_keys.value_or(report_.averaged.empty() ? "total" : "avg"));
+    analysis::SortKeys keys;
+    for (const auto word : split(list, ',')) {
+      const bool by_name = trim(word) == "name" || (trim(word) == "func" && !by_thread_);
+      keys.push_back(by_name ? nullptr : find(std::string(trim(word))));
+    }
+    return keys;
+  }
+
+private:
+  const Metric* find(std::string name) const {
+    if (name == "call" || name == "calls") name = by_thread_ ? "func" : "call";
+    const std::string prefixed = (report_.averaged.empty() ? "total" : report_.averaged) + "-" + name;
+    return metrics_[find_field(std::ranges::count(names_, prefixed) > 0 ? prefixed : name, names_)];
+  }
+
+  const ReportOptions& report_;
+  bool by_thread_;
+  Metrics metrics_;
+  std::vector<std::string> names_;
+};
+
+double parse_percent(std::string_view text) {
+  const std::string_view digits = trim(text.substr(0, text.size() - 1));
+  double percent = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), percent, std::chars_format::fixed);
+  if (error != std::errc() || end != digits.end() || !(percent >= 0))
+    fail("'{}' is not a percentage, such as 10% or 2.5%", text);
+  return percent;
+}
+
+analysis::Tolerance parse_tolerance(const ReportOptions& report, const Metric* metric) {
+  if (report.other_path.empty()) fail("it needs a trace to compare with: add --diff OTHER");
+  if (!metric) fail("it watches the sorted column, which must not be the name");
+  analysis::Tolerance tolerance;
+  for (const std::string& typed : report.limits) {
+    const std::string_view limit = trim(typed);
+    if (limit.ends_with('%'))
+      tolerance.percent = parse_percent(limit);
+    else if (metric->unit != Metric::Unit::nanoseconds)
+      tolerance.amount = parse_count(limit);
+    else if (limit.find_first_not_of("0123456789.") == std::string_view::npos)
+      fail("'{0}' needs a unit, as in {0}% or {0}ms", limit);
+    else
+      tolerance.amount = parse_duration(limit);
+  }
+  return tolerance;
+}
+
+template <typename Parse>
+auto parse_option(std::string_view option, Parse parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw cli::UsageError(fmt::format("{}: {}", option, error.what()));
+  }
+}
+
+void declare_diff_options(cli::Options& options, ReportOptions& report) {
+  using Column = analysis::DiffOrder::Column;
+  options.section("Comparing");
+  options.value("--diff", "OTHER", report.other_path, "Show what changed from this trace to the trace OTHER");
+  const auto set_policy = [&report](const std::string& text) { set_diff_policy(report, text); };
+  options.value("--diff-policy", "POLICY,...", set_policy,
+                "abs or no-abs, no-percent or percent, compact or full");
+  options.choice("--sort-column", "INDEX", report.order.column,
+                 {{"0|base", Column::base}, {"1|other", Column::other}, {"2|diff", Column::change}},
+                 "Sort by this trace, the other one, or the difference");
+  options.value("--fail-above", "LIMIT", report.limits,
+                "Exit with 1 if a row's sorted column grew by more than this, as in 10% or 5ms");
+}
+
+} // namespace
+
+void declare_report_options(cli::Options& options, ReportOptions& report) {
+  using render::TableFormat;
+  const auto set_fields = [&report](const std::string& text) { report.fields = text; };
+  const auto set_keys = [&report](const std::string& text) { report.sort_keys = text; };
+  options.value(
+      "-f,--output-fields", "FIELD,...", set_fields,
+      "The columns: total, self, call, avg, min, max, p50, p90, p99, self-avg and the like, off-cpu, "
+      "size, all or none");
+  options.value("-s,--sort", "KEY,...", set_keys, "Sort by these fields, or by name (default: total)");
+  const auto average_total = [&report] { report.averaged = "total"; };
+  const auto average_self = [&report] { report.averaged = "self"; };
+  options.flag("--avg-total", average_total, "Show the average, least and greatest total time");
+  options.flag("--avg-self", average_self, "Show the average, least and greatest self time");
+  options.choice("--by", "WHAT", report.grouping,
+                 {{"function|func", Grouping::function},
+                  {"thread|task", Grouping::thread},
+                  {"module", Grouping::module},
+                  {"file|source", Grouping::file}},
+                 "What each row stands for");
+  const auto by_thread = [&report] { report.grouping = Grouping::thread; };
+  options.flag("--task", by_thread, "The same as --by thread");
+  options.choice("--format", "FORMAT", report.format,
+                 {{"text|normal", TableFormat::text}, {"csv", TableFormat::csv}, {"json", TableFormat::json}},
+                 "How to write the table");
+  declare_reading_options(options, report.reading);
+  declare_diff_options(options, report);
+}
+
+ReportPlan plan_report(const ReportOptions& report) {
+  const bool is_diff = !report.other_path.empty();
+  if (is_diff && report.grouping == Grouping::thread)
+    throw cli::UsageError("--diff can't match the threads of two runs; compare by function, module or file");
+  const MetricNames names(report);
+  ReportPlan plan;
+  plan.reading = report.reading;
+  analysis::NamingOptions& naming = plan.reading.view.naming;
+  plan.style = {.format = report.format,
+                .grouping = report.grouping,
+                .metrics = parse_option("-f", [&] { return names.fields(); }),
+                .source_lines = naming.source_lines && report.grouping == Grouping::function && !is_diff,
+                .full_diff = report.full_diff,
+                .percent_diff = report.order.percent};
+  naming.source_lines = plan.style.source_lines || report.grouping == Grouping::file;
+  naming.across_builds = is_diff;
+  plan.sort_keys = parse_option("-s", [&] { return names.sort_keys(); });
+  for (const Metrics& metrics : {plan.style.metrics, plan.sort_keys})
+    for (const Metric* metric : metrics) plan.needs_percentiles |= metric && metric->needs_percentiles;
+  if (!report.limits.empty())
+    plan.tolerance =
+        parse_option("--fail-above", [&] { return parse_tolerance(report, plan.sort_keys.front()); });
+  return plan;
+}
+
+} // namespace tracer::cmds

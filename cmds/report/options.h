@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cmds/shared/reading.h"
+#include "utils/render/report.h"
+
+namespace tracer::cmds {
+
+/// The options of `report` as typed. What a field's name means depends on several of them.
+struct ReportOptions {
+  ReadingOptions reading;
+  analysis::Grouping grouping = analysis::Grouping::function;
+  render::TableFormat format = render::TableFormat::text;
+  std::optional<std::string> fields;
+  std::optional<std::string> sort_keys;
+  std::string averaged; ///< "total" after --avg-total, "self" after --avg-self.
+  std::string other_path;
+  analysis::DiffOrder order;
+  bool full_diff = false;
+  std::vector<std::string> limits; ///< From --fail-above.
+};
+
+/// The same, checked.
+struct ReportPlan {
+  ReadingOptions reading;
+  render::ReportStyle style;
+  analysis::SortKeys sort_keys;
+  bool needs_percentiles = false;
+  std::optional<analysis::Tolerance> tolerance;
+};
+
+void declare_report_options(cli::Options& options, ReportOptions& report);
+
+/// Throws a `cli::UsageError` if they make no sense.
+ReportPlan plan_report(const ReportOptions& report);
+
+} // namespace tracer::cmds

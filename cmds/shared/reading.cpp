@@ -1,0 +1,59 @@
+#include "cmds/shared/reading.h"
+
+#include "cmds/shared/filter_options.h"
+#include "utils/base/checked.h"
+#include "utils/base/terminal.h"
+#include "utils/base/text.h"
+
+namespace tracer::cmds {
+
+void declare_trace_path(cli::Options& options, std::string& path) {
+  options.value("-d,--data", "PATH", path, "The trace (default: tracer.data)");
+}
+
+void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming) {
+  using binary::Demangle;
+  options.section("Names");
+  options.choice(
+      "--demangle", "STYLE", naming.demangle,
+      {{"simple|yes|on", Demangle::simple}, {"full", Demangle::full}, {"no|none|off", Demangle::none}},
+      "How to show the names of C++ and Rust functions");
+  options.flag("--libname", naming.library_names, "Add the library's name to each library call");
+  options.flag("--srcline", naming.source_lines, "Show the file and line of each function");
+  options.value("--with-syms", "PATH", naming.symbol_paths,
+                "A file or folder that has the debug information");
+}
+
+void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
+  const auto set_range = [&view](const std::string& text) { view.range = analysis::TimeRange::parse(text); };
+  options.value("-r,--time-range", "START~STOP", set_range,
+                "Keep only this stretch of time, as in 10ms~20ms");
+  const auto add_tids = [&view](const std::string& text) {
+    for (const auto tid : split(text, ','))
+      view.tids.push_back(checked_cast<uint32_t>(parse_count(tid), "the id"));
+  };
+  options.value("--tid", "TID,...", add_tids, "Keep only these threads");
+}
+
+void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
+  declare_trace_path(options, reading.path);
+  declare_filter_options(options, reading.view.filters);
+  declare_view_filters(options, reading.view);
+  options.number("-Z,--size-filter", "BYTES", reading.view.filters.min_size,
+                 "Hide functions with less code than this");
+  declare_call_kind_options(options, reading.view.filters);
+  declare_naming_options(options, reading.view.naming);
+}
+
+std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading) {
+  check_patterns(reading.view.filters);
+  auto view = std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+  print_warnings(*view);
+  return view;
+}
+
+void print_warnings(analysis::TraceView& view) {
+  for (const std::string& warning : view.take_warnings()) warn("{}", warning);
+}
+
+} // namespace tracer::cmds

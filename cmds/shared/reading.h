@@ -1,0 +1,29 @@
+// What the commands that read a trace share.
+#pragma once
+
+#include "cmds/cli/options.h"
+#include "utils/analysis/trace_view.h"
+
+namespace tracer::cmds {
+
+struct ReadingOptions {
+  std::string path = "tracer.data";
+  analysis::ViewOptions view;
+};
+
+/// -d.
+void declare_trace_path(cli::Options& options, std::string& path);
+/// --demangle, --libname, --srcline and --with-syms.
+void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming);
+/// The filters that only a reader has: -r and --tid.
+void declare_view_filters(cli::Options& options, analysis::ViewOptions& view);
+/// All of the above, those of filter_options.h, and -Z.
+void declare_reading_options(cli::Options& options, ReadingOptions& reading);
+
+/// Opens the trace, and prints the warnings that are known by then.
+std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading);
+
+/// Prints the warnings that are new. Call it after reading, which may have found damage.
+void print_warnings(analysis::TraceView& view);
+
+} // namespace tracer::cmds

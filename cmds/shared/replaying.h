@@ -1,0 +1,16 @@
+// The part of `replay` that `live` runs too.
+#pragma once
+
+#include "cmds/cli/options.h"
+#include "utils/base/terminal.h"
+#include "utils/render/replay.h"
+
+namespace tracer::cmds {
+
+/// -f, --fold, --flat, --column-view and the like.
+void declare_replay_options(cli::Options& options, render::ReplayStyle& style);
+
+/// Prints the calls, through the pager on a terminal.
+void replay(analysis::TraceView& view, const render::ReplayStyle& style, const Display& display);
+
+} // namespace tracer::cmds

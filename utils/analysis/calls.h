@@ -1,0 +1,101 @@
+// Rebuilds calls from events, for a visitor:
+//
+//     struct Visitor {
+//       void enter(const Call& call); // `end`, `ending` and `callee_time` aren't known yet.
+//       void leave(const Call& call);
+//     };
+//
+// Every call that is entered is left, innermost first. A visitor that also has
+// `caller(ThreadId, FunctionId, uint64_t time)` gets the backtraces that triggers ask for.
+#pragma once
+
+#include "utils/analysis/thread_merger.h"
+#include "utils/analysis/trace_view.h"
+
+namespace tracer::analysis {
+
+/// A call, or the stretch of one between two switches of its fiber.
+struct Call {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t callee_time = 0; ///< Of the callees that are shown.
+  trace::FunctionId function = 0;
+  trace::ThreadId thread = 0;
+  uint32_t depth = 0; ///< Zero for the outermost.
+  trace::Opening opening = trace::Opening::called;
+  trace::Ending ending = trace::Ending::returned;
+
+  /// Only a lower bound unless `is_timed()`.
+  uint64_t duration() const { return end - start; }
+  uint64_t self_time() const { return duration() - callee_time; }
+  bool is_timed() const { return ending != trace::Ending::unknown; }
+  /// False if it is counted elsewhere: where its fiber first ran, or in the parent process.
+  bool is_new() const { return is_new_call(opening); }
+};
+
+/// One thread's open calls.
+class CallStack {
+public:
+  explicit CallStack(trace::ThreadId thread) : thread_(thread) {}
+
+  template <typename Visitor>
+  void feed(std::span<const trace::Event> events, Visitor& visitor) {
+    using Kind = trace::Event::Kind;
+    if (calls_.size() <= depth_ + events.size()) calls_.resize(depth_ + events.size() + 1);
+    Call* top = &calls_[depth_];
+    uint32_t depth = depth_;
+    for (const trace::Event& event : events) {
+      if (event.kind == Kind::entry) {
+        *++top = {event.time, event.time, 0, event.function, thread_, depth++, event.opening()};
+        visitor.enter(*top);
+      } else if (event.kind == Kind::exit) {
+        top->end = event.time;
+        top->ending = event.ending();
+        top[-1].callee_time += top->duration();
+        visitor.leave(*top--);
+        --depth;
+      } else if constexpr (requires { visitor.caller(thread_, event.function, event.time); }) {
+        visitor.caller(thread_, event.function, event.time);
+      }
+    }
+    depth_ = depth;
+  }
+
+  bool empty() const { return depth_ == 0; }
+
+private:
+  std::vector<Call> calls_; ///< The first stands in for the caller of the outermost calls.
+  uint32_t depth_ = 0;
+  trace::ThreadId thread_;
+};
+
+template <typename Visitor>
+void walk_thread(TraceView& view, trace::ThreadId thread, Visitor& visitor,
+                 const trace::ReadHints& hints = {}) {
+  const auto reader = view.read(thread, hints);
+  CallStack stack(thread);
+  for (auto events = reader->next(); !events.empty(); events = reader->next()) stack.feed(events, visitor);
+}
+
+/// One whole thread after another, which is the quickest way, with a progress bar if it takes long.
+template <typename Visitor>
+void walk_by_thread(TraceView& view, Visitor& visitor) {
+  Progress progress("Reading the trace", view.unfiltered_calls());
+  for (const trace::ThreadId thread : view.threads())
+    walk_thread(view, thread, visitor, {.progress = &progress});
+}
+
+/// All threads at once, interleaved as they ran.
+template <typename Visitor>
+void walk_in_time_order(TraceView& view, Visitor& visitor) {
+  std::vector<std::unique_ptr<CallStack>> stacks(view.catalog().threads.size());
+  ThreadMerger merger(view.catalog(), view.threads(), [&](auto thread) { return view.read(thread); });
+  while (const auto run = merger.next()) {
+    auto& stack = stacks[run->thread];
+    if (!stack) stack = std::make_unique<CallStack>(run->thread);
+    stack->feed(run->events, visitor);
+    if (stack->empty()) stack.reset();
+  }
+}
+
+} // namespace tracer::analysis

@@ -1,0 +1,155 @@
+#include "utils/render/tree_printer.h"
+
+#include "utils/base/terminal.h"
+#include "utils/base/units.h"
+
+namespace tracer::render {
+namespace {
+
+using analysis::Call;
+using trace::Ending;
+using trace::Opening;
+
+/// Indenting a million frames would take terabytes, so deeper lines say their depth instead.
+constexpr size_t deepest_indent = 10'000;
+
+std::string_view remark_on(Opening opening) {
+  constexpr std::string_view remarks[] = {"", "resumed", "inherited", "entered earlier"};
+  return remarks[static_cast<size_t>(opening)];
+}
+
+std::string_view remark_on(Ending ending) {
+  constexpr std::string_view remarks[] = {"", "unwound", "suspended", "still running", "exit unknown"};
+  return remarks[static_cast<size_t>(ending)];
+}
+
+} // namespace
+
+TreePrinter::TreePrinter(const analysis::TraceView& view, const TreeStyle& style, Output& out, bool color)
+    : view_(view), style_(style), out_(out), color_(color), columns_(view, style.fields, color),
+      labels_(view.functions().size()), thread_columns_(view.catalog().threads.size()) {}
+
+void TreePrinter::print_heading() {
+  columns_.write_heading(out_, view_.options().naming.source_lines ? "FUNCTION [SOURCE]" : "FUNCTION");
+}
+
+void TreePrinter::enter(const Call& call, uint64_t repeats) {
+  if (is_holding_) print_held_entry();
+  held_ = call;
+  is_holding_ = true;
+  repeats_ = repeats;
+  backtrace_lines_ = 0;
+}
+
+void TreePrinter::leave(const Call& call) {
+  const Duration duration = call.is_timed() ? Duration::shown : Duration::blank;
+  if (is_holding_) {
+    const bool is_plain = call.opening == Opening::called && call.ending == Ending::returned;
+    const bool is_only_entry = call.opening == Opening::called && !call.is_timed();
+    if (held_.thread == call.thread && ((is_plain && style_.merge_leaves) || is_only_entry))
+      return print_leaf(call);
+    print_held_entry();
+  }
+  const Label& label = label_of(call.function);
+  start_line(call, call.end, duration);
+  if (label.is_event) return print_event(call, "in");
+  if (call.ending == Ending::returned) return out_.write(label.closing);
+  const std::string name = printable(view_.functions().name(call.function));
+  out_.print("}}{}\n", comment(fmt::format("{}: {}", name, remark_on(call.ending))));
+}
+
+void TreePrinter::caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time) {
+  if (is_holding_) print_held_entry();
+  if (thread != thread_) switch_thread(thread);
+  columns_.write(out_, {.function = function, .thread = thread}, time, Duration::backtrace);
+  const std::string text =
+      fmt::format("[{:2}] {}", backtrace_lines_++, printable(view_.functions().name(function)));
+  out_.print("{}\n", comment(text).substr(1));
+}
+
+void TreePrinter::print_held_entry() {
+  is_holding_ = false;
+  const Label& label = label_of(held_.function);
+  start_line(held_, held_.start, Duration::blank);
+  if (label.is_event) return print_event(held_, "out");
+  out_.write(label.name);
+  out_.write("() {");
+  end_line(remark_on(held_.opening), label);
+}
+
+void TreePrinter::print_leaf(const Call& call) {
+  is_holding_ = false;
+  const Label& label = label_of(call.function);
+  start_line(call, held_.start, call.is_timed() ? Duration::shown : Duration::blank);
+  if (label.is_event) {
+    out_.print("/* {} */", label.name);
+    return end_line("", label);
+  }
+  out_.write(label.name);
+  out_.write("();");
+  end_line(remark_on(call.ending), label);
+}
+
+/// One end of an event that other lines interrupt.
+void TreePrinter::print_event(const Call& call, std::string_view direction) {
+  const bool is_start = direction == "out";
+  const std::string& name = view_.functions().name(call.function);
+  if (view_.functions().is_off_cpu(call.function))
+    out_.print("/* linux:sched-{}{} */\n", direction,
+               is_start && name == trace::preempted_event ? " (pre-empted)" : "");
+  else
+    out_.print("/* {}: {} */\n", printable(name), is_start ? "start" : "end");
+}
+
+void TreePrinter::start_line(const Call& call, uint64_t time, Duration duration) {
+  if (call.thread != thread_) switch_thread(call.thread);
+  columns_.write(out_, call, time, duration);
+  if (call.depth <= deepest_indent)
+    out_.fill(2 * (margin_ + call.depth), ' ');
+  else
+    out_.print("[depth {}] ", call.depth);
+}
+
+void TreePrinter::end_line(std::string_view remark, const Label& label) {
+  if (repeats_ > 1) out_.write(comment(fmt::format("{} times", repeats_)));
+  if (!remark.empty()) out_.write(comment(remark));
+  if (!label.source_line.empty()) out_.write(label.source_line);
+  out_.put('\n');
+}
+
+void TreePrinter::switch_thread(trace::ThreadId thread) {
+  if (style_.task_newline && thread_) {
+    columns_.write_blank(out_);
+    out_.put('\n');
+  }
+  thread_ = thread;
+  if (!style_.column_view) return;
+  if (!thread_columns_[thread]) thread_columns_[thread] = columns_used_++;
+  margin_ = static_cast<size_t>(
+      std::min<uint64_t>(uint64_t{*thread_columns_[thread]} * style_.column_offset, deepest_indent));
+}
+
+std::string TreePrinter::comment(std::string_view text) const {
+  return color_ ? fmt::format(" {}/* {} */{}", ansi::gray, text, ansi::reset)
+                : fmt::format(" /* {} */", text);
+}
+
+const TreePrinter::Label& TreePrinter::label_of(trace::FunctionId function) {
+  Label& label = labels_[function];
+  if (label.closing.empty()) [[unlikely]]
+    label = make_label(function);
+  return label;
+}
+
+TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
+  const analysis::Functions& functions = view_.functions();
+  const std::string name = printable(functions.name(function));
+  const std::string source = view_.options().naming.source_lines ? functions.source_line(function) : "";
+  const std::string_view color = color_ ? view_.selection().actions(function).color : "";
+  return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
+          .closing = fmt::format("}}{}\n", style_.comments ? comment(name) : ""),
+          .source_line = source.empty() ? "" : comment(printable(source)),
+          .is_event = functions.is_event(function)};
+}
+
+} // namespace tracer::render

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace tracer::select {
+
+/// When tracing was on. It keeps a history because threads are not processed in step with each other.
+class TraceSwitch {
+public:
+  explicit TraceSwitch(bool starts_on) : starts_on_(starts_on) {}
+
+  /// A time before the last change is raised to it.
+  void set(uint64_t time, bool on) {
+    if (on != is_on(UINT64_MAX)) flips_.push_back(flips_.empty() ? time : std::max(time, flips_.back()));
+  }
+
+  bool is_on(uint64_t time) const {
+    const auto flips = std::upper_bound(flips_.begin(), flips_.end(), time) - flips_.begin();
+    return starts_on_ == (flips % 2 == 0);
+  }
+
+  /// Bounds the history, for an owner that will ask about no earlier time.
+  void forget_before(uint64_t time) {
+    starts_on_ = is_on(time);
+    flips_.erase(flips_.begin(), std::upper_bound(flips_.begin(), flips_.end(), time));
+  }
+
+private:
+  bool starts_on_;
+  std::vector<uint64_t> flips_;
+};
+
+} // namespace tracer::select
