@@ -5,12 +5,14 @@
 # make bench   speed, size and memory beside uftrace (SECTIONS="record read" picks some)
 # make fuzz    each fuzzer for FUZZ_SECONDS
 # make random  SEEDS random programs, from FIRST_SEED on
+# make install, uninstall, dist, deb
 # make clean
 #
-# V=1 shows the commands, and WERROR=1 makes warnings errors. More in docs/development.md.
+# V=1 shows the commands, and WERROR=1 makes warnings errors. More in docs/development.md,
+# and in docs/installing.md for CROSS_COMPILE, STATIC, SYSROOT, PREFIX and DESTDIR.
 
 export PATH ?= /usr/local/bin:/usr/bin:/bin
-BUILD ?= build
+BUILD ?= build$(if $(CROSS_COMPILE),/$(patsubst %-,%,$(notdir $(CROSS_COMPILE))))
 CXXFLAGS ?= -O2 -g1
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
@@ -28,21 +30,28 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
 HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -pthread
 
+include packaging/toolchain.mk
+
 HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*'))
 HOST_OBJECTS := $(HOST_SOURCES:%.cpp=$(BUILD)/host/%.o)
 
 .PHONY: all demo clean
-all: $(BUILD)/tracer
+.DEFAULT_GOAL := all
+TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
+all: $(TOOL)
 
 $(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(BUILD)/host/packaging/static_fmt.o
+	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
 
-$(BUILD)/host/%.o: %.cpp | $(PRECOMPILED)
+$(BUILD)/host/%.o: %.cpp | $(PRECOMPILED) $(CROSS_LIBRARIES)
 	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -c -o $@ $<
 
-$(BUILD)/host/precompiled.h: utils/base/precompiled.h
+$(BUILD)/host/precompiled.h: utils/base/precompiled.h | $(CROSS_LIBRARIES)
 	$(call step,PCH) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -c -o $@.gch $<
 	@cp $< $@
 
@@ -56,5 +65,6 @@ clean:
 	rm -rf $(BUILD)
 
 -include libmcount/runtime.mk
+include packaging/packaging.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/host $(BUILD)/sanitize $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -62,7 +62,7 @@ def check(sources: list[str], flags: Flags, scratch: str) -> str:
 
 
 def main() -> int:
-    roots = sys.argv[1:] or ["arch", "cmds", "examples", "libmcount", "tests", "utils"]
+    roots = sys.argv[1:] or ["arch", "cmds", "examples", "libmcount", "packaging", "tests", "utils"]
     sources = sorted(str(path) for root in map(Path, roots) for path in [root, *root.rglob("*")]
                      if path.suffix == ".cpp")
     known = flags_from_make()

@@ -1,5 +1,6 @@
 #include "cmds/cli/dispatch.h"
 
+#include "cmds/cli/complete.h"
 #include "cmds/cli/help.h"
 #include "cmds/cli/parse.h"
 #include "utils/base/output.h"
@@ -108,9 +109,24 @@ bool could_be_program(const std::string& word) {
   return word.find('/') != std::string::npos || access(word.c_str(), F_OK) == 0 || find_in_path(word);
 }
 
+/// `words` end with the one that is being typed.
+std::string completions(const Commands& commands, Words words) {
+  const CommandInfo* command = words.size() > 1 ? find_command(commands, words.front()) : nullptr;
+  if (command) {
+    words.erase(words.begin());
+    return complete_options(Invocation(*command).options, words);
+  }
+  if (words.empty()) return "";
+  if (words.front() == "help" || (words.size() == 1 && !words.front().starts_with('-')))
+    return complete_command(commands, words.back());
+  command = find_command(commands, default_command);
+  return command ? complete_options(Invocation(*command).options, words) : "";
+}
+
 int choose_and_run(const Commands& commands, Words& words) {
   const std::string first = words.front();
   if (first == "-V" || first == "--version") return print(fmt::format("tracer {}\n", version));
+  if (first == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}));
   if (first == "-h" || first == "--help" || first == "help") {
     if (words.size() == 1) return print(overview(commands));
     const CommandInfo* topic = find_command(commands, words[1]);

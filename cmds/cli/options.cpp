@@ -2,6 +2,8 @@
 
 #include "utils/base/text.h"
 
+#include <algorithm>
+
 namespace tracer::cli {
 
 Option& Options::add(Option::Kind kind, std::string_view names, std::string_view value_name, Parser parse,
@@ -82,6 +84,22 @@ void Options::positional(std::string_view value_name, std::string& target, bool 
                          std::string_view help) {
   positional(
       value_name, [&target](const std::string& text) { target = text; }, required, help);
+}
+
+void Options::pass_on(const Options& other, std::vector<std::string>& words) {
+  for (const Option& option : other.all()) {
+    options_.emplace_back(option).parse = [option, &words](const std::string& text) {
+      option.parse(text);
+      words.push_back(option.names.back());
+      if (option.kind == Option::Kind::value) words.push_back(text);
+    };
+  }
+}
+
+const Option* Options::find(std::string_view name) const {
+  for (const auto& option : options_)
+    if (std::find(option.names.begin(), option.names.end(), name) != option.names.end()) return &option;
+  return nullptr;
 }
 
 } // namespace tracer::cli

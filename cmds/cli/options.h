@@ -82,7 +82,11 @@ public:
   /// The first word that is no option, and all after it exactly as typed. It is never left empty.
   void program(std::vector<std::string>& words) { program_ = &words; }
 
+  /// For a command that runs another: takes all of its options, and collects those given as `words` for it.
+  void pass_on(const Options& other, std::vector<std::string>& words);
+
   const std::vector<Option>& all() const { return options_; }
+  const Option* find(std::string_view name) const;
   std::vector<std::string>* program() const { return program_; }
 
 private:

@@ -34,17 +34,11 @@ std::string describe_unknown(const Options& options, const std::string& word) {
   return fmt::format("unknown option '{}'. Did you mean '--{}'?", name, nearest.front());
 }
 
-const Option* find_option(const Options& options, std::string_view name) {
-  for (const auto& option : options.all())
-    if (std::find(option.names.begin(), option.names.end(), name) != option.names.end()) return &option;
-  return nullptr;
-}
-
 /// CLI11 words these mistakes obscurely, and takes the next word as the value of `--name=`.
 void check_values(const Options& options, const std::vector<std::string>& words, size_t option_words) {
   for (size_t i = 0; i < option_words; i++) {
     const std::string name = words[i].substr(0, words[i].find('='));
-    const Option* option = find_option(options, name);
+    const Option* option = options.find(name);
     if (!option) continue;
     const bool has_equals = name != words[i];
     if (option->kind == Option::Kind::flag) {

@@ -1,0 +1,35 @@
+# Installing, tarballs and the Debian package. They all hold the tree that packaging/install lays out.
+
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.* version = "\(.*\)";/\1/p' utils/base/version.h)
+DIST ?= $(BUILD)/dist
+DIST_TRIPLES ?= $(foreach triple,x86_64-linux-gnu arm-linux-gnueabihf aarch64-linux-gnu,\
+  $(if $(shell command -v $(triple)-g++),$(triple)))
+MAN_PAGES := $(patsubst docs/man/%.md,$(BUILD)/man/%.1,$(wildcard docs/man/*.md))
+
+.PHONY: man install uninstall dist tarball deb
+
+man: $(MAN_PAGES)
+
+$(BUILD)/man/%.1: docs/man/%.md scripts/man-page
+	$(call step,MAN) scripts/man-page $< $(VERSION) >$@
+
+install: all $(if $(shell command -v lowdown),man)
+	@packaging/install $(TOOL) "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	@packaging/install --remove "$(DESTDIR)$(PREFIX)"
+
+dist: $(DIST_TRIPLES:%=dist-%)
+
+dist-%:
+	@$(MAKE) tarball STATIC=1 DIST=$(DIST) \
+	  $(if $(filter $(ARCHITECTURE)-%,$*),,CROSS_COMPILE=$*- CXX=$*-g++ STRIP=$*-strip BUILD=$(BUILD)/$*)
+
+tarball: all man
+	@STRIP="$(STRIP)" packaging/archive tar $(TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
+
+# The libraries that a package needs can only be looked up for the machine's own architecture.
+deb: all man $(if $(CROSS_COMPILE),$(BUILD)/tracer-static)
+	@STRIP="$(STRIP)" packaging/archive deb $(if $(CROSS_COMPILE),$(BUILD)/tracer-static,$(TOOL)) \
+	  $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
