@@ -38,13 +38,16 @@ HOST_OBJECTS := $(HOST_SOURCES:%.cpp=$(BUILD)/host/%.o)
 .PHONY: all demo clean
 .DEFAULT_GOAL := all
 TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
-all: $(TOOL)
+all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner
 
 $(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/tracer-static: $(HOST_OBJECTS) $(BUILD)/host/packaging/static_fmt.o
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+
+$(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
+	$(call step,COPY) cp $< $@
 
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
 

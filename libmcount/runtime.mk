@@ -2,8 +2,7 @@
 TRIPLE_x86_64 := x86_64-linux-gnu
 TRIPLE_arm := arm-linux-gnueabihf
 TRIPLE_aarch64 := aarch64-linux-gnu
-NATIVE_RUNTIME := $(patsubst arm%,arm,$(firstword $(subst -, ,$(shell $(CXX) -dumpmachine))))
-runtime_compiler = $(if $(filter $(1),$(NATIVE_RUNTIME)),$(CXX),$(TRIPLE_$(1))-g++)
+runtime_compiler = $(if $(filter $(1),$(ARCHITECTURE)),$(CXX),$(TRIPLE_$(1))-g++)
 RUNTIMES ?= $(foreach arch,x86_64 arm aarch64,\
   $(if $(shell command -v $(firstword $(call runtime_compiler,$(arch)))),$(arch)))
 

@@ -24,7 +24,7 @@ dist: $(DIST_TRIPLES:%=dist-%)
 
 dist-%:
 	@$(MAKE) tarball STATIC=1 DIST=$(DIST) \
-	  $(if $(filter $(ARCHITECTURE)-%,$*),,CROSS_COMPILE=$*- CXX=$*-g++ STRIP=$*-strip BUILD=$(BUILD)/$*)
+	  $(if $(filter $(ARCHITECTURE)-%,$*),,CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/$*)
 
 tarball: all man
 	@STRIP="$(STRIP)" packaging/archive tar $(TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)

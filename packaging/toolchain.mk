@@ -1,10 +1,12 @@
 # Which compiler builds the tool, and where its libraries are.
 
 ifeq ($(origin CXX),default)
-CXX := $(CROSS_COMPILE)g++
+# There is no C here, so CC only serves to name its sibling.
+c_compiler := $(if $(filter default undefined,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
+CXX := $(shell echo '$(c_compiler)' | sed -E 's/(^|[ /-])(gcc|cc|clang)(-[0-9.]+)?( |$$)/\1\2++\3\4/; s/gcc\+/g+/; s/cc\+/c+/')
 endif
 override CXX += $(SYSROOT:%=--sysroot=%)
-STRIP ?= $(CROSS_COMPILE)strip
+STRIP ?= $(shell $(CXX) -print-prog-name=strip)
 
 MACHINE := $(shell $(CXX) -dumpmachine 2>/dev/null)
 ARCHITECTURE := $(patsubst arm%,arm,$(firstword $(subst -, ,$(MACHINE))))

@@ -15,29 +15,38 @@ UNIT_SOURCES := $(wildcard tests/unit/*.cpp)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
+PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
 objects = $(patsubst %.cpp,$(BUILD)/$(1)/%.o,$(2))
 
-.PHONY: test test-programs test-unit test-e2e test-sanitized random bench fuzz lint
+.PHONY: test test-programs test-unit test-e2e test-sanitized test-boards random bench fuzz lint
 .SECONDARY:
 
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) test-programs
+	@$(MAKE) test-programs board-arm-linux-gnueabihf
 	@$(MAKE) -j1 --keep-going test-unit test-e2e test-sanitized 2>&1 | scripts/count-results
 
-test-programs: all $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer \
-  $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
+# A static tracer for the guests that the tests boot. Unoptimised, since it takes a third of the time to build.
+board-%:
+	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O0 PRECOMPILE=1 \
+	  RUNTIMES=$(firstword $(subst -, ,$*))
+
+test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
+	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py
+
+test-programs: all $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests \
+  $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
 
 test-unit: $(BUILD)/unit-tests
 	$<
 
 test-e2e: all
-	@$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS)
+	@$(PYTEST)
 
 test-sanitized: test-programs
 	$(BUILD)/sanitize/unit-tests
-	@$(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --sanitized $(PYTEST_FLAGS)
+	@$(PYTEST) --sanitized
 
 random: all
 	@$(TEST_ENVIRONMENT) $(PYTHON) -m generator --first $(FIRST_SEED) --count $(SEEDS) --jobs $(JOBS) \

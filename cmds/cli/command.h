@@ -51,7 +51,7 @@ inline constexpr ExitStatuses launcher_statuses{.failure = 125, .wrong_usage = 1
 struct CommandInfo {
   std::string_view name;
   std::string_view summary; ///< One line, with no full stop.
-  std::unique_ptr<Command> (*create)();
+  std::function<std::unique_ptr<Command>()> create;
   std::string_view examples = {}; ///< Command lines for `--help`, separated by newlines.
   ExitStatuses statuses = {};
 };

@@ -36,7 +36,7 @@ std::string usage_line(const CommandInfo& command, const Options& options) {
     if (option.kind != Option::Kind::positional) continue;
     line += option.required ? " " + option.value_name : " [" + option.value_name + "]";
   }
-  return options.program() ? line + " PROGRAM [ARGUMENTS...]" : line;
+  return options.program() ? fmt::format("{} {} [ARGUMENTS...]", line, options.program_name()) : line;
 }
 
 std::vector<std::string> sections_of(const Options& options) {

@@ -80,7 +80,10 @@ public:
   void positional(std::string_view value_name, std::string& target, bool required, std::string_view help);
 
   /// The first word that is no option, and all after it exactly as typed. It is never left empty.
-  void program(std::vector<std::string>& words) { program_ = &words; }
+  void program(std::vector<std::string>& words, std::string_view value_name = "PROGRAM") {
+    program_ = &words;
+    program_name_ = value_name;
+  }
 
   /// For a command that runs another: takes all of its options, and collects those given as `words` for it.
   void pass_on(const Options& other, std::vector<std::string>& words);
@@ -88,6 +91,7 @@ public:
   const std::vector<Option>& all() const { return options_; }
   const Option* find(std::string_view name) const;
   std::vector<std::string>* program() const { return program_; }
+  const std::string& program_name() const { return program_name_; }
 
 private:
   Option& add(Option::Kind kind, std::string_view names, std::string_view value_name, Parser parse,
@@ -97,6 +101,7 @@ private:
 
   std::vector<Option> options_;
   std::vector<std::string>* program_ = nullptr;
+  std::string program_name_;
   std::string section_ = "Options";
 };
 

@@ -101,7 +101,8 @@ void apply(const Options& options, const ParsedLine& line) {
   for (const auto& option : options.all())
     if (option.required && !is_given(option, line)) throw UsageError(option.value_name + " is missing");
   if (!options.program()) return;
-  if (line.program.empty()) throw UsageError("name the program to run, after the options");
+  if (line.program.empty())
+    throw UsageError(options.program_name() + " is missing. It comes after the options");
   *options.program() = line.program;
 }
 

@@ -1,6 +1,10 @@
 """Fixtures: `tracer` works in a fresh folder, and a test that takes `target` runs for all four."""
+import contextlib
+import functools
+
 import pytest
 
+from harness.guest import booted
 from harness.paths import SANITIZED_TRACER, TRACER
 from harness.targets import TARGETS
 from harness.tracer import Tracer
@@ -8,11 +12,13 @@ from harness.tracer import Tracer
 
 def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="test the build with ASan and UBSan")
+    parser.addoption("--exhaustive", action="store_true", help="add the tests that are too slow for every run")
 
 
 def pytest_collection_modifyitems(config, items):
-    unwanted = "release_only" if config.getoption("--sanitized") else "sanitized_only"
-    items[:] = [item for item in items if not item.get_closest_marker(unwanted)]
+    unwanted = ["release_only" if config.getoption("--sanitized") else "sanitized_only"]
+    unwanted += [] if config.getoption("--exhaustive") else ["exhaustive"]
+    items[:] = [item for item in items if not any(map(item.get_closest_marker, unwanted))]
 
 
 @pytest.fixture
@@ -26,3 +32,11 @@ def tracer(request, tmp_path):
                         for name, target in TARGETS.items()])
 def target(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def boot(tmp_path_factory):
+    """`boot("armhf")` or `boot("arm64")` is a `Guest`. Each boots once, and sees every test's folder."""
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda architecture: running.enter_context(
+            booted(architecture, tmp_path_factory.mktemp(architecture), tmp_path_factory.getbasetemp())))

@@ -27,11 +27,12 @@ def options_in_tables(page):
 
 
 def pages_for(command):
-    """The command's page, and those that it leaves some options to."""
-    page = MANUAL / f"tracer-{command}.md"
-    section = page.read_text().partition("\n## Options\n")[2].partition("\n## ")[0]
-    linked = re.findall(r"\]\((tracer[\w-]*\.md)", section)
-    return [page, *(MANUAL / name for name in ["tracer.md", *linked])]
+    """The command's page, and those that it leaves some options to, directly or not."""
+    names = [f"tracer-{command}.md", "tracer.md"]
+    for name in names:
+        section = (MANUAL / name).read_text().partition("\n## Options\n")[2].partition("\n## ")[0]
+        names += set(re.findall(r"\]\((tracer[\w-]*\.md)", section)) - set(names)
+    return [MANUAL / name for name in names]
 
 
 def test_each_command_has_a_page_with_an_example(tracer):

@@ -86,7 +86,7 @@ TEST_CASE("wrong usage names the option and the cure") {
   CHECK(complaint({"-D"}) == "-D needs a value: -D N");
   CHECK(complaint({"--depth=", "3", "prog"}) == "--depth needs a value: --depth N");
   CHECK(complaint({"--verbose=no", "prog"}) == "--verbose takes no value");
-  CHECK(complaint({"-v"}) == "name the program to run, after the options");
+  CHECK(complaint({"-v"}) == "PROGRAM is missing. It comes after the options");
   CHECK(complaint({}, false) == "FUNC is missing");
   CHECK(complaint({"f", "g"}, false) == "unexpected argument 'g'");
 }

@@ -1,6 +1,7 @@
 // C++ names. The short form is printed from libiberty's parse tree, and spelled as uftrace spells it.
 #include "utils/binary/demanglers.h"
 
+#define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, differently.
 #include <libiberty/demangle.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 // Rust names, legacy and v0. Both schemes give a function the same short name wherever they can.
 #include "utils/binary/demanglers.h"
 
+#define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, differently.
 #include <libiberty/demangle.h>
 
 #include <algorithm>

@@ -1,0 +1,113 @@
+"""An emulated board: Debian's ARM kernel under qemu-system, with BusyBox, Dropbear and the C and C++ libraries."""
+import contextlib
+import shlex
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .paths import BUILD, ROOT
+from .process import TIME_LIMIT_S, Environment, Result, Word, run, started
+from .tracer import Tracer
+
+HOST = "board"  # Its name in the ssh configuration. The users are root and pi.
+EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
+             "arm64": "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off"}
+
+
+@dataclass(frozen=True)
+class Guest:
+    folder: Path
+    port: int  # Dropbear's, on 127.0.0.1.
+
+    @property
+    def ssh(self) -> list[str]:
+        """The command to put before "board" or "pi@board". Each use makes a connection of its own."""
+        return ["ssh", "-F", str(self.folder / "ssh_config")]
+
+    @property
+    def _shared_ssh(self) -> list[str]:
+        return [*self.ssh, "-S", "control"]  # Relative, since a socket's path must be short.
+
+    def shell(self, script: str, stdin: bytes = b"") -> Result:
+        """Runs as root, over a connection that is already open."""
+        return run([*self._shared_ssh, HOST, script], self.folder, stdin=stdin)
+
+    def native_tracer(self, triple: str) -> Path:
+        """The tool from `make board-TRIPLE`, where the guest sees it."""
+        built, copy = BUILD / "boards" / triple, self.folder / triple
+        if not copy.exists():
+            assert (built / "tracer-static").exists(), f"run make board-{triple}"
+            shutil.copytree(built / "lib", copy / "lib")
+            shutil.copy(built / "tracer-static", copy / "tracer")
+            self.shell(shlex.join(["cp", "-r", str(copy), "/"])).check()
+        return Path("/", triple, "tracer")
+
+
+@dataclass(frozen=True)
+class GuestTracer(Tracer):
+    """Records in a guest, with its native tracer. The other commands read that trace on the host."""
+    guest: Guest = field(kw_only=True)
+    triple: str = field(kw_only=True)
+
+    def run(self, *words: Word, env: Environment = None, stdin: bytes = b"") -> Result:
+        if words[0] != "record":
+            return super().run(*words, env=env, stdin=stdin)
+        command = ["env", *map("=".join, (env or {}).items()), self.guest.native_tracer(self.triple), *words]
+        return self.guest.shell(f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}", stdin)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _prepare(guest: Guest, image: Path) -> None:
+    """Makes a key for this boot alone, and adds it and /init to the image."""
+    folder = guest.folder
+    run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], folder).check()
+    (folder / "ssh_config").write_text(
+        f"Host {HOST}\n  HostName 127.0.0.1\n  Port {guest.port}\n  User root\n  BatchMode yes\n"
+        f'  IdentityFile "{folder}/key"\n  IdentitiesOnly yes\n  IdentityAgent none\n  LogLevel ERROR\n'
+        f'  UserKnownHostsFile "{folder}/known_hosts"\n  StrictHostKeyChecking accept-new\n')
+    shutil.copy(Path(__file__).with_name("guest_init"), folder / "init")
+    shutil.copy(image / "root.cpio", folder)
+    run(["cpio", "--create", "--append", "--format=newc", "--file=root.cpio"], folder,
+        stdin=b"init\nkey.pub\n").check()
+
+
+def _wait_for(path: Path, text: str, child: "subprocess.Popen[bytes]") -> None:
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while text not in (shown := path.read_text(errors="replace")):
+        assert child.poll() is None and time.monotonic() < deadline, f"{child.args!r} shows:\n{shown[-3000:]}"
+        time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def _once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
+    with log.open("wb") as output, started(command, log.parent, stdout=output, stderr=output) as child:
+        _wait_for(log, text, child)
+        yield
+
+
+@contextlib.contextmanager
+def booted(architecture: str, folder: Path, shared: Path) -> Iterator[Guest]:
+    """`shared` has the same path in the guest, and must hold `folder`. The guest can reach no network."""
+    image = Path(run([ROOT / "scripts/guest-image", architecture], folder, time_limit_s=900).check().out.strip())
+    guest = Guest(folder, _free_port())
+    _prepare(guest, image)
+    emulator: list[Word] = [
+        *EMULATORS[architecture].split(), "-smp", "2", "-m", "768", "-nographic", "-no-reboot",
+        "-kernel", image / "vmlinuz", "-initrd", "root.cpio",
+        "-append", f"console=ttyAMA0 quiet panic=-1 cryptomgr.notests shared={shared}",
+        "-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{guest.port}-:22",
+        "-device", "virtio-net-device,netdev=net",
+        "-fsdev", f"local,id=shared,path={shared},security_model=none",
+        "-device", "virtio-9p-device,fsdev=shared,mount_tag=shared"]
+    connection: list[Word] = [*guest._shared_ssh, "-M", HOST, "echo connected; exec sleep 1000000"]
+    with _once_ready(emulator, folder / "console", "The guest is ready"), \
+            _once_ready(connection, folder / "connection", "connected"):
+        yield guest
