@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the scripts that download something once and keep it.
 scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-caches=${XDG_CACHE_HOME:-$(echo ~)/.cache}
+caches=${XDG_CACHE_HOME:-~/.cache}
 
 private_apt() { "$scripts/private-apt" "$@"; }
 

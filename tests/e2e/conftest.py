@@ -12,7 +12,7 @@ from harness.tracer import Tracer
 
 def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="test the build with ASan and UBSan")
-    parser.addoption("--exhaustive", action="store_true", help="add the tests that are too slow for every run")
+    parser.addoption("--exhaustive", action="store_true", help="add the slowest tests")
 
 
 def pytest_collection_modifyitems(config, items):

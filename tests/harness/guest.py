@@ -1,4 +1,4 @@
-"""An emulated board: Debian's ARM kernel under qemu-system, with BusyBox, Dropbear and the C and C++ libraries."""
+"""An emulated board: Debian's ARM kernel under qemu-system, with BusyBox, Dropbear and a libc."""
 import contextlib
 import shlex
 import shutil
@@ -57,7 +57,8 @@ class GuestTracer(Tracer):
         if words[0] != "record":
             return super().run(*words, env=env, stdin=stdin)
         command = ["env", *map("=".join, (env or {}).items()), self.guest.native_tracer(self.triple), *words]
-        return self.guest.shell(f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}", stdin)
+        script = f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}"
+        return self.guest.shell(script, stdin)
 
 
 def _free_port() -> int:
@@ -96,7 +97,8 @@ def _once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
 @contextlib.contextmanager
 def booted(architecture: str, folder: Path, shared: Path) -> Iterator[Guest]:
     """`shared` has the same path in the guest, and must hold `folder`. The guest can reach no network."""
-    image = Path(run([ROOT / "scripts/guest-image", architecture], folder, time_limit_s=900).check().out.strip())
+    fetched = run([ROOT / "scripts/guest-image", architecture], folder, time_limit_s=900).check()
+    image = Path(fetched.out.strip())
     guest = Guest(folder, _free_port())
     _prepare(guest, image)
     emulator: list[Word] = [
