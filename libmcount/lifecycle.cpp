@@ -24,7 +24,7 @@ namespace tracer::runtime {
 
 extern "C" void tracer_thunk_hook();
 ProcessState tracer_process;
-__thread ThreadState tracer_thread;
+[[gnu::tls_model("initial-exec")]] __thread ThreadState tracer_thread;
 
 namespace {
 

@@ -62,7 +62,8 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
   app.allow_extras();
   std::map<const CLI::Option*, const Option*> declared;
   for (const auto& option : options.all()) declared[add_to(app, option)] = &option;
-  if (options.program()) app.positionals_at_end()->add_option("PROGRAM")->expected(-1)->allow_extra_args();
+  if (options.program())
+    app.positionals_at_end()->add_option("PROGRAM")->expected(1, -1)->allow_extra_args()->take_all();
 
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));

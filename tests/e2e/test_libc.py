@@ -31,7 +31,8 @@ def test_runtime_needs_only_what_libc_had_in_glibc_2_28(architecture):
     # A symbol that has since moved in from libpthread or libdl has a newer default version too.
     libc = run([*RUNTIMES[architecture].compiler("cc"), "-print-file-name=libc.so.6"], BUILD).out.strip()
     versioned = (re.fullmatch(r"(\w+)@@GLIBC_2\.(\d+).*", name) for _, _, name in dynamic_symbols(libc))
-    assert required_imports(architecture) <= {found[1] for found in versioned if found and int(found[2]) <= 28}
+    old_enough = {found[1] for found in versioned if found and int(found[2]) <= 28}
+    assert required_imports(architecture) <= old_enough
 
 
 @pytest.mark.parametrize("architecture", RUNTIMES)
