@@ -2,7 +2,8 @@
 TRIPLE_x86_64 := x86_64-linux-gnu
 TRIPLE_arm := arm-linux-gnueabihf
 TRIPLE_aarch64 := aarch64-linux-gnu
-runtime_compiler = $(if $(filter $(1),$(ARCHITECTURE)),$(CXX),$(TRIPLE_$(1))-g++)
+native_compiler = $(filter-out -mcpu=% -march=% -mfpu=%,$(CXX))
+runtime_compiler = $(if $(filter $(1),$(ARCHITECTURE)),$(native_compiler),$(TRIPLE_$(1))-g++)
 RUNTIMES ?= $(foreach arch,x86_64 arm aarch64,\
   $(if $(shell command -v $(firstword $(call runtime_compiler,$(arch)))),$(arch)))
 

@@ -62,7 +62,7 @@ def run(command: Sequence[Word], cwd: Path, env: Environment = None, stdin: byte
         return _result(command, child.returncode, out.read(), err.read())
 
 
-def run_on_terminal(command: Sequence[Word], cwd: Path, env: Environment = None) -> Result:
+def run_on_terminal(command: Sequence[Word], cwd: Path, env: Environment = None, keys: bytes = b"") -> Result:
     """Runs with an 80x24 pseudo-terminal for all three streams. `out` is everything that it showed."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
@@ -71,6 +71,7 @@ def run_on_terminal(command: Sequence[Word], cwd: Path, env: Environment = None)
                  stdin=theirs, stdout=theirs, stderr=theirs,
                  preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as child:
         os.close(theirs)
+        os.write(ours, keys)
         with contextlib.suppress(OSError):  # EIO is how a terminal says that its last user has gone.
             while select.select([ours], [], [], TIME_LIMIT_S)[0]:
                 shown += os.read(ours, 65536)
