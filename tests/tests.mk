@@ -35,13 +35,13 @@ board-%:
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
 	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py
 
-test-programs: all $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests \
+test-programs: all $(BUILD)/inspect $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests \
   $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
 
 test-unit: $(BUILD)/unit-tests
 	$<
 
-test-e2e: all
+test-e2e: all $(BUILD)/inspect
 	@$(PYTEST)
 
 test-sanitized: test-programs
@@ -68,6 +68,9 @@ lint:
 	@$(TEST_ENVIRONMENT) scripts/lint
 
 $(BUILD)/unit-tests: $(call objects,host,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
+	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/inspect: $(call objects,host,tests/tools/inspect.cpp $(filter arch/% utils/b%,$(LIBRARY_SOURCES)))
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/host/tests/%.o: tests/%.cpp

@@ -1,0 +1,164 @@
+#include "arch/backend.h"
+
+#include "arch/host/explorer.h"
+#include "arch/host/linker_stubs.h"
+#include "utils/binary/hooks.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracer::arch {
+namespace {
+
+/// A prologue that spills every argument and probes the stack has a few hundred instructions.
+constexpr size_t max_prologue_steps = 4096;
+constexpr uint64_t max_prologue_size = 1024;
+
+constexpr std::string_view unknown_start = "its start is unknown, as the file is stripped";
+constexpr std::string_view undecodable = "its prologue could not be decoded";
+constexpr std::string_view not_in_prologue = "the hook is not called from its prologue";
+constexpr std::string_view off_stack = "its return address is not kept on the stack";
+constexpr std::string_view unknown_slot = "its return address could not be followed through the prologue";
+constexpr std::string_view unknown_frame = "no register leads to its frame when the hook is called";
+
+std::optional<abi::Hook> hook_of(const binary::Import* import) {
+  return import == nullptr ? std::nullopt : binary::hook_named(import->name);
+}
+
+/// Runs a function up to its call of the hook.
+class Prologue {
+public:
+  Prologue(CodeReader& code, HookSite& site) : code_(code), site_(site) {}
+
+  /// Fills in the site's recipe, or its reason. `start` may be a guess: then the way must be free of calls,
+  /// since one that never returns could lead into the next function.
+  void read(uint64_t start, uint64_t end, bool is_certain) {
+    at_hook_.reset();
+    Explorer explorer(code_, {start, end}, max_prologue_steps);
+    explorer.add_path(start, MachineState(code_));
+    const bool is_whole = explorer.run([&](const Instruction& next, const auto& before, const auto& after) {
+      if (next.flow != Flow::call) return true;
+      if (code_.isa().without_mode(next.end()) != site_.address)
+        return is_certain && !hook_of(callee(next, after));
+      if (!at_hook_) at_hook_ = before;
+      at_hook_->merge(before);
+      const binary::Import* hook = callee(next, after);
+      is_bound_lazily_ = hook != nullptr && hook->is_jump_slot && !code_.file().dynamic().binds_now;
+      return false;
+    });
+    site_.reason = !is_whole ? undecodable : !at_hook_ ? not_in_prologue : write_recipe(*at_hook_);
+  }
+
+private:
+  const binary::Import* callee(const Instruction& call, const MachineState& after) {
+    if (call.target) return import_behind_stub(code_, *call.target);
+    const auto slot = after[destination].slot();
+    return slot ? code_.file().import_at(*slot) : nullptr;
+  }
+
+  std::string_view write_recipe(const MachineState& state) {
+    if ((state.misuse() & MachineState::kept_off_stack) != 0) return off_stack;
+    if ((state.misuse() & MachineState::replaced) != 0 || state.return_slot().kind == Value::unknown)
+      return unknown_slot;
+
+    const Convention& convention = code_.convention();
+    for (const Register base : convention.frame_bases) {
+      if (is_bound_lazily_ && bit(convention.binding_clobbered, base)) continue;
+      if (!state[base].is_relative_to(convention.stack_pointer)) continue;
+      const uint64_t pushed_by_call = convention.link_register == no_register ? convention.word_size : 0;
+      const auto slot = static_cast<int64_t>(state.return_slot().offset - state[base].offset);
+      const auto top = static_cast<int64_t>(pushed_by_call - state[base].offset);
+      if (!std::in_range<int32_t>(slot) || !std::in_range<int32_t>(top) || slot >= top) continue;
+      site_.recipe = {
+          {static_cast<int32_t>(slot), base}, {static_cast<int32_t>(top), base}, state.return_signature()};
+      return {};
+    }
+    return unknown_frame;
+  }
+
+  CodeReader& code_;
+  HookSite& site_;
+  std::optional<MachineState> at_hook_;
+  bool is_bound_lazily_ = false;
+};
+
+void read_stripped_prologue(CodeReader& code, HookSite& site) {
+  const binary::ElfFile& file = code.file();
+  const binary::AddressRange segment = code_around(file, site.address - 1);
+  const uint64_t size = segment.size() == 0 ? 0 : std::min(site.address - segment.begin, max_prologue_size);
+  const Bytes before = file.bytes_at(site.address - size, size);
+  const uint64_t with_mode = code.isa().with_mode_of_call(before, site.address);
+
+  std::optional<uint64_t> table_start;
+  if (const auto range = file.unwind_range_at(site.address - 1))
+    table_start = range->begin + (with_mode - site.address);
+  for (const auto start : {table_start, code.isa().find_prologue(before, with_mode, site.hook)}) {
+    if (!start || site.address - *start > max_prologue_size) continue;
+    Prologue(code, site).read(*start, site.address, false);
+    if (site.reason.empty()) return;
+  }
+  site.reason = unknown_start;
+}
+
+HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
+  const abi::Location stack{0, code.convention().stack_pointer};
+  HookSite site{address, hook, address, 0, {stack, stack, abi::entry_only}, {}};
+  const auto function = code.file().function_at(address - 1);
+  if (function) {
+    site.function = function->address;
+    site.function_size = function->size;
+  }
+  if (hook == abi::Hook::cyg_profile) return site;
+
+  if (!function)
+    read_stripped_prologue(code, site);
+  else if (function->is_fragment)
+    site.reason = not_in_prologue;
+  else
+    Prologue(code, site).read(entry_of(*function), function->range().end, true);
+  return site;
+}
+
+} // namespace
+
+Backend::Backend(const binary::ElfFile& file) : file_(file), isa_(InstructionSet::of(file)) {}
+Backend::Backend(Backend&&) noexcept = default;
+Backend::~Backend() = default;
+
+std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
+  if (range.begin >= range.end) return {};
+  if (const auto first = file_.function_at(range.begin)) range.begin = first->address;
+  if (const auto last = file_.function_at(range.end - 1)) range.end = last->range().end;
+
+  std::vector<HookSite> sites;
+  CodeReader code(file_, *isa_);
+  std::unordered_map<uint64_t, std::optional<abi::Hook>> stubs;
+  const auto visit = [&](const Branch& branch) {
+    if (!branch.is_call ||
+        code_around(file_, branch.is_through_slot ? branch.address : branch.target).size() == 0)
+      return;
+    const auto [stub, is_new] = stubs.try_emplace(branch.target);
+    if (is_new)
+      stub->second = hook_of(branch.is_through_slot ? file_.import_at(branch.target)
+                                                    : import_behind_stub(code, branch.target));
+    if (stub->second) sites.push_back(hook_site(branch.end, *stub->second));
+  };
+  for (const binary::AddressRange part : code_ranges(file_)) {
+    constexpr uint64_t longest_call = 8; // One may start before the range and return into it.
+    const uint64_t begin = std::max(part.begin, range.begin - std::min(range.begin, longest_call));
+    const uint64_t end = std::min(part.end, range.end);
+    if (begin < end) isa_->scan_branches(file_.bytes_at(begin, end - begin), begin, visit);
+  }
+  std::erase_if(sites, [&](const HookSite& site) { return site.address < range.begin; });
+  std::ranges::sort(sites, {}, &HookSite::address);
+  const auto repeats = std::ranges::unique(sites, {}, &HookSite::address);
+  sites.erase(repeats.begin(), repeats.end());
+  return sites;
+}
+
+HookSite Backend::hook_site(uint64_t address, abi::Hook hook) {
+  CodeReader code(file_, *isa_);
+  return analyse(code, isa_->without_mode(address), hook);
+}
+
+} // namespace tracer::arch

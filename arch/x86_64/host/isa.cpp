@@ -1,0 +1,60 @@
+#include "arch/x86_64/host/isa.h"
+
+namespace tracer::arch::x86_64 {
+
+const Convention& Isa::convention() const {
+  constexpr RegisterSet arguments = set_of(rdi, rsi, rdx, rcx, r8, r9);
+  // gcc keeps the stack pointer at entry in r10 or r13 while it realigns the stack.
+  static const Convention system_v{.word_size = 8,
+                                   .stack_pointer = rsp,
+                                   .link_register = no_register,
+                                   .arguments = arguments,
+                                   .results = set_of(rax, rdx),
+                                   .call_clobbered = arguments | set_of(rax, r10, r11),
+                                   .binding_clobbered = set_of(r10, r11),
+                                   .frame_bases = {rsp, rbp, r13, r10}};
+  return system_v;
+}
+
+void Isa::scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const {
+  for (size_t at = 0; at + 2 <= code.size(); at++) {
+    const uint8_t opcode = code[at];
+    const uint8_t second = code[at + 1];
+    const auto report = [&](size_t size, bool is_call, bool is_through_slot) {
+      if (at + size > code.size()) return;
+      const uint64_t end = address + at + size;
+      const uint64_t target =
+          size == 2 ? end + sign_extend(second, 8) : relative_target(code, address, at + size - 4);
+      visit({address + at, end, target, is_call, is_through_slot});
+    };
+    if (opcode == 0xe8 || opcode == 0xe9) // call, jmp
+      report(5, opcode == 0xe8, false);
+    else if (opcode == 0xff && (second == 0x15 || second == 0x25)) // call, jmp *slot(%rip)
+      report(6, second == 0x15, true);
+    else if (opcode == 0x0f && (second & 0xf0) == 0x80) // jcc
+      report(6, false, false);
+    else if (opcode == 0xeb || (opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0) // jmp, jcc, loop, jrcxz
+      report(2, false, false);
+  }
+}
+
+std::optional<uint64_t> Isa::find_prologue(Bytes before, uint64_t site, abi::Hook hook) const {
+  const std::string_view code = as_text(before);
+  const auto address_of = [&](size_t offset) { return site - code.size() + offset; };
+  if (hook == abi::Hook::fentry) {
+    if (code.size() < 6) return std::nullopt;
+    const size_t call = code.size() - (code.substr(code.size() - 6).starts_with("\xff\x15") ? 6 : 5);
+    constexpr std::string_view push_r10 = "\x41\x52"; // A nested function's static chain.
+    return address_of(code.substr(0, call).ends_with(push_r10) ? call - push_r10.size() : call);
+  }
+
+  const size_t frame = code.rfind("\x55\x48\x89\xe5"); // push %rbp; mov %rsp, %rbp
+  if (frame == std::string_view::npos) return std::nullopt;
+  // After `push -8(%r10)` or `push -8(%r13)`, the word above the frame is only a copy.
+  const std::string_view lead_in = code.substr(0, frame).substr(frame - std::min<size_t>(frame, 16));
+  for (const std::string_view copy : {"\x41\xff\x72\xf8", "\x41\xff\x75\xf8"})
+    if (lead_in.find(copy) != std::string_view::npos) return std::nullopt;
+  return address_of(frame);
+}
+
+} // namespace tracer::arch::x86_64

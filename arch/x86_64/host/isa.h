@@ -1,0 +1,26 @@
+#pragma once
+
+#include "arch/host/disassembler.h"
+#include "arch/host/instruction_set.h"
+
+namespace tracer::arch::x86_64 {
+
+enum : Register { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15 };
+
+class Isa final : public InstructionSet {
+public:
+  const Convention& convention() const override;
+  std::optional<Instruction> decode(Bytes code, uint64_t address) override;
+  void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
+  std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
+
+private:
+  Disassembler disassembler_{Disassembler::Mode::x86_64};
+};
+
+/// The address that a 32-bit distance at `field` stands for, in an instruction that ends with it.
+inline uint64_t relative_target(Bytes code, uint64_t address, size_t field) {
+  return address + field + 4 + sign_extend(peek<uint32_t>(code, field), 32);
+}
+
+} // namespace tracer::arch::x86_64

@@ -1,0 +1,32 @@
+// Prints what the recorder would conclude from a file's code, so that tests can compare it with other tools.
+#include "arch/backend.h"
+#include "utils/base/error.h"
+
+#include <map>
+
+namespace {
+
+using namespace tracer;
+
+/// ADDRESS FUNCTION BASE SLOT TOP FLAGS REASON, asked for in windows as the recorder does.
+void print_hook_sites(const binary::ElfFile& file) {
+  constexpr uint64_t window = 65536;
+  arch::Backend backend(file);
+  std::map<uint64_t, arch::HookSite> sites;
+  for (uint64_t begin = file.extent().begin; begin < file.extent().end; begin += window)
+    for (const arch::HookSite& site : backend.hook_sites({begin, begin + window})) sites[site.address] = site;
+  for (const auto& [address, site] : sites)
+    fmt::print("{} {} {} {} {} {} {}\n", address, site.function, site.recipe.return_slot.base_register,
+               site.recipe.return_slot.offset, site.recipe.frame_top.offset, site.recipe.flags, site.reason);
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+  const std::map<std::string_view, void (*)(const binary::ElfFile&)> topics{{"sites", print_hook_sites}};
+  if (argc != 3 || !topics.contains(argv[1])) fail("usage: inspect sites FILE");
+  topics.at(argv[1])(binary::ElfFile(argv[2]));
+} catch (const Error& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}
