@@ -73,6 +73,7 @@ struct ElfFile::Contents {
 
   Lazy<Import> imports;
   Lazy<Function> exports;
+  Lazy<std::string_view> exported_names;
   Lazy<AddressRange> unwind_ranges;
   std::unique_ptr<Lazy<Function>> functions = std::make_unique<Lazy<Function>>();
 
@@ -281,6 +282,18 @@ std::optional<Function> ElfFile::exported_function(std::string_view name) const 
   const auto found = std::ranges::lower_bound(exports, name, {}, &Function::name);
   if (found == exports.end() || found->name != name) return std::nullopt;
   return *found;
+}
+
+bool ElfFile::exports_symbol(std::string_view name) const {
+  const auto sorted = contents_->exported_names.get([&] {
+    std::vector<std::string_view> names;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(contents_->dynamic.symbols, i, &symbol) != nullptr; i++)
+      if (symbol.st_shndx != SHN_UNDEF) names.push_back(string_at(contents_->dynamic.strings, symbol.st_name));
+    std::ranges::sort(names);
+    return names;
+  });
+  return std::ranges::binary_search(sorted, name);
 }
 
 void ElfFile::add_symbols_from(ElfFile symbols) {

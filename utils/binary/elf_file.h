@@ -126,6 +126,8 @@ public:
   bool is_instrumented() const;
   /// The function that other modules get under this name. Nothing for an IFUNC.
   std::optional<Function> exported_function(std::string_view name) const;
+  /// Whether it defines a dynamic symbol of this name, of any kind.
+  bool exports_symbol(std::string_view name) const;
 
   /// Takes function symbols from an unstripped copy or a debug file as well. Fails, naming both files, if it
   /// belongs to another build. Invalidates what `functions` returned.
