@@ -42,6 +42,7 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   options.number("-Z,--size-filter", "BYTES", reading.view.filters.min_size,
                  "Hide functions with less code than this");
   declare_call_kind_options(options, reading.view.filters);
+  options.off_flag("--no-args", reading.view.filters.values, "Leave out arguments and results");
   declare_naming_options(options, reading.view.naming);
 }
 

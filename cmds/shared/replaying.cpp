@@ -10,9 +10,9 @@ void declare_replay_options(cli::Options& options, render::ReplayStyle& style) {
   render::TreeStyle& tree = style.tree;
   const auto set_fields = [&tree](const std::string& text) {
     const std::vector<std::string> known = render::replay_field_names();
-    tree.fields.clear();
+    tree.fields.emplace();
     for (const std::string& name : expand_field_list(text, "duration,tid", known))
-      tree.fields.push_back(static_cast<render::ReplayField>(find_field(name, known)));
+      tree.fields->push_back(static_cast<render::ReplayField>(find_field(name, known)));
   };
   options.value("-f,--output-fields", "FIELD,...", set_fields,
                 "The columns: duration, tid, addr, time, delta, elapsed, task, module, all or none");

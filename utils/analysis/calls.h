@@ -5,8 +5,11 @@
 //       void leave(const Call& call);
 //     };
 //
-// Every call that is entered is left, innermost first. A visitor that also has
-// `caller(ThreadId, FunctionId, uint64_t time)` gets the backtraces that triggers ask for.
+// Every call that is entered is left, innermost first. A visitor may also have
+//
+//       void arguments(const Call& call, std::string_view text); // After `enter`, if they were recorded.
+//       void result(const Call& call, std::string_view text);    // Before `leave`.
+//       void caller(ThreadId, FunctionId, uint64_t time);        // For the backtraces of triggers.
 #pragma once
 
 #include "utils/analysis/thread_merger.h"
@@ -39,7 +42,7 @@ public:
   explicit CallStack(trace::ThreadId thread) : thread_(thread) {}
 
   template <typename Visitor>
-  void feed(std::span<const trace::Event> events, Visitor& visitor) {
+  void feed(std::span<const trace::Event> events, const trace::EventReader& reader, Visitor& visitor) {
     using Kind = trace::Event::Kind;
     if (calls_.size() <= depth_ + events.size()) calls_.resize(depth_ + events.size() + 1);
     Call* top = &calls_[depth_];
@@ -54,8 +57,8 @@ public:
         top[-1].callee_time += top->duration();
         visitor.leave(*top--);
         --depth;
-      } else if constexpr (requires { visitor.caller(thread_, event.function, event.time); }) {
-        visitor.caller(thread_, event.function, event.time);
+      } else {
+        annotate(event, depth > 0 ? top : nullptr, reader, visitor);
       }
     }
     depth_ = depth;
@@ -64,6 +67,18 @@ public:
   bool empty() const { return depth_ == 0; }
 
 private:
+  template <typename Visitor>
+  void annotate(const trace::Event& event, const Call* call, const trace::EventReader& reader,
+                Visitor& visitor) const {
+    using Kind = trace::Event::Kind;
+    if constexpr (requires { &Visitor::caller; })
+      if (event.kind == Kind::caller) visitor.caller(thread_, event.function, event.time);
+    if constexpr (requires { &Visitor::arguments; })
+      if (event.kind == Kind::arguments && call) visitor.arguments(*call, reader.text(event));
+    if constexpr (requires { &Visitor::result; })
+      if (event.kind == Kind::result && call) visitor.result(*call, reader.text(event));
+  }
+
   std::vector<Call> calls_; ///< The first stands in for the caller of the outermost calls.
   uint32_t depth_ = 0;
   trace::ThreadId thread_;
@@ -74,7 +89,8 @@ void walk_thread(TraceView& view, trace::ThreadId thread, Visitor& visitor,
                  const trace::ReadHints& hints = {}) {
   const auto reader = view.read(thread, hints);
   CallStack stack(thread);
-  for (auto events = reader->next(); !events.empty(); events = reader->next()) stack.feed(events, visitor);
+  for (auto events = reader->next(); !events.empty(); events = reader->next())
+    stack.feed(events, *reader, visitor);
 }
 
 /// One whole thread after another, which is the quickest way, with a progress bar if it takes long.
@@ -93,7 +109,7 @@ void walk_in_time_order(TraceView& view, Visitor& visitor) {
   while (const auto run = merger.next()) {
     auto& stack = stacks[run->thread];
     if (!stack) stack = std::make_unique<CallStack>(run->thread);
-    stack->feed(run->events, visitor);
+    stack->feed(run->events, run->reader, visitor);
     if (stack->empty()) stack.reset();
   }
 }

@@ -6,6 +6,7 @@ namespace tracer::analysis {
 namespace {
 
 using trace::Event;
+using trace::format::Attachment;
 
 constexpr size_t events_per_batch = 256;
 
@@ -17,8 +18,14 @@ struct EventList {
   void caller(trace::FunctionId function, uint64_t time) {
     events.push_back({time, function, Event::Kind::caller, 0});
   }
+  void attach(Attachment kind, uint64_t time, std::string_view text) {
+    const auto event_kind = kind == Attachment::result ? Event::Kind::result : Event::Kind::arguments;
+    events.push_back({time, static_cast<trace::FunctionId>(texts.size()), event_kind, 0});
+    texts.emplace_back(text);
+  }
 
   std::vector<Event> events;
+  std::vector<std::string> texts;
 };
 
 class FilteredReader : public trace::EventReader {
@@ -28,6 +35,7 @@ public:
 
   std::span<const Event> next() override {
     passed_.events.clear();
+    passed_.texts.clear();
     while (passed_.events.size() < events_per_batch) {
       if (unread_.empty()) unread_ = input_->next();
       if (unread_.empty()) break;
@@ -35,11 +43,16 @@ public:
       unread_ = unread_.subspan(1);
       if (event.kind == Event::Kind::entry)
         stage_.enter(passed_, event.function, event.time, event.opening());
-      else
+      else if (event.kind == Event::Kind::exit)
         stage_.leave(passed_, event.time, event.ending());
+      else
+        stage_.attach(passed_, event.kind == Event::Kind::result ? Attachment::result : Attachment::arguments,
+                      event.time, input_->text(event));
     }
     return passed_.events;
   }
+
+  std::string_view text(const Event& value) const override { return passed_.texts[value.function]; }
 
 private:
   std::unique_ptr<trace::EventReader> input_;

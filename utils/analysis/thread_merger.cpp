@@ -38,7 +38,7 @@ std::optional<ThreadMerger::Run> ThreadMerger::next() {
     size_t count = waiting_.empty() ? events.size() : 0;
     while (count < events.size() && events[count].time <= waiting_.front().time) ++count;
     if (count > 0) {
-      const Run run{current_->thread, events.first(count)};
+      const Run run{current_->thread, events.first(count), *current_->reader};
       events = events.subspan(count);
       return run;
     }

@@ -16,6 +16,7 @@ public:
   struct Run {
     trace::ThreadId thread;
     std::span<const trace::Event> events;
+    const trace::EventReader& reader;
   };
 
   ThreadMerger(const trace::Catalog& catalog, const std::vector<trace::ThreadId>& threads, Opener open);

@@ -19,18 +19,19 @@ std::optional<TimeRange::Point> parse_point(std::string_view typed) {
 class ClippedReader : public trace::EventReader {
 public:
   ClippedReader(std::unique_ptr<trace::EventReader> input, TimeSpan span)
-      : input_(std::move(input)), span_(span) {}
+      : input_(std::move(input)), span_(span), is_over_(span.first > span.last) {}
 
   std::span<const Event> next() override {
     passed_.clear();
-    while (input_ && passed_.empty() && span_.first <= span_.last) {
+    while (!is_over_ && passed_.empty()) {
       const auto events = input_->next();
-      bool more = !events.empty();
-      for (size_t i = 0; more && i < events.size(); ++i) more = take(events[i]);
-      if (!more) input_.reset();
+      is_over_ = events.empty();
+      for (size_t i = 0; !is_over_ && i < events.size(); ++i) is_over_ = !take(events[i]);
     }
     return passed_;
   }
+
+  std::string_view text(const Event& value) const override { return input_->text(value); }
 
 private:
   /// Returns false once the span is over.
@@ -60,6 +61,7 @@ private:
 
   std::unique_ptr<trace::EventReader> input_;
   TimeSpan span_;
+  bool is_over_;
   std::vector<Event> open_before_;
   std::vector<Event> passed_;
   int64_t depth_ = 0;

@@ -23,11 +23,20 @@ std::string_view remark_on(Ending ending) {
   return remarks[static_cast<size_t>(ending)];
 }
 
+/// As in uftrace, a range adds the column that it was given in.
+std::vector<ReplayField> default_fields(const analysis::TimeRange& range) {
+  using enum ReplayField;
+  if (!range.is_set()) return {duration, tid};
+  return {(range.from ? range.from : range.to)->is_elapsed ? elapsed : time, duration, tid};
+}
+
 } // namespace
 
 TreePrinter::TreePrinter(const analysis::TraceView& view, const TreeStyle& style, Output& out, bool color)
-    : view_(view), style_(style), out_(out), color_(color), columns_(view, style.fields, color),
-      labels_(view.functions().size()), thread_columns_(view.catalog().threads.size()) {}
+    : view_(view), style_(style), out_(out), color_(color),
+      columns_(view, style.fields.value_or(default_fields(view.options().range)), color),
+      labels_(view.functions().size()), results_(view.catalog().threads.size()),
+      thread_columns_(view.catalog().threads.size()) {}
 
 void TreePrinter::print_heading() {
   columns_.write_heading(out_, view_.options().naming.source_lines ? "FUNCTION [SOURCE]" : "FUNCTION");
@@ -38,24 +47,27 @@ void TreePrinter::enter(const Call& call, uint64_t repeats) {
   held_ = call;
   is_holding_ = true;
   repeats_ = repeats;
+  arguments_.clear();
   backtrace_lines_ = 0;
 }
 
 void TreePrinter::leave(const Call& call) {
-  const Duration duration = call.is_timed() ? Duration::shown : Duration::blank;
-  if (is_holding_) {
-    const bool is_plain = call.opening == Opening::called && call.ending == Ending::returned;
-    const bool is_only_entry = call.opening == Opening::called && !call.is_timed();
-    if (held_.thread == call.thread && ((is_plain && style_.merge_leaves) || is_only_entry))
-      return print_leaf(call);
-    print_held_entry();
+  const bool fits_one_line = call.ending == Ending::returned ? style_.merge_leaves : !call.is_timed();
+  if (is_holding_ && held_.thread == call.thread && call.opening == Opening::called && fits_one_line) {
+    print_leaf(call);
+  } else {
+    if (is_holding_) print_held_entry();
+    print_exit(call);
   }
-  const Label& label = label_of(call.function);
-  start_line(call, call.end, duration);
-  if (label.is_event) return print_event(call, "in");
-  if (call.ending == Ending::returned) return out_.write(label.closing);
-  const std::string name = printable(view_.functions().name(call.function));
-  out_.print("}}{}\n", comment(fmt::format("{}: {}", name, remark_on(call.ending))));
+  results_[call.thread].clear();
+}
+
+void TreePrinter::arguments(const Call& call, std::string_view text) {
+  if (is_holding_ && held_.thread == call.thread) arguments_ = printable(text);
+}
+
+void TreePrinter::result(const Call& call, std::string_view text) {
+  results_[call.thread] = " = " + printable(text);
 }
 
 void TreePrinter::caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time) {
@@ -72,8 +84,8 @@ void TreePrinter::print_held_entry() {
   const Label& label = label_of(held_.function);
   start_line(held_, held_.start, Duration::blank);
   if (label.is_event) return print_event(held_, "out");
-  out_.write(label.name);
-  out_.write("() {");
+  write_call(label);
+  out_.write(" {");
   end_line(remark_on(held_.opening), label);
 }
 
@@ -82,12 +94,31 @@ void TreePrinter::print_leaf(const Call& call) {
   const Label& label = label_of(call.function);
   start_line(call, held_.start, call.is_timed() ? Duration::shown : Duration::blank);
   if (label.is_event) {
-    out_.print("/* {} */", label.name);
+    out_.print("/* {}{} */", label.name, arguments_.empty() ? "" : " (" + arguments_ + ")");
     return end_line("", label);
   }
-  out_.write(label.name);
-  out_.write("();");
+  write_call(label);
+  out_.write(results_[call.thread]);
+  out_.put(';');
   end_line(remark_on(call.ending), label);
+}
+
+void TreePrinter::print_exit(const Call& call) {
+  const Label& label = label_of(call.function);
+  start_line(call, call.end, call.is_timed() ? Duration::shown : Duration::blank);
+  if (label.is_event) return print_event(call, "in");
+  out_.put('}');
+  if (const std::string& result = results_[call.thread]; !result.empty()) out_.print("{};", result);
+  if (call.ending == Ending::returned) return out_.write(label.closing);
+  const std::string name = printable(view_.functions().name(call.function));
+  out_.print("{}\n", comment(fmt::format("{}: {}", name, remark_on(call.ending))));
+}
+
+void TreePrinter::write_call(const Label& label) {
+  out_.write(label.name);
+  out_.put('(');
+  out_.write(arguments_);
+  out_.put(')');
 }
 
 /// One end of an event that other lines interrupt.
@@ -147,7 +178,7 @@ TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
   const std::string source = view_.options().naming.source_lines ? functions.source_line(function) : "";
   const std::string_view color = color_ ? view_.selection().actions(function).color : "";
   return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
-          .closing = fmt::format("}}{}\n", style_.comments ? comment(name) : ""),
+          .closing = (style_.comments ? comment(name) : "") + '\n',
           .source_line = source.empty() ? "" : comment(printable(source)),
           .is_event = functions.is_event(function)};
 }

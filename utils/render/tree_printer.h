@@ -5,7 +5,7 @@
 namespace tracer::render {
 
 struct TreeStyle {
-  std::vector<ReplayField> fields = {ReplayField::duration, ReplayField::tid};
+  std::optional<std::vector<ReplayField>> fields;
   bool merge_leaves = true; ///< `f();` for a call with nothing beneath it.
   bool comments = true;     ///< The name after a closing brace.
   bool column_view = false;
@@ -21,6 +21,8 @@ public:
   void print_heading();
   void enter(const analysis::Call& call, uint64_t repeats = 1);
   void leave(const analysis::Call& call);
+  void arguments(const analysis::Call& call, std::string_view text);
+  void result(const analysis::Call& call, std::string_view text);
   void caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time);
 
 private:
@@ -28,8 +30,8 @@ private:
 
   /// Made on first use, and safe for a terminal.
   struct Label {
-    std::string name; ///< In colour if a trigger says so.
-    std::string closing;
+    std::string name;    ///< In colour if a trigger says so.
+    std::string closing; ///< What follows the brace.
     std::string source_line;
     bool is_event = false;
   };
@@ -40,6 +42,8 @@ private:
   void switch_thread(trace::ThreadId thread);
   void print_held_entry();
   void print_leaf(const analysis::Call& call);
+  void print_exit(const analysis::Call& call);
+  void write_call(const Label& label);
   void print_event(const analysis::Call& call, std::string_view direction);
   void end_line(std::string_view remark, const Label& label);
   std::string comment(std::string_view text) const;
@@ -54,6 +58,8 @@ private:
   analysis::Call held_; ///< An entry that waits for the next event to show whether it is a leaf.
   bool is_holding_ = false;
   uint64_t repeats_ = 1;
+  std::string arguments_;
+  std::vector<std::string> results_; ///< By thread, for its next exit: ` = 1`.
   size_t backtrace_lines_ = 0;
 
   std::optional<trace::ThreadId> thread_;

@@ -55,6 +55,7 @@ struct FilterOptions {
   bool events = true;
   bool schedule_events = true;
   bool preemptions = true;
+  bool values = true; ///< Arguments and results.
 };
 
 /// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action or a module. `implied` are the flags that

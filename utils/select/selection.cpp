@@ -76,7 +76,7 @@ bool Selection::hides_location(std::string_view source_file) {
 
 bool Selection::limits_every_function() const {
   return uses(Actions::filter | Actions::caller) || options_.depth != UINT32_MAX ||
-         options_.min_duration > 0 || !options_.starts_on;
+         options_.min_duration > 0 || !options_.starts_on || !options_.values;
 }
 
 bool Selection::is_active() const {

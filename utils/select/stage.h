@@ -1,6 +1,9 @@
 #pragma once
 
 #include "utils/select/selection.h"
+#include "utils/trace/format.h"
+
+#include <optional>
 
 namespace tracer::select {
 
@@ -8,7 +11,7 @@ namespace tracer::select {
 /// The recorder and the readers both use it, so that they agree. Its memory follows the stack's depth.
 ///
 /// An entry is held back until the call, or one beneath it, has earned its place under -t and -C.
-/// `Sink` has `enter(function, time, opening)` and `leave(time, ending)`, as `trace::ChunkEncoder` does.
+/// `Sink` has `enter`, `leave` and `attach` as `trace::ChunkEncoder` does.
 /// If it has `caller(function, time)`, it gets the backtraces that triggers ask for.
 class Stage {
 public:
@@ -26,6 +29,8 @@ public:
     frame.start = time;
     frame.function = function;
     frame.opening = opening;
+    frame.holds_arguments = false;
+    result_.reset();
     if (actions.flags != 0) apply(actions, frame);
     frame.shown = frame.scope == Scope::inside && frame.levels_left > 0 && !actions.has(Actions::hide) &&
                   selection_->tracing().is_on(time);
@@ -43,12 +48,31 @@ public:
     if (released_ < stack_.size() && earns_place(actions, frame, duration)) release(sink);
     if (released_ == stack_.size()) {
       --released_;
+      if (result_) sink.attach(trace::format::Attachment::result, time, *result_);
       if (frame.shown) sink.leave(time, ending);
+    } else if (frame.holds_arguments) {
+      held_arguments_.pop_back();
     }
+    result_.reset();
     stack_.pop_back();
     const bool has_ended = ending == trace::Ending::returned || ending == trace::Ending::unwound;
     if (actions.has(Actions::snapshot) && has_ended && duration >= actions.snapshot_after)
       selection_->fire(Actions::snapshot, time);
+  }
+
+  /// Values of the innermost call: its arguments right after `enter`, or its result right before `leave`.
+  template <typename Sink>
+  void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view text) {
+    Frame& frame = stack_.back();
+    if (!frame.shown || !selection_->options().values) return;
+    if (kind == trace::format::Attachment::result) {
+      result_ = text;
+    } else if (released_ == stack_.size()) {
+      sink.attach(kind, time, text);
+    } else if (!frame.holds_arguments) {
+      frame.holds_arguments = true;
+      held_arguments_.emplace_back(text);
+    }
   }
 
 private:
@@ -67,6 +91,7 @@ private:
     Scope scope = Scope::inside;
     trace::Opening opening = trace::Opening::called;
     bool shown = false;
+    bool holds_arguments = false;
   };
 
   void apply(const Actions& actions, Frame& frame) const;
@@ -78,7 +103,7 @@ private:
 
   template <typename Sink>
   void release(Sink& sink) {
-    for (; released_ < stack_.size(); ++released_) {
+    for (size_t next_arguments = 0; released_ < stack_.size(); ++released_) {
       const Frame& frame = stack_[released_];
       if (!frame.shown) continue;
       if constexpr (requires { sink.caller(frame.function, frame.start); }) {
@@ -86,12 +111,17 @@ private:
           for (size_t i = 1; i < released_; ++i) sink.caller(stack_[i].function, frame.start);
       }
       sink.enter(frame.function, frame.start, frame.opening);
+      if (frame.holds_arguments)
+        sink.attach(trace::format::Attachment::arguments, frame.start, held_arguments_[next_arguments++]);
     }
+    held_arguments_.clear();
   }
 
   const Selection* selection_;
   std::vector<Frame> stack_; ///< The first frame is no call: it holds the limits of the options.
   size_t released_ = 1;      ///< The frames below this are no longer held back.
+  std::vector<std::string> held_arguments_; ///< Outermost first.
+  std::optional<std::string> result_;
 };
 
 } // namespace tracer::select

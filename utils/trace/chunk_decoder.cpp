@@ -108,7 +108,12 @@ std::span<const Event> ChunkDecoder::decode(std::span<Event> out) {
   return {out.data(), event};
 }
 
-/// Returns false for an attachment, which makes no event.
+std::string_view ChunkDecoder::text(const Event& value) const {
+  ByteReader in(as_bytes(extras_).subspan(value.function));
+  return get_text(in);
+}
+
+/// Returns false for an attachment from a later release, which makes no event.
 bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
   const uint16_t operation = operation_at(operations_.data(), index);
   const auto step = static_cast<uint8_t>(steps_[index]);
@@ -121,9 +126,11 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
   } else if (operation >= op::open && operation <= op::open + last_opening) {
     event = Event::entry(read_function(extras_reader_), time_, static_cast<Opening>(operation - op::open));
   } else if (operation == op::attach) {
-    extras_reader_.varint();
+    const uint64_t kind = extras_reader_.varint();
+    event = {time_, static_cast<FunctionId>(extras_reader_.offset()),
+             kind == format::Attachment::result ? Event::Kind::result : Event::Kind::arguments, 0};
     get_text(extras_reader_);
-    return false;
+    return kind == format::Attachment::arguments || kind == format::Attachment::result;
   } else {
     fail("a chunk has the unknown operation {}", operation);
   }

@@ -28,8 +28,10 @@ public:
   const Outline& outline() const { return outline_; }
   size_t events_left() const { return steps_.size() - position_; }
 
-  /// Fills `out`, which is no longer than events_left(), and returns the part used: attachments are skipped.
+  /// Fills `out`, which is no longer than events_left(), and returns the part used: unknown attachments are
+  /// skipped.
   std::span<const Event> decode(std::span<Event> out);
+  std::string_view text(const Event& value) const;
 
 private:
   void read_outline(std::string_view bytes, const format::ChunkSummary& summary);

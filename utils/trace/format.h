@@ -47,6 +47,12 @@ inline constexpr uint16_t call = 16;  ///< Plus a function id below `short_funct
 inline constexpr uint32_t short_function_ids = 65536 - call;
 } // namespace op
 
+/// The kinds of attachment. Both hold text, as `replay` shows it, and belong to the innermost open call.
+enum Attachment : uint32_t {
+  arguments = 1, ///< Right after the entry.
+  result = 2,    ///< Right before the exit.
+};
+
 /// In the time column: the step is in the extras column.
 inline constexpr uint8_t long_step = 255;
 

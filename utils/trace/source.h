@@ -47,11 +47,13 @@ struct Event {
   enum class Kind : uint8_t {
     exit, ///< Of the innermost open call.
     entry,
-    caller, ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
+    caller,    ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
+    arguments, ///< Of the innermost open call, if there is one. `EventReader::text` has them.
+    result,    ///< Likewise.
   };
 
   uint64_t time;
-  FunctionId function; ///< Not for exits.
+  FunctionId function; ///< Not for exits. For values, a number that only their reader understands.
   Kind kind;
   uint8_t how; ///< An Opening or an Ending.
 
@@ -61,6 +63,7 @@ struct Event {
   static Event exit(uint64_t time, Ending ending = Ending::returned) {
     return {time, 0, Kind::exit, static_cast<uint8_t>(ending)};
   }
+  bool is_value() const { return kind >= Kind::arguments; }
   Opening opening() const { return static_cast<Opening>(how); }
   Ending ending() const { return static_cast<Ending>(how); }
 };
@@ -73,6 +76,8 @@ public:
 
   /// The next few events, valid until the next call. Empty only at the end.
   virtual std::span<const Event> next() = 0;
+  /// The text of one of those events that `is_value()`.
+  virtual std::string_view text(const Event&) const { return {}; }
 };
 
 /// Calls that the consumer will drop anyway. A source may leave any of them out to save time.

@@ -62,6 +62,7 @@ void ThreadReader::request_chunks() {
 }
 
 bool ThreadReader::can_step_over(const ChunkPlace& chunk) const {
+  if (chunk.summary.attachments > 0) return false; // The outline has no values for the calls that it lists.
   return chunk.summary.longest_call < hints_.shorter_than || chunk.end_time() < hints_.ending_before ||
          chunk.summary.start > hints_.starting_after;
 }

@@ -23,6 +23,7 @@ public:
   ~ThreadReader() override;
 
   std::span<const Event> next() override;
+  std::string_view text(const Event& value) const override { return decoder_->text(value); }
 
 private:
   std::span<const Event> decode_batch();

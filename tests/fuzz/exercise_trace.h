@@ -1,0 +1,62 @@
+// Runs every kind of reader over a trace, and aborts if one breaks a promise.
+#pragma once
+
+#include "utils/analysis/slowest.h"
+#include "utils/base/file.h"
+#include "utils/render/info.h"
+#include "utils/render/replay.h"
+#include "utils/render/report.h"
+
+#include <cstdlib>
+#include <fcntl.h>
+
+namespace tracer::fuzz {
+
+inline void require(bool promise) {
+  if (!promise) std::abort();
+}
+
+inline void check_events(trace::EventReader& reader, const trace::Catalog& catalog) {
+  uint64_t depth = 0;
+  uint64_t time = 0;
+  for (auto events = reader.next(); !events.empty(); events = reader.next()) {
+    for (const trace::Event& event : events) {
+      require(event.time >= time);
+      time = event.time;
+      if (event.kind == trace::Event::Kind::exit) require(depth-- > 0);
+      if (event.kind != trace::Event::Kind::entry) continue;
+      require(event.function < catalog.functions.size());
+      ++depth;
+    }
+  }
+  require(depth == 0);
+}
+
+inline void exercise(analysis::TraceView& view) {
+  for (const trace::ThreadId thread : view.threads()) check_events(*view.read(thread), view.catalog());
+
+  static const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  Output out(nowhere.get(), "/dev/null");
+  render::print_info(view, out);
+  render::print_tasks(view, out);
+  render::print_symbols(view, out);
+
+  render::ReplayStyle style;
+  render::print_replay(view, style, out, true);
+  const std::vector<bool> any_function(view.functions().size(), true);
+  render::print_excerpts(view, find_slowest_calls(view, any_function, 2), style, out, false);
+  style.fold = true;
+  render::print_replay(view, style, out, false);
+
+  for (const auto grouping : {analysis::Grouping::function, analysis::Grouping::thread}) {
+    auto rows = gather_statistics(view, grouping, true);
+    const auto metrics = metrics_for(grouping);
+    sort_rows(rows, metrics);
+    const auto format =
+        grouping == analysis::Grouping::thread ? render::TableFormat::text : render::TableFormat::json;
+    render::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
+  }
+  view.take_warnings();
+}
+
+} // namespace tracer::fuzz
