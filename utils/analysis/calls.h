@@ -41,8 +41,10 @@ class CallStack {
 public:
   explicit CallStack(trace::ThreadId thread) : thread_(thread) {}
 
+  /// Not inlined, so that its loop has the registers to itself.
   template <typename Visitor>
-  void feed(std::span<const trace::Event> events, const trace::EventReader& reader, Visitor& visitor) {
+  [[gnu::noinline]] void feed(std::span<const trace::Event> events, const trace::EventReader& reader,
+                              Visitor& visitor) {
     using Kind = trace::Event::Kind;
     if (calls_.size() <= depth_ + events.size()) calls_.resize(depth_ + events.size() + 1);
     Call* top = &calls_[depth_];

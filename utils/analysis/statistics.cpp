@@ -7,12 +7,15 @@
 namespace tracer::analysis {
 namespace {
 
-/// A row, and what is needed while its calls are open.
+/// A row while it is gathered. To keep the usual call cheap, `row.calls` and `row.self_time` are left to the
+/// end, and only the calls that differ from `row.timed_calls` are counted.
 struct Tally {
   uint64_t open_calls = 0;
   uint64_t off_cpu_at_entry = 0;
-  bool was_entered = false;
   Row row;
+  uint64_t untimed_calls = 0;
+  uint64_t untimed_self_time = 0;
+  uint64_t reopenings = 0;
 };
 
 struct Slot {
@@ -44,9 +47,9 @@ public:
 
   void enter(const Call& call) {
     Tally& tally = tally_of(call);
-    tally.was_entered = true;
-    tally.row.calls += call.is_new();
-    tally.off_cpu_at_entry = tally.open_calls++ == 0 ? off_cpu_time_ : tally.off_cpu_at_entry;
+    if (tally.open_calls++ == 0) tally.off_cpu_at_entry = off_cpu_time_;
+    if (call.opening != trace::Opening::called) [[unlikely]]
+      tally.reopenings += !call.is_new();
   }
 
   void leave(const Call& call) {
@@ -58,11 +61,15 @@ public:
       off_cpu_time_ += self_time;
       if (by_thread_) self_time = 0; // As in uftrace, a thread's own time is its time on the CPU.
     }
-    const uint64_t is_outermost = --tally.open_calls == 0;
-    row.total_time += is_outermost * duration;
-    row.off_cpu_time += is_outermost * (off_cpu_time_ - tally.off_cpu_at_entry);
-    row.self_time += self_time;
-    if (!call.is_timed()) return;
+    if (--tally.open_calls == 0) {
+      row.total_time += duration;
+      row.off_cpu_time += off_cpu_time_ - tally.off_cpu_at_entry;
+    }
+    if (!call.is_timed()) [[unlikely]] {
+      ++tally.untimed_calls;
+      tally.untimed_self_time += self_time;
+      return;
+    }
     ++row.timed_calls;
     add(row.total, duration);
     add(row.self, self_time);
@@ -71,8 +78,13 @@ public:
   std::vector<Row> take_rows() {
     std::vector<Row> rows;
     rows.reserve(tallies_.size());
-    for (Tally& tally : tallies_)
-      if (tally.was_entered) rows.push_back(std::move(tally.row));
+    for (Tally& tally : tallies_) {
+      const uint64_t entries = tally.row.timed_calls + tally.untimed_calls;
+      if (entries == 0) continue;
+      Row& row = rows.emplace_back(std::move(tally.row));
+      row.calls = entries - tally.reopenings;
+      row.self_time = row.self.sum + tally.untimed_self_time;
+    }
     return rows;
   }
 
@@ -99,8 +111,10 @@ private:
 
   void add(Distribution& distribution, uint64_t time) const {
     distribution.sum += time;
-    distribution.min = std::min(distribution.min, time);
-    distribution.max = std::max(distribution.max, time);
+    if (time < distribution.min) [[unlikely]]
+      distribution.min = time;
+    if (time > distribution.max) [[unlikely]]
+      distribution.max = time;
     if (with_percentiles_) distribution.histogram.add(time);
   }
 
