@@ -1,5 +1,6 @@
 // Prints what the recorder would conclude from a file's code, so that tests can compare it with other tools.
 #include "arch/backend.h"
+#include "arch/patch_plan.h"
 #include "utils/base/error.h"
 
 #include <map>
@@ -20,11 +21,22 @@ void print_hook_sites(const binary::ElfFile& file) {
                site.recipe.return_slot.offset, site.recipe.frame_top.offset, site.recipe.flags, site.reason);
 }
 
+/// `import NAME FLAGS` for each thunk, and `write ADDRESS` for each change to the code.
+void print_library_calls(const binary::ElfFile& file) {
+  arch::PatchPlan plan(file);
+  plan.add_library_calls([](const binary::Import&) { return true; });
+  const arch::Patches patches = plan.emit(0, (file.extent().end + 15) / 16 * 16, 0);
+  for (const arch::ThunkSite& site : patches.sites)
+    fmt::print("import {} {}\n", site.import->name, site.recipe.flags);
+  for (const arch::CodeWrite& write : patches.writes) fmt::print("write {:x}\n", write.address);
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
-  const std::map<std::string_view, void (*)(const binary::ElfFile&)> topics{{"sites", print_hook_sites}};
-  if (argc != 3 || !topics.contains(argv[1])) fail("usage: inspect sites FILE");
+  const std::map<std::string_view, void (*)(const binary::ElfFile&)> topics{{"sites", print_hook_sites},
+                                                                            {"calls", print_library_calls}};
+  if (argc != 3 || !topics.contains(argv[1])) fail("usage: inspect sites|calls FILE");
   topics.at(argv[1])(binary::ElfFile(argv[2]));
 } catch (const Error& error) {
   fmt::print(stderr, "{}\n", error.what());

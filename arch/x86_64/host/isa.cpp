@@ -3,14 +3,13 @@
 namespace tracer::arch::x86_64 {
 
 const Convention& Isa::convention() const {
-  constexpr RegisterSet arguments = set_of(rdi, rsi, rdx, rcx, r8, r9);
   // gcc keeps the stack pointer at entry in r10 or r13 while it realigns the stack.
   static const Convention system_v{.word_size = 8,
                                    .stack_pointer = rsp,
                                    .link_register = no_register,
-                                   .arguments = arguments,
+                                   .arguments = argument_registers,
                                    .results = set_of(rax, rdx),
-                                   .call_clobbered = arguments | set_of(rax, r10, r11),
+                                   .call_clobbered = argument_registers | set_of(rax, r10, r11),
                                    .binding_clobbered = set_of(r10, r11),
                                    .frame_bases = {rsp, rbp, r13, r10}};
   return system_v;

@@ -7,6 +7,8 @@ namespace tracer::arch::x86_64 {
 
 enum : Register { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15 };
 
+constexpr RegisterSet argument_registers = set_of(rdi, rsi, rdx, rcx, r8, r9);
+
 class Isa final : public InstructionSet {
 public:
   const Convention& convention() const override;
