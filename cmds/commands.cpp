@@ -5,8 +5,12 @@ namespace tracer::cmds {
 // Each is defined in the file or folder of its name.
 cli::CommandInfo replay_command();
 cli::CommandInfo report_command();
+cli::CommandInfo graph_command();
+cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
 
-std::vector<cli::CommandInfo> all_commands() { return {replay_command(), report_command(), info_command()}; }
+std::vector<cli::CommandInfo> all_commands() {
+  return {replay_command(), report_command(), graph_command(), dump_command(), info_command()};
+}
 
 } // namespace tracer::cmds

@@ -1,0 +1,103 @@
+#include "cmds/cli/command.h"
+#include "cmds/shared/reading.h"
+#include "utils/base/file.h"
+#include "utils/base/pager.h"
+#include "utils/render/exports/exports.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace tracer::cmds {
+namespace {
+
+bool is_same_file(const std::string& path, const std::string& other_path) {
+  struct stat file = {};
+  struct stat other = {};
+  return stat(path.c_str(), &file) == 0 && stat(other_path.c_str(), &other) == 0 &&
+         file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+/// A trace that others can't read may hold secrets, and so may its export.
+unsigned mode_for_export(const std::string& trace_path) {
+  struct stat trace = {};
+  const bool is_private = stat(trace_path.c_str(), &trace) == 0 && (trace.st_mode & (S_IRGRP | S_IROTH)) == 0;
+  return is_private ? 0600 : 0666;
+}
+
+class Dump : public cli::Command {
+  using Writer = std::function<void(analysis::TraceView&, Output&)>;
+
+  void declare(cli::Options& options) override {
+    options.value("-o,--output", "FILE", output_, "Write to FILE, not to standard output");
+    options.duration("--sample-time", sample_time_, "What --flame-graph counts in (default: 1ns)");
+    options.section("Formats");
+    const auto format = [&](std::string_view name, const Writer& writer, std::string_view help) {
+      const auto choose = [this, name, writer] {
+        if (!format_.empty() && format_ != name)
+          fail("it can't be combined with {}; choose one format", format_);
+        format_ = name;
+        writer_ = writer;
+      };
+      options.flag(name, choose, help);
+    };
+    const auto write_folded = [this](auto& view, Output& out) {
+      render::write_folded_stacks(view, out, sample_time_);
+    };
+    format("--chrome", render::write_chrome, "A timeline in JSON, for Perfetto or chrome://tracing");
+    format("--perfetto", render::write_perfetto, "A timeline in Perfetto's own, smaller format");
+    format("--speedscope", render::write_speedscope, "A timeline for speedscope");
+    format("--svg", render::write_flame_graph_svg, "A flame graph, as a picture");
+    format("--flame-graph", write_folded, "Folded stacks, for flamegraph.pl or inferno");
+    format("--callgrind", render::write_callgrind, "A profile for KCachegrind or callgrind_annotate");
+    format("--graphviz", render::write_graphviz, "Who calls whom, for dot");
+    format("--mermaid", render::write_mermaid, "Who calls whom, as a Mermaid flowchart");
+    format("--json", render::write_json_lines, "JSON Lines, with one object for each call");
+    declare_reading_options(options, reading_);
+  }
+
+  int run(const Display& display) override {
+    check_options();
+    const auto view = open_trace(reading_);
+    if (output_ == "-") {
+      Pager pager(display);
+      writer_(*view, pager.out());
+      pager.finish();
+    } else {
+      const Fd file = open_file(output_, O_WRONLY | O_CREAT | O_TRUNC, mode_for_export(reading_.path));
+      Output out(file.get(), output_);
+      writer_(*view, out);
+      out.flush();
+    }
+    print_warnings(*view);
+    return 0;
+  }
+
+  void check_options() const {
+    if (sample_time_ == 0) throw cli::UsageError("--sample-time can't be zero; try 1us");
+    if (sample_time_ != 1 && format_ != "--flame-graph")
+      throw cli::UsageError("--sample-time works only with --flame-graph");
+    if (output_ == "-" && format_ == "--perfetto" && isatty(STDOUT_FILENO))
+      throw cli::UsageError("--perfetto is a binary format; write it to a file, as with `-o trace.pftrace`");
+    if (output_ != "-" && is_same_file(output_, reading_.path))
+      throw cli::UsageError(fmt::format("-o: {} is the trace itself; choose another name", output_));
+  }
+
+  ReadingOptions reading_;
+  std::string output_ = "-";
+  std::string_view format_; ///< Its option. Empty for raw events.
+  Writer writer_ = render::write_raw_events;
+  uint64_t sample_time_ = 1;
+};
+
+} // namespace
+
+cli::CommandInfo dump_command() {
+  return {.name = "dump",
+          .summary = "Print the raw events, or export the trace for another tool",
+          .create = cli::create<Dump>,
+          .examples = "tracer dump --svg -o flames.svg\ntracer dump --perfetto -t 10us -o trace.pftrace\n"
+                      "tracer dump --graphviz -D 4 | dot -Tsvg >calls.svg\ntracer dump --json -F parse"};
+}
+
+} // namespace tracer::cmds
