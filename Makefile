@@ -22,6 +22,7 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(JOBS)
 endif
 .DELETE_ON_ERROR:
+.SECONDEXPANSION:
 
 # $(call step,VERB) starts a recipe line that makes $@.
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
@@ -33,7 +34,16 @@ HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -pthread
 include packaging/toolchain.mk
 
 HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*'))
-HOST_OBJECTS := $(HOST_SOURCES:%.cpp=$(BUILD)/host/%.o)
+
+# $(call objects,KIND,FOLDERS): what is compiled from those folders into $(BUILD)/KIND, apart from any main.
+# With UNITY=1, each folder becomes a few large units: see scripts/unity.py.
+sources_in = $(filter-out %/main.cpp,$(filter $(1:=/%),$(HOST_SOURCES) $(wildcard tests/unit/*.cpp)))
+separate_objects = $(patsubst %.cpp,$(BUILD)/$(1)/%.o,$(call sources_in,$(2)))
+objects = $(if $(UNITY),$(2:%=$(BUILD)/$(1)/%.units),$(separate_objects))
+compile_units = $(call step,CXX) $(PYTHON) scripts/unity.py $@ $(call sources_in,$*) --
+
+HOST_FOLDERS := $(sort $(foreach source,$(HOST_SOURCES),$(firstword $(subst /, ,$(source)))))
+HOST_OBJECTS := $(BUILD)/host/cmds/main.o $(call objects,host,$(HOST_FOLDERS))
 
 .PHONY: all demo clean
 .DEFAULT_GOAL := all
@@ -50,9 +60,13 @@ $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
 	$(call step,COPY) cp $< $@
 
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
+compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %)
+
+$(BUILD)/host/%.units: $$(call sources_in,$$*) | $(PRECOMPILED) $(CROSS_LIBRARIES)
+	$(compile_units) $(compile_host)
 
 $(BUILD)/host/%.o: %.cpp | $(PRECOMPILED) $(CROSS_LIBRARIES)
-	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -c -o $@ $<
+	$(call step,CXX) $(compile_host) -c -o $@ $<
 
 $(BUILD)/host/precompiled.h: utils/base/precompiled.h | $(CROSS_LIBRARIES)
 	$(call step,PCH) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -c -o $@.gch $<

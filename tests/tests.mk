@@ -10,33 +10,34 @@ FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.c
 SEEDS ?= 100
 FIRST_SEED ?= 1
 
-LIBRARY_SOURCES := $(filter-out cmds/main.cpp,$(HOST_SOURCES))
-UNIT_SOURCES := $(wildcard tests/unit/*.cpp)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
-objects = $(patsubst %.cpp,$(BUILD)/$(1)/%.o,$(2))
+library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS)))
+unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
-.PHONY: test test-programs test-unit test-e2e test-sanitized test-boards random bench fuzz lint
+.PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards random bench fuzz lint
 .SECONDARY:
 
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) test-programs board-arm-linux-gnueabihf
-	@$(MAKE) -j1 --keep-going test-unit test-e2e test-sanitized 2>&1 | scripts/count-results
+	@$(MAKE) all $(BUILD)/inspect
+	@$(MAKE) UNITY=1 sanitized board-arm-linux-gnueabihf
+	@$(MAKE) -j1 --keep-going test-e2e test-sanitized 2>&1 | scripts/count-results
 
-# A static tracer for the guests that the tests boot. Unoptimised, since it takes a third of the time to build.
+# A static tracer for the guests that the tests boot. Unoptimised, so that it compiles quickly.
 board-%:
-	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O0 PRECOMPILE=1 \
+	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O0 PRECOMPILE=1 UNITY=1 \
 	  RUNTIMES=$(firstword $(subst -, ,$*))
 
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
 	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py
 
-test-programs: all $(BUILD)/inspect $(BUILD)/unit-tests $(BUILD)/sanitize/unit-tests \
-  $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
+sanitized: $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
+
+test-programs: all $(BUILD)/inspect $(BUILD)/unit-tests sanitized
 
 test-unit: $(BUILD)/unit-tests
 	$<
@@ -44,7 +45,8 @@ test-unit: $(BUILD)/unit-tests
 test-e2e: all $(BUILD)/inspect
 	@$(PYTEST)
 
-test-sanitized: test-programs
+test-sanitized: all $(BUILD)/inspect
+	@$(MAKE) UNITY=1 sanitized
 	$(BUILD)/sanitize/unit-tests
 	@$(PYTEST) --sanitized
 
@@ -67,10 +69,10 @@ lint:
 	@$(MAKE) all
 	@$(TEST_ENVIRONMENT) scripts/lint
 
-$(BUILD)/unit-tests: $(call objects,host,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
+$(BUILD)/unit-tests: $(call unit_tests,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/inspect: $(call objects,host,tests/tools/inspect.cpp $(filter arch/% utils/b%,$(LIBRARY_SOURCES)))
+$(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/host/tests/%.o: tests/%.cpp
@@ -79,26 +81,31 @@ $(BUILD)/host/tests/%.o: tests/%.cpp
 $(BUILD)/sanitize/precompiled.pch: utils/base/precompiled.h
 	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
 
+compile_sanitized = $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch
+
+$(BUILD)/sanitize/%.units: $$(call sources_in,$$*) $(BUILD)/sanitize/precompiled.pch
+	$(compile_units) $(compile_sanitized)
+
 $(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch
-	$(call step,CXX) $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch -c -o $@ $<
+	$(call step,CXX) $(compile_sanitized) -c -o $@ $<
 
 link_sanitized = $(call step,LINK) $(CLANGXX) -fuse-ld=lld $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/sanitize/unit-tests: $(call objects,sanitize,$(UNIT_SOURCES) $(LIBRARY_SOURCES))
+$(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)
 
 # It looks for the runtimes beside itself.
-$(BUILD)/sanitize/tracer: $(call objects,sanitize,$(HOST_SOURCES))
+$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,$(HOST_FOLDERS))
 	$(link_sanitized)
 	@ln -sfn ../lib $(@D)/lib
 
 # Without coverage these can't explore, but the tests run them on their seeds.
-$(BUILD)/sanitize/%_fuzzer: $(call objects,sanitize,tests/fuzz/%_fuzzer.cpp $(LIBRARY_SOURCES))
+$(BUILD)/sanitize/%_fuzzer: $(BUILD)/sanitize/tests/fuzz/%_fuzzer.o $(call library,sanitize)
 	$(link_sanitized) -fsanitize=fuzzer
 
 $(BUILD)/fuzz/%.o: %.cpp
 	$(call step,CXX) $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link \
 	  -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION -c -o $@ $<
 
-$(BUILD)/fuzz/%_fuzzer: $(call objects,fuzz,tests/fuzz/%_fuzzer.cpp $(filter-out cmds/%,$(LIBRARY_SOURCES)))
+$(BUILD)/fuzz/%_fuzzer: $(BUILD)/fuzz/tests/fuzz/%_fuzzer.o $(call library,fuzz)
 	$(link_sanitized) -fsanitize=fuzzer
