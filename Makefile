@@ -50,10 +50,10 @@ HOST_OBJECTS := $(BUILD)/host/cmds/main.o $(call objects,host,$(HOST_FOLDERS))
 TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
 all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner
 
-$(BUILD)/tracer: $(HOST_OBJECTS)
+$(BUILD)/tracer: $(HOST_OBJECTS) $(if $(findstring clang,$(CXX)),$(STATIC_FMT))
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS) $(BUILD)/host/packaging/static_fmt.o
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
 
 $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
@@ -63,7 +63,7 @@ PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
 compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %)
 
 $(BUILD)/host/%.units: $$(call sources_in,$$*) | $(PRECOMPILED) $(CROSS_LIBRARIES)
-	$(compile_units) $(compile_host)
+	$(compile_units) $(compile_host) -Wno-subobject-linkage
 
 $(BUILD)/host/%.o: %.cpp | $(PRECOMPILED) $(CROSS_LIBRARIES)
 	$(call step,CXX) $(compile_host) -c -o $@ $<

@@ -151,8 +151,8 @@ std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
   }
   std::erase_if(sites, [&](const HookSite& site) { return site.address < range.begin; });
   std::ranges::sort(sites, {}, &HookSite::address);
-  const auto repeats = std::ranges::unique(sites, {}, &HookSite::address);
-  sites.erase(repeats.begin(), repeats.end());
+  const auto same_place = [](const HookSite& a, const HookSite& b) { return a.address == b.address; };
+  sites.erase(std::unique(sites.begin(), sites.end(), same_place), sites.end());
   return sites;
 }
 

@@ -1,4 +1,5 @@
-// The compiled part of {fmt}, for the static build: Debian has it only as a shared library.
+// The compiled part of {fmt} 9. Debian has it only as a shared library, in which clang doesn't find every
+// name.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

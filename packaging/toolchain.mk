@@ -17,8 +17,10 @@ HOST_FLAGS += -Wno-psabi # Notes on a change in gcc 7.
 HOST_LIBS += -Wl,--push-state,--as-needed -latomic -Wl,--pop-state # For 64-bit atomics on ARMv6.
 endif
 
-# What the shared libraries would have brought along.
-STATIC_LIBS = $(filter-out -lfmt,$(HOST_LIBS)) $(if $(filter -lncurses%,$(HOST_LIBS)),-ltinfo) -lz -llzma -lbz2
+STATIC_FMT := $(if $(filter /%,$(shell $(CXX) -print-file-name=libfmt.a)),,$(BUILD)/host/packaging/static_fmt.o)
+# With what the shared libraries would have brought along.
+STATIC_LIBS = $(filter-out $(if $(STATIC_FMT),-lfmt),$(HOST_LIBS)) \
+  $(if $(filter -lncurses%,$(HOST_LIBS)),-ltinfo) -lz -llzma -lbz2
 
 # Debian's cross compilers have no sysroot, and come with libc and libstdc++ alone.
 is_cross_compiler = $(filter-out $(shell uname -m)-%,$(filter arm-linux-gnueabihf aarch64-linux-gnu,$(MACHINE)))

@@ -17,7 +17,8 @@ from pathlib import Path
 import unity
 
 Flags = tuple[str, ...]
-STANDALONE_FLAGS = ("-std=c++20", "-I.")  # For test programs and examples, which make doesn't build.
+# For test programs and examples, which make doesn't build, and which may be meant for gcc alone.
+STANDALONE_FLAGS = ("-std=c++20", "-I.", "-Wno-unknown-attributes")
 COMPILER_COMMAND = re.compile(r"(?:([\w-]+-linux-\w+)-)?(?:g\+\+|c\+\+|gcc)\S* .*")
 KEPT_FLAG = re.compile(r"-(std=|[DIU]|W(all|extra)$"
                        r"|f(no-)?(exceptions|rtti|freestanding|builtin)$|m(arm|thumb|arch=))")

@@ -15,6 +15,7 @@ from pathlib import Path
 MOST_FILES = 48
 PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\} // namespace$", re.M | re.S)
 DECLARED_NAME = re.compile(r"^(?!using )[\w[][^=({;\n]*?(\w+) *[=({;[:](?!:)", re.M)
+COMPILER_ERROR = re.compile(r" error: .*([^]\n]|-error\])$", re.M)  # Not a warning or a finding.
 
 # Takes the path of a unit, and returns its status and its messages.
 Tool = Callable[[Path], tuple[int, str]]
@@ -45,11 +46,11 @@ def process(sources: list[str], tool: Tool, paths: Iterator[Path]) -> Iterator[t
     unit = next(paths)
     unit.write_text("".join(f'#include "{source}"\n' for source in sources))
     status, messages = tool(unit)
-    errors = re.findall(r"^(\S+?):\d+:\d+: (?:fatal )?error: .*(?:[^]\n]|-error\])$", messages, re.M)
-    if not (status and errors and len(sources) > 1):
+    if not (status and COMPILER_ERROR.search(messages) and len(sources) > 1):
         yield unit, status, messages
         return
-    blamed = [source for source in sources if any(path.endswith(source) for path in errors)]
+    blamed = re.findall(r"^(\S+):\d+:\d+: (?:error|note: in instantiation)", messages, re.M)
+    blamed = [source for source in sources if any(path.endswith(source) for path in blamed)]
     if len(blamed) in (0, len(sources)):
         blamed = sources[len(sources) // 2:]
     yield from process([source for source in sources if source not in blamed], tool, paths)

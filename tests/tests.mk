@@ -15,8 +15,9 @@ SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-table
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
-library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS)))
-unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
+library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS))) \
+  $(if $(filter host,$(1)),,$(BUILD)/sanitize/packaging/static_fmt.o)
+unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds) $(library)
 
 .PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards random bench fuzz lint
 .SECONDARY:
@@ -95,7 +96,7 @@ $(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)
 
 # It looks for the runtimes beside itself.
-$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,$(HOST_FOLDERS))
+$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,cmds) $(call library,sanitize)
 	$(link_sanitized)
 	@ln -sfn ../lib $(@D)/lib
 

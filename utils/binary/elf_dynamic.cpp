@@ -116,8 +116,9 @@ std::vector<Import> read_imports(const DynamicTables& tables, Machine machine) {
     }
   }
   std::ranges::sort(imports, {}, &Import::slot);
-  const auto repeats = std::ranges::unique(imports, {}, &Import::slot); // DT_RELA may include DT_JMPREL
-  imports.erase(repeats.begin(), repeats.end());
+  // DT_RELA may include DT_JMPREL.
+  const auto same_slot = [](const Import& a, const Import& b) { return a.slot == b.slot; };
+  imports.erase(std::unique(imports.begin(), imports.end(), same_slot), imports.end());
   return imports;
 }
 
