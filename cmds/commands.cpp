@@ -3,6 +3,8 @@
 namespace tracer::cmds {
 
 // Each is defined in the file or folder of its name.
+cli::CommandInfo record_command();
+cli::CommandInfo live_command();
 cli::CommandInfo replay_command();
 cli::CommandInfo report_command();
 cli::CommandInfo graph_command();
@@ -10,7 +12,17 @@ cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
 
 std::vector<cli::CommandInfo> all_commands() {
-  return {replay_command(), report_command(), graph_command(), dump_command(), info_command()};
+  // clang-format off
+  return {
+      record_command(),
+      live_command(),
+      replay_command(),
+      report_command(),
+      graph_command(),
+      dump_command(),
+      info_command(),
+  };
+  // clang-format on
 }
 
 } // namespace tracer::cmds

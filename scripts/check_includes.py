@@ -6,8 +6,8 @@ from pathlib import Path
 
 # A part may include itself, the parts listed for it, and whatever those may include.
 MAY_INCLUDE: dict[str, list[str]] = {
-    "command": ["cmds/shared", "cmds/capture"],
-    "cmds/shared": ["cmds/cli", "utils/render"],
+    "command": ["cmds/shared"],
+    "cmds/shared": ["cmds/capture", "cmds/cli", "utils/render"],
     "cmds/capture": ["cmds/cli", "arch/host", "utils/select", "utils/trace"],
     "cmds/cli": ["utils/base"],
     "utils/render": ["utils/analysis"],

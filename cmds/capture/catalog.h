@@ -1,0 +1,63 @@
+// The modules and functions of a recording. Each goes into the trace when it is first needed.
+#pragma once
+
+#include "cmds/capture/module.h"
+#include "cmds/capture/omissions.h"
+#include "cmds/capture/procfs.h"
+#include "utils/select/selection.h"
+
+#include <map>
+#include <set>
+
+namespace tracer::capture {
+
+class Catalog {
+public:
+  Catalog(trace::Writer& writer, Omissions& omissions, select::Selection& selection)
+      : writer_(writer), omissions_(omissions), selection_(selection) {}
+
+  /// Null unless the file is an ELF file for a supported machine.
+  Module* open_module(uint32_t pid, const Mapping& mapping);
+  /// Lists it in the trace.
+  trace::ModuleId module_id(const Module* module);
+
+  /// `module` is null for code that is in no file, and `address` is then the run-time address.
+  trace::FunctionId function(const Module* module, uint64_t address);
+  /// `provider` is null if that is unknown.
+  trace::FunctionId library_call(const Module& caller, const binary::Import& import, const Module* provider);
+  trace::FunctionId schedule_event(bool is_preempted);
+
+  /// As the user sees it.
+  std::string name_of(trace::FunctionId function) const;
+
+  /// Reports each function once.
+  void note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure);
+
+private:
+  using FileIdentity = std::tuple<std::string, uint64_t, std::string, int64_t>;
+  struct ModuleEntry {
+    trace::ModuleId id;
+    std::unordered_map<uint64_t, trace::FunctionId> functions;
+    std::optional<std::unordered_map<uint64_t, std::string>> source_files; ///< Read only for -L.
+  };
+
+  struct Name {
+    std::string_view symbol;
+    uint64_t address;
+  };
+
+  ModuleEntry& entry_of(const Module* module);
+  trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
+  std::string_view source_file(const Module& module, uint64_t address);
+
+  trace::Writer& writer_;
+  Omissions& omissions_;
+  select::Selection& selection_;
+  std::map<FileIdentity, std::unique_ptr<Module>> files_;
+  std::unordered_map<const Module*, ModuleEntry> modules_;
+  std::vector<Name> names_; ///< By function.
+  std::optional<trace::FunctionId> schedule_events_[2];
+  std::set<trace::FunctionId> without_exits_;
+};
+
+} // namespace tracer::capture

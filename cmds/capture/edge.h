@@ -1,0 +1,34 @@
+#pragma once
+
+#include "utils/abi/channel.h"
+#include "utils/trace/model.h"
+
+namespace tracer::capture {
+
+/// Stands for a function's machine code: the low bits of where that starts. Zero for none.
+using CodeId = uint32_t;
+
+/// In `Edge::flags`, beside `abi::EdgeFlag`s.
+enum RecorderEdgeFlag : uint32_t {
+  inlined = 1U << 8, ///< It has no stack frame of its own.
+  returns_twice = 1U << 9,
+  undefined = 1U << 10, ///< Nothing is known of it.
+};
+
+/// A function together with one place that it is called from.
+struct Edge {
+  static constexpr uint32_t never = UINT32_MAX;
+
+  trace::FunctionId function = never;
+  CodeId code = 0;             ///< Where its hook is: another function's code if it was inlined.
+  CodeId caller = 0;           ///< Where it returns to, if that may be a traced function.
+  uint32_t return_address = 0; ///< Its low bits.
+  uint32_t flags = undefined;
+
+  // What the stack tracker has learnt, so that the next such call takes it two comparisons.
+  int32_t exit_offset = 0; ///< How far the position at the exit lies above that at the entry.
+  trace::FunctionId usual_parent = never;
+  uint32_t usual_gap = never; ///< How far the parent's position lies above this call's.
+};
+
+} // namespace tracer::capture

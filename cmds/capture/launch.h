@@ -1,0 +1,47 @@
+// Starts the program with the runtime preloaded.
+#pragma once
+
+#include "cmds/capture/program.h"
+#include "utils/base/file.h"
+
+#include <optional>
+
+namespace tracer::capture {
+
+/// What to pass to execve.
+struct Invocation {
+  std::string path;
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  Fd runtime_alias; ///< Keeps the path in LD_PRELOAD valid, if the runtime's own can't be written there.
+};
+
+Invocation plan_invocation(const Program& program, const std::string& session_address);
+
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+
+  /// As a shell reports it.
+  int number() const { return signal ? 128 + signal : code; }
+};
+
+/// A child process that waits before its exec, so that its pid can be used first.
+class Child {
+public:
+  explicit Child(const Invocation& invocation);
+
+  uint32_t pid() const { return pid_; }
+
+  /// Lets it exec. Fails if that does. If this is never called, the child exits.
+  void start();
+  /// Nothing while it runs.
+  std::optional<ExitStatus> try_reap() const;
+
+private:
+  std::string path_;
+  Fd socket_;
+  int pid_;
+};
+
+} // namespace tracer::capture

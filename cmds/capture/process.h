@@ -1,0 +1,50 @@
+// One traced process, from fork or exec to its end or its next exec. Takes its messages and answers them.
+#pragma once
+
+#include "cmds/capture/address_space.h"
+#include "cmds/capture/answer.h"
+#include "cmds/capture/context.h"
+#include "cmds/capture/fibers.h"
+
+namespace tracer::capture {
+
+class Process {
+public:
+  /// `parent` is the process that it was forked from, with its messages served, or null.
+  Process(Context& context, uint32_t slot, uint32_t pid, const Process* parent);
+
+  uint32_t slot() const { return slot_; }
+  uint32_t pid() const { return pid_; }
+  std::vector<Edge>& edges() { return space_.edges(); }
+  Fibers& fibers() { return fibers_; }
+
+  /// Takes all waiting messages. Returns the threads that they announce.
+  std::vector<abi::Message::Thread> serve();
+
+private:
+  void take(const abi::Message& message);
+  void start(const abi::Message::Started& started);
+  void continue_from_fork(uint32_t edge_count);
+  void update_modules(const std::vector<Mapping>& mappings);
+  void answer_with_sites(const abi::Message::UnknownSite& request);
+  void take_report(const abi::Message::Report& report);
+  void plan_next_patches();
+  void apply_patches(uint64_t area);
+  void send_answer();
+
+  Context& context_;
+  uint32_t slot_;
+  uint32_t pid_;
+  abi::Channel& channel_;
+  uint32_t received_ = 0;
+  AddressSpace space_;
+  Fibers fibers_;
+  uint64_t thunk_hook_ = 0;
+
+  Answer answer_;
+  std::unique_ptr<arch::PatchPlan> plan_; ///< Waits for its area.
+  bool awaits_patch_report_ = false;
+  size_t patched_module_ = 0; ///< The index of the module that the last plan was for.
+};
+
+} // namespace tracer::capture

@@ -1,0 +1,165 @@
+#include "cmds/capture/recording.h"
+
+#include "cmds/capture/agent.h"
+#include "cmds/capture/signals.h"
+#include "utils/base/terminal.h"
+#include "utils/base/text.h"
+#include "utils/base/units.h"
+#include "utils/base/version.h"
+
+#include <sys/utsname.h>
+
+namespace tracer::capture {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What is never recorded needs no filter, and a filter costs time.
+select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
+  filters.library_calls = filters.events = filters.schedule_events = true;
+  return filters;
+}
+
+class Recording {
+public:
+  Recording(const Program& program, const RecordOptions& options, TraceFile& file)
+      : program_(program), options_(options), file_(file), selection_(filters_for_recorder(options.filters)) {
+    abi::Session& session = memory_.session();
+    session.clock = clock_.kind();
+    session.is_emulated = context_.is_emulated;
+    session.wants_libraries = patches_.wants_libraries();
+    selection_.on_trigger(
+        [this](select::Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
+  }
+
+  Outcome run() {
+    write_session();
+    const Invocation invocation = plan_invocation(program_, memory_.address());
+    Child child(invocation);
+    const SignalRelay signals(witness_, child.pid(), memory_.session().doorbell);
+    agent_.emplace(context_, child.pid());
+    if (options_.filters.events && options_.filters.schedule_events) agent_->watch_schedule();
+    child.start();
+    file_.take_its_place();
+
+    std::optional<ExitStatus> status;
+    work_until([&] {
+      signals.pass_on();
+      return (status = child.try_reap()).has_value();
+    });
+    agent_->program_has_ended();
+    wait_for_descendants(child.pid(), signals);
+    stop_recording();
+    writer_.finish(
+        {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), monotonic_now()});
+    return outcome(*status);
+  }
+
+private:
+  void write_session() {
+    utsname system = {};
+    uname(&system);
+    const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
+    writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)), system.nodename,
+                                 system.release, std::string(clock_.name()),
+                                 static_cast<uint64_t>(std::chrono::nanoseconds(wall_time).count()),
+                                 monotonic_now(), std::string(version)});
+    if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
+  }
+
+  void take_trigger(select::Actions::Flag trigger, uint64_t time) {
+    if (trigger == select::Actions::snapshot) return;
+    if (!is_finishing_) selection_.tracing().set(time, trigger == select::Actions::trace_on);
+    if (trigger == select::Actions::finish) is_finishing_ = true;
+  }
+
+  /// Ends the recording early if it can't go on, but keeps waiting.
+  void work_until(const std::function<bool()>& is_done) {
+    for (uint32_t doorbell = memory_.doorbell(); !is_done(); doorbell = memory_.doorbell()) {
+      if (!has_stopped_) agent_->work();
+      if (!has_stopped_ && !file_.failure().empty())
+        warn("recording has stopped, and the program runs on: {}", file_.failure());
+      if (is_finishing_ || !file_.failure().empty()) stop_recording();
+      memory_.sleep(doorbell, 20ms);
+    }
+  }
+
+  void stop_recording() {
+    if (!std::exchange(has_stopped_, true)) agent_->finish();
+  }
+
+  void wait_for_descendants(uint32_t program_pid, const SignalRelay& signals) {
+    constexpr uint64_t time_to_announce = 200'000'000;
+    // Between exec and the runtime's start, a process has no memory attached.
+    constexpr uint64_t time_for_exec = 2'000'000'000;
+    const std::string variable = fmt::format("{}={}", abi::session_variable, memory_.address());
+    const uint64_t start = monotonic_now();
+    uint64_t last_guest = start;
+    bool has_announced = false;
+    work_until([&] {
+      const uint64_t now = monotonic_now();
+      if (has_stopped_ || signals.was_asked_to_stop()) return true;
+      if (!memory_.has_guests())
+        return (now - last_guest > time_for_exec || !younger_process_may_have(program_pid, variable)) &&
+               !memory_.has_guests();
+      last_guest = now;
+      if (now - start > time_to_announce && !std::exchange(has_announced, true)) announce_waiting();
+      return false;
+    });
+  }
+
+  void announce_waiting() const {
+    std::vector<std::string> pids;
+    for (const uint32_t pid : agent_->census().live_pids()) pids.push_back(std::to_string(pid));
+    note("{} has ended; waiting for the processes that it left running{}. Ctrl-C stops recording",
+         program_.path, pids.empty() ? "" : fmt::format(" (pid {})", join(pids, ", ")));
+  }
+
+  Outcome outcome(ExitStatus status) const {
+    Outcome result{status,
+                   writer_.calls_written() - context_.events_written,
+                   agent_->census().threads_seen(),
+                   agent_->census().processes_seen(),
+                   writer_.bytes_written(),
+                   omissions_.totals(),
+                   selection_.warnings(),
+                   {}};
+    std::vector<LastStack> stacks = agent_->last_stacks();
+    std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
+    constexpr size_t most_names = 20;
+    for (const LastStack& stack : stacks) {
+      Outcome::Stack& named =
+          result.stacks.emplace_back(Outcome::Stack{stack.tid, {}, stack.functions.size()});
+      for (size_t i = stack.functions.size(); i > 0 && named.innermost_names.size() < most_names; i--)
+        named.innermost_names.push_back(catalog_.name_of(stack.functions[i - 1]));
+    }
+    return result;
+  }
+
+  const Program& program_;
+  const RecordOptions& options_;
+  TraceFile& file_;
+  select::Selection selection_;
+  Clock clock_{program_.emulator.empty() && counter_is_usable() ? abi::Clock::counter
+                                                                : abi::Clock::monotonic};
+  GroupWitness witness_;
+  SharedMemory memory_;
+  trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
+  Omissions omissions_{writer_};
+  Catalog catalog_{writer_, omissions_, selection_};
+  PatchPolicy patches_{{options_.filters.library_calls, options_.nested_library_calls}, program_.path};
+  Context context_{memory_,    clock_,           writer_,
+                   omissions_, catalog_,         selection_,
+                   patches_,   program_.machine, !program_.emulator.empty()};
+  std::optional<Agent> agent_;
+  bool is_finishing_ = false;
+  bool has_stopped_ = false;
+};
+
+} // namespace
+
+Outcome record(const Program& program, const RecordOptions& options, TraceFile& file) {
+  return Recording(program, options, file).run();
+}
+
+} // namespace tracer::capture

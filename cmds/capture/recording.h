@@ -1,0 +1,38 @@
+// One run of `record`: starts the program, and records until its last process has ended.
+#pragma once
+
+#include "cmds/capture/launch.h"
+#include "cmds/capture/patch_policy.h"
+#include "cmds/capture/trace_file.h"
+#include "utils/select/rules.h"
+
+namespace tracer::capture {
+
+struct RecordOptions {
+  ProgramOptions program;
+  select::FilterOptions filters;
+  bool nested_library_calls = false;
+};
+
+struct Outcome {
+  struct Stack {
+    uint32_t tid;
+    std::vector<std::string> innermost_names; ///< Innermost first.
+    size_t depth;
+  };
+
+  ExitStatus status;
+  uint64_t calls = 0;
+  uint64_t threads = 0;
+  uint64_t processes = 0;
+  uint64_t bytes = 0;
+  std::vector<trace::LeftOut> left_out;
+  std::vector<std::string> warnings;
+  /// Where the program was when it ended, the thread with the latest event first.
+  std::vector<Stack> stacks;
+};
+
+/// Fails only before the program has started. After that, see `TraceFile::failure`.
+Outcome record(const Program& program, const RecordOptions& options, TraceFile& file);
+
+} // namespace tracer::capture

@@ -1,0 +1,167 @@
+#include "cmds/capture/thread.h"
+
+namespace tracer::capture {
+
+using abi::EventKind;
+
+Thread::Thread(Context& context, ForkPoints& fork_points, std::shared_ptr<Process> process,
+               const abi::Message::Thread& description)
+    : context_(context), fork_points_(fork_points), process_(std::move(process)), slot_(description.slot),
+      ring_(context.memory.slot(slot_).ring), record_{context.writer.add_thread(description.tid,
+                                                                                description.pid,
+                                                                                description.parent_pid, ""),
+                                                      description.tid, description.pid,
+                                                      description.parent_pid, ""},
+      output_(context.writer, record_.id, context.selection),
+      tracker_(output_, process_->edges(), process_->fibers(), description.stack_top) {}
+
+uint64_t Thread::word(uint32_t ahead) const {
+  return __atomic_load_n(&ring_.words[(cursor_ + ahead) % abi::ring_words], __ATOMIC_RELAXED);
+}
+
+bool Thread::is_falling_behind() const {
+  // Looking at a word that was never written would make the kernel allocate its page.
+  constexpr uint32_t most = abi::ring_words / 4 * 3;
+  return cursor_ - abi::ring_words >= abi::ring_words && abi::is_written(word(most), cursor_ + most);
+}
+
+uint64_t Thread::next_time() {
+  for (const uint32_t start = cursor_; cursor_ - start < abi::ring_words; cursor_ += 3) {
+    const abi::Event event{word(0)};
+    if (!abi::is_written(event.word, cursor_)) break;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (event.kind() != EventKind::rebase) return time_of(event);
+    // An event from the future would hold up its ring, and then its thread.
+    window_time_ = std::min(context_.clock.nanoseconds(data(1)), monotonic_now());
+    window_position_ = data(2);
+    scale_ = context_.clock.scale();
+  }
+  return never;
+}
+
+/// The recorder's hot loop.
+void Thread::take_usual_events(uint64_t until, uint32_t end) {
+  const std::span<const Edge> edges = process_->edges();
+  const uint64_t* words = ring_.words;
+  const uint64_t window_time = window_time_;
+  const uint64_t window_position = window_position_;
+  const Clock::Scale scale = scale_;
+  uint32_t cursor = cursor_;
+  for (; cursor != end; cursor++) {
+    const abi::Event event{__atomic_load_n(&words[cursor % abi::ring_words], __ATOMIC_RELAXED)};
+    const uint64_t time = window_time + scale(event.time());
+    if (!abi::is_written(event.word, cursor) || time >= until || event.edge() >= edges.size()) break;
+    const Edge& edge = edges[event.edge()];
+    const uint64_t position = window_position + event.position();
+    const bool is_taken = event.kind() == EventKind::enter
+                              ? tracker_.try_enter(edge, event.edge(), position, time)
+                              : event.kind() == EventKind::leave && tracker_.try_leave(edge, position, time);
+    if (!is_taken) break;
+  }
+  cursor_ = cursor;
+}
+
+void Thread::drain(uint64_t horizon, uint64_t others_next_time) {
+  constexpr uint32_t batch = abi::ring_words / 16;
+  const uint32_t start = cursor_;
+  for (uint64_t time = 0;
+       cursor_ - start < batch && (time = next_time()) < horizon && time <= others_next_time;) {
+    write_waits(time + 1);
+    take({word(0)}, time);
+    // A fiber may go to another thread and come back, with nothing unusual to see here.
+    const uint64_t until = std::min({horizon, waits_.empty() ? never : waits_.front().end,
+                                     tracker_.is_on_fiber() ? others_next_time : never});
+    if (cursor_ - start < batch) take_usual_events(until, start + batch);
+  }
+  give_back_room();
+}
+
+void Thread::take(abi::Event event, uint64_t time) {
+  const uint64_t position = window_position_ + event.position();
+  const std::vector<Edge>& edges = process_->edges();
+  const bool is_defined = event.edge() < edges.size() && !(edges[event.edge()].flags & undefined);
+  switch (event.kind()) {
+  case EventKind::enter:
+    if (!is_defined)
+      context_.undefined_calls++;
+    else if (!tracker_.try_enter(edges[event.edge()], event.edge(), position, time))
+      tracker_.enter(event.edge(), position, time);
+    break;
+  case EventKind::leave:
+    if (is_defined && !tracker_.try_leave(edges[event.edge()], position, time))
+      tracker_.leave(event.edge(), position, time);
+    break;
+  case EventKind::unwind: tracker_.unwind(position, time); break;
+  case EventKind::fork: fork_points_.add(event.edge(), tracker_.snapshot(), process_); break;
+  case EventKind::inherit: {
+    const auto stack = fork_points_.take(event.edge());
+    tracker_.inherit(stack ? &*stack : nullptr, time);
+    break;
+  }
+  case EventKind::finish:
+    tracker_.finish(time);
+    is_finishing_ = true;
+    break;
+  case EventKind::attachment: take_attachment(event.edge()); break;
+  default: break;
+  }
+  cursor_++;
+}
+
+void Thread::take_attachment(uint32_t data_words) {
+  const uint64_t header = data(1);
+  const auto size = static_cast<uint32_t>(header);
+  if (size > abi::max_attachment_size ||
+      data_words != 1 + (size + abi::bytes_per_data_word - 1) / abi::bytes_per_data_word)
+    return;
+  std::string bytes;
+  for (uint32_t i = 2; i <= data_words; i++) {
+    const uint64_t piece = data(i);
+    bytes.append(reinterpret_cast<const char*>(&piece), abi::bytes_per_data_word);
+  }
+  bytes.resize(size);
+  cursor_ += data_words;
+  if (static_cast<abi::AttachmentKind>(header >> 32) == abi::AttachmentKind::thread_name)
+    rename(bytes.substr(0, bytes.find('\0')));
+}
+
+void Thread::rename(std::string name) {
+  if (name == record_.name) return;
+  record_.name = std::move(name);
+  context_.writer.write(record_);
+}
+
+void Thread::give_back_room() {
+  __atomic_store_n(&ring_.read, cursor_ - abi::ring_words, __ATOMIC_SEQ_CST);
+  if (__atomic_exchange_n(&ring_.is_waiting, 0U, __ATOMIC_SEQ_CST)) wake(ring_.read);
+}
+
+void Thread::add_switch(const ContextSwitch& change) {
+  if (change.kind != ContextSwitch::Kind::in)
+    switched_out_ = change;
+  else if (const auto out = std::exchange(switched_out_, std::nullopt))
+    waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
+}
+
+void Thread::write_waits(uint64_t time) {
+  for (; !waits_.empty() && waits_.front().end < time; waits_.pop_front()) {
+    const Wait& wait = waits_.front();
+    if (tracker_.open_calls().empty() || wait.end <= output_.last_time()) continue;
+    context_.events_written +=
+        output_.add_event(context_.catalog.schedule_event(wait.is_preempted), wait.start, wait.end);
+  }
+}
+
+void Thread::flush() {
+  output_.flush();
+  if (std::exchange(cursor_at_flush_, cursor_) == cursor_ || is_finishing_) return;
+  if (auto name = read_thread_name(pid(), tid())) rename(std::move(*name));
+}
+
+void Thread::end(uint64_t time) {
+  write_waits(never);
+  tracker_.cut_off(std::max(time, output_.last_time()));
+  output_.flush();
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,74 @@
+#include "cmds/cli/command.h"
+#include "cmds/shared/reading.h"
+#include "cmds/shared/record_options.h"
+#include "cmds/shared/replaying.h"
+#include "utils/base/output.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace tracer::cmds {
+namespace {
+
+/// It has no name, so nothing is left behind however we end.
+std::unique_ptr<capture::TraceFile> temporary_trace() {
+  const char* variable = getenv("TMPDIR");
+  const std::string folder = variable && *variable ? variable : "/tmp";
+  std::string path = folder + "/tracer-XXXXXX";
+  Fd fd(mkostemp(path.data(), O_CLOEXEC));
+  if (!fd)
+    fail("a temporary trace can't be written in {}: {}. Set TMPDIR, or pass -d", folder, errno_text(errno));
+  unlink(path.c_str());
+  return std::make_unique<capture::TraceFile>(std::move(fd), "the temporary trace in " + folder);
+}
+
+/// The recorder has applied the filters, but colours are a matter of display.
+select::FilterOptions display_rules(const select::FilterOptions& filters) {
+  select::FilterOptions shown;
+  shown.syntax = filters.syntax;
+  for (select::Rule rule : filters.functions) {
+    rule.actions.flags = 0;
+    if (!rule.actions.color.empty()) shown.functions.push_back(rule);
+  }
+  return shown;
+}
+
+class Live : public cli::Command {
+  void declare(cli::Options& options) override {
+    options.value("-d,--data", "PATH", path_, "Keep the trace in this file");
+    declare_record_options(options, record_);
+    declare_view_filters(options, reading_.view);
+    declare_replay_options(options, style_);
+    declare_naming_options(options, reading_.view.naming);
+  }
+
+  int run(const Display& display) override {
+    const capture::Program program = prepare_recording(record_);
+    const auto file = path_.empty() ? temporary_trace() : std::make_unique<capture::TraceFile>(path_);
+    const capture::Outcome outcome = run_recording(program, record_, *file);
+    reading_.path = path_.empty() ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
+    reading_.view.filters = display_rules(record_.filters);
+    try {
+      replay(*open_trace(reading_), style_, display);
+    } catch (const OutputClosed&) { // Leaving the pager early doesn't change how the program ended.
+    }
+    return outcome.status.number();
+  }
+
+  std::string path_;
+  capture::RecordOptions record_;
+  ReadingOptions reading_;
+  render::ReplayStyle style_;
+};
+
+} // namespace
+
+cli::CommandInfo live_command() {
+  return {.name = "live",
+          .summary = "Run a program, and then print its calls",
+          .create = cli::create<Live>,
+          .examples = "tracer ./prog\ntracer -F parse -D 3 ./prog input.txt",
+          .statuses = cli::launcher_statuses};
+}
+
+} // namespace tracer::cmds

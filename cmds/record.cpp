@@ -1,0 +1,37 @@
+#include "cmds/capture/summary.h"
+#include "cmds/cli/command.h"
+#include "cmds/shared/record_options.h"
+
+namespace tracer::cmds {
+namespace {
+
+class Record : public cli::Command {
+  void declare(cli::Options& options) override {
+    options.value("-d,--data", "PATH", path_, "Write the trace here instead of to tracer.data");
+    declare_record_options(options, record_);
+  }
+
+  int run(const Display& /*display*/) override {
+    const capture::Program program = prepare_recording(record_);
+    capture::TraceFile file(path_);
+    const capture::Outcome outcome = run_recording(program, record_, file);
+    capture::print_totals(outcome, path_);
+    return outcome.status.number();
+  }
+
+  std::string path_ = "tracer.data";
+  capture::RecordOptions record_;
+};
+
+} // namespace
+
+cli::CommandInfo record_command() {
+  return {.name = "record",
+          .summary = "Run a program and record its calls",
+          .create = cli::create<Record>,
+          .examples = "tracer record ./prog --its-option\ntracer record -d slow.data -t 1ms ./prog\n"
+                      "tracer record --force ./start.sh",
+          .statuses = cli::launcher_statuses};
+}
+
+} // namespace tracer::cmds

@@ -1,0 +1,19 @@
+// The part of `record` that `live` runs too.
+#pragma once
+
+#include "cmds/capture/recording.h"
+#include "cmds/cli/options.h"
+
+namespace tracer::cmds {
+
+/// The program, and every option but -d.
+void declare_record_options(cli::Options& options, capture::RecordOptions& record);
+
+/// Checks the options and the program. Nothing has been written yet if this fails.
+capture::Program prepare_recording(const capture::RecordOptions& record);
+
+/// Records, and prints whatever went wrong. Fails if the trace couldn't be written to its end.
+capture::Outcome run_recording(const capture::Program& program, const capture::RecordOptions& record,
+                               capture::TraceFile& file);
+
+} // namespace tracer::cmds
