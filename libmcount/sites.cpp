@@ -6,7 +6,7 @@
 
 namespace tracer::runtime {
 
-Site sites[max_sites];
+constinit Site sites[max_sites];
 uint32_t site_buckets[bucket_count];
 
 namespace {

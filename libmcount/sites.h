@@ -10,9 +10,9 @@
 namespace tracer::runtime {
 
 struct Site {
-  uintptr_t address;
-  abi::Recipe recipe;
-  uint32_t next;
+  uintptr_t address = 0;
+  abi::Recipe recipe = {{}, {}, 0};
+  uint32_t next = 0;
 };
 
 inline constexpr uint32_t max_sites = TRACER_POOL_SIZE / TRACER_STUB_SIZE;
