@@ -1,10 +1,15 @@
 #include "arch/patch_plan.h"
 
-#include "arch/host/patcher.h"
+#include "arch/backend.h"
+#include "arch/host/entry_patch.h"
+#include "arch/host/function_list.h"
 #include "arch/host/special_imports.h"
+#include "utils/abi/area.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 
 namespace tracer::arch {
 namespace {
@@ -19,6 +24,16 @@ std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilt
   return kind == Special::returns_twice ? abi::returns_twice : 0U;
 }
 
+/// An address in each function that calls a hook.
+std::set<uint64_t> instrumented_functions(const binary::ElfFile& file) {
+  std::set<uint64_t> addresses;
+  if (file.is_instrumented())
+    for (const HookSite& site : Backend(file).hook_sites(file.extent())) addresses.insert(site.address - 1);
+  return addresses;
+}
+
+using Redirections = std::map<uint64_t, std::vector<uint8_t>>;
+
 } // namespace
 
 struct PatchPlan::Contents {
@@ -27,28 +42,74 @@ struct PatchPlan::Contents {
   std::unique_ptr<Patcher> patcher = Patcher::of(file);
   std::map<const binary::Import*, uint32_t> import_flags{};
   std::vector<ImportUse> import_uses{};
+  std::vector<EntryPatch> entries{};
   binary::AddressRange anchor{};
+  uint64_t reach = UINT64_MAX;
 
-  void add_to_anchor(uint64_t address) {
+  void keep_in_reach(uint64_t address) {
     if (anchor.size() == 0) anchor = {address, address};
     anchor = {std::min(anchor.begin, address), std::max(anchor.end, address + max_write_size)};
+    reach = std::min(reach, patcher->reach(address));
   }
 
-  void emit_library_calls(Assembler& area, const Placement& placement, Patches& patches) const {
+  /// The other machines' data reaches much further than their jumps.
+  void keep_data_in_reach(uint64_t address) {
+    if (file.machine() == binary::Machine::x86_64) keep_in_reach(address);
+  }
+
+  void add_write(Patches& patches, uint64_t address, uint64_t bias, std::vector<uint8_t> replacement) const {
+    const Bytes original = file.bytes_at(address, replacement.size());
+    patches.writes.push_back({address + bias, {original.begin(), original.end()}, std::move(replacement)});
+  }
+
+  void add_site(Patches& patches, ThunkSite site, uint32_t flags) const {
+    site.recipe = patcher->recipe();
+    site.recipe.flags = flags;
+    patches.sites.push_back(site);
+  }
+
+  bool is_moved(uint64_t address) const {
+    const auto after = std::ranges::upper_bound(entries, address, {}, &EntryPatch::address);
+    return after != entries.begin() && address < std::prev(after)->end;
+  }
+
+  /// Returns the redirected instructions that `emit_functions` has to move.
+  Redirections emit_library_calls(Assembler& area, const Placement& placement, Patches& patches) const {
+    Redirections moved;
     std::map<std::pair<const binary::Import*, Register>, uint64_t> thunks;
     for (const ImportUse& use : import_uses) {
       const auto [entry, is_new] = thunks.try_emplace({use.import, use.via});
       if (is_new) {
+        area.stand_for(0);
         const Thunk thunk = patcher->write_import_thunk(area, placement, use);
         entry->second = thunk.entry;
-        patches.sites.push_back({thunk.site, patcher->recipe(), use.import, {}});
-        patches.sites.back().recipe.flags = import_flags.at(use.import);
+        add_site(patches, {thunk.site, {}, use.import, {}}, import_flags.at(use.import));
       }
-      const Bytes original = file.bytes_at(use.address, use.size);
       Assembler code(use.address + placement.bias);
-      patcher->redirect(code, original, entry->second);
-      patches.writes.push_back(
-          {use.address + placement.bias, {original.begin(), original.end()}, code.take()});
+      patcher->redirect(code, file.bytes_at(use.address, use.size), entry->second);
+      if (is_moved(use.address))
+        moved[use.address] = code.take();
+      else
+        add_write(patches, use.address, placement.bias, code.take());
+    }
+    return moved;
+  }
+
+  void emit_functions(Assembler& area, const Placement& placement, const Redirections& redirections,
+                      Patches& patches) const {
+    for (const EntryPatch& entry : entries) {
+      std::vector<MovedInstruction> moved = entry.moved;
+      for (MovedInstruction& one : moved)
+        if (const auto found = redirections.find(one.instruction.address); found != redirections.end())
+          one = {isa->decode(found->second, found->first).value(), found->second};
+
+      const Thunk thunk = patcher->write_hook_call(area, placement, entry.address);
+      patcher->write_moved(area, placement, file, moved);
+      add_site(patches, {thunk.site, {}, nullptr, entry.function}, entry.recipe_flags);
+      const uint64_t address = isa->without_mode(entry.address);
+      Assembler code(address + placement.bias);
+      patcher->write_jump(code, thunk.entry);
+      add_write(patches, address, placement.bias, code.take());
     }
   }
 };
@@ -72,14 +133,52 @@ void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&
         use.address < plan.import_uses.back().address + plan.import_uses.back().size)
       continue;
     plan.import_uses.push_back(use);
-    plan.add_to_anchor(use.address);
-    // The other machines' data reaches much further than their jumps.
-    if (plan.file.machine() == binary::Machine::x86_64) plan.add_to_anchor(use.import->slot);
+    plan.keep_in_reach(use.address);
+    plan.keep_data_in_reach(use.import->slot);
   }
 }
 
-bool PatchPlan::empty() const { return contents_->import_uses.empty(); }
-uint64_t PatchPlan::max_distance() const { return contents_->patcher->reach(); }
+std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const binary::Function&)>& is_wanted) {
+  Contents& plan = *contents_;
+  const std::vector<binary::Function> functions = list_functions(plan.file, *plan.isa);
+  const std::set<uint64_t> instrumented = instrumented_functions(plan.file);
+  for (size_t i = 0; i < functions.size(); i++) {
+    const binary::Function& function = functions[i];
+    const auto hook = instrumented.lower_bound(function.address);
+    if (function.is_fragment || (hook != instrumented.end() && function.range().contains(*hook)) ||
+        special_kind(function.name) == Special::never_shown || !is_wanted(function))
+      continue;
+    const uint64_t limit = i + 1 < functions.size() ? functions[i + 1].address : UINT64_MAX;
+    CodeReader code(plan.file, *plan.isa);
+    plan.entries.push_back(plan_entry_patch(code, *plan.patcher, function, limit));
+  }
+  refuse_jump_targets(plan.entries, functions, plan.file, *plan.isa, *plan.patcher);
+
+  std::vector<Refusal> refusals;
+  for (const EntryPatch& entry : plan.entries) {
+    if (!entry.refusal.empty()) {
+      refusals.push_back({entry.function, entry.refusal});
+      continue;
+    }
+    plan.keep_in_reach(entry.address);
+    for (const auto& [instruction, bytes] : entry.moved) {
+      if (instruction.target) plan.keep_in_reach(*instruction.target);
+      if (instruction.operand) plan.keep_data_in_reach(*instruction.operand);
+    }
+  }
+  std::erase_if(plan.entries, [](const EntryPatch& entry) { return !entry.refusal.empty(); });
+  return refusals;
+}
+
+size_t PatchPlan::function_count() const { return contents_->entries.size(); }
+
+bool PatchPlan::patches_function(uint64_t address) const {
+  return std::ranges::binary_search(contents_->entries, address, {},
+                                    [](const EntryPatch& entry) { return entry.function.address; });
+}
+
+bool PatchPlan::empty() const { return contents_->import_uses.empty() && contents_->entries.empty(); }
+uint64_t PatchPlan::max_distance() const { return contents_->reach; }
 binary::AddressRange PatchPlan::anchor() const { return contents_->anchor; }
 
 /// No thunk's size depends on where it is.
@@ -92,9 +191,15 @@ Patches PatchPlan::emit(uint64_t bias, uint64_t area_address, uint64_t hook_addr
   const Placement placement{bias, area_address, hook_address};
   Patches patches;
   Assembler area(area_address);
-  area.put64(hook_address);
-  contents_->emit_library_calls(area, placement, patches);
+  area.put(std::array<uint8_t, sizeof(abi::AreaHeader)>());
+  const Redirections moved = contents_->emit_library_calls(area, placement, patches);
+  contents_->emit_functions(area, placement, moved, patches);
+  const binary::AddressRange table = contents_->patcher->write_unwind_table(area, placement, contents_->file);
+  const abi::AreaHeader header{hook_address, static_cast<uint32_t>(table.begin - area_address),
+                               static_cast<uint32_t>(table.size())};
   patches.area = area.take();
+  std::memcpy(patches.area.data(), &header, sizeof header);
+  std::ranges::sort(patches.writes, {}, &CodeWrite::address);
   return patches;
 }
 

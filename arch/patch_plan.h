@@ -46,6 +46,11 @@ struct Patches {
   std::vector<ThunkSite> sites;  ///< Sorted by address.
 };
 
+struct Refusal {
+  binary::Function function;
+  std::string_view reason; ///< As in "it reads its own return address". Static text.
+};
+
 /// What to patch in one ELF file, which must outlive the plan. For one thread at a time.
 class PatchPlan {
 public:
@@ -58,6 +63,13 @@ public:
   /// left alone. An import that looks at its caller is hooked either way, with `abi::hidden` if it is not
   /// shown. Call this at most once.
   void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown);
+
+  /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
+  /// It doesn't offer fragments, start-up code, or functions that call a hook already. In a stripped file it
+  /// offers nameless functions too. Call this at most once.
+  std::vector<Refusal> add_functions(const std::function<bool(const binary::Function&)>& is_wanted);
+  size_t function_count() const;
+  bool patches_function(uint64_t address) const;
 
   bool empty() const;
   uint64_t area_size() const;

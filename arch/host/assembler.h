@@ -8,6 +8,15 @@
 
 namespace tracer::arch {
 
+/// What an unwinder has to know about a thunk's code, from `address` up to the next of these.
+struct FrameNote {
+  uint64_t address = 0;
+  /// The instruction that it stands for, at run time. Zero on the way into a function: there the stack is as
+  /// a call leaves it.
+  uint64_t original = 0;
+  uint8_t pushed = 0; ///< Bytes that the thunk itself has on the stack.
+};
+
 /// Collects machine code for a known address.
 class Assembler {
 public:
@@ -16,7 +25,15 @@ public:
   uint64_t here() const { return start_ + bytes_.size(); }
   std::vector<uint8_t> take() { return std::move(bytes_); }
 
-  void put(Bytes bytes) { bytes_.insert(bytes_.end(), bytes.begin(), bytes.end()); }
+  std::span<const FrameNote> notes() const { return notes_; }
+  void stand_for(uint64_t original) { notes_.push_back({here(), original, 0}); }
+  void note_pushed(uint8_t size) {
+    notes_.push_back({here(), notes_.empty() ? 0 : notes_.back().original, size});
+  }
+
+  void put(Bytes bytes) {
+    for (const uint8_t byte : bytes) bytes_.push_back(byte);
+  }
   void put8(std::initializer_list<uint64_t> values) { put_each(values, 1); }
   void put16(std::initializer_list<uint64_t> values) { put_each(values, 2); }
   void put32(std::initializer_list<uint64_t> values) { put_each(values, 4); }
@@ -40,6 +57,7 @@ private:
 
   uint64_t start_;
   std::vector<uint8_t> bytes_;
+  std::vector<FrameNote> notes_;
 };
 
 /// `target - origin` as a signed field of `width` bits.

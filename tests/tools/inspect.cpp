@@ -31,12 +31,21 @@ void print_library_calls(const binary::ElfFile& file) {
   for (const arch::CodeWrite& write : patches.writes) fmt::print("write {:x}\n", write.address);
 }
 
+/// `ADDRESS NAME: patched`, or the reason why not.
+void print_functions(const binary::ElfFile& file) {
+  arch::PatchPlan plan(file);
+  for (const arch::Refusal& refusal : plan.add_functions([](const binary::Function&) { return true; }))
+    fmt::print("{:x} {}: {}\n", refusal.function.address, refusal.function.name, refusal.reason);
+  for (const arch::ThunkSite& site : plan.emit(0, (file.extent().end + 15) / 16 * 16, 0).sites)
+    fmt::print("{:x} {}: patched\n", site.function.address, site.function.name);
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
-  const std::map<std::string_view, void (*)(const binary::ElfFile&)> topics{{"sites", print_hook_sites},
-                                                                            {"calls", print_library_calls}};
-  if (argc != 3 || !topics.contains(argv[1])) fail("usage: inspect sites|calls FILE");
+  const std::map<std::string_view, void (*)(const binary::ElfFile&)> topics{
+      {"sites", print_hook_sites}, {"calls", print_library_calls}, {"functions", print_functions}};
+  if (argc != 3 || !topics.contains(argv[1])) fail("usage: inspect sites|calls|functions FILE");
   topics.at(argv[1])(binary::ElfFile(argv[2]));
 } catch (const Error& error) {
   fmt::print(stderr, "{}\n", error.what());

@@ -71,6 +71,7 @@ struct ElfFile::Contents {
   Bytes symbol_names;
   std::vector<ElfFile> symbol_files;
 
+  FrameRules frame_rules;
   Lazy<Import> imports;
   Lazy<Function> exports;
   Lazy<std::string_view> exported_names;
@@ -197,6 +198,7 @@ const std::string& ElfFile::path() const { return contents_->path; }
 Bytes ElfFile::image() const { return contents_->image; }
 Machine ElfFile::machine() const { return machine_of(contents_->header); }
 bool ElfFile::is_64_bit() const { return contents_->header.e_ident[EI_CLASS] == ELFCLASS64; }
+uint64_t ElfFile::entry_point() const { return contents_->header.e_entry; }
 std::string_view ElfFile::interpreter() const { return contents_->interpreter; }
 const std::string& ElfFile::build_id() const { return contents_->build_id; }
 const DynamicInfo& ElfFile::dynamic() const { return contents_->dynamic.info; }
@@ -289,7 +291,8 @@ bool ElfFile::exports_symbol(std::string_view name) const {
     std::vector<std::string_view> names;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(contents_->dynamic.symbols, i, &symbol) != nullptr; i++)
-      if (symbol.st_shndx != SHN_UNDEF) names.push_back(string_at(contents_->dynamic.strings, symbol.st_name));
+      if (symbol.st_shndx != SHN_UNDEF)
+        names.push_back(string_at(contents_->dynamic.strings, symbol.st_name));
     std::ranges::sort(names);
     return names;
   });
@@ -332,6 +335,11 @@ std::optional<AddressRange> ElfFile::unwind_range_at(uint64_t address) const {
   const AddressRange* range = last_at_or_before(unwind_ranges(), address, &AddressRange::begin);
   if (range == nullptr || !range->contains(address)) return std::nullopt;
   return *range;
+}
+
+bool ElfFile::has_frame_at(uint64_t address) const {
+  return machine() != Machine::arm &&
+         contents_->frame_rules.has_frame_at(contents_->elf.get(), machine(), address);
 }
 
 std::optional<Function> ElfFile::function_at(uint64_t address) const {

@@ -96,6 +96,8 @@ public:
   Machine machine() const;
   bool is_64_bit() const;
   FileType type() const;
+  /// Where a program starts, with ARM's Thumb bit.
+  uint64_t entry_point() const;
   /// ARM: floating-point arguments travel in core registers (armel).
   bool is_soft_float() const;
   /// The dynamic linker's path, or empty.
@@ -140,6 +142,8 @@ public:
   /// range starts with a function, but may hold several.
   std::span<const AddressRange> unwind_ranges() const;
   std::optional<AddressRange> unwind_range_at(uint64_t address) const;
+  /// Whether .eh_frame says that the stack at `address` is not as a call leaves it.
+  bool has_frame_at(uint64_t address) const;
   /// The named function around `address`, or else a nameless one from .eh_frame.
   std::optional<Function> function_at(uint64_t address) const;
 

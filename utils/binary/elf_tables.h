@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <mutex>
+
+struct Dwarf_CFI_s;
 
 namespace tracer::binary {
 
@@ -43,6 +46,16 @@ std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, con
 
 std::vector<AddressRange> read_eh_frame_ranges(const ElfFile& file, Elf* elf);
 std::vector<AddressRange> read_exidx_ranges(const ElfFile& file, AddressRange table);
+
+/// libdw's reader for the rules in .eh_frame, opened on first use.
+class FrameRules {
+public:
+  bool has_frame_at(Elf* elf, Machine machine, uint64_t address);
+
+private:
+  std::mutex mutex_;
+  std::optional<std::shared_ptr<Dwarf_CFI_s>> rules_;
+};
 
 /// Empty if the offset or the string's end lies outside the table.
 std::string_view string_at(Bytes table, uint64_t offset);

@@ -69,6 +69,26 @@ std::vector<AddressRange> read_eh_frame_ranges(const ElfFile& file, Elf* elf) {
   return ranges;
 }
 
+bool FrameRules::has_frame_at(Elf* elf, Machine machine, uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  if (!rules_) rules_.emplace(dwarf_getcfi_elf(elf), dwarf_cfi_end);
+  Dwarf_Frame* found = nullptr;
+  if (dwarf_cfi_addrframe(rules_->get(), address, &found) != 0) return false;
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, std::free);
+
+  bool is_signal_frame = false;
+  const int return_column = dwarf_frame_info(found, nullptr, nullptr, &is_signal_frame);
+  Dwarf_Op* rule = nullptr;
+  size_t length = 0;
+  if (is_signal_frame || dwarf_frame_cfa(found, &rule, &length) != 0 || length != 1) return true;
+  const bool is_x86 = machine == Machine::x86_64; // rsp + 8, or AArch64's sp + 0
+  if (rule->atom != DW_OP_bregx || rule->number != (is_x86 ? 7 : 31) || rule->number2 != (is_x86 ? 8 : 0))
+    return true;
+  // The outermost function of a thread or a fiber has no return address.
+  Dwarf_Op storage[3];
+  return is_x86 && (dwarf_frame_register(found, return_column, storage, &rule, &length) != 0 || length == 0);
+}
+
 std::vector<AddressRange> read_exidx_ranges(const ElfFile& file, AddressRange table) {
   constexpr size_t entry_size = 8;
   std::vector<AddressRange> ranges;

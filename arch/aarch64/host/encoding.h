@@ -26,9 +26,11 @@ inline uint64_t put_hook_literal(Assembler& area, const Placement& placement) {
 
 /// Returns the hook's site.
 inline uint64_t put_hook_call(Assembler& area, uint64_t literal) {
-  area.put32({0xa9bf7bf1});                                                     // stp x17, x30, [sp, #-16]!
+  area.put32({0xa9bf7bf1}); // stp x17, x30, [sp, #-16]!
+  area.note_pushed(16);
   area.put32({0x58000011 | distance_bits(literal, area.here(), 21) >> 2 << 5}); // ldr x17, hook
   area.put32({0xd63f0220, 0xa8c17bf1}); // blr x17; ldp x17, x30, [sp], #16
+  area.note_pushed(0);
   return area.here() - 4;
 }
 

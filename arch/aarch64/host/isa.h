@@ -7,7 +7,6 @@ namespace tracer::arch::aarch64 {
 enum : Register { x0, x1, x7 = 7, x8, x16 = 16, x17, x18, fp = 29, lr, sp };
 
 constexpr uint32_t nop = 0xd503201f;
-constexpr uint32_t bti_c = 0xd503245f;
 
 constexpr bool is_bti(uint32_t word) { return (word & 0xffffff3f) == 0xd503241f; }
 constexpr bool is_adrp(uint32_t word) { return (word & 0x9f000000) == 0x90000000; }

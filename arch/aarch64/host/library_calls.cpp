@@ -32,7 +32,7 @@ void add_calls_from(CodeReader code, uint64_t adrp, const ImportFilter& is_wante
 
 } // namespace
 
-uint64_t Patcher::reach() const { return (uint64_t{1} << 27) - 4096; }
+uint64_t Patcher::reach(uint64_t /*address*/) const { return (uint64_t{1} << 27) - 4096; }
 abi::Recipe Patcher::recipe() const { return {{8, sp}, {16, sp}, 0}; }
 
 std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, InstructionSet& isa,

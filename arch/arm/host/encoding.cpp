@@ -8,11 +8,12 @@ Thunk put_hook_call(Assembler& area, const Placement& placement, uint64_t mode) 
   area.align(4);
   area.put32({placement.hook});
   const uint64_t entry = area.here() | (mode & thumb_bit);
-  // push {ip, lr}; ldr ip, hook; blx ip; pop {ip, lr}
-  if (is_thumb(mode))
-    area.put16({0xe92d, 0x5000, 0xf85f, 0xc00c, 0x47e0, 0xe8bd, 0x5000});
-  else
-    area.put32({0xe92d5000, 0xe51fc010, 0xe12fff3c, 0xe8bd5000});
+  is_thumb(mode) ? area.put16({0xe92d, 0x5000}) : area.put32({0xe92d5000}); // push {ip, lr}
+  area.note_pushed(8);
+  // ldr ip, hook; blx ip; pop {ip, lr}
+  is_thumb(mode) ? area.put16({0xf85f, 0xc00c, 0x47e0, 0xe8bd, 0x5000})
+                 : area.put32({0xe51fc010, 0xe12fff3c, 0xe8bd5000});
+  area.note_pushed(0);
   return {entry, area.here() - 4};
 }
 

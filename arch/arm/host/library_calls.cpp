@@ -14,7 +14,9 @@
 
 namespace tracer::arch::arm {
 
-uint64_t Patcher::reach() const { return (uint64_t{1} << 25) - 4096; }
+uint64_t Patcher::reach(uint64_t address) const {
+  return (uint64_t{1} << (is_thumb(address) ? 24 : 25)) - 4096;
+}
 abi::Recipe Patcher::recipe() const { return {{4, sp}, {8, sp}, 0}; }
 
 std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, InstructionSet& isa,

@@ -89,6 +89,17 @@ private:
   bool is_whole_register(size_t index) const { return is(index, X86_OP_REG) && operands_[index].size == 8; }
   Register reg(size_t index) const { return general(operands_[index].reg); }
 
+  /// It follows the operand byte, and only a constant can follow it.
+  uint8_t find_distance(int32_t distance) const {
+    for (const int constant_size : {0, 1, 2, 4}) {
+      const int at = source_.size - constant_size - 4;
+      if (at >= 2 && (source_.bytes[at - 1] & 0xc7) == 0x05 &&
+          peek<int32_t>(source_.bytes, static_cast<size_t>(at)) == distance)
+        return static_cast<uint8_t>(at);
+    }
+    return 0;
+  }
+
   void note_operands() {
     const unsigned id = source_.id;
     const bool keeps_first = id == X86_INS_CMP || id == X86_INS_TEST || id == X86_INS_PUSH ||
@@ -98,9 +109,9 @@ private:
       if (!is(i, X86_OP_MEM)) continue;
       const x86_op_mem& memory = operands_[i].mem;
       out_.reads |= set_of(general(memory.base), general(memory.index));
-      if (memory.base != X86_REG_RIP) continue;
+      if (memory.base != X86_REG_RIP && memory.base != X86_REG_EIP) continue;
       out_.operand = out_.end() + static_cast<uint64_t>(memory.disp);
-      out_.operand_field = source_.detail->x86.encoding.modrm_offset + 1;
+      out_.operand_field = find_distance(static_cast<int32_t>(memory.disp));
     }
     if (is_in(X86_GRP_CMOV)) out_.reads |= set_of(reg(0));
     if (id == X86_INS_XOR && is(0, X86_OP_REG) && is(1, X86_OP_REG) && reg(0) == reg(1)) out_.reads = 0;
@@ -136,6 +147,12 @@ private:
     if (subject != rsp) out_.append({Operation::add, rsp, rsp, 8});
   }
 
+  /// Capstone lets size prefixes cut the address short, which in 64-bit mode they don't.
+  uint64_t direct_target() const {
+    if (out_.size < 5) return out_.end() + sign_extend(source_.bytes[out_.size - 1], 8);
+    return relative_target(source_.bytes, out_.address, out_.size - 4U);
+  }
+
   bool translate_flow() {
     const unsigned id = source_.id;
     out_.is_nop = id == X86_INS_NOP;
@@ -152,7 +169,7 @@ private:
       out_.is_conditional = id != X86_INS_CALL && id != X86_INS_JMP;
       out_.writes &= ~set_of(rsp);
       if (is(0, X86_OP_IMM))
-        out_.target = static_cast<uint64_t>(operands_[0].imm);
+        out_.target = direct_target();
       else
         read_operand(destination, 0);
     } else {

@@ -28,7 +28,7 @@ bool is_only_called(CodeReader code, uint64_t load, Register holder) {
 
 } // namespace
 
-uint64_t Patcher::reach() const { return (uint64_t{1} << 31) - 4096; }
+uint64_t Patcher::reach(uint64_t /*address*/) const { return (uint64_t{1} << 31) - 4096; }
 abi::Recipe Patcher::recipe() const { return {{0, rsp}, {8, rsp}, 0}; }
 
 /// Nothing is decoded to find them: bytes that aren't such an instruction don't lead to the very start of a

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "arch/host/code_reader.h"
+#include "arch/host/patcher.h"
+
+namespace tracer::arch {
+
+/// The jump to a thunk, at the start of a function.
+struct EntryPatch {
+  binary::Function function;
+  uint64_t address = 0; ///< With the Thumb bit.
+  uint64_t end = 0;     ///< Of the instructions and padding that the jump makes useless.
+  uint32_t recipe_flags = 0;
+  std::vector<MovedInstruction> moved;
+  std::string_view refusal; ///< Empty if it can be made.
+};
+
+/// Looks at the function alone. `limit` is where the next one starts.
+EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
+                            uint64_t limit);
+
+/// Refuses the patches that other code could jump into. `functions` is what `list_functions` gave.
+void refuse_jump_targets(std::span<EntryPatch> patches, std::span<const binary::Function> functions,
+                         const binary::ElfFile& file, InstructionSet& isa, const Patcher& patcher);
+
+} // namespace tracer::arch

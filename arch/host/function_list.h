@@ -1,0 +1,13 @@
+#pragma once
+
+#include "arch/host/instruction_set.h"
+
+namespace tracer::arch {
+
+/// The named functions, and nameless ones for what else the unwind table covers. Sorted and disjoint.
+std::vector<binary::Function> list_functions(const binary::ElfFile& file, const InstructionSet& isa);
+
+/// Runs `InstructionSet::scan_branches` over all of the file's code.
+void scan_all_branches(const binary::ElfFile& file, const InstructionSet& isa, const BranchVisitor& visit);
+
+} // namespace tracer::arch
