@@ -5,6 +5,7 @@ namespace tracer::cmds {
 // Each is defined in the file or folder of its name.
 cli::CommandInfo record_command();
 cli::CommandInfo live_command();
+cli::CommandInfo cargo_command(const cli::CommandInfo& record);
 cli::CommandInfo replay_command();
 cli::CommandInfo report_command();
 cli::CommandInfo graph_command();
@@ -16,6 +17,7 @@ std::vector<cli::CommandInfo> all_commands() {
   return {
       record_command(),
       live_command(),
+      cargo_command(record_command()),
       replay_command(),
       report_command(),
       graph_command(),

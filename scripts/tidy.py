@@ -20,7 +20,7 @@ Flags = tuple[str, ...]
 # For test programs and examples, which make doesn't build, and which may be meant for gcc alone.
 STANDALONE_FLAGS = ("-std=c++20", "-I.", "-Wno-unknown-attributes")
 COMPILER_COMMAND = re.compile(r"(?:([\w-]+-linux-\w+)-)?(?:g\+\+|c\+\+|gcc)\S* .*")
-KEPT_FLAG = re.compile(r"-(std=|[DIU]|W(all|extra)$"
+KEPT_FLAG = re.compile(r"-(std=|[IU]|D(?!_GLIBCXX)|W(all|extra)$"
                        r"|f(no-)?(exceptions|rtti|freestanding|builtin)$|m(arm|thumb|arch=))")
 
 
@@ -56,7 +56,7 @@ def main() -> int:
     known = flags_from_make()
     groups: dict[tuple[str, Flags], list[str]] = defaultdict(list)
     for source in sources:
-        is_program = source not in known or source.endswith("_fuzzer.cpp")
+        is_program = source not in known or source == "tests/unit/main.cpp"
         for flags in known.get(source, {STANDALONE_FLAGS}):
             groups[source if is_program else "", flags].append(source)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 MOST_FILES = 48
 PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\} // namespace$", re.M | re.S)
 DECLARED_NAME = re.compile(r"^(?!using )[\w[][^=({;\n]*?(\w+) *[=({;[:](?!:)", re.M)
+ENTRY_POINT = re.compile(r"int (main|LLVMFuzzerTestOneInput)\(")
 COMPILER_ERROR = re.compile(r" error: .*([^]\n]|-error\])$", re.M)  # Not a warning or a finding.
 
 # Takes the path of a unit, and returns its status and its messages.
@@ -24,7 +25,8 @@ Tool = Callable[[Path], tuple[int, str]]
 def private_names(source: str) -> set[tuple[str, ...]]:
     text = Path(source).read_text()
     scope = re.findall(r"^namespace ([\w:]+)", text, re.M)[:1]
-    return {(*scope, name) for part in PRIVATE_PART.findall(text) for name in DECLARED_NAME.findall(part)}
+    names = {(*scope, name) for part in PRIVATE_PART.findall(text) for name in DECLARED_NAME.findall(part)}
+    return names | {(name,) for name in ENTRY_POINT.findall(text)}
 
 
 def partition(sources: list[str]) -> list[list[str]]:

@@ -38,7 +38,7 @@ void on_interrupt(int signal) {
 std::string pager_command() {
   const char* chosen = std::getenv("PAGER");
   if (!chosen) return find_in_path("less") ? "less" : "";
-  const std::string command(trim(chosen));
+  std::string command(trim(chosen));
   const auto program = split(command, ' ').front();
   const bool needs_shell = program.find_first_of("=$~'\"\\") != std::string_view::npos;
   if (command.empty() || needs_shell || find_in_path(program)) return command;

@@ -1,0 +1,77 @@
+"""Installed trees, archives and builds for boards."""
+import pytest
+
+from harness.make import copy_project, make
+from harness.paths import ROOT
+from harness.process import run
+from harness.targets import ARMV7
+from harness.tracer import Tracer
+
+pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("make")]  # They share the build folder.
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def check_tree(prefix, folder, target=ARMV7):
+    """Moves the tree, and uses it through a link."""
+    moved = prefix.rename(folder / "moved here")
+    assert any(moved.glob("share/man/man1/tracer-record.1*"))
+    (folder / "link").symlink_to(moved / "bin/tracer")
+    tracer = Tracer(folder, folder / "link")
+    tracer.record("--no-libcall", tracer.build("core/dummy.c", target=target))
+    assert tracer.replay().only("main").shape() == "main(f(g))"
+    return tracer
+
+
+def test_installed_tree_can_be_moved(tmp_path):
+    make("install", f"DESTDIR={tmp_path}/stage", "PREFIX=/opt/tracer")
+    tracer = check_tree(tmp_path / "stage/opt/tracer", tmp_path)
+    assert not files_in(tmp_path / "stage")
+    copy_project("cargo", tmp_path)
+    assert tracer.output("cargo", "run", "you") == "Hello, you\n"
+    assert tracer.call_counts()["greeter::greet"] == 1
+
+
+def test_uninstall_removes_ours_and_nothing_else(tmp_path):
+    prefix = tmp_path / "a prefix"
+    others = {"bin/tracer-gui", "share/man/man1/tracer-gui.1", "lib/libtracer.so"}
+    make("install", f"PREFIX={prefix}")
+    for name in others:
+        (prefix / name).touch()
+    make("uninstall", f"PREFIX={prefix}")
+    assert files_in(prefix) == others
+
+
+def test_tarball_holds_a_static_tool(tmp_path):
+    make("dist", "DIST_TRIPLES=x86_64-linux-gnu", f"DIST={tmp_path}")
+    [tarball] = tmp_path.glob("tracer-*-amd64.tar.gz")
+    run(["tar", "xf", tarball], tmp_path).check()
+    tracer = check_tree(tmp_path / tarball.name.removesuffix(".tar.gz"), tmp_path)
+    assert "no dynamic section" in run(["readelf", "--dynamic", tracer.path], tmp_path).out
+
+
+def test_package_names_its_libraries(tmp_path):
+    make("deb", f"DIST={tmp_path}")
+    [package] = tmp_path.glob("tracer_*_amd64.deb")
+    assert "libdw1" in run(["dpkg-deb", "--field", package, "Depends"], tmp_path).check().out
+    run(["dpkg-deb", "--extract", package, "root"], tmp_path).check()
+    check_tree(tmp_path / "root/usr", tmp_path)
+
+
+def test_variables_as_yocto_passes_them(tmp_path):
+    """The tool's commands are only read, since running them takes minutes. The runtime is built."""
+    compiler = "arm-linux-gnueabihf-g++ -mthumb -mfpu=neon -mfloat-abi=hard -mcpu=cortex-a7 " \
+        "-fstack-protector-strong -O2 -D_FORTIFY_SOURCE=2 -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 " \
+        f"--sysroot={tmp_path}"
+    env = {"CXX": compiler, "CPPFLAGS": "-DMINE", "CXXFLAGS": "-Os -pipe", "LDFLAGS": "-Wl,--hash-style=gnu"}
+    words = [f"BUILD={tmp_path}", "RUNTIMES=arm", "WERROR=1"]
+    commands = make(*words, "--dry-run", "V=1", env=env).out.splitlines()
+    compiling = [line for line in commands if " -c " in line]
+    [linking] = [line for line in commands if f"-o {tmp_path}/tracer " in line]
+    assert compiling and all(compiler in line and "-DMINE -Os -pipe" in line for line in compiling)
+    assert compiler in linking and env["LDFLAGS"] in linking
+    assert not any("cross-libraries" in line for line in commands)
+    make(*words, "runtimes", env=env)
+    run([ROOT / "scripts/check-runtime-imports"], ROOT, {"TRACER_BUILD": str(tmp_path)}).check()

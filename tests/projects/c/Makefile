@@ -1,0 +1,2 @@
+CFLAGS = -O1
+hello: hello.c

@@ -1,0 +1,3 @@
+__attribute__((noipa)) int answer(void) { return 0; }
+
+int main(void) { return answer(); }
