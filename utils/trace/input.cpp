@@ -90,6 +90,12 @@ std::unique_ptr<Input> file_input(const std::string& path) {
   return std::make_unique<FileInput>(std::move(fd), path);
 }
 
+std::unique_ptr<Input> temporary_input(const std::function<void(int fd)>& fill, const std::string& name) {
+  Fd fd = temporary_file();
+  fill(fd.get());
+  return std::make_unique<FileInput>(std::move(fd), name);
+}
+
 std::unique_ptr<Input> memory_input(std::string bytes) {
   return std::make_unique<MemoryInput>(std::move(bytes));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -20,6 +21,8 @@ public:
 
 /// A pipe, or standard input for "-", is first copied to a nameless temporary file.
 std::unique_ptr<Input> file_input(const std::string& path);
+/// A nameless temporary file, with what `fill` writes to it.
+std::unique_ptr<Input> temporary_input(const std::function<void(int fd)>& fill, const std::string& name);
 std::unique_ptr<Input> memory_input(std::string bytes);
 
 } // namespace tracer::trace

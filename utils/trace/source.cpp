@@ -2,6 +2,7 @@
 
 #include "utils/base/error.h"
 #include "utils/trace/thread_reader.h"
+#include "utils/trace/uftrace/convert.h"
 
 #include <cerrno>
 #include <sys/stat.h>
@@ -13,6 +14,14 @@ class FileSource : public Source {
 public:
   FileSource(std::unique_ptr<Input> input, const std::string& name) : file_(std::move(input), name) {}
 
+  /// For a trace that was converted from another format, and should pass for the original.
+  FileSource(uftrace::Conversion converted, const std::string& name)
+      : FileSource(std::move(converted.trace), name) {
+    file_.index.catalog.format = converted.format;
+    file_.index.catalog.size = converted.size;
+    conversion_problems_ = std::move(converted.problems);
+  }
+
   const Catalog& catalog() const override { return file_.index.catalog; }
 
   std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) override {
@@ -21,6 +30,7 @@ public:
 
   std::vector<std::string> problems() const override {
     std::vector<std::string> problems = file_.index.damage.sentences();
+    problems.insert(problems.end(), conversion_problems_.begin(), conversion_problems_.end());
     if (file_.index.cut_bytes > 0)
       problems.push_back(fmt::format("the file is truncated: its last {} bytes are part of a block, and "
                                      "whatever was recorded from there on is missing",
@@ -34,6 +44,7 @@ public:
 
 private:
   OpenFile file_;
+  std::vector<std::string> conversion_problems_;
 };
 
 } // namespace
@@ -42,7 +53,7 @@ std::unique_ptr<Source> open_source(const std::string& path) {
   struct stat status = {};
   if (path != "-" && stat(path.c_str(), &status) != 0 && errno == ENOENT)
     fail("there is no trace at {}; make one with `tracer record PROGRAM`, or name another with -d", path);
-  if (S_ISDIR(status.st_mode)) fail("{} is a folder, not a trace; name the trace's file with -d", path);
+  if (S_ISDIR(status.st_mode)) return std::make_unique<FileSource>(uftrace::convert(path), path);
   return std::make_unique<FileSource>(file_input(path), path);
 }
 

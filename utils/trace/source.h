@@ -100,7 +100,7 @@ public:
   virtual std::vector<std::string> problems() const = 0;
 };
 
-/// Opens a file, a pipe, or standard input for "-". Fails with the cause and the cure.
+/// Opens a file, a pipe, a uftrace.data folder, or standard input for "-". Fails with the cause and the cure.
 std::unique_ptr<Source> open_source(const std::string& path);
 
 /// Opens a trace that is in memory. `name` stands for its path in messages.
