@@ -48,13 +48,17 @@ TEST_CASE("rules take a module and actions") {
 }
 
 TEST_CASE("the standard libraries are told from the user's code") {
-  for (const char* symbol : {"_ZNSt6vectorIiSaIiEE9push_backERKi", "_ZSt4moveIRiEOT_S1_",
-                             "_ZN9__gnu_cxx3fooEv", "_ZN4core3ptr13drop_in_place17h0123456789abcdefE",
-                             "_ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE"})
-    CHECK_MESSAGE(is_standard_library(symbol), std::string(symbol));
   for (const char* symbol :
-       {"main", "_ZN4core4initEv", "_Z3fooSt6vectorIiSaIiEE", "_ZN3app4main17h0123456789abcdefE",
-        "_ZN45_$LT$app..Foo$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE"})
+       {"_ZNSt6vectorIiSaIiEE9push_backERKi", "_ZSt4moveIRiEOT_S1_", "_ZN9__gnu_cxx3fooEv",
+        "_RNvMs9_NtCs1_4core3numj13unchecked_addCs2_3app",
+        "_RNvYNvCs2_3app6weightNtNtCs1_4core3ops5FnMut8call_mut",
+        "_ZN60_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$core..ops..Drop$GT$4drop17h0123456789abcdefE",
+        "_ZN4core3ptr13drop_in_place17h0123456789abcdefE",
+        "_ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE"})
+    CHECK_MESSAGE(is_standard_library(symbol), std::string(symbol));
+  for (const char* symbol : {"main", "_ZN4core4initEv", "_RNvXCs2_3appNtB2_5GuardNtNtCs1_4core3ops4Drop4drop",
+                             "_Z3fooSt6vectorIiSaIiEE", "_ZN3app4main17h0123456789abcdefE",
+                             "_ZN45_$LT$app..Foo$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE"})
     CHECK_MESSAGE(!is_standard_library(symbol), std::string(symbol));
 }
 

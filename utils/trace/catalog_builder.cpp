@@ -6,8 +6,17 @@
 #include <algorithm>
 
 namespace tracer::trace {
+namespace {
 
 using format::Layout;
+
+template <typename Note>
+void add_note(std::vector<Note>& notes, std::string_view fields) {
+  if (notes.size() == format::max_notes) fail("there are more than {} notes", format::max_notes);
+  notes.push_back(get_fields<Note>(fields));
+}
+
+} // namespace
 
 void CatalogBuilder::add_records(std::string_view bytes) {
   for (ByteReader in(as_bytes(bytes), "a block of records"); !in.at_end();) {
@@ -23,8 +32,8 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<Function>::type: add(get_fields<Function>(fields)); break;
   case Layout<FunctionName>::type: add(get_fields<FunctionName>(fields)); break;
   case Layout<Thread>::type: add(get_fields<Thread>(fields)); break;
-  case Layout<LeftOut>::type: catalog_.left_out.push_back(get_fields<LeftOut>(fields)); break;
-  case Layout<Property>::type: catalog_.properties.push_back(get_fields<Property>(fields)); break;
+  case Layout<LeftOut>::type: add_note(catalog_.left_out, fields); break;
+  case Layout<Property>::type: add_note(catalog_.properties, fields); break;
   case Layout<Module>::type: {
     const auto module = get_fields<Module>(fields);
     slot(catalog_.modules, module.id) = module;
@@ -72,6 +81,8 @@ void CatalogBuilder::add(Thread thread) {
 
 ThreadId CatalogBuilder::thread_index(ThreadId id_in_file) {
   const auto next = static_cast<ThreadId>(catalog_.threads.size());
+  if (next == format::max_ids && !thread_indexes_.contains(id_in_file))
+    fail("there are more than {} threads", next);
   const auto [entry, is_new] = thread_indexes_.try_emplace(id_in_file, next);
   if (is_new) {
     catalog_.threads.emplace_back().id = next;

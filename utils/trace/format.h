@@ -28,7 +28,8 @@ inline constexpr size_t max_summary_size = 1024;
 inline constexpr size_t max_body_size = 16 << 20;
 inline constexpr size_t max_chunk_events = 65536;
 inline constexpr size_t max_attachment_size = 65536;
-inline constexpr size_t max_ids = 1 << 22; ///< Of functions, and of modules.
+inline constexpr size_t max_ids = 1 << 22;   ///< Of functions, of modules, and of threads.
+inline constexpr size_t max_notes = 1 << 20; ///< Of properties, and of things left out.
 inline constexpr size_t max_extras_size = 2 << 20;
 inline constexpr uint64_t max_time = uint64_t{1} << 62;
 /// Keeps a small file from unpacking into huge tables.

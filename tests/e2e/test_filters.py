@@ -1,0 +1,94 @@
+"""Filters give the trees that uftrace gives, when reading and when recording."""
+import json
+
+import pytest
+
+from harness.paths import TRACER
+from harness.process import run
+from harness.tracer import Tracer
+from harness.tree import parse_replay
+
+ONLY_FUNCTIONS = ["--no-libcall", "--no-event"]
+ALONE = ["-F b", "-N b", "-D 3", "-t 100ms", "-C c", "-H b", "-L tree.c", "-L leaf.c@hide", "-F lo.",
+         "-F s*w --match glob", "-F b@tree", "-F b;slow", "-F !b", "-T b@depth=1", "-T a@time=100ms",
+         "-T b@notrace", "-T b@hide"]
+COMBINED = ["-F a -D 2", "-F a -F c -D 1", "-F c -N b", "-F a -N b", "-F ^[bc]$ -D 1", "-H b -D 3",
+            "-H a -F a -D 2", "-H slow -t 100ms", "-N slow -t 100ms", "-C c -D 3", "-C c -N b", "-C c -F b",
+            "-C c -C b", "-C c -H c", "-C slow -t 100ms", "-F a -L leaf.c", "-F a -N b -D 3 -t 100ms",
+            "-T b@depth=3 -D 3", "-T b@filter,depth=2", "-T b@time=0 -t 100ms", "-T c@trace -t 100ms",
+            "-T c@trace -C slow"]
+
+
+def shape(replay):
+    return " ".join(call.shape() for roots in replay.threads.values() for call in roots)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    """A folder with the program, and each tool's unfiltered trace of it."""
+    tracer = Tracer(tmp_path_factory.mktemp("filters"), TRACER)
+    program = tracer.build("filters/tree.c", "cc -g -pg")
+    tracer.record(*ONLY_FUNCTIONS, program)
+    run(["uftrace", "record", "--srcline", *ONLY_FUNCTIONS, program], tracer.folder).check()
+    return tracer.folder
+
+
+def read_with(tracer, recorded, options):
+    return shape(tracer.replay("-d", recorded / "tracer.data", *options.split()))
+
+
+@pytest.mark.parametrize("options", ALONE + COMBINED)
+def test_reading_agrees_with_uftrace(tracer, recorded, options):
+    theirs = shape(parse_replay(run(["uftrace", "replay", *options.split()], recorded).check().out))
+    assert read_with(tracer, recorded, options) == theirs
+    assert theirs not in ("", read_with(tracer, recorded, "")), "the filter must make a difference"
+
+
+@pytest.mark.parametrize("options", [*ALONE[:8], *COMBINED[::3], "-T slow@trace_off -T e@trace_on",
+                                     "--disable -T slow@trace_on"])
+def test_recording_agrees_with_reading(tracer, recorded, options):
+    tracer.record(*ONLY_FUNCTIONS, *options.split(), recorded / "tree")
+    assert shape(tracer.replay()) == read_with(tracer, recorded, options)
+
+
+def test_calls_that_start_while_tracing_is_off_are_left_out(tracer, recorded):
+    assert read_with(tracer, recorded, "-H ^[cd]$ -T slow@trace_off -T e@trace_on") == "main(a(b) e(b))"
+
+
+def test_source_lines_come_from_the_program_that_was_recorded(tracer):
+    program = tracer.build("filters/loop.c", "cc -gdwarf-5 -pg")
+    tracer.record(*ONLY_FUNCTIONS, program, "1")
+    assert "loop.c:7 */" in tracer.output("replay", "--srcline", "-F", "work")
+    program.rename(tracer.folder / "kept")
+    tracer.build("filters/loop.c", "cc -g -pg -DSHIFTED")
+    rebuilt = tracer.run("report", "--srcline").check()
+    assert "loop.c" not in rebuilt.out and "build id" in rebuilt.err
+    assert "loop.c:7]" in tracer.output("report", "--srcline", "--with-syms", "kept")
+
+
+def test_hide_std_keeps_the_users_cxx_functions(tracer):
+    tracer.record(*ONLY_FUNCTIONS, tracer.build("filters/sorting.cpp"))
+    assert shape(tracer.replay("--hide-std")) == "main(app::arrange(app::before))"
+
+
+def test_hide_std_keeps_the_users_rust_functions(tracer):
+    tracer.record(*ONLY_FUNCTIONS, tracer.build("filters/sorting.rs"))
+    main = tracer.replay("--hide-std").only("sorting::main")
+    assert [call.name.split("::")[-1] for call in main.children] == ["weight", "weight", "drop"]
+    assert len(tracer.replay().only("sorting::main").children) > 3
+
+
+def test_diff_matches_names_across_builds_and_fails_on_a_regression(tracer):
+    tracer.record(*ONLY_FUNCTIONS, "-d", "old", tracer.build("filters/loop.c"), "100")
+    tracer.record(*ONLY_FUNCTIONS, "-d", "new", tracer.build("filters/loop.c", "cc -pg -DSHIFTED"), "120")
+    compare = ["report", "-d", "old", "--diff", "new", "-s", "call", "-f", "call"]
+    assert tracer.output(*compare).splitlines()[-2:] == ["           +20   work", "            +0   main"]
+    assert "100         120      +20.00%   work" in tracer.output(*compare, "--diff-policy", "full,percent")
+    assert json.loads(tracer.output(*compare, "--format=json"))[0] == {
+        "name": "work", "base_calls": 100, "other_calls": 120, "diff_calls": 20, "percent_calls": 20}
+
+    failed = tracer.run(*compare, "--fail-above", "10%")
+    assert failed.status == 1 and "work: +20 (+20.00%)" in failed.err
+    tracer.run(*compare, "--fail-above", "20%").check()
+    tracer.run(*compare, "--fail-above", "10%", "--fail-above", "25").check()
+    tracer.run(*compare, "-d", "new", "--diff", "old", "--fail-above", "0%").check()
