@@ -14,7 +14,7 @@ constexpr uint64_t flush_interval = 500'000'000;
 
 void Agent::watch_schedule() {
   try {
-    schedule_.emplace(program_pid_);
+    context_.system.watch_schedule();
   } catch (const Error& error) {
     context_.omissions.add({"schedule events", 0, "", error.what(),
                             "allow them with `sysctl kernel.perf_event_paranoid=2`, or pass --no-sched"});
@@ -26,7 +26,7 @@ void Agent::watch_schedule() {
 void Agent::work() {
   const bool slot_is_wanted =
       __atomic_exchange_n(&context_.memory.session().wants_slot, 0U, __ATOMIC_ACQ_REL);
-  const bool is_check_due = slot_is_wanted || monotonic_now() >= next_death_check_;
+  const bool is_check_due = slot_is_wanted || context_.system.now() >= next_death_check_;
   census_.look_for_deaths(is_check_due);
   census_.prepare_burial();
   const uint64_t horizon = context_.clock.calibrate();
@@ -44,14 +44,15 @@ void Agent::work() {
 }
 
 void Agent::program_has_ended() {
-  program_end_ = monotonic_now();
+  program_end_ = context_.system.now();
   next_death_check_ = 0;
 }
 
 void Agent::finish() {
   context_.memory.end_session();
+  context_.memory.sleep(context_.memory.doorbell(), {}); // Brings a mirror up to date.
   work();
-  if (context_.memory.has_guests()) recording_end_ = monotonic_now();
+  if (context_.memory.has_guests()) recording_end_ = context_.system.now();
   census_.declare_all_dead();
   work();
   report_losses();
@@ -59,7 +60,7 @@ void Agent::finish() {
 
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
 void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
-  if (schedule_) route_switches(threads);
+  route_switches(threads);
   using Turn = std::pair<uint64_t, Thread*>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto wait_for_turn = [&](Thread* thread) {
@@ -77,7 +78,7 @@ void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
 }
 
 void Agent::route_switches(const std::vector<Thread*>& threads) {
-  const std::vector<ContextSwitch> switches = schedule_->collect();
+  const std::vector<ContextSwitch> switches = context_.system.collect_switches();
   if (switches.empty()) return;
   std::unordered_map<uint32_t, Thread*> by_tid;
   for (Thread* thread : threads) by_tid[thread->tid()] = thread;
@@ -126,7 +127,7 @@ void Agent::report_losses() {
   report(lost(abi::Loss::foreign_processes), "processes", "they are in another PID namespace",
          "run tracer inside it");
   report(context_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
-  report(schedule_ ? schedule_->lost() : 0, "schedule events", "the kernel's buffer for them was full", "");
+  report(context_.system.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }
 
 } // namespace tracer::capture

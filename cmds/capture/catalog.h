@@ -3,7 +3,7 @@
 
 #include "cmds/capture/module.h"
 #include "cmds/capture/omissions.h"
-#include "cmds/capture/procfs.h"
+#include "cmds/capture/system.h"
 #include "utils/select/selection.h"
 
 #include <map>
@@ -13,8 +13,8 @@ namespace tracer::capture {
 
 class Catalog {
 public:
-  Catalog(trace::Writer& writer, Omissions& omissions, select::Selection& selection)
-      : writer_(writer), omissions_(omissions), selection_(selection) {}
+  Catalog(System& system, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
+      : system_(system), writer_(writer), omissions_(omissions), selection_(selection) {}
 
   /// Null unless the file is an ELF file for a supported machine.
   Module* open_module(uint32_t pid, const Mapping& mapping);
@@ -50,6 +50,7 @@ private:
   trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
   std::string_view source_file(const Module& module, uint64_t address);
 
+  System& system_;
   trace::Writer& writer_;
   Omissions& omissions_;
   select::Selection& selection_;

@@ -1,5 +1,6 @@
 #include "cmds/capture/clock.h"
 
+#include "cmds/capture/system.h"
 #include "utils/abi/counter.h"
 #include "utils/base/file.h"
 
@@ -45,8 +46,8 @@ bool counter_is_usable() {
   return source == std::string(counter_source) + "\n" && counter_can_be_read();
 }
 
-Clock::Clock(abi::Clock kind) : kind_(kind) {
-  if (kind_ == abi::Clock::counter) oldest_ = older_ = latest_ = read_both();
+Clock::Clock(System& system, abi::Clock kind) : system_(system), kind_(kind) {
+  if (kind_ == abi::Clock::counter) oldest_ = older_ = latest_ = system_.read_clocks(kind_);
 }
 
 std::string_view Clock::name() const {
@@ -54,8 +55,9 @@ std::string_view Clock::name() const {
 }
 
 /// The tightest of a few tries, since any one may be interrupted.
-Clock::Reading Clock::read_both() {
-  Reading best;
+ClockReading read_clocks(abi::Clock kind) {
+  if (kind != abi::Clock::counter) return {0, monotonic_now()};
+  ClockReading best;
   uint64_t narrowest = UINT64_MAX;
   for (int attempt = 0; attempt < 4; attempt++) {
     const uint64_t before = abi::read_counter();
@@ -69,8 +71,7 @@ Clock::Reading Clock::read_both() {
 }
 
 uint64_t Clock::calibrate() {
-  if (kind_ != abi::Clock::counter) return monotonic_now();
-  latest_ = read_both();
+  latest_ = system_.read_clocks(kind_);
   if (latest_.ticks > oldest_.ticks) {
     nanoseconds_per_tick_ =
         static_cast<double>(latest_.time - oldest_.time) / static_cast<double>(latest_.ticks - oldest_.ticks);

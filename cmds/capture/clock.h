@@ -12,6 +12,16 @@ uint64_t monotonic_now();
 /// Whether the kernel keeps its own time by the processor's counter, and programs may read that.
 bool counter_is_usable();
 
+struct ClockReading {
+  uint64_t ticks = 0;
+  uint64_t time = 0;
+};
+
+/// The counter, if that is the clock in use, and CLOCK_MONOTONIC at the same moment.
+ClockReading read_clocks(abi::Clock kind);
+
+class System;
+
 class Clock {
 public:
   /// Nanoseconds for a count of ticks below `abi::time_window`.
@@ -22,7 +32,7 @@ public:
     uint64_t operator()(uint64_t ticks) const { return ticks * factor >> fraction_bits; }
   };
 
-  explicit Clock(abi::Clock kind);
+  Clock(System& system, abi::Clock kind);
 
   abi::Clock kind() const { return kind_; }
   std::string_view name() const;
@@ -34,16 +44,11 @@ public:
   Scale scale() const { return scale_; }
 
 private:
-  struct Reading {
-    uint64_t ticks = 0;
-    uint64_t time = 0;
-  };
-  static Reading read_both();
-
+  System& system_;
   abi::Clock kind_;
-  Reading oldest_; ///< The rate is measured from here, one or two seconds back.
-  Reading older_;
-  Reading latest_;
+  ClockReading oldest_; ///< The rate is measured from here, one or two seconds back.
+  ClockReading older_;
+  ClockReading latest_;
   double nanoseconds_per_tick_ = 1;
   Scale scale_;
 };

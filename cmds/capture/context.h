@@ -1,14 +1,14 @@
 #pragma once
 
 #include "cmds/capture/catalog.h"
-#include "cmds/capture/clock.h"
 #include "cmds/capture/patch_policy.h"
-#include "cmds/capture/shared_memory.h"
+#include "cmds/capture/system.h"
 
 namespace tracer::capture {
 
 /// What the processes and threads of a recording have in common.
 struct Context {
+  System& system;
   SharedMemory& memory;
   Clock& clock;
   trace::Writer& writer;

@@ -61,7 +61,8 @@ Invocation plan_invocation(const Program& program, const std::string& session_ad
   return invocation;
 }
 
-Child::Child(const Invocation& invocation) : path_(invocation.path) {
+Child::Child(const Invocation& invocation, const std::function<void()>& before_exec)
+    : path_(invocation.path) {
   const std::vector<char*> arguments = pointers_to(invocation.arguments);
   const std::vector<char*> environment = pointers_to(invocation.environment);
   int ends[2];
@@ -69,6 +70,7 @@ Child::Child(const Invocation& invocation) : path_(invocation.path) {
     fail("{} can't be started: {}", path_, errno_text(errno));
   if (pid_ == 0) {
     close(ends[0]);
+    if (before_exec) before_exec();
     char go = 0;
     if (read(ends[1], &go, 1) == 1) execvpe(path_.c_str(), arguments.data(), environment.data());
     const int error = errno;

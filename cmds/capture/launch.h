@@ -4,6 +4,7 @@
 #include "cmds/capture/program.h"
 #include "utils/base/file.h"
 
+#include <functional>
 #include <optional>
 
 namespace tracer::capture {
@@ -29,7 +30,8 @@ struct ExitStatus {
 /// A child process that waits before its exec, so that its pid can be used first.
 class Child {
 public:
-  explicit Child(const Invocation& invocation);
+  /// `before_exec`, if there is one, runs in the child at once.
+  Child(const Invocation& invocation, const std::function<void()>& before_exec);
 
   uint32_t pid() const { return pid_; }
 

@@ -45,7 +45,7 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::edge: return space_.define_edge(message.edge);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_sites(message.unknown_site); break;
-  case abi::MessageKind::libraries_changed: update_modules(read_mappings(pid_)); break;
+  case abi::MessageKind::libraries_changed: update_modules(context_.system.read_mappings(pid_)); break;
   case abi::MessageKind::report: take_report(message.report); break;
   default: return;
   }
@@ -53,7 +53,7 @@ void Process::take(const abi::Message& message) {
 }
 
 void Process::start(const abi::Message::Started& started) {
-  const std::vector<Mapping> mappings = read_mappings(pid_);
+  const std::vector<Mapping> mappings = context_.system.read_mappings(pid_);
   const auto session = std::ranges::find_if(mappings, [&](const Mapping& mapping) {
     return mapping.path.starts_with("/SYSV") && mapping.inode == static_cast<uint64_t>(context_.memory.id());
   });
@@ -87,7 +87,7 @@ void Process::update_modules(const std::vector<Mapping>& mappings) {
 void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
   const LoadedModule* loaded = space_.module_at(request.site);
   // The C library unloads some libraries of its own without telling, and none of those has hooks.
-  if (!loaded || !loaded->module->is_traced()) update_modules(read_mappings(pid_));
+  if (!loaded || !loaded->module->is_traced()) update_modules(context_.system.read_mappings(pid_));
   loaded = space_.module_at(request.site);
 
   std::vector<abi::Site> sites;

@@ -1,13 +1,12 @@
 #include "cmds/capture/recording.h"
 
 #include "cmds/capture/agent.h"
+#include "cmds/capture/local_system.h"
 #include "cmds/capture/signals.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
 #include "utils/base/version.h"
-
-#include <sys/utsname.h>
 
 namespace tracer::capture {
 namespace {
@@ -34,36 +33,35 @@ public:
 
   Outcome run() {
     write_session();
-    const Invocation invocation = plan_invocation(program_, memory_.address());
-    Child child(invocation);
-    const SignalRelay signals(witness_, child.pid(), memory_.session().doorbell);
-    agent_.emplace(context_, child.pid());
+    const uint32_t pid = system_->prepare_program(program_);
+    const SignalRelay signals(witness_, *system_, pid);
+    agent_.emplace(context_, pid);
     if (options_.filters.events && options_.filters.schedule_events) agent_->watch_schedule();
-    child.start();
+    system_->start_program();
     file_.take_its_place();
 
     std::optional<ExitStatus> status;
     work_until([&] {
       signals.pass_on();
-      return (status = child.try_reap()).has_value();
+      return (status = system_->try_reap_program()).has_value();
     });
-    agent_->program_has_ended();
-    wait_for_descendants(child.pid(), signals);
+    if (status) agent_->program_has_ended();
+    wait_for_descendants(signals);
     stop_recording();
-    writer_.finish(
-        {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), monotonic_now()});
-    return outcome(*status);
+    system_->finish();
+    if (status)
+      writer_.finish(
+          {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
+    else
+      writer_.flush();
+    return outcome(status.value_or(ExitStatus()));
   }
 
 private:
   void write_session() {
-    utsname system = {};
-    uname(&system);
-    const auto wall_time = std::chrono::system_clock::now().time_since_epoch();
-    writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)), system.nodename,
-                                 system.release, std::string(clock_.name()),
-                                 static_cast<uint64_t>(std::chrono::nanoseconds(wall_time).count()),
-                                 monotonic_now(), std::string(version)});
+    writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)),
+                                 facts_.host_name, facts_.kernel, std::string(clock_.name()),
+                                 facts_.wall_time, system_->now(), std::string(version)});
     if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
   }
 
@@ -75,7 +73,8 @@ private:
 
   /// Ends the recording early if it can't go on, but keeps waiting.
   void work_until(const std::function<bool()>& is_done) {
-    for (uint32_t doorbell = memory_.doorbell(); !is_done(); doorbell = memory_.doorbell()) {
+    for (uint32_t doorbell = memory_.doorbell(); system_->failure().empty() && !is_done();
+         doorbell = memory_.doorbell()) {
       if (!has_stopped_) agent_->work();
       if (!has_stopped_ && !file_.failure().empty())
         warn("recording has stopped, and the program runs on: {}", file_.failure());
@@ -88,20 +87,18 @@ private:
     if (!std::exchange(has_stopped_, true)) agent_->finish();
   }
 
-  void wait_for_descendants(uint32_t program_pid, const SignalRelay& signals) {
+  void wait_for_descendants(const SignalRelay& signals) {
     constexpr uint64_t time_to_announce = 200'000'000;
     // Between exec and the runtime's start, a process has no memory attached.
     constexpr uint64_t time_for_exec = 2'000'000'000;
-    const std::string variable = fmt::format("{}={}", abi::session_variable, memory_.address());
-    const uint64_t start = monotonic_now();
+    const uint64_t start = system_->now();
     uint64_t last_guest = start;
     bool has_announced = false;
     work_until([&] {
-      const uint64_t now = monotonic_now();
+      const uint64_t now = system_->now();
       if (has_stopped_ || signals.was_asked_to_stop()) return true;
       if (!memory_.has_guests())
-        return (now - last_guest > time_for_exec || !younger_process_may_have(program_pid, variable)) &&
-               !memory_.has_guests();
+        return (now - last_guest > time_for_exec || !system_->guest_may_come()) && !memory_.has_guests();
       last_guest = now;
       if (now - start > time_to_announce && !std::exchange(has_announced, true)) announce_waiting();
       return false;
@@ -123,7 +120,8 @@ private:
                    writer_.bytes_written(),
                    omissions_.totals(),
                    selection_.warnings(),
-                   {}};
+                   {},
+                   system_->failure()};
     std::vector<LastStack> stacks = agent_->last_stacks();
     std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
     constexpr size_t most_names = 20;
@@ -140,17 +138,18 @@ private:
   const RecordOptions& options_;
   TraceFile& file_;
   select::Selection selection_;
-  Clock clock_{program_.emulator.empty() && counter_is_usable() ? abi::Clock::counter
-                                                                : abi::Clock::monotonic};
   GroupWitness witness_;
-  SharedMemory memory_;
+  std::unique_ptr<System> system_ = std::make_unique<LocalSystem>();
+  SharedMemory& memory_ = system_->memory();
+  SystemFacts facts_ = system_->facts();
+  Clock clock_{*system_,
+               program_.emulator.empty() && facts_.has_counter ? abi::Clock::counter : abi::Clock::monotonic};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
-  Catalog catalog_{writer_, omissions_, selection_};
+  Catalog catalog_{*system_, writer_, omissions_, selection_};
   PatchPolicy patches_{{options_.filters.library_calls, options_.nested_library_calls}, program_.path};
-  Context context_{memory_,    clock_,           writer_,
-                   omissions_, catalog_,         selection_,
-                   patches_,   program_.machine, !program_.emulator.empty()};
+  Context context_{*system_, memory_,    clock_,   writer_,          omissions_,
+                   catalog_, selection_, patches_, program_.machine, !program_.emulator.empty()};
   std::optional<Agent> agent_;
   bool is_finishing_ = false;
   bool has_stopped_ = false;

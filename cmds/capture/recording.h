@@ -30,6 +30,7 @@ struct Outcome {
   std::vector<std::string> warnings;
   /// Where the program was when it ended, the thread with the latest event first.
   std::vector<Stack> stacks;
+  std::string failure; ///< Why the program's machine was lost before the end, if it was.
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

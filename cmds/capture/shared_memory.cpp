@@ -70,7 +70,7 @@ SharedMemory::SharedMemory()
   session_->recorder_pid = getpid();
   if (getrandom(&session_->secret, sizeof session_->secret, GRND_NONBLOCK) < 0)
     session_->secret = std::chrono::steady_clock::now().time_since_epoch().count();
-  add_slots();
+  SharedMemory::add_slots();
 }
 
 SharedMemory::~SharedMemory() { end_session(); }
@@ -108,7 +108,7 @@ bool SharedMemory::has_guests() const {
   return shmctl(id(), IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }
 
-void SharedMemory::sleep(uint32_t seen, std::chrono::milliseconds limit) const {
+void SharedMemory::sleep(uint32_t seen, std::chrono::milliseconds limit) {
   const long timeout[2] = {0, static_cast<long>(std::chrono::nanoseconds(limit).count())};
   __atomic_store_n(&session_->is_asleep, 1U, __ATOMIC_SEQ_CST);
   syscall(SYS_futex, &session_->doorbell, FUTEX_WAIT, seen, timeout);

@@ -28,11 +28,11 @@ void wake(uint32_t& word);
 class SharedMemory {
 public:
   SharedMemory();
-  ~SharedMemory();
+  virtual ~SharedMemory();
   SharedMemory(const SharedMemory&) = delete;
 
   abi::Session& session() const { return *session_; }
-  int id() const { return session_segment_.id; }
+  virtual int id() const { return session_segment_.id; }
   /// The value for `abi::session_variable`.
   std::string address() const;
 
@@ -40,16 +40,16 @@ public:
   abi::Slot& slot(uint32_t number) const;
   uint32_t free_slots() const;
   /// Gives its memory back, and offers it again.
-  void release(uint32_t number);
+  virtual void release(uint32_t number);
   /// Fails with a message that names the limit.
-  void add_slots();
+  virtual void add_slots();
 
   /// Whether any other process has the session attached.
-  bool has_guests() const;
+  virtual bool has_guests() const;
 
   uint32_t doorbell() const { return load_acquire(session_->doorbell); }
   /// Returns at once if the doorbell no longer reads `seen`.
-  void sleep(uint32_t seen, std::chrono::milliseconds limit) const;
+  virtual void sleep(uint32_t seen, std::chrono::milliseconds limit);
   /// Lets every process run on untraced.
   void end_session();
 

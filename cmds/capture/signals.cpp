@@ -67,10 +67,10 @@ bool GroupWitness::also_got(int signal) const {
   return send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && read(socket_.get(), &byte, 1) == 1 && byte;
 }
 
-SignalRelay::SignalRelay(const GroupWitness& witness, uint32_t program_pid, uint32_t& doorbell)
-    : witness_(witness), program_pid_(static_cast<int>(program_pid)) {
-  doorbell_to_ring = &doorbell;
-  ignored_sender = program_pid_;
+SignalRelay::SignalRelay(const GroupWitness& witness, System& system, uint32_t program_pid)
+    : witness_(witness), system_(system) {
+  doorbell_to_ring = &system.memory().session().doorbell;
+  ignored_sender = static_cast<int>(program_pid);
   pending = 0;
   for (const int signal : relayed_signals) install(signal, note_signal);
   // The last two make a failed write return its error.
@@ -91,11 +91,8 @@ void SignalRelay::install(int signal, void (*handler)(int, siginfo_t*, void*)) {
 
 void SignalRelay::pass_on() const {
   const uint32_t received = pending.exchange(0);
-  for (const int signal : relayed_signals) {
-    if (!(received >> signal & 1)) continue;
-    const bool has_reached_it = witness_.also_got(signal) && getpgid(program_pid_) == getpgrp();
-    if (!has_reached_it) kill(program_pid_, signal);
-  }
+  for (const int signal : relayed_signals)
+    if (received >> signal & 1) system_.pass_signal(signal, witness_.also_got(signal));
 }
 
 bool SignalRelay::was_asked_to_stop() const {

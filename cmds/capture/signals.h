@@ -1,7 +1,7 @@
 // Keeps the recorder alive through the signals that are meant for the program, and passes them on.
 #pragma once
 
-#include "utils/base/file.h"
+#include "cmds/capture/system.h"
 
 #include <csignal>
 #include <vector>
@@ -28,8 +28,8 @@ private:
 /// had.
 class SignalRelay {
 public:
-  /// Each signal, and the end of a child, adds to `doorbell`.
-  SignalRelay(const GroupWitness& witness, uint32_t program_pid, uint32_t& doorbell);
+  /// Each signal, and the end of a child, rings the doorbell.
+  SignalRelay(const GroupWitness& witness, System& system, uint32_t program_pid);
   ~SignalRelay();
   SignalRelay(const SignalRelay&) = delete;
 
@@ -42,7 +42,7 @@ private:
   void install(int signal, void (*handler)(int, siginfo_t*, void*));
 
   const GroupWitness& witness_;
-  int program_pid_;
+  System& system_;
   std::vector<std::pair<int, struct sigaction>> previous_;
 };
 

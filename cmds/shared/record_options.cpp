@@ -40,6 +40,9 @@ capture::Outcome run_recording(const capture::Program& program, const capture::R
   if (!file.failure().empty())
     fail("the trace is incomplete: {}\nThe program's own exit status was {}", file.failure(),
          outcome.status.number());
+  if (!outcome.failure.empty())
+    fail("{}\nWhat had arrived is a readable trace: {} in {}", outcome.failure,
+         format_count(outcome.calls, "call"), file.path());
   return outcome;
 }
 
