@@ -34,6 +34,8 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<Thread>::type: add(get_fields<Thread>(fields)); break;
   case Layout<LeftOut>::type: add_note(catalog_.left_out, fields); break;
   case Layout<Property>::type: add_note(catalog_.properties, fields); break;
+  case Layout<Culled>::type: add_note(catalog_.culled, fields); break;
+  case Layout<CallCost>::type: catalog_.call_cost = get_fields<CallCost>(fields); break;
   case Layout<Module>::type: {
     const auto module = get_fields<Module>(fields);
     slot(catalog_.modules, module.id) = module;
@@ -113,6 +115,8 @@ void CatalogBuilder::finish() {
     const bool has_module = function.kind != FunctionKind::event && function.module < unknown_module;
     if (!has_module) function.module = unknown_module;
   }
+  const auto unknown_function = static_cast<FunctionId>(catalog_.functions.size() - 1);
+  for (Culled& culled : catalog_.culled) culled.function = std::min(culled.function, unknown_function);
   catalog_.first_time = UINT64_MAX;
   for (const ThreadInfo& thread : catalog_.threads) {
     if (index_.chunks[thread.id].empty()) continue;

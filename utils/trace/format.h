@@ -29,7 +29,7 @@ inline constexpr size_t max_body_size = 16 << 20;
 inline constexpr size_t max_chunk_events = 65536;
 inline constexpr size_t max_attachment_size = 65536;
 inline constexpr size_t max_ids = 1 << 22;   ///< Of functions, of modules, and of threads.
-inline constexpr size_t max_notes = 1 << 20; ///< Of properties, and of things left out.
+inline constexpr size_t max_notes = 1 << 20; ///< Of properties, of things left out, and of culled functions.
 inline constexpr size_t max_extras_size = 2 << 20;
 inline constexpr uint64_t max_time = uint64_t{1} << 62;
 /// Keeps a small file from unpacking into huge tables.
@@ -92,6 +92,8 @@ TRACER_LAYOUT(FunctionName, 5, r.id, r.symbol, r.source_file, r.source_line, r.l
 TRACER_LAYOUT(Thread, 6, r.id, r.tid, r.pid, r.parent_pid, r.name);
 TRACER_LAYOUT(LeftOut, 7, r.kind, r.count, r.subject, r.cause, r.cure);
 TRACER_LAYOUT(Property, 8, r.name, r.value);
+TRACER_LAYOUT(Culled, 9, r.function, r.time);
+TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps);
 
 #undef TRACER_LAYOUT
 

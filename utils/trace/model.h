@@ -24,6 +24,15 @@ struct Session {
   std::string tool_version;
 };
 
+/// As `Session::clock`: only order and counts were recorded, and all times are equal.
+inline constexpr const char* no_clock = "none";
+
+/// What tracing adds to each call, in picoseconds.
+struct CallCost {
+  uint32_t inside_ps = 0;  ///< To its own duration.
+  uint32_t outside_ps = 0; ///< To its caller's, beyond that.
+};
+
 /// A trace without this record was cut short, or is still being written.
 struct SessionEnd {
   uint32_t exit_status = 0;
@@ -51,6 +60,9 @@ enum class FunctionKind : uint8_t {
 
 inline constexpr const char* schedule_event = "linux:schedule";
 inline constexpr const char* preempted_event = "linux:schedule (pre-empted)";
+/// These have no duration, and their arguments are the quoted text or the number.
+inline constexpr const char* mark_event = "mark";
+inline constexpr const char* counter_event_prefix = "counter:";
 
 struct Function {
   FunctionId id = 0;
@@ -85,6 +97,12 @@ struct LeftOut {
   std::string subject; ///< The function or module concerned, if any.
   std::string cause;
   std::string cure;
+};
+
+/// A function stopped being traced, because it was very frequent and very short.
+struct Culled {
+  FunctionId function = 0;
+  uint64_t time = 0;
 };
 
 /// How a call came to be open. Only `resumed` and `inherited` aren't new calls.

@@ -39,8 +39,12 @@ struct Catalog {
   std::vector<FunctionInfo> functions;
   std::vector<ThreadInfo> threads;
   std::vector<LeftOut> left_out;
+  std::vector<Culled> culled;
+  std::optional<CallCost> call_cost;
   uint64_t first_time = 0; ///< Of any event: where elapsed time counts from.
   uint64_t last_time = 0;
+
+  bool has_times() const { return session.clock != no_clock; }
 };
 
 struct Event {
