@@ -4,6 +4,7 @@
 #include "libmcount/edges.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
+#include "libmcount/values.h"
 
 namespace tracer::runtime {
 namespace {
@@ -44,6 +45,7 @@ private:
       if (is_open_ && !close_code(range)) report_.failed_writes++;
       is_open_ = false;
       return;
+    case abi::OrderKind::set_program: return set_program(range.begin, data, order.size, lock_);
     case abi::OrderKind::stop_tracing: return stop_tracing();
     }
   }

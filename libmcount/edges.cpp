@@ -8,6 +8,7 @@
 namespace tracer::runtime {
 
 extern "C" void tracer_return();
+extern "C" void tracer_return_with_result();
 uint32_t tracer_edge_buckets[bucket_count];
 
 namespace {
@@ -23,8 +24,10 @@ bool has_stub_for(uint32_t edge) {
   const Range code{address_of(page), address_of(page) + page_size};
   // A fork may have copied the page when it was already finished, and so read-only.
   if (!*reinterpret_cast<const uint32_t*>(page + page_size - TRACER_STUB_SIZE))
-    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE)
+    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE) {
+      machine::write_stub(page + offset + TRACER_STUB_RESULT_ENTRY, address_of(tracer_return_with_result));
       machine::write_stub(page + offset, address_of(tracer_return));
+    }
   if (!close_code(code)) return false;
   stub_bytes += page_size;
   return true;
@@ -43,7 +46,8 @@ uint32_t flags_from_caller(uintptr_t return_address, const Uninterrupted& uninte
 
 } // namespace
 
-const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description) {
+const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description,
+                     uint32_t result_program) {
   const Uninterrupted uninterrupted;
   if (!prepare_thread(uninterrupted)) return nullptr;
   const ProcessLock lock(uninterrupted);
@@ -62,6 +66,7 @@ const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edg
   edge.site_key = site_key;
   edge.return_key = return_key;
   edge.return_address = return_address;
+  edge.result_program = result_program;
   edge_chains().insert(edge_bucket(site_key, return_key), edge);
   return &edge;
 }

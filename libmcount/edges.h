@@ -15,10 +15,12 @@ namespace tracer::runtime {
 struct alignas(TRACER_STUB_SIZE) Edge {
   /// The hook site, or its complement if the assembly must not find this edge.
   uintptr_t site_key;
-  /// The return address, or its complement for a tail call.
+  /// The return address, or its complement for a tail call. If a tail call records the result for one of
+  /// its callers: the complement of that one's stub.
   uintptr_t return_key;
   uintptr_t return_address;
   uint32_t next;
+  uint32_t result_program; ///< Set if its calls return to the stub's second entry point.
 };
 
 static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, site_key) == TRACER_EDGE_SITE &&
@@ -53,7 +55,8 @@ inline const Edge* find_edge(uintptr_t site_key, uintptr_t return_key) {
 
 /// Tells the recorder, and works out the flags that depend on the caller's code. Null if the process isn't
 /// traced, or there is no stub left.
-const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description);
+const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description,
+                     uint32_t result_program = 0);
 
 /// Stubs stay valid, since calls may be under way.
 void forget_edges(Range code, const ProcessLock&);

@@ -28,8 +28,8 @@ public:
     commit(abi::Event::make(kind, edge, position - writer_.position_base, time), 0);
   }
 
-  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size) {
-    const uint64_t time = rebase_if_needed(writer_.position_base);
+  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size, uintptr_t position) {
+    const uint64_t time = rebase_if_needed(position);
     uint32_t count = 0;
     put_data(++count, uint64_t{static_cast<uint32_t>(kind)} << 32 | size);
     for (uint32_t offset = 0; offset < size; offset += abi::bytes_per_data_word) {
@@ -39,7 +39,8 @@ public:
                        left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word);
       put_data(++count, data);
     }
-    commit(abi::Event::make(abi::EventKind::attachment, count, 0, time), count);
+    commit(abi::Event::make(abi::EventKind::attachment, count, position - writer_.position_base, time),
+           count);
   }
 
   /// Lets the fast paths go on.
@@ -109,7 +110,8 @@ bool when_there_is_room(Write write) {
 void put_thread_name(SlowWriter& writer) {
   uint8_t name[16] = {};
   syscall(SYS_prctl, PR_GET_NAME, name);
-  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name);
+  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name,
+                        tracer_thread.writer.position_base);
 }
 
 } // namespace
@@ -126,9 +128,10 @@ void append_notice(abi::EventKind kind, uint32_t token) {
   });
 }
 
-void append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size) {
-  when_there_is_room(
-      [&](SlowWriter& writer) { writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size); });
+bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position) {
+  return when_there_is_room([&](SlowWriter& writer) {
+    writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, position);
+  });
 }
 
 void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {

@@ -45,7 +45,7 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position);
 void append_notice(abi::EventKind kind, uint32_t token = 0);
 
 /// `size` is at most `abi::max_attachment_size`.
-void append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size);
+bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position);
 
 /// Writes the events that a new ring starts with.
 void begin_ring(bool is_forked, const Uninterrupted&);

@@ -5,6 +5,7 @@
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
 #include "libmcount/sites.h"
+#include "libmcount/values.h"
 
 namespace tracer::runtime {
 namespace {
@@ -46,6 +47,13 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
   if (edge) append(kind, number_of(*edge), position);
 }
 
+/// A tail call returns for its caller too, so it takes on the job of recording that one's result.
+void take_over_result(const Edge& tail_caller, uintptr_t& return_key, ProgramHandle& result_program) {
+  if (result_program || !tail_caller.result_program) return;
+  result_program = tail_caller.result_program;
+  return_key = is_stub(~tail_caller.return_key) ? tail_caller.return_key : ~stub_of(tail_caller);
+}
+
 } // namespace
 
 void give_back_return_address(uintptr_t& slot, uintptr_t frame_top) {
@@ -71,23 +79,36 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const uintptr_t found = has_exit ? machine::without_signature(*slot) : 0;
   const bool is_tail_call = is_stub(found);
   const uintptr_t return_address = without_stub(found);
-  const uintptr_t site_key = machine::suits_assembly(recipe, hook) ? address : ~address;
-  const uintptr_t return_key = is_tail_call ? ~return_address : return_address;
+  const ProgramHandle program = load(site->program) ? program_for(*site) : 0;
+  const uintptr_t site_key = machine::suits_assembly(recipe, hook) && !program ? address : ~address;
+  uintptr_t return_key = is_tail_call ? ~return_address : return_address;
+  ProgramHandle result_program = program && wants_result(program) ? program : 0;
+  if (is_tail_call) take_over_result(edge_of(found), return_key, result_program);
 
   const Edge* edge = find_edge(site_key, return_key);
   if (!edge) [[unlikely]] {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
-    edge = add_edge(site_key, return_key, {address, return_address, 0, flags});
+    edge = add_edge(site_key, return_key, {address, return_address, 0, flags}, result_program);
     if (!edge || !calls_are_wanted()) return;
   }
-  if (append(abi::EventKind::enter, number_of(*edge), frame_top) && has_exit)
-    *slot = machine::with_signature(stub_of(*edge), frame_top, recipe.flags);
+  const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
+                                   : append(abi::EventKind::enter, number_of(*edge), frame_top);
+  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_STUB_RESULT_ENTRY : 0);
+  if (is_recorded && has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
 }
 
 /// Returns the real return address.
 extern "C" uintptr_t tracer_leave(uintptr_t stub, uintptr_t frame_top) {
   const Edge& edge = edge_of(stub);
   append(abi::EventKind::leave, number_of(edge), frame_top);
+  return edge.return_address;
+}
+
+/// `registers` has only those that hold results.
+extern "C" uintptr_t tracer_leave_with_result(uintptr_t stub, uintptr_t frame_top,
+                                              const uintptr_t* registers) {
+  const Edge& edge = edge_of(stub);
+  append_result(edge.result_program, number_of(edge), registers, frame_top);
   return edge.return_address;
 }
 

@@ -31,6 +31,7 @@ void add_site(const abi::Site& site, const ProcessLock&) {
   Site& entry = sites[++last_site];
   entry.address = address;
   entry.recipe = site.recipe;
+  entry.program = site.program;
   site_chains.insert(bucket_of(address), entry);
 }
 

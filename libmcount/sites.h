@@ -12,6 +12,7 @@ namespace tracer::runtime {
 struct Site {
   uintptr_t address = 0;
   abi::Recipe recipe = {{}, {}, 0};
+  uint32_t program = 0; ///< See values.h.
   uint32_t next = 0;
 };
 

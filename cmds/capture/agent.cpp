@@ -126,6 +126,8 @@ void Agent::report_losses() {
   report(lost(abi::Loss::threads), "threads", why_no_slots_, "");
   report(lost(abi::Loss::foreign_processes), "processes", "they are in another PID namespace",
          "run tracer inside it");
+  report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
+         "choose some with -A and -R");
   report(context_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
   report(context_.system.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }

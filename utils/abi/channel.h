@@ -9,6 +9,7 @@
 #pragma once
 
 #include "utils/abi/recipe.h"
+#include "utils/abi/values.h"
 
 namespace tracer::abi {
 
@@ -19,6 +20,7 @@ enum class MessageKind : uint32_t {
   // The process waits for an answer to these.
   started, ///< The first message after exec.
   unknown_site,
+  unknown_program, ///< Has an `UnknownSite`.
   libraries_changed,
   report,
 };
@@ -86,13 +88,14 @@ struct Message {
 };
 
 enum class OrderKind : uint32_t {
-  add_sites,  ///< Followed by `Site`s.
-  forget,     ///< The code from `begin` to `end` was unloaded.
-  map_area,   ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
-  unmap_area, ///< From `begin` to `end`.
-  open_code,  ///< Makes `begin` to `end` writable.
-  write_code, ///< Followed by the bytes for `begin` to `end`, and optionally as many that must be there now.
-  close_code, ///< Makes `begin` to `end` executable and read-only, and flushes the instruction cache.
+  add_sites,   ///< Followed by `Site`s.
+  forget,      ///< The code from `begin` to `end` was unloaded.
+  map_area,    ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
+  unmap_area,  ///< From `begin` to `end`.
+  open_code,   ///< Makes `begin` to `end` writable.
+  write_code,  ///< Followed by the bytes for `begin` to `end`, and optionally as many that must be there now.
+  close_code,  ///< Makes `begin` to `end` executable and read-only, and flushes the instruction cache.
+  set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
   stop_tracing, ///< For this process and those that it forks.
 };
 
@@ -104,9 +107,11 @@ struct Order {
 };
 
 struct Site {
+  static constexpr uint32_t has_program = 1;
+
   uint64_t address; ///< Where the hook returns to, without the Thumb bit.
   Recipe recipe;
-  uint32_t unused = 0;
+  uint32_t program = 0; ///< With `has_program`, the runtime asks for it at the first call.
 };
 
 struct AreaRequest {

@@ -8,6 +8,8 @@
 #pragma once
 
 #define TRACER_STUB_SIZE 32
+/// A stub's second entry point, which records the result too.
+#define TRACER_STUB_RESULT_ENTRY 16
 #if __SIZEOF_POINTER__ == 8
 #define TRACER_POOL_SIZE 0x2000000
 #else

@@ -52,7 +52,8 @@ enum class EventKind : uint8_t {
   attachment, ///< An `AttachmentKind` << 32 | a size, and then that many bytes, seven to a word.
 };
 
-enum class AttachmentKind : uint32_t { thread_name };
+/// For `arguments` and `result`, see values.h.
+enum class AttachmentKind : uint32_t { thread_name, arguments, result };
 
 inline constexpr uint32_t max_attachment_size = 4096;
 inline constexpr uint32_t bytes_per_data_word = 7;

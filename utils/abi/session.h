@@ -47,6 +47,7 @@ enum class Loss : uint32_t {
   calls_no_stub, ///< The stubs or the site table ran out, or no memory could be made executable.
   threads,       ///< No slot could be had.
   foreign_processes,
+  programs, ///< There was no room to keep a `CaptureProgram`.
   count
 };
 

@@ -79,8 +79,9 @@ entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK
 //    | the caller's frame | sp + 160
 //    | x30: stub + 4      | sp + 152
 //    | x0 to x18          | sp
-  .hidden tracer_return
-function tracer_return
+.macro return_path name, target, passes_registers
+  .hidden \name
+function \name
   sub sp, sp, #160
   .cfi_def_cfa_offset 160
   move_scratch_registers stp, str
@@ -88,14 +89,21 @@ function tracer_return
   .cfi_rel_offset x30, 152
   mov x0, x30
   add x1, sp, #160
-  bl tracer_leave
+  .if \passes_registers
+  mov x2, sp
+  .endif
+  bl \target
   mov x30, x0
   .cfi_restore x30
   move_scratch_registers ldp, ldr
   add sp, sp, #160
   .cfi_def_cfa_offset 0
   ret
-end tracer_return
+end \name
+.endm
+
+return_path tracer_return, tracer_leave, 0
+return_path tracer_return_with_result, tracer_leave_with_result, 1
 
 // The real function must find its caller's return address, so these jump to it.
 //

@@ -67,6 +67,19 @@ inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
   *reinterpret_cast<uint32_t*>(stub) = 0x94000000 | (distance >> 2 & 0x3ffffff);
 }
 
+struct alignas(16) VectorRegisters {
+  uint8_t bytes[256];
+};
+
+inline void read_vectors(VectorRegisters& vectors) {
+  asm volatile(".arch_extension fp\n"
+               ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+               "str q\\n, [%1, #16 * \\n]\n"
+               ".endr"
+               : "=m"(vectors)
+               : "r"(&vectors));
+}
+
 inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   uint64_t cache_type;
   asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));

@@ -76,8 +76,9 @@ end tracer_thunk_hook
 //    | the caller's frame | sp + 28
 //    | lr: stub + 4       | sp + 24
 //    | r0 to r4, r12      | sp
-  .hidden tracer_return
-function tracer_return
+.macro return_path name, target, passes_registers
+  .hidden \name
+function \name
   push {r0-r4, r12, lr}
   .save {r0-r4, r12, lr}
   mov r4, sp
@@ -85,13 +86,20 @@ function tracer_return
   bic sp, r4, #7
   mov r0, lr
   add r1, r4, #28
-  bl tracer_leave
+  .if \passes_registers
+  mov r2, r4
+  .endif
+  bl \target
   mov lr, r0
   mov sp, r4
   pop {r0-r4, r12}
   add sp, #4
   bx lr
-end tracer_return
+end \name
+.endm
+
+return_path tracer_return, tracer_leave, 0
+return_path tracer_return_with_result, tracer_leave_with_result, 1
 
 // The real function must find its caller's return address, so these jump to it.
 //

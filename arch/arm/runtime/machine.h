@@ -62,6 +62,15 @@ inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
   *reinterpret_cast<uint32_t*>(stub) = 0xeb000000 | (distance >> 2 & 0xffffff);
 }
 
+struct alignas(8) VectorRegisters {
+  uint8_t bytes[128];
+};
+
+inline void read_vectors(VectorRegisters& vectors) {
+  register VectorRegisters* r0 asm("r0") = &vectors;
+  asm volatile(".inst 0xec800b20" : "=m"(vectors) : "r"(r0)); // vstmia r0, {d0-d15}
+}
+
 inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   constexpr long cacheflush = 0xf0002;
   syscall(cacheflush, static_cast<long>(begin), static_cast<long>(end), 0, 0, 0, 0);

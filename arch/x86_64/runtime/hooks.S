@@ -156,9 +156,10 @@ function \name
   test %eax, %eax
   jnz 2b
   // A stub in the slot means a tail call, whose key is the complement of the real return address.
+  // One that records a result is left to C++.
   sub %r9, %rsi
-  cmp $TRACER_POOL_SIZE, %rsi
-  jae 6f
+  test $~(TRACER_POOL_SIZE - TRACER_STUB_SIZE), %rsi
+  jnz 6f
   mov TRACER_POOL_SIZE + TRACER_EDGE_RETURN(%r9,%rsi), %rsi
   not %rsi
   jmp 1b
@@ -208,6 +209,22 @@ function tracer_return
   restore r11, r10, r9
   jmp 1b
 end tracer_return
+
+// The same, from a stub's second entry point.
+//
+//    | the caller's frame   | rsp + 80
+//    | inside the stub      | rsp + 72
+//    | rax, rdx, and 7 more | rsp
+  .hidden tracer_return_with_result
+function tracer_return_with_result
+  save r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax
+  mov 72(%rsp), %rdi
+  lea 80(%rsp), %rsi
+  mov %rsp, %rdx
+  call_aligned tracer_leave_with_result
+  restore rax, rdx, rcx, rsi, rdi, r8, r9, r10, r11
+  ret
+end tracer_return_with_result
 
 // One unwind entry covers all the stubs. A stub's frame is empty, but unwinders tell frames apart by their CFA,
 // so it gets one that no real frame has.

@@ -75,8 +75,15 @@ inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
   put_offset(stub + 1, tracer_return);
   stub[5] = 0xff;
   stub[6] = 0x25;
-  put_offset(stub + 7, reinterpret_cast<uintptr_t>(stub) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
+  put_offset(stub + 7,
+             (reinterpret_cast<uintptr_t>(stub) & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
 }
+
+struct alignas(16) VectorRegisters {
+  uint8_t bytes[512];
+};
+
+inline void read_vectors(VectorRegisters& vectors) { asm volatile("fxsave %0" : "=m"(vectors)); }
 
 inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
 

@@ -1,0 +1,26 @@
+// Runs the programs of utils/abi/values.h.
+#pragma once
+
+#include "libmcount/sites.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+/// Where a program is kept. Zero stands for none.
+using ProgramHandle = uint32_t;
+
+/// Asks the recorder the first time.
+ProgramHandle program_for(const Site& site);
+/// Carries out `OrderKind::set_program`.
+void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const ProcessLock&);
+
+bool wants_result(ProgramHandle program);
+
+// These append the `enter` or `leave` event, with its values.
+bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top);
+void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top);
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

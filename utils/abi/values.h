@@ -1,0 +1,62 @@
+// How the runtime copies a call's arguments and result. The recorder compiles a program for each site:
+//
+//    | CaptureProgram | the steps for the entry | the steps for the exit |
+//
+// Each step copies some bytes. An `arguments` or `result` attachment stands for the `enter` or `leave` event
+// itself, so nothing can come between the two. It holds:
+//
+//    | ValuesHeader | count | the first step's bytes | count | the second step's bytes | ...
+//
+// A count is one byte, and is less than the step's size if the memory or the string ended early.
+#pragma once
+
+#include <stdint.h>
+
+namespace tracer::abi {
+
+enum class Source : uint8_t {
+  general_registers, ///< One word for each, in DWARF's order.
+  /// x86-64: as FXSAVE stores them. ARM: d0 to d15. AArch64: q0 to q15.
+  vector_registers,
+  frame,          ///< The memory around `Recipe::frame_top`.
+  stack,          ///< The memory above the stack pointer.
+  result_address, ///< What the entry's steps left in `result_address_variable`.
+  pointee,        ///< The memory that a variable points to.
+  string,         ///< The same, up to and including a zero byte.
+  counted_string, ///< The same, for as many bytes as `length_variable` says.
+};
+
+/// A step leaves its first word in a variable. The others hold the pointers that are being followed.
+enum Variable : uint8_t {
+  unused_variable,
+  length_variable,
+  result_address_variable,
+  first_pointer_variable,
+  variable_count = 8
+};
+
+struct Step {
+  Source source;
+  uint8_t size;
+  uint8_t pointer; ///< The variable that `pointee` and the strings start from.
+  uint8_t target;  ///< The variable that it sets.
+  int32_t offset;
+
+  bool operator==(const Step&) const = default;
+};
+
+struct CaptureProgram {
+  uint32_t id;
+  uint16_t entry_steps;
+  uint16_t exit_steps;
+  uint32_t wants_result; ///< Even with no steps.
+};
+
+struct ValuesHeader {
+  uint32_t edge;
+  uint32_t program; ///< After a tail call, it can be that of a caller which wants the result.
+};
+
+static_assert(sizeof(Step) == 8 && sizeof(CaptureProgram) == 12);
+
+} // namespace tracer::abi
