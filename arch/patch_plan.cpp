@@ -2,6 +2,7 @@
 
 #include "arch/backend.h"
 #include "arch/host/entry_patch.h"
+#include "arch/host/function_check.h"
 #include "arch/host/function_list.h"
 #include "arch/host/special_imports.h"
 #include "utils/abi/area.h"
@@ -38,8 +39,8 @@ using Redirections = std::map<uint64_t, std::vector<uint8_t>>;
 
 struct PatchPlan::Contents {
   const binary::ElfFile& file;
-  std::unique_ptr<InstructionSet> isa = InstructionSet::of(file);
-  std::unique_ptr<Patcher> patcher = Patcher::of(file);
+  std::shared_ptr<InstructionSet> isa = InstructionSet::of(file);
+  std::shared_ptr<const Patcher> patcher = Patcher::of(file);
   std::map<const binary::Import*, uint32_t> import_flags{};
   std::vector<ImportUse> import_uses{};
   std::vector<EntryPatch> entries{};
@@ -115,7 +116,7 @@ struct PatchPlan::Contents {
 };
 
 PatchPlan::PatchPlan(const binary::ElfFile& file) : contents_(new Contents{file}) {}
-PatchPlan::PatchPlan(PatchPlan&&) noexcept = default;
+PatchPlan::PatchPlan(const PatchPlan& other) : contents_(new Contents(*other.contents_)) {}
 PatchPlan::~PatchPlan() = default;
 
 void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&)>& is_shown) {
@@ -145,8 +146,8 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
   for (size_t i = 0; i < functions.size(); i++) {
     const binary::Function& function = functions[i];
     const auto hook = instrumented.lower_bound(function.address);
-    if (function.is_fragment || (hook != instrumented.end() && function.range().contains(*hook)) ||
-        special_kind(function.name) == Special::never_shown || !is_wanted(function))
+    if (function.is_fragment || special_kind(function.name) == Special::never_shown || !is_wanted(function) ||
+        (hook != instrumented.end() && function.range().contains(*hook)))
       continue;
     const uint64_t limit = i + 1 < functions.size() ? functions[i + 1].address : UINT64_MAX;
     CodeReader code(plan.file, *plan.isa);
@@ -157,7 +158,8 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
   std::vector<Refusal> refusals;
   for (const EntryPatch& entry : plan.entries) {
     if (!entry.refusal.empty()) {
-      refusals.push_back({entry.function, entry.refusal});
+      const bool is_fragment = entry.function.name.empty() && entry.refusal == not_called;
+      if (!is_fragment) refusals.push_back({entry.function, entry.refusal});
       continue;
     }
     plan.keep_in_reach(entry.address);

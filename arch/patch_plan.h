@@ -56,7 +56,7 @@ class PatchPlan {
 public:
   /// Fails if the file is for an unsupported machine.
   explicit PatchPlan(const binary::ElfFile& file);
-  PatchPlan(PatchPlan&&) noexcept;
+  PatchPlan(const PatchPlan&);
   ~PatchPlan();
 
   /// Hooks the calls of the imports that `is_shown` accepts, except those in special_imports.cpp that must be
@@ -65,7 +65,7 @@ public:
   void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown);
 
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
-  /// It doesn't offer fragments, start-up code, or functions that call a hook already. In a stripped file it
+  /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it
   /// offers nameless functions too. Call this at most once.
   std::vector<Refusal> add_functions(const std::function<bool(const binary::Function&)>& is_wanted);
   size_t function_count() const;

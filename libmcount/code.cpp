@@ -1,6 +1,7 @@
 #include "libmcount/code.h"
 
 #include "libmcount/system.h"
+#include "libmcount/thunk_areas.h"
 
 #include <sys/mman.h>
 
@@ -23,7 +24,10 @@ uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed) {
   const long area =
       syscall(mmap_call, hint & -page_size, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (failed(area)) return 0;
-  if (allowed.contains(area) && allowed.contains(area + size - 1)) return area;
+  if (allowed.contains(area) && allowed.contains(area + size - 1)) {
+    remember_area({static_cast<uintptr_t>(area), area + size});
+    return area;
+  }
   syscall(SYS_munmap, area, size);
   return 0;
 }
@@ -53,7 +57,10 @@ uintptr_t map_area(Range module, const abi::AreaRequest& request) {
   return 0;
 }
 
-void unmap_area(Range area) { syscall(SYS_munmap, area.begin, area.size()); }
+void unmap_area(Range area) {
+  forget_area(area);
+  syscall(SYS_munmap, area.begin, area.size());
+}
 
 /// It stays executable meanwhile, since other threads may be running it.
 bool open_code(Range code) { return protect(code, PROT_READ | PROT_WRITE | PROT_EXEC); }

@@ -3,11 +3,25 @@
 #include "utils/base/error.h"
 #include "utils/binary/demangle.h"
 #include "utils/binary/source_lines.h"
-#include "utils/binary/symbol_file.h"
 
 #include <sys/stat.h>
 
 namespace tracer::capture {
+
+std::string display_name(std::string_view symbol, uint64_t address) {
+  return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
+}
+
+void Catalog::add_missing_symbols(binary::ElfFile& file, const std::string& path) {
+  // The symbols decide what is patched, so with no build id to compare it takes the user's word.
+  if (file.has_symbol_table() || (file.build_id().empty() && symbol_search_.paths.empty())) return;
+  binary::SymbolFile found = binary::find_symbol_file({path, file.build_id()}, symbol_search_);
+  if (found.file && found.file->machine() == file.machine() && found.file->build_id() == file.build_id())
+    file.add_symbols_from(std::move(*found.file));
+  if (!symbol_search_.paths.empty() && !found.refusals.empty())
+    omissions_.add(
+        {"symbols", 1, path, found.refusals.front(), "give --with-syms the unstripped copy of this build"});
+}
 
 Module* Catalog::open_module(uint32_t pid, const Mapping& mapping) {
   const std::string path = system_.path_to_open(pid, mapping);
@@ -16,8 +30,10 @@ Module* Catalog::open_module(uint32_t pid, const Mapping& mapping) {
   const int64_t modified = int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec;
   const auto [entry, is_new] = files_.try_emplace({mapping.device, mapping.inode, mapping.path, modified});
   if (is_new)
-    if (auto file = binary::ElfFile::try_open(path); file && file->machine() != binary::Machine::other)
+    if (auto file = binary::ElfFile::try_open(path); file && file->machine() != binary::Machine::other) {
+      add_missing_symbols(*file, mapping.path);
       entry->second = std::make_unique<Module>(std::move(*file), mapping.path);
+    }
   return entry->second.get();
 }
 
@@ -35,7 +51,7 @@ std::string_view Catalog::source_file(const Module& module, uint64_t address) {
   auto& files = entry_of(&module).source_files;
   if (files) return (*files)[address];
   files.emplace();
-  const auto debug = binary::find_debug_file({module.path(), module.file().build_id()}, {});
+  const auto debug = binary::find_debug_file({module.path(), module.file().build_id()}, symbol_search_);
   if (!debug.file) return {};
   std::vector<uint64_t> starts;
   for (const binary::Function& function : module.file().functions()) starts.push_back(function.address);
@@ -93,9 +109,7 @@ trace::FunctionId Catalog::schedule_event(bool is_preempted) {
 }
 
 std::string Catalog::name_of(trace::FunctionId function) const {
-  const Name& name = names_[function];
-  return name.symbol.empty() ? fmt::format("<{:x}>", name.address)
-                             : binary::demangle(name.symbol, binary::Demangle::simple);
+  return display_name(names_[function].symbol, names_[function].address);
 }
 
 void Catalog::note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure) {

@@ -4,6 +4,7 @@
 #include "cmds/capture/module.h"
 #include "cmds/capture/omissions.h"
 #include "cmds/capture/system.h"
+#include "utils/binary/symbol_file.h"
 #include "utils/select/selection.h"
 
 #include <map>
@@ -11,10 +12,16 @@
 
 namespace tracer::capture {
 
+/// A function's name as the user sees it.
+std::string display_name(std::string_view symbol, uint64_t address);
+
 class Catalog {
 public:
   Catalog(System& system, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
       : system_(system), writer_(writer), omissions_(omissions), selection_(selection) {}
+
+  /// Where the symbols of stripped modules are.
+  void search_symbols_in(binary::SymbolSearch search) { symbol_search_ = std::move(search); }
 
   /// Null unless the file is an ELF file for a supported machine.
   Module* open_module(uint32_t pid, const Mapping& mapping);
@@ -46,6 +53,7 @@ private:
     uint64_t address;
   };
 
+  void add_missing_symbols(binary::ElfFile& file, const std::string& path);
   ModuleEntry& entry_of(const Module* module);
   trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
   std::string_view source_file(const Module& module, uint64_t address);
@@ -54,6 +62,7 @@ private:
   trace::Writer& writer_;
   Omissions& omissions_;
   select::Selection& selection_;
+  binary::SymbolSearch symbol_search_;
   std::map<FileIdentity, std::unique_ptr<Module>> files_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::vector<Name> names_; ///< By function.

@@ -19,18 +19,10 @@ bool is_program(const Module& module) {
   return !module.file().interpreter().empty() && module.file().dynamic().soname.empty();
 }
 
-/// Then its own hook reports the call.
-bool leads_to_traced_function(const binary::Import& import, AddressSpace& space) {
-  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
-    const auto function =
-        loaded.module->is_traced() ? loaded.module->file().exported_function(import.name) : std::nullopt;
-    return function && loaded.module->has_hook_in(*function);
-  });
-}
-
 } // namespace
 
-PatchPolicy::PatchPolicy(PatchOptions options, const std::string& program) : options_(options) {
+PatchPolicy::PatchPolicy(PatchOptions options, const std::string& program, FunctionPatches& functions)
+    : options_(options), functions_(functions) {
   char resolved[PATH_MAX];
   program_ = realpath(program.c_str(), resolved) ? resolved : program;
 }
@@ -44,11 +36,29 @@ bool PatchPolicy::shows_library_calls(const Module& module, AddressSpace& space)
   });
 }
 
-std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space) const {
-  if (!shows_library_calls(module, space)) return nullptr;
-  auto plan = std::make_unique<arch::PatchPlan>(module.file());
-  plan->add_library_calls(
-      [&](const binary::Import& import) { return !leads_to_traced_function(import, space); });
+const arch::PatchPlan* PatchPolicy::function_plan(Module& module) {
+  if (is_program(module) && !is_script_) is_script_ = module.path() != program_;
+  return functions_.plan(module, is_program(module) && (*is_script_ || module.path() == program_));
+}
+
+/// Then its own hook reports the call.
+bool PatchPolicy::leads_to_traced_function(const binary::Import& import, AddressSpace& space) {
+  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
+    Module& module = *loaded.module;
+    const arch::PatchPlan* patched = function_plan(module);
+    const auto function = module.is_traced() ? module.file().exported_function(import.name) : std::nullopt;
+    return function &&
+           ((patched && patched->patches_function(function->address)) || module.has_hook_in(*function));
+  });
+}
+
+std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space) {
+  const arch::PatchPlan* functions = function_plan(module);
+  auto plan = functions ? std::make_unique<arch::PatchPlan>(*functions)
+                        : std::make_unique<arch::PatchPlan>(module.file());
+  if (shows_library_calls(module, space))
+    plan->add_library_calls(
+        [&](const binary::Import& import) { return !leads_to_traced_function(import, space); });
   return plan->empty() ? nullptr : std::move(plan);
 }
 

@@ -70,7 +70,7 @@ void check_instrumented(const binary::ElfFile& file, const binary::NeededLibrari
   fail("{} has no instrumentation, and nor do its libraries. Build it with\n"
        "  gcc, clang:  -pg\n"
        "  rustc:       -Z instrument-mcount, with RUSTC_BOOTSTRAP=1 in the environment\n"
-       "or pass --force if it loads or starts instrumented code",
+       "or trace it as it is with `-P .`, or pass --force if it loads or starts instrumented code",
        file.path());
 }
 
@@ -103,7 +103,7 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
 
   const char* library_path = getenv("LD_LIBRARY_PATH");
   const auto libraries = find_needed_libraries(file, {program.sysroot, library_path ? library_path : ""});
-  if (!options.force && libraries.missing.empty()) check_instrumented(file, libraries);
+  if (!options.force && !options.is_patched && libraries.missing.empty()) check_instrumented(file, libraries);
   program.needs_asan = std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
     return name.starts_with("libasan.") || name.starts_with("libclang_rt.asan");
   });
@@ -127,7 +127,7 @@ Program examine_program(const ProgramOptions& options) {
   program.words = options.words;
   if (const auto file = binary::ElfFile::try_open(program.path))
     examine_elf_file(program, *file, options);
-  else if (!options.force)
+  else if (!options.force && !options.is_patched)
     fail("{} is not an ELF program, so it has no instrumentation (-pg). If it is a script that starts an "
          "instrumented program, pass --force",
          program.path);

@@ -18,6 +18,7 @@ struct ProgramOptions {
   std::vector<std::string> words; ///< The program and its arguments, as typed.
   std::string sysroot;
   bool force = false;
+  bool is_patched = false; ///< Then it needs no instrumentation.
 };
 
 struct Program {

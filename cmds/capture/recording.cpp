@@ -27,6 +27,7 @@ public:
     session.clock = clock_.kind();
     session.is_emulated = context_.is_emulated;
     session.wants_libraries = patches_.wants_libraries();
+    catalog_.search_symbols_in({options.symbol_paths, options.program.sysroot});
     selection_.on_trigger(
         [this](select::Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
   }
@@ -49,6 +50,8 @@ public:
     wait_for_descendants(signals);
     stop_recording();
     system_->finish();
+    if (const std::string summary = function_patches_.summary(); !summary.empty())
+      writer_.write(trace::Property{"patches", summary});
     if (status)
       writer_.finish(
           {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
@@ -122,6 +125,8 @@ private:
                    selection_.warnings(),
                    {},
                    system_->failure()};
+    result.patch_summary = function_patches_.summary();
+    for (const std::string& warning : function_patches_.warnings()) result.warnings.push_back(warning);
     std::vector<LastStack> stacks = agent_->last_stacks();
     std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
     constexpr size_t most_names = 20;
@@ -147,7 +152,9 @@ private:
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
   Catalog catalog_{*system_, writer_, omissions_, selection_};
-  PatchPolicy patches_{{options_.filters.library_calls, options_.nested_library_calls}, program_.path};
+  FunctionPatches function_patches_{options_.patches, options_.filters.syntax, omissions_};
+  PatchPolicy patches_{
+      {options_.filters.library_calls, options_.nested_library_calls}, program_.path, function_patches_};
   Context context_{*system_, memory_,    clock_,   writer_,          omissions_,
                    catalog_, selection_, patches_, program_.machine, !program_.emulator.empty()};
   std::optional<Agent> agent_;

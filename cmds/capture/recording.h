@@ -12,6 +12,8 @@ struct RecordOptions {
   ProgramOptions program;
   select::FilterOptions filters;
   bool nested_library_calls = false;
+  FunctionPatchOptions patches;
+  std::vector<std::string> symbol_paths;
 };
 
 struct Outcome {
@@ -30,7 +32,8 @@ struct Outcome {
   std::vector<std::string> warnings;
   /// Where the program was when it ended, the thread with the latest event first.
   std::vector<Stack> stacks;
-  std::string failure; ///< Why the program's machine was lost before the end, if it was.
+  std::string failure;            ///< Why the program's machine was lost before the end, if it was.
+  std::string patch_summary = {}; ///< Empty without -P.
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

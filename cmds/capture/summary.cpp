@@ -54,9 +54,11 @@ void announce_emulator(const Program& program) {
 
 void print_problems(const Program& program, const Outcome& outcome) {
   if (outcome.status.signal) print_signal(program, outcome);
+  if (!outcome.patch_summary.empty()) note("{}", outcome.patch_summary);
   for (const trace::LeftOut& omission : outcome.left_out) print_omission(omission);
   for (const std::string& warning : outcome.warnings) warn("{}", warning);
-  if (outcome.threads == 0) warn("no instrumented function ran. Was the program built with -pg?");
+  if (outcome.threads == 0 && outcome.patch_summary.empty())
+    warn("no instrumented function ran. Was the program built with -pg?");
 }
 
 void print_totals(const Outcome& outcome, const std::string& path) {

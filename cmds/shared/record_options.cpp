@@ -1,9 +1,13 @@
 #include "cmds/shared/record_options.h"
 
 #include "cmds/capture/summary.h"
+#include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
+#include "utils/base/checked.h"
+#include "utils/base/text.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 namespace tracer::cmds {
 namespace {
@@ -14,6 +18,24 @@ void reserve_closed_streams() {
     if (fcntl(stream, F_GETFD) < 0) open_file("/dev/null", O_RDWR).release();
 }
 
+void declare_patch_options(cli::Options& options, capture::RecordOptions& record) {
+  const auto add_rules = [&record](bool patches) {
+    return [&record, patches](const std::string& text) {
+      if (text.empty()) fail("give a pattern, such as `.` for every function");
+      for (const std::string_view rule : split(text, ';'))
+        record.patches.rules.push_back({patches, std::string(rule)});
+      record.program.is_patched = true;
+    };
+  };
+  options.value("-P,--patch", "PATTERN[@LIB]", add_rules(true),
+                "Trace functions that have no instrumentation");
+  options.value("-U,--unpatch", "PATTERN[@LIB]", add_rules(false), "Leave these out of an earlier -P");
+  const auto set_size = [&record](const std::string& text) {
+    record.filters.min_size = record.patches.min_size = checked_cast<uint32_t>(parse_count(text), "the size");
+  };
+  options.value("-Z,--size-filter", "BYTES", set_size, "Leave out functions with less code than this");
+}
+
 } // namespace
 
 void declare_record_options(cli::Options& options, capture::RecordOptions& record) {
@@ -22,6 +44,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
   options.value("--sysroot", "DIR", record.program.sysroot, "Where an emulated program's libraries are");
   options.flag("-l,--nest-libcall", record.nested_library_calls,
                "Also record the library calls that libraries make");
+  declare_patch_options(options, record);
   declare_filter_options(options, record.filters);
   declare_call_kind_options(options, record.filters);
 }
@@ -29,6 +52,15 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
 capture::Program prepare_recording(const capture::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
+  try {
+    check_patch_options(record.patches, record.filters.syntax);
+  } catch (const Error& error) {
+    throw cli::UsageError(error.what());
+  }
+  for (const std::string& path : record.symbol_paths)
+    if (access(path.c_str(), R_OK) != 0)
+      fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
+           errno_text(errno));
   return capture::examine_program(record.program);
 }
 

@@ -34,10 +34,6 @@
 //    | x0 to x29       | sp
 .macro entry_hook name, hook
 function \name
-  .if \hook == TRACER_HOOK_THUNK
-  .cfi_def_cfa_offset 16 // A thunk has no unwind entry, so this one undoes its push.
-  .cfi_offset x30, -8
-  .endif
   sub sp, sp, #256
   .cfi_adjust_cfa_offset 256
   move_scratch_registers stp, str
@@ -47,9 +43,7 @@ function \name
   stp x25, x26, [sp, #200]
   stp x27, x28, [sp, #216]
   stp x29, x30, [sp, #232]
-  .if \hook != TRACER_HOOK_THUNK
   .cfi_rel_offset x30, 240
-  .endif
   add x0, sp, #256
   str x0, [sp, #248]
   mov x0, sp
@@ -57,9 +51,7 @@ function \name
   bl tracer_enter
   move_scratch_registers ldp, ldr
   ldr x30, [sp, #240]
-  .if \hook != TRACER_HOOK_THUNK
   .cfi_restore x30
-  .endif
   add sp, sp, #256
   .cfi_adjust_cfa_offset -256
   ret

@@ -27,7 +27,7 @@
 .macro enter hook
   push {lr}
   .if \hook == TRACER_HOOK_THUNK
-  .save {ip, lr} // A thunk has no unwind entry, so this one undoes its push.
+  .save {ip, lr} // Skips the thunk, and so undoes its push.
   .pad #4
   .else
   .save {lr}

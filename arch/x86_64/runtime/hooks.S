@@ -118,7 +118,7 @@
 .macro entry_hook name, hook, offset, base
 function \name
   .if \hook == TRACER_HOOK_THUNK
-  .cfi_def_cfa_offset 16 // A thunk has no unwind entry, so this one skips it.
+  .cfi_def_cfa_offset 16 // Skips the thunk, whose own entry older unwinders don't find.
   .endif
   save rax
   mov tracer_process + TRACER_PROCESS_GATE(%rip), %rax
