@@ -51,7 +51,10 @@ def _agree(step: Step, shown: Shown) -> bool:
 
 
 def _describe(step: Step | Shown | None) -> str:
-    return f"{'entry to' if step.is_entry else 'return from'} {' > '.join(step.stack)}" if step else "nothing"
+    if not step:
+        return "nothing"
+    beneath = f" (on top of {' > '.join(step.beneath)})" if isinstance(step, Step) and step.beneath else ""
+    return f"{'entry to' if step.is_entry else 'return from'} {' > '.join(step.stack)}{beneath}"
 
 
 def _without(steps: Sequence[Step], untraced: set[str]) -> list[Step]:

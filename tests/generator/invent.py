@@ -44,6 +44,13 @@ def cost(statement: Statement) -> int:
     return 1
 
 
+def may_jump(statement: Statement) -> bool:
+    match statement:
+        case Repeat(_, Catch(escape)):
+            return escape in JUMPS
+    return False
+
+
 class Inventor:
     """`size` is about how many new functions a part of the program may add."""
 
@@ -81,7 +88,10 @@ class Inventor:
         if context.may_yield and (not parts or self.chance(0.4)):
             groups.append([Support("yield_fiber")])
         self.random.shuffle(groups)
-        function.body += [statement for group in groups for statement in group]
+        for statement in (statement for group in groups for statement in group):
+            if any(map(may_jump, function.body[-1:])) and isinstance(statement, (Support, Vfork, Escape)):
+                function.body.append(self.witness(context))
+            function.body.append(statement)
         function.cost += sum(map(cost, function.body))
         self.functions.append(function)
         return function
@@ -131,15 +141,11 @@ class Inventor:
         return [Repeat(self.random.randint(2, 5), call) if cost(call) < 100 and self.chance(0.4) else call]
 
     def witness(self, context: Context) -> Statement:
-        """A call that shows a tracer where the stack is now. Where none follows, it can't know."""
+        """A call that shows a tracer where the stack is. It can't know, if untraced code comes next."""
         return Call(self.ordinary(context.only(), 1))
 
-    def catching(self, catch: Catch, context: Context) -> list[Statement]:
-        times = self.random.randint(1, 4) if cost(catch) < 100 else 1
-        may_be_the_last = context.may_yield or context.escape == Escape.EXIT_PROCESS
-        if may_be_the_last:
-            return [replace(catch, rethrows=False), self.witness(context)]
-        return [Repeat(times, catch)]
+    def catching(self, catch: Catch) -> list[Statement]:
+        return [Repeat(self.random.randint(1, 4) if cost(catch) < 100 else 1, catch)]
 
     def exceptions(self, context: Context, size: int) -> list[Statement]:
         if context.escape and context.escape not in JUMPS and self.chance(0.5):
@@ -147,11 +153,11 @@ class Inventor:
             return [Guarded(cleanup, self.call(context, size))]
         call = self.call(replace(context, escape=Escape.THROW), size)
         rethrows = context.escape == Escape.THROW and self.chance(0.5)
-        return self.catching(Catch(Escape.THROW, call, rethrows), context)
+        return self.catching(Catch(Escape.THROW, call, rethrows))
 
     def jumps(self, context: Context, size: int) -> list[Statement]:
         jump = self.random.choice(JUMPS if self.compiler in ("cc", "c++") else JUMPS[:2])
-        return self.catching(Catch(jump, self.call(replace(context, escape=jump), size)), context)
+        return self.catching(Catch(jump, self.call(replace(context, escape=jump), size)))
 
     def fibers(self, context: Context, size: int) -> list[Statement]:
         entry = self.entry(context.fresh(Hazard.FORK, may_yield=True), size)

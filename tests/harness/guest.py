@@ -89,6 +89,7 @@ def _wait_for(path: Path, text: str, child: "subprocess.Popen[bytes]") -> None:
 
 @contextlib.contextmanager
 def _once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
+    command = ["setpriv", "--pdeathsig", "KILL", *command]  # It must end even if we are killed.
     with log.open("wb") as output, started(command, log.parent, stdout=output, stderr=output) as child:
         _wait_for(log, text, child)
         yield
