@@ -1,6 +1,7 @@
 #include "tests/unit/scripted_trace.h"
 #include "utils/analysis/statistics.h"
 #include "utils/base/error.h"
+#include "utils/trace/decoding.h"
 
 #include <doctest/doctest.h>
 
@@ -72,6 +73,36 @@ TEST_CASE("events come back as they were written, across full chunks and with lo
   const auto source = open_source_in_memory(trace.bytes, "t");
   CHECK((drain(*source->read_thread(0, {})) == trace.events));
   CHECK(source->problems().empty());
+}
+
+TEST_CASE("columns unpack to what was packed, and recurring calls shrink") {
+  std::mt19937 random(4);
+  ColumnPacker packer;
+  const auto packed_size = [&](const std::string& bytes, ColumnPacker::Method method) {
+    std::string column;
+    packer.put_column(column, bytes, method);
+    ByteReader in(as_bytes(column));
+    CHECK((get_column(in, bytes.size()) == bytes));
+    return column.size();
+  };
+  for (int round = 0; round < 60; ++round) {
+    const size_t size = round % 4 == 0 ? 2 * format::max_chunk_events : 2 * (random() % 3000);
+    const unsigned alphabet = 1 + random() % (round % 2 == 0 ? 3 : 256);
+    std::string bytes;
+    while (bytes.size() < size) {
+      bytes += {static_cast<char>(random() % alphabet), static_cast<char>(random() % alphabet / 64)};
+      if (random() % 8 == 0) bytes += bytes.substr(random() % bytes.size() / 2 * 2, random() % 100 * 2);
+    }
+    bytes.resize(size);
+    packed_size(bytes, ColumnPacker::Method::calls);
+    packed_size(bytes + bytes + bytes, ColumnPacker::Method::entropy);
+  }
+  const std::string call("\x10\0", 2);
+  const std::string leave(2, '\0');
+  std::string smaller = call + leave;
+  std::string fibonacci = smaller;
+  while (fibonacci.size() < 60'000) smaller = std::exchange(fibonacci, call + fibonacci + smaller + leave);
+  CHECK(packed_size(fibonacci, ColumnPacker::Method::calls) < fibonacci.size() / 100);
 }
 
 TEST_CASE("stepping over chunks changes no result") {

@@ -33,9 +33,9 @@ void Writer::write_chunk(const RawChunk& chunk) {
   flush();
   body_.clear();
   put_field(body_, chunk.outline);
-  packer_.put_column(body_, chunk.operations, hurried_ ? Method::quick_repeats : Method::repeats);
-  packer_.put_column(body_, chunk.steps, hurried_ ? Method::store : Method::entropy);
-  const Method for_extras = chunk.summary.attachments > 0 ? Method::repeats : Method::entropy;
+  packer_.put_column(body_, chunk.operations, Method::calls);
+  packer_.put_column(body_, chunk.steps, Method::entropy);
+  const Method for_extras = chunk.summary.attachments > 0 ? Method::text : Method::entropy;
   packer_.put_column(body_, chunk.extras, hurried_ ? Method::store : for_extras);
   std::string summary;
   put_fields(summary, chunk.summary);
@@ -46,7 +46,7 @@ void Writer::write_chunk(const RawChunk& chunk) {
 void Writer::flush() {
   if (records_.empty()) return;
   body_.clear();
-  packer_.put_column(body_, records_, Method::repeats);
+  packer_.put_column(body_, records_, Method::text);
   if (records_.size() > body_.size() * format::max_records_ratio) {
     body_.clear();
     packer_.put_column(body_, records_, Method::store);
