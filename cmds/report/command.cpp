@@ -1,16 +1,35 @@
 #include "cmds/cli/command.h"
 #include "cmds/report/options.h"
+#include "utils/analysis/caveats.h"
 #include "utils/base/pager.h"
+
+#include <algorithm>
 
 namespace tracer::cmds {
 namespace {
 
 using analysis::RowPair;
 
+bool is_time(const analysis::Metric* metric) {
+  return metric && metric->unit == analysis::Metric::Unit::nanoseconds;
+}
+
 std::vector<analysis::Row> gather(analysis::TraceView& view, const ReportPlan& plan) {
+  for (const auto& metrics : {plan.style.metrics, plan.sort_keys})
+    for (const analysis::Metric* metric : metrics)
+      if (is_time(metric)) view.require_times(fmt::format("the field '{}'", metric->name));
   auto rows = gather_statistics(view, plan.style.grouping, plan.needs_percentiles);
   print_warnings(view);
   return rows;
+}
+
+void print_footnotes(const analysis::TraceView& view, const std::vector<analysis::Row>& rows,
+                     const render::ReportStyle& style, Output& out) {
+  if (style.format != render::TableFormat::text) return;
+  const bool shows_times = std::ranges::any_of(style.metrics, is_time);
+  for (const std::string& notice :
+       {analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
+    if (!notice.empty()) out.print("# {}\n", printable(notice));
 }
 
 /// Empty if there is no regression. Events don't count: when a thread is switched out is up to the kernel.
@@ -35,13 +54,14 @@ class Report : public cli::Command {
   void declare(cli::Options& options) override { declare_report_options(options, options_); }
 
   int run(const Display& display) override {
-    const ReportPlan plan = plan_report(options_);
-    const auto view = open_trace(plan.reading);
+    const auto view = open_trace(plan_report(options_).reading);
+    const ReportPlan plan = plan_report(options_, view->catalog().has_times());
     if (!options_.other_path.empty()) return compare(*view, plan, display);
     auto rows = gather(*view, plan);
     sort_rows(rows, plan.sort_keys);
     Pager pager(display);
     print_report(rows, plan.style, pager.out(), pager.color());
+    print_footnotes(*view, rows, plan.style, pager.out());
     pager.finish();
     return 0;
   }

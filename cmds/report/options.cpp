@@ -26,15 +26,16 @@ void set_diff_policy(ReportOptions& report, const std::string& text) {
 /// Turns the names after -f and -s into metrics.
 class MetricNames {
 public:
-  explicit MetricNames(const ReportOptions& report)
-      : report_(report), by_thread_(report.grouping == Grouping::thread),
+  MetricNames(const ReportOptions& report, bool has_times)
+      : report_(report), has_times_(has_times), by_thread_(report.grouping == Grouping::thread),
         metrics_(metrics_for(report.grouping)) {
     for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
   }
 
   Metrics fields() const {
-    const char* usual = by_thread_ ? "total,self,tid,func" : "total,self,call";
-    const char* defaults = report_.averaged.empty() ? usual : "avg,min,max";
+    const std::string usual =
+        std::string(has_times_ ? "total,self," : "") + (by_thread_ ? "tid,func" : "call");
+    const std::string defaults = report_.averaged.empty() ? usual : "avg,min,max";
     Metrics found;
     for (const std::string& name : expand_field_list(report_.fields.value_or(defaults), defaults, names_))
       if (std::ranges::count(found, find(name)) == 0) found.push_back(find(name));
@@ -42,8 +43,8 @@ public:
   }
 
   analysis::SortKeys sort_keys() const {
-    const std::string list =
-        lowercase(report_.sort_keys.value_or(report_.averaged.empty() ? "total" : "avg"));
+    const char* usual = has_times_ ? "total" : "call";
+    const std::string list = lowercase(report_.sort_keys.value_or(report_.averaged.empty() ? usual : "avg"));
     analysis::SortKeys keys;
     for (const auto word : split(list, ',')) {
       const bool by_name = trim(word) == "name" || (trim(word) == "func" && !by_thread_);
@@ -60,6 +61,7 @@ private:
   }
 
   const ReportOptions& report_;
+  bool has_times_;
   bool by_thread_;
   Metrics metrics_;
   std::vector<std::string> names_;
@@ -124,7 +126,7 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   options.value(
       "-f,--output-fields", "FIELD,...", set_fields,
       "The columns: total, self, call, avg, min, max, p50, p90, p99, self-avg and the like, off-cpu, "
-      "size, all or none");
+      "overhead, size, all or none");
   options.value("-s,--sort", "KEY,...", set_keys, "Sort by these fields, or by name (default: total)");
   const auto average_total = [&report] { report.averaged = "total"; };
   const auto average_self = [&report] { report.averaged = "self"; };
@@ -145,11 +147,11 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   declare_diff_options(options, report);
 }
 
-ReportPlan plan_report(const ReportOptions& report) {
+ReportPlan plan_report(const ReportOptions& report, bool has_times) {
   const bool is_diff = !report.other_path.empty();
   if (is_diff && report.grouping == Grouping::thread)
     throw cli::UsageError("--diff can't match the threads of two runs; compare by function, module or file");
-  const MetricNames names(report);
+  const MetricNames names(report, has_times);
   ReportPlan plan;
   plan.reading = report.reading;
   analysis::NamingOptions& naming = plan.reading.view.naming;

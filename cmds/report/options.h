@@ -30,7 +30,7 @@ struct ReportPlan {
 
 void declare_report_options(cli::Options& options, ReportOptions& report);
 
-/// Throws a `cli::UsageError` if they make no sense.
-ReportPlan plan_report(const ReportOptions& report);
+/// Throws a `cli::UsageError` if they make no sense. Without times, the default is to show and sort by calls.
+ReportPlan plan_report(const ReportOptions& report, bool has_times = true);
 
 } // namespace tracer::cmds

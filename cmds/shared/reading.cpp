@@ -33,6 +33,7 @@ void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
       view.tids.push_back(checked_cast<uint32_t>(parse_count(tid), "the id"));
   };
   options.value("--tid", "TID,...", add_tids, "Keep only these threads");
+  options.flag("--compensate", view.compensate, "Subtract the cost of tracing from all times");
 }
 
 void declare_reading_options(cli::Options& options, ReadingOptions& reading) {

@@ -15,7 +15,7 @@ struct ReadingOptions {
 void declare_trace_path(cli::Options& options, std::string& path);
 /// --demangle, --libname, --srcline and --with-syms.
 void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming);
-/// The filters that only a reader has: -r and --tid.
+/// What only a reader can do: -r, --tid and --compensate.
 void declare_view_filters(cli::Options& options, analysis::ViewOptions& view);
 /// All of the above, those of filter_options.h, and -Z.
 void declare_reading_options(cli::Options& options, ReadingOptions& reading);

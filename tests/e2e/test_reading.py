@@ -1,4 +1,4 @@
-"""replay, report and info on a checked-in trace of format 1, which every later release must still read."""
+"""replay, report and info on checked-in traces of format 1, which every later release must still read."""
 import csv
 import json
 import shutil
@@ -8,6 +8,8 @@ import pytest
 from harness.paths import ROOT
 
 SAMPLE = ROOT / "tests/data/format-1.data"
+ANNOTATED = ROOT / "tests/data/format-1-annotated.data"
+CLOCKLESS = ROOT / "tests/data/format-1-clockless.data"
 
 
 @pytest.fixture(autouse=True)
@@ -181,3 +183,31 @@ def test_the_example_in_the_description_of_the_format(tracer):
     result = tracer.run("replay", "-d", "-", "-f", "duration", stdin=data)
     assert result.out.splitlines()[2:] == ["   0.010 us |   f();", "   0.400 us | } /* f */"]
     assert result.err == ""
+
+
+def test_culled_functions_are_named_by_every_reader(tracer):
+    assert "culled: f from 2.000 us" in tracer.output("info", "-d", ANNOTATED)
+    assert tracer.output("report", "-d", ANNOTATED).endswith("callers': f from 2.000 us\n")
+    assert "f from 2.000 us" in tracer.run("replay", "-d", ANNOTATED).check().err
+
+
+def test_marks_counters_and_compensation(tracer):
+    assert "0.3 ns inside it, 100.0 ns outside" in tracer.output("info", "-d", ANNOTATED)
+    assert tracer.output("replay", "-d", ANNOTATED, "--compensate", "--no-merge", "-f", "duration") == """\
+# DURATION    FUNCTION
+            | main() {
+            |   f() {
+   1.000 us |   } /* f */
+            |   /* mark ("ready") */
+            |   /* counter:queue (5) */
+   3.900 us | } /* main */
+"""
+    assert "doesn't say what a call cost" in tracer.run("report", "--compensate").err
+
+
+def test_a_trace_without_a_clock_has_only_order_and_counts(tracer):
+    assert tracer.replay("-d", CLOCKLESS).only("main").duration_ns is None
+    assert tracer.output("report", "-d", CLOCKLESS).split()[4:] == ["2", "f", "1", "main"]
+    for words in ("replay -t 1ms", "replay -r 1s~", "replay --slowest 1 f", "report -s self"):
+        result = tracer.run(*words.split(), "-d", CLOCKLESS)
+        assert result.status == 1 and "--clock none" in result.err

@@ -44,7 +44,8 @@ inline void exercise(analysis::TraceView& view) {
   render::ReplayStyle style;
   render::print_replay(view, style, out, true);
   const std::vector<bool> any_function(view.functions().size(), true);
-  render::print_excerpts(view, find_slowest_calls(view, any_function, 2), style, out, false);
+  if (view.catalog().has_times())
+    render::print_excerpts(view, find_slowest_calls(view, any_function, 2), style, out, false);
   style.fold = true;
   render::print_replay(view, style, out, false);
 

@@ -45,7 +45,9 @@ analysis::ViewOptions filtered() {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string file(as_text({data, size}));
   mend_checksums(file);
-  for (const analysis::ViewOptions& options : {analysis::ViewOptions(), filtered()}) {
+  analysis::ViewOptions compensated;
+  compensated.compensate = true;
+  for (const analysis::ViewOptions& options : {analysis::ViewOptions(), filtered(), compensated}) {
     try {
       analysis::TraceView view(trace::open_source_in_memory(file, "input"), options);
       fuzz::exercise(view);

@@ -1,4 +1,5 @@
 #include "tests/unit/scripted_trace.h"
+#include "utils/analysis/caveats.h"
 #include "utils/analysis/diff.h"
 #include "utils/analysis/slowest.h"
 #include "utils/render/replay.h"
@@ -104,6 +105,39 @@ TEST_CASE("mutual recursion and time off the CPU count once") {
   CHECK(rows[1].total_time == 105'000);
   CHECK(rows[1].off_cpu_time == 100'000);
   CHECK(rows[1].total.min == 1000);
+}
+
+/// `main` calls `f` 100 times, and then sleeps for 100 us. Every other step is a microsecond.
+std::vector<Row> rows_with_cost(trace::CallCost cost, bool compensate) {
+  ScriptedTrace trace;
+  trace.writer().write(cost);
+  std::string script = "main(";
+  for (int i = 0; i < 100; ++i) script += " f";
+  ViewOptions options;
+  options.compensate = compensate;
+  TraceView view = view_of(trace.thread(script + " linux:schedule( +99 ) )"), options);
+  return gather_statistics(view, Grouping::function, false);
+}
+
+TEST_CASE("compensation subtracts what the report calls overhead") {
+  const auto raw = rows_with_cost({.inside_ps = 600'500, .outside_ps = 100'000}, false);
+  const auto compensated = rows_with_cost({.inside_ps = 600'500, .outside_ps = 100'000}, true);
+  REQUIRE(compensated.size() == 3);
+  CHECK(raw[0].total_time == 302'000);
+  CHECK(raw[0].overhead == 70'650);
+  CHECK(compensated[0].total_time == 302'000 - 70'650);
+  CHECK(raw[1].overhead == 60'050);
+  CHECK(compensated[1].total_time == doctest::Approx(100'000 - 60'050).epsilon(0.003));
+  CHECK(compensated[2].total_time == 100'000);
+  CHECK(overhead_notice(raw).ends_with("subtracts: f"));
+  CHECK(overhead_notice(compensated).empty());
+}
+
+TEST_CASE("a cost that is too high leaves no negative time") {
+  const auto rows = rows_with_cost({.inside_ps = 1'500'000, .outside_ps = 1'500'000}, true);
+  CHECK(rows[1].total_time == 0);
+  CHECK(rows[0].total_time >= rows[2].total_time);
+  CHECK(rows[0].total_time <= 102'000);
 }
 
 TEST_CASE("percentiles are within a 64th") {

@@ -54,6 +54,7 @@ constexpr Metric common_metrics[] = {
     {"self-p90", "Self p90", "self_p90_ns", nanoseconds, percentile<&Row::self, 90>, true},
     {"self-p99", "Self p99", "self_p99_ns", nanoseconds, percentile<&Row::self, 99>, true},
     {"off-cpu", "Off CPU", "off_cpu_ns", nanoseconds, time_sum<&Row::off_cpu_time>},
+    {"overhead", "Overhead", "overhead_ns", nanoseconds, field<&Row::overhead>},
 };
 constexpr Metric code_metrics[] = {{"call", "Calls", "calls", count, field<&Row::calls>},
                                    {"size", "Size", "size", count, code_size}};

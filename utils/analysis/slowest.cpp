@@ -31,6 +31,7 @@ struct Ranking {
 } // namespace
 
 std::vector<Call> find_slowest_calls(TraceView& view, const std::vector<bool>& wanted, size_t count) {
+  view.require_times("--slowest");
   Ranking ranking{wanted, count};
   if (count > 0) walk_by_thread(view, ranking);
   std::ranges::sort_heap(ranking.heap, is_slower);

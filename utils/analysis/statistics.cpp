@@ -12,6 +12,9 @@ namespace {
 struct Tally {
   uint64_t open_calls = 0;
   uint64_t off_cpu_at_entry = 0;
+  uint64_t entries_at_entry = 0;
+  uint64_t outermost_calls = 0;
+  uint64_t calls_beneath = 0;
   Row row;
   uint64_t untimed_calls = 0;
   uint64_t untimed_self_time = 0;
@@ -47,7 +50,11 @@ public:
 
   void enter(const Call& call) {
     Tally& tally = tally_of(call);
-    if (tally.open_calls++ == 0) tally.off_cpu_at_entry = off_cpu_time_;
+    entries_ += !slots_[call.function].is_off_cpu;
+    if (tally.open_calls++ == 0) {
+      tally.off_cpu_at_entry = off_cpu_time_;
+      tally.entries_at_entry = entries_;
+    }
     if (call.opening != trace::Opening::called) [[unlikely]]
       tally.reopenings += !call.is_new();
   }
@@ -64,6 +71,8 @@ public:
     if (--tally.open_calls == 0) {
       row.total_time += duration;
       row.off_cpu_time += off_cpu_time_ - tally.off_cpu_at_entry;
+      ++tally.outermost_calls;
+      tally.calls_beneath += entries_ - tally.entries_at_entry;
     }
     if (!call.is_timed()) [[unlikely]] {
       ++tally.untimed_calls;
@@ -75,7 +84,7 @@ public:
     add(row.self, self_time);
   }
 
-  std::vector<Row> take_rows() {
+  std::vector<Row> take_rows(std::optional<trace::CallCost> cost) {
     std::vector<Row> rows;
     rows.reserve(tallies_.size());
     for (Tally& tally : tallies_) {
@@ -84,6 +93,10 @@ public:
       Row& row = rows.emplace_back(std::move(tally.row));
       row.calls = entries - tally.reopenings;
       row.self_time = row.self.sum + tally.untimed_self_time;
+      if (!cost || row.is_event) continue;
+      const uint64_t added_ps = (tally.outermost_calls + tally.calls_beneath) * cost->inside_ps +
+                                tally.calls_beneath * cost->outside_ps;
+      row.overhead = std::min(added_ps / 1000, row.total_time);
     }
     return rows;
   }
@@ -120,8 +133,9 @@ private:
 
   bool by_thread_;
   bool with_percentiles_;
-  uint64_t off_cpu_time_ = 0; ///< So far.
-  std::vector<Slot> slots_;   ///< By function.
+  uint64_t off_cpu_time_ = 0; ///< So far, as is the next.
+  uint64_t entries_ = 0;
+  std::vector<Slot> slots_; ///< By function.
   std::vector<Tally> tallies_;
 };
 
@@ -130,7 +144,7 @@ private:
 std::vector<Row> gather_statistics(TraceView& view, Grouping grouping, bool with_percentiles) {
   Gatherer gatherer(view, grouping, with_percentiles);
   walk_by_thread(view, gatherer);
-  return gatherer.take_rows();
+  return gatherer.take_rows(view.options().compensate ? std::nullopt : view.catalog().call_cost);
 }
 
 } // namespace tracer::analysis

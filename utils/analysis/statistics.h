@@ -24,6 +24,7 @@ struct Row {
   uint64_t off_cpu_time = 0; ///< The part of `total_time` in schedule events.
   Distribution total;
   Distribution self;
+  std::optional<uint64_t> overhead; ///< The part of `total_time` that tracing added, if the trace says.
 
   std::string name;
   std::string source_line; ///< Of a function, if source lines were asked for.

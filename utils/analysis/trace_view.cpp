@@ -1,5 +1,7 @@
 #include "utils/analysis/trace_view.h"
 
+#include "utils/analysis/caveats.h"
+#include "utils/analysis/compensation.h"
 #include "utils/analysis/filtered_reader.h"
 #include "utils/analysis/thread_merger.h"
 #include "utils/base/error.h"
@@ -15,18 +17,38 @@ using select::Actions;
 TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
     : source_(std::move(source)), options_(std::move(options)), selection_(options_.filters),
       functions_(catalog(), options_.naming, !options_.filters.locations.empty()) {
+  check_options();
   for (trace::FunctionId id = 0; id < functions_.size(); ++id)
     selection_.add_function(id, functions_.facts(id));
   warnings_ = functions_.warnings();
   for (std::string& warning : selection_.warnings()) warnings_.push_back(std::move(warning));
   if (std::string warning = options_.range.warning(catalog()); !warning.empty())
     warnings_.push_back(std::move(warning));
+  if (!catalog().culled.empty())
+    warnings_.push_back(fmt::format("{}: {}", catalog().name, culling_notice(catalog(), functions_)));
 
   threads_.resize(catalog().threads.size());
   std::iota(threads_.begin(), threads_.end(), 0);
   std::ranges::stable_sort(threads_, {}, [&](auto id) { return catalog().threads[id].first_time; });
   if (selection_.uses(Actions::trace_on | Actions::trace_off)) find_switches();
   choose_threads();
+}
+
+void TraceView::check_options() const {
+  if (options_.filters.min_duration > 0) require_times("-t");
+  if (selection_.uses(Actions::sets_time)) require_times("the trigger time=");
+  if (options_.range.is_set()) require_times("-r");
+  if (!options_.compensate) return;
+  require_times("--compensate");
+  if (!catalog().call_cost)
+    fail("--compensate: {} doesn't say what a call cost; record it again with `tracer record`",
+         catalog().name);
+}
+
+void TraceView::require_times(std::string_view option) const {
+  if (!catalog().has_times())
+    fail("{} needs times, but {} was recorded with --clock none; record it again without that", option,
+         catalog().name);
 }
 
 void TraceView::choose_threads() {
@@ -40,7 +62,7 @@ void TraceView::choose_threads() {
 
 /// A trigger in one thread switches them all, so this takes a pass of its own.
 void TraceView::find_switches() {
-  ThreadMerger merger(catalog(), threads_, [&](auto thread) { return source_->read_thread(thread, {}); });
+  ThreadMerger merger(catalog(), threads_, [&](auto thread) { return read_unfiltered(thread, {}); });
   while (const auto run = merger.next()) {
     for (const trace::Event& event : run->events) {
       if (event.kind != trace::Event::Kind::entry || event.opening() != trace::Opening::called) continue;
@@ -66,10 +88,16 @@ std::unique_ptr<trace::EventReader> TraceView::read(trace::ThreadId thread, trac
   if (selection_.uses(Actions::caller | Actions::trace | Actions::sets_time))
     hints = {.progress = hints.progress};
 
-  auto reader = source_->read_thread(thread, hints);
+  auto reader = read_unfiltered(thread, hints);
   if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_);
   if (options_.range.is_set()) reader = clip_events(std::move(reader), span);
   return reader;
+}
+
+std::unique_ptr<trace::EventReader> TraceView::read_unfiltered(trace::ThreadId thread,
+                                                               const trace::ReadHints& hints) {
+  if (!options_.compensate) return source_->read_thread(thread, hints);
+  return compensate_events(source_->read_thread(thread, {.progress = hints.progress}), catalog());
 }
 
 std::vector<bool> TraceView::find_functions(std::string_view option, std::string_view pattern) const {

@@ -11,6 +11,7 @@ struct ViewOptions {
   NamingOptions naming;
   TimeRange range;
   std::vector<uint32_t> tids; ///< Empty for all.
+  bool compensate = false;    ///< Subtract the cost of tracing from all times.
 };
 
 /// A trace as the user asked to see it: named and filtered. Every command reads through one of these, with
@@ -35,6 +36,9 @@ public:
   /// does. `option` is for that message.
   std::vector<bool> find_functions(std::string_view option, std::string_view pattern) const;
 
+  /// Fails if the trace was recorded without a clock. `option` is what needs one.
+  void require_times(std::string_view option) const;
+
   /// Verifies the checksums of the events, for a command that doesn't read them.
   void check_for_damage();
   /// What the user should hear about the options, and about the trace as far as it has been read.
@@ -42,6 +46,8 @@ public:
   std::vector<std::string> take_warnings();
 
 private:
+  void check_options() const;
+  std::unique_ptr<trace::EventReader> read_unfiltered(trace::ThreadId thread, const trace::ReadHints& hints);
   void choose_threads();
   void find_switches();
 

@@ -1,5 +1,6 @@
 #include "utils/render/info.h"
 
+#include "utils/analysis/caveats.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -49,6 +50,10 @@ void print_system(const Catalog& catalog, Output& out) {
   print_fact(out, "kernel version", session.kernel);
   print_fact(out, "hostname", session.host_name);
   print_fact(out, "clock", session.clock);
+  if (const auto cost = catalog.call_cost)
+    print_fact(
+        out, "cost of a call",
+        fmt::format("{:.1f} ns inside it, {:.1f} ns outside", cost->inside_ps / 1e3, cost->outside_ps / 1e3));
   for (const trace::Property& property : catalog.properties) print_fact(out, property.name, property.value);
 }
 
@@ -67,7 +72,8 @@ void print_process(const analysis::TraceView& view, Output& out) {
   print_fact(out, "number of tasks", std::to_string(catalog.threads.size()));
   print_fact(out, "task list", join(tasks, ", "));
   print_fact(out, "exit status", exit_text(catalog.end));
-  print_fact(out, "elapsed time", fmt::format("{}.{:09} sec", elapsed / second, elapsed % second));
+  if (catalog.has_times())
+    print_fact(out, "elapsed time", fmt::format("{}.{:09} sec", elapsed / second, elapsed % second));
   print_fact(out, "calls and events", format_count(view.unfiltered_calls()));
   print_fact(out, "trace size", format_size(catalog.size));
   print_fact(out, "trace format", catalog.format);
@@ -82,9 +88,12 @@ void print_modules(const Catalog& catalog, Output& out) {
   }
 }
 
-void print_left_out(const Catalog& catalog, Output& out) {
+void print_left_out(const analysis::TraceView& view, Output& out) {
+  const Catalog& catalog = view.catalog();
   print_title(out, "left out");
-  if (catalog.left_out.empty()) out.write("# nothing\n");
+  if (catalog.left_out.empty() && catalog.culled.empty()) out.write("# nothing\n");
+  for (const std::string& item : list_culled(catalog, view.functions()))
+    out.print("# culled: {}\n", printable(item));
   for (const trace::LeftOut& item : catalog.left_out) {
     std::string line = item.kind;
     if (!item.subject.empty()) line += " of " + item.subject;
@@ -104,7 +113,7 @@ void print_info(const analysis::TraceView& view, Output& out) {
   out.write("#\n");
   print_modules(view.catalog(), out);
   out.write("#\n");
-  print_left_out(view.catalog(), out);
+  print_left_out(view, out);
 }
 
 void print_tasks(const analysis::TraceView& view, Output& out) {

@@ -28,7 +28,7 @@ std::vector<std::string> replay_field_names() {
 }
 
 ReplayColumns::ReplayColumns(const analysis::TraceView& view, std::vector<ReplayField> fields, bool color)
-    : view_(view), fields_(std::move(fields)), color_(color) {
+    : view_(view), fields_(std::move(fields)), color_(color), has_times_(view.catalog().has_times()) {
   for (const trace::ThreadInfo& thread : view.catalog().threads)
     threads_.push_back({fmt::format(" [{:7}]", thread.tid)});
 }
@@ -45,10 +45,10 @@ void ReplayColumns::write(Output& out, const analysis::Call& call, uint64_t time
       out.write(threads_[call.thread].tid);
     } else if (field != ReplayField::duration) {
       write_rare_field(out, field, call, time);
-    } else if (duration == Duration::shown) {
+    } else if (duration == Duration::shown && has_times_) {
       out.put(' ');
       write_duration(out, call.duration(), color_);
-    } else if (duration == Duration::blank) {
+    } else if (duration != Duration::backtrace) {
       out.fill(1 + duration_column_width, ' ');
     } else {
       out.write("  backtrace");
@@ -63,6 +63,9 @@ void ReplayColumns::write_rare_field(Output& out, ReplayField field, const analy
   const trace::Catalog& catalog = view_.catalog();
   const size_t width = heading_of(field).size();
   out.put(' ');
+  const bool is_time =
+      field == ReplayField::time || field == ReplayField::delta || field == ReplayField::elapsed;
+  if (is_time && !has_times_) return out.fill(width, ' ');
   switch (field) {
   case ReplayField::address: return out.print("{:12x}", catalog.functions[call.function].address);
   case ReplayField::time: return out.print("{:8}.{:09}", time / second, time % second);

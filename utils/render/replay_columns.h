@@ -33,6 +33,7 @@ private:
   const analysis::TraceView& view_;
   std::vector<ReplayField> fields_;
   bool color_;
+  bool has_times_;
   std::vector<ThreadText> threads_;
 };
 

@@ -52,7 +52,8 @@ void TreePrinter::enter(const Call& call, uint64_t repeats) {
 }
 
 void TreePrinter::leave(const Call& call) {
-  const bool fits_one_line = call.ending == Ending::returned ? style_.merge_leaves : !call.is_timed();
+  const bool fits_one_line =
+      call.ending == Ending::returned ? style_.merge_leaves || is_instant(call) : !call.is_timed();
   if (is_holding_ && held_.thread == call.thread && call.opening == Opening::called && fits_one_line) {
     print_leaf(call);
   } else {
@@ -60,6 +61,11 @@ void TreePrinter::leave(const Call& call) {
     print_exit(call);
   }
   results_[call.thread].clear();
+}
+
+/// A mark or a counter.
+bool TreePrinter::is_instant(const Call& call) const {
+  return call.duration() == 0 && view_.functions().is_event(call.function);
 }
 
 void TreePrinter::arguments(const Call& call, std::string_view text) {
@@ -92,7 +98,7 @@ void TreePrinter::print_held_entry() {
 void TreePrinter::print_leaf(const Call& call) {
   is_holding_ = false;
   const Label& label = label_of(call.function);
-  start_line(call, held_.start, call.is_timed() ? Duration::shown : Duration::blank);
+  start_line(call, held_.start, call.is_timed() && !is_instant(call) ? Duration::shown : Duration::blank);
   if (label.is_event) {
     out_.print("/* {}{} */", label.name, arguments_.empty() ? "" : " (" + arguments_ + ")");
     return end_line("", label);

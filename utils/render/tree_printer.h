@@ -38,6 +38,7 @@ private:
 
   const Label& label_of(trace::FunctionId function);
   Label make_label(trace::FunctionId function) const;
+  bool is_instant(const analysis::Call& call) const;
   void start_line(const analysis::Call& call, uint64_t time, Duration duration);
   void switch_thread(trace::ThreadId thread);
   void print_held_entry();
