@@ -33,7 +33,7 @@ HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -pthread
 
 include packaging/toolchain.mk
 
-HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*'))
+HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*' -not -path '*/relay/*'))
 
 # $(call objects,KIND,FOLDERS): what is compiled from those folders into $(BUILD)/KIND, apart from any main.
 # With UNITY=1, each folder becomes a few large units: see scripts/unity.py.
@@ -82,6 +82,7 @@ clean:
 	rm -rf $(BUILD)
 
 -include libmcount/runtime.mk
+include cmds/capture/relay/relay.mk
 include packaging/packaging.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/host $(BUILD)/sanitize $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -31,7 +31,7 @@ test:
 # A static tracer for the guests that the tests boot. Unoptimised, so that it compiles quickly.
 board-%:
 	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O0 PRECOMPILE=1 UNITY=1 \
-	  RUNTIMES=$(firstword $(subst -, ,$*))
+	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
 	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py

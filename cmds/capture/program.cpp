@@ -24,12 +24,6 @@ std::string_view triple_of(Machine machine) {
                                        : "x86_64-linux-gnu";
 }
 
-std::string compiler_package(Machine machine) {
-  std::string package = fmt::format("g++-{}", triple_of(machine));
-  std::ranges::replace(package, '_', '-');
-  return package;
-}
-
 std::string locate(const std::string& name) {
   if (name.find('/') == std::string::npos) {
     if (const auto path = find_in_path(name)) return *path;
@@ -78,14 +72,13 @@ bool runs_natively(Machine machine) {
   return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
 }
 
-void choose_emulator(Program& program, const binary::ElfFile& file, const std::string& sysroot) {
+void choose_emulator(Program& program, const binary::ElfFile& file) {
   const std::string name = fmt::format("qemu-{}", machine_name(program.machine));
   const auto emulator = find_in_path(name) ? find_in_path(name) : find_in_path(name + "-static");
   if (!emulator)
     fail("{} is for {}, and {} is not in PATH to run it. Install the package qemu-user", program.path,
          machine_name(program.machine), name);
   program.emulator = *emulator;
-  program.sysroot = sysroot.empty() ? fmt::format("/usr/{}", triple_of(program.machine)) : sysroot;
   const std::string linker(file.interpreter());
   if (!linker.empty() && !is_regular_file(program.sysroot + linker) && !is_regular_file(linker))
     fail("{} needs {}, which is not under {}. Name the board's root folder with --sysroot, or install the "
@@ -99,7 +92,13 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
          program.path);
   program.machine = file.machine();
   if (!options.force) check_preloadable(file);
-  if (!runs_natively(program.machine)) choose_emulator(program, file, options.sysroot);
+  program.is_elf = true;
+  const bool is_foreign = !runs_natively(program.machine);
+  const bool is_remote = !options.remote.host.empty();
+  if (is_foreign || is_remote) program.sysroot = options.sysroot;
+  if (is_foreign && options.sysroot.empty())
+    program.sysroot = fmt::format("/usr/{}", triple_of(program.machine));
+  if (is_foreign && !is_remote) choose_emulator(program, file);
 
   const char* library_path = getenv("LD_LIBRARY_PATH");
   const auto libraries = find_needed_libraries(file, {program.sysroot, library_path ? library_path : ""});
@@ -111,14 +110,10 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
 
 } // namespace
 
-Machine host_machine() {
-#if defined(__x86_64__)
-  return Machine::x86_64;
-#elif defined(__aarch64__)
-  return Machine::aarch64;
-#else
-  return Machine::arm;
-#endif
+std::string compiler_package(Machine machine) {
+  std::string package = fmt::format("g++-{}", triple_of(machine));
+  std::ranges::replace(package, '_', '-');
+  return package;
 }
 
 Program examine_program(const ProgramOptions& options) {

@@ -12,13 +12,36 @@ inline constexpr int cannot_run_status = 126;
 inline constexpr int not_found_status = 127;
 
 /// The architecture that this recorder was built for.
-binary::Machine host_machine();
+constexpr binary::Machine host_machine() {
+#if defined(__x86_64__)
+  return binary::Machine::x86_64;
+#elif defined(__aarch64__)
+  return binary::Machine::aarch64;
+#else
+  return binary::Machine::arm;
+#endif
+}
+
+/// Debian's package with the compiler for this architecture.
+std::string compiler_package(binary::Machine machine);
+
+namespace remote {
+struct Deployment;
+}
+
+struct RemoteOptions {
+  std::string host; ///< Empty for this machine.
+  std::string ssh;
+  std::string folder;
+  std::vector<std::string> variables; ///< NAME=VALUE
+};
 
 struct ProgramOptions {
   std::vector<std::string> words; ///< The program and its arguments, as typed.
   std::string sysroot;
   bool force = false;
   bool is_patched = false; ///< Then it needs no instrumentation.
+  RemoteOptions remote;
 };
 
 struct Program {
@@ -29,6 +52,8 @@ struct Program {
   std::string emulator; ///< Empty if it runs natively.
   std::string sysroot;
   bool needs_asan = false;
+  bool is_elf = false;
+  std::shared_ptr<remote::Deployment> remote; ///< Null if it runs on this machine.
 };
 
 /// Fails with the cause and the cure.

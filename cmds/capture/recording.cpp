@@ -2,6 +2,7 @@
 
 #include "cmds/capture/agent.h"
 #include "cmds/capture/local_system.h"
+#include "cmds/capture/remote/remote_system.h"
 #include "cmds/capture/signals.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
@@ -144,7 +145,8 @@ private:
   TraceFile& file_;
   select::Selection selection_;
   GroupWitness witness_;
-  std::unique_ptr<System> system_ = std::make_unique<LocalSystem>();
+  std::unique_ptr<System> system_ =
+      program_.remote ? remote::remote_system(program_) : std::make_unique<LocalSystem>();
   SharedMemory& memory_ = system_->memory();
   SystemFacts facts_ = system_->facts();
   Clock clock_{*system_,

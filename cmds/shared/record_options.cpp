@@ -1,8 +1,10 @@
 #include "cmds/shared/record_options.h"
 
+#include "cmds/capture/remote/remote_program.h"
 #include "cmds/capture/summary.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
+#include "cmds/shared/remote_options.h"
 #include "utils/base/checked.h"
 #include "utils/base/text.h"
 
@@ -45,6 +47,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
   options.flag("-l,--nest-libcall", record.nested_library_calls,
                "Also record the library calls that libraries make");
   declare_patch_options(options, record);
+  declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
   declare_call_kind_options(options, record.filters);
 }
@@ -61,6 +64,8 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
     if (access(path.c_str(), R_OK) != 0)
       fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
            errno_text(errno));
+  check_remote_options(record.program.remote);
+  if (!record.program.remote.host.empty()) return capture::remote::deploy_program(record.program);
   return capture::examine_program(record.program);
 }
 

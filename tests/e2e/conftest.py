@@ -1,11 +1,13 @@
 """Fixtures: `tracer` works in a fresh folder, and a test that takes `target` runs for all four."""
 import contextlib
 import functools
+import os
 
 import pytest
 
 from harness.guest import booted
 from harness.paths import SANITIZED_TRACER, TRACER
+from harness.sshd import serving
 from harness.targets import TARGETS
 from harness.tracer import Tracer
 
@@ -32,6 +34,18 @@ def tracer(request, tmp_path):
                         for name, target in TARGETS.items()])
 def target(request):
     return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the files that --remote fetches out of the user's own cache."""
+    os.environ["TRACER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def sshd(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("sshd")) as login:
+        yield login
 
 
 @pytest.fixture(scope="session")

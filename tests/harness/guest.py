@@ -19,15 +19,30 @@ EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
 
 
 @dataclass(frozen=True)
-class Guest:
+class Login:
     folder: Path
-    port: int  # Dropbear's, on 127.0.0.1.
+    port: int  # The server's, on 127.0.0.1.
 
     @property
     def ssh(self) -> list[str]:
         """The command to put before "board" or "pi@board". Each use makes a connection of its own."""
         return ["ssh", "-F", str(self.folder / "ssh_config")]
 
+    def make_key(self, user: str) -> None:
+        """Writes the client's configuration. The server is to accept key.pub."""
+        folder = self.folder
+        run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], folder).check()
+        (folder / "ssh_config").write_text(
+            f"Host {HOST}\n  HostName 127.0.0.1\n  Port {self.port}\n  User {user}\n  BatchMode yes\n"
+            f'  IdentityFile "{folder}/key"\n  IdentitiesOnly yes\n  IdentityAgent none\n  LogLevel ERROR\n'
+            f'  UserKnownHostsFile "{folder}/known_hosts"\n  StrictHostKeyChecking accept-new\n')
+
+    def remote(self, host: str = HOST) -> list[str]:
+        """The options that take tracer there."""
+        return ["--ssh", shlex.join(self.ssh), "--remote", host]
+
+
+class Guest(Login):
     @property
     def _shared_ssh(self) -> list[str]:
         return [*self.ssh, "-S", "control"]  # Relative, since a socket's path must be short.
@@ -61,7 +76,7 @@ class GuestTracer(Tracer):
         return self.guest.shell(script, stdin)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
@@ -69,11 +84,7 @@ def _free_port() -> int:
 def _prepare(guest: Guest, image: Path) -> None:
     """Makes a key for this boot alone, and adds it and /init to the image."""
     folder = guest.folder
-    run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], folder).check()
-    (folder / "ssh_config").write_text(
-        f"Host {HOST}\n  HostName 127.0.0.1\n  Port {guest.port}\n  User root\n  BatchMode yes\n"
-        f'  IdentityFile "{folder}/key"\n  IdentitiesOnly yes\n  IdentityAgent none\n  LogLevel ERROR\n'
-        f'  UserKnownHostsFile "{folder}/known_hosts"\n  StrictHostKeyChecking accept-new\n')
+    guest.make_key("root")
     shutil.copy(Path(__file__).with_name("guest_init"), folder / "init")
     shutil.copy(image / "root.cpio", folder)
     run(["cpio", "--create", "--append", "--format=newc", "--file=root.cpio"], folder,
@@ -88,7 +99,7 @@ def _wait_for(path: Path, text: str, child: "subprocess.Popen[bytes]") -> None:
 
 
 @contextlib.contextmanager
-def _once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
+def once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
     command = ["setpriv", "--pdeathsig", "KILL", *command]  # It must end even if we are killed.
     with log.open("wb") as output, started(command, log.parent, stdout=output, stderr=output) as child:
         _wait_for(log, text, child)
@@ -100,7 +111,7 @@ def booted(architecture: str, folder: Path, shared: Path) -> Iterator[Guest]:
     """`shared` has the same path in the guest, and must hold `folder`. The guest can reach no network."""
     fetched = run([ROOT / "scripts/guest-image", architecture], folder, time_limit_s=900).check()
     image = Path(fetched.out.strip())
-    guest = Guest(folder, _free_port())
+    guest = Guest(folder, free_port())
     _prepare(guest, image)
     emulator: list[Word] = [
         *EMULATORS[architecture].split(), "-smp", "2", "-m", "768", "-nographic", "-no-reboot",
@@ -111,6 +122,6 @@ def booted(architecture: str, folder: Path, shared: Path) -> Iterator[Guest]:
         "-fsdev", f"local,id=shared,path={shared},security_model=none",
         "-device", "virtio-9p-device,fsdev=shared,mount_tag=shared"]
     connection: list[Word] = [*guest._shared_ssh, "-M", HOST, "echo connected; exec sleep 1000000"]
-    with _once_ready(emulator, folder / "console", "The guest is ready"), \
-            _once_ready(connection, folder / "connection", "connected"):
+    with once_ready(emulator, folder / "console", "The guest is ready"), \
+            once_ready(connection, folder / "connection", "connected"):
         yield guest

@@ -1,0 +1,31 @@
+// The board's side of remote/desk_streams.h: pipes, and a pseudo-terminal if the desk has a terminal.
+#pragma once
+
+#include "cmds/capture/remote/streams.h"
+
+namespace tracer::capture::remote {
+
+class ProgramStreams {
+public:
+  ProgramStreams(const Launch& launch, Streams& streams);
+
+  /// Gives them to the calling process, with a process group of its own.
+  void adopt_in_child() const;
+  void close_child_ends();
+
+  void resize(const winsize& window) const;
+  termios modes() const;
+
+private:
+  bool open_terminal();
+
+  termios first_modes_;
+  Fd terminal_;
+  Fd terminal_child_end_;
+  Fd child_ends_[3];
+};
+
+/// Has the kernel send us SIGIO when it becomes ready, and makes it non-blocking.
+Fd signalling(Fd fd);
+
+} // namespace tracer::capture::remote

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cmds/capture/remote/board_files.h"
+
+namespace tracer::capture::remote {
+
+/// A board, and what it takes to start the program there.
+struct Deployment {
+  Deployment(const RemoteOptions& options, const std::string& program_to_copy, const std::string& sysroot)
+      : board(options, program_to_copy), files(board, sysroot) {}
+
+  Board board;
+  BoardFiles files;
+  std::string path; ///< The program's, on the board.
+};
+
+/// `examine_program` for --remote. Logs in, and leaves the board ready.
+Program deploy_program(const ProgramOptions& options);
+
+/// Fails, with the cure, unless the board has what this program needs to start.
+void check_board_runs(const Board& board, const binary::ElfFile& file, const std::string& name);
+
+} // namespace tracer::capture::remote

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cmds/capture/program.h"
+#include "cmds/cli/options.h"
+
+namespace tracer::cmds {
+
+/// --remote, and how to get there.
+void declare_remote_options(cli::Options& options, capture::RemoteOptions& remote);
+/// Fails if one that needs --remote came without it.
+void check_remote_options(const capture::RemoteOptions& remote);
+
+} // namespace tracer::cmds

@@ -1,0 +1,89 @@
+"""`--remote` to emulated boards, which have only BusyBox, Dropbear and a libc."""
+import contextlib
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import process
+from harness.paths import ROOT
+from harness.targets import AARCH64, ARMV7, THUMB
+from harness.tracer import Tracer
+
+pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("guests")]
+
+
+@pytest.fixture
+def desk(tracer):
+    """In a folder that the guests can't see."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Tracer(Path(folder), tracer.path)
+
+
+def stripped(program, target):
+    process.run([target.tool("strip"), "-o", "stripped", program], program.parent).check()
+    return "./stripped"
+
+
+def test_stripped_rust_is_named_later(desk, boot):
+    program = desk.build("core/dummy.rs", target=ARMV7)
+    result = desk.record(*boot("armhf").remote("pi@board"), "--no-libcall", stripped(program, ARMV7))
+    assert result.out == "f begins\nin g\nf ends\n"
+    replay = desk.replay("--with-syms", program)
+    assert replay.only("dummy::f") in replay.only("dummy::main").children
+    assert all(call.duration_ns is not None and not call.ending for call in replay.calls())
+    assert not [call.name for call in replay.calls() if re.fullmatch("<[0-9a-f]+>", call.name)]
+
+
+@pytest.mark.parametrize("board, target", [("armhf", THUMB), ("arm64", ARMV7), ("arm64", AARCH64)], ids=str)
+def test_stripped_c_gets_its_exits_from_a_copy_that_stays_here(desk, boot, board, target):
+    guest, program = boot(board), desk.build("core/dummy.c", target=target)
+    desk.record(*guest.remote("pi@board"), "--with-syms", program, stripped(program, target))
+    assert desk.replay("--no-event").only("main").shape() == "main(f(puts g(puts) puts))"
+    assert guest.shell("find /tmp /home -name dummy -o -name '*.data' -xdev").out == ""
+
+
+def test_program_on_the_board_with_libraries_that_the_desk_lacks(desk, boot):
+    guest, program = boot("armhf"), desk.build("remote/obey.c", "cc -pg -pthread", ARMV7)
+    guest.shell("cat >/bin/obey && chmod 755 /bin/obey", program.read_bytes()).check()
+    program.unlink()
+    result = desk.run("record", *guest.remote("pi@board"), "--sysroot", ".", ":obey", "copy", stdin=b"a\0b")
+    assert (result.status, result.out) == (42, "a\0b")
+    assert "fread@libc.so.6" in desk.output("replay", "--libname")
+
+
+def test_ten_million_calls_fit_in_32_megabytes(desk, boot):
+    source = (ROOT / "tests/bench/programs/fib.c").read_text().replace(
+        "int main(int argc, char** argv) {",
+        'int main(int argc, char** argv) { void measure(void); atexit(measure);') + r"""
+        #include <unistd.h>
+        void measure(void) {
+          char command[99];
+          sprintf(command, "LD_PRELOAD= grep -h VmHWM /proc/%d/status /proc/%d/status", getppid(), getpid());
+          system(command);
+        }"""
+    program = desk.build_text("fib.c", source, "cc -O2 -pg", ARMV7)
+    result = desk.record(*boot("armhf").remote("pi@board"), program, "33")
+    relay_kb, program_kb = map(int, re.findall(r"VmHWM:\s*(\d+) kB", result.out))
+    assert relay_kb + program_kb < 32_000
+    assert desk.call_counts()["fib"] == 11_405_773
+
+
+@contextlib.contextmanager
+def remounted(guest, folder, option, undone):
+    guest.shell(f"mount -o remount,{option} {folder}").check()
+    try:
+        yield
+    finally:
+        guest.shell(f"mount -o remount,{undone} {folder}").check()
+
+
+@pytest.mark.parametrize("option, undone, cause", [("noexec", "exec", "mounted noexec"), ("ro", "rw", "read-only")])
+def test_unfit_folder_is_passed_over_or_named(desk, boot, option, undone, cause):
+    guest, program = boot("armhf"), desk.build("core/dummy.c", target=ARMV7)
+    with remounted(guest, "/tmp", option, undone):
+        desk.record(*guest.remote("pi@board"), program)
+        refused = desk.run("record", *guest.remote("pi@board"), "--remote-dir", "/tmp", program)
+    assert desk.replay().only("g").duration_ns
+    assert refused.status == 125 and f"/tmp is {cause}" in refused.err and "--remote-dir" in refused.err
