@@ -11,6 +11,9 @@ cli::CommandInfo report_command();
 cli::CommandInfo graph_command();
 cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
+cli::CommandInfo on_command();
+cli::CommandInfo off_command();
+cli::CommandInfo snapshot_command();
 
 std::vector<cli::CommandInfo> all_commands() {
   // clang-format off
@@ -23,6 +26,9 @@ std::vector<cli::CommandInfo> all_commands() {
       graph_command(),
       dump_command(),
       info_command(),
+      on_command(),
+      off_command(),
+      snapshot_command(),
   };
   // clang-format on
 }

@@ -87,4 +87,10 @@ bool ask(const abi::Message& request, const ProcessLock& lock) {
   }
 }
 
+void ask_for_news_if_any(const Uninterrupted& uninterrupted) {
+  uint32_t& has_news = tracer_process.channel->has_news;
+  if (load(has_news) && __atomic_exchange_n(&has_news, 0U, __ATOMIC_RELAXED))
+    ask({.kind = abi::MessageKind::news, .report = {}}, ProcessLock(uninterrupted));
+}
+
 } // namespace tracer::runtime

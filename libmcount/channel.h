@@ -1,4 +1,4 @@
-// This process's end of utils/abi/channel.h. Both functions return false if the recorder is gone.
+// This process's end of utils/abi/channel.h. `send` and `ask` return false if the recorder is gone.
 #pragma once
 
 #include "libmcount/system.h"
@@ -11,6 +11,8 @@ bool send(const abi::Message& message, const ProcessLock&);
 
 /// Sends a request, waits for the answer, and carries out its orders.
 bool ask(const abi::Message& request, const ProcessLock&);
+
+void ask_for_news_if_any(const Uninterrupted& uninterrupted);
 
 } // namespace tracer::runtime
 

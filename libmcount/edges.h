@@ -53,6 +53,11 @@ inline const Edge* find_edge(uintptr_t site_key, uintptr_t return_key) {
   });
 }
 
+/// A position that is inside the function which called or jumped to one with this return address.
+inline uintptr_t position_in_caller(uintptr_t return_address, uintptr_t frame_top) {
+  return frame_top - (is_stub(return_address) ? 4 : 0);
+}
+
 /// Tells the recorder, and works out the flags that depend on the caller's code. Null if the process isn't
 /// traced, or there is no stub left.
 const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description,

@@ -1,5 +1,6 @@
 #include "libmcount/events.h"
 
+#include "libmcount/channel.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/session.h"
 
@@ -96,6 +97,7 @@ bool when_there_is_room(Write write) {
       if (writer.room(words_read) > slow_event_words) {
         write(writer);
         writer.grant(words_read);
+        ask_for_news_if_any(uninterrupted);
         return true;
       }
     }
@@ -120,11 +122,10 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position) {
   return when_there_is_room([&](SlowWriter& writer) { writer.put_event(kind, edge, position); });
 }
 
-void append_notice(abi::EventKind kind, uint32_t token) {
-  if (kind != abi::EventKind::finish && try_append(kind, token, tracer_thread.writer.position_base)) return;
+void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
-    if (kind == abi::EventKind::finish) put_thread_name(writer);
-    writer.put_event(kind, token, tracer_thread.writer.position_base);
+    put_thread_name(writer);
+    writer.put_event(abi::EventKind::finish, 0, tracer_thread.writer.position_base);
   });
 }
 

@@ -19,7 +19,7 @@ namespace tracer::runtime {
   const uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (static_cast<intptr_t>(writer.limit - cursor) <= 0) return false;
-  const uint64_t time = now() - writer.time_base;
+  const uint64_t time = time_since(writer.time_base);
   position -= writer.position_base;
   if (time >= abi::time_window || position >= abi::position_window) return false;
 
@@ -41,8 +41,7 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position);
   return try_append(kind, edge, position) || append_slowly(kind, edge, position);
 }
 
-/// For an event that has no position.
-void append_notice(abi::EventKind kind, uint32_t token = 0);
+void append_thread_finish();
 
 /// `size` is at most `abi::max_attachment_size`.
 bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position);

@@ -4,6 +4,7 @@
 
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/probe.h"
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
 
@@ -43,6 +44,7 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
     edge = add_edge(
         site_key, return_key,
         {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags});
+    if (edge && is_entry) probe_if_wanted();
   }
   if (edge) append(kind, number_of(*edge), position);
 }
@@ -90,6 +92,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
     edge = add_edge(site_key, return_key, {address, return_address, 0, flags}, result_program);
     if (!edge || !calls_are_wanted()) return;
+    probe_if_wanted();
   }
   const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
                                    : append(abi::EventKind::enter, number_of(*edge), frame_top);

@@ -4,6 +4,7 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/requests.h"
 #include "libmcount/session.h"
 
 #include <linux/mman.h>
@@ -159,20 +160,23 @@ bool follow_vfork(const Uninterrupted& uninterrupted) {
 }
 
 /// Lets the recorder copy the open calls for the child.
-void announce_fork() {
+void announce_fork_at(uintptr_t position) {
   if (!tracer_thread.writer.ring) return;
   tracer_thread.fork_token = 0;
   while (!tracer_thread.fork_token)
     tracer_thread.fork_token = increment(session->next_fork_token) % abi::max_edges;
-  append_notice(abi::EventKind::fork, tracer_thread.fork_token);
+  append(abi::EventKind::fork, tracer_thread.fork_token, position);
 }
+
+void announce_fork() { announce_fork_at(address_of(__builtin_dwarf_cfa())); }
 
 void drop_fork_token() { tracer_thread.fork_token = 0; }
 
-void announce_exit(void*) { append_notice(abi::EventKind::finish); }
+void announce_exit(void*) { append_thread_finish(); }
 
 [[gnu::constructor]] void start() {
   if (!prepare_process(Uninterrupted())) return;
+  handle_request_signals();
   if (__register_atfork)
     __register_atfork(announce_fork, drop_fork_token, wipe_if_forked, nullptr);
   else if (pthread_atfork)
@@ -216,11 +220,11 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
   return !thread.was_refused && introduce_thread(current_tid(), uninterrupted);
 }
 
-void expect_vfork() {
+void expect_vfork(uintptr_t position) {
   // A signal handler's events may come first, and the child may have none.
   constexpr uint32_t patience = 64;
   if (!prepare_thread(Uninterrupted())) return;
-  announce_fork();
+  announce_fork_at(position);
   const Uninterrupted uninterrupted;
   tracer_thread.events_until_vfork = patience;
   tracer_thread.writer.limit = tracer_thread.writer.cursor;

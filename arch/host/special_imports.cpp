@@ -28,7 +28,7 @@ const Row table[] = {
      {"mcount", "_mcount", "__gnu_mcount_nc", "__fentry__", "__cyg_profile_func_*", "__gmon_start__",
       "__monstartup", "monstartup", "moncontrol", "_mcleanup", "__libc_start_main", "__cxa_finalize",
       "_ITM_registerTMCloneTable", "_ITM_deregisterTMCloneTable", "__register_frame_info",
-      "__deregister_frame_info"}},
+      "__deregister_frame_info", "tracer_request"}},
     // What the C library and the compiler link into every module.
     {Special::never_shown,
      {"_start", "_init", "_fini", "__libc_csu_*", "_dl_relocate_static_pie", "call_weak_fn", "frame_dummy",

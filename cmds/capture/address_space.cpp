@@ -15,6 +15,8 @@ const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
   return after != sorted.begin() && after[-1].addresses.contains(address) ? &after[-1] : nullptr;
 }
 
+bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
+
 bool same_load(const LoadedModule& a, const LoadedModule& b) {
   return a.module == b.module && a.bias == b.bias;
 }
@@ -55,6 +57,12 @@ std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<M
     const LoadedModule* now = module_at(earlier.addresses.begin);
     return now && same_load(*now, earlier);
   });
+  for (const LoadedModule& module : gone)
+    for (uint64_t& site : sites_) {
+      if (!module.addresses.contains(site) && !module.area.contains(site)) continue;
+      taken_sites_.erase(site);
+      site = 0;
+    }
   return gone;
 }
 
@@ -64,7 +72,7 @@ const LoadedModule* AddressSpace::provider_of(std::string_view name, const Modul
   const LoadedModule* provider = nullptr;
   for (const LoadedModule& loaded : modules_) {
     const Module& module = *loaded.module;
-    if (module.file_name() == "libmcount.so" || !module.file().exports_symbol(name)) continue;
+    if (is_runtime(module) || !module.file().exports_symbol(name)) continue;
     // The order of the search isn't known here. Where several define it, the program's own is the likely one.
     if (!provider || (module.is_traced() && &module != &importer)) provider = &loaded;
   }
@@ -117,8 +125,20 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
                                site && !is_named ? "record the unstripped program" : "");
 }
 
+void AddressSpace::keep_edges(uint32_t count) {
+  edges_.resize(std::clamp(count, 1U, abi::max_edges));
+  sites_.resize(edges_.size());
+}
+
+uint64_t AddressSpace::take_site(size_t edge) {
+  return taken_sites_.insert(sites_[edge]).second ? sites_[edge] : 0;
+}
+
 void AddressSpace::define_edge(const abi::Message::Edge& message) {
   if (edges_.size() == abi::max_edges) return;
+  sites_.push_back(message.site);
+  if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
+    return edges_.push_back({.flags = undefined | probe});
   Edge edge{.return_address = static_cast<uint32_t>(message.return_address),
             .flags = message.flags & (inlined - 1)};
   if (!identify_thunk(message, edge)) identify_function(message, edge);

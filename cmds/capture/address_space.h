@@ -13,6 +13,7 @@ struct LoadedModule {
   binary::AddressRange addresses;
   binary::AddressRange area = {}; ///< Its thunks, if it has any.
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
+  std::shared_ptr<const std::vector<uint8_t>> area_code = {};
   bool is_planned = false; ///< Whether its patches were considered.
 };
 
@@ -35,6 +36,10 @@ public:
   /// Adds it to `edges`.
   void define_edge(const abi::Message::Edge& message);
   std::vector<Edge>& edges() { return edges_; }
+  /// For a forked child: the parent may have added edges since. If that is unknown, they all stay undefined.
+  void keep_edges(uint32_t count);
+  /// An edge's hook site, once: after that, and if its module has gone, zero.
+  uint64_t take_site(size_t edge);
 
 private:
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
@@ -47,6 +52,8 @@ private:
   std::optional<uint64_t> guest_base_;
   std::vector<LoadedModule> modules_; ///< Sorted by address.
   std::vector<Edge> edges_{1};
+  std::vector<uint64_t> sites_{0}; ///< By edge.
+  std::set<uint64_t> taken_sites_;
 };
 
 } // namespace tracer::capture

@@ -45,6 +45,7 @@ void Agent::work() {
 
 void Agent::program_has_ended() {
   program_end_ = context_.system.now();
+  context_.program_has_ended = true;
   next_death_check_ = 0;
 }
 
@@ -55,7 +56,9 @@ void Agent::finish() {
   if (context_.memory.has_guests()) recording_end_ = context_.system.now();
   census_.declare_all_dead();
   work();
+  context_.steering->finish(context_.steering->cutoff() < (recording_end_ ? recording_end_ : program_end_));
   report_losses();
+  context_.writer.flush();
 }
 
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
@@ -64,17 +67,32 @@ void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
   using Turn = std::pair<uint64_t, Thread*>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto wait_for_turn = [&](Thread* thread) {
-    if (const uint64_t time = thread->next_time(); time < horizon) turns.emplace(time, thread);
+    if (const uint64_t time = thread->next_time(); time < std::min(horizon, context_.steering->cutoff()))
+      turns.emplace(time, thread);
   };
   std::ranges::for_each(threads, wait_for_turn);
-  context_.writer.set_hurried(std::ranges::any_of(threads, &Thread::is_falling_behind));
+
   while (!turns.empty()) {
     Thread* thread = turns.top().second;
     turns.pop();
-    thread->drain(horizon, turns.empty() ? Thread::never : turns.top().first);
+    const uint32_t batch = batch_size(threads);
+    thread->drain(std::min(horizon, context_.steering->cutoff()),
+                  turns.empty() ? Thread::never : turns.top().first, batch);
     wait_for_turn(thread);
   }
-  for (Thread* thread : threads) thread->write_waits(horizon);
+  for (Thread* thread : threads) thread->write_waits(std::min(horizon, context_.steering->cutoff()));
+}
+
+/// Near the limit on the trace's size, events are written out at once, and fewer are taken at a time.
+uint32_t Agent::batch_size(const std::vector<Thread*>& threads) {
+  constexpr uint32_t usual = abi::ring_words / 16;
+  constexpr uint64_t most_held_by_a_thread = 1 << 20;
+  constexpr uint64_t most_bytes_for_an_event = 16;
+  if (context_.steering->check_room() / threads.size() > most_held_by_a_thread) return usual;
+  for (Thread* thread : threads) thread->flush_events();
+  context_.writer.flush();
+  return static_cast<uint32_t>(
+      std::min<uint64_t>(context_.steering->check_room() / most_bytes_for_an_event + 1, usual));
 }
 
 void Agent::route_switches(const std::vector<Thread*>& threads) {
@@ -94,7 +112,7 @@ void Agent::say_farewell(Thread& thread) {
     LastStack& stack = last_stacks_.emplace_back(LastStack{thread.tid(), thread.last_time(), {}});
     for (const Frame& frame : thread.open_calls()) stack.functions.push_back(frame.function);
   }
-  thread.end(ended_with_program ? program_end_ : recording_end_);
+  thread.end(std::min(ended_with_program ? program_end_ : recording_end_, context_.steering->cutoff()));
 }
 
 void Agent::offer_slots() {

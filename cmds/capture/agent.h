@@ -34,6 +34,7 @@ public:
 
 private:
   void drain(const std::vector<Thread*>& threads, uint64_t horizon);
+  uint32_t batch_size(const std::vector<Thread*>& threads);
   void route_switches(const std::vector<Thread*>& threads);
   void say_farewell(Thread& thread);
   void offer_slots();

@@ -64,7 +64,7 @@ std::string_view Catalog::source_file(const Module& module, uint64_t address) {
 trace::FunctionId Catalog::add_function(const Module* module, uint64_t address, select::FunctionFacts facts) {
   const bool is_event = facts.kind == trace::FunctionKind::event;
   const trace::FunctionId id = writer_.add_function(is_event ? 0 : module_id(module), address, facts.kind);
-  names_.push_back({facts.symbol, address});
+  names_.push_back({facts.symbol, address, is_event});
   if (!facts.symbol.empty())
     writer_.write(trace::FunctionName{.id = id,
                                       .symbol = std::string(facts.symbol),
@@ -101,11 +101,12 @@ trace::FunctionId Catalog::library_call(const Module& caller, const binary::Impo
                                        .library = provider ? provider->file_name() : ""});
 }
 
-trace::FunctionId Catalog::schedule_event(bool is_preempted) {
-  std::optional<trace::FunctionId>& id = schedule_events_[is_preempted];
-  const char* name = is_preempted ? trace::preempted_event : trace::schedule_event;
-  if (!id) id = add_function(nullptr, 0, {.name = {}, .symbol = name, .kind = trace::FunctionKind::event});
-  return *id;
+trace::FunctionId Catalog::event(const std::string& name) {
+  const auto [entry, is_new] = events_.try_emplace(name);
+  if (is_new)
+    entry->second =
+        add_function(nullptr, 0, {.name = {}, .symbol = entry->first, .kind = trace::FunctionKind::event});
+  return entry->second;
 }
 
 std::string Catalog::name_of(trace::FunctionId function) const {

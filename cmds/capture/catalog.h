@@ -32,7 +32,11 @@ public:
   trace::FunctionId function(const Module* module, uint64_t address);
   /// `provider` is null if that is unknown.
   trace::FunctionId library_call(const Module& caller, const binary::Import& import, const Module* provider);
-  trace::FunctionId schedule_event(bool is_preempted);
+  /// A pseudo function, such as `trace::schedule_event`.
+  trace::FunctionId event(const std::string& name);
+  size_t event_count() const { return events_.size(); }
+  bool has_event(const std::string& name) const { return events_.contains(name); }
+  bool is_event(trace::FunctionId function) const { return names_[function].is_event; }
 
   /// As the user sees it.
   std::string name_of(trace::FunctionId function) const;
@@ -51,6 +55,7 @@ private:
   struct Name {
     std::string_view symbol;
     uint64_t address;
+    bool is_event;
   };
 
   void add_missing_symbols(binary::ElfFile& file, const std::string& path);
@@ -66,7 +71,7 @@ private:
   std::map<FileIdentity, std::unique_ptr<Module>> files_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::vector<Name> names_; ///< By function.
-  std::optional<trace::FunctionId> schedule_events_[2];
+  std::map<std::string, trace::FunctionId> events_;
   std::set<trace::FunctionId> without_exits_;
 };
 

@@ -51,6 +51,7 @@ Clock::Clock(System& system, abi::Clock kind) : system_(system), kind_(kind) {
 }
 
 std::string_view Clock::name() const {
+  if (kind_ == abi::Clock::none) return "none";
   return kind_ == abi::Clock::counter ? counter_source : "CLOCK_MONOTONIC";
 }
 

@@ -6,6 +6,8 @@
 
 namespace tracer::capture {
 
+class Steering;
+
 /// What the processes and threads of a recording have in common.
 struct Context {
   System& system;
@@ -18,6 +20,10 @@ struct Context {
   PatchPolicy& patches;
   binary::Machine machine;
   bool is_emulated;
+  Steering* steering = nullptr;
+  uint64_t start_time = 0;
+  bool misses_calls = false; ///< Some functions that have hooks may be running unseen.
+  bool program_has_ended = false;
   uint64_t undefined_calls = 0; ///< Calls whose edge was never described.
   uint64_t events_written = 0;  ///< The writer counts these as calls.
 };

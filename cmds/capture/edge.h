@@ -13,6 +13,7 @@ enum RecorderEdgeFlag : uint32_t {
   inlined = 1U << 8, ///< It has no stack frame of its own.
   returns_twice = 1U << 9,
   undefined = 1U << 10, ///< Nothing is known of it.
+  probe = 1U << 11,     ///< The runtime's own empty function. Also `undefined`.
 };
 
 /// A function together with one place that it is called from.

@@ -9,7 +9,7 @@ constexpr uint64_t inexactness = 256;
 } // namespace
 
 std::optional<Match> FrameSearch::in(std::span<const Frame> frames) const {
-  if (goal_ == Goal::caller) return caller(frames);
+  if (goal_ == Goal::caller || goal_ == Goal::nearest_above) return caller(frames);
   return goal_ == Goal::tail_caller ? tail_caller(frames) : returning_call(frames);
 }
 
@@ -23,7 +23,7 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     if (frames[i - 1].edge == edge_number_) count = i - 1;
 
   // Calls that longjmp skipped may lie above the position, if the caller has grown its frame since.
-  constexpr size_t most_skipped = 16;
+  const size_t most_skipped = goal_ == Goal::caller ? 16 : 1;
   for (size_t i = count; edge_.caller && i > 0 && count - i < most_skipped; i--)
     if (edges_[frames[i - 1].edge].code == edge_.caller)
       return Match{i - 1, frames[i - 1].position - position_, true};

@@ -18,7 +18,7 @@ struct Match {
 /// Each search starts at the innermost frame, and passes only those that the event would show to be gone.
 class FrameSearch {
 public:
-  enum class Goal : uint8_t { caller, tail_caller, returning_call };
+  enum class Goal : uint8_t { caller, nearest_above, tail_caller, returning_call };
 
   FrameSearch(Goal goal, const std::vector<Edge>& edges, uint32_t edge, uint64_t position)
       : goal_(goal), edges_(edges), edge_number_(edge), edge_(edges[edge]), position_(position) {}

@@ -32,6 +32,7 @@ std::vector<abi::Message::Thread> Process::serve() {
     else
       take(message);
   }
+  if (culling_.has_new_work(context_, space_)) store_release(channel_.has_news, 1U);
   if (waiting == 0) return threads;
   const uint32_t unread = load_acquire(channel_.sent) - channel_.received;
   store_release(channel_.received, received_);
@@ -41,11 +42,12 @@ std::vector<abi::Message::Thread> Process::serve() {
 
 void Process::take(const abi::Message& message) {
   switch (message.kind) {
-  case abi::MessageKind::forked: return continue_from_fork(message.forked.edge_count);
+  case abi::MessageKind::forked: return space_.keep_edges(message.forked.edge_count);
   case abi::MessageKind::edge: return space_.define_edge(message.edge);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_sites(message.unknown_site); break;
   case abi::MessageKind::libraries_changed: update_modules(context_.system.read_mappings(pid_)); break;
+  case abi::MessageKind::news: culling_.order_patches(context_, space_, answer_); break;
   case abi::MessageKind::report: take_report(message.report); break;
   default: return;
   }
@@ -65,11 +67,6 @@ void Process::start(const abi::Message::Started& started) {
   if (context_.is_emulated) space_.set_emulated(session->addresses.begin - started.session_address);
   thunk_hook_ = started.thunk_hook;
   update_modules(mappings);
-}
-
-/// The parent may have added edges since. If it is unknown, they all stay undefined.
-void Process::continue_from_fork(uint32_t edge_count) {
-  edges().resize(std::clamp(edge_count, 1U, abi::max_edges));
 }
 
 void Process::update_modules(const std::vector<Mapping>& mappings) {
@@ -137,6 +134,7 @@ void Process::apply_patches(uint64_t area) {
   answer_.patch(patches.writes);
   awaits_patch_report_ = true;
   loaded.area = {area, area + patches.area.size()};
+  loaded.area_code = std::make_shared<const std::vector<uint8_t>>(std::move(patches.area));
   loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
 }
 

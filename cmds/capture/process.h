@@ -4,6 +4,7 @@
 #include "cmds/capture/address_space.h"
 #include "cmds/capture/answer.h"
 #include "cmds/capture/context.h"
+#include "cmds/capture/culling.h"
 #include "cmds/capture/fibers.h"
 
 namespace tracer::capture {
@@ -24,7 +25,7 @@ public:
 private:
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
-  void continue_from_fork(uint32_t edge_count);
+
   void update_modules(const std::vector<Mapping>& mappings);
   void answer_with_sites(const abi::Message::UnknownSite& request);
   void take_report(const abi::Message::Report& report);
@@ -39,6 +40,7 @@ private:
   uint32_t received_ = 0;
   AddressSpace space_;
   Fibers fibers_;
+  Culling culling_;
   uint64_t thunk_hook_ = 0;
 
   Answer answer_;

@@ -1,9 +1,11 @@
 #include "cmds/capture/recording.h"
 
 #include "cmds/capture/agent.h"
+#include "cmds/capture/control_socket.h"
 #include "cmds/capture/local_system.h"
 #include "cmds/capture/remote/remote_system.h"
 #include "cmds/capture/signals.h"
+#include "utils/base/error.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
 #include "utils/base/units.h"
@@ -14,12 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// What is never recorded needs no filter, and a filter costs time.
-select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
-  filters.library_calls = filters.events = filters.schedule_events = true;
-  return filters;
-}
-
 class Recording {
 public:
   Recording(const Program& program, const RecordOptions& options, TraceFile& file)
@@ -29,8 +25,6 @@ public:
     session.is_emulated = context_.is_emulated;
     session.wants_libraries = patches_.wants_libraries();
     catalog_.search_symbols_in({options.symbol_paths, options.program.sysroot});
-    selection_.on_trigger(
-        [this](select::Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
   }
 
   Outcome run() {
@@ -38,8 +32,10 @@ public:
     const uint32_t pid = system_->prepare_program(program_);
     const SignalRelay signals(witness_, *system_, pid);
     agent_.emplace(context_, pid);
-    if (options_.filters.events && options_.filters.schedule_events) agent_->watch_schedule();
+    if (options_.filters.events && options_.filters.schedule_events && clock_.kind() != abi::Clock::none)
+      agent_->watch_schedule();
     system_->start_program();
+    steering_.start();
     file_.take_its_place();
 
     std::optional<ExitStatus> status;
@@ -62,17 +58,17 @@ public:
   }
 
 private:
-  void write_session() {
-    writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)),
-                                 facts_.host_name, facts_.kernel, std::string(clock_.name()),
-                                 facts_.wall_time, system_->now(), std::string(version)});
-    if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
+  abi::Clock choose_clock() const {
+    const bool has_counter = program_.emulator.empty() && facts_.has_counter;
+    return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
   }
 
-  void take_trigger(select::Actions::Flag trigger, uint64_t time) {
-    if (trigger == select::Actions::snapshot) return;
-    if (!is_finishing_) selection_.tracing().set(time, trigger == select::Actions::trace_on);
-    if (trigger == select::Actions::finish) is_finishing_ = true;
+  void write_session() {
+    context_.start_time = system_->now();
+    writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)),
+                                 facts_.host_name, facts_.kernel, std::string(clock_.name()),
+                                 facts_.wall_time, context_.start_time, std::string(version)});
+    if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
   }
 
   /// Ends the recording early if it can't go on, but keeps waiting.
@@ -80,11 +76,20 @@ private:
     for (uint32_t doorbell = memory_.doorbell(); system_->failure().empty() && !is_done();
          doorbell = memory_.doorbell()) {
       if (!has_stopped_) agent_->work();
-      if (!has_stopped_ && !file_.failure().empty())
-        warn("recording has stopped, and the program runs on: {}", file_.failure());
-      if (is_finishing_ || !file_.failure().empty()) stop_recording();
+      control_.serve([this](abi::Request request) { take_command(request); });
+      const std::string reason = file_.failure().empty() ? steering_.reason_to_stop() : file_.failure();
+      if (!has_stopped_ && !reason.empty()) {
+        stop_recording();
+        note("recording has stopped, and the program runs on: {}", reason);
+      }
       memory_.sleep(doorbell, 20ms);
     }
+  }
+
+  void take_command(abi::Request request) {
+    if (has_stopped_) fail("that recording has ended, and the program is running on untraced");
+    agent_->work();
+    steering_.take_command(request);
   }
 
   void stop_recording() {
@@ -131,6 +136,7 @@ private:
     std::vector<LastStack> stacks = agent_->last_stacks();
     std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
     constexpr size_t most_names = 20;
+    if (const Culler* culler = context_.steering->culler()) result.culled_functions = culler->culled_count();
     for (const LastStack& stack : stacks) {
       Outcome::Stack& named =
           result.stacks.emplace_back(Outcome::Stack{stack.tid, {}, stack.functions.size()});
@@ -149,8 +155,7 @@ private:
       program_.remote ? remote::remote_system(program_) : std::make_unique<LocalSystem>();
   SharedMemory& memory_ = system_->memory();
   SystemFacts facts_ = system_->facts();
-  Clock clock_{*system_,
-               program_.emulator.empty() && facts_.has_counter ? abi::Clock::counter : abi::Clock::monotonic};
+  Clock clock_{*system_, choose_clock()};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
   Catalog catalog_{*system_, writer_, omissions_, selection_};
@@ -159,8 +164,10 @@ private:
       {options_.filters.library_calls, options_.nested_library_calls}, program_.path, function_patches_};
   Context context_{*system_, memory_,    clock_,   writer_,          omissions_,
                    catalog_, selection_, patches_, program_.machine, !program_.emulator.empty()};
+  Steering steering_{context_, options_.steering, options_.filters.starts_on};
+  ControlSocket control_;
   std::optional<Agent> agent_;
-  bool is_finishing_ = false;
+
   bool has_stopped_ = false;
 };
 

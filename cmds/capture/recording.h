@@ -3,7 +3,9 @@
 
 #include "cmds/capture/launch.h"
 #include "cmds/capture/patch_policy.h"
+#include "cmds/capture/steering_options.h"
 #include "cmds/capture/trace_file.h"
+#include "utils/abi/session.h"
 #include "utils/select/rules.h"
 
 namespace tracer::capture {
@@ -14,6 +16,8 @@ struct RecordOptions {
   bool nested_library_calls = false;
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;
+  SteeringOptions steering;
+  abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
 };
 
 struct Outcome {
@@ -34,6 +38,7 @@ struct Outcome {
   std::vector<Stack> stacks;
   std::string failure;            ///< Why the program's machine was lost before the end, if it was.
   std::string patch_summary = {}; ///< Empty without -P.
+  uint64_t culled_functions = 0;
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

@@ -67,7 +67,8 @@ bool StackTracker::is_on_own_stack(uint64_t position, uint64_t reach) const {
 /// Makes the caller the innermost frame, or says what kind of stack the call is the first on.
 StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t position, uint64_t time) {
   const Edge& edge = edges_[number];
-  const FrameSearch search(Goal::caller, edges_, number, position);
+  // If the caller's own call was missed, an outer call of the same function would be taken for it.
+  const FrameSearch search(misses_calls_ ? Goal::nearest_above : Goal::caller, edges_, number, position);
   if (const auto caller = find(search); caller && is_near_enough(*caller, edge)) {
     return_to(*caller, time);
     return Start::same_run;
@@ -164,20 +165,23 @@ void StackTracker::leave(uint32_t number, uint64_t position, uint64_t time) {
     return close_with_tail_callers(time, Ending::returned);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
-  if (!(edge.flags & (abi::called_by_kernel | abi::cyg_leave | abi::cyg_leave_by_jump)))
-    return_to_caller(number, position, time);
-  if (edge.flags & returns_twice) return;
+  const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
+  if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, position, time);
+  if (edge.flags & returns_twice || (is_cyg && misses_calls_)) return;
   output_.enter(edge.function, time, unseen_opening_);
   output_.leave(time);
 }
 
+bool StackTracker::catch_up(uint64_t position, uint64_t time) {
+  const auto innermost = find({Goal::nearest_above, edges_, 0, position});
+  if (!innermost || innermost->distance > (innermost->parked ? parked_reach : usual_reach)) return false;
+  return_to(*innermost, time);
+  return true;
+}
+
 void StackTracker::unwind(uint64_t position, uint64_t time) {
   const bool is_same_pass = last_unwind_ == std::pair(position, frames_.size());
-  if (!is_same_pass) {
-    const auto innermost = find({Goal::caller, edges_, 0, position});
-    if (!innermost || innermost->distance > usual_reach) return;
-    return_to(*innermost, time);
-  }
+  if (!is_same_pass && !catch_up(position, time)) return;
   if (frames_.size() > 1) close_with_tail_callers(time, Ending::unwound);
   last_unwind_ = {position, frames_.size()};
 }
@@ -215,7 +219,8 @@ void StackTracker::open(Frame frame, Start start, uint64_t time, Opening opening
 void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
   for (; frames_.size() > count; frames_.pop_back()) {
     if (frames_.back().starts_run) runs_.pop_back();
-    output_.leave(time, ending);
+    const bool exit_may_be_missed = misses_calls_ && edges_[frames_.back().edge].flags & abi::cyg_enter;
+    output_.leave(time, ending == Ending::unwound && exit_may_be_missed ? Ending::unknown : ending);
   }
   if (fiber_start_ < count) return;
   fiber_start_ = 0;

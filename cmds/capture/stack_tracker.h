@@ -23,8 +23,9 @@ public:
     size_t fiber_start = 0;
   };
 
-  StackTracker(ThreadOutput& output, std::vector<Edge>& edges, Fibers& fibers, uint64_t stack_top)
-      : output_(output), edges_(edges), fibers_(fibers), stack_top_(stack_top) {}
+  StackTracker(ThreadOutput& output, std::vector<Edge>& edges, Fibers& fibers, uint64_t stack_top,
+               const bool& misses_calls)
+      : output_(output), edges_(edges), fibers_(fibers), stack_top_(stack_top), misses_calls_(misses_calls) {}
   ~StackTracker() { fibers_.hosts.erase(this); }
   StackTracker(const StackTracker&) = delete;
 
@@ -55,6 +56,8 @@ public:
 
   void enter(uint32_t edge, uint64_t position, uint64_t time);
   void leave(uint32_t edge, uint64_t position, uint64_t time);
+  /// The thread is running at `position`. Returns false if no open call is near that.
+  bool catch_up(uint64_t position, uint64_t time);
   /// An unwinder that runs at `position` has passed one traced call.
   void unwind(uint64_t position, uint64_t time);
   /// The thread has left its outermost function.
@@ -105,6 +108,7 @@ private:
   std::vector<Edge>& edges_;
   Fibers& fibers_;
   uint64_t stack_top_;
+  const bool& misses_calls_;
   std::vector<size_t> runs_;
   size_t fiber_start_ = 0;
   trace::Opening unseen_opening_ = trace::Opening::resumed;

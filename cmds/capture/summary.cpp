@@ -1,6 +1,7 @@
 #include "cmds/capture/summary.h"
 
 #include "utils/base/process.h"
+#include "utils/base/signal_names.h"
 #include "utils/base/terminal.h"
 #include "utils/base/units.h"
 
@@ -9,19 +10,10 @@
 namespace tracer::capture {
 namespace {
 
-std::string signal_name(int signal) {
-  constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
-                                        "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
-                                        "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
-                                        "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
-  if (signal > static_cast<int>(std::size(names))) return fmt::format("signal {}", signal);
-  return fmt::format("SIG{} (signal {}, {})", names[signal - 1], signal, strsignal(signal));
-}
-
 void print_signal(const Program& program, const Outcome& outcome) {
   constexpr size_t most_threads = 3;
-  std::string text =
-      fmt::format("{} was ended by {}", printable(program.path), signal_name(outcome.status.signal));
+  std::string text = fmt::format("{} was ended by {} ({})", printable(program.path),
+                                 signal_name(outcome.status.signal), strsignal(outcome.status.signal));
   for (size_t i = 0; i < std::min(outcome.stacks.size(), most_threads); i++) {
     const Outcome::Stack& stack = outcome.stacks[i];
     text += fmt::format("\nopen calls in thread {}, innermost first:", stack.tid);
@@ -56,8 +48,11 @@ void print_problems(const Program& program, const Outcome& outcome) {
   if (outcome.status.signal) print_signal(program, outcome);
   if (!outcome.patch_summary.empty()) note("{}", outcome.patch_summary);
   for (const trace::LeftOut& omission : outcome.left_out) print_omission(omission);
+  if (outcome.culled_functions)
+    note("culled {}: `tracer info` says which, and from when",
+         format_count(outcome.culled_functions, "function"));
   for (const std::string& warning : outcome.warnings) warn("{}", warning);
-  if (outcome.threads == 0 && outcome.patch_summary.empty())
+  if (outcome.threads == 0 && outcome.patch_summary.empty() && outcome.left_out.empty())
     warn("no instrumented function ran. Was the program built with -pg?");
 }
 

@@ -1,5 +1,7 @@
 #include "cmds/capture/thread.h"
 
+#include "utils/base/error.h"
+
 namespace tracer::capture {
 
 using abi::EventKind;
@@ -12,17 +14,11 @@ Thread::Thread(Context& context, ForkPoints& fork_points, std::shared_ptr<Proces
                                                                                 description.parent_pid, ""),
                                                       description.tid, description.pid,
                                                       description.parent_pid, ""},
-      output_(context.writer, record_.id, context.selection),
-      tracker_(output_, process_->edges(), process_->fibers(), description.stack_top) {}
+      output_(context, record_.id),
+      tracker_(output_, process_->edges(), process_->fibers(), description.stack_top, context.misses_calls) {}
 
 uint64_t Thread::word(uint32_t ahead) const {
   return __atomic_load_n(&ring_.words[(cursor_ + ahead) % abi::ring_words], __ATOMIC_RELAXED);
-}
-
-bool Thread::is_falling_behind() const {
-  // Looking at a word that was never written would make the kernel allocate its page.
-  constexpr uint32_t most = abi::ring_words / 4 * 3;
-  return cursor_ - abi::ring_words >= abi::ring_words && abi::is_written(word(most), cursor_ + most);
 }
 
 uint64_t Thread::next_time() {
@@ -61,13 +57,13 @@ void Thread::take_usual_events(uint64_t until, uint32_t end) {
   cursor_ = cursor;
 }
 
-void Thread::drain(uint64_t horizon, uint64_t others_next_time) {
-  constexpr uint32_t batch = abi::ring_words / 16;
+void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) {
   const uint32_t start = cursor_;
   for (uint64_t time = 0;
        cursor_ - start < batch && (time = next_time()) < horizon && time <= others_next_time;) {
     write_waits(time + 1);
     take({word(0)}, time);
+    horizon = std::min(horizon, context_.steering->cutoff());
     // A fiber may go to another thread and come back, with nothing unusual to see here.
     const uint64_t until = std::min({horizon, waits_.empty() ? never : waits_.front().end,
                                      tracker_.is_on_fiber() ? others_next_time : never});
@@ -80,6 +76,11 @@ void Thread::take(abi::Event event, uint64_t time) {
   const uint64_t position = window_position_ + event.position();
   const std::vector<Edge>& edges = process_->edges();
   const bool is_defined = event.edge() < edges.size() && !(edges[event.edge()].flags & undefined);
+  if (event.kind() <= EventKind::leave && event.edge() < edges.size() && edges[event.edge()].flags & probe) {
+    context_.steering->take_probe(event.kind() == EventKind::enter, time);
+    cursor_++;
+    return;
+  }
   switch (event.kind()) {
   case EventKind::enter:
     if (!is_defined)
@@ -92,7 +93,10 @@ void Thread::take(abi::Event event, uint64_t time) {
       tracker_.leave(event.edge(), position, time);
     break;
   case EventKind::unwind: tracker_.unwind(position, time); break;
-  case EventKind::fork: fork_points_.add(event.edge(), tracker_.snapshot(), process_); break;
+  case EventKind::fork:
+    tracker_.catch_up(position, time);
+    fork_points_.add(event.edge(), tracker_.snapshot(), process_);
+    break;
   case EventKind::inherit: {
     const auto stack = fork_points_.take(event.edge());
     tracker_.inherit(stack ? &*stack : nullptr, time);
@@ -102,13 +106,13 @@ void Thread::take(abi::Event event, uint64_t time) {
     tracker_.finish(time);
     is_finishing_ = true;
     break;
-  case EventKind::attachment: take_attachment(event.edge()); break;
+  case EventKind::attachment: take_attachment(event.edge(), position, time); break;
   default: break;
   }
   cursor_++;
 }
 
-void Thread::take_attachment(uint32_t data_words) {
+void Thread::take_attachment(uint32_t data_words, uint64_t position, uint64_t time) {
   const uint64_t header = data(1);
   const auto size = static_cast<uint32_t>(header);
   if (size > abi::max_attachment_size ||
@@ -121,8 +125,29 @@ void Thread::take_attachment(uint32_t data_words) {
   }
   bytes.resize(size);
   cursor_ += data_words;
+  if (static_cast<abi::AttachmentKind>(header >> 32) == abi::AttachmentKind::request)
+    take_request(bytes, position, time);
   if (static_cast<abi::AttachmentKind>(header >> 32) == abi::AttachmentKind::thread_name)
     rename(bytes.substr(0, bytes.find('\0')));
+}
+
+void Thread::take_request(std::string_view bytes, uint64_t position, uint64_t time) {
+  if (bytes.size() < sizeof(abi::RequestHeader)) return;
+  ByteReader reader(as_bytes(bytes));
+  const auto header = reader.read<abi::RequestHeader>();
+  const std::string_view text = as_text(reader.rest());
+  tracker_.catch_up(position, time);
+  if (header.request == abi::Request::mark)
+    return output_.add_event(context_.catalog.event(trace::mark_event), time, time,
+                             fmt::format("\"{}\"", text));
+  if (header.request != abi::Request::counter) return context_.steering->take_request(header.request, time);
+
+  constexpr size_t most_counters = 10'000;
+  const std::string name = trace::counter_event_prefix + std::string(text);
+  const bool has_room = context_.catalog.has_event(name) || context_.catalog.event_count() < most_counters;
+  output_.add_event(
+      context_.catalog.event(has_room ? name : trace::counter_event_prefix + std::string("(too many names)")),
+      time, time, std::to_string(header.value));
 }
 
 void Thread::rename(std::string name) {
@@ -147,8 +172,9 @@ void Thread::write_waits(uint64_t time) {
   for (; !waits_.empty() && waits_.front().end < time; waits_.pop_front()) {
     const Wait& wait = waits_.front();
     if (tracker_.open_calls().empty() || wait.end <= output_.last_time()) continue;
-    context_.events_written +=
-        output_.add_event(context_.catalog.schedule_event(wait.is_preempted), wait.start, wait.end);
+    output_.add_event(
+        context_.catalog.event(wait.is_preempted ? trace::preempted_event : trace::schedule_event),
+        wait.start, wait.end);
   }
 }
 
@@ -159,9 +185,8 @@ void Thread::flush() {
 }
 
 void Thread::end(uint64_t time) {
-  write_waits(never);
   tracker_.cut_off(std::max(time, output_.last_time()));
-  output_.flush();
+  output_.close();
 }
 
 } // namespace tracer::capture

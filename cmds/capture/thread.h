@@ -19,20 +19,21 @@ public:
   Process& process() const { return *process_; }
   /// Whether it has announced its end.
   bool is_finishing() const { return is_finishing_; }
-  bool is_falling_behind() const;
 
   /// The time of the first event that hasn't been taken, or `never`.
   uint64_t next_time();
 
-  /// Takes some of the events before `horizon`. One that may involve another thread's calls waits if it is
-  /// later than `others_next_time`.
-  void drain(uint64_t horizon, uint64_t others_next_time);
+  /// Takes about `batch` of the events before `horizon`. One that may involve another thread's calls waits if
+  /// it is later than `others_next_time`.
+  void drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch);
 
   void add_switch(const ContextSwitch& change);
   /// Writes the waits that ended before `time`. Every event before that must have been taken.
   void write_waits(uint64_t time);
 
   /// Writes out what it has, so that a reader isn't kept waiting.
+  void flush_events() { output_.flush(); }
+  /// The same for its name too, which takes a look at /proc.
   void flush();
   /// Closes the open calls as still running, and flushes.
   void end(uint64_t time);
@@ -52,7 +53,8 @@ private:
   uint64_t time_of(abi::Event event) const { return window_time_ + scale_(event.time()); }
   void take_usual_events(uint64_t until, uint32_t end);
   void take(abi::Event event, uint64_t time);
-  void take_attachment(uint32_t data_words);
+  void take_attachment(uint32_t data_words, uint64_t position, uint64_t time);
+  void take_request(std::string_view bytes, uint64_t position, uint64_t time);
   void rename(std::string name);
   void give_back_room();
 

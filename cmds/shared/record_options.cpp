@@ -5,6 +5,7 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/remote_options.h"
+#include "cmds/shared/steering_options.h"
 #include "utils/base/checked.h"
 #include "utils/base/text.h"
 
@@ -50,6 +51,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
   declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
   declare_call_kind_options(options, record.filters);
+  declare_steering_options(options, record);
 }
 
 capture::Program prepare_recording(const capture::RecordOptions& record) {
@@ -66,6 +68,7 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
            errno_text(errno));
   check_remote_options(record.program.remote);
   if (!record.program.remote.host.empty()) return capture::remote::deploy_program(record.program);
+  check_steering_options(record);
   return capture::examine_program(record.program);
 }
 

@@ -22,6 +22,7 @@ enum class MessageKind : uint32_t {
   unknown_site,
   unknown_program, ///< Has an `UnknownSite`.
   libraries_changed,
+  news, ///< Sent because of `Channel::has_news`.
   report,
 };
 
@@ -128,6 +129,7 @@ struct Channel {
   uint32_t answers;
   uint32_t answer_size;
   uint32_t expects_report;
+  uint32_t has_news; ///< The recorder has orders, and would like to be asked.
   Message messages[message_capacity];
   alignas(8) uint8_t answer[answer_capacity];
 };

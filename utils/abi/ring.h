@@ -44,7 +44,7 @@ enum class EventKind : uint8_t {
   enter,
   leave = TRACER_KIND_LEAVE,
   unwind,  ///< An unwinder passed a return stub. The position is the unwinder's own.
-  fork,    ///< The thread is about to fork. `edge` is a token for the child.
+  fork,    ///< The thread is about to fork, from this position. `edge` is a token for the child.
   inherit, ///< A forked child's first event. `edge` is the token, or zero.
   finish,  ///< The thread has left its outermost function for good.
   // For these, `edge` is the number of data words.
@@ -53,7 +53,7 @@ enum class EventKind : uint8_t {
 };
 
 /// For `arguments` and `result`, see values.h.
-enum class AttachmentKind : uint32_t { thread_name, arguments, result };
+enum class AttachmentKind : uint32_t { thread_name, arguments, result, request };
 
 inline constexpr uint32_t max_attachment_size = 4096;
 inline constexpr uint32_t bytes_per_data_word = 7;

@@ -17,12 +17,17 @@
 #pragma once
 
 #include "utils/abi/channel.h"
+#include "utils/abi/request.h"
 #include "utils/abi/ring.h"
 
 namespace tracer::abi {
 
 inline constexpr uint32_t version = 1;
 inline constexpr char session_variable[] = "TRACER_SESSION";
+
+inline constexpr int signal_count = 65;
+/// How many calls of an empty function measure the cost of tracing.
+inline constexpr uint32_t probe_calls = 500;
 
 inline constexpr uint32_t slots_per_slab = 16;
 inline constexpr uint32_t max_slabs = 2048;
@@ -39,6 +44,7 @@ inline constexpr uint32_t owner_is_process = 1U << 31;
 enum class Clock : uint32_t {
   monotonic, ///< CLOCK_MONOTONIC, in nanoseconds.
   counter,   ///< See counter.h.
+  none,      ///< Only a `rebase` reads CLOCK_MONOTONIC, which is enough to put threads in order.
 };
 
 /// What the runtime couldn't record.
@@ -58,7 +64,10 @@ struct Session {
 
   Clock clock;
   uint32_t is_emulated;
-  uint32_t wants_libraries; ///< Tell of new libraries at once, since they may need patching.
+  uint32_t wants_libraries;        ///< Tell of new libraries at once, since they may need patching.
+  uint32_t wants_probe;            ///< Cleared by the thread that makes the `probe_calls`.
+  uint32_t is_switched_by_runtime; ///< A request for on or off changes `is_off`.
+  Request signal_requests[signal_count];
   uint32_t recorder_pid;
   uint32_t recorder_futex; ///< A robust futex: the kernel marks it if the recorder dies.
   uint32_t has_ended;      ///< The recorder takes nothing more.

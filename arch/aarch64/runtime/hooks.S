@@ -66,6 +66,21 @@ entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK
   .type mcount, %function
   .set mcount, _mcount
 
+// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+  .globl tracer_probe_site
+  .hidden tracer_probe, tracer_probe_site
+function tracer_probe
+  stp x17, x30, [sp, #-16]!
+  .cfi_def_cfa_offset 16
+  .cfi_offset x30, -8
+  bl tracer_thunk_hook
+tracer_probe_site:
+  ldp x17, x30, [sp], #16
+  .cfi_def_cfa_offset 0
+  .cfi_restore x30
+  ret
+end tracer_probe
+
 // Called by a stub, once its function has returned. Goes on to the real return address.
 //
 //    | the caller's frame | sp + 160

@@ -10,6 +10,7 @@ namespace tracer::runtime::machine {
 inline constexpr uint32_t stack_pointer = 31;
 /// The hooks pass registers by their DWARF numbers, with their own return address as x30.
 inline constexpr uint32_t site_register = 30;
+inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__kernel_clock_gettime";
 
 inline void start(unsigned long /*hardware_capabilities*/) {}

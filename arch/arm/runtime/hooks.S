@@ -71,6 +71,18 @@ function tracer_thunk_hook
   pop {pc}
 end tracer_thunk_hook
 
+// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+  .globl tracer_probe_site
+  .hidden tracer_probe, tracer_probe_site
+function tracer_probe
+  push {ip, lr}
+  .save {ip, lr}
+  bl tracer_thunk_hook
+tracer_probe_site:
+  pop {ip, lr}
+  bx lr
+end tracer_probe
+
 // Called by a stub, once its function has returned. Goes on to the real return address.
 //
 //    | the caller's frame | sp + 28

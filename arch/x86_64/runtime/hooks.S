@@ -183,6 +183,15 @@ entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK, 64, rsp
   .type _mcount, @function
   .set _mcount, mcount
 
+// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+  .globl tracer_probe_site
+  .hidden tracer_probe, tracer_probe_site
+function tracer_probe
+  call tracer_thunk_hook
+tracer_probe_site:
+  ret
+end tracer_probe
+
 // Called by a stub, once its function has returned.
 //
 //    | the caller's frame | rsp + 56

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cmds/capture/recording.h"
+#include "cmds/cli/options.h"
+
+namespace tracer::cmds {
+
+/// --ring, --cull, --clock, --signal and the limits.
+void declare_steering_options(cli::Options& options, capture::RecordOptions& record);
+
+/// Throws a `cli::UsageError` for options that contradict each other.
+void check_steering_options(const capture::RecordOptions& record);
+
+} // namespace tracer::cmds

@@ -1,0 +1,19 @@
+#include "libmcount/probe.h"
+
+#include "libmcount/session.h"
+#include "libmcount/sites.h"
+
+namespace tracer::runtime {
+
+/// An empty function that calls the hook as a thunk does, and the place that the hook returns to.
+extern "C" [[gnu::visibility("hidden")]] void tracer_probe();
+extern "C" [[gnu::visibility("hidden")]] const char tracer_probe_site[];
+
+void probe_if_wanted() {
+  if (!load(session->wants_probe) || !__atomic_exchange_n(&session->wants_probe, 0U, __ATOMIC_RELAXED))
+    return;
+  add_site({address_of(tracer_probe_site), machine::thunk_recipe}, ProcessLock(Uninterrupted()));
+  for (uint32_t call = 0; call < abi::probe_calls; call++) tracer_probe();
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,13 @@
+#pragma once
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime {
+
+/// Once in a session, traces many calls of an empty function, so that the recorder can tell what a call
+/// costs.
+void probe_if_wanted();
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

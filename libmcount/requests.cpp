@@ -1,0 +1,55 @@
+// Marks, counters, on, off and snapshots: from the program through include/tracer.h, or from a signal.
+#include "libmcount/requests.h"
+
+#include "libmcount/edges.h"
+#include "libmcount/events.h"
+#include "libmcount/lifecycle.h"
+#include "libmcount/session.h"
+
+#include <signal.h>
+
+namespace tracer::runtime {
+namespace {
+
+using abi::Request;
+
+void pass_on(Request request, const char* text, int64_t value, uintptr_t position) {
+  if (!prepare_process(Uninterrupted())) return;
+  if ((request == Request::mark || request == Request::counter) && load(session->is_off)) return;
+  if (request == Request::off && session->is_switched_by_runtime) store(session->is_off, 1U);
+
+  struct {
+    abi::RequestHeader header;
+    char text[abi::max_request_text];
+  } message;
+  message.header = {value, request};
+  uint32_t length = 0;
+  for (; text && length < abi::max_request_text && text[length]; length++)
+    message.text[length] = text[length];
+  append_attachment(abi::AttachmentKind::request, &message, sizeof message.header + length, position);
+
+  if (request == Request::on && session->is_switched_by_runtime && !load(session->has_ended))
+    store(session->is_off, 0U);
+  if (request == Request::snapshot || request == Request::finish) ring_doorbell();
+}
+
+void on_signal(int signal) { pass_on(session->signal_requests[signal], nullptr, 0, 0); }
+
+} // namespace
+
+TRACER_EXPORT void tracer_request(int kind, const char* text, long long value) {
+  if (kind <= static_cast<int>(Request::none) || kind > static_cast<int>(Request::snapshot)) return;
+  const uintptr_t return_address = machine::without_signature(address_of(__builtin_return_address(0)));
+  pass_on(static_cast<Request>(kind), text, value,
+          position_in_caller(return_address, address_of(__builtin_dwarf_cfa())));
+}
+
+void handle_request_signals() {
+  struct sigaction action = {};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  for (int signal = 1; signal < abi::signal_count; signal++)
+    if (session->signal_requests[signal] != Request::none) sigaction(signal, &action, nullptr);
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,177 @@
+"""What `record` and `live` put into a trace, and how they treat the program."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness.live import recording
+from harness.targets import ARMV7, X86_64
+
+
+def test_dummy_shows_puts_under_g(tracer, target):
+    program = tracer.build("core/dummy.c", target=target)
+    result = tracer.run(program).check()
+    assert re.search(r"\|     g\(\) \{\n.* us .*\|       puts\(\)", result.out), result.out
+    assert ("running it under qemu" in result.err) == bool(target.qemu)
+    assert sorted(os.listdir(tracer.folder)) == ["dummy"], "no trace and no gmon.out"
+
+
+def test_an_arm_trace_reads_with_the_program_gone(tracer):
+    program = tracer.build("core/dummy.rs", target=ARMV7)
+    tracer.record(program)
+    program.unlink()
+    f = tracer.replay().only("dummy::f")
+    assert f.duration_ns and "dummy::g" in [child.name for child in f.children]
+
+
+@pytest.mark.parametrize("clock", ["auto", "mono"])
+def test_durations_lie_between_the_programs_own_readings(tracer, clock):
+    printed = tracer.record("--no-libcall", "--clock", clock, tracer.build("recording/timed.c", "cc -O2 -pg")).out
+    readings = [tuple(map(int, line.split())) for line in printed.splitlines()]
+    durations = [call.duration_ns for call in tracer.replay().find("timed")]
+    assert len(durations) == len(readings) == 6
+    for (inside, around), duration in zip(readings, durations):
+        slack = 100 + inside // 5000  # Replay prints six digits, and CLOCK_MONOTONIC is steered.
+        assert inside - slack <= duration <= around + slack
+
+
+def test_streams_arguments_and_status_are_the_programs(tracer):
+    script = 'read line; echo "$line" "$@"; echo oops >&2; ls /proc/$$/fd; exit 7'
+    result = tracer.run("record", "--force", "sh", "-c", script, "sh", "-d", "[a,b]", "", stdin=b"hello\n")
+    assert (result.status, result.out) == (7, "hello -d [a,b] \n0\n1\n2\n")
+    assert result.err.startswith("oops\n")
+
+
+def test_a_script_needs_force_and_its_late_child_is_traced(tracer):
+    tracer.build("core/dummy.c")
+    script = tracer.folder / "start"
+    script.write_text("#!/bin/sh\n(sleep 0.3; ./dummy) &\n")
+    script.chmod(0o755)
+    assert "--force" in tracer.run("record", script).err
+    tracer.record("--force", script)
+    assert tracer.call_counts("--no-libcall") == {"main": 1, "f": 1, "g": 1}
+
+
+def test_the_previous_trace_is_kept(tracer):
+    program = tracer.build("core/dummy.c")
+    tracer.record(program)
+    first = (tracer.folder / "tracer.data").read_bytes()
+    summary = tracer.record("--no-libcall", program).err
+    assert (tracer.folder / "tracer.data.old").read_bytes() == first
+    assert "recorded 3 calls in 1 thread to tracer.data" in summary and "next: tracer replay" in summary
+
+
+def setuid(tracer):
+    program = tracer.build("core/dummy.c")
+    program.chmod(0o4755)
+    return program
+
+
+def not_executable(tracer):
+    program = tracer.build("core/dummy.c")
+    program.chmod(0o644)
+    return program
+
+
+@pytest.mark.parametrize("words, status, says", [
+    (lambda tracer: ["./missing"], 127, ["./missing", "no such program"]),
+    (lambda tracer: [not_executable(tracer)], 126, ["dummy", "chmod +x"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -Wl,--dynamic-linker=/nowhere")], 127, ["interpreter"]),
+    (lambda tracer: ["-d", "no/such/trace", tracer.build("core/dummy.c")], 125, ["no/such/trace", "no folder"]),
+    (lambda tracer: ["-d", ".", tracer.build("core/dummy.c")], 125, ["is a folder"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc")], 125, ["dummy", "-pg", "instrument-mcount", "--force"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -static")], 125, ["dummy", "statically linked"]),
+    (lambda tracer: [setuid(tracer)], 125, ["dummy", "setuid"]),
+    (lambda tracer: ["--sysroot", "/nowhere", tracer.build("core/dummy.c", target=ARMV7)], 125, ["/nowhere"]),
+])
+def test_bad_input_gets_its_cause_and_leaves_the_trace(tracer, words, status, says):
+    (tracer.folder / "tracer.data").write_text("earlier")
+    result = tracer.run("record", *words(tracer))
+    assert result.status == status and not result.out
+    assert all(phrase in result.err for phrase in says), result.err
+    assert (tracer.folder / "tracer.data").read_text() == "earlier"
+    assert set(os.listdir(tracer.folder)) <= {"tracer.data", "dummy"}
+
+
+def test_a_missing_emulator_is_named_with_its_package(tracer):
+    result = tracer.run("record", tracer.build("core/dummy.c", target=ARMV7), env={"PATH": "/nowhere"})
+    assert result.status == 125 and "qemu-arm" in result.err and "qemu-user" in result.err
+
+
+@pytest.mark.release_only
+def test_the_runtime_is_found_in_any_folder_and_named_when_missing(tracer):
+    home = tracer.folder / "a b:c,$d"
+    shutil.copytree(tracer.path.parent / "lib/tracer/x86_64", home / "lib/tracer/x86_64")
+    moved = type(tracer)(tracer.folder, shutil.copy(tracer.path, home))
+    moved.record(tracer.build("core/dummy.c"))
+    assert moved.call_counts()["g"] == 1
+    result = moved.run("record", tracer.build("core/dummy.c", target=ARMV7))
+    assert result.status == 125 and "g++-arm-linux-gnueabihf" in result.err
+
+
+def build_library_user(tracer, flags="", target=X86_64):
+    return tracer.build("recording/library_calls.c", f"cc -pg {flags} -L. -lone -ltwo -Wl,-rpath,$ORIGIN", target,
+                        ["one -pg -DINSTRUMENTED", "two -DORDINARY"])
+
+
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fno-plt -Wl,-z,now,-z,relro", "-no-pie -fno-pie", "-fuse-ld=gold"])
+def test_library_calls_show_once_and_pointers_stay_equal(tracer, target, flags):
+    assert tracer.record(build_library_user(tracer, flags, target)).out == "same\n"
+    assert tracer.replay().only("main").shape() == "main(is_puts parsed doubled puts)"
+
+
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-fuse-ld=mold", "-fcf-protection -Wl,-z,ibtplt"])
+def test_library_calls_with_other_linkers(tracer, flags):
+    assert tracer.record(build_library_user(tracer, flags)).out == "same\n"
+    assert tracer.replay().only("main").shape() == "main(is_puts parsed doubled puts)"
+
+
+def test_library_call_options(tracer):
+    program = build_library_user(tracer)
+    tracer.record("--nest-libcall", program)
+    assert tracer.replay().only("parsed").shape() == "parsed(strtol)"
+    assert "parsed@libtwo.so" in tracer.output("replay", "--libname")
+    tracer.record("--no-libcall", program)
+    assert tracer.replay().only("main").shape() == "main(doubled)"
+
+
+@pytest.mark.parametrize("options, expected", [([], True), (["--no-sched"], False), (["--no-event"], False)])
+def test_a_sleep_shows_as_a_schedule_event(tracer, options, expected):
+    with recording(tracer, *options) as running:
+        running.order("slow", 30)
+        running.finish()
+    if "refuses perf_event_open" in running.messages():
+        pytest.skip("this kernel gives no context switches")
+    replay = tracer.replay()
+    waits = [call for call in replay.find("linux:schedule") if call in replay.only("nap").children]
+    assert bool(waits) == expected
+    assert all(wait.duration_ns <= replay.only("nap").duration_ns for wait in waits)
+
+
+def test_how_calls_end_is_marked(tracer):
+    tracer.record("--no-libcall", tracer.build("hazards/fiber_throw.cpp", "c++ -O2 -pg"))
+    replay = tracer.replay()
+    assert {call.ending for call in replay.find("wait_for_turn")} == {"unwound"}
+    tracer.record("--no-libcall", tracer.build("hazards/fiber_ring.c", "cc -O2 -pg"))
+    first, *later = tracer.replay().find("fiber")
+    assert first.shape() == "fiber:suspended(shallow:suspended(mix yield:suspended))"
+    assert [call.start for call in later[2:4]] == ["", "resumed"]
+
+
+def recorder_peak_kb(running):
+    status = open(f"/proc/{running.recorder.pid}/status").read()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("order, warm_up, count, function", [("jump", 500_000, 10_000_000, "escape"),
+                                                             ("threads", 300, 3000, "visit")])
+def test_what_is_left_behind_is_reclaimed(tracer, order, warm_up, count, function):
+    with recording(tracer, "--no-event") as running:
+        running.order(order, warm_up)
+        before = running.peak_kb, recorder_peak_kb(running)
+        running.order(order, count)
+        assert running.peak_kb < before[0] + 2048 and recorder_peak_kb(running) < before[1] + 4096
+        running.finish()
+    assert tracer.call_counts()[function] == warm_up + count
