@@ -28,9 +28,9 @@ test:
 	@$(MAKE) UNITY=1 sanitized board-arm-linux-gnueabihf
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized 2>&1 | scripts/count-results
 
-# A static tracer for the guests that the tests boot. Unoptimised, so that it compiles quickly.
+# A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
 board-%:
-	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O0 PRECOMPILE=1 UNITY=1 \
+	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 PRECOMPILE=1 UNITY=1 \
 	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu

@@ -1,0 +1,12 @@
+"""A few random programs. `make random` runs as many as you like."""
+import pytest
+
+from generator.trial import Settings, Trial
+
+
+@pytest.mark.parametrize("seed", [*range(1, 5), *(pytest.param(seed, marks=pytest.mark.release_only)
+                                                  for seed in range(5, 25))])
+def test_trace_equals_the_programs_own_log(seed, tracer):
+    trial = Trial(seed, Settings())
+    print(trial.description)
+    trial.check(tracer)
