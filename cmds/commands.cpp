@@ -9,6 +9,7 @@ cli::CommandInfo cargo_command(const cli::CommandInfo& record);
 cli::CommandInfo replay_command();
 cli::CommandInfo report_command();
 cli::CommandInfo graph_command();
+cli::CommandInfo tui_command();
 cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
 cli::CommandInfo on_command();
@@ -23,7 +24,7 @@ std::vector<cli::CommandInfo> all_commands() {
       cargo_command(record_command()),
       replay_command(),
       report_command(),
-      graph_command(),
+      graph_command(), tui_command(),
       dump_command(),
       info_command(),
       on_command(),

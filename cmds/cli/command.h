@@ -40,6 +40,16 @@ public:
   using Error::Error;
 };
 
+/// For an option that can only be understood once all are known: an `Error` from `parse` is wrong usage.
+template <typename Parse>
+auto parse_option(std::string_view option, Parse parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw UsageError(fmt::format("{}: {}", option, error.what()));
+  }
+}
+
 struct ExitStatuses {
   int failure = 1;
   int wrong_usage = 2;

@@ -2,6 +2,7 @@
 
 #include "cmds/cli/command.h"
 #include "cmds/shared/field_list.h"
+#include "cmds/shared/metric_names.h"
 #include "utils/base/text.h"
 
 #include <algorithm>
@@ -12,7 +13,6 @@ namespace {
 
 using analysis::Grouping;
 using analysis::Metric;
-using Metrics = std::vector<const Metric*>;
 
 void set_diff_policy(ReportOptions& report, const std::string& text) {
   const std::vector<std::string> policies = {"abs", "no-abs", "percent", "no-percent", "full", "compact"};
@@ -22,50 +22,6 @@ void set_diff_policy(ReportOptions& report, const std::string& text) {
     *settings[policy / 2] = policy % 2 == 0;
   }
 }
-
-/// Turns the names after -f and -s into metrics.
-class MetricNames {
-public:
-  MetricNames(const ReportOptions& report, bool has_times)
-      : report_(report), has_times_(has_times), by_thread_(report.grouping == Grouping::thread),
-        metrics_(metrics_for(report.grouping)) {
-    for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
-  }
-
-  Metrics fields() const {
-    const std::string usual =
-        std::string(has_times_ ? "total,self," : "") + (by_thread_ ? "tid,func" : "call");
-    const std::string defaults = report_.averaged.empty() ? usual : "avg,min,max";
-    Metrics found;
-    for (const std::string& name : expand_field_list(report_.fields.value_or(defaults), defaults, names_))
-      if (std::ranges::count(found, find(name)) == 0) found.push_back(find(name));
-    return found;
-  }
-
-  analysis::SortKeys sort_keys() const {
-    const char* usual = has_times_ ? "total" : "call";
-    const std::string list = lowercase(report_.sort_keys.value_or(report_.averaged.empty() ? usual : "avg"));
-    analysis::SortKeys keys;
-    for (const auto word : split(list, ',')) {
-      const bool by_name = trim(word) == "name" || (trim(word) == "func" && !by_thread_);
-      keys.push_back(by_name ? nullptr : find(std::string(trim(word))));
-    }
-    return keys;
-  }
-
-private:
-  const Metric* find(std::string name) const {
-    if (name == "call" || name == "calls") name = by_thread_ ? "func" : "call";
-    const std::string prefixed = (report_.averaged.empty() ? "total" : report_.averaged) + "-" + name;
-    return metrics_[find_field(std::ranges::count(names_, prefixed) > 0 ? prefixed : name, names_)];
-  }
-
-  const ReportOptions& report_;
-  bool has_times_;
-  bool by_thread_;
-  Metrics metrics_;
-  std::vector<std::string> names_;
-};
 
 double parse_percent(std::string_view text) {
   const std::string_view digits = trim(text.substr(0, text.size() - 1));
@@ -92,15 +48,6 @@ analysis::Tolerance parse_tolerance(const ReportOptions& report, const Metric* m
       tolerance.amount = parse_duration(limit);
   }
   return tolerance;
-}
-
-template <typename Parse>
-auto parse_option(std::string_view option, Parse parse) {
-  try {
-    return parse();
-  } catch (const Error& error) {
-    throw cli::UsageError(fmt::format("{}: {}", option, error.what()));
-  }
 }
 
 void declare_diff_options(cli::Options& options, ReportOptions& report) {
@@ -151,24 +98,24 @@ ReportPlan plan_report(const ReportOptions& report, bool has_times) {
   const bool is_diff = !report.other_path.empty();
   if (is_diff && report.grouping == Grouping::thread)
     throw cli::UsageError("--diff can't match the threads of two runs; compare by function, module or file");
-  const MetricNames names(report, has_times);
+  const MetricNames names(report.grouping, has_times, report.averaged);
   ReportPlan plan;
   plan.reading = report.reading;
   analysis::NamingOptions& naming = plan.reading.view.naming;
   plan.style = {.format = report.format,
                 .grouping = report.grouping,
-                .metrics = parse_option("-f", [&] { return names.fields(); }),
+                .metrics = cli::parse_option("-f", [&] { return names.fields(report.fields); }),
                 .source_lines = naming.source_lines && report.grouping == Grouping::function && !is_diff,
                 .full_diff = report.full_diff,
                 .percent_diff = report.order.percent};
   naming.source_lines = plan.style.source_lines || report.grouping == Grouping::file;
   naming.across_builds = is_diff;
-  plan.sort_keys = parse_option("-s", [&] { return names.sort_keys(); });
-  for (const Metrics& metrics : {plan.style.metrics, plan.sort_keys})
+  plan.sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(report.sort_keys); });
+  for (const auto& metrics : {plan.style.metrics, plan.sort_keys})
     for (const Metric* metric : metrics) plan.needs_percentiles |= metric && metric->needs_percentiles;
   if (!report.limits.empty())
     plan.tolerance =
-        parse_option("--fail-above", [&] { return parse_tolerance(report, plan.sort_keys.front()); });
+        cli::parse_option("--fail-above", [&] { return parse_tolerance(report, plan.sort_keys.front()); });
   return plan;
 }
 

@@ -47,9 +47,13 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   declare_naming_options(options, reading.view.naming);
 }
 
-std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading) {
+std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading) {
   check_patterns(reading.view.filters);
-  auto view = std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+  return std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+}
+
+std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading) {
+  auto view = open_trace_quietly(reading);
   print_warnings(*view);
   return view;
 }

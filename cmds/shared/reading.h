@@ -20,6 +20,8 @@ void declare_view_filters(cli::Options& options, analysis::ViewOptions& view);
 /// All of the above, those of filter_options.h, and -Z.
 void declare_reading_options(cli::Options& options, ReadingOptions& reading);
 
+/// Leaves the warnings in the view, for a command that shows them itself.
+std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading);
 /// Opens the trace, and prints the warnings that are known by then.
 std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading);
 

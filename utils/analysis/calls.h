@@ -67,6 +67,8 @@ public:
   }
 
   bool empty() const { return depth_ == 0; }
+  /// The outermost first.
+  std::span<const Call> open_calls() const { return std::span(calls_).subspan(empty() ? 0 : 1, depth_); }
 
 private:
   template <typename Visitor>
@@ -86,13 +88,37 @@ private:
   trace::ThreadId thread_;
 };
 
+/// Visits a thread a few hundred calls at a time, for those who have other things to do in between.
+class ThreadWalk {
+public:
+  ThreadWalk(TraceView& view, trace::ThreadId thread, const trace::ReadHints& hints = {})
+      : reader_(view.read(thread, hints)), stack_(thread) {}
+
+  /// False if nothing was left.
+  template <typename Visitor>
+  bool step(Visitor& visitor) {
+    const auto events = reader_->next();
+    if (events.empty()) return false;
+    stack_.feed(events, *reader_, visitor);
+    time_ = events.back().time;
+    return true;
+  }
+
+  /// Of the last event so far.
+  uint64_t time() const { return time_; }
+  std::span<const Call> open_calls() const { return stack_.open_calls(); }
+
+private:
+  std::unique_ptr<trace::EventReader> reader_;
+  CallStack stack_;
+  uint64_t time_ = 0;
+};
+
 template <typename Visitor>
 void walk_thread(TraceView& view, trace::ThreadId thread, Visitor& visitor,
                  const trace::ReadHints& hints = {}) {
-  const auto reader = view.read(thread, hints);
-  CallStack stack(thread);
-  for (auto events = reader->next(); !events.empty(); events = reader->next())
-    stack.feed(events, *reader, visitor);
+  ThreadWalk walk(view, thread, hints);
+  while (walk.step(visitor)) continue;
 }
 
 /// One whole thread after another, which is the quickest way, with a progress bar if it takes long.

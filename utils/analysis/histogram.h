@@ -20,6 +20,13 @@ public:
   /// The least value that `percent` of them don't exceed, within 1/64 of it. Zero if there are none.
   uint64_t percentile(unsigned percent) const;
 
+  /// Calls `visit(value, count)` for each bucket that isn't empty, the least first.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (size_t i = 0; i < counts_.size(); ++i)
+      if (counts_[i] > 0) visit(middle_of(first_bucket_ + i), counts_[i]);
+  }
+
 private:
   static constexpr int fraction_bits = 5;
 

@@ -27,8 +27,9 @@ struct Row {
   std::optional<uint64_t> overhead; ///< The part of `total_time` that tracing added, if the trace says.
 
   std::string name;
-  std::string source_line; ///< Of a function, if source lines were asked for.
-  uint32_t tid = 0;        ///< Of a thread.
+  std::string source_line;        ///< Of a function, if source lines were asked for.
+  trace::FunctionId function = 0; ///< The first that belongs to it, unless it is a thread.
+  uint32_t tid = 0;               ///< Of a thread.
   uint64_t code_size = 0;
   bool is_event = false;
 };

@@ -2,6 +2,7 @@
 
 #include "utils/base/terminal.h"
 #include "utils/base/units.h"
+#include "utils/render/remarks.h"
 
 namespace tracer::render {
 namespace {
@@ -12,16 +13,6 @@ using trace::Opening;
 
 /// Indenting a million frames would take terabytes, so deeper lines say their depth instead.
 constexpr size_t deepest_indent = 10'000;
-
-std::string_view remark_on(Opening opening) {
-  constexpr std::string_view remarks[] = {"", "resumed", "inherited", "entered earlier"};
-  return remarks[static_cast<size_t>(opening)];
-}
-
-std::string_view remark_on(Ending ending) {
-  constexpr std::string_view remarks[] = {"", "unwound", "suspended", "still running", "exit unknown"};
-  return remarks[static_cast<size_t>(ending)];
-}
 
 /// As in uftrace, a range adds the column that it was given in.
 std::vector<ReplayField> default_fields(const analysis::TimeRange& range) {

@@ -1,0 +1,44 @@
+#include "cmds/shared/metric_names.h"
+
+#include "cmds/shared/field_list.h"
+#include "utils/base/text.h"
+
+#include <algorithm>
+
+namespace tracer::cmds {
+
+using analysis::Metric;
+
+MetricNames::MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged)
+    : averaged_(std::move(averaged)), has_times_(has_times),
+      by_thread_(grouping == analysis::Grouping::thread), metrics_(metrics_for(grouping)) {
+  for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
+}
+
+std::vector<const Metric*> MetricNames::fields(const std::optional<std::string>& typed) const {
+  const std::string usual = std::string(has_times_ ? "total,self," : "") + (by_thread_ ? "tid,func" : "call");
+  const std::string defaults = averaged_.empty() ? usual : "avg,min,max";
+  std::vector<const Metric*> found;
+  for (const std::string& name : expand_field_list(typed.value_or(defaults), defaults, names_))
+    if (std::ranges::count(found, find(name)) == 0) found.push_back(find(name));
+  return found;
+}
+
+analysis::SortKeys MetricNames::sort_keys(const std::optional<std::string>& typed) const {
+  const char* usual = has_times_ ? "total" : "call";
+  const std::string list = lowercase(typed.value_or(averaged_.empty() ? usual : "avg"));
+  analysis::SortKeys keys;
+  for (const auto word : split(list, ',')) {
+    const bool by_name = trim(word) == "name" || (trim(word) == "func" && !by_thread_);
+    keys.push_back(by_name ? nullptr : find(std::string(trim(word))));
+  }
+  return keys;
+}
+
+const Metric* MetricNames::find(std::string name) const {
+  if (name == "call" || name == "calls") name = by_thread_ ? "func" : "call";
+  const std::string prefixed = (averaged_.empty() ? "total" : averaged_) + "-" + name;
+  return metrics_[find_field(std::ranges::count(names_, prefixed) > 0 ? prefixed : name, names_)];
+}
+
+} // namespace tracer::cmds
