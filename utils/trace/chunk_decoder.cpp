@@ -80,7 +80,7 @@ void ChunkDecoder::check_nesting() const {
     fail("a chunk's events don't match its outline");
 }
 
-std::span<const Event> ChunkDecoder::decode(std::span<Event> out) {
+std::span<Event> ChunkDecoder::decode(std::span<Event> out) {
   // Locals, because the compiler must assume that storing an event changes the members.
   const char* const operations = operations_.data();
   const char* const steps = steps_.data();

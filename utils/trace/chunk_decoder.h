@@ -30,7 +30,7 @@ public:
 
   /// Fills `out`, which is no longer than events_left(), and returns the part used: unknown attachments are
   /// skipped.
-  std::span<const Event> decode(std::span<Event> out);
+  std::span<Event> decode(std::span<Event> out);
   std::string_view text(const Event& value) const;
 
 private:

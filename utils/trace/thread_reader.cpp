@@ -10,6 +10,21 @@ namespace {
 /// Small enough to stay in the first-level cache between decoder and consumer.
 constexpr size_t events_per_batch = 512;
 
+/// Removes the calls that lie within `events` and are too short, at a fraction of a filter stage's cost.
+std::span<const Event> drop_short_calls(std::span<Event> events, uint64_t shorter_than) {
+  Event* end = events.data();
+  for (const Event& event : events) {
+    const bool ends_short_call = event.kind == Event::Kind::exit && end != events.data() &&
+                                 end[-1].kind == Event::Kind::entry &&
+                                 event.time - end[-1].time < shorter_than;
+    if (ends_short_call)
+      --end;
+    else
+      *end++ = event;
+  }
+  return {events.data(), end};
+}
+
 } // namespace
 
 OpenFile::OpenFile(std::unique_ptr<Input> bytes, const std::string& path)
@@ -43,7 +58,8 @@ std::span<const Event> ThreadReader::next() {
 std::span<const Event> ThreadReader::decode_batch() {
   decoded_.resize(std::min(events_per_batch, decoder_->events_left()));
   try {
-    return decoder_->decode(decoded_);
+    const std::span<Event> events = decoder_->decode(decoded_);
+    return hints_.shorter_than == 0 ? events : drop_short_calls(events, hints_.shorter_than);
   } catch (const Error& error) {
     // The checksum was right, so this is no accident of storage that the next chunk would recover from.
     fail("{} was not written correctly ({}); record it again", file_.index.catalog.name, error.what());
