@@ -45,7 +45,8 @@ class Live : public cli::Command {
   int run(const Display& display) override {
     record_.symbol_paths = reading_.view.naming.symbol_paths;
     const capture::Program program = prepare_recording(record_);
-    const auto file = path_.empty() ? temporary_trace() : std::make_unique<capture::TraceFile>(path_);
+    const auto file =
+        path_.empty() ? temporary_trace() : std::make_unique<capture::TraceFile>(path_, record_.values.any());
     const capture::Outcome outcome = run_recording(program, record_, *file);
     reading_.path = path_.empty() ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
     reading_.view.filters = display_rules(record_.filters);

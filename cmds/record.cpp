@@ -15,7 +15,7 @@ class Record : public cli::Command {
 
   int run(const Display& /*display*/) override {
     const capture::Program program = prepare_recording(record_);
-    capture::TraceFile file(path_);
+    capture::TraceFile file(path_, record_.values.any());
     const capture::Outcome outcome = run_recording(program, record_, file);
     capture::print_totals(outcome, path_);
     return outcome.status.number();

@@ -79,12 +79,18 @@ const LoadedModule* AddressSpace::provider_of(std::string_view name, const Modul
   return provider;
 }
 
-bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge) {
+std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {
   const auto owner =
-      std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.area.contains(message.site); });
-  if (owner == modules_.end()) return false;
-  const auto thunk = std::ranges::lower_bound(*owner->thunks, message.site, {}, &arch::ThunkSite::address);
-  if (thunk == owner->thunks->end() || thunk->address != message.site) return false;
+      std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.area.contains(site); });
+  if (owner == modules_.end()) return {};
+  const auto thunk = std::ranges::lower_bound(*owner->thunks, site, {}, &arch::ThunkSite::address);
+  if (thunk == owner->thunks->end() || thunk->address != site) return {};
+  return {&*owner, &*thunk};
+}
+
+bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge) {
+  const auto [owner, thunk] = thunk_at(message.site);
+  if (!thunk) return false;
 
   if (thunk->recipe.flags & abi::returns_twice) edge.flags |= returns_twice;
   if (!thunk->import) {

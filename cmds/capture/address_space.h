@@ -30,6 +30,8 @@ public:
 
   std::vector<LoadedModule>& modules() { return modules_; }
   const LoadedModule* module_at(uint64_t address) const;
+  /// The thunk whose hook returns to `site`, and its module. Null if there is none.
+  std::pair<const LoadedModule*, const arch::ThunkSite*> thunk_at(uint64_t site) const;
   /// A loaded module that defines this name.
   const LoadedModule* provider_of(std::string_view name, const Module& importer) const;
 

@@ -7,6 +7,7 @@
 namespace tracer::capture {
 
 class Steering;
+class Values;
 
 /// What the processes and threads of a recording have in common.
 struct Context {
@@ -20,6 +21,7 @@ struct Context {
   PatchPolicy& patches;
   binary::Machine machine;
   bool is_emulated;
+  Values& values;
   Steering* steering = nullptr;
   uint64_t start_time = 0;
   bool misses_calls = false; ///< Some functions that have hooks may be running unseen.

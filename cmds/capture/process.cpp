@@ -1,5 +1,6 @@
 #include "cmds/capture/process.h"
 
+#include "cmds/capture/values.h"
 #include "utils/base/error.h"
 
 #include <algorithm>
@@ -46,6 +47,10 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::edge: return space_.define_edge(message.edge);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_sites(message.unknown_site); break;
+  case abi::MessageKind::unknown_program:
+    answer_.add(abi::OrderKind::set_program, {message.unknown_site.site, 0},
+                as_bytes(context_.values.program_for(space_, message.unknown_site.site)));
+    break;
   case abi::MessageKind::libraries_changed: update_modules(context_.system.read_mappings(pid_)); break;
   case abi::MessageKind::news: culling_.order_patches(context_, space_, answer_); break;
   case abi::MessageKind::report: take_report(message.report); break;
@@ -90,7 +95,8 @@ void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
   std::vector<abi::Site> sites;
   if (loaded)
     for (const arch::HookSite& site : loaded->module->sites_around(request.site - loaded->bias, request.hook))
-      sites.push_back({site.address + loaded->bias, site.recipe});
+      sites.push_back(
+          {site.address + loaded->bias, site.recipe, context_.values.flag_for(*loaded->module, site)});
   else
     sites.push_back({request.site, recipe_without_exit(context_.machine)});
   answer_.add_sites(sites);
@@ -128,7 +134,8 @@ void Process::apply_patches(uint64_t area) {
   arch::Patches patches = plan_->emit(loaded.bias, area, thunk_hook_);
   std::vector<abi::Site> sites;
   sites.reserve(patches.sites.size());
-  for (const arch::ThunkSite& site : patches.sites) sites.push_back({site.address, site.recipe});
+  for (const arch::ThunkSite& site : patches.sites)
+    sites.push_back({site.address, site.recipe, context_.values.flag_for(*loaded.module, site)});
   answer_.add_sites(sites);
   answer_.fill_area(area, patches.area);
   answer_.patch(patches.writes);

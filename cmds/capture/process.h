@@ -17,6 +17,7 @@ public:
   uint32_t slot() const { return slot_; }
   uint32_t pid() const { return pid_; }
   std::vector<Edge>& edges() { return space_.edges(); }
+  const AddressSpace& space() const { return space_; }
   Fibers& fibers() { return fibers_; }
 
   /// Takes all waiting messages. Returns the threads that they announce.

@@ -5,6 +5,7 @@
 #include "cmds/capture/local_system.h"
 #include "cmds/capture/remote/remote_system.h"
 #include "cmds/capture/signals.h"
+#include "cmds/capture/values.h"
 #include "utils/base/error.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
@@ -134,6 +135,7 @@ private:
     result.patch_summary = function_patches_.summary();
     for (const std::string& warning : function_patches_.warnings()) result.warnings.push_back(warning);
     std::vector<LastStack> stacks = agent_->last_stacks();
+    for (const std::string& warning : values_.warnings()) result.warnings.push_back(warning);
     std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
     constexpr size_t most_names = 20;
     if (const Culler* culler = context_.steering->culler()) result.culled_functions = culler->culled_count();
@@ -158,12 +160,18 @@ private:
   Clock clock_{*system_, choose_clock()};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
+  Values values_{{options_.values,
+                  options_.filters.syntax,
+                  {options_.symbol_paths, options_.program.sysroot},
+                  omissions_},
+                 program_.machine};
   Catalog catalog_{*system_, writer_, omissions_, selection_};
   FunctionPatches function_patches_{options_.patches, options_.filters.syntax, omissions_};
   PatchPolicy patches_{
       {options_.filters.library_calls, options_.nested_library_calls}, program_.path, function_patches_};
   Context context_{*system_, memory_,    clock_,   writer_,          omissions_,
-                   catalog_, selection_, patches_, program_.machine, !program_.emulator.empty()};
+                   catalog_, selection_, patches_, program_.machine, !program_.emulator.empty(),
+                   values_};
   Steering steering_{context_, options_.steering, options_.filters.starts_on};
   ControlSocket control_;
   std::optional<Agent> agent_;

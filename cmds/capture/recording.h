@@ -5,6 +5,7 @@
 #include "cmds/capture/patch_policy.h"
 #include "cmds/capture/steering_options.h"
 #include "cmds/capture/trace_file.h"
+#include "cmds/capture/value_options.h"
 #include "utils/abi/session.h"
 #include "utils/select/rules.h"
 
@@ -13,6 +14,7 @@ namespace tracer::capture {
 struct RecordOptions {
   ProgramOptions program;
   select::FilterOptions filters;
+  ValueOptions values;
   bool nested_library_calls = false;
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;

@@ -131,7 +131,7 @@ void StackTracker::return_to(const Found& found, uint64_t time) {
   close_down_to(index + 1, time, Ending::unwound);
 }
 
-void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time) {
+void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std::string_view arguments) {
   Edge& edge = edges_[number];
   Frame frame{frame_position(edge, position), number, edge.function};
   Start start = Start::same_run;
@@ -146,6 +146,7 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time) {
 
   if (edge.flags & abi::no_exit) {
     output_.enter(edge.function, time);
+    output_.attach(trace::format::arguments, time, arguments);
     return output_.leave(time, Ending::unknown);
   }
   const uint64_t gap = frames_.back().position - frame.position;
@@ -155,20 +156,22 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time) {
     edge.usual_gap = static_cast<uint32_t>(gap);
   }
   open(frame, start, time, Opening::called);
+  output_.attach(trace::format::arguments, time, arguments);
 }
 
-void StackTracker::leave(uint32_t number, uint64_t position, uint64_t time) {
+void StackTracker::leave(uint32_t number, uint64_t position, uint64_t time, const ResultOf& result_of) {
   Edge& edge = edges_[number];
   if (const auto returning = find({Goal::returning_call, edges_, number, position})) {
     return_to(*returning, time);
     edge.exit_offset = static_cast<int32_t>(position - frames_.back().position);
-    return close_with_tail_callers(time, Ending::returned);
+    return result_of ? close_with_results(time, result_of) : close_with_tail_callers(time, Ending::returned);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
   const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
   if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, position, time);
   if (edge.flags & returns_twice || (is_cyg && misses_calls_)) return;
   output_.enter(edge.function, time, unseen_opening_);
+  if (result_of) output_.attach(trace::format::result, time, result_of(edge.function));
   output_.leave(time);
 }
 
@@ -229,6 +232,13 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
 
 void StackTracker::close_with_tail_callers(uint64_t time, Ending ending) {
   close_down_to(frames_.size() - 1 - frames_.back().tail_depth, time, ending);
+}
+
+void StackTracker::close_with_results(uint64_t time, const ResultOf& result_of) {
+  for (uint32_t count = frames_.back().tail_depth + 1; count > 0; count--) {
+    output_.attach(trace::format::result, time, result_of(frames_.back().function));
+    close_down_to(frames_.size() - 1, time, Ending::returned);
+  }
 }
 
 void StackTracker::suspend_fiber(uint64_t time) {

@@ -54,8 +54,11 @@ public:
     return true;
   }
 
-  void enter(uint32_t edge, uint64_t position, uint64_t time);
-  void leave(uint32_t edge, uint64_t position, uint64_t time);
+  using ResultOf = std::function<std::string(trace::FunctionId)>;
+
+  void enter(uint32_t edge, uint64_t position, uint64_t time, std::string_view arguments = {});
+  /// `result_of` is asked for each call that returns here: after a tail call there are several.
+  void leave(uint32_t edge, uint64_t position, uint64_t time, const ResultOf& result_of = {});
   /// The thread is running at `position`. Returns false if no open call is near that.
   bool catch_up(uint64_t position, uint64_t time);
   /// An unwinder that runs at `position` has passed one traced call.
@@ -101,6 +104,7 @@ private:
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);
   void close_down_to(size_t count, uint64_t time, trace::Ending ending);
   void close_with_tail_callers(uint64_t time, trace::Ending ending);
+  void close_with_results(uint64_t time, const ResultOf& result_of);
   void suspend_fiber(uint64_t time);
 
   std::vector<Frame> frames_{1};

@@ -1,5 +1,6 @@
 #include "cmds/capture/thread.h"
 
+#include "cmds/capture/values.h"
 #include "utils/base/error.h"
 
 namespace tracer::capture {
@@ -125,10 +126,25 @@ void Thread::take_attachment(uint32_t data_words, uint64_t position, uint64_t ti
   }
   bytes.resize(size);
   cursor_ += data_words;
-  if (static_cast<abi::AttachmentKind>(header >> 32) == abi::AttachmentKind::request)
-    take_request(bytes, position, time);
-  if (static_cast<abi::AttachmentKind>(header >> 32) == abi::AttachmentKind::thread_name)
-    rename(bytes.substr(0, bytes.find('\0')));
+  const auto kind = static_cast<abi::AttachmentKind>(header >> 32);
+  if (kind == abi::AttachmentKind::request) take_request(bytes, position, time);
+  if (kind == abi::AttachmentKind::thread_name) rename(bytes.substr(0, bytes.find('\0')));
+  if (kind == abi::AttachmentKind::arguments || kind == abi::AttachmentKind::result)
+    take_values(kind, bytes, position, time);
+}
+
+void Thread::take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t position, uint64_t time) {
+  Values& values = context_.values;
+  const AddressSpace& space = process_->space();
+  const std::vector<Edge>& edges = process_->edges();
+  const auto header = values.load(kind, bytes);
+  if (!header || header->edge >= edges.size() || edges[header->edge].flags & undefined)
+    context_.undefined_calls += kind == abi::AttachmentKind::arguments;
+  else if (kind == abi::AttachmentKind::arguments)
+    tracker_.enter(header->edge, position, time, values.arguments(edges[header->edge].function, space));
+  else
+    tracker_.leave(header->edge, position, time,
+                   [&](trace::FunctionId function) { return values.result(function, space); });
 }
 
 void Thread::take_request(std::string_view bytes, uint64_t position, uint64_t time) {

@@ -55,6 +55,7 @@ private:
   void take(abi::Event event, uint64_t time);
   void take_attachment(uint32_t data_words, uint64_t position, uint64_t time);
   void take_request(std::string_view bytes, uint64_t position, uint64_t time);
+  void take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t position, uint64_t time);
   void rename(std::string name);
   void give_back_room();
 

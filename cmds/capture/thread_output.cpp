@@ -43,6 +43,7 @@ void ThreadOutput::leave_indirectly(uint64_t time, trace::Ending ending) {
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
+  if (text.empty()) return;
   time = time_to_write(time);
   with_sink(
       [&](auto& sink) { stage_ ? stage_->attach(sink, kind, time, text) : sink.attach(kind, time, text); });
@@ -51,7 +52,7 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
 void ThreadOutput::add_event(trace::FunctionId event, uint64_t start, uint64_t end,
                              std::string_view arguments) {
   enter_indirectly(event, start, trace::Opening::called);
-  if (!arguments.empty()) attach(trace::format::Attachment::arguments, start, arguments);
+  attach(trace::format::Attachment::arguments, start, arguments);
   leave_indirectly(end, trace::Ending::returned);
 }
 

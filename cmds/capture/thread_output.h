@@ -26,7 +26,7 @@ public:
     leave_indirectly(time, ending);
   }
 
-  /// Arguments right after `enter`, or a result right before `leave`.
+  /// Arguments right after `enter`, or a result right before `leave`. Empty text is left out.
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
   void add_event(trace::FunctionId event, uint64_t start, uint64_t end, std::string_view arguments = {});
 

@@ -19,7 +19,7 @@ mode_t type_of(const std::string& path) {
 
 } // namespace
 
-TraceFile::TraceFile(std::string path) : path_(std::move(path)) {
+TraceFile::TraceFile(std::string path, bool is_private) : path_(std::move(path)) {
   if (path_.empty()) fail("-d needs the path of a file");
   for (const std::string& taken : {path_, path_ + ".old"})
     if (type_of(taken) == S_IFDIR)
@@ -35,7 +35,7 @@ TraceFile::TraceFile(std::string path) : path_(std::move(path)) {
   const std::string folder = path_.substr(0, path_.rfind('/') + 1);
   const std::string draft = fmt::format("{}.tracer-{}.new", folder, getpid());
   unlink(draft.c_str());
-  fd_.reset(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  fd_.reset(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666));
   if (!fd_ && errno == ENOENT)
     fail("{} can't be written: there is no folder {}. Create it, or change -d", path_, folder);
   if (!fd_) fail("{} can't be written: {}. Name another place with -d", path_, errno_text(errno));

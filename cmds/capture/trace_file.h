@@ -8,7 +8,8 @@ namespace tracer::capture {
 class TraceFile {
 public:
   /// Fails if nothing can be written there. An earlier trace stays where it is until `take_its_place`.
-  explicit TraceFile(std::string path);
+  /// A private one is for its owner's eyes alone.
+  TraceFile(std::string path, bool is_private);
   /// Writes to a descriptor that is already open. `name` is for messages.
   TraceFile(Fd fd, std::string name) : path_(std::move(name)), fd_(std::move(fd)) {}
   ~TraceFile();

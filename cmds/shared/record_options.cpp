@@ -6,6 +6,7 @@
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/remote_options.h"
 #include "cmds/shared/steering_options.h"
+#include "cmds/shared/value_options.h"
 #include "utils/base/checked.h"
 #include "utils/base/text.h"
 
@@ -47,6 +48,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
   options.value("--sysroot", "DIR", record.program.sysroot, "Where an emulated program's libraries are");
   options.flag("-l,--nest-libcall", record.nested_library_calls,
                "Also record the library calls that libraries make");
+  declare_value_options(options, record.values);
   declare_patch_options(options, record);
   declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
@@ -67,9 +69,12 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
       fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
            errno_text(errno));
   check_remote_options(record.program.remote);
-  if (!record.program.remote.host.empty()) return capture::remote::deploy_program(record.program);
   check_steering_options(record);
-  return capture::examine_program(record.program);
+  capture::Program program = record.program.remote.host.empty()
+                                 ? capture::examine_program(record.program)
+                                 : capture::remote::deploy_program(record.program);
+  check_value_options(record.values, record.filters.syntax, program.machine);
+  return program;
 }
 
 capture::Outcome run_recording(const capture::Program& program, const capture::RecordOptions& record,

@@ -8,8 +8,8 @@ from .log import Step, Value
 from .model import Program
 from .values import scalars_of
 
-UNAVAILABLE = re.compile(r"\?|<[a-z ]+>")
-SCALAR = re.compile(r"""\"(?P<text>\w*)"|'(?P<letter>.)'|(?<![\w.])(?P<word>true|false|-?\d[\d.e+-]*)""")
+UNAVAILABLE = "?"
+SCALAR = re.compile(r"""\"(?P<text>\w*)"|'(?P<letter>.)'|(?<![\w.])(?P<word>\?|true|false|-?\d[\d.e+-]*)""")
 
 
 def _split(arguments: str) -> list[str]:
@@ -17,14 +17,18 @@ def _split(arguments: str) -> list[str]:
     return re.findall(r"(?:[^,{ ]|\{[^}]*\})(?:[^,{]|\{[^}]*\})*", arguments)
 
 
-def _parse(scalar: re.Match[str]) -> Value:
+def _parse(scalar: re.Match[str]) -> Value | None:
     if scalar["word"] is None:
         return ord(scalar["letter"]) if scalar["letter"] else scalar["text"].encode()
     word = {"false": "0", "true": "1"}.get(scalar["word"], scalar["word"])
+    if word == UNAVAILABLE:
+        return None
     return int(word) if word.lstrip("-").isdigit() else float(word)
 
 
-def _equal(logged: Value, shown: Value) -> bool:
+def _equal(logged: Value, shown: Value | None) -> bool:
+    if shown is None:  # One field of a struct.
+        return True
     if isinstance(logged, float) and not isinstance(shown, bytes):
         return math.isclose(logged, shown, rel_tol=1e-7)  # A float's shortest decimal form is not exact.
     return logged == shown
@@ -41,10 +45,10 @@ class ValueCheck:
         text = call.arguments if step.is_entry else call.result
         problem = f"{function.name} {'takes' if step.is_entry else 'returns'} {step.values}, not '{text}'"
         shown = [part for part in _split(text) if part != "..."]
-        assert len(shown) == len(types), problem
+        assert len(shown) == len(types) and (self._may_be_unavailable or UNAVAILABLE not in text), problem
         logged = iter(step.values)
         for part, type_ in zip(shown, types):
             expected = [next(logged) for _ in scalars_of("", type_)]
-            if not (self._may_be_unavailable and UNAVAILABLE.fullmatch(part)):
+            if part != UNAVAILABLE:
                 actual = list(map(_parse, SCALAR.finditer(part)))
                 assert len(actual) == len(expected) and all(map(_equal, expected, actual)), problem

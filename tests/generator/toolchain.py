@@ -31,10 +31,12 @@ class Toolchain:
         return not {"-O0", "-Copt-level=0"} & set(self.flags)
 
 
-def _c_flags(random: Random, target: Target, compiler: str, instrumented: bool) -> list[list[str]]:
+def _c_flags(random: Random, target: Target, compiler: str, instrumented: bool,
+             values: bool) -> list[list[str]]:
     """Groups of flags, from each of which one is drawn."""
     # gcc calls -finstrument-functions' exit hook while unwinding, so in C++ an exception looks like a return.
-    hooks = ["-pg"] * 3 + ["-finstrument-functions"] * (SUFFIXES[compiler] == "c")
+    # Its hooks get no values.
+    hooks = ["-pg"] * 3 + ["-finstrument-functions"] * (SUFFIXES[compiler] == "c" and not values)
     room, linkers = [""] * 3, ["", "", "-fuse-ld=gold"]
     if target == X86_64:
         hooks += ["-pg -mfentry"] * 2
@@ -57,13 +59,13 @@ def _rust_flags(instrumented: bool) -> list[list[str]]:
             ["", "", "-Crelocation-model=static"]]
 
 
-def choose(random: Random, target: Target, compiler: str, instrumented: bool, debug_info: bool) -> Toolchain:
+def choose(random: Random, target: Target, compiler: str, instrumented: bool, values: bool) -> Toolchain:
     if compiler == "rustc":
         groups = _rust_flags(instrumented)
     else:
-        groups = _c_flags(random, target, compiler, instrumented)
+        groups = _c_flags(random, target, compiler, instrumented, values)
     flags = " ".join(map(random.choice, groups)).split()
-    return Toolchain(target, compiler, flags + ["-g"] * debug_info)
+    return Toolchain(target, compiler, flags + ["-g"] * values)
 
 
 def build(program: Program, toolchain: Toolchain, folder: Path) -> Path:

@@ -53,21 +53,6 @@ void add_item(Rule& rule, std::string_view item) {
   rule.module = item;
 }
 
-/// A semicolon in brackets belongs to a name, as in Rust's `[T; N]`.
-std::vector<std::string_view> split_rules(std::string_view text) {
-  std::vector<std::string_view> parts;
-  size_t start = 0;
-  bool in_brackets = false;
-  for (size_t at = 0; at <= text.size(); ++at) {
-    if (at < text.size() && (text[at] == '[' || text[at] == ']')) in_brackets = text[at] == '[';
-    if (at < text.size() && (text[at] != ';' || in_brackets)) continue;
-    if (const auto part = trim(text.substr(start, at - start)); !part.empty()) parts.push_back(part);
-    start = at + 1;
-  }
-  if (parts.empty()) fail("the pattern is empty");
-  return parts;
-}
-
 Rule parse_rule(std::string_view option, std::string_view text, uint16_t implied) {
   if (implied == Actions::filter && text.starts_with('!'))
     return parse_rule(option, text.substr(1), Actions::notrace);
@@ -82,6 +67,21 @@ Rule parse_rule(std::string_view option, std::string_view text, uint16_t implied
 }
 
 } // namespace
+
+/// A semicolon in brackets belongs to a name, as in Rust's `[T; N]`.
+std::vector<std::string_view> split_rules(std::string_view text) {
+  std::vector<std::string_view> parts;
+  size_t start = 0;
+  bool in_brackets = false;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size() && (text[at] == '[' || text[at] == ']')) in_brackets = text[at] == '[';
+    if (at < text.size() && (text[at] != ';' || in_brackets)) continue;
+    if (const auto part = trim(text.substr(start, at - start)); !part.empty()) parts.push_back(part);
+    start = at + 1;
+  }
+  if (parts.empty()) fail("the pattern is empty");
+  return parts;
+}
 
 void Actions::add(const Actions& later) {
   flags |= later.flags;

@@ -58,6 +58,9 @@ struct FilterOptions {
   bool values = true; ///< Arguments and results.
 };
 
+/// At the semicolons. Fails if there is no rule.
+std::vector<std::string_view> split_rules(std::string_view text);
+
 /// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action or a module. `implied` are the flags that
 /// the option stands for; if there are none, each rule needs an action.
 std::vector<Rule> parse_rules(std::string_view option, std::string_view text, uint16_t implied);

@@ -6,15 +6,8 @@
 #include "utils/select/suggestions.h"
 
 namespace tracer::select {
-namespace {
 
 using trace::FunctionKind;
-
-bool is_in_module(const FunctionFacts& facts, const std::string& module) {
-  if (module.empty() || names_module(module, facts.module)) return true;
-  return facts.kind == FunctionKind::library_call &&
-         (lowercase(module) == "plt" || names_module(module, facts.library));
-}
 
 Pattern compile(const Rule& rule, Syntax syntax) {
   try {
@@ -24,7 +17,11 @@ Pattern compile(const Rule& rule, Syntax syntax) {
   }
 }
 
-} // namespace
+bool is_in_module(const FunctionFacts& facts, const std::string& module) {
+  if (module.empty() || names_module(module, facts.module)) return true;
+  return facts.kind == FunctionKind::library_call &&
+         (lowercase(module) == "plt" || names_module(module, facts.library));
+}
 
 Selection::Selection(const FilterOptions& options) : options_(options), tracing_(options.starts_on) {
   for (const Rule& rule : options.functions) {
@@ -87,13 +84,16 @@ bool Selection::is_active() const {
 
 bool Selection::affects_known_functions() const { return limits_every_function() || any_function_has_flags_; }
 
+std::string no_match(const Rule& rule, const std::vector<std::string>& names) {
+  const std::string place = rule.module.empty() ? "" : fmt::format(" in a module named '{}'", rule.module);
+  return fmt::format("{} '{}' matches no function that was called{}{}", rule.option, rule.pattern, place,
+                     suggest(rule.pattern, names));
+}
+
 std::vector<std::string> Selection::warnings() const {
   std::vector<std::string> sentences;
   for (const auto& [rule, pattern, matched] : function_rules_) {
-    if (matched) continue;
-    const std::string place = rule.module.empty() ? "" : fmt::format(" in a module named '{}'", rule.module);
-    sentences.push_back(fmt::format("{} '{}' matches no function that was called{}{}", rule.option,
-                                    rule.pattern, place, suggest(rule.pattern, names_)));
+    if (!matched) sentences.push_back(no_match(rule, names_));
   }
   for (const auto& [rule, pattern, matched] : location_rules_) {
     if (matched) continue;

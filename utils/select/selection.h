@@ -19,6 +19,13 @@ struct FunctionFacts {
   uint32_t size = 0;
 };
 
+/// Fails, naming the rule's option, if its pattern is not valid.
+Pattern compile(const Rule& rule, Syntax syntax);
+/// `module` is as a rule names it.
+bool is_in_module(const FunctionFacts& facts, const std::string& module);
+/// The warning for a rule that has matched none of these functions.
+std::string no_match(const Rule& rule, const std::vector<std::string>& names);
+
 /// The filters, worked out for each function. The `Stage`s of all threads share one.
 class Selection {
 public:

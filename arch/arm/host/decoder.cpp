@@ -8,13 +8,6 @@
 namespace tracer::arch::arm {
 namespace {
 
-Register general(int number) {
-  if (number >= ARM_REG_R0 && number <= ARM_REG_R12) return static_cast<Register>(number - ARM_REG_R0);
-  if (number == ARM_REG_SP) return sp;
-  if (number == ARM_REG_LR) return lr;
-  return number == ARM_REG_PC ? Register{pc} : no_register;
-}
-
 class Translator {
 public:
   Translator(const cs_insn& source, Disassembler::Access access, uint64_t address)
@@ -199,6 +192,13 @@ private:
 };
 
 } // namespace
+
+Register general(int number) {
+  if (number >= ARM_REG_R0 && number <= ARM_REG_R12) return static_cast<Register>(number - ARM_REG_R0);
+  if (number == ARM_REG_SP) return sp;
+  if (number == ARM_REG_LR) return lr;
+  return number == ARM_REG_PC ? Register{pc} : no_register;
+}
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
   if (address % 4 == 2) return std::nullopt;

@@ -7,6 +7,9 @@ namespace tracer::arch::arm {
 
 enum : Register { r0, r1, r2, r3, r7 = 7, fp = 11, ip, sp, lr, pc };
 
+/// The general register that has this number in Capstone.
+Register general(int number);
+
 /// ARM and Thumb.
 class Isa final : public InstructionSet {
 public:

@@ -7,30 +7,6 @@
 namespace tracer::arch::x86_64 {
 namespace {
 
-/// The general register that Capstone's number is all or a part of.
-Register general(unsigned number) {
-  static const auto table = [] {
-    constexpr x86_reg names[][5] = {{X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
-                                    {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
-                                    {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
-                                    {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
-                                    {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL},
-                                    {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL},
-                                    {X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL},
-                                    {X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL}};
-    std::array<Register, X86_REG_ENDING> registers{};
-    registers.fill(no_register);
-    for (Register i = 0; i < r8; i++) {
-      for (const x86_reg name : names[i]) registers[name] = i;
-      for (const x86_reg first : {X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B})
-        registers[first + i] = r8 + i;
-    }
-    registers[X86_REG_INVALID] = no_register;
-    return registers;
-  }();
-  return number < table.size() ? table[number] : no_register;
-}
-
 /// Capstone 4 lacks much of AVX-512. These instructions never branch, and their length follows a few rules.
 std::optional<Instruction> decode_vector(Bytes code, uint64_t address) {
   const auto byte = [&](size_t at) { return peek<uint8_t>(code, at); };
@@ -236,6 +212,29 @@ private:
 };
 
 } // namespace
+
+Register general(unsigned number) {
+  static const auto table = [] {
+    constexpr x86_reg names[][5] = {{X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH},
+                                    {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
+                                    {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
+                                    {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH},
+                                    {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL},
+                                    {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL},
+                                    {X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL},
+                                    {X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL}};
+    std::array<Register, X86_REG_ENDING> registers{};
+    registers.fill(no_register);
+    for (Register i = 0; i < r8; i++) {
+      for (const x86_reg name : names[i]) registers[name] = i;
+      for (const x86_reg first : {X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B})
+        registers[first + i] = r8 + i;
+    }
+    registers[X86_REG_INVALID] = no_register;
+    return registers;
+  }();
+  return number < table.size() ? table[number] : no_register;
+}
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
   constexpr uint8_t evex_prefix = 0x62;

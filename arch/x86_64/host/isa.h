@@ -9,6 +9,9 @@ enum : Register { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12,
 
 constexpr RegisterSet argument_registers = set_of(rdi, rsi, rdx, rcx, r8, r9);
 
+/// The general register that Capstone's number is all or a part of.
+Register general(unsigned number);
+
 class Isa final : public InstructionSet {
 public:
   const Convention& convention() const override;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "arch/host/value_tracker.h"
+#include "utils/values/signature.h"
+
+namespace tracer::arch {
+
+struct DescribedParameters {
+  std::vector<values::Value> values; ///< At the function's first instruction.
+  // As far as the code was followed.
+  RegisterSet arguments_used = 0;
+  std::set<Place> stack_used;
+};
+
+/// Finds parameters without a calling convention. DWARF says where one is at some point, often only once the
+/// prologue has stored it, and the code up to there says where it came from.
+DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rules,
+                                              const binary::Function& function, uint64_t hook_site,
+                                              std::span<const values::Parameter> parameters);
+
+} // namespace tracer::arch

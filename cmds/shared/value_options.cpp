@@ -1,0 +1,40 @@
+#include "cmds/shared/value_options.h"
+
+#include "arch/value_locator.h"
+#include "cmds/cli/command.h"
+#include "utils/select/selection.h"
+
+namespace tracer::cmds {
+
+using capture::ValueRule;
+
+void declare_value_options(cli::Options& options, capture::ValueOptions& values) {
+  const auto rules_for = [&values](ValueRule::Part part) {
+    return [&values, part](const std::string& text) {
+      for (ValueRule& rule : capture::parse_value_rules(part, text)) values.rules.push_back(std::move(rule));
+    };
+  };
+  options.section("Arguments and results");
+  options.flag("-a,--auto-args", values.all, "Record the arguments and results of all functions");
+  options.value("-A,--argument", "FUNC[@SPECS]", rules_for(ValueRule::Part::arguments),
+                "Record these functions' arguments, as in puts@arg1/s");
+  options.value("-R,--retval", "FUNC[@SPEC]", rules_for(ValueRule::Part::result),
+                "Record these functions' results, as in open@retval/i32");
+}
+
+void check_value_options(const capture::ValueOptions& values, select::Syntax syntax,
+                         binary::Machine machine) {
+  try {
+    for (const ValueRule& rule : values.rules) {
+      select::compile(rule.functions, syntax);
+      for (const values::Spec& spec : rule.specs)
+        if (!arch::can_place(spec, machine))
+          fail("{}: '{}' names a register or a size that {} doesn't have for values", rule.functions.option,
+               spec.text, machine_name(machine));
+    }
+  } catch (const Error& error) {
+    throw cli::UsageError(error.what());
+  }
+}
+
+} // namespace tracer::cmds

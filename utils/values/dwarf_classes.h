@@ -1,0 +1,18 @@
+// What DWARF's classes and structs mean beyond their members.
+#pragma once
+
+#include "utils/values/dwarf_entry.h"
+#include "utils/values/type.h"
+
+namespace tracer::values {
+
+/// Whether copying or destroying it runs code of its own, whatever its members and bases do.
+bool has_nontrivial_copy(const DwarfEntry& record);
+
+/// libstdc++'s std::string, which clang declares without describing it.
+bool is_cxx_string(const DwarfEntry& record);
+
+/// For std::string_view, and for Rust's `&str` and `String`.
+std::optional<CountedString> counted_string_in(std::string_view name, const Type& record);
+
+} // namespace tracer::values

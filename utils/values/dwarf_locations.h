@@ -1,0 +1,12 @@
+#pragma once
+
+#include "utils/values/dwarf_entry.h"
+#include "utils/values/signature.h"
+
+namespace tracer::values {
+
+/// Where a parameter of `size` bytes is in the first stretches of `function`, whose code is at `code`.
+std::vector<LocationRange> read_locations(const DwarfEntry& parameter, uint32_t size,
+                                          const DwarfEntry& function, binary::AddressRange code);
+
+} // namespace tracer::values
