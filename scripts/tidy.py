@@ -25,7 +25,7 @@ KEPT_FLAG = re.compile(r"-(std=|[IU]|D(?!_GLIBCXX)|W(all|extra)$"
 
 
 def flags_from_make() -> dict[str, set[Flags]]:
-    """The runtime's portable files have one set for each architecture."""
+    """The runtime's portable files have a set for each architecture. Other files are checked once."""
     plan = subprocess.run(["make", "--dry-run", "--always-make", "V=1", "UNITY=", "test-programs"], text=True,
                           env={**os.environ, "MAKEFLAGS": ""}, stdout=subprocess.PIPE, check=True).stdout
     flags: dict[str, set[Flags]] = defaultdict(set)
@@ -34,7 +34,8 @@ def flags_from_make() -> dict[str, set[Flags]]:
         target = [f"--target={command[1]}"] if command[1] else []
         for source in (word for word in words if word.endswith(".cpp")):
             flags[source].add((*target, *filter(KEPT_FLAG.match, words)))
-    return flags
+    return {source: {each for each in sets if "-ffreestanding" in each} or {min(sets, key=len)}
+            for source, sets in flags.items()}
 
 
 def check(sources: list[str], flags: Flags) -> str:

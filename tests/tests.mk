@@ -19,7 +19,8 @@ library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS))) \
   $(if $(filter host,$(1)),,$(BUILD)/sanitize/packaging/static_fmt.o)
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds) $(library)
 
-.PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards random bench fuzz lint
+.PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
+.PHONY: random bench fuzz lint
 .SECONDARY:
 
 test:
@@ -35,6 +36,9 @@ board-%:
 
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
 	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py
+
+test-exhaustive: all $(BUILD)/inspect board-arm-linux-gnueabihf board-aarch64-linux-gnu
+	@$(PYTEST) --exhaustive
 
 sanitized: $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
 

@@ -15,9 +15,10 @@ def marks(in_every_run):
 
 
 def is_sample(case):
-    """One build of each program, unless it makes so many calls that it takes a minute under emulation."""
-    calls = sum(int(count) for _, count in case.header.pairs("calls", "=") if count != "?")
-    return case.build == case.header.lines("build")[-1] and case.mode.name == "libcall" and calls < 100_000
+    """One build of each program, unless it may make so many calls that it is slow under emulation."""
+    counts = [count for _, count in case.header.pairs("calls", "=")]
+    is_short = "?" not in counts and sum(map(int, counts)) < 5000
+    return case.build == case.header.lines("build")[-1] and case.mode.name == "libcall" and is_short
 
 
 def case_parameters():
@@ -36,7 +37,7 @@ def test_case(kernel, case, boot, tmp_path):
 
 
 @pytest.mark.parametrize("kernel, target, seed", [
-    pytest.param(kernel, target, seed, marks=marks(kernel == "armhf" and seed < 3))
+    pytest.param(kernel, target, seed, marks=marks(kernel == "armhf" and seed == 1))
     for kernel, target in BOARDS for seed in range(1, 21)], ids=str)
 def test_random_program(kernel, target, seed, boot, tmp_path):
     tracer = GuestTracer(tmp_path, guest=boot(kernel), triple=target.triple)
