@@ -1,6 +1,8 @@
 #include "libmcount/sites.h"
 
 #include "libmcount/channel.h"
+#include "libmcount/code.h"
+#include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/session.h"
 
@@ -12,6 +14,14 @@ uint32_t site_buckets[bucket_count];
 namespace {
 constexpr Chains<Site> site_chains{sites, site_buckets};
 uint32_t last_site;
+
+/// Otherwise nearly every new function would cost its caller a page fault or two.
+void touch_buckets() {
+  constexpr int populate_write = 23; // MADV_POPULATE_WRITE, from Linux 5.14.
+  syscall(SYS_madvise, address_of(site_buckets) & -page_size, sizeof site_buckets, populate_write);
+  syscall(SYS_madvise, address_of(tracer_edge_buckets) & -page_size, sizeof site_buckets, populate_write);
+}
+
 } // namespace
 
 const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
@@ -28,6 +38,7 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
 void add_site(const abi::Site& site, const ProcessLock&) {
   const auto address = static_cast<uintptr_t>(site.address);
   if (last_site + 1 == max_sites || find_site(address)) return;
+  if (last_site == 0) touch_buckets();
   Site& entry = sites[++last_site];
   entry.address = address;
   entry.recipe = site.recipe;

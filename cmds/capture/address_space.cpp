@@ -1,6 +1,7 @@
 #include "cmds/capture/address_space.h"
 
 #include "utils/abi/ring.h"
+#include "utils/binary/canonical_plt.h"
 
 #include <algorithm>
 #include <utility>
@@ -16,6 +17,15 @@ const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
 }
 
 bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
+
+uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
+  const LoadedModule* program = space.module_at(address);
+  if (!program) return address;
+  const std::string_view name = function_behind_plt_entry(program->module->file(), address - program->bias);
+  const LoadedModule* provider = name.empty() ? nullptr : space.provider_of(name, *program->module);
+  const auto function = provider ? provider->module->file().exported_function(name) : std::nullopt;
+  return function ? function->address + provider->bias : address;
+}
 
 bool same_load(const LoadedModule& a, const LoadedModule& b) {
   return a.module == b.module && a.bias == b.bias;
@@ -113,7 +123,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const uint64_t code = site ? site->function + host->bias : message.site;
   edge.code = static_cast<CodeId>(code);
 
-  const uint64_t start = message.function ? message.function : code;
+  const uint64_t start = message.function ? behind_plt_entry(*this, message.function) : code;
   const LoadedModule* owner = module_at(start);
   const Module* module = owner ? owner->module : nullptr;
   const uint64_t address = start - (owner ? owner->bias : 0);

@@ -18,6 +18,8 @@ constexpr uint64_t parked_reach = 16 << 10;
 constexpr uint64_t root_reach = 2 << 10;
 constexpr uint64_t made_up_reach = 512;
 
+bool is_made_up(const Edge& edge) { return edge.flags & abi::made_up_return && !(edge.flags & abi::no_exit); }
+
 } // namespace
 
 std::span<const Frame> StackTracker::run(size_t number) const {
@@ -45,17 +47,24 @@ std::optional<StackTracker::Found> StackTracker::find(const FrameSearch& search)
   };
   for (size_t number = runs_.size(); number-- > 0;) consider(run(number), runs_[number], std::nullopt);
   // No other stack fits into so small a gap, so a parked frame there is left over from a dead fiber.
-  if (best && best->distance < made_up_reach) return best;
+  if (best && best->is_certain && best->distance < made_up_reach) return best;
   for (const auto& place : {fibers_.at_or_above(search.position()), fibers_.at_or_below(search.position())})
     if (place) consider(place->fiber->frames, 0, place->fiber);
   return best;
 }
 
+/// Whether a call from untraced code is on the stack of the frame that was found above it.
 bool StackTracker::is_near_enough(const Found& found, const Edge& edge) const {
   if (found.is_certain) return true;
-  if (edge.flags & abi::made_up_return && !(edge.flags & abi::no_exit)) return found.distance < made_up_reach;
-  if (fibers_.roots.contains(edge.return_address)) return found.distance < root_reach;
-  return found.distance < (found.parked ? parked_reach : usual_reach);
+  const bool is_root = fibers_.roots.contains(edge.return_address);
+  const bool is_innermost =
+      found.index + 1 == (found.parked ? (*found.parked)->frames.size() : frames_.size());
+  if (is_made_up(edge)) return !is_root && !found.parked && is_innermost && found.distance < made_up_reach;
+  if (found.parked) return !is_root && is_innermost && found.distance < parked_reach;
+  if (!is_root) return found.distance < usual_reach;
+  const bool reuses_fibers_stack = fiber_start_ && found.index >= fiber_start_ &&
+                                   edges_[frames_[fiber_start_].edge].return_address == edge.return_address;
+  return !reuses_fibers_stack && found.distance < root_reach;
 }
 
 bool StackTracker::is_on_own_stack(uint64_t position, uint64_t reach) const {
@@ -75,13 +84,13 @@ StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t pos
   }
   if (edge.flags & abi::no_exit && !is_on_own_stack(position, usual_reach)) return Start::new_run;
 
-  const bool is_made_up = edge.flags & abi::made_up_return && !(edge.flags & abi::no_exit);
   const uint64_t reach = fibers_.roots.contains(edge.return_address) ? 2 * parked_reach : usual_reach;
-  const bool is_own = !is_made_up && is_on_own_stack(position, reach);
+  const bool is_own = !is_made_up(edge) && is_on_own_stack(position, reach);
   const bool follows_own_frames = !runs_.empty() && fiber_start_ != 1;
   suspend_fiber(time);
   if (!is_own) {
-    if (follows_own_frames || position > stack_top_ || stack_top_ - position > 8 * usual_reach)
+    if (is_made_up(edge) || follows_own_frames || position > stack_top_ ||
+        stack_top_ - position > 8 * usual_reach)
       fibers_.roots.insert(edge.return_address);
     fibers_.forget_around(position);
     return Start::new_fiber;

@@ -59,6 +59,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
 capture::Program prepare_recording(const capture::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
+  check_steering_options(record);
   try {
     check_patch_options(record.patches, record.filters.syntax);
   } catch (const Error& error) {
@@ -69,7 +70,6 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
       fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
            errno_text(errno));
   check_remote_options(record.program.remote);
-  check_steering_options(record);
   capture::Program program = record.program.remote.host.empty()
                                  ? capture::examine_program(record.program)
                                  : capture::remote::deploy_program(record.program);

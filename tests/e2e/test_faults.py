@@ -86,7 +86,8 @@ def test_a_full_disk_is_named_and_the_program_runs_on(tracer):
         running.order("tick", 10 * MORE_THAN_A_RING)
         running.send("exit", 3)
         assert running.finish() == 125
-    assert "the disk that holds small/trace is full" in running.messages() and "status was 3" in running.messages()
+    assert "the disk that holds small/trace is full" in running.messages()
+    assert "status was 3" in running.messages()
 
 
 def test_a_file_size_limit_leaves_a_readable_trace(tracer):
@@ -109,8 +110,7 @@ def test_full_shared_memory_is_named_and_the_threads_run_on(tracer):
 def test_record_waits_for_a_daemon_and_says_so(tracer, interrupted):
     with recording(tracer) as running:
         running.order("daemon", 5)
-        wait_until(lambda: f"waiting for the processes that it left running (pid {running.pid})" in running.messages(),
-                   "the message")
+        wait_until(lambda: f"that it left running (pid {running.pid})" in running.messages(), "the message")
         running.order("tick", 7)
         if interrupted:
             running.recorder.send_signal(signal.SIGINT)

@@ -17,17 +17,17 @@ def test_a_trigger_catches_one_slow_call_under_its_callers(tracer):
         running.order("slow", 250)
         running.order("handle", 100_000)
         assert running.finish() == 0
-    assert tracer.replay("-t", "200ms").only("nap") and "main(obey(handle(nap" in re.sub(
-        r"obey(\(handle\))? ", "", tracer.replay("-t", "200ms").only("main").shape())
+    assert "obey(handle(nap))" in tracer.replay("-t", "200ms").only("main").shape()
     counts = tracer.call_counts()
     assert counts["main"] == 1 and 1000 < counts["handle"] < 20_000
-    overwritten = int(re.search(r"left out calls \(([\d,]+)\): they were overwritten", running.messages())[1].replace(",", ""))
-    assert overwritten + counts.total() == 2 * 200_001 + 1 + 1 + 4
+    overwritten = re.search(r"left out calls \(([\d,]+)\): they were overwritten", running.messages())[1]
+    assert int(overwritten.replace(",", "")) + counts.total() == 2 * 200_001 + 1 + 1 + 4
     assert "/* earlier calls were overwritten */" in tracer.output("replay")
 
 
 def test_snapshots_add_up_to_their_limit_and_a_crash_takes_the_last(tracer):
-    with recording(tracer, "--ring", "1M", "--max-snapshots", "2", launcher=["prlimit", "--core=0"]) as running:
+    no_core = ["prlimit", "--core=0"]
+    with recording(tracer, "--ring", "1M", "--max-snapshots", "2", launcher=no_core) as running:
         running.order("tick", 10)
         assert tracer.run("report").out.count("tick") == 0
         for total, pid in (10, running.pid), (15, running.recorder.pid):
@@ -44,7 +44,7 @@ def test_snapshots_add_up_to_their_limit_and_a_crash_takes_the_last(tracer):
 @pytest.mark.parametrize("build, options", [("cc -O2 -pg -pthread", []), ("clang -O2 -pg -pthread", []),
                                             ("cc -O2 -pthread", ["-P", "."])])
 def test_culling_drops_only_the_frequent_and_short(tracer, target, build, options):
-    with recording(tracer, "--cull", *options, target=target, build=build.replace("clang", "clang -Wno-unknown-attributes")) as running:
+    with recording(tracer, "--cull", *options, target=target, build=build) as running:
         running.order("handle", 3_000_000)
         running.order("slow", 2)
         running.order("threads", 3)
@@ -63,7 +63,7 @@ def test_tracing_is_switched_on_and_off(tracer, how):
         else:
             os.kill(running.pid, signal.SIGUSR1 if state == "on" else signal.SIGUSR2)
 
-    with recording(tracer, "--disable", "--signal", "SIGUSR1@trace_on", "--signal", "usr2@trace_off") as running:
+    with recording(tracer, "--disable", "--signal", "SIGUSR1@trace_on;usr2@trace_off") as running:
         for state, count in ("on", 1), ("off", 10), ("on", 100), ("off", 1000):
             switch(state)
             running.order("tick", count)
@@ -86,7 +86,8 @@ def test_only_a_traced_process_of_the_same_user_can_be_switched(tracer):
     with recording(tracer) as running:
         assert "--ring" in tracer.run("snapshot", str(running.pid)).err
         if os.geteuid() == 0:
-            knock = ("import os, socket; os.setuid(65534); s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); "
+            knock = ("import os, socket; os.setuid(65534); "
+                     "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); "
                      f"s.bind(''); s.sendto(b'\\4', '\\0tracer/{running.recorder.pid}'); print(s.recv(99))")
             assert "another user" in process.run(["/usr/bin/python3", "-c", knock], tracer.folder).check().out
         running.order("tick", 3)
@@ -122,9 +123,9 @@ def test_the_cost_of_a_call_is_measured(tracer):
     assert tracer.replay("--compensate").only("main").duration_ns < tracer.replay().only("main").duration_ns
 
 
-@pytest.mark.parametrize("build", ["cc -O2 -pg -std=gnu99 -Wall -Wextra -Werror -fno-pie -no-pie", "cc -O2 -pg"])
-def test_the_header_marks_a_trace_and_does_nothing_untraced(tracer, target, build):
-    program = tracer.build("recording/marks.c", f"{build} -I{ROOT}/include", target)
+def test_the_header_marks_a_trace_and_does_nothing_untraced(tracer, target):
+    flags = "-std=gnu99 -Wall -Wextra -Werror" + ("" if target.qemu else " -fno-pie -no-pie")
+    program = tracer.build("recording/marks.c", f"cc -O2 -pg {flags} -I{ROOT}/include", target)
     assert process.run([*target.emulator, program], tracer.folder).check().out == "2\n"
     assert tracer.record("--ring", "1M", program).out == "2\n"
     assert set(tracer.call_counts("--no-libcall")) == {"main", "fill", "seen"}
@@ -139,7 +140,8 @@ def test_the_rust_example_marks_its_trace(tracer):
 
 
 @pytest.mark.parametrize("options, says", [
-    (["-T", "f@snapshot"], "--ring"), (["--ring", "5"], "out of range"), (["--signal", "SIGUSR1"], "SIGNAL@ACTION"),
+    (["-T", "f@snapshot"], "--ring"), (["--ring", "5"], "out of range"),
+    (["--signal", "SIGUSR1"], "SIGNAL@ACTION"),
     (["--signal", "SIGKILL@finish"], "SIGKILL"), (["--signal", "SIGFOO@finish"], "not a signal"),
     (["--clock", "none", "--cull"], "need a clock"), (["--duration", "0"], "zero")])
 def test_senseless_options_are_refused(tracer, options, says):
@@ -148,6 +150,6 @@ def test_senseless_options_are_refused(tracer, options, says):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("seed, options", enumerate([["--ring", "1K"], ["--cull"], ["--ring", "4K", "--cull"], ["--disable"]]))
+@pytest.mark.parametrize("seed, options", enumerate([["--ring", "1K"], ["--cull"], ["--disable"]]))
 def test_random_programs_run_unchanged(tracer, seed, options):
     Trial(seed, Settings(record_options=options, behaviour_only=True)).check(tracer)

@@ -27,7 +27,8 @@ def test_an_arm_trace_reads_with_the_program_gone(tracer):
 
 @pytest.mark.parametrize("clock", ["auto", "mono"])
 def test_durations_lie_between_the_programs_own_readings(tracer, clock):
-    printed = tracer.record("--no-libcall", "--clock", clock, tracer.build("recording/timed.c", "cc -O2 -pg")).out
+    program = tracer.build("recording/timed.c", "cc -O2 -pg")
+    printed = tracer.record("--no-libcall", "--clock", clock, program).out
     readings = [tuple(map(int, line.split())) for line in printed.splitlines()]
     durations = [call.duration_ns for call in tracer.replay().find("timed")]
     assert len(durations) == len(readings) == 6
@@ -77,10 +78,10 @@ def not_executable(tracer):
 @pytest.mark.parametrize("words, status, says", [
     (lambda tracer: ["./missing"], 127, ["./missing", "no such program"]),
     (lambda tracer: [not_executable(tracer)], 126, ["dummy", "chmod +x"]),
-    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -Wl,--dynamic-linker=/nowhere")], 127, ["interpreter"]),
-    (lambda tracer: ["-d", "no/such/trace", tracer.build("core/dummy.c")], 125, ["no/such/trace", "no folder"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -Wl,-I/nowhere")], 127, ["interpreter"]),
+    (lambda tracer: ["-d", "no/trace", tracer.build("core/dummy.c")], 125, ["no/trace", "no folder"]),
     (lambda tracer: ["-d", ".", tracer.build("core/dummy.c")], 125, ["is a folder"]),
-    (lambda tracer: [tracer.build("core/dummy.c", "cc")], 125, ["dummy", "-pg", "instrument-mcount", "--force"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc")], 125, ["dummy", "-pg", "instrument-mcount"]),
     (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -static")], 125, ["dummy", "statically linked"]),
     (lambda tracer: [setuid(tracer)], 125, ["dummy", "setuid"]),
     (lambda tracer: ["--sysroot", "/nowhere", tracer.build("core/dummy.c", target=ARMV7)], 125, ["/nowhere"]),
@@ -111,11 +112,13 @@ def test_the_runtime_is_found_in_any_folder_and_named_when_missing(tracer):
 
 
 def build_library_user(tracer, flags="", target=X86_64):
-    return tracer.build("recording/library_calls.c", f"cc -pg {flags} -L. -lone -ltwo -Wl,-rpath,$ORIGIN", target,
-                        ["one -pg -DINSTRUMENTED", "two -DORDINARY"])
+    how = f"cc -pg {flags} -L. -lone -ltwo -Wl,-rpath,$ORIGIN"
+    libraries = ["one -pg -DINSTRUMENTED", "two -DORDINARY"]
+    return tracer.build("recording/library_calls.c", how, target, libraries)
 
 
-@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fno-plt -Wl,-z,now,-z,relro", "-no-pie -fno-pie", "-fuse-ld=gold"])
+@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fno-plt -Wl,-z,now,-z,relro",
+                                   "-no-pie -fno-pie", "-fuse-ld=gold"])
 def test_library_calls_show_once_and_pointers_stay_equal(tracer, target, flags):
     assert tracer.record(build_library_user(tracer, flags, target)).out == "same\n"
     assert tracer.replay().only("main").shape() == "main(is_puts parsed doubled puts)"

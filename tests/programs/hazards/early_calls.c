@@ -1,4 +1,5 @@
 // Hooks run in an IFUNC resolver, before the runtime is relocated, and in a constructor before the runtime's own.
+// arch: x86-64
 // lib: early -O2 -pg -DLIBRARY -Wl,-z,now
 // build: cc -O2 -pg -L. -learly -Wl,-rpath,$ORIGIN
 // out: 42

@@ -9,13 +9,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define TRACED __attribute__((noinline))
+#else
 #define TRACED __attribute__((noipa))
+#endif
 
 static jmp_buf target;
 static pthread_barrier_t all_started;
 static volatile int interrupts;
 
-TRACED void tick(void) {}
+TRACED void tick(void) { __asm__ volatile(""); }
 
 TRACED void nap(long milliseconds) { usleep(1000 * milliseconds); }
 
