@@ -37,7 +37,12 @@ public:
     if (top.position - position != edge.usual_gap || top.function != edge.usual_parent) return false;
     const uint32_t tail_depth = edge.flags & abi::tail_call ? top.tail_depth + 1 : 0;
     if (tail_depth > max_tail_depth) return false;
-    frames_.push_back({position, number, edge.function, tail_depth, false});
+    // Field by field: a copy of a temporary would stall on the stores that had just made it.
+    Frame& frame = frames_.emplace_back();
+    frame.position = position;
+    frame.edge = number;
+    frame.function = edge.function;
+    frame.tail_depth = tail_depth;
     output_.enter(edge.function, time);
     return true;
   }

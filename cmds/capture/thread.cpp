@@ -37,7 +37,7 @@ uint64_t Thread::next_time() {
 }
 
 /// The recorder's hot loop.
-void Thread::take_usual_events(uint64_t until, uint32_t end) {
+[[gnu::flatten]] void Thread::take_usual_events(uint64_t until, uint32_t end) {
   const std::span<const Edge> edges = process_->edges();
   const uint64_t* words = ring_.words;
   const uint64_t window_time = window_time_;

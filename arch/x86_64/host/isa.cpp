@@ -11,7 +11,8 @@ const Convention& Isa::convention() const {
                                    .results = set_of(rax, rdx),
                                    .call_clobbered = argument_registers | set_of(rax, r10, r11),
                                    .binding_clobbered = set_of(r10, r11),
-                                   .frame_bases = {rsp, rbp, r13, r10}};
+                                   // The runtime's assembly assumes rbp wherever that is a frame pointer.
+                                   .frame_bases = {rbp, rsp, r13, r10}};
   return system_v;
 }
 
