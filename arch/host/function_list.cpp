@@ -8,13 +8,6 @@
 namespace tracer::arch {
 namespace {
 
-bool is_in_plt(const binary::ElfFile& file, uint64_t address) {
-  return std::ranges::any_of(file.sections(), [&](const binary::Section& section) {
-    return section.executable && section.name.find("plt") != std::string_view::npos &&
-           section.addresses.contains(address);
-  });
-}
-
 /// ARM's table doesn't tell Thumb code from ARM code, but a call of the function does.
 void keep_those_with_known_mode(std::vector<binary::Function>& functions, const binary::ElfFile& file,
                                 const InstructionSet& isa) {
@@ -30,6 +23,13 @@ void keep_those_with_known_mode(std::vector<binary::Function>& functions, const 
 }
 
 } // namespace
+
+bool is_in_plt(const binary::ElfFile& file, uint64_t address) {
+  return std::ranges::any_of(file.sections(), [&](const binary::Section& section) {
+    return section.executable && section.name.find("plt") != std::string_view::npos &&
+           section.addresses.contains(address);
+  });
+}
 
 void scan_all_branches(const binary::ElfFile& file, const InstructionSet& isa, const BranchVisitor& visit) {
   for (const binary::AddressRange range : code_ranges(file))

@@ -5,6 +5,7 @@
 #include "arch/host/function_list.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tracer::arch {
 namespace {
@@ -72,21 +73,43 @@ private:
   /// In doubt, it is.
   bool is_real(const Branch& branch) {
     const uint64_t address = isa_.without_mode(branch.address);
+    if (is_in_plt(file_, address)) return false;
     const auto after = std::ranges::upper_bound(functions_, address, {}, &binary::Function::address);
     if (after == functions_.begin()) return true;
     const binary::Function& source = *std::prev(after);
     const bool is_known = source.range().contains(address) && !source.name.empty();
     if ((branch.address != address) != source.is_thumb) return !is_known;
-    if (source.is_thumb) return true; // The data in Thumb code would put a sweep out of step.
+    if (source.is_thumb) return !is_known_otherwise(source, branch.address);
 
     // The scans go upwards, so the sweep seldom has to start again.
     if (swept_ < entry_of(source) || swept_ > branch.address) swept_ = entry_of(source);
     while (true) {
       const auto next = isa_.decode(file_.bytes_at(isa_.without_mode(swept_)), swept_);
-      if (!next) return true;
+      if (!next || steps_left_ == 0) return true;
+      steps_left_--;
       if (next->end() > branch.address) return swept_ == branch.address || next->target == branch.target;
       swept_ = next->end();
     }
+  }
+
+  /// The data in Thumb code would put a sweep out of step. This follows the flow, and tells whether it shows
+  /// `address` to be a literal or an instruction's second half.
+  bool is_known_otherwise(const binary::Function& source, uint64_t address) {
+    CodeReader code(file_, isa_);
+    std::set<uint64_t> starts, others;
+    for (std::vector<uint64_t> pending{entry_of(source)}; !pending.empty() && steps_left_ > 0;
+         steps_left_--) {
+      const uint64_t at = pending.back();
+      pending.pop_back();
+      const Instruction* next = source.range().contains(at) && !others.contains(at) ? code.at(at) : nullptr;
+      if (next == nullptr || !starts.insert(at).second) continue;
+      if (next->size == 4) others.insert(at + 2);
+      if (next->operand && next->operations.back().kind == Operation::load)
+        for (const uint64_t half : {1U, 3U}) others.insert(*next->operand + half);
+      if (next->flow == Flow::jump && next->target) pending.push_back(*next->target);
+      if (next->falls_through()) pending.push_back(next->end());
+    }
+    return others.contains(address) && !starts.contains(address);
   }
 
   std::span<EntryPatch> patches_;
@@ -94,6 +117,8 @@ private:
   const binary::ElfFile& file_;
   InstructionSet& isa_;
   uint64_t swept_ = 0;
+  size_t steps_left_ =
+      4 * file_.image().size(); ///< Keeps a file that is full of lookalikes from taking long.
 };
 
 } // namespace
