@@ -138,7 +138,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
                                      ? "its return address is signed in a way that we can't undo"
                                      : site->reason;
   catalog_->note_missing_exits(edge.function, cause,
-                               site && !is_named ? "record the unstripped program" : "");
+                               site && !is_named ? "give record the unstripped copy with --with-syms" : "");
 }
 
 void AddressSpace::keep_edges(uint32_t count) {

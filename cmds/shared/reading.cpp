@@ -21,7 +21,7 @@ void declare_naming_options(cli::Options& options, analysis::NamingOptions& nami
   options.flag("--libname", naming.library_names, "Add the library's name to each library call");
   options.flag("--srcline", naming.source_lines, "Show the file and line of each function");
   options.value("--with-syms", "PATH", naming.symbol_paths,
-                "A file or folder that has the debug information");
+                "An unstripped copy or a debug file, or a folder of them");
 }
 
 void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
@@ -45,6 +45,8 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   declare_call_kind_options(options, reading.view.filters);
   options.off_flag("--no-args", reading.view.filters.values, "Leave out arguments and results");
   declare_naming_options(options, reading.view.naming);
+  options.value("--sysroot", "DIR", reading.view.naming.sysroot,
+                "Look for the traced machine's files below this folder");
 }
 
 std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading) {

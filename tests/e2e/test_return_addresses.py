@@ -47,7 +47,8 @@ def frame_rules(program, target):
     rules = {}
     for start, body in re.findall(r"FDE .* pc=(\w+)\.\..*\n((?:.+\n)*)", table):
         header, *rows = [line.split() for line in re.sub(r" \(\w+\)", "", body).splitlines()] or [[]]
-        rules[int(start, 16)] = [(int(row[0], 16), row[1], dict(zip(header, row)).get("ra", "u")) for row in rows]
+        rules[int(start, 16)] = [
+            (int(row[0], 16), row[1], dict(zip(header, row)).get("ra", "u")) for row in rows]
     return rules
 
 
@@ -103,7 +104,7 @@ def stripped_sites(program, target, *options):
 
 
 @pytest.mark.parametrize("how", ["cc -O0", "cc -O2", "clang -O0", "clang -O2", "clang -O2 -fuse-ld=lld"])
-@pytest.mark.parametrize("options", [(), ("-R", ".eh_frame", "-R", ".ARM.exidx")], ids=["tables", "no tables"])
+@pytest.mark.parametrize("options", [(), ("-R", ".eh_frame", "-R", ".ARM.exidx")], ids=["tables", "bare"])
 def test_stripping_changes_no_slot(target, how, options, tmp_path):
     program = build(PROLOGUES, tmp_path, f"{how} -g -pg", target)
     assert len(hook_sites(program)) == 18
@@ -127,7 +128,8 @@ def test_a_copied_return_address_is_not_taken_for_the_real_one(tmp_path):
                                       ("clang -march=armv8.3-a -mbranch-protection=pac-ret+b-key", KEY_B)])
 def test_signed_return_addresses_name_their_key(how, key, tmp_path):
     program = build(PROLOGUES, tmp_path, f"{how} -O2 -pg", AARCH64)
-    assert {site.flags for site in hook_sites(program) + stripped_sites(program, AARCH64, "-R", ".eh_frame")} == {key}
+    sites = hook_sites(program) + stripped_sites(program, AARCH64, "-R", ".eh_frame")
+    assert {site.flags for site in sites} == {key}
 
 
 def test_the_frame_is_followed_through_a_probing_loop(tmp_path):

@@ -1,5 +1,6 @@
 #include "utils/analysis/functions.h"
 
+#include "utils/analysis/late_names.h"
 #include "utils/base/error.h"
 #include "utils/base/text.h"
 #include "utils/binary/source_lines.h"
@@ -29,8 +30,8 @@ bool has_library(const trace::FunctionInfo& function) {
 Functions::Functions(const trace::Catalog& catalog, const NamingOptions& options, bool needs_sources)
     : catalog_(catalog), library_names_(options.library_names), sources_(catalog.functions.size()) {
   names_.reserve(catalog.functions.size());
-  for (const trace::FunctionInfo& function : catalog.functions)
-    names_.push_back(make_name(function, options));
+  renamed_ = name_stripped_functions(catalog, {options.symbol_paths, options.sysroot}, warnings_);
+  for (FunctionId id = 0; id < catalog.functions.size(); ++id) names_.push_back(make_name(info(id), options));
   if (needs_sources || options.source_lines) find_sources(options);
 }
 
@@ -65,7 +66,8 @@ void Functions::find_sources(const NamingOptions& options) {
 
 void Functions::read_sources(const trace::Module& module, const std::vector<FunctionId>& functions,
                              const NamingOptions& options) {
-  const auto found = binary::find_debug_file({module.path, module.build_id}, {options.symbol_paths, ""});
+  const auto found =
+      binary::find_debug_file({module.path, module.build_id}, {options.symbol_paths, options.sysroot});
   if (!found.refusals.empty()) fail("{}", join(found.refusals, "; "));
   if (!found.file)
     fail("found no debug information; build it with -g, or name a copy that has it with --with-syms");

@@ -11,7 +11,8 @@ struct NamingOptions {
   bool library_names = false; ///< `puts@libc.so.6`.
   bool source_lines = false;
   bool across_builds = false;                 ///< Leave out what changes from build to build: Rust's hashes.
-  std::vector<std::string> symbol_paths = {}; ///< Where else to look for debug information.
+  std::vector<std::string> symbol_paths = {}; ///< Where else to look for symbols and debug information.
+  std::string sysroot = {};
 };
 
 struct SourceLocation {
@@ -39,17 +40,20 @@ public:
   bool is_off_cpu(trace::FunctionId id) const;
   select::FunctionFacts facts(trace::FunctionId id) const;
 
-  /// Why source locations are missing.
+  /// Why names or source locations are missing.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:
-  const trace::FunctionInfo& info(trace::FunctionId id) const { return catalog_.functions[id]; }
+  const trace::FunctionInfo& info(trace::FunctionId id) const {
+    return renamed_.empty() ? catalog_.functions[id] : renamed_[id];
+  }
   std::string make_name(const trace::FunctionInfo& function, const NamingOptions& options) const;
   void find_sources(const NamingOptions& options);
   void read_sources(const trace::Module& module, const std::vector<trace::FunctionId>& functions,
                     const NamingOptions& options);
 
   const trace::Catalog& catalog_;
+  std::vector<trace::FunctionInfo> renamed_; ///< Empty unless symbols were found that the trace lacks.
   bool library_names_;
   std::vector<std::string> names_;
   std::vector<SourceLocation> sources_;
