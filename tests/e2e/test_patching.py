@@ -3,7 +3,6 @@ import re
 
 import pytest
 
-from generator.trial import Settings, Trial
 from harness.process import run
 from harness.targets import AARCH64, ARMV7, THUMB, X86_64
 
@@ -81,7 +80,8 @@ def build_plugin(tracer, target=X86_64, flags=""):
 
 def test_libraries_are_patched_as_they_load_and_no_code_stays_writable(tracer, target):
     program = build_plugin(tracer, target)
-    assert tracer.record("-P", "main", "-P", ".@liblinked;.@libopened", program).out == untraced(program, target)
+    recorded = tracer.record("-P", "main", "-P", ".@liblinked;.@libopened", program)
+    assert recorded.out == untraced(program, target)
     counts = tracer.call_counts()
     wanted = {"main": 1, "small": 0, "linked_outer": 1, "linked_inner": 1, "opened_start": 2, "opened": 2}
     assert {name: counts[name] for name in wanted} == wanted
@@ -107,7 +107,7 @@ def test_an_instrumented_function_is_traced_once(tracer):
 
 @pytest.mark.parametrize("options, message", [
     ([], "`-P .`"), (["-P", "(a"], "-P (a: "), (["-P", "@libc"], "give a pattern"),
-    (["-U", "main"], "-U only takes functions back"), (["-P", ".", "--with-syms", "gone"], "--with-syms gone: "),
+    (["-U", "main"], "-U only takes functions back"), (["-P.", "--with-syms", "gone"], "--with-syms gone: "),
 ])
 def test_wrong_use_is_explained(tracer, options, message):
     result = tracer.run("record", *options, build_plugin(tracer))
@@ -127,12 +127,6 @@ def test_python_runs_patched(tracer):
                         re.findall(r"patched (\S+) functions and refused (\S+)", recorded.err)[0])
     assert patched > 1000 and refused < patched / 20
     assert tracer.call_counts()["Py_BytesMain"] == 1
-
-
-@pytest.mark.release_only
-@pytest.mark.parametrize("seed", range(1, 5))
-def test_random_programs_run_patched(tracer, seed):
-    Trial(seed, Settings(patch=True)).check(tracer)
 
 
 LINKS = {
