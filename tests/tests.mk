@@ -108,9 +108,13 @@ $(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,
 $(BUILD)/sanitize/%_fuzzer: $(BUILD)/sanitize/tests/fuzz/%_fuzzer.o $(call library,sanitize)
 	$(link_sanitized) -fsanitize=fuzzer
 
+compile_fuzzed = $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+
+$(BUILD)/fuzz/%.units: $$(call sources_in,$$*)
+	$(compile_units) $(compile_fuzzed)
+
 $(BUILD)/fuzz/%.o: %.cpp
-	$(call step,CXX) $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link \
-	  -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION -c -o $@ $<
+	$(call step,CXX) $(compile_fuzzed) -c -o $@ $<
 
 $(BUILD)/fuzz/%_fuzzer: $(BUILD)/fuzz/tests/fuzz/%_fuzzer.o $(call library,fuzz)
 	$(link_sanitized) -fsanitize=fuzzer

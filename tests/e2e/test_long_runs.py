@@ -9,6 +9,7 @@ from generator.trial import Settings, Trial
 from harness import process
 from harness.live import recording, wait_until
 from harness.paths import ROOT
+from harness.targets import X86_64
 
 
 def test_a_trigger_catches_one_slow_call_under_its_callers(tracer):
@@ -153,3 +154,13 @@ def test_senseless_options_are_refused(tracer, options, says):
 @pytest.mark.parametrize("seed, options", enumerate([["--ring", "1K"], ["--cull"], ["--disable"]]))
 def test_random_programs_run_unchanged(tracer, seed, options):
     Trial(seed, Settings(record_options=options, behaviour_only=True)).check(tracer)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("seed", [1, 2, 3, *(pytest.param(seed, marks=pytest.mark.exhaustive)
+                                             for seed in range(4, 30))])
+def test_random_programs_run_unchanged_while_tracing_flickers(tracer, seed, monkeypatch):
+    headers = f"-I{ROOT}/include"
+    tracer.build("recording/flicker.c", f"cc {headers}", libraries=[f"flicker -DLIBRARY {headers}"])
+    monkeypatch.setenv("LD_PRELOAD", str(tracer.folder / "libflicker.so"))
+    Trial(seed, Settings(targets=[X86_64], record_options=["--disable"], behaviour_only=True)).check(tracer)
