@@ -5,6 +5,8 @@
 #include "cmds/shared/reading.h"
 #include "utils/base/pager.h"
 
+#include <algorithm>
+
 namespace tracer::cmds {
 namespace {
 
@@ -49,6 +51,7 @@ class Graph : public cli::Command {
     } catch (const Error& error) {
       throw cli::UsageError(fmt::format("--output-fields: {}", error.what()));
     }
+    std::ranges::sort(style.fields); // As in uftrace, whatever order they were typed in.
     if (sort_key_)
       style.order = [key = sort_key_](const GraphNode& a, const GraphNode& b) { return a.*key > b.*key; };
     return style;

@@ -13,7 +13,7 @@ fill_once() {
   (
     flock 9 # Parallel tests may all get here at once.
     [ ! -e "$cache/ready" ] || exit 0
-    echo "Downloading Debian packages into $cache" >&2
+    echo "Downloading packages into $cache" >&2
     "$2" >&2
     touch "$cache/ready"
   ) 9>"$cache/lock"

@@ -3,6 +3,8 @@
 
 #include "utils/analysis/slowest.h"
 #include "utils/base/file.h"
+#include "utils/render/exports/exports.h"
+#include "utils/render/graph.h"
 #include "utils/render/info.h"
 #include "utils/render/replay.h"
 #include "utils/render/report.h"
@@ -32,6 +34,22 @@ inline void check_events(trace::EventReader& reader, const trace::Catalog& catal
   require(depth == 0);
 }
 
+inline void exercise_graphs(analysis::TraceView& view, Output& out) {
+  using namespace render;
+  const GraphStyle style{{GraphField::total, GraphField::self, GraphField::id}, {}};
+  const analysis::CallGraph graph = build_call_graph(view);
+  std::vector<bool> odd_functions;
+  for (size_t id = 0; id < view.functions().size(); ++id) odd_functions.push_back(id % 2 == 1);
+  print_call_graph(view, graph, style, out, true);
+  print_function_graph(view, graph, outermost_nodes(graph, odd_functions), style, out, false);
+  print_task_graph(view, gather_statistics(view, analysis::Grouping::thread, false), style, out, true);
+
+  write_folded_stacks(view, out, 10);
+  for (const auto write : {write_raw_events, write_json_lines, write_chrome, write_perfetto, write_speedscope,
+                           write_flame_graph_svg, write_callgrind, write_graphviz, write_mermaid})
+    write(view, out);
+}
+
 inline void exercise(analysis::TraceView& view) {
   for (const trace::ThreadId thread : view.threads()) check_events(*view.read(thread), view.catalog());
 
@@ -57,6 +75,7 @@ inline void exercise(analysis::TraceView& view) {
         grouping == analysis::Grouping::thread ? render::TableFormat::text : render::TableFormat::json;
     render::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
   }
+  exercise_graphs(view, out);
   view.take_warnings();
 }
 

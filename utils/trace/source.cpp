@@ -1,6 +1,7 @@
 #include "utils/trace/source.h"
 
 #include "utils/base/error.h"
+#include "utils/base/file.h"
 #include "utils/trace/thread_reader.h"
 #include "utils/trace/uftrace/convert.h"
 
@@ -52,7 +53,8 @@ private:
 std::unique_ptr<Source> open_source(const std::string& path) {
   struct stat status = {};
   if (path != "-" && stat(path.c_str(), &status) != 0 && errno == ENOENT)
-    fail("there is no trace at {}; make one with `tracer record PROGRAM`, or name another with -d", path);
+    fail("there is no trace at {}; make one with `tracer record PROGRAM`, or name another with -d{}", path,
+         is_regular_file("uftrace.data/info") ? ", as in `-d uftrace.data`" : "");
   if (S_ISDIR(status.st_mode)) return std::make_unique<FileSource>(uftrace::convert(path), path);
   return std::make_unique<FileSource>(file_input(path), path);
 }

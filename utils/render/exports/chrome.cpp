@@ -2,6 +2,7 @@
 
 #include "utils/base/text.h"
 #include "utils/base/version.h"
+#include "utils/render/exports/counters.h"
 #include "utils/render/exports/exports.h"
 #include "utils/render/exports/numbers.h"
 #include "utils/render/exports/states.h"
@@ -19,17 +20,18 @@ using analysis::Call;
 class ChromeWriter {
 public:
   ChromeWriter(const analysis::TraceView& view, Output& out)
-      : catalog_(view.catalog()), out_(out),
+      : view_(view), out_(out),
         names_(view, [&view](auto function) { return json_string(function_label(view, function)); }) {}
 
   void start_thread(trace::ThreadId id) {
-    const trace::Thread& thread = catalog_.threads[id];
+    const trace::Thread& thread = view_.catalog().threads[id];
     const auto middle = [&](std::string_view phase) {
       return fmt::format(R"(,"ph":{},"pid":{},"tid":{},"name":)", phase, thread.pid, thread.tid);
     };
     begin_ = middle(R"("B")");
     end_ = middle(R"("E")");
     instant_ = middle(R"("i","s":"t")");
+    counter_ = middle(R"("C")");
     const auto write_name = [&](std::string_view kind) {
       out_.print(R"({}{{"ts":0{}"{}_name","args":{{"name":{}}}}})", std::exchange(separator_, ",\n"),
                  middle(R"("M")"), kind, json_string(fmt::format("[{}] {}", thread.tid, thread.name)));
@@ -39,10 +41,16 @@ public:
   }
 
   void begin(const Call& call, std::string_view arguments) { write_start(call, begin_, arguments); }
-  void instant(const Call& call, std::string_view arguments) { write_start(call, instant_, arguments); }
+
+  void instant(const Call& call, std::string_view arguments) {
+    const auto sample = as_counter_sample(view_.functions().name(call.function), arguments);
+    if (!sample) return write_start(call, instant_, arguments);
+    open_event(call.start, counter_, json_string(sample->name));
+    out_.print(R"(,"args":{{"value":{}}}}})", sample->value);
+  }
 
   void end(const Call& call, std::string_view result) {
-    open_event(call.end, end_, call.function);
+    open_event(call.end, end_, names_[call.function]);
     if (!result.empty()) add_argument("retval", result);
     if (call.ending != trace::Ending::returned) add_argument("ending", keyword(call.ending));
     close_event();
@@ -50,17 +58,17 @@ public:
 
 private:
   void write_start(const Call& call, std::string_view middle, std::string_view arguments) {
-    open_event(call.start, middle, call.function);
+    open_event(call.start, middle, names_[call.function]);
     if (!arguments.empty()) add_argument("arguments", fmt::format("({})", arguments));
     if (call.opening != trace::Opening::called) add_argument("opening", keyword(call.opening));
     close_event();
   }
 
-  void open_event(uint64_t time, std::string_view middle, trace::FunctionId function) {
+  void open_event(uint64_t time, std::string_view middle, std::string_view name) {
     out_.write(",\n{\"ts\":");
     microseconds_.write(out_, time);
     out_.write(middle);
-    out_.write(names_[function]);
+    out_.write(name);
   }
 
   void add_argument(std::string_view key, std::string_view value) {
@@ -73,7 +81,7 @@ private:
     out_.put('}');
   }
 
-  const trace::Catalog& catalog_;
+  const analysis::TraceView& view_;
   Output& out_;
   FunctionTexts names_;
   TimeWriter microseconds_{3};
@@ -83,6 +91,7 @@ private:
   std::string begin_;
   std::string end_;
   std::string instant_;
+  std::string counter_;
 };
 
 } // namespace

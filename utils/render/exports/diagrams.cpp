@@ -38,17 +38,24 @@ std::string dot_escaped(std::string_view text) {
   return escaped;
 }
 
-/// Labels are HTML and Markdown, so all punctuation that means something in either becomes an entity.
 std::string mermaid_escaped(std::string_view text) {
-  constexpr std::string_view special = "\"#$%&*;<>[\\]_`{|}~";
+  constexpr std::string_view special = "\"#%&<>`";
   std::string escaped;
   for (const char character : text) {
-    if (special.find(character) == std::string_view::npos)
-      escaped += character;
-    else
+    if (special.find(character) != std::string_view::npos)
       escaped += fmt::format("#{};", static_cast<int>(character));
+    else if (character == '$') // Two in a row start a formula, even as entities.
+      escaped += "$<wbr>";
+    else
+      escaped += character;
   }
   return escaped;
+}
+
+/// Outside a block of HTML, Mermaid would read a name such as `__init__` as Markdown.
+std::string mermaid_label(std::string_view name, std::string_view numbers = "") {
+  return fmt::format(R"("<div>{}{}{}</div>")", mermaid_escaped(box_title(name)),
+                     numbers.empty() ? "" : "<br>", numbers);
 }
 
 } // namespace
@@ -87,11 +94,11 @@ void write_mermaid(analysis::TraceView& view, Output& out) {
     edge_count += edges.size();
   };
 
-  out.print("flowchart TB\n  program([\"{}\"]);\n", mermaid_escaped(box_title(program_name(view.catalog()))));
+  out.print("flowchart TB\n  program([{}]);\n", mermaid_label(program_name(view.catalog())));
   write_edges("program", graph.outermost);
   for (const FunctionNode& node : graph.functions) {
-    out.print("  f{}[\"{}<br>{}\"];\n", node.function,
-              mermaid_escaped(box_title(function_label(view, node.function))), box_numbers(node));
+    out.print("  f{}[{}];\n", node.function,
+              mermaid_label(function_label(view, node.function), box_numbers(node)));
     write_edges(fmt::format("f{}", node.function), node.callees);
   }
   if (edge_count > most_edges_by_default)

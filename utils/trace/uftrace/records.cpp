@@ -30,7 +30,7 @@ std::optional<Record> RecordReader::next() {
 bool RecordReader::skip_data(std::optional<size_t> expected_size) {
   for (size_t size = 0;; size += alignment) {
     const std::optional<Record> record = peek();
-    if (size == expected_size && (!record || record->is_valid())) return true;
+    if (size == expected_size && (!record || could_come_next(*record))) return true;
     if (record && is_surely_a_call(*record)) return false;
     const size_t step = file_.peek(alignment).size();
     if (step == 0) return false;
@@ -38,11 +38,16 @@ bool RecordReader::skip_data(std::optional<size_t> expected_size) {
   }
 }
 
-/// Three bits of magic are too few to tell a record from data, but a fitting time and address are enough.
+/// Three bits of magic are too few to tell a record from data, so its time must fit too.
+bool RecordReader::could_come_next(const Record& record) const {
+  constexpr uint64_t year = uint64_t{365} * 24 * 3600 * 1'000'000'000;
+  const bool has_no_time = record.type() == Record::Type::lost && record.time == 0;
+  return record.is_valid() && (has_no_time || last_time_ == 0 || record.time - last_time_ < year);
+}
+
 bool RecordReader::is_surely_a_call(const Record& record) const {
-  constexpr uint64_t month = uint64_t{30} * 24 * 3600 * 1'000'000'000;
   const bool is_call = record.type() == Record::Type::entry || record.type() == Record::Type::exit;
-  return record.is_valid() && is_call && (last_time_ == 0 || record.time - last_time_ < month) &&
+  return is_call && could_come_next(record) &&
          process_.image_at(record.time).find(record.address(), record.time);
 }
 

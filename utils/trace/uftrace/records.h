@@ -39,6 +39,7 @@ public:
 
 private:
   std::optional<Record> peek();
+  bool could_come_next(const Record& record) const;
   bool is_surely_a_call(const Record& record) const;
 
   Window file_;
