@@ -48,7 +48,8 @@ HOST_OBJECTS := $(BUILD)/host/cmds/main.o $(call objects,host,$(HOST_FOLDERS))
 .PHONY: all demo clean
 .DEFAULT_GOAL := all
 TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
-all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner
+all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner \
+  $(BUILD)/lib/tracer/gdb_stubs.py
 
 $(BUILD)/tracer: $(HOST_OBJECTS) $(if $(findstring clang,$(CXX)),$(STATIC_FMT))
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
@@ -57,6 +58,9 @@ $(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
 
 $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
+	$(call step,COPY) cp $< $@
+
+$(BUILD)/lib/tracer/%.py: cmds/capture/%.py
 	$(call step,COPY) cp $< $@
 
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)

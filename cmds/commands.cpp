@@ -12,6 +12,7 @@ cli::CommandInfo graph_command();
 cli::CommandInfo tui_command();
 cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
+cli::CommandInfo doctor_command();
 cli::CommandInfo on_command();
 cli::CommandInfo off_command();
 cli::CommandInfo snapshot_command();
@@ -27,6 +28,7 @@ std::vector<cli::CommandInfo> all_commands() {
       graph_command(), tui_command(),
       dump_command(),
       info_command(),
+      doctor_command(),
       on_command(),
       off_command(),
       snapshot_command(),

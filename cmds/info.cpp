@@ -16,6 +16,7 @@ class Info : public cli::Command {
     options.flag("--symbols", list_symbols, "List the functions instead");
     declare_call_kind_options(options, reading_.view.filters);
     declare_naming_options(options, reading_.view.naming);
+    declare_symbol_options(options, reading_.view.naming.symbol_paths, reading_.view.naming.sysroot);
   }
 
   int run(const Display& display) override {

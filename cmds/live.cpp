@@ -43,7 +43,8 @@ class Live : public cli::Command {
   }
 
   int run(const Display& display) override {
-    record_.symbol_paths = reading_.view.naming.symbol_paths;
+    reading_.view.naming.symbol_paths = record_.symbol_paths;
+    reading_.view.naming.sysroot = record_.program.sysroot;
     const capture::Program program = prepare_recording(record_);
     const auto file =
         path_.empty() ? temporary_trace() : std::make_unique<capture::TraceFile>(path_, record_.values.any());

@@ -8,9 +8,9 @@ namespace {
 class Record : public cli::Command {
   void declare(cli::Options& options) override {
     options.value("-d,--data", "PATH", path_, "Write the trace here instead of to tracer.data");
+    options.flag("--keep-pid", record_.keeps_pid,
+                 "Let the program have this process, and record from another");
     declare_record_options(options, record_);
-    options.value("--with-syms", "PATH", record_.symbol_paths,
-                  "An unstripped copy of a module, or a folder of them");
   }
 
   int run(const Display& /*display*/) override {

@@ -113,6 +113,19 @@ std::string Catalog::name_of(trace::FunctionId function) const {
   return display_name(names_[function].symbol, names_[function].address);
 }
 
+std::vector<std::string> Catalog::warnings() const {
+  std::vector<binary::ModuleIdentity> modules;
+  for (const auto& [identity, module] : files_)
+    if (module) modules.push_back({module->path(), module->file().build_id()});
+  std::vector<std::string> warnings = binary::refuse_strangers(symbol_search_, modules);
+  for (const auto& [identity, module] : files_)
+    if (module && module->is_traced() && !module->file().has_symbol_table())
+      warnings.push_back(fmt::format(
+          "{} is stripped. For its names, give the unstripped copy to any command with --with-syms",
+          module->path()));
+  return warnings;
+}
+
 void Catalog::note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure) {
   if (without_exits_.insert(function).second)
     omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});

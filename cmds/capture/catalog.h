@@ -41,6 +41,9 @@ public:
   /// As the user sees it.
   std::string name_of(trace::FunctionId function) const;
 
+  /// About symbols that are missing or weren't used.
+  std::vector<std::string> warnings() const;
+
   /// Reports each function once.
   void note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure);
 

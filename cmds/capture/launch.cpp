@@ -2,6 +2,7 @@
 
 #include "utils/abi/session.h"
 #include "utils/base/error.h"
+#include "utils/base/process.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -36,8 +37,7 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 } // namespace
 
 Invocation plan_invocation(const Program& program, const std::string& session_address) {
-  Invocation invocation{program.path, program.words, {}, {}};
-  for (char** variable = environ; *variable; variable++) invocation.environment.emplace_back(*variable);
+  Invocation invocation{program.path, program.words, own_environment(), {}};
 
   std::string runtime = program.runtime;
   // The dynamic linker splits at spaces and colons and expands dollars, and qemu splits at commas.
@@ -61,10 +61,40 @@ Invocation plan_invocation(const Program& program, const std::string& session_ad
   return invocation;
 }
 
+std::vector<std::string> own_environment() {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable; variable++) variables.emplace_back(*variable);
+  return variables;
+}
+
+std::vector<std::string> settings_for_shell(const Invocation& invocation) {
+  const std::vector<std::string> ours = own_environment();
+  std::vector<std::string> settings;
+  for (const std::string& variable : invocation.environment) {
+    const size_t value_start = variable.find('=') + 1;
+    if (std::ranges::find(ours, variable) == ours.end())
+      settings.push_back(variable.substr(0, value_start) + shell_quoted({variable.substr(value_start)}));
+  }
+  return settings;
+}
+
+int execute(const Invocation& invocation) {
+  execvpe(invocation.path.c_str(), pointers_to(invocation.arguments).data(),
+          pointers_to(invocation.environment).data());
+  return errno;
+}
+
+void await_exec(int socket, const std::string& path) {
+  int error = 0;
+  if (read_fully(socket, {reinterpret_cast<uint8_t*>(&error), sizeof error}, path) == 0) return;
+  if (error == ENOENT)
+    throw Error(fmt::format("{0} can't be run: its interpreter is missing. `file {0}` names it", path),
+                not_found_status);
+  throw Error(fmt::format("{} can't be run: {}", path, errno_text(error)), cannot_run_status);
+}
+
 Child::Child(const Invocation& invocation, const std::function<void()>& before_exec)
     : path_(invocation.path) {
-  const std::vector<char*> arguments = pointers_to(invocation.arguments);
-  const std::vector<char*> environment = pointers_to(invocation.environment);
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (pid_ = fork()) < 0)
     fail("{} can't be started: {}", path_, errno_text(errno));
@@ -72,8 +102,7 @@ Child::Child(const Invocation& invocation, const std::function<void()>& before_e
     close(ends[0]);
     if (before_exec) before_exec();
     char go = 0;
-    if (read(ends[1], &go, 1) == 1) execvpe(path_.c_str(), arguments.data(), environment.data());
-    const int error = errno;
+    const int error = read(ends[1], &go, 1) == 1 ? execute(invocation) : 0;
     send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
     _exit(not_found_status);
   }
@@ -82,16 +111,9 @@ Child::Child(const Invocation& invocation, const std::function<void()>& before_e
 }
 
 void Child::start() {
-  int error = 0;
-  send(socket_.get(), "", 1, MSG_NOSIGNAL);
-  const size_t size = read_fully(socket_.get(), {reinterpret_cast<uint8_t*>(&error), sizeof error}, path_);
-  socket_.reset();
-  if (size == 0) return;
-  waitpid(pid_, nullptr, 0);
-  if (error == ENOENT)
-    throw Error(fmt::format("{0} can't be run: its interpreter is missing. `file {0}` names it", path_),
-                not_found_status);
-  throw Error(fmt::format("{} can't be run: {}", path_, errno_text(error)), cannot_run_status);
+  const Fd socket = std::move(socket_);
+  send(socket.get(), "", 1, MSG_NOSIGNAL);
+  await_exec(socket.get(), path_);
 }
 
 std::optional<ExitStatus> Child::try_reap() const {

@@ -19,6 +19,16 @@ struct Invocation {
 
 Invocation plan_invocation(const Program& program, const std::string& session_address);
 
+std::vector<std::string> own_environment();
+/// The variables that we don't have ourselves, as NAME=VALUE for a shell.
+std::vector<std::string> settings_for_shell(const Invocation& invocation);
+
+/// Replaces this process, or returns the errno.
+int execute(const Invocation& invocation);
+/// Waits until the process at the other end has closed the socket by exec. Fails if it sends an errno
+/// instead.
+void await_exec(int socket, const std::string& path);
+
 struct ExitStatus {
   int code = 0;
   int signal = 0;

@@ -17,7 +17,11 @@ SystemFacts LocalSystem::facts() {
 }
 
 uint32_t LocalSystem::prepare_program(const Program& program) {
-  invocation_ = plan_invocation(program, memory_.address());
+  return prepare(plan_invocation(program, memory_.address()));
+}
+
+uint32_t LocalSystem::prepare(Invocation invocation) {
+  invocation_ = std::move(invocation);
   child_ = std::make_unique<Child>(invocation_, before_exec_);
   return pid_ = child_->pid();
 }

@@ -17,6 +17,8 @@ public:
   ClockReading read_clocks(abi::Clock kind) override { return capture::read_clocks(kind); }
 
   uint32_t prepare_program(const Program& program) override;
+  /// The same for an invocation that has been changed.
+  uint32_t prepare(Invocation invocation);
   void start_program() override { child_->start(); }
   std::optional<ExitStatus> try_reap_program() override { return child_->try_reap(); }
   void pass_signal(int signal, bool went_to_group) override;
@@ -35,12 +37,14 @@ public:
     return capture::read_thread_name(pid, tid);
   }
 
+protected:
+  Invocation invocation_;
+  uint32_t pid_ = 0;
+
 private:
   std::function<void()> before_exec_;
   SharedMemory memory_;
-  Invocation invocation_;
   std::unique_ptr<Child> child_;
-  uint32_t pid_ = 0;
   std::optional<ScheduleWatch> schedule_;
 };
 

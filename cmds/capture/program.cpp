@@ -18,12 +18,6 @@ namespace {
 
 using binary::Machine;
 
-std::string_view triple_of(Machine machine) {
-  return machine == Machine::arm       ? "arm-linux-gnueabihf"
-         : machine == Machine::aarch64 ? "aarch64-linux-gnu"
-                                       : "x86_64-linux-gnu";
-}
-
 std::string locate(const std::string& name) {
   if (name.find('/') == std::string::npos) {
     if (const auto path = find_in_path(name)) return *path;
@@ -68,16 +62,11 @@ void check_instrumented(const binary::ElfFile& file, const binary::NeededLibrari
        file.path());
 }
 
-bool runs_natively(Machine machine) {
-  return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
-}
-
 void choose_emulator(Program& program, const binary::ElfFile& file) {
-  const std::string name = fmt::format("qemu-{}", machine_name(program.machine));
-  const auto emulator = find_in_path(name) ? find_in_path(name) : find_in_path(name + "-static");
+  const auto emulator = find_emulator(program.machine);
   if (!emulator)
-    fail("{} is for {}, and {} is not in PATH to run it. Install the package qemu-user", program.path,
-         machine_name(program.machine), name);
+    fail("{0} is for {1}, and qemu-{1} is not in PATH to run it. Install the package qemu-user", program.path,
+         machine_name(program.machine));
   program.emulator = *emulator;
   const std::string linker(file.interpreter());
   if (!linker.empty() && !is_regular_file(program.sysroot + linker) && !is_regular_file(linker))
@@ -110,6 +99,21 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
 
 } // namespace
 
+std::string_view triple_of(Machine machine) {
+  return machine == Machine::arm       ? "arm-linux-gnueabihf"
+         : machine == Machine::aarch64 ? "aarch64-linux-gnu"
+                                       : "x86_64-linux-gnu";
+}
+
+bool runs_natively(Machine machine) {
+  return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
+}
+
+std::optional<std::string> find_emulator(Machine machine) {
+  const std::string name = fmt::format("qemu-{}", machine_name(machine));
+  return find_in_path(name) ? find_in_path(name) : find_in_path(name + "-static");
+}
+
 std::string compiler_package(Machine machine) {
   std::string package = fmt::format("g++-{}", triple_of(machine));
   std::ranges::replace(package, '_', '-');
@@ -118,7 +122,7 @@ std::string compiler_package(Machine machine) {
 
 Program examine_program(const ProgramOptions& options) {
   Program program;
-  program.path = locate(options.words.front());
+  program.path = program.desk_path = locate(options.words.front());
   program.words = options.words;
   if (const auto file = binary::ElfFile::try_open(program.path))
     examine_elf_file(program, *file, options);

@@ -22,8 +22,14 @@ constexpr binary::Machine host_machine() {
 #endif
 }
 
+/// As Debian names its cross compilers.
+std::string_view triple_of(binary::Machine machine);
 /// Debian's package with the compiler for this architecture.
 std::string compiler_package(binary::Machine machine);
+
+bool runs_natively(binary::Machine machine);
+/// The path of qemu-user for this architecture.
+std::optional<std::string> find_emulator(binary::Machine machine);
 
 namespace remote {
 struct Deployment;
@@ -46,6 +52,7 @@ struct ProgramOptions {
 
 struct Program {
   std::string path;
+  std::string desk_path; ///< The same, or that of a copy if the program is on a board.
   std::vector<std::string> words;
   binary::Machine machine = host_machine();
   std::string runtime;

@@ -2,9 +2,8 @@
 
 #include "cmds/capture/agent.h"
 #include "cmds/capture/control_socket.h"
-#include "cmds/capture/local_system.h"
-#include "cmds/capture/remote/remote_system.h"
 #include "cmds/capture/signals.h"
+#include "cmds/capture/systems.h"
 #include "cmds/capture/values.h"
 #include "utils/base/error.h"
 #include "utils/base/terminal.h"
@@ -50,7 +49,9 @@ public:
     system_->finish();
     if (const std::string summary = function_patches_.summary(); !summary.empty())
       writer_.write(trace::Property{"patches", summary});
-    if (status)
+    if (status && (options_.keeps_pid || options_.debugger.is_wanted))
+      writer_.finish({trace::SessionEnd::unknown_status, 0, system_->now()});
+    else if (status)
       writer_.finish(
           {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
     else
@@ -134,6 +135,7 @@ private:
                    system_->failure()};
     result.patch_summary = function_patches_.summary();
     for (const std::string& warning : function_patches_.warnings()) result.warnings.push_back(warning);
+    for (std::string& warning : catalog_.warnings()) result.warnings.push_back(std::move(warning));
     std::vector<LastStack> stacks = agent_->last_stacks();
     for (const std::string& warning : values_.warnings()) result.warnings.push_back(warning);
     std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
@@ -152,9 +154,9 @@ private:
   const RecordOptions& options_;
   TraceFile& file_;
   select::Selection selection_;
+  SystemMaker make_system_ = choose_system(program_, options_, file_);
   GroupWitness witness_;
-  std::unique_ptr<System> system_ =
-      program_.remote ? remote::remote_system(program_) : std::make_unique<LocalSystem>();
+  std::unique_ptr<System> system_ = make_system_();
   SharedMemory& memory_ = system_->memory();
   SystemFacts facts_ = system_->facts();
   Clock clock_{*system_, choose_clock()};

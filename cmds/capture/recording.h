@@ -1,7 +1,7 @@
 // One run of `record`: starts the program, and records until its last process has ended.
 #pragma once
 
-#include "cmds/capture/launch.h"
+#include "cmds/capture/debugger.h"
 #include "cmds/capture/patch_policy.h"
 #include "cmds/capture/steering_options.h"
 #include "cmds/capture/trace_file.h"
@@ -18,6 +18,8 @@ struct RecordOptions {
   bool nested_library_calls = false;
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;
+  bool keeps_pid = false;
+  DebuggerOptions debugger;
   SteeringOptions steering;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
 };

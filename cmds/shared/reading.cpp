@@ -4,6 +4,7 @@
 #include "utils/base/checked.h"
 #include "utils/base/terminal.h"
 #include "utils/base/text.h"
+#include "utils/binary/symbol_file.h"
 
 namespace tracer::cmds {
 
@@ -20,8 +21,12 @@ void declare_naming_options(cli::Options& options, analysis::NamingOptions& nami
       "How to show the names of C++ and Rust functions");
   options.flag("--libname", naming.library_names, "Add the library's name to each library call");
   options.flag("--srcline", naming.source_lines, "Show the file and line of each function");
-  options.value("--with-syms", "PATH", naming.symbol_paths,
-                "An unstripped copy or a debug file, or a folder of them");
+}
+
+void declare_symbol_options(cli::Options& options, std::vector<std::string>& paths, std::string& sysroot) {
+  options.value("--with-syms", "PATH", paths,
+                "The unstripped copy of a stripped module, or a folder of them");
+  options.value("--sysroot", "DIR", sysroot, "A folder with the board's libraries and debug files");
 }
 
 void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
@@ -45,12 +50,12 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   declare_call_kind_options(options, reading.view.filters);
   options.off_flag("--no-args", reading.view.filters.values, "Leave out arguments and results");
   declare_naming_options(options, reading.view.naming);
-  options.value("--sysroot", "DIR", reading.view.naming.sysroot,
-                "Look for the traced machine's files below this folder");
+  declare_symbol_options(options, reading.view.naming.symbol_paths, reading.view.naming.sysroot);
 }
 
 std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading) {
   check_patterns(reading.view.filters);
+  binary::check_search({reading.view.naming.symbol_paths, reading.view.naming.sysroot});
   return std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
 }
 

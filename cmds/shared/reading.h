@@ -13,7 +13,10 @@ struct ReadingOptions {
 
 /// -d.
 void declare_trace_path(cli::Options& options, std::string& path);
-/// --demangle, --libname, --srcline and --with-syms.
+/// --with-syms and --sysroot.
+void declare_symbol_options(cli::Options& options, std::vector<std::string>& paths, std::string& sysroot);
+
+/// --demangle, --libname and --srcline.
 void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming);
 /// What only a reader can do: -r, --tid and --compensate.
 void declare_view_filters(cli::Options& options, analysis::ViewOptions& view);

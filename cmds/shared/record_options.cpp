@@ -4,6 +4,7 @@
 #include "cmds/capture/summary.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
+#include "cmds/shared/reading.h"
 #include "cmds/shared/remote_options.h"
 #include "cmds/shared/steering_options.h"
 #include "cmds/shared/value_options.h"
@@ -11,7 +12,6 @@
 #include "utils/base/text.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 namespace tracer::cmds {
 namespace {
@@ -40,12 +40,20 @@ void declare_patch_options(cli::Options& options, capture::RecordOptions& record
   options.value("-Z,--size-filter", "BYTES", set_size, "Leave out functions with less code than this");
 }
 
+void declare_debugger_options(cli::Options& options, capture::DebuggerOptions& debugger) {
+  options.flag("--gdb", debugger.is_wanted, "Start the program under gdb, stopped at its first instruction");
+  const auto set_command = [&debugger](const std::string& command) { debugger = {true, command}; };
+  options.value("--gdb-command", "COMMAND", set_command,
+                "The same with this gdb and these options of its own");
+}
+
 } // namespace
 
 void declare_record_options(cli::Options& options, capture::RecordOptions& record) {
   options.program(record.program.words);
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
-  options.value("--sysroot", "DIR", record.program.sysroot, "Where an emulated program's libraries are");
+  declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
+  declare_debugger_options(options, record.debugger);
   options.flag("-l,--nest-libcall", record.nested_library_calls,
                "Also record the library calls that libraries make");
   declare_value_options(options, record.values);
@@ -65,10 +73,9 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
   } catch (const Error& error) {
     throw cli::UsageError(error.what());
   }
-  for (const std::string& path : record.symbol_paths)
-    if (access(path.c_str(), R_OK) != 0)
-      fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
-           errno_text(errno));
+  binary::check_search({record.symbol_paths, record.program.sysroot});
+  if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
+    fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");
   check_remote_options(record.program.remote);
   capture::Program program = record.program.remote.host.empty()
                                  ? capture::examine_program(record.program)

@@ -17,7 +17,8 @@ from harness.guest import HOST, Login
 from harness.targets import ARMV7
 from harness.tracer import Tracer
 
-HOSTILE = ["", " ", "a b", "it's", '"q"', "$HOME", "`touch x`", "$(touch x)", "a;b", "*", "\\", "a\nb", "-d", "é",
+HOSTILE = ["", " ", "a b", "it's", '"q"', "$HOME", "`touch x`", "$(touch x)", "a;b", "*", "\\", "a\nb", "-d",
+           "é",
            "[a,b]", "~", "!!", "%s%n"]
 
 
@@ -146,7 +147,8 @@ def test_files_are_copied_once_and_replace_their_older_selves(tracer, obey):
 
 
 def test_program_on_the_board_is_not_copied(tracer, obey):
-    result = tracer.record(*shell_as_board(tracer), "--remote-env", "COLOUR=a b=c", f":{obey}", "variable", "COLOUR")
+    result = tracer.record(*shell_as_board(tracer), "--remote-env", "COLOUR=a b=c", f":{obey}", "variable",
+                           "COLOUR")
     assert result.out == "a b=c\n"
     assert tracer.replay().only("say").duration_ns
     assert not list((tracer.folder / "board").rglob("obey"))
@@ -168,7 +170,8 @@ def test_chatty_login_and_a_shell_without_head(tracer, obey):
         (tools / name).symlink_to(f"/usr/bin/{name}")
     tracer.record(*shell_as_board(tracer), obey)  # Byte by byte, the relay would take a while.
     next((tracer.folder / "board").rglob("obey")).unlink()
-    result = tracer.record(*shell_as_board(tracer, f"printf 'Welcome\\nhome'; PATH={tools}"), obey, "variable", "PATH")
+    result = tracer.record(*shell_as_board(tracer, f"printf 'Welcome\\nhome'; PATH={tools}"), obey,
+                           "variable", "PATH")
     assert result.out == f"{tools}\n"
 
 
@@ -238,9 +241,11 @@ def has_ended(pid):
 
 
 @pytest.mark.parametrize("cut, cause", [(signal.SIGKILL, "closed"),
-                                        pytest.param(signal.SIGSTOP, "30 seconds", marks=pytest.mark.exhaustive)])
+                                        pytest.param(signal.SIGSTOP, "30 seconds",
+                                                     marks=pytest.mark.exhaustive)])
 def test_cut_link_leaves_a_readable_trace(tracer, sshd, obey, cut, cause):
-    with recording(tracer, *sshd.remote(), obey, "wait", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with recording(tracer, *sshd.remote(), obey, "wait", stdout=subprocess.PIPE,
+                   stderr=subprocess.PIPE) as child:
         program = int(child.stdout.readline())
         os.kill(ssh_of(child), cut)
         message = child.communicate(timeout=60)[1].decode()

@@ -1,12 +1,17 @@
 """`--remote` to emulated boards, which have only BusyBox, Dropbear and a libc."""
 import contextlib
+import os
 import re
+import shlex
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import process
+from harness.debugging import check_debugging
+from harness.make import copy_project, run_documented
 from harness.paths import ROOT
 from harness.targets import AARCH64, ARMV7, THUMB
 from harness.tracer import Tracer
@@ -33,10 +38,12 @@ def test_stripped_rust_is_named_later(desk, boot):
     replay = desk.replay("--with-syms", program)
     assert replay.only("dummy::f") in replay.only("dummy::main").children
     assert all(call.duration_ns is not None and not call.ending for call in replay.calls())
-    assert not [call.name for call in replay.calls() if re.fullmatch("<[0-9a-f]+>", call.name)]
+    assert not [call.name for call in replay.calls() if "+0x" in call.name]
 
 
-@pytest.mark.parametrize("board, target", [("armhf", THUMB), ("arm64", ARMV7), ("arm64", AARCH64)], ids=str)
+@pytest.mark.parametrize("board, target", [
+    ("armhf", THUMB), pytest.param("arm64", ARMV7, marks=pytest.mark.exhaustive),
+    pytest.param("arm64", AARCH64, marks=pytest.mark.exhaustive)], ids=str)
 def test_stripped_c_gets_its_exits_from_a_copy_that_stays_here(desk, boot, board, target):
     guest, program = boot(board), desk.build("core/dummy.c", target=target)
     desk.record(*guest.remote("pi@board"), "--with-syms", program, stripped(program, target))
@@ -53,6 +60,7 @@ def test_program_on_the_board_with_libraries_that_the_desk_lacks(desk, boot):
     assert "fread@libc.so.6" in desk.output("replay", "--libname")
 
 
+@pytest.mark.exhaustive
 def test_ten_million_calls_fit_in_32_megabytes(desk, boot):
     source = (ROOT / "tests/bench/programs/fib.c").read_text().replace(
         "int main(int argc, char** argv) {",
@@ -79,7 +87,8 @@ def remounted(guest, folder, option, undone):
         guest.shell(f"mount -o remount,{undone} {folder}").check()
 
 
-@pytest.mark.parametrize("option, undone, cause", [("noexec", "exec", "mounted noexec"), ("ro", "rw", "read-only")])
+@pytest.mark.parametrize("option, undone, cause",
+                         [("noexec", "exec", "mounted noexec"), ("ro", "rw", "read-only")])
 def test_unfit_folder_is_passed_over_or_named(desk, boot, option, undone, cause):
     guest, program = boot("armhf"), desk.build("core/dummy.c", target=ARMV7)
     with remounted(guest, "/tmp", option, undone):
@@ -87,3 +96,49 @@ def test_unfit_folder_is_passed_over_or_named(desk, boot, option, undone, cause)
         refused = desk.run("record", *guest.remote("pi@board"), "--remote-dir", "/tmp", program)
     assert desk.replay().only("g").duration_ns
     assert refused.status == 125 and f"/tmp is {cause}" in refused.err and "--remote-dir" in refused.err
+
+
+@contextlib.contextmanager
+def with_gdbserver(guest, board):
+    path = process.run([ROOT / "scripts/guest-gdbserver", board], ROOT, time_limit_s=900).check().out.strip()
+    guest.shell("cat >/bin/gdbserver && chmod 755 /bin/gdbserver", Path(path).read_bytes()).check()
+    try:
+        yield
+    finally:
+        guest.shell("rm /bin/gdbserver").check()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("board, target", [("armhf", THUMB), ("arm64", AARCH64)], ids=str)
+def test_debugging_through_gdbserver(desk, boot, board, target):
+    guest = boot(board)
+    refused = desk.run("record", *guest.remote(), "--gdb", desk.build("core/dummy.c", target=target))
+    assert refused.status == 125 and "on board, there is no gdbserver" in refused.err
+    with with_gdbserver(guest, board):
+        check_debugging(desk, target, *guest.remote("pi@board"), "--sysroot", f"/usr/{target.triple}")
+
+
+@pytest.mark.exhaustive
+def test_walk_through(desk, boot):
+    """The commands of docs/raspberry-pi.md, as they stand there."""
+    guest, tools = boot("armhf"), desk.folder / "tools"
+    tools.mkdir()
+    (tools / "tracer").symlink_to(desk.path)
+    (tools / "ssh").write_text(f'#!/bin/sh\nexec {shlex.join([shutil.which("ssh"), *guest.ssh[1:]])} "$@"\n')
+    (tools / "ssh").chmod(0o755)
+    shutil.copytree(ROOT / "examples", desk.folder / "examples")
+    copy_project("cargo", desk.folder)
+    (desk.folder / "build.rs").unlink()  # That rustc has no standard library for the host.
+    environment = {"PATH": f"{tools}:{os.environ['PATH']}", "RUSTC": str(ROOT / "scripts/cross-rustc")}
+
+    def section(heading):
+        result = run_documented("raspberry-pi.md", heading, desk.folder, environment)
+        return result.out + result.err
+
+    assert re.search("ok +login +armv7l", section("Check the board"))
+    assert "} /* greet */" in section("Record a C program")
+    assert "} /* greet */" in section("Keep the symbols on the desk")
+    assert re.search(r"\d +fibonacci\n", section("Record a program that is already there"))
+    assert "greeter::greet" in section("Record a Rust project")
+    with with_gdbserver(guest, "armhf"):
+        assert re.search(r"#0 +think .*\n#\d.* greet .*\n#\d.* main ", section("Debug while recording"))

@@ -21,5 +21,6 @@ def serving(folder: Path) -> Iterator[Login]:
         f'KexAlgorithms curve25519-sha256\nSetEnv "TMPDIR={folder}" "HOME={folder}"\n')
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Made at boot where the service is enabled.
-    with once_ready(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd_config"], folder / "log", "listening"):
+    with once_ready(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd_config"], folder / "log",
+                    "listening"):
         yield login

@@ -24,9 +24,15 @@ std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& c
       const auto symbol = found.file->function_at(functions[id].address);
       if (!symbol) continue;
       functions[id].symbol = symbol->name;
+      functions[id].address =
+          symbol->address; // Without symbols, the recorder may have known only the hook's.
       functions[id].size = static_cast<uint32_t>(symbol->size);
     }
   }
+  std::vector<binary::ModuleIdentity> modules;
+  modules.reserve(catalog.modules.size());
+  for (const trace::Module& module : catalog.modules) modules.push_back({module.path, module.build_id});
+  for (std::string& refusal : refuse_strangers(search, modules)) warnings.push_back(std::move(refusal));
   return functions;
 }
 

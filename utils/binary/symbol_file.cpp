@@ -5,6 +5,8 @@
 #include "utils/base/file.h"
 #include "utils/binary/elf_tables.h"
 
+#include <unistd.h>
+
 namespace tracer::binary {
 namespace {
 
@@ -30,6 +32,10 @@ bool has_dwarf(const ElfFile& file) {
   });
 }
 
+bool is_named_after(const std::string& path, const std::string& module_name) {
+  return name_of(path) == module_name || name_of(path).starts_with(module_name + '.');
+}
+
 class Finder {
 public:
   Finder(const ModuleIdentity& module, const SymbolSearch& search, bool (*is_useful)(const ElfFile&))
@@ -50,7 +56,7 @@ private:
 
   /// The user gives one file for a trace with many modules, so it may well be meant for another.
   bool try_named_file(const std::string& path) {
-    if (name_of(path) == name_ || name_of(path).starts_with(name_ + '.')) return try_file(path);
+    if (is_named_after(path, name_)) return try_file(path);
     const auto file = ElfFile::try_open(path);
     return file && !module_.build_id.empty() && file->build_id() == module_.build_id && try_file(path);
   }
@@ -117,6 +123,38 @@ SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& se
 
 SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& search) {
   return Finder(module, search, has_dwarf).run();
+}
+
+std::vector<std::string> refuse_strangers(const SymbolSearch& search,
+                                          const std::vector<ModuleIdentity>& modules) {
+  std::vector<std::string> refusals;
+  for (const std::string& path : search.paths) {
+    if (!is_regular_file(path)) continue;
+    const auto file = ElfFile::try_open(path);
+    const auto is_its_module = [&](const ModuleIdentity& module) {
+      return is_named_after(path, name_of(module.path)) ||
+             (!module.build_id.empty() && module.build_id == file->build_id());
+    };
+    if (!file)
+      refusals.push_back(fmt::format("--with-syms {} is not used: it is no ELF file", path));
+    else if (std::ranges::none_of(modules, is_its_module))
+      refusals.push_back(fmt::format(
+          "--with-syms {} is not used: {}", path,
+          file->build_id().empty()
+              ? "it has no build id, so it must have the same file name as the traced module"
+              : "it is from another build, since no traced module has its build id, " + file->build_id()));
+  }
+  return refusals;
+}
+
+void check_search(const SymbolSearch& search) {
+  for (const std::string& path : search.paths)
+    if (access(path.c_str(), R_OK) != 0)
+      fail("--with-syms {}: {}. Name the unstripped file, or a folder that holds it", path,
+           errno_text(errno));
+  if (!search.sysroot.empty() && access((search.sysroot + '/').c_str(), X_OK) != 0)
+    fail("--sysroot {}: {}. Name the folder that holds the board's lib and usr", search.sysroot,
+         errno_text(errno));
 }
 
 } // namespace tracer::binary

@@ -36,6 +36,8 @@ std::string date_of(uint64_t wall_time) {
 
 std::string exit_text(const std::optional<trace::SessionEnd>& end) {
   if (!end) return "unknown: the trace has no end";
+  if (end->exit_status == trace::SessionEnd::unknown_status)
+    return "unknown: tracer was not the program's parent";
   if (end->signal == 0) return fmt::format("exited with code: {}", end->exit_status);
   return fmt::format("terminated by signal: {} ({})", end->signal, strsignal(static_cast<int>(end->signal)));
 }

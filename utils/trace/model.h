@@ -35,6 +35,8 @@ struct CallCost {
 
 /// A trace without this record was cut short, or is still being written.
 struct SessionEnd {
+  static constexpr uint32_t unknown_status = UINT32_MAX; ///< The recorder wasn't the program's parent.
+
   uint32_t exit_status = 0;
   uint32_t signal = 0; ///< The signal that ended the program, or zero.
   uint64_t time = 0;

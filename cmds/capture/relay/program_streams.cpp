@@ -10,6 +10,16 @@
 #include <csignal>
 
 namespace tracer::capture::remote {
+namespace {
+
+/// Our end, and the child's.
+std::pair<Fd, Fd> open_pipe(bool child_reads) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) fail("no pipe can be made: {}", errno_text(errno));
+  return {Fd(ends[child_reads]), Fd(ends[!child_reads])};
+}
+
+} // namespace
 
 Fd signalling(Fd fd) {
   fcntl(fd.get(), F_SETOWN, getpid());
@@ -20,27 +30,29 @@ Fd signalling(Fd fd) {
 ProgramStreams::ProgramStreams(const Launch& launch, Streams& streams) : first_modes_(launch.modes) {
   const bool has_terminal = std::ranges::count(launch.streams, StreamKind::terminal) && open_terminal();
   resize(launch.window);
-  for (int number = 0; number < 3; number++) {
-    const bool is_input = number == STDIN_FILENO;
-    Fd ours;
-    if (launch.streams.at(number) == StreamKind::same_as_output) {
-      child_ends_[number] = duplicate(child_ends_[STDOUT_FILENO].get());
-      continue;
-    }
-    if (launch.streams[number] == StreamKind::terminal && has_terminal) {
-      ours = duplicate(terminal_.get());
-      child_ends_[number] = duplicate(terminal_child_end_.get());
-    } else {
-      int ends[2];
-      if (pipe2(ends, O_CLOEXEC) != 0) fail("no pipe can be made: {}", errno_text(errno));
-      ours.reset(ends[is_input]);
-      child_ends_[number].reset(ends[!is_input]);
-    }
+  const auto connect = [&](Stream stream, StreamKind kind) {
+    const bool is_input = stream == Stream::input || stream == Stream::to_gdbserver;
+    auto [ours, theirs] = kind == StreamKind::terminal && has_terminal
+                              ? std::pair(duplicate(terminal_.get()), duplicate(terminal_child_end_.get()))
+                              : open_pipe(is_input);
     if (is_input)
-      streams.add_sink(Stream::input, signalling(std::move(ours)));
+      streams.add_sink(stream, signalling(std::move(ours)));
     else
-      streams.add_source(static_cast<Stream>(number), signalling(std::move(ours)));
+      streams.add_source(stream, signalling(std::move(ours)));
+    return std::move(theirs);
+  };
+  if (launch.under_gdbserver) {
+    // It gives the program its own standard error, for both kinds of output.
+    child_ends_ = {connect(Stream::to_gdbserver, StreamKind::pipe),
+                   connect(Stream::from_gdbserver, StreamKind::pipe),
+                   connect(Stream::output, launch.streams.at(1))};
+    return;
   }
+  child_ends_[0] = connect(Stream::input, launch.streams.at(0));
+  child_ends_[1] = connect(Stream::output, launch.streams.at(1));
+  child_ends_[2] = launch.streams.at(2) == StreamKind::same_as_output
+                       ? duplicate(child_ends_[1].get())
+                       : connect(Stream::error, launch.streams[2]);
 }
 
 bool ProgramStreams::open_terminal() {

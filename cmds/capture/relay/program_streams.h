@@ -3,6 +3,8 @@
 
 #include "cmds/capture/remote/streams.h"
 
+#include <array>
+
 namespace tracer::capture::remote {
 
 class ProgramStreams {
@@ -22,7 +24,7 @@ private:
   termios first_modes_;
   Fd terminal_;
   Fd terminal_child_end_;
-  Fd child_ends_[3];
+  std::array<Fd, 3> child_ends_;
 };
 
 /// Has the kernel send us SIGIO when it becomes ready, and makes it non-blocking.

@@ -2,6 +2,7 @@
 
 #include "cmds/capture/relay/files.h"
 #include "utils/base/error.h"
+#include "utils/base/path_search.h"
 
 #include <unistd.h>
 
@@ -34,6 +35,21 @@ Link open_link(SharedMemory& memory) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) signal(number, SIG_DFL);
   return {signalling(duplicate(STDIN_FILENO)), signalling(duplicate(STDOUT_FILENO))};
+}
+
+/// gdbserver starts it through a shell, and speaks on its own standard input and output.
+void put_under_gdbserver(Invocation& invocation) {
+  const auto gdbserver = find_in_path("gdbserver");
+  if (!gdbserver)
+    fail("there is no gdbserver in PATH, and --gdb needs it. Install the package gdbserver there");
+  std::vector<std::string> words = settings_for_shell(invocation);
+  // gdbserver counts the execs, and BusyBox's shell would run a plain `env` without one.
+  words.insert(words.begin(), {"gdbserver", "--wrapper", find_in_path("env").value_or("env")});
+  words.insert(words.end(), {"--", "-", invocation.path});
+  words.insert(words.end(), invocation.arguments.begin() + 1, invocation.arguments.end());
+  invocation.path = *gdbserver;
+  invocation.arguments = std::move(words);
+  invocation.environment = own_environment();
 }
 
 } // namespace
@@ -78,6 +94,7 @@ void Relay::answer(FrameKind question, ByteReader& in) {
   switch (question) {
   case FrameKind::update: return begin_update(take<UpdateRequest>(in));
   case FrameKind::facts: return reply(system_.facts(), system_.memory().id());
+  case FrameKind::probe: return reply(probe_abilities(system_));
   case FrameKind::find_program: return reply(find_program(take<std::string>(in)));
   case FrameKind::read_file: {
     const auto path = take<std::string>(in);
@@ -106,7 +123,9 @@ uint32_t Relay::prepare(const Launch& launch) {
   program.words = launch.words;
   program.runtime = launch.runtime;
   program.needs_asan = launch.needs_asan;
-  const uint32_t pid = system_.prepare_program(program);
+  Invocation invocation = plan_invocation(program, system_.memory().address());
+  if (launch.under_gdbserver) put_under_gdbserver(invocation);
+  const uint32_t pid = system_.prepare(std::move(invocation));
   program_streams_->close_child_ends();
   pid_ = static_cast<int>(pid);
   return pid;

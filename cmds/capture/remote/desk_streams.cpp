@@ -35,12 +35,6 @@ void DeskStreams::describe(Launch& launch) const {
     launch.variables.push_back(std::string("TERM=") + type);
 }
 
-void DeskStreams::connect(Streams& streams) {
-  streams.add_source(Stream::input, duplicate(STDIN_FILENO), isatty(STDIN_FILENO));
-  streams.add_sink(Stream::output, duplicate(STDOUT_FILENO));
-  streams.add_sink(Stream::error, duplicate(STDERR_FILENO));
-}
-
 winsize DeskStreams::window() const {
   winsize size = {};
   if (terminal_ >= 0) ioctl(terminal_, TIOCGWINSZ, &size);

@@ -14,7 +14,6 @@ public:
   DeskStreams(const DeskStreams&) = delete;
 
   void describe(Launch& launch) const;
-  static void connect(Streams& streams);
 
   winsize window() const;
   void follow(const termios& modes);

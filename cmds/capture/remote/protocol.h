@@ -9,7 +9,7 @@
 // `update`.
 #pragma once
 
-#include "cmds/capture/system.h"
+#include "cmds/capture/abilities.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -37,6 +37,7 @@ enum class FrameKind : uint8_t {
   guest_may_come, ///< -> bool
   update,         ///< UpdateRequest -> Update
   finish,
+  probe, ///< -> Abilities
   // From the relay, one for each question.
   reply,
   error, ///< A message, an exit status.
@@ -69,6 +70,7 @@ struct Launch {
   std::vector<StreamKind> streams;
   termios modes = {};
   winsize window = {};
+  bool under_gdbserver = false;
 };
 
 /// A 32-bit word of a header that both sides write: see shadow.h.
@@ -114,6 +116,10 @@ static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16, "alike on ev
 
 // How each of these goes into a frame: see packing.h.
 inline auto fields(SystemFacts& x) { return std::tie(x.host_name, x.kernel, x.wall_time, x.has_counter); }
+inline auto fields(Abilities& x) {
+  return std::tie(x.counter_cost_ps, x.monotonic_cost_ps, x.why_no_schedule, x.why_no_slots, x.has_procfs,
+                  x.has_gdbserver);
+}
 inline auto fields(FileFacts& x) { return std::tie(x.path, x.size, x.modified, x.build_id, x.is_elf); }
 inline auto fields(Mapping& x) {
   return std::tie(x.addresses, x.file_offset, x.device, x.inode, x.is_writable, x.is_executable, x.is_deleted,
@@ -121,7 +127,8 @@ inline auto fields(Mapping& x) {
 }
 inline auto fields(MappedCode& x) { return std::tie(x.mapping, x.file); }
 inline auto fields(Launch& x) {
-  return std::tie(x.path, x.words, x.variables, x.runtime, x.needs_asan, x.streams, x.modes, x.window);
+  return std::tie(x.path, x.words, x.variables, x.runtime, x.needs_asan, x.streams, x.modes, x.window,
+                  x.under_gdbserver);
 }
 inline auto fields(SlotChange& x) { return std::tie(x.slot, x.owner, x.header, x.contents, x.thread_name); }
 inline auto fields(UpdateRequest& x) {

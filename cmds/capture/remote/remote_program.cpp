@@ -28,28 +28,6 @@ Program examine_copy(ProgramOptions options, const std::string& copy, const std:
   }
 }
 
-Program find_on_board(const ProgramOptions& options) {
-  const auto remote = std::make_shared<Deployment>(options.remote, "", options.sysroot);
-  const std::string name = options.words.front().substr(1);
-  const auto file = remote->board.ask<FileFacts>(FrameKind::find_program, name);
-  const std::string full_name = options.remote.host + ':' + name;
-  Program program;
-  if (const std::string copy = remote->files.copy_of(file.path, file); !copy.empty()) {
-    program = examine_copy(options, copy, full_name);
-    remote->files.set_sysroot(program.sysroot);
-    check_board_runs(remote->board, binary::ElfFile(copy), full_name);
-  } else if (!options.force) {
-    fail("{} is not an ELF program that we may read. If it is a script that starts an instrumented program, "
-         "pass --force",
-         full_name);
-  }
-  program.path = remote->path = file.path;
-  program.words = options.words;
-  program.words.front() = name;
-  program.remote = remote;
-  return program;
-}
-
 /// A script's programs are taken to be of the same kind as the board's shell.
 binary::Machine machine_of_shell(Deployment& remote) {
   const auto shell = remote.board.ask<FileFacts>(FrameKind::find_program, std::string("/bin/sh"));
@@ -75,9 +53,32 @@ void check_board_runs(const Board& board, const binary::ElfFile& file, const std
         cannot_run_status);
 }
 
+Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOptions& options) {
+  const std::string name = options.words.front().substr(1);
+  const auto file = remote->board.ask<FileFacts>(FrameKind::find_program, name);
+  const std::string full_name = options.remote.host + ':' + name;
+  Program program;
+  if (const std::string copy = remote->files.copy_of(file.path, file); !copy.empty()) {
+    program = examine_copy(options, copy, full_name);
+    remote->files.set_sysroot(program.sysroot);
+    check_board_runs(remote->board, binary::ElfFile(copy), full_name);
+  } else if (!options.force) {
+    fail("{} is not an ELF program that we may read. If it is a script that starts an instrumented program, "
+         "pass --force",
+         full_name);
+  }
+  program.path = remote->path = file.path;
+  program.words = options.words;
+  program.words.front() = name;
+  program.remote = remote;
+  return program;
+}
+
 Program deploy_program(const ProgramOptions& options) {
   const bool is_on_board = options.words.front().starts_with(':');
-  Program program = is_on_board ? find_on_board(options) : copy_to_board(options);
+  Program program =
+      is_on_board ? find_on_board(std::make_shared<Deployment>(options.remote, "", options.sysroot), options)
+                  : copy_to_board(options);
   if (!program.is_elf) program.machine = machine_of_shell(*program.remote);
   return program;
 }

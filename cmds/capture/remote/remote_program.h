@@ -17,6 +17,9 @@ struct Deployment {
 /// `examine_program` for --remote. Logs in, and leaves the board ready.
 Program deploy_program(const ProgramOptions& options);
 
+/// The same for a program that is given as :PATH, on a board that is ready.
+Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOptions& options);
+
 /// Fails, with the cure, unless the board has what this program needs to start.
 void check_board_runs(const Board& board, const binary::ElfFile& file, const std::string& name);
 

@@ -5,6 +5,8 @@
 #include "cmds/capture/remote/remote_program.h"
 #include "utils/base/terminal.h"
 
+#include <unistd.h>
+
 #include <set>
 
 namespace tracer::capture::remote {
@@ -12,8 +14,8 @@ namespace {
 
 class RemoteSystem : public System, Mirror {
 public:
-  explicit RemoteSystem(const Program& program)
-      : deployment_(*program.remote), runtime_(board_.runtime_path(program.machine)) {
+  RemoteSystem(const Program& program, Debugger* debugger)
+      : deployment_(*program.remote), runtime_(board_.runtime_path(program.machine)), debugger_(debugger) {
     update();
   }
 
@@ -30,23 +32,26 @@ public:
   uint32_t prepare_program(const Program& program) override {
     Launch launch{deployment_.path, program.words, {}, runtime_, program.needs_asan, {}};
     streams_.describe(launch);
+    launch.under_gdbserver = debugger_ != nullptr;
     for (const std::string& variable : board_.options().variables) launch.variables.push_back(variable);
     return board_.ask<uint32_t>(FrameKind::prepare, launch);
   }
 
   void start_program() override {
     update();
-    DeskStreams::connect(board_.streams());
+    connect_streams();
     board_.ask(FrameKind::start);
     has_started_ = true;
   }
 
   std::optional<ExitStatus> try_reap_program() override {
-    return latest_.has_ended ? std::optional(latest_.status) : std::nullopt;
+    if (!latest_.has_ended) return std::nullopt;
+    return debugger_ ? debugger_->try_reap() : latest_.status;
   }
 
   void pass_signal(int signal, bool went_to_group) override {
-    board_.tell(FrameKind::signal, signal, went_to_group);
+    const bool gdb_has_it = debugger_ && went_to_group;
+    if (!gdb_has_it) board_.tell(FrameKind::signal, signal, went_to_group);
   }
 
   bool guest_may_come() override {
@@ -120,6 +125,18 @@ private:
 
   void sleep(uint32_t /*seen*/, std::chrono::milliseconds limit) override { update(limit); }
 
+  /// With a debugger, the keyboard is gdb's.
+  void connect_streams() {
+    Streams& streams = board_.streams();
+    streams.add_sink(Stream::output, duplicate(STDOUT_FILENO));
+    streams.add_sink(Stream::error, duplicate(STDERR_FILENO));
+    if (!debugger_) return streams.add_source(Stream::input, duplicate(STDIN_FILENO), isatty(STDIN_FILENO));
+    Fd connection = debugger_->connect_to_us();
+    if (!connection) fail("--gdb: gdb ended before it had connected. Check --gdb-command");
+    streams.add_source(Stream::to_gdbserver, duplicate(connection.get()));
+    streams.add_sink(Stream::from_gdbserver, std::move(connection));
+  }
+
   void while_linked(const std::function<void()>& action) {
     try {
       try {
@@ -150,13 +167,14 @@ private:
     for (SlotChange& change : update.slots)
       if (!change.thread_name.empty()) thread_names_[change.owner] = std::move(change.thread_name);
     switches_.insert(switches_.end(), update.switches.begin(), update.switches.end());
-    if (has_started_) streams_.follow(update.modes);
+    if (has_started_ && !debugger_) streams_.follow(update.modes);
     latest_ = std::move(update);
   }
 
   Deployment& deployment_;
   Board& board_ = deployment_.board;
   std::string runtime_;
+  Debugger* debugger_;
   DeskStreams streams_;
   abi::Clock clock_ = abi::Clock::monotonic;
   bool has_started_ = false;
@@ -171,8 +189,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<System> remote_system(const Program& program) {
-  return std::make_unique<RemoteSystem>(program);
+std::unique_ptr<System> remote_system(const Program& program, Debugger* debugger) {
+  return std::make_unique<RemoteSystem>(program, debugger);
 }
 
 } // namespace tracer::capture::remote

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "cmds/capture/debugger.h"
 #include "cmds/capture/system.h"
 
 namespace tracer::capture::remote {
 
 /// The board of a program from `deploy_program`. Once the program runs, a lost link is no error but a
 /// `failure`.
-std::unique_ptr<System> remote_system(const Program& program);
+/// `debugger` may be null.
+std::unique_ptr<System> remote_system(const Program& program, Debugger* debugger);
 
 } // namespace tracer::capture::remote

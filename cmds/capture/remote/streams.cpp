@@ -1,5 +1,6 @@
 #include "cmds/capture/remote/streams.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -77,7 +78,9 @@ void Streams::write_sink(Stream stream, Sink& sink, int wait_ms) {
   }
   if (written) link_.send(FrameKind::stream_taken, stream, static_cast<uint32_t>(written));
   sink.waiting.erase(0, written);
-  if (sink.has_ended && sink.waiting.empty()) sink.fd.reset();
+  if (!sink.has_ended || !sink.waiting.empty()) return;
+  if (stream == Stream::from_gdbserver) shutdown(sink.fd.get(), SHUT_WR); // It shares a socket with a source.
+  sink.fd.reset();
 }
 
 void Streams::pump() {

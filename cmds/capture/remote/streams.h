@@ -8,7 +8,7 @@
 
 namespace tracer::capture::remote {
 
-enum class Stream : uint8_t { input, output, error };
+enum class Stream : uint8_t { input, output, error, to_gdbserver, from_gdbserver };
 
 /// The descriptors may be blocking ones that other processes share.
 class Streams {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cmds/doctor/findings.h"
+#include "utils/binary/symbol_file.h"
+
+namespace tracer::cmds::doctor {
+
+/// Adds to the current section for the program, and one for each library that is not the system's.
+/// `sysroot` is where to look for those.
+void check_modules(binary::ElfFile program, const std::string& sysroot, const binary::SymbolSearch& search,
+                   Findings& findings);
+
+} // namespace tracer::cmds::doctor
