@@ -29,7 +29,7 @@ step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
-HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -lncursesw -pthread
+HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -lncursesw -lz -pthread
 
 include packaging/toolchain.mk
 
@@ -62,6 +62,9 @@ $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
 
 $(BUILD)/lib/tracer/%.py: cmds/capture/%.py
 	$(call step,COPY) cp $< $@
+# The assembler reads these, so the compiler doesn't list them.
+$(foreach kind,host sanitize fuzz,$(BUILD)/$(kind)/utils/render/page/assets.o $(BUILD)/$(kind)/utils.units): \
+  $(wildcard $(addprefix utils/render/page/web/*.,html css js))
 
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
 compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %)

@@ -10,6 +10,7 @@ cli::CommandInfo replay_command();
 cli::CommandInfo report_command();
 cli::CommandInfo graph_command();
 cli::CommandInfo tui_command();
+cli::CommandInfo view_command();
 cli::CommandInfo dump_command();
 cli::CommandInfo info_command();
 cli::CommandInfo doctor_command();
@@ -25,7 +26,9 @@ std::vector<cli::CommandInfo> all_commands() {
       cargo_command(record_command()),
       replay_command(),
       report_command(),
-      graph_command(), tui_command(),
+      graph_command(),
+      tui_command(),
+      view_command(),
       dump_command(),
       info_command(),
       doctor_command(),

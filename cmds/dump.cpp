@@ -1,29 +1,13 @@
 #include "cmds/cli/command.h"
+#include "cmds/shared/export_file.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/file.h"
 #include "utils/base/pager.h"
 #include "utils/render/exports/exports.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace tracer::cmds {
 namespace {
-
-bool is_same_file(const std::string& path, const std::string& other_path) {
-  struct stat file = {};
-  struct stat other = {};
-  return stat(path.c_str(), &file) == 0 && stat(other_path.c_str(), &other) == 0 &&
-         file.st_dev == other.st_dev && file.st_ino == other.st_ino;
-}
-
-/// A trace that others can't read may hold secrets, and so may its export.
-unsigned mode_for_export(const std::string& trace_path) {
-  struct stat trace = {};
-  const bool is_private = stat(trace_path.c_str(), &trace) == 0 && (trace.st_mode & (S_IRGRP | S_IROTH)) == 0;
-  return is_private ? 0600 : 0666;
-}
 
 class Dump : public cli::Command {
   using Writer = std::function<void(analysis::TraceView&, Output&)>;
@@ -64,7 +48,7 @@ class Dump : public cli::Command {
       writer_(*view, pager.out());
       pager.finish();
     } else {
-      const Fd file = open_file(output_, O_WRONLY | O_CREAT | O_TRUNC, mode_for_export(reading_.path));
+      const Fd file = create_export(reading_.path, output_);
       Output out(file.get(), output_);
       writer_(*view, out);
       out.flush();
@@ -79,8 +63,7 @@ class Dump : public cli::Command {
       throw cli::UsageError("--sample-time works only with --flame-graph");
     if (output_ == "-" && format_ == "--perfetto" && isatty(STDOUT_FILENO))
       throw cli::UsageError("--perfetto is a binary format; write it to a file, as with `-o trace.pftrace`");
-    if (output_ != "-" && is_same_file(output_, reading_.path))
-      throw cli::UsageError(fmt::format("-o: {} is the trace itself; choose another name", output_));
+    if (output_ != "-") refuse_to_overwrite(reading_.path, output_);
   }
 
   ReadingOptions reading_;

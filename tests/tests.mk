@@ -20,7 +20,7 @@ library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS))) \
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds) $(library)
 
 .PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
-.PHONY: random bench fuzz lint
+.PHONY: random bench pictures fuzz lint
 .SECONDARY:
 
 test:
@@ -63,6 +63,11 @@ bench:
 	@scripts/install-packages build bench
 	@$(MAKE) all
 	@$(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH_FLAGS) $(SECTIONS)
+
+pictures:
+	@scripts/install-packages build test pictures
+	@$(MAKE) all
+	@$(TEST_ENVIRONMENT) $(PYTHON) scripts/pictures.py
 
 fuzz: $(FUZZERS:%=fuzz-%)
 

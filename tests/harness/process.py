@@ -62,19 +62,26 @@ def run(command: Sequence[Word], cwd: Path, env: Environment = None, stdin: byte
         return _result(command, child.returncode, out.read(), err.read())
 
 
-def run_on_terminal(command: Sequence[Word], cwd: Path, env: Environment = None, keys: bytes = b"") -> Result:
-    """Runs with an 80x24 pseudo-terminal for all three streams. `out` is everything that it showed."""
+@contextlib.contextmanager
+def started_on_terminal(command: Sequence[Word], cwd: Path,
+                        env: Environment = None) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
+    """With an 80x24 pseudo-terminal for all three streams. Also gives our end of that."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-    shown = b""
-    with started(command, cwd, {"TERM": "xterm", "NO_COLOR": "", **(env or {})},
-                 stdin=theirs, stdout=theirs, stderr=theirs,
-                 preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as child:
+    with open(ours), started(command, cwd, {"TERM": "xterm", "NO_COLOR": "", **(env or {})},
+                             stdin=theirs, stdout=theirs, stderr=theirs,
+                             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as child:
         os.close(theirs)
+        yield child, ours
+
+
+def run_on_terminal(command: Sequence[Word], cwd: Path, env: Environment = None, keys: bytes = b"") -> Result:
+    """`out` is everything that the terminal showed."""
+    shown = b""
+    with started_on_terminal(command, cwd, env) as (child, ours):
         os.write(ours, keys)
         with contextlib.suppress(OSError):  # EIO is how a terminal says that its last user has gone.
             while select.select([ours], [], [], TIME_LIMIT_S)[0]:
                 shown += os.read(ours, 65536)
         code = child.wait(10)
-    os.close(ours)
     return _result(command, code, shown.replace(b"\r\n", b"\n"), b"")

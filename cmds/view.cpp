@@ -1,0 +1,84 @@
+#include "cmds/cli/command.h"
+#include "cmds/shared/export_file.h"
+#include "cmds/shared/reading.h"
+#include "utils/base/output.h"
+#include "utils/base/path_search.h"
+#include "utils/base/process.h"
+#include "utils/base/text.h"
+#include "utils/render/page/page.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace tracer::cmds {
+namespace {
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value && *value;
+}
+
+/// In the background, since a browser that wasn't running yet stays until it is closed.
+void open_in_browser(const std::string& path) {
+  const bool has_desktop = (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && find_in_path("xdg-open");
+  if (!is_set("BROWSER") && !has_desktop)
+    return note("found no desktop; open the page in a browser, or set BROWSER");
+  const std::string script = fmt::format("${{BROWSER:-xdg-open}} {} >/dev/null </dev/null &",
+                                         shell_quoted({path.starts_with('/') ? path : "./" + path}));
+  if (std::system(script.c_str()) != 0) warn("cannot start a browser; open the page in one yourself");
+}
+
+class View : public cli::Command {
+  void declare(cli::Options& options) override {
+    options.value("-o,--output", "FILE", output_,
+                  "Where to write the page (default: the trace's name and .html)");
+    options.off_flag("--no-open", opens_, "Only write the page");
+    options.value("--diff", "OTHER", other_path_,
+                  "Also show what changed from this trace to the trace OTHER");
+    declare_reading_options(options, reading_);
+  }
+
+  int run(const Display&) override {
+    if (output_.empty()) output_ = default_output();
+    for (const std::string& trace : {reading_.path, other_path_}) refuse_to_overwrite(trace, output_);
+    reading_.view.naming.across_builds = !other_path_.empty();
+    const auto view = open_trace_quietly(reading_);
+    const auto other = other_path_.empty() ? nullptr : open_trace_quietly({other_path_, reading_.view});
+    const render::page::Page page = render::page::make_page(*view, other.get());
+    for (const std::string& warning : page.warnings) warn("{}", warning);
+
+    const Fd file = output_ == "-" ? Fd() : create_export(reading_.path, output_);
+    Output out(file ? file.get() : STDOUT_FILENO, file ? output_ : "standard output");
+    out.write(page.html);
+    out.flush();
+    if (!file) return 0;
+    note("wrote {} ({})", output_, format_size(page.html.size()));
+    if (opens_) open_in_browser(output_);
+    return 0;
+  }
+
+  /// In the current folder: a browser may be barred from /tmp, and we from the trace's folder.
+  std::string default_output() const {
+    std::string_view path = reading_.path;
+    while (path.ends_with('/')) path.remove_suffix(1);
+    return fmt::format("{}.html", path == "-" ? "tracer.data" : file_name(path));
+  }
+
+  ReadingOptions reading_;
+  std::string output_;
+  std::string other_path_;
+  bool opens_ = true;
+};
+
+} // namespace
+
+cli::CommandInfo view_command() {
+  return {.name = "view",
+          .summary = "Show a trace in the browser: timeline, flame graph and table",
+          .create = cli::create<View>,
+          .examples = "tracer view\ntracer view -o page.html --no-open\ntracer view -r 1.2s~1.25s\n"
+                      "tracer view -d before.data --diff after.data"};
+}
+
+} // namespace tracer::cmds

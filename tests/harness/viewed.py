@@ -1,0 +1,27 @@
+"""What the tests of the viewers share."""
+import re
+
+from .tracer import Tracer
+
+HOSTILE_NAME = "</script><img src=x onerror=alert(1)>\x1b]2;owned\x07\x1b[31m&amp;"
+SHOWN_HOSTILE_NAME = r"</script><img src=x onerror=alert(1)>\x1b]2;owned\x07\x1b[31m&amp;"
+
+
+def record_hostile_name(tracer: Tracer) -> None:
+    """No compiler takes that name, so it replaces another in the built program."""
+    stand_in = "f" * len(HOSTILE_NAME)
+    program = tracer.build_text("named.c", f"""
+        void {stand_in}(void) {{ for (volatile int i = 0; i < 1000000; i++); }}
+        int main(void) {{ {stand_in}(); }}""")
+    program.write_bytes(program.read_bytes().replace(stand_in.encode(), HOSTILE_NAME.encode()))
+    tracer.record("--no-event", "--no-libcall", program)
+
+
+def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[str]]:
+    """The cells of `report` by function, in its order, spaced and grouped as the viewers show them."""
+    count = len(fields.split(","))
+    rows = {}
+    for line in tracer.output("report", "-f", fields, *options).splitlines()[2:]:
+        cells = [re.sub(" +", " ", line[12 * column:12 * column + 12].strip()) for column in range(count)]
+        rows[line[12 * count + 2:]] = [f"{int(cell):,}" if cell.isdigit() else cell for cell in cells]
+    return rows

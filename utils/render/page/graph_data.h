@@ -1,0 +1,12 @@
+#pragma once
+
+#include "utils/render/page/function_list.h"
+
+namespace tracer::render::page {
+
+/// Writes the paths of calls of both traces as one tree. Beyond `limit`, those with the least time are left
+/// out.
+void write_graph(Output& out, const Subjects& subjects, const FunctionList& functions, size_t limit,
+                 Notes& notes);
+
+} // namespace tracer::render::page

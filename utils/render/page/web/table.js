@@ -1,0 +1,170 @@
+const TABLE_ROW_HEIGHT = 24;
+
+/**
+ * @typedef {object} Column
+ * @property {string} heading
+ * @property {(func: FunctionData) => number | undefined} value
+ * @property {(value: number) => string} format
+ * @property {"share" | "change"} [look]
+ */
+
+/** @param {boolean} isDifference @returns {Column[]} */
+function tableColumns(isDifference) {
+  /** @type {(heading: string, metric: Metric, look?: Column["look"]) => Column} */
+  const column = (heading, metric, look) => {
+    const format = metric === "calls" ? formatCount : formatDuration;
+    if (look !== "change") return { heading, look, format, value: (func) => metricOf(func, metric) };
+    const value = (/** @type {FunctionData} */ func) =>
+      (metricOf(func, metric, 1) ?? 0) - (metricOf(func, metric) ?? 0);
+    return { heading, look, value, format: (change) => formatChange(change, format) };
+  };
+  const [total, self, calls] = [
+    column("Total", "total_ns", "share"),
+    column("Self", "self_ns", "share"),
+    column("Calls", "calls"),
+  ];
+  if (isDifference)
+    return [
+      total,
+      column("Δ Total", "total_ns", "change"),
+      self,
+      column("Δ Self", "self_ns", "change"),
+      calls,
+      column("Δ Calls", "calls", "change"),
+    ];
+  return [total, self, calls, column("Median", "total_p50_ns"), column("Slowest", "total_max_ns")];
+}
+
+/** A row for each function that the search finds. Only the rows in sight exist. */
+class FunctionTable {
+  /** @param {Focus} focus @param {number} wholeTime */
+  constructor(focus, wholeTime) {
+    const isDifference = focus.data.traces.length > 1;
+    this.focus = focus;
+    this.wholeTime = wholeTime;
+    this.scroller = part("#functions");
+    this.columns = tableColumns(isDifference);
+    this.bins = binRange(focus.data.functions);
+    /** @type {Column | undefined} Without one, by name. */
+    this.sorted = this.columns[isDifference ? 3 : 0];
+    this.isReversed = false;
+    /** @type {number[]} */
+    this.order = [];
+    this.headings = [undefined, ...this.columns].map((column) => ({
+      column,
+      cell: this.makeHeading(column),
+    }));
+    part("thead tr").append(
+      ...this.headings.map(({ cell }) => cell),
+      element("th", "", element("span", "", "Durations")),
+    );
+
+    focus.listeners.push(() => this.update());
+    new ResizeObserver(() => this.draw()).observe(this.scroller);
+    this.scroller.addEventListener("scroll", () => this.draw());
+    this.scroller.addEventListener("keydown", (event) => this.press(event));
+    this.update();
+  }
+
+  /** @param {Column | undefined} column */
+  makeHeading(column) {
+    const button = element("button");
+    button.onclick = () => {
+      this.isReversed = column === this.sorted && !this.isReversed;
+      this.sorted = column;
+      this.scroller.scrollTop = 0;
+      this.update();
+    };
+    return element("th", "", button);
+  }
+
+  update() {
+    const { functions } = this.focus.data;
+    const sizes = functions.map((func) => Math.abs(this.sorted?.value(func) ?? 0));
+    this.order = [...functions.keys()].filter((func) => this.focus.matches[func]);
+    this.order.sort((a, b) => sizes[b] - sizes[a] || (functions[a].name < functions[b].name ? -1 : 1));
+    if (this.isReversed) this.order.reverse();
+    const isAscending = this.isReversed === Boolean(this.sorted);
+    for (const { column, cell } of this.headings) {
+      const isSorted = column === this.sorted;
+      cell.ariaSort = isSorted ? (isAscending ? "ascending" : "descending") : null;
+      cell.children[0].textContent =
+        (column?.heading ?? "Function") + (isSorted ? (isAscending ? " ▴" : " ▾") : "");
+    }
+    this.draw();
+    const y = this.order.indexOf(this.focus.picked) * TABLE_ROW_HEIGHT;
+    const room = this.scroller.clientHeight - part("thead").offsetHeight - TABLE_ROW_HEIGHT;
+    if (y >= 0) this.scroller.scrollTop = Math.min(y, Math.max(this.scroller.scrollTop, y - room));
+  }
+
+  draw() {
+    const count = Math.ceil(this.scroller.clientHeight / TABLE_ROW_HEIGHT) + 2;
+    const first = Math.max(
+      0,
+      Math.min(Math.floor(this.scroller.scrollTop / TABLE_ROW_HEIGHT), this.order.length - count),
+    );
+    const shown = this.order.slice(first, first + count);
+    const gap = (/** @type {number} */ rows) => {
+      const filler = element("tr");
+      filler.style.height = `${rows * TABLE_ROW_HEIGHT}px`;
+      return filler;
+    };
+    const rows = shown.map((func) => this.makeRow(func));
+    if (rows.length === 0)
+      rows.push(
+        element("tr", "", element("td", "faint", this.focus.query ? "No function matches." : "No calls.")),
+      );
+    part("tbody").replaceChildren(gap(first), ...rows, gap(this.order.length - first - shown.length));
+  }
+
+  /** @param {number} index */
+  makeRow(index) {
+    const { focus } = this;
+    const func = focus.data.functions[index];
+    const name = element("td", "", swatch(focus.palette.functions[index]), func.name);
+    name.title = func.name;
+    if (cullingOf(func, focus.data)) name.append(element("span", "caution", " (culled)"));
+    const histogram = drawHistogram(func, this.bins, focus, { width: 130, height: 18, hasAxis: false });
+    const row = element(
+      "tr",
+      "",
+      name,
+      ...this.columns.map((column) => this.makeCell(column, func)),
+      element("td", "", histogram),
+    );
+    row.ariaSelected = String(index === focus.picked);
+    row.onclick = () => focus.pick(index === focus.picked ? NO_FUNCTION : index);
+    return row;
+  }
+
+  /** @param {Column} column @param {FunctionData} func */
+  makeCell({ value, format, look }, func) {
+    const amount = value(func);
+    if (amount === undefined) return element("td");
+    const cell = element(
+      "td",
+      look === "change" ? ["better", "faint", "worse"][Math.sign(amount) + 1] : look,
+      format(amount),
+    );
+    if (look === "share") cell.style.backgroundSize = `${(78 * amount) / this.wholeTime}px 2px`;
+    return cell;
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity }[
+      event.key
+    ];
+    if (!step || this.order.length === 0) return;
+    event.preventDefault();
+    const func =
+      this.order[Math.max(0, Math.min(this.order.indexOf(this.focus.picked) + step, this.order.length - 1))];
+    this.focus.pick(func);
+    part("#spoken").textContent = this.focus.data.functions[func].name;
+  }
+}
+
+/** @param {FunctionData} func @param {PageData} data */
+function cullingOf(func, data) {
+  return data.timeline.culled.find(({ name }) => name === func.name);
+}
