@@ -28,14 +28,14 @@ bool contradict(const values::Value& described, const values::Value& standard) {
 
 /// On AArch64, LLVM may make the address a first parameter like any other, in a function that only it calls.
 Place rust_result_address(const values::Value& standard, const DescribedParameters& described,
-                          uint32_t word_size) {
+                          binary::Machine machine) {
   const Place first{Place::general, 0};
   const Place usual = standard.bytes.front();
-  if (word_size == 4 || usual.index != 8 * 8 || bit(described.arguments_used, 8)) return usual;
+  if (machine != binary::Machine::aarch64 || described.used.contains(usual)) return usual;
   const bool is_first_free = std::ranges::all_of(described.values, [&](const values::Value& value) {
     return (value.is_anywhere() || value.type->size == 0) && std::ranges::count(value.bytes, first) == 0;
   });
-  return is_first_free && bit(described.arguments_used, 0) ? first : Place();
+  return is_first_free && described.used.contains(first) ? first : Place();
 }
 
 } // namespace
@@ -88,7 +88,7 @@ CallValues ValueLocator::place(const Signature& signature, const binary::Functio
   for (size_t i = 0; i < call.arguments.size(); i++) {
     const bool may_be_unused = is_doubted && signature.parameters[i].locations.empty() &&
                                std::ranges::none_of(call.arguments[i].bytes, [&](Place byte) {
-                                 return described.stack_used.contains(byte);
+                                 return described.used.contains(byte);
                                });
     if (is_refuted || may_be_unused || !call.arguments[i].is_anywhere())
       call.arguments[i] = described.values[i];
@@ -99,7 +99,7 @@ CallValues ValueLocator::place(const Signature& signature, const binary::Functio
   auto result = place_rust_result(*signature.result, *rules_, word_size());
   if (result && result->is_indirect) {
     const auto standard = rules_->start_call(false)->result(values::cxx_string_type(word_size()));
-    result->put(0, rust_result_address(*standard, described, word_size()), word_size());
+    result->put(0, rust_result_address(*standard, described, file_.machine()), word_size());
   }
   if (result) set_result(call, *result, word_size());
   return call;

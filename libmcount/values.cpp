@@ -188,7 +188,8 @@ ProgramHandle program_for(const Site& site) {
     if (!prepare_thread(uninterrupted)) return 0;
     const ProcessLock lock(uninterrupted);
     if (site.program == abi::Site::has_program)
-      ask({.kind = abi::MessageKind::unknown_program, .unknown_site = {site.address, {}}}, lock);
+      ask({.kind = abi::MessageKind::unknown_program, .unknown_site = {site.address, {}, current_tid()}},
+          lock);
   }
   const ProgramHandle handle = load(site.program);
   machine::fence();

@@ -38,7 +38,7 @@ Addresses addresses_after_prologue(ValueTracker tracker, CodeReader& code, const
       if (!addresses[number]) addresses[number] = tracker.address_in(number);
     // x86-64 code goes on to push arguments for its calls.
     const bool is_over =
-        convention.link_register == no_register && tracker.arguments_used() != 0 && deepest != at_entry;
+        convention.link_register == no_register && !tracker.used().empty() && deepest != at_entry;
     const Cell now = *tracker.address_in(stack_pointer);
     if (!is_over && (now.area > deepest->area || (now.area == deepest->area && now < *deepest)))
       deepest = now;
@@ -142,8 +142,7 @@ DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rule
       }
   }
   drop_look_alikes(found.values);
-  found.arguments_used = tracker.arguments_used();
-  found.stack_used = tracker.stack_used();
+  found.used = tracker.used();
   return found;
 }
 

@@ -7,9 +7,7 @@ namespace tracer::arch {
 
 struct DescribedParameters {
   std::vector<values::Value> values; ///< At the function's first instruction.
-  // As far as the code was followed.
-  RegisterSet arguments_used = 0;
-  std::set<Place> stack_used;
+  std::set<Place> used;              ///< See `ValueTracker::used`.
 };
 
 /// Finds parameters without a calling convention. DWARF says where one is at some point, often only once the

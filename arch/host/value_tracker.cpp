@@ -64,9 +64,10 @@ bool ValueTracker::is_at_hook() const {
 void ValueTracker::step() {
   const Instruction& instruction = *next_;
   const Register stack_pointer = convention_.stack_pointer;
-  for (Register number = 0; number < destination; number++)
-    if (bit(instruction.reads, number) && cell_of(origin_in(cell_of(number))) == cell_of(number))
-      arguments_used_ |= set_of(number);
+  // A push may be only for the room that it makes.
+  for (Register number = 0; number < destination && !bit(instruction.writes, stack_pointer); number++)
+    if (const Place origin = bit(instruction.reads, number) ? origin_in(cell_of(number)) : Place())
+      used_.insert(origin);
 
   if (is_at_hook()) {
     // Whatever the compiler expects of it, the hook keeps the arguments and the stack.
@@ -137,7 +138,7 @@ void ValueTracker::move_data(const Instruction& instruction, const MachineState&
   const auto copy = [&](Cell to, std::optional<Cell> from, uint32_t size, bool is_lowest_bit) {
     for (uint32_t i = 0; i < size; i++) {
       Place origin = from && !instruction.is_conditional ? origin_in(*from + i) : Place();
-      if (origin.space == Place::frame) stack_used_.insert(origin);
+      if (origin && origin.space != Place::general) used_.insert(origin);
       origin.is_lowest_bit |= is_lowest_bit;
       changes.emplace_back(to + i, origin);
     }

@@ -39,11 +39,8 @@ public:
   Place origin_in(Cell cell) const;
   /// Where in the stack a register points.
   std::optional<Cell> address_in(Register number) const;
-  /// The general registers that were read while they held their own argument.
-  RegisterSet arguments_used() const { return arguments_used_; }
-
-  /// The bytes of arguments on the stack that were loaded.
-  const std::set<Place>& stack_used() const { return stack_used_; }
+  /// Origins of the values that have been read so far: at least each one's first byte.
+  const std::set<Place>& used() const { return used_; }
 
   /// Where a hook that is called now finds these bytes.
   std::vector<Place> find(std::span<const Place> origins) const;
@@ -75,8 +72,7 @@ private:
   std::array<std::optional<Cell>, destination> first_addresses_; ///< In the registers, when `state_` began.
   uint32_t last_area_ = Cell::stack;
   std::map<Cell, Place> origins_; ///< An argument on the stack is not listed while it is untouched.
-  RegisterSet arguments_used_ = 0;
-  std::set<Place> stack_used_;
+  std::set<Place> used_;
 };
 
 } // namespace tracer::arch

@@ -23,6 +23,9 @@ public:
   /// Takes all waiting messages. Returns the threads that they announce.
   std::vector<abi::Message::Thread> serve();
 
+  /// Whether a thread that was off the CPU for this time was waiting to hear about a site. Ask in time order.
+  bool was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end);
+
 private:
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
@@ -45,7 +48,8 @@ private:
   uint64_t thunk_hook_ = 0;
 
   Answer answer_;
-  std::unique_ptr<arch::PatchPlan> plan_; ///< Waits for its area.
+  std::set<std::pair<uint32_t, uint64_t>> answer_times_; ///< By thread.
+  std::unique_ptr<arch::PatchPlan> plan_;                ///< Waits for its area.
   bool awaits_patch_report_ = false;
   size_t patched_module_ = 0; ///< The index of the module that the last plan was for.
 };

@@ -180,7 +180,8 @@ void Thread::give_back_room() {
 void Thread::add_switch(const ContextSwitch& change) {
   if (change.kind != ContextSwitch::Kind::in)
     switched_out_ = change;
-  else if (const auto out = std::exchange(switched_out_, std::nullopt))
+  else if (const auto out = std::exchange(switched_out_, std::nullopt);
+           out && !process_->was_waiting_for_answer(tid(), out->time, change.time))
     waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
 }
 

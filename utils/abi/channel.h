@@ -71,6 +71,7 @@ struct Message {
   struct UnknownSite {
     uint64_t site;
     Hook hook;
+    uint32_t tid; ///< The thread that waits for the answer.
   };
   struct Report {
     uint64_t area;          ///< What `map_area` mapped, or zero.

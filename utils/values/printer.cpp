@@ -64,6 +64,7 @@ std::string Printer::result(const Value& value) {
 
 Printer::Contents Printer::contents_at(uint64_t address, uint32_t size) const {
   Contents contents;
+  size = std::min(size, max_value_size);
   for (uint32_t offset = 0; offset < size;) {
     const std::string_view found =
         snapshot_.memory_at(address + offset).value_or("").substr(0, size - offset);

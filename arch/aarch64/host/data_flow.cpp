@@ -32,6 +32,22 @@ std::optional<DataFlow::Copy> vector_copy(uint32_t word) {
   return std::nullopt;
 }
 
+/// `ins`, `dup` and `umov`, which name one element of a vector.
+std::optional<DataFlow::Copy> element_copy(uint32_t word) {
+  const unsigned to = bits(word, 4, 0);
+  const unsigned from = bits(word, 9, 5);
+  const uint32_t selector = bits(word, 20, 16);
+  const uint32_t size = selector & -selector;
+  const uint32_t offset = (selector - size) / 2;
+  if (size == 0 || size > 8) return std::nullopt;
+  if ((word & 0xffe0fc00) == 0x4e001c00 && from != sp) return {{v(to) + offset, {x(from), size}}};
+  if ((word & 0xffe08400) == 0x6e000400)
+    return {{v(to) + offset, {v(from) + (bits(word, 14, 11) & -size), size}}};
+  if ((word & 0xffe0fc00) == 0x5e000400) return {{v(to), {v(from) + offset, size}}};
+  if ((word & 0xbfe0fc00) == 0x0e003c00 && to != sp) return {{x(to), {v(from) + offset, size}}};
+  return std::nullopt;
+}
+
 void add_vector_accesses(uint32_t word, const Instruction& instruction, DataFlow& flow) {
   const unsigned numbers[] = {bits(word, 4, 0), bits(word, 14, 10)};
   for (const Operation& access : instruction.operations) {
@@ -53,9 +69,11 @@ DataFlow Rules::data_flow(Bytes code, const Instruction& instruction) {
     add_vector_accesses(word, instruction, flow);
   } else if (bits(word, 27, 25) == 0b111) {
     const bool compares = (word & 0x5f203c00) == 0x1e202000;
-    if ((instruction.writes & ~set_of(no_register)) == 0 && !compares)
+    const auto element = element_copy(word);
+    const bool inserts = element && !bit(word, 28);
+    if ((instruction.writes & ~set_of(no_register)) == 0 && !compares && !inserts)
       flow.overwritten.push_back({v(bits(word, 4, 0)), 16});
-    if (const auto copy = vector_copy(word)) flow.copies.push_back(*copy);
+    if (const auto copy = element ? element : vector_copy(word)) flow.copies.push_back(*copy);
   } else if (const auto copy = general_copy(word)) {
     flow.copies.push_back(*copy);
   } else {

@@ -30,7 +30,9 @@ public:
 
   DataFlow read() {
     if (spans_.empty()) return {};
-    if (!name_.starts_with('v'))
+    if (id_ == ARM_INS_LSR || id_ == ARM_INS_ASR)
+      read_shift();
+    else if (!name_.starts_with('v'))
       read_narrowing();
     else if (name_.starts_with("vld") || name_.starts_with("vpop"))
       read_accesses(false);
@@ -42,6 +44,17 @@ public:
   }
 
 private:
+  /// Capstone gives the count as an operand in Thumb code, and as part of the source in ARM code.
+  void read_shift() {
+    const cs_arm_op& last = operands_.back();
+    const bool has_count = last.type == ARM_OP_IMM;
+    const unsigned count = has_count ? last.imm : last.shift.value;
+    const bool is_constant = has_count || last.shift.type == ARM_SFT_LSR || last.shift.type == ARM_SFT_ASR;
+    if (!is_constant || operands_.size() < 2 || count % 8 != 0 || count >= 32) return;
+    const Register from = general(operands_[operands_.size() - 1 - has_count].reg);
+    if (from != no_register) flow_.copies.push_back({spans_[0].first, {r(from) + count / 8, 4 - count / 8}});
+  }
+
   void read_narrowing() {
     const size_t last = operands_.size() - 1;
     const bool masks = id_ == ARM_INS_AND && last > 0 && last < 3 && operands_[last].type == ARM_OP_IMM;

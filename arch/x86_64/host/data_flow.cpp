@@ -50,6 +50,13 @@ uint32_t bytes_moved(unsigned id, const cs_x86_op& to, const cs_x86_op& from) {
   }
 }
 
+uint32_t bytes_shifted_out(unsigned id, const cs_x86_op& subject, const cs_x86_op& count) {
+  const bool is_right_shift = (id == X86_INS_SHR || id == X86_INS_SAR) && count.type == X86_OP_IMM;
+  return is_right_shift && count.imm % 8 == 0 && count.imm / 8 < subject.size
+             ? static_cast<uint32_t>(count.imm / 8)
+             : 0;
+}
+
 bool keeps_first_operand(unsigned id) {
   return id == X86_INS_PUSH || id == X86_INS_CMP || id == X86_INS_TEST || id == X86_INS_FLD ||
          id == X86_INS_NOP;
@@ -79,6 +86,8 @@ DataFlow Rules::data_flow(Bytes code, const Instruction& instruction) {
     flow.accesses.push_back({{to, size}, 0, false});
   else if (size && to && from)
     flow.copies.push_back({to, {from, size}});
+  else if (const uint32_t shifted = bytes_shifted_out(source->id, first, second); shifted && to)
+    flow.copies.push_back({to, {to + shifted, first.size - shifted}});
   else if (source->id == X86_INS_AND && to && second.type == X86_OP_IMM && second.imm == 1)
     flow.copies.push_back({to, {{to.space, to.index, true}, 1}});
   return flow;

@@ -1,0 +1,138 @@
+"""Arguments and results: -a, -A and -R."""
+import json
+import re
+import stat
+
+import pytest
+
+from harness.paths import PROGRAMS
+from harness.targets import AARCH64, X86_64
+
+RUST_HOOK = "-Z instrument-mcount"
+
+
+def shown(call):
+    text = f"{call.name}({call.arguments})" + f" = {call.result}" * bool(call.result)
+    return re.sub(r"0x[0-9a-f]{6,}", "ADDRESS", text)
+
+
+def check_kinds(tracer, source, how, target, may_be_unavailable):
+    program = tracer.build(f"values/{source}", how, target)
+    tracer.record("-a", *["-P", "."] * ("-pg" not in how and RUST_HOOK not in how), program)
+    calls = {call.name: shown(call) for call in reversed(tracer.replay("-F", "^(kinds::)?main$", "-D", "3").calls())}
+    expected = re.findall(r"// => (.*)", (PROGRAMS / "values" / source).read_text())
+    refused = re.findall(r"^# patches of (\S+) ", tracer.output("info"), re.M)
+    patched = [line for line in expected if line.split("(")[0] not in refused]
+    assert len(patched) >= len(expected) - 1
+    expected = patched
+    actual = [calls.get(line.split("(")[0], "") for line in expected]
+    if may_be_unavailable:
+        assert sum("?" in line for line in actual) < len(actual) / 2, actual
+        actual = [line if re.fullmatch(re.escape(text).replace(r"\?", ".+"), line) else text
+                  for line, text in zip(expected, actual)]
+    assert expected and actual == expected
+
+
+@pytest.mark.parametrize("flags", ["-O0 -pg", "-O2 -pg", "-O2"])
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+def test_c(tracer, target, compiler, flags):
+    check_kinds(tracer, "kinds.c", f"{compiler} -g {flags}", target, flags == "-O2 -pg")
+
+
+@pytest.mark.parametrize("flags", ["-O0 -pg", pytest.param("-O2", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("compiler", ["c++", "clang++"])
+def test_cxx(tracer, target, compiler, flags):
+    check_kinds(tracer, "kinds.cpp", f"{compiler} -std=c++17 -g {flags}", target, False)
+
+
+@pytest.mark.parametrize("flags", [RUST_HOOK, f"-O {RUST_HOOK}", pytest.param("", marks=pytest.mark.exhaustive),
+                                   pytest.param("-O", marks=pytest.mark.exhaustive)])
+def test_rust(tracer, target, flags):
+    check_kinds(tracer, "kinds.rs", f"rustc -g {flags}", target, flags == f"-O {RUST_HOOK}")
+
+
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-g -gsplit-dwarf", "-g -gz", "-g -mfentry"])
+def test_other_builds(tracer, flags):
+    check_kinds(tracer, "kinds.c", f"cc -pg {flags}", X86_64, False)
+
+
+def test_bad_pointers_and_long_strings(tracer, target):
+    tracer.record("-a", tracer.build("values/bad_pointers.c", "cc -g -pg", target))
+    calls = tracer.replay().find("take")
+    assert [call.arguments for call in calls] == [call.result for call in calls]
+    assert [re.sub(r"0x\w\w+", "ADDRESS", call.arguments) for call in calls] == [
+        "<unreadable 0x1>", "<unreadable ADDRESS>", "<unreadable ADDRESS>", '"aaa"...', f'"{"a" * 128}"...',
+        f'"{"a" * 128}"']
+
+
+def test_a_changed_signature_gives_no_wrong_value(tracer, target):
+    source = """
+        volatile int sink, source = 7;
+        static __attribute__((noinline)) int changed(int unused, int constant, int kept) {
+          sink = constant + kept;
+          return kept + 1;
+        }
+        int main(void) { changed(source + 1, 3, source); changed(source + 1, 3, source); }"""
+    for compiler in ("cc", "clang"):
+        tracer.record("-a", "-P", ".", tracer.build_text("changed.c", source, f"{compiler} -g -O2", target))
+        calls = [call for call in tracer.replay().calls() if call.name.startswith("changed")]
+        assert len(calls) == 2
+        assert re.fullmatch(r"(\?|8), (\?|3), 7 = (\?|8)", f"{calls[0].arguments} = {calls[0].result}")
+
+
+def test_specs(tracer, target):
+    register = {X86_64: "rsi", AARCH64: "x1"}.get(target, "r1")
+    last_word = {X86_64: 3, AARCH64: 1}.get(target, 5)
+    compiler = "clang" if target == AARCH64 else "cc"
+    tracer.record("-A", "integers@arg1,arg2,arg3/i32,arg4/x8;mixed@arg1/s,fparg1,arg2/c,fparg2/64,arg3/p",
+                  "-A", f"integers@arg9/u,arg1/u%{register},arg1%stack+{last_word}", "-A", "puts@plt",
+                  "-R", "integers@retval/i32", "-R", "mixed@retval/f",
+                  tracer.build("values/undescribed.c", f"{compiler} -pg", target))
+    assert [shown(call) for call in tracer.replay("-F", "main").calls()] == [
+        "main()", "integers(-5, ADDRESS, -1, 0xff, 9, 1193046, 9) = -1",
+        "mixed(\"text\", 1.5, 'x', 2.5, &main) = 2.5", 'puts("hello")']
+
+
+def test_a_tail_call_to_a_function_without_values_keeps_the_result(tracer, target):
+    source = """
+        __attribute__((noipa)) int ping(int n);
+        __attribute__((noipa)) int pong(int n) { return ping(n - 1); }
+        int ping(int n) { return n ? pong(n) : 42; }
+        __attribute__((noipa)) int first(int n) { return ping(n + 1); }
+        int main(void) { return ping(2) + first(2) + ping(2) + first(2) != 4 * 42; }"""
+    tracer.record("-R", "first", "-P", ".", tracer.build_text("tail.c", source, "cc -g -O2", target))
+    replay = tracer.replay()
+    assert [shown(call) for call in replay.calls() if call.result] == ["first() = 42"] * 2
+    assert len(replay.find("pong")) == 10
+
+
+@pytest.mark.parametrize("option, text, complaint", [
+    ("-A", "f@arg0", "a number from 1"), ("-A", "f@arg1/q", "no known format"), ("-A", "f@arg1/i12", "8, 16"),
+    ("-A", "f@retval", "belongs to -R"), ("-R", "f@arg1", "belongs to -A"), ("-A", "@arg1", "no pattern"),
+    ("-A", "f@arg1%r0", "register"), ("-A", "f(@arg1", "f("), ("-R", "f@retval%rax", "can't end")])
+def test_a_wrong_spec_is_refused(tracer, option, text, complaint):
+    result = tracer.run("record", option, text, tracer.build("values/undescribed.c"))
+    assert result.status == 125 and not result.out and complaint in result.err
+
+
+@pytest.mark.parametrize("how, words, advice", [
+    ("cc -pg", ["-a"], "build with -g"), ("cc -pg -g1", ["-a"], "build with -g"),
+    ("cc -g -finstrument-functions", ["-a"], "build with -pg"),
+    ("cc -pg -g", ["-A", "mixde"], "did you mean mixed")])
+def test_missing_values_are_explained(tracer, how, words, advice):
+    assert advice in tracer.record(*words, tracer.build("values/undescribed.c", how)).err
+    assert shown(tracer.replay().only("mixed")) == "mixed()"
+
+
+def test_asking_for_values_is_not_shown_as_a_wait(tracer):
+    tracer.record("-a", "--no-sched-preempt", tracer.build("values/kinds.c", "cc -g -O0 -pg"))
+    assert len(tracer.replay().find("linux:schedule")) < 5  # There are 20 first calls.
+
+
+def test_values_are_private_and_reach_the_readers(tracer):
+    program = tracer.build("values/undescribed.c", "cc -g -pg")
+    tracer.record("-a", "-F", "mixed", program)
+    assert stat.S_IMODE((tracer.folder / "tracer.data").stat().st_mode) == 0o600
+    assert shown(tracer.replay("--no-args").only("mixed")) == "mixed()"
+    assert "2.5" in json.dumps([event.get("args") for event in
+                                json.loads(tracer.output("dump", "--chrome"))["traceEvents"]])
