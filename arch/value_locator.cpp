@@ -79,14 +79,17 @@ CallValues ValueLocator::place(const Signature& signature, const binary::Functio
     return call;
 
   CodeReader code(file_, *isa_);
-  const DescribedParameters described =
+  DescribedParameters described =
       find_described_parameters(code, *rules_, function, hook_site, signature.parameters);
   const bool is_doubted = signature.convention == Signature::Convention::probably_standard;
+  const auto is_undescribed = [](const values::Parameter& parameter) { return parameter.locations.empty(); };
+  if (is_doubted && hook_site == 0 && std::ranges::any_of(signature.parameters, is_undescribed))
+    described.used.merge(loaded_stack_arguments(code, function));
   bool is_refuted = false;
   for (size_t i = 0; i < call.arguments.size(); i++)
     is_refuted |= is_doubted && contradict(described.values[i], call.arguments[i]);
   for (size_t i = 0; i < call.arguments.size(); i++) {
-    const bool may_be_unused = is_doubted && signature.parameters[i].locations.empty() &&
+    const bool may_be_unused = is_doubted && is_undescribed(signature.parameters[i]) &&
                                std::ranges::none_of(call.arguments[i].bytes, [&](Place byte) {
                                  return described.used.contains(byte);
                                });

@@ -9,10 +9,11 @@ using Cell = ValueTracker::Cell;
 using values::Piece;
 using Addresses = std::array<std::optional<Cell>, destination>;
 
+constexpr size_t max_explored_steps = 1 << 14;
+
 bool never_moves_stack(CodeReader& code, const binary::Function& function) {
-  constexpr size_t max_steps = 1 << 14;
   bool moves = false;
-  Explorer explorer(code, function.range(), max_steps);
+  Explorer explorer(code, function.range(), max_explored_steps);
   explorer.add_path(entry_of(function), MachineState(code));
   const bool is_whole = explorer.run([&](const Instruction& instruction, const auto&, const auto&) {
     moves |= instruction.flow == Flow::next && bit(instruction.writes, code.convention().stack_pointer);
@@ -55,8 +56,12 @@ public:
       : tracker_(tracker), rules_(rules), after_prologue_(after_prologue), word_size_(word_size) {}
 
   /// Fills in the bytes that are still missing.
-  void take(const std::vector<Piece>& pieces, bool is_at_entry, values::Value& value) const {
+  void take(const values::Parameter& parameter, std::vector<Piece> pieces, bool is_at_entry,
+            values::Value& value) const {
     if (value.is_indirect) return;
+    if (parameter.is_never_on_stack && pieces.size() == 1 && pieces[0].kind == Piece::in_memory &&
+        pieces[0].size == value.type->size && is_in_callers_frame(pieces[0]))
+      pieces[0].kind = Piece::indirect;
     if (pieces.size() == 1 && !value.is_anywhere() && take_address(pieces.front(), value)) return;
     size_t offset = 0;
     for (const Piece& piece : pieces)
@@ -71,6 +76,11 @@ private:
                       : piece.is_after_prologue      ? after_prologue_[piece.base]
                                                      : tracker_.address_in(static_cast<Register>(piece.base));
     return base ? std::optional(*base + static_cast<int32_t>(piece.offset)) : std::nullopt;
+  }
+
+  bool is_in_callers_frame(const Piece& piece) const {
+    const auto address = address_of(piece);
+    return address && address->area == Cell::stack && address->offset >= 0;
   }
 
   Place origin_of(const Piece& piece, uint32_t byte, bool is_at_entry) const {
@@ -120,6 +130,25 @@ void drop_look_alikes(std::vector<values::Value>& values) {
 
 } // namespace
 
+std::set<Place> loaded_stack_arguments(CodeReader& code, const binary::Function& function) {
+  const Convention& convention = code.convention();
+  const int64_t pushed_by_call = convention.link_register == no_register ? convention.word_size : 0;
+  std::set<Place> loaded;
+  Explorer explorer(code, function.range(), max_explored_steps);
+  explorer.add_path(entry_of(function), MachineState(code));
+  explorer.run([&](const Instruction& instruction, const MachineState& before, const MachineState& after) {
+    for (const Operation& load : instruction.operations) {
+      const Value& base = load.base == temporary ? after[temporary] : before[load.base];
+      if (load.kind == Operation::load && load.index == no_register &&
+          base.is_relative_to(convention.stack_pointer))
+        loaded.insert(Place{Place::frame, 0} +
+                      (static_cast<int32_t>(base.offset) + load.offset - pushed_by_call));
+    }
+    return true;
+  });
+  return loaded;
+}
+
 DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rules,
                                               const binary::Function& function, uint64_t hook_site,
                                               std::span<const values::Parameter> parameters) {
@@ -138,7 +167,8 @@ DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rule
       for (const auto& [range, pieces] : parameters[i].locations) {
         if (!range.contains(address) && range.begin != address) continue;
         has_changed[i] = has_changed[i] || pieces.empty();
-        if (!has_changed[i]) search.take(pieces, range.begin == function.address, found.values[i]);
+        if (!has_changed[i])
+          search.take(parameters[i], pieces, range.begin == function.address, found.values[i]);
       }
   }
   drop_look_alikes(found.values);

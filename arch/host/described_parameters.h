@@ -10,6 +10,9 @@ struct DescribedParameters {
   std::set<Place> used;              ///< See `ValueTracker::used`.
 };
 
+/// The first byte of each that any path loads. For a function that calls no hook: one may move the stack.
+std::set<Place> loaded_stack_arguments(CodeReader& code, const binary::Function& function);
+
 /// Finds parameters without a calling convention. DWARF says where one is at some point, often only once the
 /// prologue has stored it, and the code up to there says where it came from.
 DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rules,

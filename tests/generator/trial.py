@@ -70,6 +70,8 @@ class Trial:
         replay = tracer.replay("--no-event")
         if self.settings.behaviour_only:
             return
-        may_be_unavailable = self.toolchain.optimises and not self.settings.patch
+        # rustc's functions are local, so its optimiser drops what goes unused: results, or a string's length.
+        may_be_dropped = not self.settings.patch or self.toolchain.compiler == "rustc"
+        may_be_unavailable = self.toolchain.optimises and may_be_dropped
         compare(log, replay, self.refused(log, replay) if self.settings.patch else set(),
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)

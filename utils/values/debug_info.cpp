@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 
 namespace tracer::values {
 namespace {
@@ -87,11 +88,21 @@ std::optional<unsigned> clang_version(std::string_view producer) {
   return version;
 }
 
+bool is_rust(const DwarfEntry& unit) { return unit.number(DW_AT_language) == DW_LANG_Rust; }
+
+/// Anything larger than a word, unless it is one or two scalars.
+bool is_passed_in_memory_by_rust(const Type& type, binary::Machine machine) {
+  std::set<uint32_t> offsets;
+  for (const Member& leaf : leaves_of(type)) offsets.insert(leaf.offset);
+  return type.size > (machine == binary::Machine::arm ? 4 : 8) &&
+         (offsets.size() > 2 || type.kind == Type::array);
+}
+
 Convention convention_of(const DwarfEntry& function, const DwarfEntry& unit, std::string_view symbol) {
   if (function.number(DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal ||
       is_gcc_clone(symbol))
     return Convention::changed;
-  if (unit.number(DW_AT_language) == DW_LANG_Rust) return Convention::rust;
+  if (is_rust(unit)) return Convention::rust;
   const auto clang = clang_version(unit.text(DW_AT_producer));
   const bool is_optimised = function.has(DW_AT_call_all_calls) || function.has(DW_AT_GNU_all_call_sites);
   if (!clang || !is_optimised) return Convention::standard;
@@ -117,7 +128,7 @@ class DebugInfo::Session {
 public:
   Session(const std::string& path, binary::Machine machine)
       : file_(open_file(path, O_RDONLY | O_NONBLOCK)),
-        dwarf_(dwarf_begin(file_.get(), DWARF_C_READ), dwarf_end), types_(machine) {
+        dwarf_(dwarf_begin(file_.get(), DWARF_C_READ), dwarf_end), machine_(machine), types_(machine) {
     Dwarf_Die unit;
     Dwarf_Die split;
     uint8_t type = 0;
@@ -161,7 +172,9 @@ private:
     for (const DwarfEntry& declared : declared_parameters(entry)) {
       Parameter& parameter = signature.parameters.emplace_back();
       if (const Type* type = types_.type_of(declared)) parameter.type = type;
-      parameter.locations = read_locations(declared, parameter.type->size, entry, function.range());
+      parameter.locations = read_locations(declared, *parameter.type, entry, function.range());
+      parameter.is_never_on_stack = machine_ != binary::Machine::x86_64 && is_rust(unit) &&
+                                    is_passed_in_memory_by_rust(*parameter.type, machine_);
     }
     if (has_promoted_float(entry, unit, signature)) signature.convention = Convention::changed;
     return signature;
@@ -169,6 +182,7 @@ private:
 
   Fd file_;
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+  binary::Machine machine_;
   DwarfTypes types_;
   std::vector<Unit> units_;
   std::map<uint64_t, size_t> unit_at_; ///< By the start of each range of code.

@@ -26,21 +26,26 @@ std::optional<uint64_t> constant_in(const Dwarf_Op& operation) {
 }
 
 /// The operations that keep only the low bytes of a number, as LLVM adds them to a narrow one.
-Expression without_narrowing(Expression operations, uint32_t size) {
+Expression without_narrowing(Expression operations, uint32_t bits) {
   const size_t count = operations.size();
   if (count < 3 || operations[count - 1].atom != DW_OP_and) return operations;
   const auto mask = constant_in(operations[count - 2]);
-  const bool keeps_all = mask && size < 8 && *mask == (uint64_t{1} << (8 * size)) - 1;
+  const bool keeps_all = mask && bits < 64 && *mask == (uint64_t{1} << bits) - 1;
   return keeps_all ? operations.first(count - 2) : operations;
 }
 
 class LocationReader {
 public:
-  explicit LocationReader(const DwarfEntry& function) {
+  LocationReader(const DwarfEntry& function, const Type& type) : is_boolean_(type.kind == Type::boolean) {
     auto attribute = function.attribute(DW_AT_frame_base);
     Dwarf_Op* base = nullptr;
     size_t count = 0;
-    if (!attribute || dwarf_getlocation(&*attribute, &base, &count) != 0 || count != 1) return;
+    if (!attribute || dwarf_getlocation(&*attribute, &base, &count) != 0 || count == 0) return;
+    // LLVM adds an offset in a function that probes its stack.
+    const bool has_offset = count == 3 && base->atom == DW_OP_call_frame_cfa && constant_in(base[1]) &&
+                            base[2].atom == DW_OP_plus;
+    if (count != 1 && !has_offset) return;
+    if (has_offset) frame_offset_ = *constant_in(base[1]);
     frame_base_ = base->atom == DW_OP_call_frame_cfa ? Piece::frame_top : register_in(*base);
   }
 
@@ -65,11 +70,14 @@ private:
     if (operation.atom >= DW_OP_breg0 && operation.atom <= DW_OP_breg31)
       return Piece{Piece::in_memory, static_cast<uint32_t>(operation.atom - DW_OP_breg0), offset};
     if (operation.atom != DW_OP_fbreg || !frame_base_) return std::nullopt;
-    return Piece{.kind = Piece::in_memory, .base = *frame_base_, .offset = offset, .is_after_prologue = true};
+    return Piece{.kind = Piece::in_memory,
+                 .base = *frame_base_,
+                 .offset = static_cast<int64_t>(operation.number + frame_offset_),
+                 .is_after_prologue = true};
   }
 
   std::optional<Piece> computed(Expression operations, uint32_t size) const {
-    operations = without_narrowing(operations, size);
+    operations = without_narrowing(operations, is_boolean_ ? 1 : 8 * size);
     if (operations.size() != 1) return std::nullopt;
     if (const auto number = constant_in(operations[0]))
       return Piece{.kind = Piece::constant, .offset = static_cast<int64_t>(*number)};
@@ -91,7 +99,9 @@ private:
     return memory;
   }
 
+  bool is_boolean_;
   std::optional<uint32_t> frame_base_;
+  uint64_t frame_offset_ = 0;
 };
 
 std::optional<uint64_t> constant_value(const DwarfEntry& parameter) {
@@ -105,14 +115,15 @@ std::optional<uint64_t> constant_value(const DwarfEntry& parameter) {
 
 } // namespace
 
-std::vector<LocationRange> read_locations(const DwarfEntry& parameter, uint32_t size,
+std::vector<LocationRange> read_locations(const DwarfEntry& parameter, const Type& type,
                                           const DwarfEntry& function, binary::AddressRange code) {
+  const uint32_t size = type.size;
   if (const auto number = constant_value(parameter))
     return {{code, {{.kind = Piece::constant, .offset = static_cast<int64_t>(*number), .size = size}}}};
   auto attribute = parameter.attribute(DW_AT_location);
   if (!attribute) return {};
 
-  const LocationReader reader(function);
+  const LocationReader reader(function, type);
   std::vector<LocationRange> ranges;
   Dwarf_Addr base = 0;
   binary::AddressRange range;

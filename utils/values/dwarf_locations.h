@@ -5,8 +5,8 @@
 
 namespace tracer::values {
 
-/// Where a parameter of `size` bytes is in the first stretches of `function`, whose code is at `code`.
-std::vector<LocationRange> read_locations(const DwarfEntry& parameter, uint32_t size,
+/// Where a parameter is in the first stretches of `function`, whose code is at `code`.
+std::vector<LocationRange> read_locations(const DwarfEntry& parameter, const Type& type,
                                           const DwarfEntry& function, binary::AddressRange code);
 
 } // namespace tracer::values
