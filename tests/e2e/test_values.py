@@ -19,7 +19,8 @@ def shown(call):
 def check_kinds(tracer, source, how, target, may_be_unavailable):
     program = tracer.build(f"values/{source}", how, target)
     tracer.record("-a", *["-P", "."] * ("-pg" not in how and RUST_HOOK not in how), program)
-    calls = {call.name: shown(call) for call in reversed(tracer.replay("-F", "^(kinds::)?main$", "-D", "3").calls())}
+    replay = tracer.replay("-F", "^(kinds::)?main$", "-D", "3")
+    calls = {call.name: shown(call) for call in reversed(replay.calls())}
     expected = re.findall(r"// => (.*)", (PROGRAMS / "values" / source).read_text())
     refused = re.findall(r"^# patches of (\S+) ", tracer.output("info"), re.M)
     patched = [line for line in expected if line.split("(")[0] not in refused]
@@ -45,7 +46,8 @@ def test_cxx(tracer, target, compiler, flags):
     check_kinds(tracer, "kinds.cpp", f"{compiler} -std=c++17 -g {flags}", target, False)
 
 
-@pytest.mark.parametrize("flags", [RUST_HOOK, f"-O {RUST_HOOK}", pytest.param("", marks=pytest.mark.exhaustive),
+@pytest.mark.parametrize("flags", [RUST_HOOK, f"-O {RUST_HOOK}",
+                                   pytest.param("", marks=pytest.mark.exhaustive),
                                    pytest.param("-O", marks=pytest.mark.exhaustive)])
 def test_rust(tracer, target, flags):
     check_kinds(tracer, "kinds.rs", f"rustc -g {flags}", target, flags == f"-O {RUST_HOOK}")
