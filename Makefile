@@ -62,6 +62,7 @@ $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
 
 $(BUILD)/lib/tracer/%.py: cmds/capture/%.py
 	$(call step,COPY) cp $< $@
+
 # The assembler reads these, so the compiler doesn't list them.
 $(foreach kind,host sanitize fuzz,$(BUILD)/$(kind)/utils/render/page/assets.o $(BUILD)/$(kind)/utils.units): \
   $(wildcard $(addprefix utils/render/page/web/*.,html css js))

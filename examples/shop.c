@@ -10,7 +10,7 @@ static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local jmp_buf on_error;
 static int speedup = 1;
 
-#define WORK(amount) for (volatile int i = 0; i < (amount)*10000; i++)
+#define WORK(amount) for (volatile int i = 0; i < (amount)*30000; i++)
 
 void read_token(int position) { WORK(2 + position % 3); }
 void check_field(int order) {

@@ -54,28 +54,24 @@ def save_screen(browser: Browser, screen: str, size: tuple[int, int], path: Path
 
 def picture_terminal(browser: Browser, folder: Path) -> None:
     size = (100, 22)
-    replay = f"echo '$ tracer replay -F handle_order -D 2'; {TRACER} replay -F handle_order -D 2 --color yes"
-    with in_terminal(["sh", "-c", f"({replay}) | head -n {size[1]} | head -c -1; exec cat"], folder,
-                     size=size) as terminal:
-        terminal.wait_for("render_receipt")
+    replay = "tracer replay -d shop.data -F main -D 4 --no-libcall --no-event"
+    script = f"PATH={TRACER.parent}:$PATH; echo '$ {replay}'; {replay} --color yes | head -n 21 | head -c -1"
+    with in_terminal(["sh", "-c", f"{script}; exec cat"], folder, size=size) as terminal:
+        terminal.wait_for("reserve_stock")
         save_screen(browser, terminal.screen(with_styles=True), size, PICTURES / "tree.png")
     with in_terminal([TRACER, "tui", "--no-event"], folder, size=size) as terminal:
         terminal.wait_for("handle_order")
-        terminal.press("l l E l", until="render_line")
+        terminal.press("/ handle Enter e / reserve Enter", until="^ reserve_stock · shop")
         save_screen(browser, terminal.screen(with_styles=True), size, PICTURES / "tui.png")
 
 
 def picture_page(browser: Browser, tracer: Tracer) -> None:
     page = tracer.folder / "page.html"
     tracer.output("view", "--no-open", "--no-sched-preempt", "-o", page)
-    browser.emulate(1280, 860)
+    browser.emulate(1280, 900)
     browser.open(page)
     browser.click("tbody tr:nth-child(3)")
     save(browser, PICTURES / "page.png")
-    tracer.output("view", "--no-open", "--no-event", "--diff", "after.data", "-o", page)
-    browser.emulate(1280, 520, "dark")
-    browser.open(page)
-    save(browser, PICTURES / "difference.png")
 
 
 def main() -> None:
@@ -84,7 +80,7 @@ def main() -> None:
         tracer = Tracer(Path(folder))
         program = tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread")
         tracer.record(program)
-        tracer.record("-d", "after.data", program, "2")
+        tracer.record("-a", "-d", "shop.data", program)
         with started_browser() as browser:
             picture_terminal(browser, tracer.folder)
             picture_page(browser, tracer)

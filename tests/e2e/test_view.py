@@ -126,6 +126,25 @@ def test_timeline_zooms_pans_and_finds(browser, tracer):
     assert [text.split(" · ")[-2:] for text in seen if "Note" in text] == [["Arguments 11", "Note unwound"]]
 
 
+def test_marks_counters_and_culled_functions(browser, tracer):
+    tracer.record("--cull", "--no-libcall", tracer.build_text("marked.c", """
+        #include <tracer.h>
+        #include <unistd.h>
+        void tiny(void) {}
+        int main(void) {
+          tracer_mark("warm");
+          tracer_counter("queue", 7);
+          for (int i = 0; i < 1000000; i++) tiny();
+          usleep(100000);
+        }""", f"cc -pg -I{ROOT}/include"))
+    show(browser, tracer)
+    assert "tiny (culled)" in table(browser) and browser.text("#info-tab") == "Info (1 warning)"
+    browser.point_at("#timeline canvas", 0.9, 60).perform()
+    assert re.match(r"counter:queue\s+Value\s+7\s", browser.text("#tooltip"))
+    browser.press("/", "mark", "ENTER")
+    assert caption(browser).startswith('mark · Value "warm"')
+
+
 def test_difference_has_the_changes_of_report(browser, tracer):
     record_shop(tracer, "--no-event", "--no-libcall")
     record_shop(tracer, "--no-event", "--no-libcall", "-d", "after.data", speedup="2")
@@ -140,6 +159,7 @@ def test_difference_has_the_changes_of_report(browser, tracer):
     assert caption(browser).startswith(f"{name} · Total {before} → {after} ({table(browser)[name][1]})")
 
 
+@pytest.mark.exhaustive
 def test_large_trace_is_summarised_and_says_how_to_see_the_rest(browser, tracer):
     tracer.record("--no-event", "--no-libcall", tracer.build_text("crowded.c", CROWDED))
     show(browser, tracer)

@@ -22,7 +22,7 @@ class Terminal:
         return run(["tmux", "-u", "-S", self.socket, *words], self.socket.parent).check().out
 
     def screen(self, with_styles: bool = False) -> str:
-        return self.tmux("capture-pane", "-p", *["-e"] * with_styles)
+        return self.tmux("capture-pane", "-p", *["-e", "-N"] * with_styles)
 
     def wait_for(self, pattern: str) -> str:
         """Returns the screen once it has a match, and `tui` is not busy."""

@@ -1,5 +1,5 @@
 const ROW_HEIGHT = 18;
-const FADED = 0.3;
+const FADED = 0.38;
 
 /** @typedef {{title: string, facts: Facts}} Description */
 
@@ -20,13 +20,15 @@ function prepareCanvas(canvas, width, height) {
 }
 
 /**
- * Writes as much of `text` as fits in a box of one row.
+ * Writes as much of `text` as fits in a box of one row. Namespaces are the first to go.
  * @param {CanvasRenderingContext2D} pen @param {string} text
  * @param {number} x @param {number} y @param {number} width
  */
 function drawLabel(pen, text, x, y, width) {
   const room = width - 8;
   if (room < 18) return;
+  const isTooLong = () => text.length > room / 3 || pen.measureText(text).width > room;
+  while (/^\w+::/.test(text) && isTooLong()) text = text.slice(text.indexOf("::") + 2);
   let shown = text.slice(0, room / 3);
   for (let length = shown.length, needed; (needed = pen.measureText(shown).width) > room;) {
     length = Math.min(length - 1, Math.floor((length * room) / needed));

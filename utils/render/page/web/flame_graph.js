@@ -127,7 +127,7 @@ class FlameGraph extends Chart {
     const title = this.nameOf(frame);
     /** @param {keyof Numbers} key @param {(value: number) => string} format */
     const show = (key, format) => {
-      if (key !== "total" && frame.func === NO_FUNCTION) return "";
+      if ((key !== "total" && frame.func === NO_FUNCTION) || (key !== "calls" && !this.hasTimes)) return "";
       if (this.kind !== "difference") return format(before[key]);
       const change = formatChange(after[key] - before[key], format);
       return `${format(before[key])} → ${format(after[key])} (${change})`;

@@ -74,7 +74,7 @@ function showSummary({ traces, functions }, root, timeline) {
   const facts = [
     calls(0),
     formatCount(timeline.tracks.length, "thread"),
-    formatDuration(timeline.last - timeline.first),
+    timeline.last > timeline.first ? formatDuration(timeline.last - timeline.first) : "no times",
   ];
   document.title = `${program} – tracer`;
   part("#program").textContent = program;

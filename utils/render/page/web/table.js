@@ -40,13 +40,14 @@ class FunctionTable {
   /** @param {Focus} focus @param {number} wholeTime */
   constructor(focus, wholeTime) {
     const isDifference = focus.data.traces.length > 1;
+    const firstOrder = wholeTime === 0 ? "Calls" : isDifference ? "Self" : "Total";
     this.focus = focus;
     this.wholeTime = wholeTime;
     this.scroller = part("#functions");
     this.columns = tableColumns(isDifference);
     this.bins = binRange(focus.data.functions);
     /** @type {Column | undefined} Without one, by name. */
-    this.sorted = this.columns[isDifference ? 3 : 0];
+    this.sorted = this.columns.find(({ heading }) => heading === (isDifference ? "Δ " : "") + firstOrder);
     this.isReversed = false;
     /** @type {number[]} */
     this.order = [];
@@ -140,7 +141,7 @@ class FunctionTable {
   /** @param {Column} column @param {FunctionData} func */
   makeCell({ value, format, look }, func) {
     const amount = value(func);
-    if (amount === undefined) return element("td");
+    if (amount === undefined || (this.wholeTime === 0 && format === formatDuration)) return element("td");
     const cell = element(
       "td",
       look === "change" ? ["better", "faint", "worse"][Math.sign(amount) + 1] : look,

@@ -52,7 +52,8 @@ class TimelinePainter {
       pen.fillStyle = palette.rule;
       pen.fillRect(Math.round(this.x(time)), top + 5, 1, RULER_HEIGHT - 5);
       pen.fillStyle = palette.faint;
-      pen.fillText(formatInstant(time, step, this.to), this.x(time) + 5, top + RULER_HEIGHT / 2 + 1);
+      const [label, x] = [formatInstant(time, step, this.to), this.x(time) + 5];
+      if (x + pen.measureText(label).width < this.width) pen.fillText(label, x, top + RULER_HEIGHT / 2 + 1);
     }
     const { first, last } = this.timeline;
     if (this.to - this.from >= last - first) return;
