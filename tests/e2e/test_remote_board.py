@@ -72,7 +72,8 @@ def test_ten_million_calls_fit_in_32_megabytes(desk, boot):
           system(command);
         }"""
     program = desk.build_text("fib.c", source, "cc -O2 -pg", ARMV7)
-    result = desk.record(*boot("armhf").remote("pi@board"), program, "33")
+    command = [desk.path, "record", *boot("armhf").remote("pi@board"), program, "33"]
+    result = process.run(command, desk.folder, time_limit_s=900).check()
     relay_kb, program_kb = map(int, re.findall(r"VmHWM:\s*(\d+) kB", result.out))
     assert relay_kb + program_kb < 32_000
     assert desk.call_counts()["fib"] == 11_405_773
