@@ -11,15 +11,18 @@ from .subject import Bench, Subject
 from .workloads import FIB, JSON
 
 QUIET_S = 0.5
-# Down, unfold all, search, callers and callees, report, sort, slowest call, a page down, the last call.
-KEYS = [b"j", b"E", b"/i\n", b"g", b"R", b"s", b"L", b" ", b"\x1bOF"]
+PATIENCE_S = 20
+# Each changes the screen: fold all, unfold all, down, search, callers and callees, the report, sort,
+# the slowest call, a page down, the last call.
+KEYS = [b"C", b"E", b"j", b"/i\n", b"g", b"R", b"s", b"L", b" ", b"\x1bOF"]
 
 
-def _seconds_until(terminal: int, text: bytes) -> float:
-    start, shown = time.perf_counter(), os.read(terminal, 65536)
-    while text not in shown:
+def _wait_for(terminal: int, text: bytes) -> None:
+    """For any output at all, if `text` is empty."""
+    shown = b""
+    while not shown or text not in shown:
+        assert select.select([terminal], [], [], PATIENCE_S)[0], f"tui didn't answer with {text!r}"
         shown += os.read(terminal, 65536)
-    return time.perf_counter() - start
 
 
 def _wait_until_quiet(terminal: int) -> None:
@@ -30,14 +33,14 @@ def _wait_until_quiet(terminal: int) -> None:
 def _answer_seconds(terminal: int, key: bytes, text: bytes = b"") -> float:
     start = time.perf_counter()
     os.write(terminal, key)
-    _seconds_until(terminal, text)
+    _wait_for(terminal, text)
     return time.perf_counter() - start
 
 
 def _time_tui(bench: Bench) -> tuple[float, float, float]:
     start = time.perf_counter()
     with started_on_terminal([TRACER, "tui"], bench.meter.folder) as (_, terminal):
-        _seconds_until(terminal, b"main")
+        _wait_for(terminal, b"main")
         first_screen = time.perf_counter() - start
         while_loading = _answer_seconds(terminal, b"?", b"Keys")
         os.write(terminal, b"G")
