@@ -78,9 +78,13 @@ CallValues ValueLocator::place(const Signature& signature, const binary::Functio
   if (function.size == 0 || (signature.convention == Signature::Convention::standard && is_complete))
     return call;
 
+  std::vector<values::Parameter> parameters = signature.parameters;
+  for (values::Parameter& parameter : parameters)
+    if (const auto alone = rules_->start_call(false)->argument(*parameter.type))
+      parameter.is_never_on_stack |=
+          alone->is_indirect && signature.convention != Signature::Convention::rust;
   CodeReader code(file_, *isa_);
-  DescribedParameters described =
-      find_described_parameters(code, *rules_, function, hook_site, signature.parameters);
+  DescribedParameters described = find_described_parameters(code, *rules_, function, hook_site, parameters);
   const bool is_doubted = signature.convention == Signature::Convention::probably_standard;
   const auto is_undescribed = [](const values::Parameter& parameter) { return parameter.locations.empty(); };
   if (is_doubted && hook_site == 0 && std::ranges::any_of(signature.parameters, is_undescribed))

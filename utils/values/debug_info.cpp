@@ -169,12 +169,15 @@ private:
         {}, types_.type_of(entry), is_variadic(entry), convention_of(entry, unit, function.name)};
     if (signature.result && signature.result->is_aggregate() && signature.result->size == 0)
       signature.result = nullptr;
+    // Only on x86-64 would such a function have the value itself in its caller's frame.
+    const bool may_be_extern_c = machine_ == binary::Machine::x86_64 && !function.name.starts_with("_ZN") &&
+                                 !function.name.starts_with("_R");
     for (const DwarfEntry& declared : declared_parameters(entry)) {
       Parameter& parameter = signature.parameters.emplace_back();
       if (const Type* type = types_.type_of(declared)) parameter.type = type;
       parameter.locations = read_locations(declared, *parameter.type, entry, function.range());
-      parameter.is_never_on_stack = machine_ != binary::Machine::x86_64 && is_rust(unit) &&
-                                    is_passed_in_memory_by_rust(*parameter.type, machine_);
+      parameter.is_never_on_stack =
+          is_rust(unit) && !may_be_extern_c && is_passed_in_memory_by_rust(*parameter.type, machine_);
     }
     if (has_promoted_float(entry, unit, signature)) signature.convention = Convention::changed;
     return signature;

@@ -34,7 +34,7 @@ struct LocationRange {
 struct Parameter {
   const Type* type = &unknown_type();
   std::vector<LocationRange> locations = {}; ///< The first few, in the order of the code.
-  /// rustc passes its address. For ARM, LLVM describes the stack slot of that as if it held the value itself.
+  /// Only its address is passed. LLVM can describe the stack slot of that as if it held the value itself.
   bool is_never_on_stack = false;
 };
 

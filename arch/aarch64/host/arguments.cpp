@@ -4,17 +4,15 @@
 namespace tracer::arch::aarch64 {
 namespace {
 
-using values::Value;
-
 constexpr unsigned register_count = 8;
 
 class Aapcs64 final : public Placer {
 public:
-  std::optional<Value> result(const Type& type) override {
+  std::optional<values::Value> result(const Type& type) override {
     return is_indirect(type) ? value_at(type, x(x8), 8, true) : Aapcs64().argument(type);
   }
 
-  std::optional<Value> argument(const Type& type) override {
+  std::optional<values::Value> argument(const Type& type) override {
     if (type.kind == Type::unknown) return std::nullopt;
     if (is_indirect(type)) return value_at(type, in_general_registers(8, 8), 8, true);
     const uint32_t alignment = std::clamp(natural_alignment(type), 8U, 16U);
@@ -25,7 +23,7 @@ public:
       next_vector_ = register_count;
       return value_at(type, push(type.size, alignment), type.size);
     }
-    Value value{&type};
+    values::Value value{&type};
     for (uint32_t i = 0; i < parts->count; i++)
       value.put(i * parts->part_size, v(next_vector_++), parts->part_size);
     return value;

@@ -4,8 +4,6 @@
 namespace tracer::arch::arm {
 namespace {
 
-using values::Value;
-
 constexpr unsigned general_count = 4;
 constexpr unsigned single_count = 16;
 
@@ -13,7 +11,7 @@ class Aapcs final : public Placer {
 public:
   explicit Aapcs(bool uses_vfp) : uses_vfp_(uses_vfp) {}
 
-  std::optional<Value> result(const Type& type) override {
+  std::optional<values::Value> result(const Type& type) override {
     if (type.kind == Type::unknown) return std::nullopt;
     if (vfp_parts(type)) return Aapcs(true).argument(type);
     const uint32_t most = type.is_aggregate() && type.kind != Type::vector ? 4 : 16;
@@ -21,7 +19,7 @@ public:
     return in_general_registers({&type, {}, true}, 4, 4);
   }
 
-  std::optional<Value> argument(const Type& type) override {
+  std::optional<values::Value> argument(const Type& type) override {
     if (type.is_passed_by_address) return in_general_registers({&type, {}, true}, 4, 4);
     // gcc gives a register to an empty C++ class, and clang before version 21 doesn't.
     if (type.kind == Type::unknown || (type.is_aggregate() && type.size == 1 && type.members.empty()))
@@ -50,7 +48,7 @@ private:
   }
 
   /// What doesn't fit goes on the stack: only the rest of it, if the stack is still empty.
-  Value in_general_registers(Value value, uint32_t size, uint32_t alignment) {
+  values::Value in_general_registers(values::Value value, uint32_t size, uint32_t alignment) {
     const unsigned first = std::min(next_general_ + (alignment == 8 ? next_general_ % 2 : 0), general_count);
     const uint32_t room = 4 * (general_count - first);
     const uint32_t in_registers = size <= room ? size : has_pushed() ? 0 : room;

@@ -6,8 +6,6 @@
 namespace tracer::arch::x86_64 {
 namespace {
 
-using values::Value;
-
 /// Of each eight bytes. Where two fields share them, the later class wins.
 enum class Class : uint8_t { none, sse_up, sse, integer, x87, memory };
 using Classes = std::array<Class, 2>;
@@ -39,12 +37,12 @@ class Registers {
 public:
   explicit Registers(std::vector<Register> integers) : integers_(std::move(integers)) {}
 
-  std::optional<Value> take(const Type& type, const Classes& classes, bool is_indirect = false) {
+  std::optional<values::Value> take(const Type& type, const Classes& classes, bool is_indirect = false) {
     const auto count = [&](Class kind) { return static_cast<size_t>(std::ranges::count(classes, kind)); };
     if (classes[0] >= Class::x87 || next_integer_ + count(Class::integer) > integers_.size() ||
         next_vector_ + count(Class::sse) > 8)
       return std::nullopt;
-    Value value{&type, {}, is_indirect};
+    values::Value value{&type, {}, is_indirect};
     for (const uint32_t i : {0, 1}) {
       if (classes[i] == Class::integer) value.put(8 * i, place_of(integers_[next_integer_++]), 8);
       if (classes[i] == Class::sse) value.put(8 * i, xmm(next_vector_++), 8);
@@ -61,7 +59,7 @@ private:
 
 class SystemV final : public Placer {
 public:
-  std::optional<Value> result(const Type& type) override {
+  std::optional<values::Value> result(const Type& type) override {
     const auto classes = type.is_passed_by_address ? in_memory : classify(type);
     if (!classes) return std::nullopt;
     if (classes == in_memory) return by_address(type);
@@ -69,7 +67,7 @@ public:
     return Registers({rax, rdx}).take(type, *classes);
   }
 
-  std::optional<Value> argument(const Type& type) override {
+  std::optional<values::Value> argument(const Type& type) override {
     if (type.is_passed_by_address) return by_address(type);
     const auto classes = classify(type);
     if (!classes) return std::nullopt;
@@ -80,7 +78,7 @@ public:
   }
 
 private:
-  Value by_address(const Type& type) {
+  values::Value by_address(const Type& type) {
     const auto in_register = arguments_.take(type, {Class::integer}, true);
     return in_register ? *in_register : value_at(type, push(8, 8), 8, true);
   }

@@ -40,6 +40,10 @@ TRACED Small small(Small a, int b) { use(0, &a, b); return a; }
 TRACED Mixed mixed(int a, Mixed b) { use(0, a, &b); return b; }
 TRACED Point point(Point a, float b) { use(0, &a, b); return a; }
 TRACED Large large(int a, Large b, int c) { use(0, a, &b, c); return b; }
+TRACED int late(int a, int b, int c, int d, int e, int f, int g, int h, Large i) {
+  use(0, a, b, c, d, e, f, g, h, i.a, i.b, i.name, i.inner.x, i.inner.y);
+  return a;
+}
 TRACED Fields fields(Fields a, Packed b, Either c) { use(0, &a, &b, &c); return a; }
 TRACED int huge(Huge a, int b) { use(0, &a, b); return b; }
 TRACED double complex plane(double complex a, float complex b) { use(0, &a, &b); return a; }
@@ -67,6 +71,8 @@ int main(void) {
   point((Point){1, 2, 3}, 4); // => point({x: 1.0, y: 2.0, z: 3.0}, 4.0) = {x: 1.0, y: 2.0, z: 3.0}
   // => large(1, {a: 2, b: 3.5, name: "n", inner: {x: 4, y: 5}}, 6) = {a: 2, b: 3.5, name: "n", inner: {x: 4, y: 5}}
   large(1, (Large){2, 3.5, "n", {4, 5}}, 6);
+  // => late(1, 2, 3, 4, 5, 6, 7, 8, {a: 2, b: 3.5, name: "n", inner: {x: 4, y: 5}}) = 1
+  late(1, 2, 3, 4, 5, 6, 7, 8, (Large){2, 3.5, "n", {4, 5}});
   // => fields({low: 5, high: -7, tag: "ab"}, {first: 'p', second: 9}, {bits: 1065353216, real: 1.0}) = {low: 5, high: -7, tag: "ab"}
   fields((Fields){5, -7, "ab"}, (Packed){'p', 9}, (Either){.real = 1});
   huge((Huge){{0}}, 8); // => huge({...}, 8) = 8

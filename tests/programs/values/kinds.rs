@@ -42,6 +42,7 @@ traced! {
     pair(a: Pair, b: (bool, u16)) -> Pair = a;
     bytes(a: Bytes) -> Bytes = a;
     large(a: u8, b: Large) -> Large = b;
+    late(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64, i: Large) -> u64 = a;
     option(a: Option<u32>, b: Option<u8>, c: Option<&'static str>) -> Option<u32> = a;
     crowd(a: u8, b: u16, c: u32, d: u64, e: i8, f: i16, g: i32, h: i64, i: bool, j: u64) -> bool = i;
 }
@@ -58,6 +59,8 @@ fn main() {
     bytes(Bytes(1, 2, 3)); // => kinds::bytes({1, 2, 3}) = {1, 2, 3}
     // => kinds::large(1, {a: 2, b: 3.5, name: "n"}) = {a: 2, b: 3.5, name: "n"}
     large(1, Large { a: 2, b: 3.5, name: "n" });
+    // => kinds::late(1, 2, 3, 4, 5, 6, 7, 8, {a: 2, b: 3.5, name: "n"}) = 1
+    late(1, 2, 3, 4, 5, 6, 7, 8, Large { a: 2, b: 3.5, name: "n" });
     option(Some(5), None, Some("s")); // => kinds::option(Some(5), None, Some("s")) = Some(5)
     crowd(1, 2, 3, 4, 5, 6, 7, 8, true, 10); // => kinds::crowd(1, 2, 3, 4, 5, 6, 7, 8, true, 10) = true
 }
