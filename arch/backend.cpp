@@ -46,7 +46,7 @@ public:
       is_bound_lazily_ = hook != nullptr && hook->is_jump_slot && !code_.file().dynamic().binds_now;
       return false;
     });
-    site_.reason = !is_whole ? undecodable : !at_hook_ ? not_in_prologue : write_recipe(*at_hook_);
+    site_.reason = !is_whole ? undecodable : !at_hook_ ? not_in_prologue : write_recipe(*at_hook_, start);
   }
 
 private:
@@ -56,21 +56,26 @@ private:
     return slot ? code_.file().import_at(*slot) : nullptr;
   }
 
-  std::string_view write_recipe(const MachineState& state) {
+  std::string_view write_recipe(const MachineState& state, uint64_t start) {
     if ((state.misuse() & MachineState::kept_off_stack) != 0) return off_stack;
     if ((state.misuse() & MachineState::replaced) != 0 || state.return_slot().kind == Value::unknown)
       return unknown_slot;
 
     const Convention& convention = code_.convention();
     for (const Register base : convention.frame_bases) {
-      if (is_bound_lazily_ && bit(convention.binding_clobbered, base)) continue;
+      const bool is_clobbered = is_bound_lazily_ && bit(convention.binding_clobbered, base);
+      const uint32_t spill =
+          is_clobbered ? code_.isa().spill_depth(code_.file().bytes_at(start, site_.address - start), base)
+                       : 0;
+      if (is_clobbered && spill == 0) continue;
       if (!state[base].is_relative_to(convention.stack_pointer)) continue;
       const uint64_t pushed_by_call = convention.link_register == no_register ? convention.word_size : 0;
       const auto slot = static_cast<int64_t>(state.return_slot().offset - state[base].offset);
       const auto top = static_cast<int64_t>(pushed_by_call - state[base].offset);
       if (!std::in_range<int32_t>(slot) || !std::in_range<int32_t>(top) || slot >= top) continue;
-      site_.recipe = {
-          {static_cast<int32_t>(slot), base}, {static_cast<int32_t>(top), base}, state.return_signature()};
+      site_.recipe = {{static_cast<int32_t>(slot), base},
+                      {static_cast<int32_t>(top), base},
+                      state.return_signature() | spill << abi::spilled_base_shift};
       return {};
     }
     return unknown_frame;

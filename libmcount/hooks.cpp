@@ -16,7 +16,11 @@ bool calls_are_wanted() {
   return !gate || !load(*gate);
 }
 
-uintptr_t locate(abi::Location location, const uintptr_t* registers) {
+uintptr_t locate(abi::Location location, [[maybe_unused]] uint32_t recipe_flags, const uintptr_t* registers) {
+#ifdef __x86_64__
+  if (const uint32_t depth = recipe_flags >> abi::spilled_base_shift)
+    return *(reinterpret_cast<const uintptr_t*>(registers[machine::frame_pointer]) - depth) + location.offset;
+#endif
   return registers[location.base_register] + location.offset;
 }
 
@@ -72,8 +76,8 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   if (!site) return;
 
   const abi::Recipe& recipe = site->recipe;
-  const uintptr_t frame_top = locate(recipe.frame_top, registers);
-  uintptr_t* slot = reinterpret_cast<uintptr_t*>(locate(recipe.return_slot, registers));
+  const uintptr_t frame_top = locate(recipe.frame_top, recipe.flags, registers);
+  uintptr_t* slot = reinterpret_cast<uintptr_t*>(locate(recipe.return_slot, recipe.flags, registers));
   if (recipe.flags & abi::needs_real_caller) give_back_return_address(*slot, frame_top);
   if (recipe.flags & abi::hidden) return;
 

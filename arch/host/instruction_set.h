@@ -57,6 +57,9 @@ public:
   /// address is. `before` is the code that ends at `site`, where the hook returns to.
   virtual std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const = 0;
 
+  /// How many words below the frame pointer the prologue, which is `before`, has pushed a register. Or zero.
+  virtual uint32_t spill_depth(Bytes /*before*/, Register /*pushed*/) const { return 0; }
+
   /// `site` with the mode of the call that ends there.
   virtual uint64_t with_mode_of_call(Bytes /*before*/, uint64_t site) const { return site; }
 };

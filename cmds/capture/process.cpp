@@ -31,7 +31,7 @@ std::vector<abi::Message::Thread> Process::serve() {
     if (message.kind == abi::MessageKind::thread)
       threads.push_back(message.thread);
     else
-      take(message);
+      take_or_give_up(message);
   }
   if (culling_.has_new_work(context_, space_)) store_release(channel_.has_news, 1U);
   if (waiting == 0) return threads;
@@ -39,6 +39,23 @@ std::vector<abi::Message::Thread> Process::serve() {
   store_release(channel_.received, received_);
   if (unread >= abi::Channel::message_capacity / 2) wake(channel_.received);
   return threads;
+}
+
+/// A file that can't be understood costs its process's trace, and no more.
+void Process::take_or_give_up(const abi::Message& message) {
+  try {
+    take(message);
+  } catch (const Error& error) {
+    context_.omissions.add({"processes", 1, std::to_string(pid_), error.what(), ""});
+    // Later edges must keep their numbers.
+    if (message.kind == abi::MessageKind::edge)
+      return space_.keep_edges(static_cast<uint32_t>(edges().size()) + 1);
+    plan_.reset();
+    for (LoadedModule& loaded : space_.modules()) loaded.is_planned = true;
+    answer_ = {};
+    answer_.add(abi::OrderKind::stop_tracing);
+    send_answer();
+  }
 }
 
 void Process::take(const abi::Message& message) {

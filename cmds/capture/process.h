@@ -27,6 +27,7 @@ public:
   bool was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end);
 
 private:
+  void take_or_give_up(const abi::Message& message);
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
 

@@ -38,6 +38,10 @@ enum RecipeFlag : uint32_t {
   hidden = 1U << 5,
 };
 
+/// x86-64: the flags from this bit up can hold a number N. The base register's value is then in the Nth word
+/// below the one that rbp points to.
+inline constexpr int spilled_base_shift = 8;
+
 struct Recipe {
   /// The word that the function returns through.
   Location return_slot;

@@ -38,6 +38,22 @@ void Isa::scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit
   }
 }
 
+uint32_t Isa::spill_depth(Bytes before, Register pushed) const {
+  constexpr std::string_view copy_and_frame =
+      "\x41\xff\x72\xf8\x55\x48\x89\xe5"; // push -8(%r10), and a frame.
+  std::string_view code = as_text(before);
+  const size_t frame = code.find(copy_and_frame);
+  if (pushed != r10 || frame == std::string_view::npos) return 0;
+  code.remove_prefix(frame + copy_and_frame.size());
+  for (uint32_t depth = 1;; depth++) {
+    if (code.starts_with("\x41\x52")) return depth; // push %r10
+    if (code.starts_with('\x41')) code.remove_prefix(1);
+    const bool is_push = !code.empty() && code.front() >= 0x50 && code.front() <= 0x57;
+    if (!is_push) return 0;
+    code.remove_prefix(1);
+  }
+}
+
 std::optional<uint64_t> Isa::find_prologue(Bytes before, uint64_t site, abi::Hook hook) const {
   const std::string_view code = as_text(before);
   const auto address_of = [&](size_t offset) { return site - code.size() + offset; };

@@ -2,6 +2,7 @@
 // build: cc -O0 -pg
 // build: cc -O2 -pg
 // build: cc -Os -pg
+// build: cc -O2 -pg -fno-pie -no-pie -Wl,-z,lazy
 // out: sum 05a5964d
 // calls: main=1 realigned=10 stack_arguments=20 ends_in_call=10 recursive=40 fill=150 finish=10 mix=40
 // edges: main>realigned main,ends_in_call>stack_arguments main>ends_in_call main,recursive>recursive
