@@ -1,5 +1,5 @@
 // `on`, `off` and `snapshot`, which steer a recording that is under way.
-#include "cmds/capture/control_socket.h"
+#include "cmds/capture/steer/control_socket.h"
 #include "cmds/cli/command.h"
 
 namespace tracer::cmds {

@@ -1,7 +1,7 @@
 // What a machine offers a recording, found by trying it. For `doctor`.
 #pragma once
 
-#include "cmds/capture/system.h"
+#include "cmds/capture/launch/system.h"
 
 namespace tracer::capture {
 

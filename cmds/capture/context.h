@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cmds/capture/catalog.h"
-#include "cmds/capture/patch_policy.h"
-#include "cmds/capture/system.h"
+#include "cmds/capture/launch/system.h"
+#include "cmds/capture/plan/catalog.h"
+#include "cmds/capture/plan/patch_policy.h"
 
 namespace tracer::capture {
 

@@ -1,7 +1,7 @@
 // --gdb: the user's gdb, with the program stopped at its first instruction.
 #pragma once
 
-#include "cmds/capture/launch.h"
+#include "cmds/capture/launch/launch.h"
 #include "utils/binary/symbol_file.h"
 
 namespace tracer::capture {

@@ -2,7 +2,7 @@
 // not its child, so that the program's `wait` never meets it.
 #pragma once
 
-#include "cmds/capture/local_system.h"
+#include "cmds/capture/launch/local_system.h"
 
 namespace tracer::capture {
 

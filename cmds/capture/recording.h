@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cmds/capture/debugger.h"
-#include "cmds/capture/patch_policy.h"
-#include "cmds/capture/steering_options.h"
+#include "cmds/capture/plan/patch_policy.h"
+#include "cmds/capture/plan/value_options.h"
+#include "cmds/capture/steer/steering_options.h"
 #include "cmds/capture/trace_file.h"
-#include "cmds/capture/value_options.h"
 #include "utils/abi/session.h"
 #include "utils/select/rules.h"
 

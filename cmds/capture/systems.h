@@ -1,8 +1,8 @@
 // Chooses where and how the program runs.
 #pragma once
 
+#include "cmds/capture/launch/system.h"
 #include "cmds/capture/recording.h"
-#include "cmds/capture/system.h"
 
 namespace tracer::capture {
 

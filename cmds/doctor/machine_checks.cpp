@@ -1,6 +1,6 @@
 #include "cmds/doctor/machine_checks.h"
 
-#include "cmds/capture/local_system.h"
+#include "cmds/capture/launch/local_system.h"
 #include "utils/base/installation.h"
 #include "utils/base/text.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cmds/capture/program.h"
+#include "cmds/capture/launch/program.h"
 #include "cmds/cli/options.h"
 
 namespace tracer::cmds {

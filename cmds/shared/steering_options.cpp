@@ -1,6 +1,6 @@
 #include "cmds/shared/steering_options.h"
 
-#include "cmds/capture/flight_recorder.h"
+#include "cmds/capture/steer/flight_recorder.h"
 #include "cmds/cli/command.h"
 #include "utils/base/signal_names.h"
 #include "utils/base/text.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cmds/capture/value_options.h"
+#include "cmds/capture/plan/value_options.h"
 #include "cmds/cli/options.h"
 #include "utils/binary/elf_file.h"
 

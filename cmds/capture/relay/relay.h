@@ -1,7 +1,7 @@
 // Runs on a board, and answers the desk: see remote/protocol.h.
 #pragma once
 
-#include "cmds/capture/local_system.h"
+#include "cmds/capture/launch/local_system.h"
 #include "cmds/capture/relay/original.h"
 #include "cmds/capture/relay/program_streams.h"
 

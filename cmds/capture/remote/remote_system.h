@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cmds/capture/debugger.h"
-#include "cmds/capture/system.h"
+#include "cmds/capture/launch/system.h"
 
 namespace tracer::capture::remote {
 

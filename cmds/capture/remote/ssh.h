@@ -1,7 +1,7 @@
 // The user's ssh, with a shell on the board at its other end.
 #pragma once
 
-#include "cmds/capture/program.h"
+#include "cmds/capture/launch/program.h"
 #include "utils/base/file.h"
 
 namespace tracer::capture::remote {
