@@ -43,6 +43,9 @@ class Dump : public cli::Command {
   int run(const Display& display) override {
     check_options();
     const auto view = open_trace(reading_);
+    if (sample_time_ != 1) view->require_times("--sample-time");
+    for (const std::string_view timed : {"--chrome", "--perfetto", "--speedscope", "--callgrind"})
+      if (format_ == timed) view->require_times(format_);
     if (output_ == "-") {
       Pager pager(display);
       writer_(*view, pager.out());

@@ -30,8 +30,11 @@ class Graph : public cli::Command {
   int run(const Display& display) override {
     if (tasks_ && (!function_.empty() || sort_key_))
       throw cli::UsageError("--task shows no functions, so it takes neither FUNC nor --sort");
-    const render::GraphStyle style = choose_style();
+    render::GraphStyle style = choose_style();
     const auto view = open_trace(reading_);
+    if (sort_key_ && sort_key_ != &GraphNode::calls) view->require_times("--sort by time");
+    if (!view->catalog().has_times())
+      std::erase_if(style.fields, [](auto field) { return field != render::GraphField::id; });
     if (tasks_)
       show_tasks(*view, style, display);
     else if (function_.empty())

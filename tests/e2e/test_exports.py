@@ -100,6 +100,12 @@ def test_json_lines(exported):
     assert summed((call["name"], call["opening"] == "called") for call in calls) == exported.calls
 
 
+def test_graph(exported):
+    text = exported.tracer.output("graph", "-f", "none", *exported.options)
+    _program, *nodes = re.findall(r"^[ |+-]*\((\d+)\) (.*)", text, re.M)
+    assert summed((name, int(calls)) for calls, name in nodes) == exported.calls
+
+
 def test_raw_events(exported):
     text = exported.file().read_text()
     entries = re.findall(r"^\d+\.\d{9} +\d+: \[entry\] (.*)\(\w+\) depth: \d+$", text, re.M)
@@ -230,6 +236,38 @@ def test_values_and_sources(tracer):
     assert '[args ] "x"\n' in dump()
     assert "arguments" not in dump("--chrome", "--no-args")
     assert re.search(r"^fl=.*\nfn=.*\n20 2770$", dump("--callgrind"), re.M)
+
+
+MARKS = r"""#include <tracer.h>
+int echo(const char* text) { return *text; }
+int main() {
+  tracer_counter("queue", 3); tracer_mark("here"); tracer_counter("queue", -4); echo("\"}\033\n");
+}
+"""
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("option", ["--chrome", "--perfetto"])
+def test_marks_counters_and_values_reach_perfetto(tracer, option):
+    tracer.record("-A", "echo", tracer.build_text("marks.c", MARKS, f"cc -g -pg -I {ROOT}/include"))
+    tracer.output("dump", option, "-o", "export")
+    samples, instants, values, errors = perfetto.query(
+        reader_folder("perfetto"), tracer.folder / "export",
+        "SELECT json_array(name, value) AS row FROM counter JOIN track ON track_id = track.id ORDER BY ts",
+        "SELECT json_quote(name) AS row FROM slice WHERE dur = 0", VALUES, IMPORT_ERRORS)
+    assert [(name.split()[0], value) for name, value in samples] == [("queue", 3), ("queue", -4)]
+    assert instants == ["mark"] and not errors
+    echoed = re.search(r"echo\((.*)\)", tracer.output("replay"))[1]
+    assert {value.strip("()") for value in values} == {'"here"', echoed}
+
+
+def test_without_a_clock_flames_count_calls(tracer):
+    program = tracer.build("reading/mixed.c", "cc -g -pg -pthread")
+    tracer.record("--clock=none", "--no-libcall", program, "plain")
+    assert tracer.output("dump", "--flame-graph", "-F", "twig") == "twig 4\ntwig;leaf 8\n"
+    assert "<title>twig\n12 calls (100.00%), self 4 calls<" in tracer.output("dump", "--svg", "-F", "twig")
+    assert tracer.output("graph", "-F", "twig").endswith("=\n(1) mixed\n(4) twig\n(8) leaf\n\n")
+    assert "--chrome needs times" in tracer.run("dump", "--chrome").err
 
 
 def test_a_view_with_no_calls_is_still_well_formed(tracer):

@@ -42,6 +42,12 @@ void CallGraph::link_to_parent(NodeId node) {
   nodes_[node].next_sibling = 0;
 }
 
+void CallGraph::weigh_by_calls() {
+  for (GraphNode& node : nodes_) node.total_time = node.self_time = node.depth == 0 ? 0 : node.calls;
+  for (size_t node = size() - 1; node != root; --node)
+    nodes_[nodes_[node].parent].total_time += nodes_[node].total_time;
+}
+
 void CallGraph::sort_children(const Order& comes_before) {
   for (NodeId parent = root; parent < size(); ++parent) {
     if (nodes_[parent].first_child == nodes_[parent].last_child) continue;

@@ -65,6 +65,9 @@ public:
     if (counted.parent == root) nodes_[root].total_time += total_time;
   }
 
+  /// For a trace that has no times: lets each call take one unit of time.
+  void weigh_by_calls();
+
   using Order = std::function<bool(const GraphNode&, const GraphNode&)>;
   /// Children are otherwise in the order of their first calls. Ids don't change.
   void sort_children(const Order& comes_before);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "utils/trace/model.h"
+
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -14,7 +16,7 @@ struct CounterSample {
 
 /// An event that is called `counter:NAME`, and has a number for its arguments, sets that counter.
 inline std::optional<CounterSample> as_counter_sample(std::string_view event, std::string_view arguments) {
-  constexpr std::string_view prefix = "counter:";
+  constexpr std::string_view prefix = trace::counter_event_prefix;
   double value = 0;
   const char* const end = arguments.data() + arguments.size();
   const std::from_chars_result parsed = std::from_chars(arguments.data(), end, value);

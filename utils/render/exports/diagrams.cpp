@@ -20,9 +20,11 @@ std::string box_title(std::string_view name) {
   return abbreviate(printable(name), longest);
 }
 
-std::string box_numbers(const FunctionNode& node) {
+std::string box_numbers(const analysis::TraceView& view, const FunctionNode& node) {
+  std::string calls = format_count(node.calls, "call");
+  if (!view.catalog().has_times()) return calls;
   return fmt::format("{}, self {}, {}", format_duration(node.total_time), format_duration(node.self_time),
-                     format_count(node.calls, "call"));
+                     calls);
 }
 
 /// `text` is printable.
@@ -78,8 +80,8 @@ void write_graphviz(analysis::TraceView& view, Output& out) {
   write_edges(root, graph.outermost);
   for (const FunctionNode& node : graph.functions) {
     out.print("    \"{}\" [label = \"{}\\n{}\", total_ns = {}, self_ns = {}]\n", ids[node.function],
-              dot_escaped(box_title(function_label(view, node.function))), box_numbers(node), node.total_time,
-              node.self_time);
+              dot_escaped(box_title(function_label(view, node.function))), box_numbers(view, node),
+              node.total_time, node.self_time);
     write_edges(ids[node.function], node.callees);
   }
   out.write("}\n");
@@ -98,7 +100,7 @@ void write_mermaid(analysis::TraceView& view, Output& out) {
   write_edges("program", graph.outermost);
   for (const FunctionNode& node : graph.functions) {
     out.print("  f{}[{}];\n", node.function,
-              mermaid_label(function_label(view, node.function), box_numbers(node)));
+              mermaid_label(function_label(view, node.function), box_numbers(view, node)));
     write_edges(fmt::format("f{}", node.function), node.callees);
   }
   if (edge_count > most_edges_by_default)

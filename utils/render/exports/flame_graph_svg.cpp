@@ -58,6 +58,17 @@ std::string color_of(const analysis::TraceView& view, trace::FunctionId function
                      kind == trace::FunctionKind::ordinary ? 92 : 55, 62 + (hash >> 8) % 12);
 }
 
+std::string weight_text(const analysis::TraceView& view, uint64_t weight) {
+  return view.catalog().has_times() ? format_duration(weight) : format_count(weight, "call");
+}
+
+/// The end of `a::b::c` says the most, so outer scopes are the first to go.
+std::string fit_name(std::string_view name, size_t room) {
+  while (name.size() > room && name.find("::") < name.find_first_of("<( "))
+    name.remove_prefix(name.find("::") + 2);
+  return abbreviate(name, room);
+}
+
 struct Frame {
   NodeId node;
   double left;
@@ -95,14 +106,15 @@ void write_frame(const analysis::TraceView& view, const CallGraph& graph, const 
   const bool is_root = frame.node == CallGraph::root;
   const std::string name =
       printable(is_root ? program_name(view.catalog()) : function_label(view, node.function));
-  out.print("<g><title>{}\n{} ({:.2f}%)", xml_text(name), format_duration(node.total_time),
+  out.print("<g><title>{}\n{} ({:.2f}%)", xml_text(name), weight_text(view, node.total_time),
             100 * frame.width / graph_width);
-  if (!is_root) out.print(", self {}, {}", format_duration(node.self_time), format_count(node.calls, "call"));
+  if (!is_root) out.print(", self {}", weight_text(view, node.self_time));
+  if (!is_root && view.catalog().has_times()) out.print(", {}", format_count(node.calls, "call"));
   out.print(R"(</title><rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" rx="2" fill="{}"/>)", frame.left,
             top, frame.width - std::min(0.5, frame.width / 4), row_height - 1,
             is_root ? "#d8d8d8" : color_of(view, node.function));
   const auto room = static_cast<size_t>(std::max(0.0, frame.width - 2 * text_inset) / character_width);
-  if (const std::string shown = abbreviate(name, room); !shown.empty())
+  if (const std::string shown = fit_name(name, room); !shown.empty())
     out.print(R"(<text x="{:.2f}" y="{}">{}</text>)", frame.left + text_inset, top + 12, xml_text(shown));
   out.write("</g>\n");
 }
@@ -110,7 +122,9 @@ void write_frame(const analysis::TraceView& view, const CallGraph& graph, const 
 } // namespace
 
 void write_flame_graph_svg(analysis::TraceView& view, Output& out) {
+  const bool has_times = view.catalog().has_times();
   CallGraph graph = build_call_graph(view);
+  if (!has_times) graph.weigh_by_calls();
   graph.sort_children([](const auto& a, const auto& b) { return a.total_time > b.total_time; });
   const Layout layout = lay_out(graph);
   const uint32_t bottom = heading_height + layout.rows * row_height;
@@ -122,11 +136,11 @@ void write_flame_graph_svg(analysis::TraceView& view, Output& out) {
             page_width, bottom + margin, style_sheet);
   out.print("<text class=\"title\" x=\"{}\" y=\"24\">{}</text>\n", margin,
             xml_text(program_name(view.catalog())));
-  out.print("<text class=\"note\" x=\"{}\" y=\"42\">{} in {}. Width is time, and callees are on top; point "
-            "at one for "
-            "its numbers.{}</text>\n",
-            margin, format_duration(graph[CallGraph::root].total_time),
-            format_count(view.threads().size(), "thread"),
+  out.print(R"(<text class="note" x="{}" y="42">{} in {}. )", margin,
+            weight_text(view, graph[CallGraph::root].total_time),
+            format_count(view.threads().size(), "thread"));
+  out.print("Width is {}, and callees are on top; point at one for its numbers.{}</text>\n",
+            has_times ? "time" : "calls",
             layout.is_complete ? "" : " Calls too narrow or too deep to draw are left out.");
   for (const Frame& frame : layout.frames)
     write_frame(view, graph, frame, bottom - (graph[frame.node].depth + 1) * row_height, out);

@@ -41,7 +41,8 @@ uint64_t own_samples(const CallGraph& graph, NodeId node, uint64_t sample_time) 
 } // namespace
 
 void write_folded_stacks(analysis::TraceView& view, Output& out, uint64_t sample_time) {
-  const CallGraph graph = build_call_graph(view);
+  CallGraph graph = build_call_graph(view);
+  if (!view.catalog().has_times()) graph.weigh_by_calls();
   FunctionTexts names(view, [&view](auto function) { return frame_name(function_label(view, function)); });
   std::string stack;
   std::vector<size_t> stack_sizes = {0}; // By depth.
