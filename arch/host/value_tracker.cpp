@@ -147,12 +147,14 @@ void ValueTracker::move_data(const Instruction& instruction, const MachineState&
     copy(cell_of(to), cell_of(from.first), from.size, from.first.is_lowest_bit);
 
   const auto first = std::ranges::find_if(instruction.operations, is_access);
-  const auto address = first == instruction.operations.end() ? std::nullopt : address_of(*first, after);
-  for (const auto& [data, offset, is_store] : flow.accesses) {
-    const auto in_register = data.first ? std::optional(cell_of(data.first)) : std::nullopt;
-    if (address && is_store) copy(*address + offset, in_register, data.size, false);
-    if (address && !is_store && in_register) copy(*in_register, *address + offset, data.size, false);
-  }
+  if (first != instruction.operations.end())
+    if (const auto address = address_of(*first, after))
+      for (const auto& [data, offset, is_store] : flow.accesses) {
+        const Cell in_memory = *address + offset;
+        if (is_store && !data.first) copy(in_memory, std::nullopt, data.size, false);
+        if (is_store && data.first) copy(in_memory, cell_of(data.first), data.size, false);
+        if (!is_store && data.first) copy(cell_of(data.first), in_memory, data.size, false);
+      }
 
   if (flow.is_opaque) forget_frame_and_vectors();
   for (const Span& span : flow.overwritten) forget(cell_of(span.first), span.size);

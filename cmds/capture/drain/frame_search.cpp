@@ -14,10 +14,15 @@ std::optional<Match> FrameSearch::in(std::span<const Frame> frames) const {
 }
 
 std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
-  const uint64_t lowest = edge_.flags & inlined ? position_ : position_ + 1;
-  if (frames.front().position < lowest) return std::nullopt;
+  // Where a function with -finstrument-functions never returns, it may not make a frame at all.
+  const auto can_be_caller = [&](const Frame& frame) {
+    if (frame.position != position_) return frame.position > position_;
+    const bool is_named_caller = edges_[frame.edge].code == edge_.caller && edge_.caller != edge_.code;
+    return edge_.flags & inlined || (edge_.flags & abi::cyg_enter && is_named_caller);
+  };
+  if (!can_be_caller(frames.front())) return std::nullopt;
   size_t count = frames.size();
-  while (frames[count - 1].position < lowest) count--;
+  while (!can_be_caller(frames[count - 1])) count--;
   // An inlined call that is entered again at the same position was left without notice.
   for (size_t i = count; i > 1 && frames[i - 1].position == position_; i--)
     if (frames[i - 1].edge == edge_number_) count = i - 1;

@@ -60,6 +60,9 @@ bool StackTracker::is_near_enough(const Found& found, const Edge& edge) const {
   const bool is_innermost =
       found.index + 1 == (found.parked ? (*found.parked)->frames.size() : frames_.size());
   if (is_made_up(edge)) return !is_root && !found.parked && is_innermost && found.distance < made_up_reach;
+  // Untraced code on a fiber makes the same library calls whether or not a traced call is open beneath it.
+  if (is_root && edge.flags & library_call)
+    return found.distance < parked_reach && (is_innermost || !found.parked);
   if (found.parked) return !is_root && is_innermost && found.distance < parked_reach;
   if (!is_root) return found.distance < usual_reach;
   const bool reuses_fibers_stack = fiber_start_ && found.index >= fiber_start_ &&

@@ -111,6 +111,7 @@ bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge)
   const LoadedModule* provider = provider_of(thunk->import->name, *owner->module);
   edge.function =
       catalog_->library_call(*owner->module, *thunk->import, provider ? provider->module : nullptr);
+  edge.flags |= RecorderEdgeFlag::library_call;
   edge.code = static_cast<CodeId>(message.site);
   if (message.flags & abi::no_exit)
     catalog_->note_missing_exits(edge.function, "it has to see its real caller", "");

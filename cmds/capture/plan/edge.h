@@ -14,6 +14,7 @@ enum RecorderEdgeFlag : uint32_t {
   returns_twice = 1U << 9,
   undefined = 1U << 10, ///< Nothing is known of it.
   probe = 1U << 11,     ///< The runtime's own empty function. Also `undefined`.
+  library_call = 1U << 12,
 };
 
 /// A function together with one place that it is called from.
