@@ -4,7 +4,8 @@ RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard cmds/capture/relay/*.cpp)) \
   $(patsubst %,cmds/capture/remote/%.cpp,link shadow streams word_codec) \
-  $(patsubst %,cmds/capture/%.cpp,abilities clock launch local_system procfs schedule shared_memory) \
+  $(patsubst %,cmds/capture/launch/%.cpp,clock launch local_system procfs schedule shared_memory) \
+  cmds/capture/abilities.cpp \
   $(patsubst %,utils/base/%.cpp,byte_reader file path_search process text units)
 RELAY_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-psabi -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -O1 \
   -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -idirafter $(BUILD)/relay/include -ffunction-sections

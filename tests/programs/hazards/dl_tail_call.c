@@ -16,12 +16,12 @@ TRACED int square(int x) { return x * x; }
 
 #else
 
-TRACED void *load(const char *name) { return dlopen(name, RTLD_NOW); }
+TRACED void* load(const char* name) { return dlopen(name, RTLD_NOW); }
 
-TRACED void *find(void *library, const char *name) { return dlsym(library, name); }
+TRACED void* find(void* library, const char* name) { return dlsym(library, name); }
 
 int main(void) {
-  void *library = chdir("/") ? NULL : load("libplugin.so");
+  void* library = chdir("/") ? NULL : load("libplugin.so");
   if (!library) return 1;
   int (*square)(int) = find(library, "square");
   printf("%d\n", square(7));

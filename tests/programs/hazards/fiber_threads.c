@@ -29,7 +29,7 @@ TRACED void fiber(int id) {
   for (;;) stage(id);
 }
 
-TRACED void *host(void *which) {
+TRACED void* host(void* which) {
   for (int turn = 0; turn < TURNS / 2; turn++) {
     sem_wait(&turns[which != NULL]);
     for (int id = 0; id < FIBERS; id++) swapcontext(&scheduler, &contexts[id]);

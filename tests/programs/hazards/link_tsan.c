@@ -19,7 +19,7 @@ TRACED void deposit(void) {
   pthread_mutex_unlock(&lock);
 }
 
-TRACED void *worker(void *unused) {
+TRACED void* worker(void* unused) {
   for (int i = 0; i < 1000; i++) deposit();
   return unused;
 }

@@ -18,11 +18,11 @@ TRACED void on_overflow(int number) { siglongjmp(recovery, number); }
 TRACED int descend(volatile int depth) { return depth < 0 ? 0 : descend(depth + 1) + depth; }
 
 TRACED int attempt(int padding) {
-  *(volatile char *)alloca(padding) = 0;
+  *(volatile char*)alloca(padding) = 0;
   return sigsetjmp(recovery, 1) ? 1 : descend(0);
 }
 
-TRACED void *worker(void *unused) {
+TRACED void* worker(void* unused) {
   static char spare[1 << 16];
   sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, NULL);
   int recovered = 0;

@@ -12,7 +12,7 @@ static long sum;
 
 TRACED void add(long amount) { sum += amount; }
 
-TRACED void *worker(void *amount) {
+TRACED void* worker(void* amount) {
   add((long)amount);
   pthread_exit(NULL);
 }
@@ -20,7 +20,7 @@ TRACED void *worker(void *amount) {
 int main(void) {
   for (long i = 0; i < 300; i++) {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, worker, (void *)i) || pthread_join(thread, NULL)) return 1;
+    if (pthread_create(&thread, NULL, worker, (void*)i) || pthread_join(thread, NULL)) return 1;
   }
   printf("sum %ld\n", sum);
   return 0;

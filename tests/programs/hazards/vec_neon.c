@@ -16,7 +16,7 @@ typedef int vector __attribute__((vector_size(16)));
 
 TRACED vector blend(vector a, vector b, vector c, vector d) { return a + 2 * b + 3 * c + 4 * d; }
 
-__attribute__((no_instrument_function)) static void *worker(void *unused) {
+__attribute__((no_instrument_function)) static void* worker(void* unused) {
   int wrong = 0;
   for (int n = 0; n < 70000; n++) {
     vector v = {n, n + 1, n + 2, n + 3}, got = blend(v, v + 1, v + 2, v + 3), want = 10 * v + 20;

@@ -9,16 +9,18 @@ static sigjmp_buf after_walk;
 static volatile int sink;
 
 extern "C" {
-__attribute__((noipa)) int load(const int *pointer) { return *pointer + 1; }
-__attribute__((noipa)) int load_with_frame(const int *pointer, int (*next)(const int *)) {
+__attribute__((noipa)) int load(const int* pointer) { return *pointer + 1; }
+__attribute__((noipa)) int load_with_frame(const int* pointer, int (*next)(const int*)) {
   const int first = *pointer;
   return next(pointer) + first;
 }
-__attribute__((noipa)) void caller(bool with_frame) { sink = with_frame ? load_with_frame(nullptr, load) : load(nullptr); }
+__attribute__((noipa)) void caller(bool with_frame) {
+  sink = with_frame ? load_with_frame(nullptr, load) : load(nullptr);
+}
 }
 
 static void walk(int) {
-  void *frames[32];
+  void* frames[32];
   for (int i = 0, count = backtrace(frames, 32); i < count; i++) {
     Dl_info info;
     if (dladdr(frames[i], &info) && info.dli_sname && (info.dli_sname[0] == 'c' || info.dli_sname[0] == 'm'))

@@ -17,12 +17,12 @@ static int small(int x) { return x; }
 int main(void) {
   int sum = linked_outer(small(1));
   for (int round = 0; round < 2; round++) {
-    void *library = dlopen("./libopened.so", RTLD_NOW);
+    void* library = dlopen("./libopened.so", RTLD_NOW);
     sum += ((int (*)(int))dlsym(library, "opened"))(1);
     dlclose(library);
   }
   char line[512];
-  for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
+  for (FILE* maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
     if (strstr(line, " rwx")) fputs(line, stdout);
   printf("%d\n", sum);
 }

@@ -8,15 +8,15 @@ int doubled(int x) { return 2 * x; }
 
 #elif defined(ORDINARY)
 
-int parsed(const char *text) { return strtol(text, NULL, 10) + 1; }
+int parsed(const char* text) { return strtol(text, NULL, 10) + 1; }
 
-int is_puts(int (*function)(const char *)) { return function == puts; }
+int is_puts(int (*function)(const char*)) { return function == puts; }
 
 #else
 
 int doubled(int x);
-int parsed(const char *text);
-int is_puts(int (*function)(const char *));
+int parsed(const char* text);
+int is_puts(int (*function)(const char*));
 
 int main(void) {
   puts(is_puts(puts) && doubled(parsed("20")) == 42 ? "same" : "different");

@@ -31,11 +31,11 @@ TRACED void handle(long milliseconds) {
 
 TRACED void escape(void) { longjmp(target, 1); }
 
-TRACED void crash(void) { *(volatile int *)8 = 0; }
+TRACED void crash(void) { *(volatile int*)8 = 0; }
 
 TRACED void on_interrupt(int number) { interrupts += number == SIGINT; }
 
-TRACED void *visit(void *barrier) {
+TRACED void* visit(void* barrier) {
   if (barrier) pthread_barrier_wait(barrier);
   return NULL;
 }
@@ -49,7 +49,7 @@ TRACED void run_threads(int count, int at_once) {
   }
 }
 
-TRACED void obey(const char *order, long count) {
+TRACED void obey(const char* order, long count) {
   if (!strcmp(order, "tick"))
     while (count--) tick();
   if (!strcmp(order, "handle"))

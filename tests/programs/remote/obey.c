@@ -15,12 +15,12 @@ static void count_signal(int number) { signals += number != 0; }
 
 void tick(void) { usleep(1000); }
 
-void say(const char *text) {
+void say(const char* text) {
   puts(text);
   fflush(stdout);
 }
 
-void *name_thread(void *name) {
+void* name_thread(void* name) {
   pthread_setname_np(pthread_self(), name);
   tick();
   return NULL;
@@ -38,8 +38,8 @@ void ask_in_secret(void) {
   while (fgets(line, sizeof line, stdin)) printf("%zu letters\n", strlen(line) - 1);
 }
 
-int main(int argc, char **argv) {
-  const char *order = argc > 1 ? argv[1] : "";
+int main(int argc, char** argv) {
+  const char* order = argc > 1 ? argv[1] : "";
   if (!strcmp(order, "arguments"))
     for (int i = 0; i < argc; i++) printf("%s%c", argv[i], 0);
   if (!strcmp(order, "variable")) say(getenv(argv[2]));
