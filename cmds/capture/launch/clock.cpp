@@ -43,7 +43,7 @@ uint64_t monotonic_now() {
 
 bool counter_is_usable() {
   const auto source = try_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-  return source == std::string(counter_source) + "\n" && counter_can_be_read();
+  return source && source->substr(0, source->find('\n')) == counter_source && counter_can_be_read();
 }
 
 Clock::Clock(System& system, abi::Clock kind) : system_(system), kind_(kind) {
