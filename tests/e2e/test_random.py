@@ -10,3 +10,11 @@ def test_trace_equals_the_programs_own_log(seed, tracer):
     trial = Trial(seed, Settings())
     print(trial.description)
     trial.check(tracer)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_the_same_holds_for_patched_programs(seed, tracer):
+    trial = Trial(seed, Settings(patch=True))
+    print(trial.description)
+    trial.check(tracer)

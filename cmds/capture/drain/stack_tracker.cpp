@@ -153,6 +153,12 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
     drop_abandoned_handler(frame.position, time);
     start = Start::new_run;
   } else {
+    // A traced switch of stacks leaves its stub in the link register, where a fiber's first function finds
+    // it.
+    if (edge.flags & abi::tail_call && !misses_calls_ && unseen_opening_ != Opening::inherited) {
+      edge.flags |= abi::made_up_return;
+      edge.caller = 0;
+    }
     start = return_to_caller(number, frame.position, time);
   }
 
