@@ -105,7 +105,8 @@ StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t pos
 
 bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t position, uint64_t time) {
   const auto caller = find({Goal::tail_caller, edges_, edge, position});
-  if (!caller) return false;
+  // A parked fiber that began in the same way is dead, and a new one has its stack.
+  if (!caller || (caller->parked && (*caller->parked)->frames.front().edge == edge)) return false;
   return_to(*caller, time);
   if (frames_.back().tail_depth < max_tail_depth) return true;
 
@@ -153,8 +154,7 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
     drop_abandoned_handler(frame.position, time);
     start = Start::new_run;
   } else {
-    // A traced switch of stacks leaves its stub in the link register, where a fiber's first function finds
-    // it.
+    // A patched switch of stacks leaves its stub in the link register for a fiber's first function.
     if (edge.flags & abi::tail_call && !misses_calls_ && unseen_opening_ != Opening::inherited) {
       edge.flags |= abi::made_up_return;
       edge.caller = 0;
