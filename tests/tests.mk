@@ -26,7 +26,7 @@ unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds
 test:
 	@scripts/install-packages build arm test
 	@$(MAKE) all $(BUILD)/inspect
-	@$(MAKE) UNITY=1 sanitized board-arm-linux-gnueabihf
+	@$(MAKE) UNITY=1 sanitized
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
