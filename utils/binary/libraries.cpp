@@ -91,8 +91,8 @@ public:
   }
 
 private:
-  /// `file` may move as libraries are added, so all that is needed of it is taken first.
-  void add_needs_of(const ElfFile& file, Folders inherited) {
+  /// Both arguments may move as libraries are added, so all that is needed of them is taken first.
+  void add_needs_of(const ElfFile& file, const Folders& inherited) {
     const DynamicInfo& dynamic = file.dynamic();
     const bool has_runpath = !dynamic.runpath.empty();
     Folders rpath = has_runpath ? Folders() : expand_path_list(dynamic.rpath, file);
