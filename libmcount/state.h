@@ -88,12 +88,14 @@ static_assert(static_cast<int>(abi::Hook::mcount) == TRACER_HOOK_MCOUNT &&
 
 template <typename Word>
 Word load(const Word& word) {
-  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+  Word value;
+  __atomic_load(&word, &value, __ATOMIC_RELAXED);
+  return value;
 }
 
 template <typename Word>
 void store(Word& word, Word value) {
-  __atomic_store_n(&word, value, __ATOMIC_RELAXED);
+  __atomic_store(&word, &value, __ATOMIC_RELAXED);
 }
 
 /// Stores `value` once everything before it can be seen.

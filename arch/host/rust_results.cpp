@@ -12,6 +12,7 @@ struct Scalar {
   uint32_t size;
   bool is_real;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>
   auto operator<=>(const Scalar&) const = default;
 };
 

@@ -24,6 +24,7 @@ public:
     int64_t offset = 0;
 
     Cell operator+(int64_t distance) const { return {area, offset + distance}; }
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>
     auto operator<=>(const Cell&) const = default;
   };
 

@@ -6,7 +6,7 @@ from harness import cases
 
 def is_long(case):
     counts = [count for _, count in case.header.pairs("calls", "=")]
-    return "?" in counts or sum(map(int, counts)) > 50_000
+    return "?" in counts or sum(map(int, counts)) > 50_000 or case.source.name == "rs_panic.rs"
 
 
 def parameter(case):

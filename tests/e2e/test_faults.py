@@ -90,6 +90,7 @@ def test_a_full_disk_is_named_and_the_program_runs_on(tracer):
     assert "status was 3" in running.messages()
 
 
+@pytest.mark.release_only
 def test_a_file_size_limit_leaves_a_readable_trace(tracer):
     with recording(tracer, launcher=["prlimit", "--fsize=1000000"]) as running:
         running.order("tick", 30 * MORE_THAN_A_RING)

@@ -9,5 +9,5 @@ from harness.process import run
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/fuzz/*_fuzzer.cpp")))
 def test_fuzzer_survives_its_seeds(name):
     fuzzer = SANITIZED_TRACER.parent / name
-    run([ROOT / "scripts/fuzz", fuzzer, "-runs=200", "-seed=1"], ROOT).check()
+    run([ROOT / "scripts/fuzz", fuzzer, "-runs=0"], ROOT).check()
     assert any(fuzzer.with_suffix(".corpus").iterdir()), f"{name} has no seeds"

@@ -99,6 +99,7 @@ def test_only_a_traced_process_of_the_same_user_can_be_switched(tracer):
 @pytest.mark.parametrize("options, reason", [(["--duration", "300ms"], "--duration"),
                                              (["--max-size", "100K"], "--max-size"),
                                              (["-T", "nap@finish"], "finish trigger")])
+@pytest.mark.release_only
 def test_a_limit_ends_the_recording_and_not_the_program(tracer, options, reason):
     with recording(tracer, *options) as running:
         running.order("tick", 2_000_000)

@@ -11,7 +11,7 @@ from harness.targets import ARMV7, X86_64
 
 def test_dummy_shows_puts_under_g(tracer, target):
     program = tracer.build("core/dummy.c", target=target)
-    result = tracer.run(program).check()
+    result = tracer.run("--no-sched", program).check()
     assert re.search(r"\|     g\(\) \{\n.* us .*\|       puts\(\)", result.out), result.out
     assert ("running it under qemu" in result.err) == bool(target.qemu)
     assert sorted(os.listdir(tracer.folder)) == ["dummy"], "no trace and no gmon.out"

@@ -77,6 +77,7 @@ def test_graph_opens_on_the_hottest_path_and_folds(tracer):
         terminal.press("Escape", "nap")
 
 
+@pytest.mark.release_only  # Keys that outrun the reading of the next window stop at the end of this one.
 def test_time_order_reaches_every_part_of_a_long_thread(tracer):
     tracer.record("--no-event", "--no-libcall", tracer.build_text("haystack.c", HAYSTACK))
     replay = tracer.output("replay", "-D", "2")

@@ -18,6 +18,7 @@ struct Place {
 
   explicit operator bool() const { return space != nowhere; }
   Place operator+(int64_t distance) const { return {space, static_cast<int32_t>(index + distance)}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>
   auto operator<=>(const Place&) const = default;
 };
 

@@ -50,8 +50,10 @@ void DeskStreams::follow(const termios& modes) {
   std::memcpy(wanted.c_cc, modes.c_cc, sizeof wanted.c_cc);
   wanted.c_cc[VMIN] = 1; // The board's terminal does the waiting.
   wanted.c_cc[VTIME] = 0;
-  if (std::memcmp(&wanted, &modes_, sizeof wanted) != 0 && tcgetpgrp(terminal_) == getpgrp() &&
-      tcsetattr(terminal_, TCSANOW, &wanted) == 0)
+  const bool is_set = wanted.c_iflag == modes_.c_iflag && wanted.c_oflag == modes_.c_oflag &&
+                      wanted.c_cflag == modes_.c_cflag && wanted.c_lflag == modes_.c_lflag &&
+                      std::memcmp(wanted.c_cc, modes_.c_cc, sizeof wanted.c_cc) == 0;
+  if (!is_set && tcgetpgrp(terminal_) == getpgrp() && tcsetattr(terminal_, TCSANOW, &wanted) == 0)
     modes_ = wanted;
 }
 

@@ -18,6 +18,7 @@ struct Empty {};
 
 namespace app {
 int scalars(char, short, bool, unsigned, long, float) { return -1; }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a string by value is what is being traced
 int texts(const std::string*, std::string, const char*) { return 1; }
 color paint(color c) { return c; }
 Point structs(Point p, int, Big, Empty, int) { return p; }
