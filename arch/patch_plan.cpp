@@ -69,9 +69,9 @@ struct PatchPlan::Contents {
     patches.sites.push_back(site);
   }
 
-  bool is_moved(uint64_t address) const {
-    const auto after = std::ranges::upper_bound(entries, address, {}, &EntryPatch::address);
-    return after != entries.begin() && address < std::prev(after)->end;
+  bool overlaps_an_entry(const ImportUse& use) const {
+    const auto after = std::ranges::lower_bound(entries, use.address + use.size, {}, &EntryPatch::address);
+    return after != entries.begin() && use.address < isa->without_mode(std::prev(after)->end);
   }
 
   /// Returns the redirected instructions that `emit_functions` has to move.
@@ -81,14 +81,14 @@ struct PatchPlan::Contents {
     for (const ImportUse& use : import_uses) {
       const auto [entry, is_new] = thunks.try_emplace({use.import, use.via});
       if (is_new) {
-        area.stand_for(0);
+        area.stand_for(std::nullopt);
         const Thunk thunk = patcher->write_import_thunk(area, placement, use);
         entry->second = thunk.entry;
         add_site(patches, {thunk.site, {}, use.import, {}}, import_flags.at(use.import));
       }
       Assembler code(use.address + placement.bias);
       patcher->redirect(code, file.bytes_at(use.address, use.size), entry->second);
-      if (is_moved(use.address))
+      if (overlaps_an_entry(use))
         moved[use.address] = code.take();
       else
         add_write(patches, use.address, placement.bias, code.take());

@@ -4,6 +4,7 @@
 #include "utils/base/error.h"
 
 #include <initializer_list>
+#include <optional>
 #include <vector>
 
 namespace tracer::arch {
@@ -11,9 +12,9 @@ namespace tracer::arch {
 /// What an unwinder has to know about a thunk's code, from `address` up to the next of these.
 struct FrameNote {
   uint64_t address = 0;
-  /// The instruction that it stands for, at run time. Zero on the way into a function: there the stack is as
+  /// The instruction that it stands for, at run time. None on the way into a function: there the stack is as
   /// a call leaves it.
-  uint64_t original = 0;
+  std::optional<uint64_t> original;
   uint8_t pushed = 0; ///< Bytes that the thunk itself has on the stack.
 };
 
@@ -26,9 +27,9 @@ public:
   std::vector<uint8_t> take() { return std::move(bytes_); }
 
   std::span<const FrameNote> notes() const { return notes_; }
-  void stand_for(uint64_t original) { notes_.push_back({here(), original, 0}); }
+  void stand_for(std::optional<uint64_t> original) { notes_.push_back({here(), original, 0}); }
   void note_pushed(uint8_t size) {
-    notes_.push_back({here(), notes_.empty() ? 0 : notes_.back().original, size});
+    notes_.push_back({here(), notes_.empty() ? std::nullopt : notes_.back().original, size});
   }
 
   void put(Bytes bytes) {

@@ -13,15 +13,15 @@ constexpr uint8_t relative = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
 void put_rules(Assembler& out, const FrameNote& note, const FrameLayout& layout) {
   const bool has_link = layout.link_register != no_register;
   // Unwinders tell frames apart by their addresses. No real frame has an odd one.
-  const uint64_t above_stack = note.original != 0 ? 1 : has_link ? 0 : 8;
+  const uint64_t above_stack = note.original ? 1 : has_link ? 0 : 8;
   out.put8({DW_CFA_def_cfa_offset, note.pushed + above_stack});
-  out.put8({DW_CFA_val_offset, layout.stack_pointer, note.original != 0 ? above_stack : 0});
+  out.put8({DW_CFA_val_offset, layout.stack_pointer, note.original ? above_stack : 0});
   if (has_link && note.pushed > 0) out.put8({DW_CFA_offset_extended, layout.link_register, 8 + above_stack});
   if (has_link && note.pushed == 0) out.put8({DW_CFA_same_value, layout.link_register});
 
-  if (note.original != 0) {
+  if (note.original) {
     out.put8({DW_CFA_val_expression, layout.return_column, 9, DW_OP_const8u});
-    out.put64(note.original + 1); // The unwinder looks up the byte before a return address.
+    out.put64(*note.original + 1); // The unwinder looks up the byte before a return address.
   } else if (has_link && note.pushed == 0) {
     out.put8({DW_CFA_register, layout.return_column, layout.link_register});
   } else {

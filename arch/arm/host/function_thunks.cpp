@@ -70,7 +70,7 @@ void Patcher::scan_jump_tables(const binary::ElfFile& file, const BranchVisitor&
 }
 
 Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const {
-  area.stand_for(0);
+  area.stand_for(std::nullopt);
   return put_hook_call(area, placement, address);
 }
 
