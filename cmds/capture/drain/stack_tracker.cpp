@@ -152,6 +152,11 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
     frame.tail_depth = frames_.back().tail_depth + 1;
   } else if (edge.flags & abi::called_by_kernel && !(edge.flags & inlined)) {
     drop_abandoned_handler(frame.position, time);
+    // The signal may be the first sign that a fiber runs again.
+    const auto interrupted = find({Goal::nearest_above, edges_, 0, frame.position});
+    if (interrupted && interrupted->parked && interrupted->distance < parked_reach &&
+        interrupted->index + 1 == (*interrupted->parked)->frames.size())
+      return_to(*interrupted, time);
     start = Start::new_run;
   } else {
     // A patched switch of stacks leaves its stub in the link register for a fiber's first function.
