@@ -54,7 +54,7 @@ public:
   /// Adds a named pseudo function, such as `schedule_event`.
   FunctionId add_event(std::string name);
 
-  /// While hurried, attachments and long steps are not compressed. For a recorder that is behind.
+  /// While hurried, attachments and long steps are not compressed. For a temporary trace.
   void set_hurried(bool hurried) { hurried_ = hurried; }
 
   void write_chunk(const RawChunk& chunk);

@@ -64,11 +64,12 @@ void Agent::finish() {
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
 void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
   route_switches(threads);
+  // An event that is taken here can bring the cutoff forward.
+  const auto until = [&] { return std::min(horizon, context_.steering->cutoff()); };
   using Turn = std::pair<uint64_t, Thread*>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto wait_for_turn = [&](Thread* thread) {
-    if (const uint64_t time = thread->next_time(); time < std::min(horizon, context_.steering->cutoff()))
-      turns.emplace(time, thread);
+    if (const uint64_t time = thread->next_time(); time < until()) turns.emplace(time, thread);
   };
   std::ranges::for_each(threads, wait_for_turn);
 
@@ -76,11 +77,10 @@ void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
     Thread* thread = turns.top().second;
     turns.pop();
     const uint32_t batch = batch_size(threads);
-    thread->drain(std::min(horizon, context_.steering->cutoff()),
-                  turns.empty() ? Thread::never : turns.top().first, batch);
+    thread->drain(until(), turns.empty() ? Thread::never : turns.top().first, batch);
     wait_for_turn(thread);
   }
-  for (Thread* thread : threads) thread->write_waits(std::min(horizon, context_.steering->cutoff()));
+  for (Thread* thread : threads) thread->write_waits(until());
 }
 
 /// Near the limit on the trace's size, events are written out at once, and fewer are taken at a time.

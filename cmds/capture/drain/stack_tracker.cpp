@@ -53,17 +53,20 @@ std::optional<StackTracker::Found> StackTracker::find(const FrameSearch& search)
   return best;
 }
 
+bool StackTracker::is_innermost(const Found& found) const {
+  return found.index + 1 == (found.parked ? (*found.parked)->frames.size() : frames_.size());
+}
+
 /// Whether a call from untraced code is on the stack of the frame that was found above it.
 bool StackTracker::is_near_enough(const Found& found, const Edge& edge) const {
   if (found.is_certain) return true;
   const bool is_root = fibers_.roots.contains(edge.return_address);
-  const bool is_innermost =
-      found.index + 1 == (found.parked ? (*found.parked)->frames.size() : frames_.size());
-  if (is_made_up(edge)) return !is_root && !found.parked && is_innermost && found.distance < made_up_reach;
+  if (is_made_up(edge))
+    return !is_root && !found.parked && is_innermost(found) && found.distance < made_up_reach;
   // Untraced code on a fiber makes the same library calls whether or not a traced call is open beneath it.
   if (is_root && edge.flags & library_call)
-    return found.distance < parked_reach && (is_innermost || !found.parked);
-  if (found.parked) return !is_root && is_innermost && found.distance < parked_reach;
+    return found.distance < parked_reach && (is_innermost(found) || !found.parked);
+  if (found.parked) return !is_root && is_innermost(found) && found.distance < parked_reach;
   if (!is_root) return found.distance < usual_reach;
   const bool reuses_fibers_stack = fiber_start_ && found.index >= fiber_start_ &&
                                    edges_[frames_[fiber_start_].edge].return_address == edge.return_address;
@@ -132,12 +135,7 @@ void StackTracker::return_to(const Found& found, uint64_t time) {
     const std::vector<Frame> resumed = fibers_.take(*found.parked);
     suspend_fiber(time);
     index += frames_.size();
-    for (const Frame& frame : resumed) {
-      const Start start = &frame == resumed.data() ? Start::new_fiber
-                          : frame.starts_run       ? Start::new_run
-                                                   : Start::same_run;
-      open(frame, start, time, Opening::resumed);
-    }
+    for (const Frame& frame : resumed) reopen(frame, &frame == resumed.data(), time, Opening::resumed);
   } else if (index < fiber_start_) {
     suspend_fiber(time);
   }
@@ -155,7 +153,7 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
     // The signal may be the first sign that a fiber runs again.
     const auto interrupted = find({Goal::nearest_above, edges_, 0, frame.position});
     if (interrupted && interrupted->parked && interrupted->distance < parked_reach &&
-        interrupted->index + 1 == (*interrupted->parked)->frames.size())
+        is_innermost(*interrupted))
       return_to(*interrupted, time);
     start = Start::new_run;
   } else {
@@ -222,13 +220,8 @@ void StackTracker::cut_off(uint64_t time) { close_down_to(1, time, Ending::still
 void StackTracker::inherit(const Snapshot* parent, uint64_t time) {
   if (!parent) unseen_opening_ = Opening::inherited;
   if (!parent || frames_.size() > 1) return;
-  for (size_t i = 1; i < parent->frames.size() && parent->frames[i].edge < edges_.size(); i++) {
-    const Frame& frame = parent->frames[i];
-    const Start start = i == parent->fiber_start ? Start::new_fiber
-                        : frame.starts_run       ? Start::new_run
-                                                 : Start::same_run;
-    open(frame, start, time, Opening::inherited);
-  }
+  for (size_t i = 1; i < parent->frames.size() && parent->frames[i].edge < edges_.size(); i++)
+    reopen(parent->frames[i], i == parent->fiber_start, time, Opening::inherited);
 }
 
 void StackTracker::open(Frame frame, Start start, uint64_t time, Opening opening) {
@@ -240,6 +233,11 @@ void StackTracker::open(Frame frame, Start start, uint64_t time, Opening opening
   }
   frames_.push_back(frame);
   output_.enter(frame.function, time, opening);
+}
+
+void StackTracker::reopen(const Frame& frame, bool starts_fiber, uint64_t time, Opening opening) {
+  const Start start = starts_fiber ? Start::new_fiber : frame.starts_run ? Start::new_run : Start::same_run;
+  open(frame, start, time, opening);
 }
 
 void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {

@@ -98,6 +98,7 @@ private:
   std::span<const Frame> run(size_t number) const;
   std::optional<Found> find(const FrameSearch& search);
   void call_back_migrated_fiber(uint64_t position);
+  bool is_innermost(const Found& found) const;
   bool is_near_enough(const Found& found, const Edge& edge) const;
   bool is_on_own_stack(uint64_t position, uint64_t reach) const;
 
@@ -107,6 +108,7 @@ private:
   void return_to(const Found& found, uint64_t time);
 
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);
+  void reopen(const Frame& frame, bool starts_fiber, uint64_t time, trace::Opening opening);
   void close_down_to(size_t count, uint64_t time, trace::Ending ending);
   void close_with_tail_callers(uint64_t time, trace::Ending ending);
   void close_with_results(uint64_t time, const ResultOf& result_of);
