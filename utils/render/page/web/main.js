@@ -3,13 +3,13 @@ const TIMELINE_HINT = "Wheel or W S: zoom · drag or A D: pan · 0: show all · 
 
 /** The upper views, of which one shows. Each is made when it is first shown. */
 class Tabs {
-  /** @param {Focus} focus @param {Frame[]} paths @param {Timeline} timeline */
-  constructor(focus, paths, timeline) {
+  /** @param {Focus} focus @param {Frame[]} paths */
+  constructor(focus, paths) {
     const { data } = focus;
     const warnings = data.warnings.length > 0 ? ` (${formatCount(data.warnings.length, "warning")})` : "";
     /** @type {{id: string, label: string, hint: string, make?: (section: HTMLElement) => unknown}[]} */
     const views = [
-      { id: "timeline", label: "Timeline", hint: TIMELINE_HINT, make: () => timeline.invalidate() },
+      { id: "timeline", label: "Timeline", hint: TIMELINE_HINT },
       {
         id: "flame",
         label: "Flame graph",
@@ -36,6 +36,7 @@ class Tabs {
         ...view,
         button: element("button", view.id === "info" && warnings ? "caution" : "", view.label),
       }));
+    this.focus = focus;
     this.current = "";
     for (const { id, button } of this.views) {
       Object.assign(button, { id: `${id}-tab`, role: "tab", onclick: () => this.show(id) });
@@ -55,6 +56,7 @@ class Tabs {
       view.make?.(part(`#${id}`));
       view.make = undefined;
     }
+    this.focus.announce(); // A hidden view isn't drawn, so this one's picture may be out of date.
     part(id === "info" ? "#info" : `#${id} .chart`).focus();
   }
 }
@@ -109,7 +111,7 @@ async function main() {
   const focus = new Focus(data);
   const paths = readPaths(data.graph);
   const timeline = new Timeline(part("#timeline"), focus);
-  const tabs = new Tabs(focus, paths, timeline);
+  const tabs = new Tabs(focus, paths);
   const showSlowest = () => {
     const call = timeline.slowestCall(focus.picked);
     tabs.show("timeline");
