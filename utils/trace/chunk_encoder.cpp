@@ -24,6 +24,45 @@ void put_open_call(std::string& out, const OpenCall& call, uint64_t& previous_st
 
 } // namespace
 
+void ChunkEncoder::append(PlainRun run) {
+  for (uint64_t time = run.origin; !run.events.empty(); time = time_) {
+    run.events.front().send_to(*this, time + run.events.front().step);
+    run.events = run.events.subspan(1 + put_short_events(run.events.subspan(1)));
+  }
+}
+
+/// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
+size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
+  const size_t most = std::min<size_t>(events.size(), limit_ - count_);
+  uint16_t* const operations = operations_.data() + count_;
+  Step* const steps = steps_.data() + count_;
+  OpenCall* const calls = stack_.data() + floor_;
+  const uint64_t room = stack_capacity_ - floor_;
+  uint64_t depth = depth_ - floor_;
+  uint64_t time = time_;
+  uint64_t longest_call = longest_call_;
+  size_t taken = 0;
+  for (; taken < most; taken++) {
+    const PlainEvent event = events[taken];
+    const uint64_t if_exit = event.exit_mask();
+    static_assert(format::op::leave == 0 && Ending::returned == Ending{});
+    const uint64_t operation = (format::op::call + event.subject) & ~if_exit;
+    const uint64_t level = depth + if_exit;
+    if (event.step >= format::long_step || operation > UINT16_MAX || level >= room) break;
+    operations[taken] = static_cast<uint16_t>(operation);
+    steps[taken] = static_cast<Step>(event.step);
+    time += event.step;
+    longest_call = std::max(longest_call, (time - calls[level].start) & if_exit);
+    calls[level] = {time, event.subject, Opening::called};
+    depth = level + if_exit + 1;
+  }
+  count_ += static_cast<uint32_t>(taken);
+  depth_ = floor_ + static_cast<uint32_t>(depth);
+  time_ = time;
+  longest_call_ = longest_call;
+  return taken;
+}
+
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
   if (extras_.size() >= extras_per_chunk) write_chunk();
   put(format::op::attach, time);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "utils/trace/plain_event.h"
 #include "utils/trace/writer.h"
 
 #include <algorithm>
@@ -33,6 +34,8 @@ public:
     time = put_in_room(format::op::leave + static_cast<uint16_t>(ending), time);
     longest_call_ = std::max(longest_call_, time - stack_[--depth_].start);
   }
+
+  void append(PlainRun run);
 
   /// A call whose exit can't be recorded.
   void call_without_exit(FunctionId function, uint64_t time) {
@@ -78,6 +81,7 @@ private:
     return time_ = time;
   }
 
+  size_t put_short_events(std::span<const PlainEvent> events);
   uint64_t put_long_step(uint32_t index, uint64_t time);
   uint64_t put_long_entry(FunctionId function, uint64_t time, Opening opening);
   void leave_at_boundary(uint64_t time, Ending ending);

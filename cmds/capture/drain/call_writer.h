@@ -16,6 +16,7 @@ public:
     encoder_.enter(function, time, opening);
   }
   void leave(uint64_t time, trace::Ending ending) { encoder_.leave(time, ending); }
+  void append(trace::PlainRun run) { encoder_.append(run); }
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
     encoder_.attach(kind, time, text);
   }

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "cmds/capture/drain/frame_search.h"
+#include "cmds/capture/drain/ring_window.h"
 #include "cmds/capture/drain/thread_output.h"
 
 namespace tracer::capture {
@@ -29,35 +30,9 @@ public:
   ~StackTracker() { fibers_.hosts.erase(this); }
   StackTracker(const StackTracker&) = delete;
 
-  // These two take an event that looks like the last one on its edge. They refuse any other.
-
-  bool try_enter(const Edge& edge, uint32_t number, uint64_t position, uint64_t time) {
-    position = frame_position(edge, position);
-    const Frame& top = frames_.back();
-    if (top.position - position != edge.usual_gap || top.function != edge.usual_parent) return false;
-    const uint32_t tail_depth = edge.flags & abi::tail_call ? top.tail_depth + 1 : 0;
-    if (tail_depth > max_tail_depth) return false;
-    // Field by field: a copy of a temporary would stall on the stores that had just made it.
-    Frame& frame = frames_.emplace_back();
-    frame.position = position;
-    frame.edge = number;
-    frame.function = edge.function;
-    frame.tail_depth = tail_depth;
-    output_.enter(edge.function, time);
-    return true;
-  }
-
-  bool try_leave(const Edge& edge, uint64_t position, uint64_t time) {
-    const Frame& top = frames_.back();
-    if (top.function != edge.function || top.position + edge.exit_offset != position) return false;
-    if (top.tail_depth || top.starts_run) {
-      close_with_tail_callers(time, trace::Ending::returned);
-    } else {
-      frames_.pop_back();
-      output_.leave(time);
-    }
-    return true;
-  }
+  /// Takes entries and exits for as long as each is written, comes before `until`, and looks like the last
+  /// one on its edge. `words` are of one lap. Returns how many it took, which may be fewer.
+  size_t take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window, uint64_t until);
 
   using ResultOf = std::function<std::string(trace::FunctionId)>;
 

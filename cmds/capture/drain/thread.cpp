@@ -27,54 +27,42 @@ uint64_t Thread::next_time() {
     const abi::Event event{word(0)};
     if (!abi::is_written(event.word, cursor_)) break;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (event.kind() != EventKind::rebase) return time_of(event);
+    if (event.kind() != EventKind::rebase) return window_.time_of(event);
     // An event from the future would hold up its ring, and then its thread.
-    window_time_ = std::min(context_.clock.nanoseconds(data(1)), context_.system.now());
-    window_position_ = data(2);
-    scale_ = context_.clock.scale();
+    window_ = {std::min(context_.clock.nanoseconds(data(1)), context_.system.now()), data(2),
+               context_.clock.scale()};
   }
   return never;
 }
 
-/// The recorder's hot loop.
-[[gnu::flatten]] void Thread::take_usual_events(uint64_t until, uint32_t end) {
-  const std::span<const Edge> edges = process_->edges();
-  const uint64_t* words = ring_.words;
-  const uint64_t window_time = window_time_;
-  const uint64_t window_position = window_position_;
-  const Clock::Scale scale = scale_;
-  uint32_t cursor = cursor_;
-  for (; cursor != end; cursor++) {
-    const abi::Event event{__atomic_load_n(&words[cursor % abi::ring_words], __ATOMIC_RELAXED)};
-    const uint64_t time = window_time + scale(event.time());
-    if (!abi::is_written(event.word, cursor) || time >= until || event.edge() >= edges.size()) break;
-    const Edge& edge = edges[event.edge()];
-    const uint64_t position = window_position + event.position();
-    const bool is_taken = event.kind() == EventKind::enter
-                              ? tracker_.try_enter(edge, event.edge(), position, time)
-                              : event.kind() == EventKind::leave && tracker_.try_leave(edge, position, time);
-    if (!is_taken) break;
-  }
-  cursor_ = cursor;
+bool Thread::take_usual_events(uint64_t until, uint32_t most) {
+  const auto rest_of_lap = std::span<const uint64_t>(ring_.words).subspan(cursor_ % abi::ring_words);
+  const size_t taken = tracker_.take_usual_events(
+      rest_of_lap.first(std::min<size_t>(most, rest_of_lap.size())), abi::lap_of(cursor_), window_, until);
+  cursor_ += static_cast<uint32_t>(taken);
+  return taken > 0;
 }
 
 void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) {
   const uint32_t start = cursor_;
-  for (uint64_t time = 0;
-       cursor_ - start < batch && (time = next_time()) < horizon && time <= others_next_time;) {
-    write_waits(time + 1);
-    take({word(0)}, time);
-    horizon = std::min(horizon, context_.steering->cutoff());
+  for (uint64_t time = 0; cursor_ - start < batch && (time = next_time()) < horizon;) {
     // A fiber may go to another thread and come back, with nothing unusual to see here.
+    const bool is_turn_over = time > others_next_time;
+    if (is_turn_over && tracker_.is_on_fiber()) break;
+    write_waits(time + 1);
     const uint64_t until = std::min({horizon, waits_.empty() ? never : waits_.front().end,
-                                     tracker_.is_on_fiber() ? others_next_time : never});
-    if (cursor_ - start < batch) take_usual_events(until, start + batch);
+                                     tracker_.is_on_fiber() ? std::max(others_next_time, time + 1) : never});
+    if (!take_usual_events(until, batch - (cursor_ - start))) {
+      if (is_turn_over) break;
+      take({word(0)}, time);
+    }
+    horizon = std::min(horizon, context_.steering->cutoff());
   }
   give_back_room();
 }
 
 void Thread::take(abi::Event event, uint64_t time) {
-  const uint64_t position = window_position_ + event.position();
+  const uint64_t position = window_.position_of(event);
   const std::vector<Edge>& edges = process_->edges();
   const bool is_defined = event.edge() < edges.size() && !(edges[event.edge()].flags & undefined);
   if (event.kind() <= EventKind::leave && event.edge() < edges.size() && edges[event.edge()].flags & probe) {
@@ -86,12 +74,11 @@ void Thread::take(abi::Event event, uint64_t time) {
   case EventKind::enter:
     if (!is_defined)
       context_.undefined_calls++;
-    else if (!tracker_.try_enter(edges[event.edge()], event.edge(), position, time))
+    else
       tracker_.enter(event.edge(), position, time);
     break;
   case EventKind::leave:
-    if (is_defined && !tracker_.try_leave(edges[event.edge()], position, time))
-      tracker_.leave(event.edge(), position, time);
+    if (is_defined) tracker_.leave(event.edge(), position, time);
     break;
   case EventKind::unwind: tracker_.unwind(position, time); break;
   case EventKind::fork:

@@ -50,8 +50,7 @@ private:
 
   uint64_t word(uint32_t ahead) const;
   uint64_t data(uint32_t ahead) const { return word(ahead) >> 1; }
-  uint64_t time_of(abi::Event event) const { return window_time_ + scale_(event.time()); }
-  void take_usual_events(uint64_t until, uint32_t end);
+  bool take_usual_events(uint64_t until, uint32_t most);
   void take(abi::Event event, uint64_t time);
   void take_attachment(uint32_t data_words, uint64_t position, uint64_t time);
   void take_request(std::string_view bytes, uint64_t position, uint64_t time);
@@ -70,9 +69,7 @@ private:
 
   uint32_t cursor_ = abi::ring_words;
   uint32_t cursor_at_flush_ = abi::ring_words;
-  uint64_t window_time_ = 0;
-  uint64_t window_position_ = 0;
-  Clock::Scale scale_;
+  RingWindow window_;
   bool is_finishing_ = false;
 
   std::optional<ContextSwitch> switched_out_;

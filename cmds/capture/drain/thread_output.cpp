@@ -6,7 +6,6 @@ ThreadOutput::ThreadOutput(Context& context, trace::ThreadId thread)
     : context_(context), writer_(context, thread), culler_(context.steering->culler()) {
   if (context.selection.is_active()) stage_.emplace(context.selection);
   if (FlightRecorder* recorder = context.steering->flight_recorder()) ring_ = &recorder->add_thread(thread);
-  is_direct_ = !stage_ && !ring_ && !culler_ && context.clock.kind() != abi::Clock::none;
 }
 
 template <typename Action>
@@ -23,7 +22,7 @@ uint64_t ThreadOutput::time_to_write(uint64_t time) {
   return context_.clock.kind() == abi::Clock::none ? context_.start_time : last_time_;
 }
 
-void ThreadOutput::enter_indirectly(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
   time = time_to_write(time);
   if (culler_) culler_calls_.push_back({time, function, opening});
   with_sink([&](auto& sink) {
@@ -31,7 +30,7 @@ void ThreadOutput::enter_indirectly(trace::FunctionId function, uint64_t time, t
   });
 }
 
-void ThreadOutput::leave_indirectly(uint64_t time, trace::Ending ending) {
+void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
   time = time_to_write(time);
   if (culler_) {
     const trace::OpenCall call = culler_calls_.back();
@@ -40,6 +39,15 @@ void ThreadOutput::leave_indirectly(uint64_t time, trace::Ending ending) {
       culler_->count(call.function, call.start, time);
   }
   with_sink([&](auto& sink) { stage_ ? stage_->leave(sink, time, ending) : sink.leave(time, ending); });
+}
+
+void ThreadOutput::append(trace::PlainRun run, uint64_t end) {
+  if (stage_ || culler_ || context_.clock.kind() == abi::Clock::none) {
+    for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
+    return;
+  }
+  with_sink([&](auto& sink) { sink.append(run); });
+  last_time_ = end;
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
@@ -51,9 +59,9 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
 
 void ThreadOutput::add_event(trace::FunctionId event, uint64_t start, uint64_t end,
                              std::string_view arguments) {
-  enter_indirectly(event, start, trace::Opening::called);
+  enter(event, start);
   attach(trace::format::Attachment::arguments, start, arguments);
-  leave_indirectly(end, trace::Ending::returned);
+  leave(end);
 }
 
 void ThreadOutput::close() {

@@ -1,8 +1,6 @@
 // Where one thread's calls go once they are strictly nested:
 //
 //    the culler's count -> the filters -> the flight recorder's ring, or the trace
-//
-// With none of those options, they go straight into the trace.
 #pragma once
 
 #include "cmds/capture/steer/steering.h"
@@ -14,17 +12,10 @@ class ThreadOutput {
 public:
   ThreadOutput(Context& context, trace::ThreadId thread);
 
-  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening = trace::Opening::called) {
-    if (is_direct_) [[likely]]
-      return writer_.encoder().enter(function, time, opening);
-    enter_indirectly(function, time, opening);
-  }
-
-  void leave(uint64_t time, trace::Ending ending = trace::Ending::returned) {
-    if (is_direct_) [[likely]]
-      return writer_.encoder().leave(time, ending);
-    leave_indirectly(time, ending);
-  }
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening = trace::Opening::called);
+  void leave(uint64_t time, trace::Ending ending = trace::Ending::returned);
+  /// `end` is the time of its last event.
+  void append(trace::PlainRun run, uint64_t end);
 
   /// Arguments right after `enter`, or a result right before `leave`. Empty text is left out.
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
@@ -34,11 +25,9 @@ public:
   /// The last call, once every open call has been closed.
   void close();
   /// Also of an event that was left out.
-  uint64_t last_time() const { return is_direct_ ? writer_.encoder().last_time() : last_time_; }
+  uint64_t last_time() const { return last_time_; }
 
 private:
-  void enter_indirectly(trace::FunctionId function, uint64_t time, trace::Opening opening);
-  void leave_indirectly(uint64_t time, trace::Ending ending);
   uint64_t time_to_write(uint64_t time);
   template <typename Action>
   void with_sink(Action action);
@@ -50,7 +39,6 @@ private:
   Culler* culler_;
   std::vector<trace::OpenCall> culler_calls_;
   uint64_t last_time_ = 0;
-  bool is_direct_;
 };
 
 } // namespace tracer::capture

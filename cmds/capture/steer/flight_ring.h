@@ -16,10 +16,9 @@ public:
   FlightRing(Context& context, trace::ThreadId thread, uint64_t size)
       : context_(context), writer_(context, thread), capacity_(static_cast<size_t>(size / sizeof(Entry))) {}
 
-  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
-    put(Kind::enter, function << detail_bits | static_cast<uint32_t>(opening), time);
-  }
-  void leave(uint64_t time, trace::Ending ending) { put(Kind::leave, static_cast<uint32_t>(ending), time); }
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening);
+  void leave(uint64_t time, trace::Ending ending);
+  void append(trace::PlainRun run);
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
 
   /// Moves the events into the trace.
@@ -32,43 +31,31 @@ public:
   uint64_t take_overwritten_count();
 
 private:
-  enum class Kind : uint32_t { enter, leave, attachment, long_step };
-  static constexpr int kind_bits = 2;
-  static constexpr int detail_bits = 3;
-
-  /// An attachment's text follows it, eight bytes to an entry.
-  struct Entry {
-    uint32_t step;      ///< Nanoseconds since the previous entry. For a `long_step`, 2^32 times as many.
-    uint32_t operation; ///< A `Kind` in the low bits.
-  };
+  /// Any other event has `special` in its subject: see `put`. An attachment's text follows it, eight bytes to
+  /// an entry.
+  using Entry = trace::PlainEvent;
+  enum class Kind : uint8_t { enter, leave, attachment, long_step };
   class Overwriter;
 
-  void put(Kind kind, uint32_t operand, uint64_t time) {
-    uint64_t step = time - std::min(time, newest_time_);
-    newest_time_ += step;
-    if (step > UINT32_MAX || count_ == entries_.size()) [[unlikely]]
-      step = prepare(step, 1);
-    push({static_cast<uint32_t>(step), operand << kind_bits | static_cast<uint32_t>(kind)});
-  }
+  void put(Kind kind, uint32_t detail, uint32_t operand, uint64_t time);
+  void push(std::span<const Entry> entries);
+  void make_room(size_t entries);
 
-  void push(Entry entry) {
-    entries_[next_] = entry;
-    next_ = next_ + 1 == entries_.size() ? 0 : next_ + 1;
-    count_++;
-  }
-
-  /// Makes room for this many entries, and returns what is left of the step.
-  uint64_t prepare(uint64_t step, size_t entries);
+  /// Up to `most` of the oldest entries, as they lie side by side.
+  std::span<const Entry> oldest(size_t most) const;
+  void drop(size_t entries);
   Entry pop();
   template <typename Sink>
   void pop_event(Sink& sink);
+  void write_plain_events();
+  void overwrite_plain_events(size_t most);
+  void overwrite(size_t entries);
 
   Context& context_;
   CallWriter writer_;
   size_t capacity_;
   std::vector<Entry> entries_; ///< Grows up to `capacity_`, so that a quiet thread costs little.
   size_t oldest_ = 0;
-  size_t next_ = 0;
   size_t count_ = 0;
   uint64_t oldest_time_ = 0;
   uint64_t newest_time_ = 0;
