@@ -30,7 +30,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
     parser.add_argument("--size", type=float, default=1, help="scales the workloads; the targets are for 1")
-    parser.add_argument("--repeats", type=int, default=3, help="each time is the best of this many runs")
+    parser.add_argument("--repeats", type=int, default=5, help="each time is the best of this many runs")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}; choose from {', '.join(SECTIONS)}")

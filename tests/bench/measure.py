@@ -4,7 +4,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,16 +39,21 @@ class Meter:
         for path in self.folder.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
+    def once(self, command: Sequence[Word], writes: str = "") -> float:
+        """The wall time. What the command `writes` is removed first, outside that time."""
+        if writes:
+            self.remove(writes)
+        start = time.perf_counter()
+        self._run(command)
+        return time.perf_counter() - start
+
+    def best(self, *measures: Callable[[], float]) -> list[float]:
+        """The least figure of each. They take turns, so that a busy spell of the machine falls on all."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        return [min(figures) for figures in zip(*rounds)]
+
     def seconds(self, command: Sequence[Word], writes: str = "") -> float:
-        """The best wall time. What the command `writes` is removed before each run, outside that time."""
-        times = []
-        for _ in range(self.repeats):
-            if writes:
-                self.remove(writes)
-            start = time.perf_counter()
-            self._run(command)
-            times.append(time.perf_counter() - start)
-        return min(times)
+        return self.best(lambda: self.once(command, writes))[0]
 
     def megabytes(self, command: Sequence[Word]) -> float:
         self._run(["/usr/bin/time", "--format=%M", "--output=peak", *command])

@@ -1,4 +1,5 @@
 """Sections on reading, and on how time and memory grow."""
+from functools import partial
 from pathlib import Path
 
 from harness import compile
@@ -20,11 +21,11 @@ def read(bench: Bench) -> None:
     for workload in WORKLOADS:
         subject = Subject(bench, workload)
         subject.begin()
-        subject.record_seconds(tool=UFTRACE)
+        subject.recorder(tool=UFTRACE)()
         for reader, speedup in READERS.items():
             with table.attempt():
-                ours = meter.seconds([TRACER, *reader.split()])
-                theirs = meter.seconds([UFTRACE, *reader.split()])
+                ours, theirs = meter.best(partial(meter.once, [TRACER, *reader.split()]),
+                                          partial(meter.once, [UFTRACE, *reader.split()]))
                 label = f"{reader}: {ours:.3f} s, uftrace {theirs:.2f} s"
                 table.row(label, theirs / ours, "x", at_least=speedup)
                 table.row("  peak memory", meter.megabytes([TRACER, *reader.split()]), "MB", MOST_MEGABYTES)
@@ -34,16 +35,16 @@ def scale(bench: Bench) -> None:
     """At ten times the size, memory stays flat and time grows no faster than the calls"""
     table, meter = bench.table, bench.meter
     for workload in WORKLOADS:
-        small = Subject(bench, workload)
-        small_seconds, small_calls = small.record_seconds(), small.recorded_calls().total()
-        small_report = meter.seconds([TRACER, "report"])
-        large = Subject(bench, workload, times=10).begin()
-        growth = large.calls / small_calls
-        table.row("record: growth of time / growth of calls", large.seconds / small_seconds / growth, "",
-                  MOST_GROWTH)
-        table.row("report: growth of time / growth of calls",
-                  meter.seconds([TRACER, "report"]) / small_report / growth, "", MOST_GROWTH)
-        recorder = meter.own_megabytes([TRACER, "record", *ONLY_FUNCTIONS, *large.subject.instrumented])
+        small, large = Subject(bench, workload), Subject(bench, workload, times=10)
+        small.recorder()()
+        small_calls = small.recorded_calls().total()
+        growth = large.begin().calls / small_calls
+        report = partial(meter.once, [TRACER, "report"])
+        record_small, report_small, record_large, report_large = meter.best(small.recorder(), report,
+                                                                            large.recorder(), report)
+        for command, slowdown in ("record", record_large / record_small), ("report", report_large / report_small):
+            table.row(f"{command}: growth of time / growth of calls", slowdown / growth, "", MOST_GROWTH)
+        recorder = meter.own_megabytes([TRACER, "record", *ONLY_FUNCTIONS, *large.instrumented])
         table.row("record: peak memory", recorder, "MB", MOST_MEGABYTES)
         for reader in READERS:
             with table.attempt():

@@ -26,29 +26,34 @@ def record(bench: Bench) -> None:
     for workload in (*WORKLOADS, TWO_THREADS):
         with table.attempt():
             subject = Subject(bench, workload)
-            ours, floor = subject.begin(), bench.floor_ns()
-            theirs = ours.added_ns(subject.record_seconds(tool=UFTRACE))
-            table.row("tracer", ours.added_ns(), "ns/call")
+            recording = subject.begin()
+            *seconds, floor = bench.meter.best(subject.recorder(), subject.recorder(tool=UFTRACE),
+                                               bench.floor_ns)
+            ours, theirs = map(recording.added_ns, seconds)
+            table.row("tracer", ours, "ns/call")
             table.row("uftrace", theirs, "ns/call")
             if workload.xray_compiler:
                 table.row("XRay, flight data recorder mode", _xray_added_ns(subject), "ns/call")
             table.row("the floor: two clock reads", floor, "ns/call")
             has_targets = workload in WORKLOADS
-            table.row("tracer / uftrace", ours.added_ns() / theirs, "", at_most=0.25 if has_targets else None)
-            table.row("tracer / floor", ours.added_ns() / floor, "", at_most=1.5 if has_targets else None)
-            table.row("trace size", subject.trace_bytes() / ours.calls, "B/call", at_most=2)
-            table.claim("uftrace counts as many calls", subject.recorded_calls(UFTRACE).total() == ours.calls)
+            table.row("tracer / uftrace", ours / theirs, "", at_most=0.25 if has_targets else None)
+            table.row("tracer / floor", ours / floor, "", at_most=1.5 if has_targets else None)
+            table.row("trace size", subject.trace_bytes() / recording.calls, "B/call", at_most=2)
+            table.claim("uftrace counts as many calls",
+                        subject.recorded_calls(UFTRACE).total() == recording.calls)
 
 
 def patch(bench: Bench) -> None:
     """A patched call beside an instrumented one"""
     subject = Subject(bench, FIB)
-    hooked = subject.begin()
-    patched = hooked.added_ns(subject.record_seconds("-P", ".", program=subject.plain))
-    bench.table.claim("-P . records every call of fib", subject.recorded_calls()["fib"] == hooked.calls - 1)
-    bench.table.row("-pg", hooked.added_ns(), "ns/call")
+    recording = subject.begin()
+    seconds = bench.meter.best(subject.recorder(), subject.recorder("-P", ".", program=subject.plain))
+    hooked, patched = map(recording.added_ns, seconds)
+    bench.table.claim("-P . records every call of fib",
+                      subject.recorded_calls()["fib"] == recording.calls - 1)
+    bench.table.row("-pg", hooked, "ns/call")
     bench.table.row("-P .", patched, "ns/call")
-    bench.table.row("-P . / -pg", patched / hooked.added_ns(), "", at_most=1.25)
+    bench.table.row("-P . / -pg", patched / hooked, "", at_most=1.25)
 
 
 def _compensated_main_seconds(bench: Bench) -> float:
@@ -62,25 +67,26 @@ def modes(bench: Bench) -> None:
     table = bench.table
     for workload in WORKLOADS:
         subject = Subject(bench, workload)
-        everything, floor = subject.begin(), bench.floor_ns()
+        recording = subject.begin()
         with table.attempt():
             error = abs(_compensated_main_seconds(bench) / subject.plain_seconds - 1)
             table.row("--compensate: error in main's time", 100 * error, "%", at_most=25)
-        table.row("the floor: two clock reads", floor, "ns/call")
-        for options, floors in (("--ring 16M", 1.3), ("--cull", None if workload == FIB else 0.5)):
-            with table.attempt():
-                added = everything.added_ns(subject.record_seconds(*options.split()))
-                table.row(options, added, "ns/call")
-                table.row(f"{options} / floor", added / floor, "", at_most=floors)
         with table.attempt():
-            added = everything.added_ns(subject.record_seconds("--disable"))
-            table.row("--disable", added, "ns/call", at_most=3)
+            *seconds, floor = bench.meter.best(subject.recorder("--ring", "16M"), subject.recorder("--cull"),
+                                               subject.recorder("--disable"), bench.floor_ns)
+            ring, cull, disable = map(recording.added_ns, seconds)
+            table.row("the floor: two clock reads", floor, "ns/call")
+            table.row("--ring 16M", ring, "ns/call")
+            table.row("--ring 16M / floor", ring / floor, "", at_most=1.3)
+            table.row("--cull", cull, "ns/call")
+            table.row("--cull / floor", cull / floor, "", at_most=None if workload == FIB else 0.5)
+            table.row("--disable", disable, "ns/call", at_most=3)
 
 
 def trigger(bench: Bench) -> None:
     """The flight recorder catches one slow call among millions"""
     subject = Subject(bench, SLOW_CALL)
-    subject.record_seconds("--ring", "1M", "-T", "handle@snapshot=200ms")
+    subject.recorder("--ring", "1M", "-T", "handle@snapshot=200ms")()
     shown = [call.name for call in bench.tracer.replay("-t", "200ms").calls()]
     bench.table.claim("replay -t 200ms shows it under its callers", shown[:3] == ["main", "serve", "handle"])
     bench.table.row("trace size", subject.trace_bytes() / 1e6, "MB", at_most=4)

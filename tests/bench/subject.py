@@ -1,5 +1,6 @@
 """One workload at one size, and the figures that several sections need."""
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,10 +32,13 @@ class Bench:
     def build(self, source: Path, how: str) -> Path:
         return compile.build(source, self.meter.folder / how.replace(" ", "_"), how)
 
+    @cached_property
+    def _floor_program(self) -> Path:
+        return self.build(SOURCES / "floor.c", "cc -O2")
+
     def floor_ns(self) -> float:
-        """Two reads of the time-stamp counter."""
-        program = self.build(SOURCES / "floor.c", "cc -O2")
-        return min(float(run([program], self.meter.folder).check().out) for _ in range(self.meter.repeats))
+        """Two reads of the time-stamp counter, measured once."""
+        return float(run([self._floor_program], self.meter.folder).check().out)
 
 
 @dataclass
@@ -63,10 +67,11 @@ class Subject:
         """Without instrumentation, so that the hooks count as part of a tracer's cost."""
         return self.bench.meter.seconds(self.plain)
 
-    def record_seconds(self, *options: str, tool: Word = TRACER, program: list[Word] | None = None) -> float:
-        """Leaves the trace in the folder, under the tool's default name."""
+    def recorder(self, *options: str, tool: Word = TRACER,
+                 program: list[Word] | None = None) -> Callable[[], float]:
+        """Times one recording, and leaves the trace in the folder, under the tool's default name."""
         command = [tool, "record", *ONLY_FUNCTIONS, *options, *(program or self.instrumented)]
-        return self.bench.meter.seconds(command, writes=f"{Path(tool).name}.data*")
+        return lambda: self.bench.meter.once(command, writes=f"{Path(tool).name}.data*")
 
     def recorded_calls(self, tool: Word = TRACER) -> Counter[str]:
         report = run([tool, "report", "-f", "call"], self.bench.meter.folder, time_limit_s=3600)
@@ -77,7 +82,8 @@ class Subject:
 
     def begin(self) -> "Recording":
         """Records everything, and starts this workload's part of the table."""
-        recording = Recording(self, self.record_seconds(), self.recorded_calls().total())
+        self.recorder()()
+        recording = Recording(self.plain_seconds, self.recorded_calls().total())
         self.bench.table.heading(f"{self.workload.file}: {recording.calls:,} calls, "
                                  f"{self.plain_seconds:.3f} s untraced")
         return recording
@@ -85,10 +91,9 @@ class Subject:
 
 @dataclass(frozen=True)
 class Recording:
-    subject: Subject
-    seconds: float
+    plain_seconds: float
     calls: int
 
-    def added_ns(self, seconds: float | None = None) -> float:
-        """For each call, by this recording or by another that took `seconds`."""
-        return ((seconds or self.seconds) - self.subject.plain_seconds) * 1e9 / self.calls
+    def added_ns(self, seconds: float) -> float:
+        """For each call, by a run that took so long."""
+        return (seconds - self.plain_seconds) * 1e9 / self.calls
