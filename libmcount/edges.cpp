@@ -25,7 +25,7 @@ bool has_stub_for(uint32_t edge) {
   // A fork may have copied the page when it was already finished, and so read-only.
   if (!*reinterpret_cast<const uint32_t*>(page + page_size - TRACER_STUB_SIZE))
     for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE) {
-      machine::write_stub(page + offset + TRACER_STUB_RESULT_ENTRY, address_of(tracer_return_with_result));
+      machine::write_stub(page + offset + TRACER_ENTRY_SIZE, address_of(tracer_return_with_result));
       machine::write_stub(page + offset, address_of(tracer_return));
     }
   if (!close_code(code)) return false;

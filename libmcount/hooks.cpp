@@ -100,7 +100,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   }
   const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
                                    : append(abi::EventKind::enter, number_of(*edge), frame_top);
-  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_STUB_RESULT_ENTRY : 0);
+  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_ENTRY_SIZE : 0);
   if (is_recorded && has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
 }
 

@@ -8,8 +8,10 @@
 #pragma once
 
 #define TRACER_STUB_SIZE 32
-/// A stub's second entry point, which records the result too.
-#define TRACER_STUB_RESULT_ENTRY 16
+/// A stub has two entry points. The second records the result too.
+#define TRACER_ENTRY_SIZE 16
+/// Where an entry's last instruction starts on x86-64: see its `write_stub`.
+#define TRACER_PRIMER 11
 #if __SIZEOF_POINTER__ == 8
 #define TRACER_POOL_SIZE 0x2000000
 #else

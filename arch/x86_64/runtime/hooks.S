@@ -4,7 +4,7 @@
 #include "utils/abi/ring.h"
 
 .macro function name
-  .p2align 4
+  .p2align 6
   .globl \name
   .type \name, @function
 \name:
@@ -115,6 +115,10 @@
 //    | locals         |          |                |
 //    | site           | rsp + 56 | site           | rsp + 56
 //    | 7 registers    | rsp      | 7 registers    | rsp
+//    | the primer     | rsp - 8  | the primer     | rsp - 8
+//
+// It goes back by way of the primer, a call just before the stub. The processor then expects the function to
+// return to the stub. That holds until the next traced call, so it serves the leaves, which are most calls.
 .macro entry_hook name, hook, offset, base
 function \name
   .if \hook == TRACER_HOOK_THUNK
@@ -125,8 +129,13 @@ function \name
   test %rax, %rax
   jz 7f
   cmpl $0, (%rax)
-  jne 4f
+  je 4f
   .cfi_remember_state
+  restore rax
+  ret
+  .cfi_restore_state
+  .p2align 4
+4:
   save rcx, rdx, rsi, rdi, r8, r9
   mov 56(%rsp), %rdi
   mov \offset(%\base), %rsi
@@ -147,9 +156,11 @@ function \name
   lea \offset + 8(%\base), %rdi
   append 6f
   mov %r9, \offset(%\base)
+  sub $TRACER_ENTRY_SIZE - TRACER_PRIMER, %r9
+  mov %r9, -8(%rsp)
   .cfi_remember_state
   restore r9, r8, rdi, rsi, rdx, rcx, rax
-  ret
+  jmp *-64(%rsp)
   .cfi_restore_state
 5:
   mov TRACER_POOL_SIZE + TRACER_EDGE_NEXT(%r9,%rax), %eax
@@ -167,10 +178,6 @@ function \name
   restore r9, r8, rdi, rsi, rdx, rcx
 7:
   enter_slowly \hook
-  .cfi_restore_state
-4:
-  restore rax
-  ret
 end \name
 .endm
 
@@ -182,6 +189,18 @@ entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK, 64, rsp
   .globl _mcount
   .type _mcount, @function
   .set _mcount, mcount
+
+// Called by a primer.
+//
+//    | site | rsp + 8
+//    | stub | rsp
+  .hidden tracer_resume
+function tracer_resume
+  .cfi_def_cfa_offset 16
+  add $16, %rsp
+  .cfi_def_cfa_offset 0
+  jmp *-8(%rsp)
+end tracer_resume
 
 // An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
   .globl tracer_probe_site
@@ -246,10 +265,14 @@ tracer_stubs:
   .cfi_startproc simple
   .cfi_personality 0x1b, tracer_personality
   .cfi_def_cfa rsp, 4
-  // rsp: val_expression(breg7 0)
-  .cfi_escape 0x16, 7, 2, 0x77, 0
-  // rip: expression((breg16 0 & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN)
-  .cfi_escape 0x10, 16, 11, 0x80, 0, 0x09, 256 - TRACER_STUB_SIZE, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, 0, TRACER_POOL_SIZE >> 24, 0x22
+#define IS_PRIMER 0x80, 0, 0x30 + TRACER_ENTRY_SIZE - 1, 0x1a, 0x30 + TRACER_PRIMER, 0x29
+#define RETURN_FIELD 0x80, 0, 0x09, 256 - TRACER_STUB_SIZE, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, 0, TRACER_POOL_SIZE >> 24, 0x22
+  // IS_PRIMER:    rip % TRACER_ENTRY_SIZE == TRACER_PRIMER
+  // RETURN_FIELD: (rip & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN
+  // rsp: val_expression(rsp + (IS_PRIMER << 3))
+  .cfi_escape 0x16, 7, 11, 0x77, 0, IS_PRIMER, 0x33, 0x24, 0x22
+  // rip: expression(IS_PRIMER ? rsp : RETURN_FIELD)
+  .cfi_escape 0x10, 16, 23, 0x77, 0, IS_PRIMER, 0x28, 12, 0, 0x13, RETURN_FIELD
   .skip TRACER_POOL_SIZE
   .cfi_endproc
   .size tracer_stubs, TRACER_POOL_SIZE
@@ -273,6 +296,23 @@ function \name
 end \name
   .set forwarded, forwarded + 1
 .endr
+
+// gcc's built-in functions for the flags move the stack pointer without telling an unwinder.
+//
+//    | return address | rsp + 8
+//    | the flags      | rsp
+#define TRAP_FLAG_BIT 8
+  .hidden tracer_set_trap_flag
+function tracer_set_trap_flag
+  pushf
+  .cfi_adjust_cfa_offset 8
+  btrq $TRAP_FLAG_BIT, (%rsp)
+  setc %al
+  or %dil, 1(%rsp)
+  popf
+  .cfi_adjust_cfa_offset -8
+  ret
+end tracer_set_trap_flag
 
 // Calls rdi(rsi), which may use the C library, and keeps the x87, SSE, AVX and AVX-512 state.
 //

@@ -36,19 +36,18 @@ bool swap_if_unchanged(Word& word, Word expected, Word desired) {
   return swapped;
 }
 
+/// Returns the old setting.
+extern "C" [[gnu::visibility("hidden")]] bool tracer_set_trap_flag(bool is_set);
+
 /// A program that steps through itself would be killed by the first trap while SIGTRAP is blocked.
 class SteppingPaused {
 public:
-  SteppingPaused() : was_stepping_(__builtin_ia32_readeflags_u64() & trap_flag) {
-    if (was_stepping_) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~trap_flag);
-  }
   ~SteppingPaused() {
-    if (was_stepping_) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | trap_flag);
+    if (was_stepping_) tracer_set_trap_flag(true);
   }
 
 private:
-  static constexpr uint64_t trap_flag = 0x100;
-  bool was_stepping_;
+  bool was_stepping_ = tracer_set_trap_flag(false);
 };
 
 /// Whether the assembly may deal with this site alone, since its recipe is what the assembly assumes.
@@ -65,8 +64,11 @@ inline uintptr_t with_signature(uintptr_t address, uintptr_t /*frame_top*/, uint
   return address;
 }
 
+extern "C" [[gnu::visibility("hidden")]] void tracer_resume();
+
 ///     call  tracer_return
 ///     jmp   *real_return_address(%rip)
+///     call  tracer_resume               The primer of the entry that follows: see hooks.S.
 inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
   const auto put_offset = [](uint8_t* field, uintptr_t target) {
     const auto offset = static_cast<uint32_t>(target - reinterpret_cast<uintptr_t>(field + 4));
@@ -78,6 +80,8 @@ inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
   stub[6] = 0x25;
   put_offset(stub + 7,
              (reinterpret_cast<uintptr_t>(stub) & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
+  stub[TRACER_PRIMER] = 0xe8;
+  put_offset(stub + TRACER_PRIMER + 1, reinterpret_cast<uintptr_t>(tracer_resume));
 }
 
 struct alignas(16) VectorRegisters {
