@@ -48,9 +48,10 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
     edge = add_edge(
         site_key, return_key,
         {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags});
-    if (edge && is_entry) probe_if_wanted();
+    if (edge && is_entry) probe_if_first();
   }
   if (edge) append(kind, number_of(*edge), position);
+  probe_if_due();
 }
 
 /// A tail call returns for its caller too, so it takes on the job of recording that one's result.
@@ -96,12 +97,13 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
     edge = add_edge(site_key, return_key, {address, return_address, 0, flags}, result_program);
     if (!edge || !calls_are_wanted()) return;
-    probe_if_wanted();
+    probe_if_first();
   }
   const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
                                    : append(abi::EventKind::enter, number_of(*edge), frame_top);
   const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_ENTRY_SIZE : 0);
   if (is_recorded && has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
+  probe_if_due();
 }
 
 /// Returns the real return address.

@@ -133,7 +133,7 @@ bool introduce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   }
   thread.writer.words = thread.writer.ring->words;
   thread.writer.time_base = -abi::time_window;
-  thread.writer.limit = thread.writer.cursor = abi::ring_words;
+  thread.writer.limit = thread.writer.cursor = thread.writer.cursor_at_probe = abi::ring_words;
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
   begin_ring(is_forked, uninterrupted);

@@ -1,12 +1,24 @@
+// Traces calls of an empty function, from which the recorder learns what a call costs.
 #pragma once
+
+#include "libmcount/state.h"
 
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
 
-/// Once in a session, traces many calls of an empty function, so that the recorder can tell what a call
-/// costs.
-void probe_if_wanted();
+void probe();
+
+/// Once in a session.
+void probe_if_first();
+
+/// The cost changes with the processor's clock and with what else runs on its core.
+inline void probe_if_due() {
+  constexpr uintptr_t events_between_probes = 1 << 18;
+  const Writer& writer = tracer_thread.writer;
+  if (writer.cursor - writer.cursor_at_probe >= events_between_probes) [[unlikely]]
+    probe();
+}
 
 } // namespace tracer::runtime
 

@@ -57,6 +57,7 @@ struct Writer {
   uint64_t* words;
 
   abi::Ring* ring;
+  uintptr_t cursor_at_probe;
   uint32_t tid;
   uint32_t process_serial; ///< Stale in a forked child.
 };

@@ -38,11 +38,12 @@ def scale(bench: Bench) -> None:
         small, large = Subject(bench, workload), Subject(bench, workload, times=10)
         small.recorder()()
         small_calls = small.recorded_calls().total()
-        growth = large.begin().calls / small_calls
+        growth = large.begin() / small_calls
         report = partial(meter.once, [TRACER, "report"])
         record_small, report_small, record_large, report_large = meter.best(small.recorder(), report,
                                                                             large.recorder(), report)
-        for command, slowdown in ("record", record_large / record_small), ("report", report_large / report_small):
+        slowdowns = {"record": record_large / record_small, "report": report_large / report_small}
+        for command, slowdown in slowdowns.items():
             table.row(f"{command}: growth of time / growth of calls", slowdown / growth, "", MOST_GROWTH)
         recorder = meter.own_megabytes([TRACER, "record", *ONLY_FUNCTIONS, *large.instrumented])
         table.row("record: peak memory", recorder, "MB", MOST_MEGABYTES)

@@ -1,4 +1,6 @@
 """Sections on what recording costs."""
+from functools import partial
+
 from harness import compile
 from harness.paths import TRACER
 
@@ -26,10 +28,8 @@ def record(bench: Bench) -> None:
     for workload in (*WORKLOADS, TWO_THREADS):
         with table.attempt():
             subject = Subject(bench, workload)
-            recording = subject.begin()
-            *seconds, floor = bench.meter.best(subject.recorder(), subject.recorder(tool=UFTRACE),
-                                               bench.floor_ns)
-            ours, theirs = map(recording.added_ns, seconds)
+            calls = subject.begin()
+            ours, theirs, floor = subject.added_ns(calls, subject.recorder(), subject.recorder(tool=UFTRACE))
             table.row("tracer", ours, "ns/call")
             table.row("uftrace", theirs, "ns/call")
             if workload.xray_compiler:
@@ -38,27 +38,26 @@ def record(bench: Bench) -> None:
             has_targets = workload in WORKLOADS
             table.row("tracer / uftrace", ours / theirs, "", at_most=0.25 if has_targets else None)
             table.row("tracer / floor", ours / floor, "", at_most=1.5 if has_targets else None)
-            table.row("trace size", subject.trace_bytes() / recording.calls, "B/call", at_most=2)
-            table.claim("uftrace counts as many calls",
-                        subject.recorded_calls(UFTRACE).total() == recording.calls)
+            table.row("trace size", subject.trace_bytes() / calls, "B/call", at_most=2)
+            table.claim("uftrace counts as many calls", subject.recorded_calls(UFTRACE).total() == calls)
 
 
 def patch(bench: Bench) -> None:
     """A patched call beside an instrumented one"""
     subject = Subject(bench, FIB)
-    recording = subject.begin()
-    seconds = bench.meter.best(subject.recorder(), subject.recorder("-P", ".", program=subject.plain))
-    hooked, patched = map(recording.added_ns, seconds)
-    bench.table.claim("-P . records every call of fib",
-                      subject.recorded_calls()["fib"] == recording.calls - 1)
+    calls = subject.begin()
+    hooked, patched, _ = subject.added_ns(calls, subject.recorder(),
+                                          subject.recorder("-P", ".", program=subject.plain))
+    bench.table.claim("-P . records every call of fib", subject.recorded_calls()["fib"] == calls - 1)
     bench.table.row("-pg", hooked, "ns/call")
     bench.table.row("-P .", patched, "ns/call")
     bench.table.row("-P . / -pg", patched / hooked, "", at_most=1.25)
 
 
-def _compensated_main_seconds(bench: Bench) -> float:
+def _compensated_main_seconds(subject: Subject) -> float:
     """The outermost call is the longest. In Rust, that isn't the function called main."""
-    calls = bench.tracer.replay("--compensate", "--depth", "1").calls()
+    subject.recorder()()
+    calls = subject.bench.tracer.replay("--compensate", "--depth", "1").calls()
     return max(call.duration_ns or 0 for call in calls) / 1e9
 
 
@@ -67,14 +66,15 @@ def modes(bench: Bench) -> None:
     table = bench.table
     for workload in WORKLOADS:
         subject = Subject(bench, workload)
-        recording = subject.begin()
+        calls = subject.begin()
         with table.attempt():
-            error = abs(_compensated_main_seconds(bench) / subject.plain_seconds - 1)
-            table.row("--compensate: error in main's time", 100 * error, "%", at_most=25)
+            compensated, untraced = bench.meter.best(partial(_compensated_main_seconds, subject),
+                                                     subject.untraced_seconds)
+            table.row("--compensate: error in main's time", 100 * abs(compensated / untraced - 1), "%",
+                      at_most=25)
         with table.attempt():
-            *seconds, floor = bench.meter.best(subject.recorder("--ring", "16M"), subject.recorder("--cull"),
-                                               subject.recorder("--disable"), bench.floor_ns)
-            ring, cull, disable = map(recording.added_ns, seconds)
+            ring, cull, disable, floor = subject.added_ns(
+                calls, *map(subject.recorder, ("--ring=16M", "--cull", "--disable")))
             table.row("the floor: two clock reads", floor, "ns/call")
             table.row("--ring 16M", ring, "ns/call")
             table.row("--ring 16M / floor", ring / floor, "", at_most=1.3)

@@ -62,11 +62,6 @@ class Subject:
     def instrumented(self) -> list[Word]:
         return self.command(f"{self.workload.compiler} {self.workload.instrumentation}")
 
-    @cached_property
-    def plain_seconds(self) -> float:
-        """Without instrumentation, so that the hooks count as part of a tracer's cost."""
-        return self.bench.meter.seconds(self.plain)
-
     def recorder(self, *options: str, tool: Word = TRACER,
                  program: list[Word] | None = None) -> Callable[[], float]:
         """Times one recording, and leaves the trace in the folder, under the tool's default name."""
@@ -80,20 +75,19 @@ class Subject:
     def trace_bytes(self) -> int:
         return (self.bench.meter.folder / "tracer.data").stat().st_size
 
-    def begin(self) -> "Recording":
-        """Records everything, and starts this workload's part of the table."""
+    def begin(self) -> int:
+        """Records everything, starts this workload's part of the table, and returns the count of calls."""
         self.recorder()()
-        recording = Recording(self.plain_seconds, self.recorded_calls().total())
-        self.bench.table.heading(f"{self.workload.file}: {recording.calls:,} calls, "
-                                 f"{self.plain_seconds:.3f} s untraced")
-        return recording
+        calls = self.recorded_calls().total()
+        self.bench.table.heading(f"{self.workload.file}: {calls:,} calls")
+        return calls
 
+    def untraced_seconds(self) -> float:
+        """Without instrumentation, so that the hooks count as part of a tracer's cost."""
+        return self.bench.meter.once(self.plain)
 
-@dataclass(frozen=True)
-class Recording:
-    plain_seconds: float
-    calls: int
-
-    def added_ns(self, seconds: float) -> float:
-        """For each call, by a run that took so long."""
-        return (seconds - self.plain_seconds) * 1e9 / self.calls
+    def added_ns(self, calls: int, *recorders: Callable[[], float]) -> list[float]:
+        """What each adds to a call, and then the floor."""
+        bench = self.bench
+        untraced, *traced, floor = bench.meter.best(self.untraced_seconds, *recorders, bench.floor_ns)
+        return [*((seconds - untraced) * 1e9 / calls for seconds in traced), floor]

@@ -54,7 +54,7 @@ def _time_tui(bench: Bench) -> tuple[float, float, float]:
 def _measure(subject: Subject, browser: Browser) -> None:
     bench, is_usual_size = subject.bench, subject.times == 1
     table, meter = bench.table, bench.meter
-    calls = subject.begin().calls
+    calls = subject.begin()
     runs = [_time_tui(bench) for _ in range(meter.repeats)]
     first_screen, while_loading, slowest = (min(run[figure] for run in runs) for figure in range(3))
     table.row("tui: function names on the screen", first_screen * 1000, "ms", 500 if is_usual_size else None)

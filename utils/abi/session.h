@@ -26,8 +26,8 @@ inline constexpr uint32_t version = 1;
 inline constexpr char session_variable[] = "TRACER_SESSION";
 
 inline constexpr int signal_count = 65;
-/// How many calls of an empty function measure the cost of tracing.
-inline constexpr uint32_t probe_calls = 500;
+/// How many calls of an empty function make one measurement of the cost of tracing.
+inline constexpr uint32_t probe_calls = 100;
 
 inline constexpr uint32_t slots_per_slab = 16;
 inline constexpr uint32_t max_slabs = 2048;
@@ -65,7 +65,7 @@ struct Session {
   Clock clock;
   uint32_t is_emulated;
   uint32_t wants_libraries;        ///< Tell of new libraries at once, since they may need patching.
-  uint32_t wants_probe;            ///< Cleared by the thread that makes the `probe_calls`.
+  uint32_t wants_probe;            ///< Cleared by the thread that makes the first `probe_calls`.
   uint32_t is_switched_by_runtime; ///< A request for on or off changes `is_off`.
   Request signal_requests[signal_count];
   uint32_t recorder_pid;

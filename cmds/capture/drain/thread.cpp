@@ -66,7 +66,8 @@ void Thread::take(abi::Event event, uint64_t time) {
   const std::vector<Edge>& edges = process_->edges();
   const bool is_defined = event.edge() < edges.size() && !(edges[event.edge()].flags & undefined);
   if (event.kind() <= EventKind::leave && event.edge() < edges.size() && edges[event.edge()].flags & probe) {
-    context_.steering->take_probe(event.kind() == EventKind::enter, time);
+    if (const auto cost = cost_meter_.take(event.kind() == EventKind::enter, time))
+      context_.steering->take_cost(*cost);
     cursor_++;
     return;
   }

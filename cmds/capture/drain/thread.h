@@ -66,6 +66,7 @@ private:
   trace::Thread record_;
   ThreadOutput output_;
   StackTracker tracker_;
+  CostMeter cost_meter_;
 
   uint32_t cursor_ = abi::ring_words;
   uint32_t cursor_at_flush_ = abi::ring_words;

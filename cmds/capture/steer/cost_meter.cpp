@@ -10,7 +10,7 @@ namespace tracer::capture {
 namespace {
 
 /// A mean, since the clock may tick more slowly than the calls come. The longest were interrupted.
-uint32_t typical_picoseconds(std::vector<uint64_t>& times) {
+uint32_t typical_picoseconds(std::vector<uint64_t> times) {
   std::ranges::sort(times);
   times.resize(times.size() * 9 / 10);
   const uint64_t total = std::accumulate(times.begin(), times.end(), uint64_t{0});
@@ -20,17 +20,25 @@ uint32_t typical_picoseconds(std::vector<uint64_t>& times) {
 
 } // namespace
 
-void CostMeter::enter(uint64_t time) {
-  if (!cost_ && !inside_.empty()) outside_.push_back(time - std::min(time, last_time_));
-  last_time_ = time;
+std::optional<trace::CallCost> CostMeter::take(bool is_entry, uint64_t time) {
+  const uint64_t step = time - std::min(time, std::exchange(last_time_, time));
+  if (!is_entry)
+    inside_.push_back(step);
+  else if (outside_.size() < inside_.size())
+    outside_.push_back(step);
+  if (inside_.size() < abi::probe_calls) return std::nullopt;
+  return trace::CallCost{typical_picoseconds(std::exchange(inside_, {})),
+                         typical_picoseconds(std::exchange(outside_, {}))};
 }
 
-bool CostMeter::leave(uint64_t time) {
-  if (cost_) return false;
-  inside_.push_back(time - std::min(time, std::exchange(last_time_, time)));
-  if (inside_.size() < abi::probe_calls) return false;
-  cost_ = {typical_picoseconds(inside_), typical_picoseconds(outside_)};
-  return true;
+void MeanCost::add(trace::CallCost cost) {
+  count_++;
+  inside_ps_ += cost.inside_ps;
+  outside_ps_ += cost.outside_ps;
+}
+
+trace::CallCost MeanCost::get() const {
+  return {static_cast<uint32_t>(inside_ps_ / count_), static_cast<uint32_t>(outside_ps_ / count_)};
 }
 
 } // namespace tracer::capture

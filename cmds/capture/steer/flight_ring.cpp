@@ -1,5 +1,7 @@
 #include "cmds/capture/steer/flight_ring.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
 #include <utility>
 
@@ -85,20 +87,31 @@ void FlightRing::push(std::span<const Entry> entries) {
   count_ += entries.size();
 }
 
+void FlightRing::grow(size_t size) {
+  auto memory = std::make_unique_for_overwrite<Entry[]>(size);
+  for (size_t i = 0; i < count_; i++) memory[i] = entries_[(oldest_ + i) % entries_.size()];
+  memory_ = std::move(memory);
+  entries_ = {memory_.get(), size};
+  oldest_ = 0;
+  // Otherwise the thread would wait while a large ring takes its first lap's page faults.
+  constexpr size_t huge_page = 2 << 20;
+  void* start = entries_.data();
+  if (size_t bytes = entries_.size_bytes(); std::align(huge_page, huge_page, start, bytes))
+    madvise(start, bytes, MADV_HUGEPAGE);
+}
+
 void FlightRing::make_room(size_t entries) {
+  constexpr size_t most_of_a_quiet_thread = 1 << 16;
   if (entries_.size() - count_ < entries && entries_.size() < capacity_) {
-    std::rotate(entries_.begin(), entries_.begin() + static_cast<ptrdiff_t>(oldest_), entries_.end());
-    const size_t size = std::min(capacity_, 4 * (entries_.size() + entries));
-    entries_.reserve(size);
-    entries_.resize(size);
-    oldest_ = 0;
+    const size_t size = 4 * (entries_.size() + entries);
+    grow(size > most_of_a_quiet_thread ? capacity_ : std::min(capacity_, size));
   }
   if (const size_t room = entries_.size() - count_; room < entries)
     overwrite(entries - room + std::min(capacity_ / 64, stretch));
 }
 
 std::span<const FlightRing::Entry> FlightRing::oldest(size_t most) const {
-  return std::span(entries_).subspan(oldest_, std::min({most, count_, entries_.size() - oldest_}));
+  return entries_.subspan(oldest_, std::min({most, count_, entries_.size() - oldest_}));
 }
 
 void FlightRing::drop(size_t entries) {

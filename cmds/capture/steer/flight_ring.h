@@ -39,6 +39,7 @@ private:
 
   void put(Kind kind, uint32_t detail, uint32_t operand, uint64_t time);
   void push(std::span<const Entry> entries);
+  void grow(size_t size);
   void make_room(size_t entries);
 
   /// Up to `most` of the oldest entries, as they lie side by side.
@@ -54,7 +55,8 @@ private:
   Context& context_;
   CallWriter writer_;
   size_t capacity_;
-  std::vector<Entry> entries_; ///< Grows up to `capacity_`, so that a quiet thread costs little.
+  std::unique_ptr<Entry[]> memory_;
+  std::span<Entry> entries_; ///< Grows up to `capacity_`, so that a quiet thread costs little.
   size_t oldest_ = 0;
   size_t count_ = 0;
   uint64_t oldest_time_ = 0;

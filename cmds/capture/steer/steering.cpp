@@ -80,11 +80,11 @@ void Steering::switch_tracing(bool on, uint64_t time) {
     context_.omissions.add({"calls", 0, "", "tracing was off", ""});
 }
 
-void Steering::take_probe(bool is_entry, uint64_t time) {
-  if (is_entry) return cost_meter_.enter(time);
-  if (!cost_meter_.leave(time)) return;
-  context_.writer.write(*cost_meter_.cost());
-  if (culler_) culler_->set_cost(*cost_meter_.cost());
+void Steering::take_cost(trace::CallCost cost) {
+  cost_.add(cost);
+  if (cost_.count() > 1) return;
+  context_.writer.write(cost);
+  if (culler_) culler_->set_cost(cost);
 }
 
 void Steering::stop_at(uint64_t time, std::string reason) {
@@ -109,6 +109,7 @@ std::string Steering::reason_to_stop() const {
 
 void Steering::finish(bool was_cut_short) {
   if (flight_recorder_) flight_recorder_->finish();
+  if (cost_.count() > 1) context_.writer.write(cost_.get());
   if (was_cut_short) context_.omissions.add({"the rest of the run", 0, "", cutoff_reason_, ""});
 }
 

@@ -25,7 +25,7 @@ public:
   void take_command(abi::Request request);
   /// For the program's own request, which has switched the runtime already.
   void take_request(abi::Request request, uint64_t time);
-  void take_probe(bool is_entry, uint64_t time);
+  void take_cost(trace::CallCost cost);
   /// Writes what was held back. Call it once every thread has ended.
   void finish(bool was_cut_short);
 
@@ -45,7 +45,7 @@ private:
   SteeringOptions options_;
   std::optional<FlightRecorder> flight_recorder_;
   std::optional<Culler> culler_;
-  CostMeter cost_meter_;
+  MeanCost cost_;
   bool has_been_off_ = false;
   uint64_t cutoff_ = UINT64_MAX;
   std::string cutoff_reason_;
