@@ -25,6 +25,12 @@ std::optional<abi::Hook> hook_of(const binary::Import* import) {
   return import == nullptr ? std::nullopt : binary::hook_named(import->name);
 }
 
+const binary::Import* callee(CodeReader& code, const Instruction& call, const MachineState& after) {
+  if (call.target) return import_behind_stub(code, *call.target);
+  const auto slot = after[destination].slot();
+  return slot ? code.file().import_at(*slot) : nullptr;
+}
+
 /// Runs a function up to its call of the hook.
 class Prologue {
 public:
@@ -39,10 +45,10 @@ public:
     const bool is_whole = explorer.run([&](const Instruction& next, const auto& before, const auto& after) {
       if (next.flow != Flow::call) return true;
       if (code_.isa().without_mode(next.end()) != site_.address)
-        return is_certain && !hook_of(callee(next, after));
+        return is_certain && !hook_of(callee(code_, next, after));
       if (!at_hook_) at_hook_ = before;
       at_hook_->merge(before);
-      const binary::Import* hook = callee(next, after);
+      const binary::Import* hook = callee(code_, next, after);
       is_bound_lazily_ = hook != nullptr && hook->is_jump_slot && !code_.file().dynamic().binds_now;
       return false;
     });
@@ -50,12 +56,6 @@ public:
   }
 
 private:
-  const binary::Import* callee(const Instruction& call, const MachineState& after) {
-    if (call.target) return import_behind_stub(code_, *call.target);
-    const auto slot = after[destination].slot();
-    return slot ? code_.file().import_at(*slot) : nullptr;
-  }
-
   std::string_view write_recipe(const MachineState& state, uint64_t start) {
     if ((state.misuse() & MachineState::kept_off_stack) != 0) return off_stack;
     if ((state.misuse() & MachineState::replaced) != 0 || state.return_slot().kind == Value::unknown)
@@ -159,6 +159,22 @@ std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
   const auto same_place = [](const HookSite& a, const HookSite& b) { return a.address == b.address; };
   sites.erase(std::unique(sites.begin(), sites.end(), same_place), sites.end());
   return sites;
+}
+
+bool Backend::calls_hook(const binary::Function& function) {
+  if (std::ranges::any_of(hook_sites(function.range()),
+                          [&](const HookSite& site) { return site.function == function.address; }))
+    return true;
+  // Only running the prologue shows where a call through a register goes.
+  CodeReader code(file_, *isa_);
+  Explorer explorer(code, function.range(), max_prologue_steps);
+  explorer.add_path(entry_of(function), MachineState(code));
+  bool is_found = false;
+  explorer.run([&](const Instruction& next, const MachineState&, const MachineState& after) {
+    is_found |= next.flow == Flow::call && hook_of(callee(code, next, after));
+    return next.flow != Flow::call;
+  });
+  return is_found;
 }
 
 HookSite Backend::hook_site(uint64_t address, abi::Hook hook) {

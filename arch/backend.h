@@ -37,6 +37,8 @@ public:
   /// through a register, and can list bytes that only look like a call.
   std::vector<HookSite> hook_sites(binary::AddressRange range);
 
+  bool calls_hook(const binary::Function& function);
+
   /// Always answers for a call that the runtime saw, however it was made. A Thumb bit is ignored.
   HookSite hook_site(uint64_t address, abi::Hook hook);
 

@@ -22,11 +22,10 @@ std::vector<Frame> Fibers::take(Handle fiber) {
   return frames;
 }
 
-void Fibers::forget_around(uint64_t position) {
-  constexpr uint64_t margin = 512;
+void Fibers::forget_between(uint64_t lowest, uint64_t highest) {
   for (;;) {
-    const auto near = by_position_.lower_bound(position - margin);
-    if (near == by_position_.end() || near->first > position + margin) return;
+    const auto near = by_position_.lower_bound(lowest);
+    if (near == by_position_.end() || near->first > highest) return;
     take(near->second.fiber);
   }
 }

@@ -39,8 +39,8 @@ public:
   /// Forgets the fibers that held the same positions, and the oldest if there are too many.
   void park(std::span<const Frame> frames);
   std::vector<Frame> take(Handle fiber);
-  /// For when a new fiber starts on a stack.
-  void forget_around(uint64_t position);
+  /// For when a new fiber or thread has that memory as its stack.
+  void forget_between(uint64_t lowest, uint64_t highest);
 
   /// The innermost frame at the lowest position from `position` on.
   std::optional<Place> at_or_above(uint64_t position) const;

@@ -17,6 +17,9 @@ constexpr uint64_t parked_reach = 16 << 10;
 /// For a caller that has been seen at the bottom of a stack.
 constexpr uint64_t root_reach = 2 << 10;
 constexpr uint64_t made_up_reach = 512;
+// Every thread's own memory reaches this far below and above its TLS.
+constexpr uint64_t smallest_stack = 12 << 10;
+constexpr uint64_t control_block = 4 << 10;
 
 bool is_made_up(const Edge& edge) { return edge.flags & abi::made_up_return && !(edge.flags & abi::no_exit); }
 
@@ -98,7 +101,7 @@ StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t pos
     if (is_made_up(edge) || follows_own_frames || position > stack_top_ ||
         stack_top_ - position > 8 * usual_reach)
       fibers_.roots.insert(edge.return_address);
-    fibers_.forget_around(position);
+    fibers_.forget_between(position - made_up_reach, position + made_up_reach);
     return Start::new_fiber;
   }
   const auto caller = runs_.empty() ? std::nullopt : search.in(run(0));
@@ -124,7 +127,10 @@ bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t position, uint6
 void StackTracker::drop_abandoned_handler(uint64_t position, uint64_t time) {
   for (const size_t start : runs_) {
     const Frame& first = frames_[start];
-    if (edges_[first.edge].flags & abi::called_by_kernel && position - first.position < root_reach)
+    // With -finstrument-functions, a handler may give up its frame before it reports its exit.
+    const uint32_t flags = edges_[first.edge].flags;
+    if (flags & abi::called_by_kernel &&
+        position - first.position < (flags & abi::cyg_enter ? 1 : root_reach))
       return close_down_to(start, time, Ending::unwound);
   }
 }
@@ -143,6 +149,8 @@ void StackTracker::return_to(const Found& found, uint64_t time) {
 }
 
 void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std::string_view arguments) {
+  if (std::exchange(has_new_stack_, false))
+    fibers_.forget_between(stack_top_ - smallest_stack, stack_top_ + control_block);
   Edge& edge = edges_[number];
   Frame frame{frame_position(edge, position), number, edge.function};
   Start start = Start::same_run;
@@ -218,6 +226,7 @@ void StackTracker::finish(uint64_t time) {
 void StackTracker::cut_off(uint64_t time) { close_down_to(1, time, Ending::still_running); }
 
 void StackTracker::inherit(const Snapshot* parent, uint64_t time) {
+  has_new_stack_ = false;
   if (!parent) unseen_opening_ = Opening::inherited;
   if (!parent || frames_.size() > 1) return;
   for (size_t i = 1; i < parent->frames.size() && parent->frames[i].edge < edges_.size(); i++)

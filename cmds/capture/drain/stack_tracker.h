@@ -97,6 +97,7 @@ private:
   const bool& misses_calls_;
   std::vector<size_t> runs_;
   size_t fiber_start_ = 0;
+  bool has_new_stack_ = true;
   trace::Opening unseen_opening_ = trace::Opening::resumed;
   std::pair<uint64_t, size_t> last_unwind_; ///< Its position, and the count of frames that it left.
 };

@@ -38,9 +38,7 @@ const arch::HookSite* Module::known_site(uint64_t address) const {
 }
 
 bool Module::has_hook_in(const binary::Function& function) {
-  return is_instrumented_ &&
-         std::ranges::any_of(backend_.hook_sites(function.range()),
-                             [&](const auto& site) { return site.function == function.address; });
+  return is_instrumented_ && backend_.calls_hook(function);
 }
 
 } // namespace tracer::capture
