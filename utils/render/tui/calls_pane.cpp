@@ -25,9 +25,15 @@ Span start_cell(uint64_t elapsed) {
   return {fmt::format(" {:>3}.{:06} s", microseconds / million, microseconds % million), Style::faint};
 }
 
+bool starts_from_cursor(Action action) {
+  return action != Action::first && action != Action::last && action != Action::next_thread &&
+         action != Action::previous_thread && action != Action::clear;
+}
+
 } // namespace
 
 void CallsPane::select(const Call& call) {
+  waiting_.clear();
   const auto& threads = context_.view.threads();
   thread_index_ = static_cast<size_t>(std::ranges::find(threads, call.thread) - threads.begin());
   choice_.levels.clear();
@@ -52,6 +58,10 @@ void CallsPane::go_to(CallPlace place, bool is_jump) {
 void CallsPane::work() {
   if (reader_) {
     if (!reader_->step()) show_window();
+  } else if (!search_) {
+    const Action action = waiting_.front();
+    waiting_.pop_front();
+    perform(action);
   } else if (!search_->step()) {
     const std::optional<CallPlace> found = search_->found();
     search_.reset();
@@ -76,9 +86,9 @@ void CallsPane::show_window() {
   keep_cursor_at(std::min(static_cast<size_t>(found - calls.begin()), std::max<size_t>(size(), 1) - 1));
 }
 
-void CallsPane::find(bool forwards) {
-  if (reader_ || !current()) return;
+void CallsPane::start_search(bool forwards) {
   const Matcher& search = context_.search;
+  if (!search) return; // It was dropped while this action waited.
   search_.emplace(
       context_.view, thread(),
       analysis::CallSearch::Wanted{search.matching_functions(context_.view.functions()),
@@ -86,7 +96,17 @@ void CallsPane::find(bool forwards) {
       current()->place, forwards);
 }
 
+void CallsPane::find(bool forwards) { handle(forwards ? Action::next_match : Action::previous_match); }
+
 void CallsPane::handle(Action action) {
+  if (action == Action::clear) waiting_.clear();
+  if (!waiting_.empty() || (reader_ && starts_from_cursor(action)))
+    waiting_.push_back(action);
+  else
+    perform(action);
+}
+
+void CallsPane::perform(Action action) {
   const size_t threads = context_.view.threads().size();
   if (threads == 0) return;
   search_.reset();
@@ -97,7 +117,9 @@ void CallsPane::handle(Action action) {
   }
   if (action == Action::first) return go_to({});
   if (action == Action::last) return go_to({.start = UINT64_MAX});
-  if (reader_ || !current()) return;
+  if (action == Action::clear || !current()) return;
+  if (action == Action::next_match || action == Action::previous_match)
+    return start_search(action == Action::next_match);
 
   const ListedCall& listed = *current();
   const bool is_unfolded = listed.has_callees && !listed.is_folded;
