@@ -31,7 +31,7 @@ public:
   Browser(analysis::TraceView& view, const BrowserOptions& options)
       : screen_(options.color), context_(view, screen_.has_unicode()), editor_(view),
         report_(std::make_shared<ReportPane>(context_, options.columns, options.sort_keys)),
-        history_{tabs_[options.starts_in_report].pane} {}
+        history_{options.starts_in_report ? report_ : graph_} {}
 
   std::vector<std::string> run() {
     while (!history_.empty()) {
@@ -88,10 +88,10 @@ private:
     case Action::none: return;
     case Action::quit: return history_.clear();
     case Action::redraw: return screen_.invalidate();
-    case Action::graph: return open(tabs_[0].pane);
+    case Action::graph: return open(graph_);
     case Action::report: return open(report_);
     case Action::calls: return open(calls_);
-    case Action::info: return open(tabs_[3].pane);
+    case Action::info: return open(info_);
     case Action::help: return open(help_);
     case Action::next_view: return open(tabs_[(current_tab() + 1) % tabs_.size()].pane);
     case Action::previous_view: return open(tabs_[(current_tab() + tabs_.size() - 1) % tabs_.size()].pane);
@@ -173,7 +173,6 @@ private:
   }
 
   void draw() {
-
     for (std::string& warning : context_.view.take_warnings()) warnings_.push_back(std::move(warning));
     const size_t height = context_.height;
     std::vector<Line> rows = pane().visible_rows();
@@ -227,17 +226,15 @@ private:
   Context context_;
   SourceEditor editor_;
   std::vector<std::string> warnings_;
+  std::shared_ptr<Pane> graph_ = std::make_shared<GraphPane>(context_);
   std::shared_ptr<ReportPane> report_;
   std::shared_ptr<CallsPane> calls_ = std::make_shared<CallsPane>(context_);
+  std::shared_ptr<Pane> info_ = std::make_shared<TextPane>(context_, "About the trace", [this] {
+    return describe_trace(context_.view, warnings_, context_.width);
+  });
   std::shared_ptr<Pane> help_ = std::make_shared<TextPane>(context_, "Keys", describe_keys);
-  std::array<Tab, 4> tabs_ = {{
-      {"Graph", std::make_shared<GraphPane>(context_)},
-      {"Report", report_},
-      {"Time order", calls_},
-      {"Info", std::make_shared<TextPane>(
-                   context_, "About the trace",
-                   [this] { return describe_trace(context_.view, warnings_, context_.width); })},
-  }};
+  std::array<Tab, 4> tabs_ = {
+      {{"Graph", graph_}, {"Report", report_}, {"Time order", calls_}, {"Info", info_}}};
   std::vector<std::shared_ptr<Pane>> history_; ///< The last is shown. Empty once the user has quit.
   std::optional<Prompt> prompt_;
   bool needs_drawing_ = true;

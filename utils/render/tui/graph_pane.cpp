@@ -98,7 +98,7 @@ std::optional<GraphPane::Item> GraphPane::longest_child(Item item) const {
               })};
 }
 
-std::vector<GraphPane::Item> GraphPane::list_items(bool is_complete) {
+std::vector<GraphPane::Item> GraphPane::list_items(bool with_folded) {
   std::vector<Item> items;
   is_last_child_.resize(trees_.size());
   for (uint32_t tree = 0; tree < trees_.size(); ++tree) {
@@ -106,7 +106,7 @@ std::vector<GraphPane::Item> GraphPane::list_items(bool is_complete) {
     for (std::vector<NodeId> waiting = {trees_[tree].top}; !waiting.empty();) {
       const Item item = items.emplace_back(Item{tree, waiting.back()});
       waiting.pop_back();
-      if (!is_complete && !trees_[tree].is_unfolded[item.node]) continue;
+      if (!with_folded && !trees_[tree].is_unfolded[item.node]) continue;
       const std::vector<NodeId> below = children(item);
       if (!below.empty()) is_last_child_[tree][below.back()] = true;
       waiting.insert(waiting.end(), below.rbegin(), below.rend());

@@ -47,8 +47,7 @@ private:
   /// Those that pass the filter, in the order shown.
   std::vector<NodeId> children(Item item) const;
   std::optional<Item> longest_child(Item item) const;
-  /// With `is_complete`, also those that are folded away.
-  std::vector<Item> list_items(bool is_complete);
+  std::vector<Item> list_items(bool with_folded);
 
   bool shows_self_time() const;
 

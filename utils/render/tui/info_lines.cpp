@@ -11,8 +11,11 @@ namespace {
 void add_wrapped(std::vector<Line>& lines, std::string_view text, Style style, size_t width) {
   for (std::string margin = " ";; margin = "     ") {
     const size_t room = std::max(width, 2 * margin.size() + 10) - margin.size();
-    size_t end = text.size() <= room ? text.size() : text.rfind(' ', room);
-    if (end < text.size() ? end < room / 2 : end > text.size()) end = room;
+    size_t end = text.size();
+    if (end > room) {
+      const size_t space = text.rfind(' ', room);
+      end = space == std::string_view::npos || space < room / 2 ? room : space;
+    }
     while (end > 1 && end < text.size() && (text[end] & 0xc0) == 0x80) --end; // Inside a character.
     lines.push_back({{margin + std::string(text.substr(0, end)), style}});
     text = trim(text.substr(end));
