@@ -27,6 +27,10 @@ public:
   Functions(const trace::Catalog& catalog, const NamingOptions& options, bool needs_sources);
 
   size_t size() const { return names_.size(); }
+  /// As in the catalog, but with the symbol, address and size that were found for a stripped module.
+  const trace::FunctionInfo& info(trace::FunctionId id) const {
+    return renamed_.empty() ? catalog_.functions[id] : renamed_[id];
+  }
   /// Several functions may share one: overloads, instances of a template, static functions.
   const std::string& name(trace::FunctionId id) const { return names_[id]; }
   const SourceLocation& source(trace::FunctionId id) const { return sources_[id]; }
@@ -44,9 +48,6 @@ public:
   const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:
-  const trace::FunctionInfo& info(trace::FunctionId id) const {
-    return renamed_.empty() ? catalog_.functions[id] : renamed_[id];
-  }
   std::string make_name(const trace::FunctionInfo& function, const NamingOptions& options) const;
   void find_sources(const NamingOptions& options);
   void read_sources(const trace::Module& module, const std::vector<trace::FunctionId>& functions,

@@ -24,8 +24,8 @@ std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& c
       const auto symbol = found.file->function_at(functions[id].address);
       if (!symbol) continue;
       functions[id].symbol = symbol->name;
-      functions[id].address =
-          symbol->address; // Without symbols, the recorder may have known only the hook's.
+      // Without symbols, the recorder may have known only the hook's address.
+      functions[id].address = symbol->address;
       functions[id].size = static_cast<uint32_t>(symbol->size);
     }
   }

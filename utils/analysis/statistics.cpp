@@ -37,7 +37,7 @@ Gatherer::Gatherer(const TraceView& view, Grouping grouping, bool with_percentil
     const auto [index, is_new] = indexes.try_emplace(row.name + '\0' + row.source_line, tallies_.size());
     if (is_new) tallies_.push_back({.row = std::move(row)});
     slots_.back().tally = index->second;
-    tallies_[index->second].row.code_size += view.catalog().functions[id].size;
+    tallies_[index->second].row.code_size += view.functions().info(id).size;
   }
   if (!by_thread_) return;
   for (const trace::ThreadInfo& thread : view.catalog().threads) {

@@ -86,9 +86,7 @@ private:
       out_.print("[depth {}]", node.depth);
   }
 
-  uint64_t address_of(const GraphNode& node) const {
-    return view_.catalog().functions[node.function].address;
-  }
+  uint64_t address_of(const GraphNode& node) const { return view_.functions().info(node.function).address; }
 
   const analysis::TraceView& view_;
   Output& out_;

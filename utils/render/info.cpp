@@ -136,19 +136,19 @@ void print_tasks(const analysis::TraceView& view, Output& out) {
 }
 
 void print_symbols(const analysis::TraceView& view, Output& out) {
-  const auto& functions = view.catalog().functions;
+  const analysis::Functions& functions = view.functions();
   std::vector<trace::FunctionId> ids(functions.size());
   std::iota(ids.begin(), ids.end(), 0);
-  std::erase_if(ids, [&](auto id) { return view.catalog().modules[functions[id].module].path.empty(); });
-  std::ranges::stable_sort(ids, {},
-                           [&](auto id) { return std::pair(functions[id].module, functions[id].address); });
+  std::erase_if(ids, [&](auto id) { return view.catalog().modules[functions.info(id).module].path.empty(); });
+  std::ranges::stable_sort(
+      ids, {}, [&](auto id) { return std::pair(functions.info(id).module, functions.info(id).address); });
   std::optional<trace::ModuleId> module;
   for (const trace::FunctionId id : ids) {
-    const trace::FunctionInfo& function = functions[id];
+    const trace::FunctionInfo& function = functions.info(id);
     if (function.module != module) print_title(out, printable(view.catalog().modules[function.module].path));
     module = function.module;
-    out.print("{:16x} {:8}  {}", function.address, function.size, printable(view.functions().name(id)));
-    if (const std::string source = view.functions().source_line(id); !source.empty())
+    out.print("{:16x} {:8}  {}", function.address, function.size, printable(functions.name(id)));
+    if (const std::string source = functions.source_line(id); !source.empty())
       out.print(" [{}]", printable(source));
     out.put('\n');
   }

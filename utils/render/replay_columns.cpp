@@ -67,7 +67,7 @@ void ReplayColumns::write_rare_field(Output& out, ReplayField field, const analy
       field == ReplayField::time || field == ReplayField::delta || field == ReplayField::elapsed;
   if (is_time && !has_times_) return out.fill(width, ' ');
   switch (field) {
-  case ReplayField::address: return out.print("{:12x}", catalog.functions[call.function].address);
+  case ReplayField::address: return out.print("{:12x}", view_.functions().info(call.function).address);
   case ReplayField::time: return out.print("{:8}.{:09}", time / second, time % second);
   case ReplayField::elapsed: return write_duration(out, time - catalog.first_time, color_);
   case ReplayField::task: return out.print("{:>{}}", printable(catalog.threads[call.thread].name), width);

@@ -15,7 +15,7 @@ public:
   RawWriter(const analysis::TraceView& view, Output& out)
       : catalog_(view.catalog()), out_(out), labels_(view, [&view](auto function) {
           return fmt::format("{}({:x}) depth: ", printable(function_label(view, function)),
-                             view.catalog().functions[function].address);
+                             view.functions().info(function).address);
         }) {}
 
   void start_thread(trace::ThreadId id) {
