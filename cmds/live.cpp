@@ -22,13 +22,13 @@ std::unique_ptr<capture::TraceFile> temporary_trace() {
   return std::make_unique<capture::TraceFile>(std::move(fd), "the temporary trace in " + folder);
 }
 
-/// The recorder has applied the filters, but colours are a matter of display.
+/// The recorder has applied the filters, but colours and backtraces are a matter of display.
 select::FilterOptions display_rules(const select::FilterOptions& filters) {
   select::FilterOptions shown;
   shown.syntax = filters.syntax;
   for (select::Rule rule : filters.functions) {
-    rule.actions.flags = 0;
-    if (!rule.actions.color.empty()) shown.functions.push_back(rule);
+    rule.actions.flags &= select::Actions::backtrace;
+    if (rule.actions.flags != 0 || !rule.actions.color.empty()) shown.functions.push_back(rule);
   }
   return shown;
 }
