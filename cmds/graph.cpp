@@ -15,8 +15,7 @@ using analysis::GraphNode;
 class Graph : public cli::Command {
   void declare(cli::Options& options) override {
     options.positional("FUNC", function_, false, "Show only the callers and callees of this function");
-    const auto set_fields = [this](const std::string& text) { fields_ = text; };
-    options.value("-f,--output-fields", "FIELD,...", set_fields,
+    options.value("-f,--output-fields", "FIELD,...", fields_,
                   "The columns: total, self, addr (tid with --task), all or none");
     options.choice("-s,--sort", "KEY", sort_key_,
                    {{"total", &GraphNode::total_time},
@@ -48,12 +47,10 @@ class Graph : public cli::Command {
     render::GraphStyle style;
     const std::vector<std::string> known = {"total", "self", tasks_ ? "tid" : "addr"};
     const std::string defaults = tasks_ ? "total,self,tid" : "total";
-    try {
+    cli::parse_option("--output-fields", [&] {
       for (const std::string& name : expand_field_list(fields_.value_or(defaults), defaults, known))
         style.fields.push_back(static_cast<render::GraphField>(find_field(name, known)));
-    } catch (const Error& error) {
-      throw cli::UsageError(fmt::format("--output-fields: {}", error.what()));
-    }
+    });
     std::ranges::sort(style.fields); // As in uftrace, whatever order they were typed in.
     if (sort_key_)
       style.order = [key = sort_key_](const GraphNode& a, const GraphNode& b) { return a.*key > b.*key; };

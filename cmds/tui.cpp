@@ -11,11 +11,8 @@ namespace {
 class Tui : public cli::Command {
   void declare(cli::Options& options) override {
     options.flag("--report", browser_.starts_in_report, "Start with the report, not the call graph");
-    const auto set_columns = [this](const std::string& text) { fields_ = text; };
-    options.value("-f,--output-fields", "FIELD,...", set_columns,
-                  "The report's columns, as in `tracer report`");
-    const auto set_keys = [this](const std::string& text) { sort_keys_ = text; };
-    options.value("-s,--sort", "KEY,...", set_keys, "The report's order, as in `tracer report`");
+    options.value("-f,--output-fields", "FIELD,...", fields_, "The report's columns, as in `tracer report`");
+    options.value("-s,--sort", "KEY,...", sort_keys_, "The report's order, as in `tracer report`");
     declare_reading_options(options, reading_);
   }
 

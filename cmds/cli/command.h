@@ -50,6 +50,16 @@ auto parse_option(std::string_view option, Parse parse) {
   }
 }
 
+/// The same for a check whose errors name the option themselves.
+template <typename Check>
+void check_usage(Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
 struct ExitStatuses {
   int failure = 1;
   int wrong_usage = 2;

@@ -10,8 +10,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 namespace tracer::cli {
 namespace {
 
@@ -33,11 +31,6 @@ struct Invocation {
     options.off_flag("--no-pager", display.pager, "Don't send the output through a pager");
     options.flag(
         "-h,--help", [] {}, "Show this help");
-  }
-
-  bool asks_for_help(const ParsedLine& line) const {
-    return std::any_of(line.settings.begin(), line.settings.end(),
-                       [&](const auto& setting) { return setting.option == &options.all().back(); });
   }
 
   std::unique_ptr<Command> command;
@@ -82,7 +75,7 @@ int run_command(const CommandInfo& info, const Words& words) {
   return report_errors(info.statuses, fmt::format("tracer {}", info.name), [&] {
     Invocation invocation(info);
     const ParsedLine line = parse(invocation.options, words);
-    if (invocation.asks_for_help(line)) return print(command_help(info, invocation.options));
+    if (line.has(*invocation.options.find("--help"))) return print(command_help(info, invocation.options));
     apply(invocation.options, line);
     return invocation.command->run(invocation.display);
   });

@@ -45,6 +45,12 @@ void Options::value(std::string_view names, std::string_view value_name, std::st
       names, value_name, [&target](const std::string& text) { target = text; }, help);
 }
 
+void Options::value(std::string_view names, std::string_view value_name, std::optional<std::string>& target,
+                    std::string_view help) {
+  value(
+      names, value_name, [&target](const std::string& text) { target = text; }, help);
+}
+
 void Options::value(std::string_view names, std::string_view value_name, std::vector<std::string>& target,
                     std::string_view help) {
   value(
@@ -54,11 +60,6 @@ void Options::value(std::string_view names, std::string_view value_name, std::ve
 void Options::duration(std::string_view names, uint64_t& nanoseconds, std::string_view help) {
   value(
       names, "TIME", [&nanoseconds](const std::string& text) { nanoseconds = parse_duration(text); }, help);
-}
-
-void Options::size(std::string_view names, uint64_t& bytes, std::string_view help) {
-  value(
-      names, "SIZE", [&bytes](const std::string& text) { bytes = parse_size(text); }, help);
 }
 
 void Options::add_choice(std::string_view names, std::string_view value_name,

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,6 +48,8 @@ public:
 
   void value(std::string_view names, std::string_view value_name, Parser parse, std::string_view help);
   void value(std::string_view names, std::string_view value_name, std::string& target, std::string_view help);
+  void value(std::string_view names, std::string_view value_name, std::optional<std::string>& target,
+             std::string_view help);
   void value(std::string_view names, std::string_view value_name, std::vector<std::string>& target,
              std::string_view help);
 
@@ -61,7 +64,6 @@ public:
     value(names, value_name, parse, help);
   }
   void duration(std::string_view names, uint64_t& nanoseconds, std::string_view help);
-  void size(std::string_view names, uint64_t& bytes, std::string_view help);
 
   /// One of a list of words, which `--help` shows. A word can have hidden synonyms: "yes|on|always".
   template <typename Value>

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <map>
 
 namespace tracer::cli {
@@ -49,12 +50,11 @@ void check_values(const Options& options, const std::vector<std::string>& words,
   }
 }
 
-bool is_given(const Option& option, const ParsedLine& line) {
-  return std::any_of(line.settings.begin(), line.settings.end(),
-                     [&](const auto& setting) { return setting.option == &option; });
-}
-
 } // namespace
+
+bool ParsedLine::has(const Option& option) const {
+  return std::ranges::count(settings, &option, &Setting::option) > 0;
+}
 
 ParsedLine parse(const Options& options, const std::vector<std::string>& words) {
   CLI::App app;
@@ -92,15 +92,10 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
 
 void apply(const Options& options, const ParsedLine& line) {
   if (!line.unknown.empty()) throw UsageError(describe_unknown(options, line.unknown.front()));
-  for (const auto& [option, value] : line.settings) {
-    try {
-      option->parse(value);
-    } catch (const Error& error) {
-      throw UsageError(fmt::format("{}: {}", name_of(*option), error.what()));
-    }
-  }
+  for (const ParsedLine::Setting& setting : line.settings)
+    parse_option(name_of(*setting.option), [&] { setting.option->parse(setting.value); });
   for (const auto& option : options.all())
-    if (option.required && !is_given(option, line)) throw UsageError(option.value_name + " is missing");
+    if (option.required && !line.has(option)) throw UsageError(option.value_name + " is missing");
   if (!options.program()) return;
   if (line.program.empty())
     throw UsageError(options.program_name() + " is missing. It comes after the options");

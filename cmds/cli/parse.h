@@ -14,6 +14,8 @@ struct ParsedLine {
     std::string value;
   };
 
+  bool has(const Option& option) const;
+
   std::vector<Setting> settings; ///< In the order typed.
   std::vector<std::string> unknown;
   std::vector<std::string> program;

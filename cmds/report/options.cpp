@@ -68,13 +68,12 @@ void declare_diff_options(cli::Options& options, ReportOptions& report) {
 
 void declare_report_options(cli::Options& options, ReportOptions& report) {
   using render::TableFormat;
-  const auto set_fields = [&report](const std::string& text) { report.fields = text; };
-  const auto set_keys = [&report](const std::string& text) { report.sort_keys = text; };
   options.value(
-      "-f,--output-fields", "FIELD,...", set_fields,
+      "-f,--output-fields", "FIELD,...", report.fields,
       "The columns: total, self, call, avg, min, max, p50, p90, p99, self-avg and the like, off-cpu, "
       "overhead, size, all or none");
-  options.value("-s,--sort", "KEY,...", set_keys, "Sort by these fields, or by name (default: total)");
+  options.value("-s,--sort", "KEY,...", report.sort_keys,
+                "Sort by these fields, or by name (default: total)");
   const auto average_total = [&report] { report.averaged = "total"; };
   const auto average_self = [&report] { report.averaged = "self"; };
   options.flag("--avg-total", average_total, "Show the average, least and greatest total time");

@@ -53,11 +53,7 @@ void declare_call_kind_options(cli::Options& options, select::FilterOptions& fil
 }
 
 void check_patterns(const select::FilterOptions& filters) {
-  try {
-    const select::Selection selection(filters);
-  } catch (const Error& error) {
-    throw cli::UsageError(error.what());
-  }
+  cli::check_usage([&] { const select::Selection selection(filters); });
 }
 
 } // namespace tracer::cmds

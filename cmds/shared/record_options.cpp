@@ -68,11 +68,7 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
   check_steering_options(record);
-  try {
-    check_patch_options(record.patches, record.filters.syntax);
-  } catch (const Error& error) {
-    throw cli::UsageError(error.what());
-  }
+  cli::check_usage([&] { check_patch_options(record.patches, record.filters.syntax); });
   binary::check_search({record.symbol_paths, record.program.sysroot});
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
     fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");

@@ -24,7 +24,7 @@ void declare_value_options(cli::Options& options, capture::ValueOptions& values)
 
 void check_value_options(const capture::ValueOptions& values, select::Syntax syntax,
                          binary::Machine machine) {
-  try {
+  cli::check_usage([&] {
     for (const ValueRule& rule : values.rules) {
       select::compile(rule.functions, syntax);
       for (const values::Spec& spec : rule.specs)
@@ -32,9 +32,7 @@ void check_value_options(const capture::ValueOptions& values, select::Syntax syn
           fail("{}: '{}' names a register or a size that {} doesn't have for values", rule.functions.option,
                spec.text, machine_name(machine));
     }
-  } catch (const Error& error) {
-    throw cli::UsageError(error.what());
-  }
+  });
 }
 
 } // namespace tracer::cmds
