@@ -10,8 +10,7 @@ std::vector<trace::FunctionId> first_namesakes(const TraceView& view) {
   std::vector<trace::FunctionId> namesakes;
   namesakes.reserve(functions.size());
   for (trace::FunctionId id = 0; id < functions.size(); ++id) {
-    std::string key = functions.name(id);
-    if (view.options().naming.source_lines) key += '\0' + functions.source_line(id);
+    std::string key = functions.name(id) + '\0' + view.shown_source_line(id);
     namesakes.push_back(firsts.try_emplace(std::move(key), id).first->second);
   }
   return namesakes;

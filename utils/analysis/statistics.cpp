@@ -14,7 +14,7 @@ Row row_for(const TraceView& view, trace::FunctionId id, Grouping grouping) {
   row.is_event = functions.is_event(id);
   if (grouping == Grouping::function) {
     row.name = functions.name(id);
-    if (view.options().naming.source_lines) row.source_line = functions.source_line(id);
+    row.source_line = view.shown_source_line(id);
   } else if (grouping == Grouping::file && !functions.source(id).file.empty()) {
     row.name = functions.source(id).file;
   } else {

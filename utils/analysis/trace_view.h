@@ -24,6 +24,10 @@ public:
   const ViewOptions& options() const { return options_; }
   const Functions& functions() const { return functions_; }
   const select::Selection& selection() const { return selection_; }
+  /// The function's `file:line` under --srcline, and otherwise nothing.
+  std::string shown_source_line(trace::FunctionId id) const {
+    return options_.naming.source_lines ? functions_.source_line(id) : "";
+  }
   /// The chosen threads, in the order of their first events.
   const std::vector<trace::ThreadId>& threads() const { return threads_; }
   /// The calls of those threads before filtering, which is the total for `ReadHints::progress`.

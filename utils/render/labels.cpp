@@ -14,7 +14,7 @@ std::string program_name(const trace::Catalog& catalog) {
 
 std::string function_label(const analysis::TraceView& view, trace::FunctionId function) {
   const std::string& name = view.functions().name(function);
-  const std::string source = view.options().naming.source_lines ? view.functions().source_line(function) : "";
+  const std::string source = view.shown_source_line(function);
   return source.empty() ? name : fmt::format("{} [{}]", name, source);
 }
 

@@ -172,7 +172,7 @@ const TreePrinter::Label& TreePrinter::label_of(trace::FunctionId function) {
 TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
   const analysis::Functions& functions = view_.functions();
   const std::string name = printable(functions.name(function));
-  const std::string source = view_.options().naming.source_lines ? functions.source_line(function) : "";
+  const std::string source = view_.shown_source_line(function);
   const std::string_view color = color_ ? view_.selection().actions(function).color : "";
   return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
           .closing = (style_.comments ? comment(name) : "") + '\n',
