@@ -1,6 +1,6 @@
 #include "utils/render/replay.h"
 
-#include "utils/analysis/folder.h"
+#include "utils/analysis/repeat_merger.h"
 #include "utils/analysis/slowest.h"
 #include "utils/base/terminal.h"
 #include "utils/base/units.h"
@@ -35,8 +35,8 @@ private:
   uint64_t lines_ = 0;
 };
 
-analysis::Folder fold_into(const analysis::TraceView& view, TreePrinter& printer) {
-  return {view.functions(), [&printer](const analysis::Folder::Step& step) {
+analysis::RepeatMerger fold_into(const analysis::TraceView& view, TreePrinter& printer) {
+  return {view.functions(), [&printer](const analysis::RepeatMerger::Step& step) {
             step.is_entry ? printer.enter(step.call, step.repeats) : printer.leave(step.call);
           }};
 }
@@ -49,9 +49,9 @@ void print_walk(const analysis::TraceView& view, const ReplayStyle& style, TreeP
     FlatPrinter flat(view, out);
     walk(flat);
   } else if (style.fold) {
-    analysis::Folder folder = fold_into(view, tree);
-    walk(folder);
-    folder.flush();
+    analysis::RepeatMerger merger = fold_into(view, tree);
+    walk(merger);
+    merger.flush();
   } else {
     walk(tree);
   }

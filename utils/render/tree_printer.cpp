@@ -80,7 +80,7 @@ void TreePrinter::print_held_entry() {
   is_holding_ = false;
   const Label& label = label_of(held_.function);
   start_line(held_, held_.start, Duration::blank);
-  if (label.is_event) return print_event(held_, "out");
+  if (label.is_event) return print_event(held_, true);
   write_call(label);
   out_.write(" {");
   end_line(remark_on(held_.opening), label);
@@ -103,7 +103,7 @@ void TreePrinter::print_leaf(const Call& call) {
 void TreePrinter::print_exit(const Call& call) {
   const Label& label = label_of(call.function);
   start_line(call, call.end, call.is_timed() ? Duration::shown : Duration::blank);
-  if (label.is_event) return print_event(call, "in");
+  if (label.is_event) return print_event(call, false);
   out_.put('}');
   if (const std::string& result = results_[call.thread]; !result.empty()) out_.print("{};", result);
   if (call.ending == Ending::returned) return out_.write(label.closing);
@@ -119,11 +119,10 @@ void TreePrinter::write_call(const Label& label) {
 }
 
 /// One end of an event that other lines interrupt.
-void TreePrinter::print_event(const Call& call, std::string_view direction) {
-  const bool is_start = direction == "out";
+void TreePrinter::print_event(const Call& call, bool is_start) {
   const std::string& name = view_.functions().name(call.function);
   if (view_.functions().is_off_cpu(call.function))
-    out_.print("/* linux:sched-{}{} */\n", direction,
+    out_.print("/* linux:sched-{}{} */\n", is_start ? "out" : "in",
                is_start && name == trace::preempted_event ? " (pre-empted)" : "");
   else
     out_.print("/* {}: {} */\n", printable(name), is_start ? "start" : "end");

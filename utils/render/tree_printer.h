@@ -45,7 +45,7 @@ private:
   void print_leaf(const analysis::Call& call);
   void print_exit(const analysis::Call& call);
   void write_call(const Label& label);
-  void print_event(const analysis::Call& call, std::string_view direction);
+  void print_event(const analysis::Call& call, bool is_start);
   void end_line(std::string_view remark, const Label& label);
   std::string comment(std::string_view text) const;
 

@@ -4,8 +4,7 @@
 //       void start_thread(trace::ThreadId thread);
 //       void begin(const Call& call, std::string_view arguments); // Empty if none were recorded.
 //       void end(const Call& call, std::string_view result);
-//       void instant(const Call& call, std::string_view arguments); // An event with no duration, such as a
-//       mark.
+//       void instant(const Call& call, std::string_view arguments); // An event with no duration.
 //     };
 #pragma once
 
@@ -14,9 +13,10 @@
 namespace tracer::render {
 
 template <typename Writer>
-class Timeline {
+class TimelineFeeder {
 public:
-  Timeline(const analysis::TraceView& view, Writer& writer) : functions_(view.functions()), writer_(writer) {}
+  TimelineFeeder(const analysis::TraceView& view, Writer& writer)
+      : functions_(view.functions()), writer_(writer) {}
 
   void enter(const analysis::Call& call) {
     if (is_holding_) begin_held();
@@ -62,11 +62,11 @@ private:
 
 template <typename Writer>
 void walk_timeline(analysis::TraceView& view, Writer& writer) {
-  Timeline timeline(view, writer);
+  TimelineFeeder feeder(view, writer);
   Progress progress("Exporting the trace", view.unfiltered_calls());
   for (const trace::ThreadId thread : view.threads()) {
     writer.start_thread(thread);
-    walk_thread(view, thread, timeline, {.progress = &progress});
+    walk_thread(view, thread, feeder, {.progress = &progress});
   }
 }
 

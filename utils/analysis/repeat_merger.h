@@ -1,3 +1,4 @@
+// The work behind `replay --fold`.
 #pragma once
 
 #include "utils/analysis/calls.h"
@@ -7,7 +8,7 @@ namespace tracer::analysis {
 /// A visitor for one thread that merges each run of identical calls: those of the same name, which end in
 /// the same way and whose callees are identical in turn. It holds back a bounded number of steps, so calls
 /// with very large subtrees stay apart.
-class Folder {
+class RepeatMerger {
 public:
   /// An entry or an exit. The duration at an exit is the sum for all the calls that it stands for.
   struct Step {
@@ -17,7 +18,7 @@ public:
   };
   using Consumer = std::function<void(const Step&)>;
 
-  Folder(const Functions& functions, Consumer consumer);
+  RepeatMerger(const Functions& functions, Consumer consumer);
 
   void enter(const Call& call);
   void leave(const Call& call);

@@ -1,4 +1,4 @@
-#include "utils/analysis/folder.h"
+#include "utils/analysis/repeat_merger.h"
 
 namespace tracer::analysis {
 namespace {
@@ -7,16 +7,16 @@ constexpr size_t most_held_steps = 128 << 10;
 
 } // namespace
 
-Folder::Folder(const Functions& functions, Consumer consumer)
+RepeatMerger::RepeatMerger(const Functions& functions, Consumer consumer)
     : functions_(functions), consumer_(std::move(consumer)) {}
 
-void Folder::enter(const Call& call) {
+void RepeatMerger::enter(const Call& call) {
   levels_.back().open_call = next_position();
   levels_.emplace_back();
   hold({call, 1, true});
 }
 
-void Folder::leave(const Call& call) {
+void RepeatMerger::leave(const Call& call) {
   levels_.pop_back();
   hold({call, 1, false});
   Level& level = levels_.back();
@@ -26,15 +26,15 @@ void Folder::leave(const Call& call) {
     level.previous_call = level.open_call;
 }
 
-void Folder::flush() { pass_on(steps_.size()); }
+void RepeatMerger::flush() { pass_on(steps_.size()); }
 
-void Folder::hold(const Step& step) {
+void RepeatMerger::hold(const Step& step) {
   if (steps_.size() == most_held_steps) pass_on(most_held_steps / 2);
   steps_.push_back(step);
 }
 
 /// The arguments are where two neighbouring calls start in `steps_`. The second reaches to its end.
-bool Folder::merge(size_t previous, size_t latest) {
+bool RepeatMerger::merge(size_t previous, size_t latest) {
   const size_t length = latest - previous;
   if (steps_.size() - latest != length) return false;
   for (size_t i = 0; i < length; ++i) {
@@ -58,7 +58,7 @@ bool Folder::merge(size_t previous, size_t latest) {
   return true;
 }
 
-void Folder::pass_on(size_t count) {
+void RepeatMerger::pass_on(size_t count) {
   for (size_t i = 0; i < count; ++i) consumer_(steps_[i]);
   steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(count));
   passed_ += count;
