@@ -20,7 +20,7 @@ void declare_symbol_options(cli::Options& options, std::vector<std::string>& pat
 void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming);
 /// What only a reader can do: -r, --tid and --compensate.
 void declare_view_filters(cli::Options& options, analysis::ViewOptions& view);
-/// All of the above, those of filter_options.h, and -Z.
+/// All of the above, those of filter_options.h, -Z and --no-args.
 void declare_reading_options(cli::Options& options, ReadingOptions& reading);
 
 /// Leaves the warnings in the view, for a command that shows them itself.

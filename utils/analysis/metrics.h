@@ -19,8 +19,10 @@ struct Metric {
 /// Those that make sense for the grouping.
 std::vector<const Metric*> metrics_for(Grouping grouping);
 
-/// By the first key that differs: the largest value first, or for a null key in the order of names.
+/// A null key stands for the name.
 using SortKeys = std::vector<const Metric*>;
+
+/// By the first key that differs: the largest time or count first, but ids and names in rising order.
 void sort_rows(std::vector<Row>& rows, const SortKeys& keys);
 
 } // namespace tracer::analysis

@@ -54,8 +54,8 @@ private:
   const Call& target_;
   Visitor& visitor_;
   Phase phase_ = Phase::before;
-  std::vector<std::pair<Call, std::string>>
-      path_; ///< The open calls down to the target, with their arguments.
+  /// The open calls down to the target, with their arguments.
+  std::vector<std::pair<Call, std::string>> path_;
 };
 
 /// Visits `target`, which an earlier walk found, with its callers and everything beneath it.

@@ -1,4 +1,4 @@
-// Filters and triggers as the user gave them. docs/filters.md says what they mean.
+// Filters and triggers as the user gave them. docs/man/tracer-filters.md says what they mean.
 #pragma once
 
 #include "utils/select/pattern.h"

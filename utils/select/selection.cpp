@@ -92,9 +92,8 @@ std::string no_match(const Rule& rule, const std::vector<std::string>& names) {
 
 std::vector<std::string> Selection::warnings() const {
   std::vector<std::string> sentences;
-  for (const auto& [rule, pattern, matched] : function_rules_) {
+  for (const auto& [rule, pattern, matched] : function_rules_)
     if (!matched) sentences.push_back(no_match(rule, names_));
-  }
   for (const auto& [rule, pattern, matched] : location_rules_) {
     if (matched) continue;
     const std::string advice = source_files_.empty() ? ": none is known, so build the program with -g"

@@ -12,8 +12,7 @@
 namespace tracer::render {
 namespace {
 
-/// A name is `(1) name` at first, and then `(1)`. That also keeps one that starts with `(` from being
-/// misread.
+/// A name is `(1) name` at first, and then `(1)`. So one that starts with `(` is never misread.
 class NameTable {
 public:
   std::string operator()(std::string_view name) {

@@ -100,8 +100,8 @@ void write_chrome(analysis::TraceView& view, Output& out) {
   out.write(R"({"traceEvents":[)");
   ChromeWriter writer(view, out);
   walk_timeline(view, writer);
-  out.print("\n], \"displayTimeUnit\": \"ns\", \"metadata\": {{\n\"version\":\"tracer "
-            "{}\",\n\"command_line\":{}\n}} }}\n",
+  out.print("\n], \"displayTimeUnit\": \"ns\", \"metadata\": {{\n"
+            "\"version\":\"tracer {}\",\n\"command_line\":{}\n}} }}\n",
             version, json_string(join(view.catalog().session.command_line, " ")));
 }
 

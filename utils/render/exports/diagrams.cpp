@@ -105,8 +105,7 @@ void write_mermaid(analysis::TraceView& view, Output& out) {
   }
   if (edge_count > most_edges_by_default)
     warn("the diagram has {} edges, and Mermaid draws only {} unless its maxEdges is raised; show fewer with "
-         "-D, "
-         "-t or -F",
+         "-D, -t or -F",
          format_count(edge_count), most_edges_by_default);
 }
 

@@ -1,5 +1,4 @@
-// Numbers for the exports that write several for each call, where `Output::print` would take most of the
-// time.
+// Numbers for the exports that write several for each call, where `Output::print` would be too slow.
 #pragma once
 
 #include "utils/base/output.h"

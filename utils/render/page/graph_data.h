@@ -4,8 +4,7 @@
 
 namespace tracer::render::page {
 
-/// Writes the paths of calls of both traces as one tree. Beyond `limit`, those with the least time are left
-/// out.
+/// Writes the paths of calls of both traces as one tree: the `limit` that have the most time.
 void write_graph(Output& out, const Subjects& subjects, const FunctionList& functions, size_t limit,
                  Notes& notes);
 

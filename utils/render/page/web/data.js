@@ -24,7 +24,7 @@
 /**
  * The keys are those of `tracer report --format json`. A time is missing if no call has one.
  * @typedef {"calls" | "total_ns" | "self_ns" | "off_cpu_ns" | "total_avg_ns" | "total_min_ns" |
- *     "total_max_ns" |     "total_p50_ns" | "total_p90_ns" | "total_p99_ns"} Metric
+ *     "total_max_ns" | "total_p50_ns" | "total_p90_ns" | "total_p99_ns"} Metric
  * @typedef {Partial<Record<Metric, number>> & {histogram: number[]}} Statistics
  */
 
@@ -56,7 +56,7 @@ function unpackData(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-/** How often a function was called and for how long. @param {FunctionData} func @param {Metric} metric */
+/** Undefined if that trace lacks the function, or the metric. @param {FunctionData} func @param {Metric} metric */
 function metricOf(func, metric, trace = 0) {
   return func.statistics[trace]?.[metric];
 }
