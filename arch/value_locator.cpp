@@ -2,12 +2,22 @@
 
 #include "arch/host/described_parameters.h"
 #include "arch/host/rust_results.h"
+#include "arch/x86_64/host/ms_abi.h"
 
 namespace tracer::arch {
 namespace {
 
 using values::CallValues;
 using values::Signature;
+
+/// With every value unavailable.
+CallValues unplaced(const Signature& signature) {
+  CallValues call;
+  call.is_variadic = signature.is_variadic;
+  for (const values::Parameter& parameter : signature.parameters) call.arguments.push_back({parameter.type});
+  if (signature.result) call.result = values::Value{signature.result};
+  return call;
+}
 
 void set_result(CallValues& call, const values::Value& result, uint32_t word_size) {
   call.result = result;
@@ -17,6 +27,7 @@ void set_result(CallValues& call, const values::Value& result, uint32_t word_siz
   call.result->put(0, {Place::result_address, 0}, word_size);
 }
 
+/// Whether the two have the same byte in different places.
 bool contradict(const values::Value& described, const values::Value& standard) {
   if (described.is_indirect != standard.is_indirect) return described.is_anywhere() && standard.is_anywhere();
   for (size_t i = 0; i < std::min(described.bytes.size(), standard.bytes.size()); i++) {
@@ -24,6 +35,20 @@ bool contradict(const values::Value& described, const values::Value& standard) {
     if (place.space >= Place::general && standard.bytes[i] && place + 0 != standard.bytes[i]) return true;
   }
   return false;
+}
+
+/// Whether some parameter is not where `call` has it.
+bool refutes(const DescribedParameters& described, const CallValues& call) {
+  return !std::ranges::equal(described.values, call.arguments, std::not_fn(contradict));
+}
+
+/// Whether the code reads the address of `result` from a register that `call` has no argument in.
+bool reads_spare_address(const values::Value& result, const DescribedParameters& described,
+                         const CallValues& call) {
+  if (!result.is_indirect || !described.used.contains(result.bytes.front())) return false;
+  return std::ranges::none_of(call.arguments, [&](const values::Value& argument) {
+    return std::ranges::count(argument.bytes, result.bytes.front()) > 0;
+  });
 }
 
 /// On AArch64, LLVM may make the address a first parameter like any other, in a function that only it calls.
@@ -55,60 +80,74 @@ bool can_place(const values::Spec& spec, binary::Machine machine) {
 }
 
 CallValues ValueLocator::place_by_convention(const Signature& signature) const {
-  CallValues call{.arguments = {}, .is_variadic = signature.is_variadic, .result = {}, .result_address = {}};
+  CallValues call = unplaced(signature);
   const auto placer = rules_->start_call(signature.is_variadic);
-  bool is_certain = signature.convention <= Signature::Convention::probably_standard;
   if (signature.result) {
-    const auto result = is_certain ? placer->result(*signature.result) : std::nullopt;
-    is_certain = result.has_value();
-    set_result(call, result.value_or(values::Value{signature.result}), word_size());
+    const auto result = placer->result(*signature.result);
+    if (!result) return call;
+    set_result(call, *result, word_size());
   }
-  for (const values::Parameter& parameter : signature.parameters) {
-    const auto argument = is_certain ? placer->argument(*parameter.type) : std::nullopt;
-    is_certain = argument.has_value();
-    call.arguments.push_back(argument.value_or(values::Value{parameter.type}));
+  for (values::Value& argument : call.arguments) {
+    const auto placed = placer->argument(*argument.type);
+    if (!placed) break;
+    argument = *placed;
   }
   return call;
 }
 
+DescribedParameters ValueLocator::describe(CodeReader& code, const Signature& signature,
+                                           const binary::Function& function, uint64_t hook_site) {
+  std::vector<values::Parameter> parameters = signature.parameters;
+  if (!signature.is_rust())
+    for (values::Parameter& parameter : parameters)
+      if (const auto alone = rules_->start_call(false)->argument(*parameter.type))
+        parameter.is_never_on_stack |= alone->is_indirect;
+  return find_described_parameters(code, *rules_, function, hook_site, parameters);
+}
+
+std::optional<values::Value> ValueLocator::rust_result(const Signature& signature,
+                                                       const DescribedParameters& described) const {
+  auto result = place_rust_result(*signature.result, *rules_, word_size());
+  if (!result) return std::nullopt;
+  if (result->is_indirect) {
+    const auto standard = rules_->start_call(false)->result(values::cxx_string_type(word_size()));
+    result->put(0, rust_result_address(*standard, described, file_.machine()), word_size());
+  }
+  if (signature.convention == Signature::Convention::rust || !signature.result->is_aggregate()) return result;
+
+  const CallValues in_c = place_by_convention(signature);
+  const bool is_alike_in_c =
+      !contradict(*result, in_c.result->is_indirect ? in_c.result_address : *in_c.result);
+  const bool is_not_c = refutes(described, in_c) || reads_spare_address(*result, described, in_c);
+  return is_alike_in_c || is_not_c ? result : std::nullopt;
+}
+
 CallValues ValueLocator::place(const Signature& signature, const binary::Function& function,
                                uint64_t hook_site) {
-  CallValues call = place_by_convention(signature);
-  const bool is_complete = std::ranges::all_of(call.arguments, &values::Value::is_anywhere);
-  if (function.size == 0 || (signature.convention == Signature::Convention::standard && is_complete))
-    return call;
-
-  std::vector<values::Parameter> parameters = signature.parameters;
-  for (values::Parameter& parameter : parameters)
-    if (const auto alone = rules_->start_call(false)->argument(*parameter.type))
-      parameter.is_never_on_stack |=
-          alone->is_indirect && signature.convention != Signature::Convention::rust;
-  CodeReader code(file_, *isa_);
-  DescribedParameters described = find_described_parameters(code, *rules_, function, hook_site, parameters);
   const bool is_doubted = signature.convention == Signature::Convention::probably_standard;
+  const bool is_standard = signature.convention == Signature::Convention::standard;
+  CallValues call = is_standard || is_doubted ? place_by_convention(signature) : unplaced(signature);
+  if (function.size == 0) return call;
+  CodeReader code(file_, *isa_);
+  if (is_standard && file_.machine() == binary::Machine::x86_64 &&
+      x86_64::looks_like_ms_abi(code, function, hook_site, signature, call))
+    return unplaced(signature);
+  if (is_standard && std::ranges::all_of(call.arguments, &values::Value::is_anywhere)) return call;
+
+  DescribedParameters described = describe(code, signature, function, hook_site);
   const auto is_undescribed = [](const values::Parameter& parameter) { return parameter.locations.empty(); };
   if (is_doubted && hook_site == 0 && std::ranges::any_of(signature.parameters, is_undescribed))
     described.used.merge(loaded_stack_arguments(code, function));
-  bool is_refuted = false;
-  for (size_t i = 0; i < call.arguments.size(); i++)
-    is_refuted |= is_doubted && contradict(described.values[i], call.arguments[i]);
+  if (is_doubted && refutes(described, call)) call = unplaced(signature);
   for (size_t i = 0; i < call.arguments.size(); i++) {
     const bool may_be_unused = is_doubted && is_undescribed(signature.parameters[i]) &&
                                std::ranges::none_of(call.arguments[i].bytes, [&](Place byte) {
                                  return described.used.contains(byte);
                                });
-    if (is_refuted || may_be_unused || !call.arguments[i].is_anywhere())
-      call.arguments[i] = described.values[i];
+    if (may_be_unused || !call.arguments[i].is_anywhere()) call.arguments[i] = described.values[i];
   }
-  if (is_refuted && signature.result) set_result(call, {signature.result}, word_size());
-
-  if (signature.convention != Signature::Convention::rust || !signature.result) return call;
-  auto result = place_rust_result(*signature.result, *rules_, word_size());
-  if (result && result->is_indirect) {
-    const auto standard = rules_->start_call(false)->result(values::cxx_string_type(word_size()));
-    result->put(0, rust_result_address(*standard, described, file_.machine()), word_size());
-  }
-  if (result) set_result(call, *result, word_size());
+  if (signature.is_rust() && signature.result)
+    if (const auto result = rust_result(signature, described)) set_result(call, *result, word_size());
   return call;
 }
 

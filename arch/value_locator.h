@@ -10,8 +10,10 @@
 
 namespace tracer::arch {
 
+class CodeReader;
 class InstructionSet;
 class ValueRules;
+struct DescribedParameters;
 
 /// Whether the machine has the register and the type that it names.
 bool can_place(const values::Spec& spec, binary::Machine machine);
@@ -38,6 +40,11 @@ public:
 private:
   uint32_t word_size() const;
   values::CallValues place_by_convention(const values::Signature& signature) const;
+  DescribedParameters describe(CodeReader& code, const values::Signature& signature,
+                               const binary::Function& function, uint64_t hook_site);
+  /// Nothing if its place is uncertain.
+  std::optional<values::Value> rust_result(const values::Signature& signature,
+                                           const DescribedParameters& described) const;
   values::Value place_argument(const values::Spec& spec) const;
 
   const binary::ElfFile& file_;

@@ -16,22 +16,32 @@ def shown(call):
     return re.sub(r"0x[0-9a-f]{6,}", "ADDRESS", text)
 
 
-def check_kinds(tracer, source, how, target, may_be_unavailable):
+def trace_sample(tracer, source, how, target):
+    """The calls as the comments in a sample have them, and as they were recorded."""
     program = tracer.build(f"values/{source}", how, target)
     tracer.record("-a", *["-P", "."] * ("-pg" not in how and RUST_HOOK not in how), program)
-    replay = tracer.replay("-F", "^(kinds::)?main$", "-D", "3")
+    replay = tracer.replay("-F", r"^(\w+::)?main$", "-D", "3")
     calls = {call.name: shown(call) for call in reversed(replay.calls())}
     expected = re.findall(r"// => (.*)", (PROGRAMS / "values" / source).read_text())
     refused = re.findall(r"^# patches of (\S+) ", tracer.output("info"), re.M)
     patched = [line for line in expected if line.split("(")[0] not in refused]
     assert len(patched) >= len(expected) - 1
-    expected = patched
-    actual = [calls.get(line.split("(")[0], "") for line in expected]
+    assert patched
+    return patched, [calls.get(line.split("(")[0], "") for line in patched]
+
+
+def fill_in(expected, actual):
+    """Takes each `?` for the right value."""
+    return [line if re.fullmatch(re.escape(text).replace(r"\?", ".+"), line) else text
+            for line, text in zip(expected, actual)]
+
+
+def check_kinds(tracer, source, how, target, may_be_unavailable):
+    expected, actual = trace_sample(tracer, source, how, target)
     if may_be_unavailable:
         assert sum("?" in line for line in actual) < len(actual) / 2, actual
-        actual = [line if re.fullmatch(re.escape(text).replace(r"\?", ".+"), line) else text
-                  for line, text in zip(expected, actual)]
-    assert expected and actual == expected
+        actual = fill_in(expected, actual)
+    assert actual == expected
 
 
 @pytest.mark.parametrize("flags", ["-O0 -pg", "-O2 -pg", "-O2"])
@@ -56,6 +66,20 @@ def test_rust(tracer, target, flags):
 @pytest.mark.parametrize("flags", ["-gdwarf-4", "-g -gsplit-dwarf", "-g -gz", "-g -mfentry"])
 def test_other_builds(tracer, flags):
     check_kinds(tracer, "kinds.c", f"cc -pg {flags}", X86_64, False)
+
+
+@pytest.mark.parametrize("how", ["cc -O0 -pg", "cc -O2 -pg", "cc -O2", "clang -O0 -pg"])
+def test_ms_abi_gives_no_wrong_value(tracer, how):
+    expected, actual = trace_sample(tracer, "ms_abi.c", f"{how} -g", X86_64)
+    assert fill_in(expected, actual) == expected
+
+
+@pytest.mark.parametrize("flags", [RUST_HOOK, f"-O {RUST_HOOK}"])
+def test_extern_c_in_rust_gives_no_wrong_value(tracer, target, flags):
+    expected, actual = trace_sample(tracer, "extern_c.rs", f"rustc -g {flags}", target)
+    assert fill_in(expected, actual) == expected
+    if flags == RUST_HOOK:
+        assert not [line for line in actual if "?" in line and re.search("::(native|large)", line)]
 
 
 def test_bad_pointers_and_long_strings(tracer, target):

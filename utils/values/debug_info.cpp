@@ -98,6 +98,31 @@ bool is_passed_in_memory_by_rust(const Type& type, binary::Machine machine) {
          (offsets.size() > 2 || type.kind == Type::array);
 }
 
+/// A function that keeps its plain name is nearly always `extern "C"`. Any other may be, if its types allow.
+bool may_be_extern_c(const Signature& signature, std::string_view symbol) {
+  if (!symbol.starts_with("_ZN") && !symbol.starts_with("_R")) return true;
+  return !(signature.result && signature.result->is_rust_only) &&
+         std::ranges::none_of(signature.parameters,
+                              [](const Parameter& each) { return each.type->is_rust_only; });
+}
+
+/// Where DWARF puts a large Rust parameter in the caller's frame, only its address is there. But on x86-64 an
+/// `extern "C"` function has the value itself there, and the two look alike once registers may have run out.
+void mark_large_rust_parameters(Signature& signature, bool may_be_c, binary::Machine machine) {
+  constexpr uint32_t x86_64_register_count = 6;
+  const auto most_registers = [](const Type& type) { return type.is_aggregate() || type.size > 8 ? 2U : 1U; };
+  uint32_t taken = signature.result && signature.result->size > 8 ? 1 : 0;
+  for (Parameter& parameter : signature.parameters) {
+    if (is_passed_in_memory_by_rust(*parameter.type, machine)) {
+      if (!may_be_c || machine != binary::Machine::x86_64)
+        parameter.is_never_on_stack = true;
+      else if (taken >= x86_64_register_count)
+        parameter.locations.clear();
+    }
+    if (!parameter.type->is_real()) taken += most_registers(*parameter.type);
+  }
+}
+
 Convention convention_of(const DwarfEntry& function, const DwarfEntry& unit, std::string_view symbol) {
   if (function.number(DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal ||
       is_gcc_clone(symbol))
@@ -169,15 +194,15 @@ private:
         {}, types_.type_of(entry), is_variadic(entry), convention_of(entry, unit, function.name)};
     if (signature.result && signature.result->is_aggregate() && signature.result->size == 0)
       signature.result = nullptr;
-    // Only on x86-64 would such a function have the value itself in its caller's frame.
-    const bool may_be_extern_c = machine_ == binary::Machine::x86_64 && !function.name.starts_with("_ZN") &&
-                                 !function.name.starts_with("_R");
     for (const DwarfEntry& declared : declared_parameters(entry)) {
       Parameter& parameter = signature.parameters.emplace_back();
       if (const Type* type = types_.type_of(declared)) parameter.type = type;
       parameter.locations = read_locations(declared, *parameter.type, entry, function.range());
-      parameter.is_never_on_stack =
-          is_rust(unit) && !may_be_extern_c && is_passed_in_memory_by_rust(*parameter.type, machine_);
+    }
+    if (is_rust(unit)) {
+      const bool may_be_c = may_be_extern_c(signature, function.name);
+      mark_large_rust_parameters(signature, may_be_c, machine_);
+      if (may_be_c && signature.convention == Convention::rust) signature.convention = Convention::rust_or_c;
     }
     if (has_promoted_float(entry, unit, signature)) signature.convention = Convention::changed;
     return signature;

@@ -66,4 +66,12 @@ std::optional<CountedString> counted_string_in(std::string_view name, const Type
   return pointer && length ? std::optional(CountedString{*pointer, *length}) : std::nullopt;
 }
 
+bool is_rust_only(std::string_view name, const Type& record) {
+  const auto is_tagged = [](const Member& variant) { return variant.tag.has_value(); };
+  return name.starts_with('(') || name.starts_with('&') || name.starts_with('*') ||
+         (record.kind == Type::variants && std::ranges::all_of(record.members, is_tagged)) ||
+         !std::ranges::is_sorted(record.members, {}, &Member::offset) ||
+         std::ranges::any_of(record.members, [](const Member& member) { return member.type->is_rust_only; });
+}
+
 } // namespace tracer::values

@@ -15,4 +15,8 @@ bool is_cxx_string(const DwarfEntry& record);
 /// For std::string_view, and for Rust's `&str` and `String`.
 std::optional<CountedString> counted_string_in(std::string_view name, const Type& record);
 
+/// For a Rust type: whether it is or holds a tuple, a wide pointer, an enum with a tag of its own beside its
+/// data, or a struct whose fields were reordered.
+bool is_rust_only(std::string_view name, const Type& record);
+
 } // namespace tracer::values

@@ -223,6 +223,7 @@ Type DwarfTypes::record(const DwarfEntry& entry) {
   if (!is_understood && !type.is_passed_by_address) return {};
   const uint64_t stated_alignment = std::min(entry.number(DW_AT_alignment).value_or(1), max_size);
   type.alignment = std::max(type.alignment, static_cast<uint32_t>(stated_alignment));
+  type.is_rust_only = is_rust_only(entry.name(), type);
   if (count_parts(type) <= max_parts) type.string = counted_string_in(entry.name(), type);
   return type;
 }

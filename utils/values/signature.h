@@ -44,14 +44,17 @@ struct Signature {
     standard,
     /// LLVM optimised it: it may pass nothing for an unused parameter, and change more at link time.
     probably_standard,
-    rust,    ///< Its result goes by Rust's rules. Only DWARF can tell where the parameters are.
-    changed, ///< Only DWARF can tell where the parameters are, and nothing where the result is.
+    rust,      ///< Its result goes by Rust's rules. Only DWARF can tell where the parameters are.
+    rust_or_c, ///< The same, unless it is `extern "C"`, which DWARF doesn't mark.
+    changed,   ///< Only DWARF can tell where the parameters are, and nothing where the result is.
   };
 
   std::vector<Parameter> parameters;
   const Type* result = nullptr; ///< Null if it returns nothing.
   bool is_variadic = false;
   Convention convention = Convention::standard;
+
+  bool is_rust() const { return convention == Convention::rust || convention == Convention::rust_or_c; }
 };
 
 } // namespace tracer::values

@@ -62,6 +62,7 @@ struct Type {
   uint32_t alignment = 1;
   /// It has a C++ destructor or copy constructor to call, so functions get its address.
   bool is_passed_by_address = false;
+  bool is_rust_only = false;        ///< No `extern "C"` function would take it: a tuple or a slice, for one.
   std::vector<Member> members = {}; ///< None if it is larger than `max_value_size`.
   std::vector<Enumerator> enumerators = {};
   const Type* element = nullptr;

@@ -102,7 +102,7 @@ std::span<const RegisterGroup> Rules::registers() const {
                                              named("rcx", rcx),
                                              named("r8", r8),
                                              named("r9", r9),
-                                             {"xmm", 17, 16, xmm(0), 16}};
+                                             {"xmm", dwarf_xmm0, 16, xmm(0), 16}};
   return groups;
 }
 

@@ -5,6 +5,8 @@
 
 namespace tracer::arch::x86_64 {
 
+constexpr uint32_t dwarf_xmm0 = 17;
+
 constexpr Place place_of(Register number) { return {Place::general, 8 * number}; }
 // Where FXSAVE puts them.
 constexpr Place st0{Place::vector, 32};
