@@ -50,7 +50,6 @@ Import make_import(const GElf_Sym& symbol, Bytes strings, Machine machine) {
   const unsigned type = GELF_ST_TYPE(symbol.st_info);
   return {.name = string_at(strings, symbol.st_name),
           .is_data = type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE,
-          .is_weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK,
           .has_own_convention =
               machine == Machine::aarch64 && (symbol.st_other & STO_AARCH64_VARIANT_PCS) != 0};
 }

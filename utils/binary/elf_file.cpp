@@ -122,8 +122,8 @@ struct ElfFile::Contents {
     // With this much room to spare, no sum of an address and a size in the file can overflow.
     if (!fits_within(segment.p_vaddr, std::max(segment.p_memsz, segment.p_filesz), INT64_MAX))
       fail("{} is damaged: a segment lies outside the address space", path);
-    segments.push_back({segment.p_vaddr, segment.p_memsz, segment.p_offset, bytes.size(),
-                        (segment.p_flags & PF_X) != 0, (segment.p_flags & PF_W) != 0});
+    segments.push_back(
+        {segment.p_vaddr, segment.p_memsz, segment.p_offset, bytes.size(), (segment.p_flags & PF_X) != 0});
   }
 
   void add_notes(Bytes bytes, uint64_t alignment) {
@@ -260,10 +260,6 @@ std::span<const Import> ElfFile::imports() const {
 const Import* ElfFile::import_at(uint64_t slot) const {
   const Import* import = last_at_or_before(imports(), slot, &Import::slot);
   return import != nullptr && import->slot == slot ? import : nullptr;
-}
-
-bool ElfFile::imports_symbol(std::string_view name) const {
-  return std::ranges::find(imports(), name, &Import::name) != imports().end();
 }
 
 bool ElfFile::is_instrumented() const {

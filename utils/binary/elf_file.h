@@ -34,7 +34,6 @@ struct Segment {
   uint64_t file_offset = 0;
   uint64_t file_size = 0;
   bool executable = false;
-  bool writable = false;
 };
 
 struct Section {
@@ -48,9 +47,8 @@ struct Section {
 struct Import {
   std::string_view name;
   uint64_t slot = 0;
-  bool is_jump_slot = false; ///< Only the PLT uses it.
-  bool is_data = false;      ///< Known not to be a function.
-  bool is_weak = false;
+  bool is_jump_slot = false;       ///< Only the PLT uses it.
+  bool is_data = false;            ///< Known not to be a function.
   bool has_own_convention = false; ///< AArch64's variant procedure call standard.
 };
 
@@ -123,7 +121,6 @@ public:
   /// Sorted by slot.
   std::span<const Import> imports() const;
   const Import* import_at(uint64_t slot) const;
-  bool imports_symbol(std::string_view name) const;
   /// Whether its code calls `mcount` or another hook. Linking with -pg is not enough.
   bool is_instrumented() const;
   /// The function that other modules get under this name. Nothing for an IFUNC.
