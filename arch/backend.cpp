@@ -69,9 +69,8 @@ private:
                        : 0;
       if (is_clobbered && spill == 0) continue;
       if (!state[base].is_relative_to(convention.stack_pointer)) continue;
-      const uint64_t pushed_by_call = convention.link_register == no_register ? convention.word_size : 0;
       const auto slot = static_cast<int64_t>(state.return_slot().offset - state[base].offset);
-      const auto top = static_cast<int64_t>(pushed_by_call - state[base].offset);
+      const auto top = static_cast<int64_t>(convention.pushed_by_call() - state[base].offset);
       if (!std::in_range<int32_t>(slot) || !std::in_range<int32_t>(top) || slot >= top) continue;
       site_.recipe = {{static_cast<int32_t>(slot), base},
                       {static_cast<int32_t>(top), base},

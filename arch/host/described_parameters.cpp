@@ -132,7 +132,6 @@ void drop_look_alikes(std::vector<values::Value>& values) {
 
 std::set<Place> loaded_stack_arguments(CodeReader& code, const binary::Function& function) {
   const Convention& convention = code.convention();
-  const int64_t pushed_by_call = convention.link_register == no_register ? convention.word_size : 0;
   std::set<Place> loaded;
   Explorer explorer(code, function.range(), max_explored_steps);
   explorer.add_path(entry_of(function), MachineState(code));
@@ -142,7 +141,7 @@ std::set<Place> loaded_stack_arguments(CodeReader& code, const binary::Function&
       if (load.kind == Operation::load && load.index == no_register &&
           base.is_relative_to(convention.stack_pointer))
         loaded.insert(Place{Place::frame, 0} +
-                      (static_cast<int32_t>(base.offset) + load.offset - pushed_by_call));
+                      (static_cast<int32_t>(base.offset) + load.offset - convention.pushed_by_call()));
     }
     return true;
   });

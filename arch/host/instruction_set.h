@@ -21,6 +21,9 @@ struct Convention {
   RegisterSet binding_clobbered = 0;
   /// The registers that a recipe may start from, the best first.
   std::vector<Register> frame_bases;
+
+  /// The bytes that a call itself puts on the stack.
+  int64_t pushed_by_call() const { return link_register == no_register ? word_size : 0; }
 };
 
 /// Bytes that would be a direct jump or call, if they are an instruction.

@@ -23,8 +23,7 @@ ValueTracker::ValueTracker(CodeReader& code, ValueRules& rules, const binary::Fu
                            uint64_t hook_site)
     : code_(code), rules_(rules), convention_(code.convention()), bounds_(function.range()),
       hook_site_(hook_site), next_(code.at(entry_of(function))), state_(code) {
-  const int64_t pushed_by_call = convention_.link_register == no_register ? convention_.word_size : 0;
-  first_addresses_[convention_.stack_pointer] = Cell{Cell::stack, -pushed_by_call};
+  first_addresses_[convention_.stack_pointer] = Cell{Cell::stack, -convention_.pushed_by_call()};
   for (int32_t byte = 0; byte < destination * convention_.word_size; byte++)
     if (bit(convention_.arguments, byte / convention_.word_size))
       origins_[{Cell::general, byte}] = {Place::general, byte};

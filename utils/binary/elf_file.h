@@ -17,6 +17,8 @@ enum class Machine : uint8_t { other, x86_64, arm, aarch64 };
 /// "x86_64", "arm" or "aarch64", as the folders under arch/ are named.
 std::string_view machine_name(Machine machine);
 
+constexpr uint32_t word_size_of(Machine machine) { return machine == Machine::arm ? 4 : 8; }
+
 enum class FileType : uint8_t { other, fixed_address, position_independent };
 
 /// From `begin` up to, and not including, `end`.

@@ -3,6 +3,7 @@
 
 #include "utils/base/error.h"
 #include "utils/base/file.h"
+#include "utils/base/text.h"
 #include "utils/binary/elf_tables.h"
 
 #include <unistd.h>
@@ -17,11 +18,9 @@ std::string folder_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, slash);
 }
 
-std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 std::string debuglink_of(const ElfFile& file) {
   const Section* link = file.section(".gnu_debuglink");
-  return link == nullptr ? "" : name_of(std::string(string_at(link->bytes, 0)));
+  return link == nullptr ? "" : std::string(file_name(string_at(link->bytes, 0)));
 }
 
 bool has_symbols(const ElfFile& file) { return file.has_symbol_table(); }
@@ -32,14 +31,14 @@ bool has_dwarf(const ElfFile& file) {
   });
 }
 
-bool is_named_after(const std::string& path, const std::string& module_name) {
-  return name_of(path) == module_name || name_of(path).starts_with(module_name + '.');
+bool is_named_after(const std::string& path, std::string_view module_name) {
+  return file_name(path) == module_name || file_name(path).starts_with(std::string(module_name) + '.');
 }
 
 class Finder {
 public:
   Finder(const ModuleIdentity& module, const SymbolSearch& search, bool (*is_useful)(const ElfFile&))
-      : module_(module), search_(search), is_useful_(is_useful), name_(name_of(module.path)) {}
+      : module_(module), search_(search), is_useful_(is_useful), name_(file_name(module.path)) {}
 
   SymbolFile run() {
     if (try_user_paths() || try_below(search_.sysroot) || (!search_.sysroot.empty() && try_below("")))
@@ -132,7 +131,7 @@ std::vector<std::string> refuse_strangers(const SymbolSearch& search,
     if (!is_regular_file(path)) continue;
     const auto file = ElfFile::try_open(path);
     const auto is_its_module = [&](const ModuleIdentity& module) {
-      return is_named_after(path, name_of(module.path)) ||
+      return is_named_after(path, file_name(module.path)) ||
              (!module.build_id.empty() && module.build_id == file->build_id());
     };
     if (!file)

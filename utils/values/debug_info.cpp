@@ -94,8 +94,7 @@ bool is_rust(const DwarfEntry& unit) { return unit.number(DW_AT_language) == DW_
 bool is_passed_in_memory_by_rust(const Type& type, binary::Machine machine) {
   std::set<uint32_t> offsets;
   for (const Member& leaf : leaves_of(type)) offsets.insert(leaf.offset);
-  return type.size > (machine == binary::Machine::arm ? 4 : 8) &&
-         (offsets.size() > 2 || type.kind == Type::array);
+  return type.size > word_size_of(machine) && (offsets.size() > 2 || type.kind == Type::array);
 }
 
 /// A function that keeps its plain name is nearly always `extern "C"`. Any other may be, if its types allow.

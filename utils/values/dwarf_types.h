@@ -17,7 +17,7 @@ public:
   const Type* type_of(const DwarfEntry& owner);
 
 private:
-  uint32_t word_size() const { return machine_ == binary::Machine::arm ? 4 : 8; }
+  uint32_t word_size() const { return word_size_of(machine_); }
   const Type& read(const DwarfEntry& entry);
   Type describe(const DwarfEntry& entry);
   Type scalar(Type::Kind kind, uint32_t size) const;

@@ -1,5 +1,7 @@
 #include "cmds/capture/plan/module.h"
 
+#include "utils/base/text.h"
+
 #include <algorithm>
 
 namespace tracer::capture {
@@ -16,7 +18,7 @@ Module::Module(binary::ElfFile file, std::string path)
     : file_(std::move(file)), path_(std::move(path)), backend_(file_),
       is_instrumented_(file_.is_instrumented()) {}
 
-std::string_view Module::file_name() const { return std::string_view(path_).substr(path_.rfind('/') + 1); }
+std::string_view Module::file_name() const { return tracer::file_name(path_); }
 
 std::span<const arch::HookSite> Module::sites_around(uint64_t address, abi::Hook hook) {
   const binary::AddressRange range{address & -stretch_size, (address & -stretch_size) + stretch_size};

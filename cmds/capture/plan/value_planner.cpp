@@ -101,7 +101,8 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
                       "build with -g, or describe them as in -A NAME@arg1/s"});
     return signature;
   }
-  if (auto known = values::library_signature(symbol, callee.module->file().is_64_bit() ? 8 : 4)) return known;
+  if (auto known = values::library_signature(symbol, word_size_of(callee.module->file().machine())))
+    return known;
   return callee.provider ? described(callee.provider, callee.provider->file().exported_function(symbol))
                          : std::nullopt;
 }

@@ -12,7 +12,7 @@ namespace tracer::capture {
 class Values {
 public:
   Values(ValuePlanner planner, binary::Machine machine)
-      : planner_(std::move(planner)), word_size_(machine == binary::Machine::arm ? 4 : 8) {}
+      : planner_(std::move(planner)), word_size_(word_size_of(machine)) {}
 
   // These two give `abi::Site::program`.
   uint32_t flag_for(const Module& module, const arch::HookSite& site);
