@@ -4,7 +4,8 @@
 #include "arch/host/entry_patch.h"
 #include "arch/host/function_check.h"
 #include "arch/host/function_list.h"
-#include "arch/host/special_imports.h"
+#include "arch/host/jump_targets.h"
+#include "arch/host/special_functions.h"
 #include "utils/abi/area.h"
 
 #include <algorithm>

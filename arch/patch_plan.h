@@ -59,8 +59,8 @@ public:
   PatchPlan(const PatchPlan&);
   ~PatchPlan();
 
-  /// Hooks the calls of the imports that `is_shown` accepts, except those in special_imports.cpp that must be
-  /// left alone. An import that looks at its caller is hooked either way, with `abi::hidden` if it is not
+  /// Hooks the calls of the imports that `is_shown` accepts, except those in special_functions.cpp that must
+  /// be left alone. An import that looks at its caller is hooked either way, with `abi::hidden` if it is not
   /// shown. Call this at most once.
   void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown);
 

@@ -1,7 +1,7 @@
 #include "arch/host/entry_patch.h"
 
 #include "arch/host/function_check.h"
-#include "arch/host/special_imports.h"
+#include "arch/host/special_functions.h"
 
 #include <algorithm>
 

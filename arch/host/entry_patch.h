@@ -19,8 +19,4 @@ struct EntryPatch {
 EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
                             uint64_t limit);
 
-/// Refuses the patches that other code could jump into. `functions` is what `list_functions` gave.
-void refuse_jump_targets(std::span<EntryPatch> patches, std::span<const binary::Function> functions,
-                         const binary::ElfFile& file, InstructionSet& isa, const Patcher& patcher);
-
 } // namespace tracer::arch

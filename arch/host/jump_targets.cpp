@@ -1,6 +1,7 @@
 // Finds the ways into patched bytes. The scans report everything that looks like one, anywhere in the file,
 // and only the few that matter are then checked by decoding.
-#include "arch/host/entry_patch.h"
+#include "arch/host/jump_targets.h"
+
 #include "arch/host/function_check.h"
 #include "arch/host/function_list.h"
 

@@ -9,7 +9,7 @@
 // The test is for branches that other paths come to with other addresses. The PLT's, through x17, need none.
 #include "arch/aarch64/host/encoding.h"
 #include "arch/aarch64/host/patcher.h"
-#include "arch/host/value_uses.h"
+#include "arch/host/register_uses.h"
 
 #include <set>
 
@@ -19,13 +19,13 @@ namespace {
 void add_calls_from(CodeReader code, uint64_t adrp, const ImportFilter& is_wanted,
                     std::vector<ImportUse>& out) {
   const Instruction& page = *code.at(adrp);
-  for (const ValueUse& reader : find_uses(code, page, page.operations[0].subject).readers) {
+  for (const RegisterUse& reader : find_uses(code, page, page.operations[0].subject).readers) {
     const Instruction& load = *reader.instruction;
     const auto word = peek<uint32_t>(code.file().bytes_at(load.address), 0);
     if ((word & 0xffc00000) != 0xf9400000) continue; // ldr x, [page, #offset]
     const binary::Import* import = code.file().import_at(*page.operand + 8 * uint64_t{bits(word, 21, 10)});
     if (import == nullptr || !is_wanted(*import)) continue;
-    for (const ValueUse& use : find_uses(code, load, load.operations.back().subject).readers)
+    for (const RegisterUse& use : find_uses(code, load, load.operations.back().subject).readers)
       if (use.is_call() && use.holder < lr) out.push_back({use.instruction->address, 4, import, use.holder});
   }
 }

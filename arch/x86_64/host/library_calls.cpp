@@ -6,7 +6,7 @@
 //   mov slot(%rip), %reg     lea thunk(%rip), %reg
 //
 // Each keeps its length, so return addresses and unwind tables stay right.
-#include "arch/host/value_uses.h"
+#include "arch/host/register_uses.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
 #include "arch/x86_64/host/patcher.h"
@@ -22,8 +22,9 @@ constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
 bool is_only_called(CodeReader code, uint64_t load, Register holder) {
   const Instruction* definition = code.at(load);
   if (definition == nullptr) return false;
-  const ValueUses uses = find_uses(code, *definition, holder);
-  return !uses.may_escape && !uses.readers.empty() && std::ranges::all_of(uses.readers, &ValueUse::is_call);
+  const RegisterUses uses = find_uses(code, *definition, holder);
+  return !uses.may_escape && !uses.readers.empty() &&
+         std::ranges::all_of(uses.readers, &RegisterUse::is_call);
 }
 
 } // namespace

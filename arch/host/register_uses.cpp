@@ -1,4 +1,4 @@
-#include "arch/host/value_uses.h"
+#include "arch/host/register_uses.h"
 
 #include <set>
 
@@ -11,7 +11,7 @@ class Search {
 public:
   explicit Search(CodeReader& code) : code_(code), convention_(code.convention()) {}
 
-  ValueUses run(uint64_t start, Register holder) {
+  RegisterUses run(uint64_t start, Register holder) {
     add(start, holder);
     while (!pending_.empty()) {
       const auto [address, next_holder] = pending_.back();
@@ -32,7 +32,7 @@ private:
     if (seen_.emplace(address, holder).second) pending_.emplace_back(address, holder);
   }
 
-  void visit(ValueUse use) {
+  void visit(RegisterUse use) {
     const Instruction& instruction = *use.instruction;
     if (bit(instruction.reads, use.holder)) uses_.readers.push_back(use);
     for (const Operation& copy : instruction.operations) {
@@ -48,7 +48,7 @@ private:
     if (instruction.falls_through()) add(instruction.end(), use.holder);
   }
 
-  void visit_call(ValueUse use) {
+  void visit_call(RegisterUse use) {
     const Instruction& call = *use.instruction;
     uses_.may_escape |= !use.is_call() && bit(convention_.arguments, use.holder);
     // A compiler may know that a direct callee leaves more registers alone than it has to.
@@ -61,12 +61,12 @@ private:
   const Convention& convention_;
   std::set<Point> seen_;
   std::vector<Point> pending_;
-  ValueUses uses_;
+  RegisterUses uses_;
 };
 
 } // namespace
 
-ValueUses find_uses(CodeReader& code, const Instruction& definition, Register holder) {
+RegisterUses find_uses(CodeReader& code, const Instruction& definition, Register holder) {
   return Search(code).run(definition.end(), holder);
 }
 

@@ -1,5 +1,5 @@
 // The one table of functions that can't be hooked like any other.
-#include "arch/host/special_imports.h"
+#include "arch/host/special_functions.h"
 
 namespace tracer::arch {
 namespace {

@@ -4,7 +4,7 @@
 
 namespace tracer::arch {
 
-struct ValueUse {
+struct RegisterUse {
   const Instruction* instruction = nullptr;
   Register holder = no_register;
 
@@ -13,14 +13,14 @@ struct ValueUse {
   }
 };
 
-struct ValueUses {
+struct RegisterUses {
   /// The instructions that read the value, or a copy of it in another register.
-  std::vector<ValueUse> readers;
+  std::vector<RegisterUse> readers;
   /// It may also be passed to a function, be returned, or be read in code that could not be followed.
   bool may_escape = false;
 };
 
 /// What becomes of the value that `definition` puts in `holder`.
-ValueUses find_uses(CodeReader& code, const Instruction& definition, Register holder);
+RegisterUses find_uses(CodeReader& code, const Instruction& definition, Register holder);
 
 } // namespace tracer::arch
