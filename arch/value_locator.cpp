@@ -65,6 +65,12 @@ Place rust_result_address(const values::Value& standard, const DescribedParamete
 
 } // namespace
 
+bool can_place(const values::Spec& spec, binary::Machine machine) {
+  const bool has_type = machine == binary::Machine::x86_64 || spec.type(4).kind != Type::x87_real;
+  return has_type &&
+         (spec.register_name.empty() || ValueRules::of(machine, false)->register_named(spec.register_name));
+}
+
 ValueLocator::ValueLocator(const binary::ElfFile& file)
     : file_(file), isa_(InstructionSet::of(file)),
       rules_(ValueRules::of(file.machine(), file.is_soft_float())) {}
@@ -72,12 +78,6 @@ ValueLocator::ValueLocator(const binary::ElfFile& file)
 ValueLocator::~ValueLocator() = default;
 
 uint32_t ValueLocator::word_size() const { return isa_->convention().word_size; }
-
-bool can_place(const values::Spec& spec, binary::Machine machine) {
-  const bool has_type = machine == binary::Machine::x86_64 || spec.type(4).kind != Type::x87_real;
-  return has_type &&
-         (spec.register_name.empty() || ValueRules::of(machine, false)->register_named(spec.register_name));
-}
 
 CallValues ValueLocator::place_by_convention(const Signature& signature) const {
   CallValues call = unplaced(signature);

@@ -120,7 +120,7 @@ bool share_a_byte(const values::Value& a, const values::Value& b) {
   });
 }
 
-/// Then one of the two was assigned the other, before DWARF first told of it.
+/// If two parameters share a byte, one was assigned the other before DWARF first told of it.
 void drop_look_alikes(std::vector<values::Value>& values) {
   const std::vector<values::Value> found = values;
   for (size_t i = 0; i < found.size(); i++)

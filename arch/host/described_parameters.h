@@ -10,7 +10,8 @@ struct DescribedParameters {
   std::set<Place> used;              ///< See `ValueTracker::used`.
 };
 
-/// The first byte of each that any path loads. For a function that calls no hook: one may move the stack.
+/// The first byte of each stack argument that any path loads. Only for a function that calls no hook, since
+/// a hook may move the stack.
 std::set<Place> loaded_stack_arguments(CodeReader& code, const binary::Function& function);
 
 /// Finds parameters without a calling convention. DWARF says where one is at some point, often only once the

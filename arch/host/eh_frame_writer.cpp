@@ -52,8 +52,8 @@ binary::AddressRange write_eh_frame(Assembler& area, const FrameLayout& layout) 
   area.put8({0});
   uint64_t described = code;
   for (const FrameNote& note : area.notes()) {
-    area.put8(
-        {DW_CFA_advance_loc1, note.address - described}); // No thunk has so long a stretch as to need more.
+    // No stretch of a thunk is too long for one byte.
+    area.put8({DW_CFA_advance_loc1, note.address - described});
     described = note.address;
     put_rules(area, note, layout);
   }

@@ -8,8 +8,8 @@ namespace tracer::arch {
 
 struct FrameLayout {
   Register stack_pointer = no_register;
-  Register link_register =
-      no_register;           ///< If there is one, it is the upper of two words that a thunk pushes.
+  /// If there is one, it is the upper of two words that a thunk pushes.
+  Register link_register = no_register;
   uint8_t return_column = 0; ///< Not that of the link register.
 };
 

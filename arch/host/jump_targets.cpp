@@ -118,8 +118,8 @@ private:
   const binary::ElfFile& file_;
   InstructionSet& isa_;
   uint64_t swept_ = 0;
-  size_t steps_left_ =
-      4 * file_.image().size(); ///< Keeps a file that is full of lookalikes from taking long.
+  /// Keeps a file that is full of lookalikes from taking long.
+  size_t steps_left_ = 4 * file_.image().size();
 };
 
 } // namespace

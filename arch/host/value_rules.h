@@ -1,5 +1,4 @@
-// What one machine's calling convention does with arguments and results, and what its instructions do to
-// them.
+// Where one machine's calling convention puts arguments and results, and how its instructions move them.
 #pragma once
 
 #include "arch/host/instruction_set.h"

@@ -8,7 +8,7 @@ namespace {
 bool names_a_fragment(std::string_view name) {
   const size_t at = name.rfind(".cold");
   if (at == std::string_view::npos) return false;
-  // Rust's legacy names spell `::` as two dots.
+  // Only a number may follow: Rust's legacy names spell `::cold_path` as `..cold_path`.
   return name.find_first_not_of(".0123456789", at + std::string_view(".cold").size()) ==
          std::string_view::npos;
 }

@@ -13,8 +13,7 @@ struct Dwarf_CFI_s;
 
 namespace tracer::binary {
 
-/// The dynamic section's tables. They are found through the program headers, as the dynamic linker finds
-/// them.
+/// The dynamic section's tables. Like the dynamic linker, we find them through the program headers.
 struct DynamicTables {
   struct Relocations {
     Elf_Data* data = nullptr;

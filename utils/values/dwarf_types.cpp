@@ -107,8 +107,8 @@ Type DwarfTypes::base_type(const DwarfEntry& entry) const {
   case DW_ATE_float: return scalar(real(size), size);
   case DW_ATE_complex_float: {
     const Type& half = scalar_type(real(size / 2), size / 2);
-    if (half.kind != Type::real || !std::has_single_bit(size / 2))
-      return {}; // Two x87 numbers are returned as no struct is.
+    // Two x87 numbers are returned as no struct is.
+    if (half.kind != Type::real || !std::has_single_bit(size / 2)) return {};
     return {.kind = Type::record,
             .size = size,
             .alignment = half.alignment,

@@ -81,7 +81,7 @@ inline const Type& unknown_type() { return scalar_type(Type::unknown, 0); }
 const Type& cxx_string_type(uint32_t word_size);
 const Type& cxx_string_reference_type(uint32_t word_size);
 
-/// The scalars and vectors that a value is made of, with offsets from its start. A union's overlap.
+/// The scalars and vectors that a value is made of, with offsets from its start. A union's may overlap.
 std::vector<Member> leaves_of(const Type& type);
 
 } // namespace tracer::values

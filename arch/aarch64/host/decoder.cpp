@@ -127,8 +127,8 @@ private:
   }
 
   bool removes_signature() const {
-    return (word_ & ~0x40U) == 0xd50323bf ||
-           (word_ & ~0x400U) == 0xdac113fe ||          // autiasp; autia lr, sp; key B
+    return (word_ & ~0x40U) == 0xd50323bf ||           // autiasp, autibsp
+           (word_ & ~0x400U) == 0xdac113fe ||          // autia or autib lr, sp
            word_ == 0xd50320ff || word_ == 0xdac143fe; // xpaclri; xpaci lr
   }
 

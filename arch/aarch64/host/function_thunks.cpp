@@ -24,8 +24,8 @@ bool put_pc_relative(Assembler& area, uint32_t word, uint64_t operand) {
 }
 
 /// A table of bytes or halfwords that count instructions from a label:
-///   cmp index, #last ... adrp and add table ... ldrb or ldrh entry, [table, index] ... adr base, label ...
-///   br
+///   cmp index, #last; adrp and add table; ldrb or ldrh entry, [table, index]; adr base, label; br
+/// Other instructions may come between these.
 void scan_table(const binary::ElfFile& file, Bytes code, uint64_t address, size_t jump,
                 const BranchVisitor& visit) {
   constexpr size_t lookback = 64;

@@ -34,8 +34,8 @@ bool move_arm(Assembler& area, uint64_t bias, const binary::ElfFile& file, const
     return true;
   }
   if (computes_address(instruction)) {
-    area.put32(
-        {0xe59f0000 | (word & 0xf000), 0xea000000, *instruction.operand + bias}); // ldr; b over the word
+    // ldr; b over the word
+    area.put32({0xe59f0000 | (word & 0xf000), 0xea000000, *instruction.operand + bias});
     return true;
   }
   const uint32_t offset_bits = (word & 0x0f3f0000) == 0x051f0000   ? 0xfff // ldr, ldrb

@@ -20,7 +20,10 @@ uint32_t copy_of_entry(const binary::ElfFile& file, uint64_t address, uint64_t p
   size_t count = 0; // of the entries that start at or before the address
   for (size_t end = table->bytes.size() / 8; count < end;) {
     const size_t middle = (count + end) / 2;
-    target_of(8 * middle) <= address ? count = middle + 1 : end = middle;
+    if (target_of(8 * middle) <= address)
+      count = middle + 1;
+    else
+      end = middle;
   }
   if (count == 0) return cannot_unwind;
   const auto word = peek<uint32_t>(table->bytes, 8 * count - 4);

@@ -158,8 +158,7 @@ private:
     const unsigned id = source_.id;
     if (source_.detail->x86.prefix[2] != 0) return false; // 16 bits at a time
     if (id == X86_INS_PUSH || id == X86_INS_PUSHFQ) {
-      // Memory is not read: gcc pushes a copy of the return address, for debuggers, when it realigns the
-      // stack.
+      // Memory is not read: when gcc realigns the stack, it pushes a copy of the return address.
       out_.append({Operation::store, is(0, X86_OP_REG) ? reg(0) : temporary, rsp, -8, 8});
       out_.append({Operation::add, rsp, rsp, -8});
     } else if (id == X86_INS_POP || id == X86_INS_POPFQ) {

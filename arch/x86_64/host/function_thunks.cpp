@@ -6,8 +6,7 @@
 //   ...                   ...           mov 8(%rdi), %rbx
 //                                       jmp back
 //
-// A moved call pushes its old return address and jumps, so the callee returns, and unwinds, into the
-// function.
+// A moved call pushes its old return address and jumps, so the callee returns and unwinds into the function.
 #include "arch/host/code_reader.h"
 #include "arch/host/eh_frame_writer.h"
 #include "arch/x86_64/host/encoding.h"
@@ -41,8 +40,8 @@ bool put_conditional_jump(Assembler& area, Bytes bytes, uint64_t target) {
 bool put_call(Assembler& area, uint64_t bias, const MovedInstruction& moved) {
   const Instruction& call = moved.instruction;
   if (std::ranges::count(call.operations, rsp, &Operation::base) > 0) return false;
-  put_relative(area, {0xff, 0x35},
-               area.here() + 6 + (call.target ? 5 : call.size)); // push the word behind the jump
+  // push the word behind the jump
+  put_relative(area, {0xff, 0x35}, area.here() + 6 + (call.target ? 5 : call.size));
   area.note_pushed(8);
   if (call.target) {
     put_relative(area, {0xe9}, *call.target + bias);
@@ -87,8 +86,8 @@ void Patcher::scan_jump_tables(const binary::ElfFile& file, const BranchVisitor&
   }
   for (auto user = users.begin(); user != users.end(); ++user) {
     const auto [table, lea] = *user;
-    visit(
-        {.target = table}); // It may be a label. A function may take its own address, so no source is named.
+    // It may be a label. A function may take its own address, so no source is named.
+    visit({.target = table});
     const Bytes entries =
         file.bytes_at(table, std::next(user) == users.end() ? UINT64_MAX : std::next(user)->first - table);
     const binary::AddressRange code = code_around(file, lea);

@@ -39,8 +39,8 @@ void Isa::scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit
 }
 
 uint32_t Isa::spill_depth(Bytes before, Register pushed) const {
-  constexpr std::string_view copy_and_frame =
-      "\x41\xff\x72\xf8\x55\x48\x89\xe5"; // push -8(%r10), and a frame.
+  // push -8(%r10); push %rbp; mov %rsp, %rbp
+  constexpr std::string_view copy_and_frame = "\x41\xff\x72\xf8\x55\x48\x89\xe5";
   std::string_view code = as_text(before);
   const size_t frame = code.find(copy_and_frame);
   if (pushed != r10 || frame == std::string_view::npos) return 0;

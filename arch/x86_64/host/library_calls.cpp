@@ -32,8 +32,7 @@ bool is_only_called(CodeReader code, uint64_t load, Register holder) {
 uint64_t Patcher::reach(uint64_t /*address*/) const { return (uint64_t{1} << 31) - 4096; }
 abi::Recipe Patcher::recipe() const { return {{0, rsp}, {8, rsp}, 0}; }
 
-/// Nothing is decoded to find them: bytes that aren't such an instruction don't lead to the very start of a
-/// slot.
+/// Nothing is decoded: bytes that aren't such an instruction don't lead to the very start of a slot.
 std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, InstructionSet& isa,
                                                  const ImportFilter& is_wanted) const {
   std::vector<ImportUse> uses;

@@ -24,8 +24,8 @@ public:
   bool is_traced() const { return is_instrumented_ || is_patched_; }
   void set_patched() { is_patched_ = true; }
 
-  /// The sites in the stretch of code around `address`, that one among them, unless it is one that could only
-  /// be found by running it: then that one alone.
+  /// The sites in the stretch of code around the site `address`. If reading the code misses that one, as it
+  /// may a call through a register, then that one alone.
   std::span<const arch::HookSite> sites_around(uint64_t address, abi::Hook hook);
   /// Null unless `sites_around` has returned it.
   const arch::HookSite* known_site(uint64_t address) const;

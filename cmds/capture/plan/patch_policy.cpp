@@ -41,7 +41,7 @@ const arch::PatchPlan* PatchPolicy::function_plan(Module& module) {
   return functions_.plan(module, is_program(module) && (*is_script_ || module.path() == program_));
 }
 
-/// Then its own hook reports the call.
+/// Such a function's own hook reports the call.
 bool PatchPolicy::leads_to_traced_function(const binary::Import& import, AddressSpace& space) {
   return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
     Module& module = *loaded.module;

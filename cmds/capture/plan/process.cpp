@@ -8,7 +8,7 @@
 namespace tracer::capture {
 namespace {
 
-/// For a hook that is called from code that we can't read.
+/// For a hook that is called from code that we can't read. Registers go by their DWARF numbers.
 abi::Recipe recipe_without_exit(binary::Machine machine) {
   const uint32_t stack_pointer = machine == binary::Machine::x86_64 ? 7
                                  : machine == binary::Machine::arm  ? 13
