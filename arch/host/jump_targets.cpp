@@ -1,6 +1,7 @@
 // Finds the ways into patched bytes. The scans report everything that looks like one, anywhere in the file,
 // and only the few that matter are then checked by decoding.
-#include "arch/host/entry_patch.h"
+#include "arch/host/jump_targets.h"
+
 #include "arch/host/function_check.h"
 #include "arch/host/function_list.h"
 
@@ -117,8 +118,8 @@ private:
   const binary::ElfFile& file_;
   InstructionSet& isa_;
   uint64_t swept_ = 0;
-  size_t steps_left_ =
-      4 * file_.image().size(); ///< Keeps a file that is full of lookalikes from taking long.
+  /// Keeps a file that is full of lookalikes from taking long.
+  size_t steps_left_ = 4 * file_.image().size();
 };
 
 } // namespace

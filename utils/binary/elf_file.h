@@ -17,6 +17,8 @@ enum class Machine : uint8_t { other, x86_64, arm, aarch64 };
 /// "x86_64", "arm" or "aarch64", as the folders under arch/ are named.
 std::string_view machine_name(Machine machine);
 
+constexpr uint32_t word_size_of(Machine machine) { return machine == Machine::arm ? 4 : 8; }
+
 enum class FileType : uint8_t { other, fixed_address, position_independent };
 
 /// From `begin` up to, and not including, `end`.
@@ -34,7 +36,6 @@ struct Segment {
   uint64_t file_offset = 0;
   uint64_t file_size = 0;
   bool executable = false;
-  bool writable = false;
 };
 
 struct Section {
@@ -48,9 +49,8 @@ struct Section {
 struct Import {
   std::string_view name;
   uint64_t slot = 0;
-  bool is_jump_slot = false; ///< Only the PLT uses it.
-  bool is_data = false;      ///< Known not to be a function.
-  bool is_weak = false;
+  bool is_jump_slot = false;       ///< Only the PLT uses it.
+  bool is_data = false;            ///< Known not to be a function.
   bool has_own_convention = false; ///< AArch64's variant procedure call standard.
 };
 
@@ -123,7 +123,6 @@ public:
   /// Sorted by slot.
   std::span<const Import> imports() const;
   const Import* import_at(uint64_t slot) const;
-  bool imports_symbol(std::string_view name) const;
   /// Whether its code calls `mcount` or another hook. Linking with -pg is not enough.
   bool is_instrumented() const;
   /// The function that other modules get under this name. Nothing for an IFUNC.

@@ -107,8 +107,8 @@ Type DwarfTypes::base_type(const DwarfEntry& entry) const {
   case DW_ATE_float: return scalar(real(size), size);
   case DW_ATE_complex_float: {
     const Type& half = scalar_type(real(size / 2), size / 2);
-    if (half.kind != Type::real || !std::has_single_bit(size / 2))
-      return {}; // Two x87 numbers are returned as no struct is.
+    // Two x87 numbers are returned as no struct is.
+    if (half.kind != Type::real || !std::has_single_bit(size / 2)) return {};
     return {.kind = Type::record,
             .size = size,
             .alignment = half.alignment,
@@ -223,6 +223,7 @@ Type DwarfTypes::record(const DwarfEntry& entry) {
   if (!is_understood && !type.is_passed_by_address) return {};
   const uint64_t stated_alignment = std::min(entry.number(DW_AT_alignment).value_or(1), max_size);
   type.alignment = std::max(type.alignment, static_cast<uint32_t>(stated_alignment));
+  type.is_rust_only = is_rust_only(entry.name(), type);
   if (count_parts(type) <= max_parts) type.string = counted_string_in(entry.name(), type);
   return type;
 }

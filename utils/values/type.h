@@ -62,6 +62,7 @@ struct Type {
   uint32_t alignment = 1;
   /// It has a C++ destructor or copy constructor to call, so functions get its address.
   bool is_passed_by_address = false;
+  bool is_rust_only = false;        ///< No `extern "C"` function would take it: a tuple or a slice, for one.
   std::vector<Member> members = {}; ///< None if it is larger than `max_value_size`.
   std::vector<Enumerator> enumerators = {};
   const Type* element = nullptr;
@@ -80,7 +81,7 @@ inline const Type& unknown_type() { return scalar_type(Type::unknown, 0); }
 const Type& cxx_string_type(uint32_t word_size);
 const Type& cxx_string_reference_type(uint32_t word_size);
 
-/// The scalars and vectors that a value is made of, with offsets from its start. A union's overlap.
+/// The scalars and vectors that a value is made of, with offsets from its start. A union's may overlap.
 std::vector<Member> leaves_of(const Type& type);
 
 } // namespace tracer::values

@@ -6,7 +6,7 @@
 //   mov slot(%rip), %reg     lea thunk(%rip), %reg
 //
 // Each keeps its length, so return addresses and unwind tables stay right.
-#include "arch/host/value_uses.h"
+#include "arch/host/register_uses.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
 #include "arch/x86_64/host/patcher.h"
@@ -22,8 +22,9 @@ constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
 bool is_only_called(CodeReader code, uint64_t load, Register holder) {
   const Instruction* definition = code.at(load);
   if (definition == nullptr) return false;
-  const ValueUses uses = find_uses(code, *definition, holder);
-  return !uses.may_escape && !uses.readers.empty() && std::ranges::all_of(uses.readers, &ValueUse::is_call);
+  const RegisterUses uses = find_uses(code, *definition, holder);
+  return !uses.may_escape && !uses.readers.empty() &&
+         std::ranges::all_of(uses.readers, &RegisterUse::is_call);
 }
 
 } // namespace
@@ -31,8 +32,7 @@ bool is_only_called(CodeReader code, uint64_t load, Register holder) {
 uint64_t Patcher::reach(uint64_t /*address*/) const { return (uint64_t{1} << 31) - 4096; }
 abi::Recipe Patcher::recipe() const { return {{0, rsp}, {8, rsp}, 0}; }
 
-/// Nothing is decoded to find them: bytes that aren't such an instruction don't lead to the very start of a
-/// slot.
+/// Nothing is decoded: bytes that aren't such an instruction don't lead to the very start of a slot.
 std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, InstructionSet& isa,
                                                  const ImportFilter& is_wanted) const {
   std::vector<ImportUse> uses;
