@@ -2,7 +2,7 @@
 
 #include "cmds/capture/remote/packing.h"
 #include "utils/base/error.h"
-#include "utils/base/output.h"
+#include "utils/base/file.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,22 +13,15 @@
 namespace tracer::capture {
 namespace {
 
-std::string read_to_end(int socket) {
-  std::string bytes;
-  uint8_t block[4096];
-  while (const size_t size = read_fully(socket, block, "the recorder's socket"))
-    bytes += as_text({block, size});
-  return bytes;
-}
-
 /// The recorder reports any failure.
 [[noreturn]] void become_program(int socket) {
   constexpr int recorder_failed_status = 125;
+  constexpr std::string_view name = "the recorder's socket";
   uint32_t size = 0;
-  if (read_fully(socket, {reinterpret_cast<uint8_t*>(&size), sizeof size}, "the recorder's socket") == 0)
+  if (read_fully(socket, {reinterpret_cast<uint8_t*>(&size), sizeof size}, name) == 0)
     _exit(recorder_failed_status);
   std::vector<uint8_t> message(size);
-  read_fully(socket, message, "the recorder's socket");
+  read_fully(socket, message, name);
   ByteReader in(message);
   Invocation invocation;
   invocation.path = remote::take<std::string>(in);
@@ -37,7 +30,7 @@ std::string read_to_end(int socket) {
 
   const int error = execute(invocation);
   send(socket, &error, sizeof error, MSG_NOSIGNAL);
-  read_to_end(socket);
+  read_to_end(socket, name);
   _exit(error == ENOENT ? not_found_status : cannot_run_status);
 }
 

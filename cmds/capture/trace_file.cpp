@@ -1,7 +1,6 @@
 #include "cmds/capture/trace_file.h"
 
 #include "utils/base/error.h"
-#include "utils/base/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -4,15 +4,36 @@
 #include "utils/base/error.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
+#include <ctime>
 #include <system_error>
 
 namespace tracer {
+namespace {
+
+int write_until_error(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) { // The traced program may have made a shared terminal non-blocking.
+      pollfd wanted{fd, POLLOUT, 0};
+      poll(&wanted, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+} // namespace
 
 void Fd::reset(int fd) {
   if (fd_ >= 0) close(fd_);
@@ -40,24 +61,35 @@ size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name) {
   return filled;
 }
 
-void write_all(int fd, Bytes bytes, std::string_view name) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(fd, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail("can't write {}: {}", name, errno_text(errno));
-    if (count > 0) bytes = bytes.subspan(static_cast<size_t>(count));
-  }
-}
-
-std::string read_file(const std::string& path) {
-  const Fd fd = open_file(path, O_RDONLY);
+std::string read_to_end(int fd, std::string_view name) {
   std::string contents;
   std::array<uint8_t, 16384> block{};
   while (true) {
-    const size_t count = read_fully(fd.get(), block, path);
+    const size_t count = read_fully(fd, block, name);
     contents += as_text({block.data(), count});
     if (count < block.size()) return contents;
   }
 }
+
+// SIGPIPE is blocked here rather than ignored for good, which the traced program would inherit.
+int write_fully(int fd, std::string_view bytes) {
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const int error = write_until_error(fd, bytes);
+  const timespec no_wait{};
+  if (error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return error;
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+  if (const int error = write_fully(fd, bytes)) fail("can't write {}: {}", name, errno_text(error));
+}
+
+std::string read_file(const std::string& path) { return read_to_end(open_file(path, O_RDONLY).get(), path); }
 
 std::optional<std::string> try_read_file(const std::string& path) {
   try {

@@ -1,4 +1,4 @@
-// Files and descriptors. Every failure is an `Error` that names the file and the cause.
+// Files and descriptors. Failures are thrown as an `Error` that names the file and the cause.
 #pragma once
 
 #include "utils/base/byte_reader.h"
@@ -39,12 +39,12 @@ Fd open_file(const std::string& path, int flags, unsigned mode = 0666);
 
 /// Reads until `buffer` is full or the input ends, and returns the count. `name` is for errors.
 size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name);
+std::string read_to_end(int fd, std::string_view name);
 
-/// Writes everything, through short writes and signals. `name` is for errors.
-void write_all(int fd, Bytes bytes, std::string_view name);
-inline void write_all(int fd, std::string_view text, std::string_view name) {
-  write_all(fd, as_bytes(text), name);
-}
+/// Writes all of `bytes` and returns 0, or returns the errno. Never raises SIGPIPE.
+int write_fully(int fd, std::string_view bytes);
+/// The same, but fails instead. `name` is for errors.
+void write_all(int fd, std::string_view bytes, std::string_view name);
 
 /// Reads to the end, so it also suits pipes and /proc.
 std::string read_file(const std::string& path);

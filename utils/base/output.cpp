@@ -2,46 +2,9 @@
 
 #include "utils/base/error.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <csignal>
-#include <ctime>
 
 namespace tracer {
-namespace {
-
-int write_until_error(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(static_cast<size_t>(written));
-    } else if (errno == EAGAIN) { // The traced program may have made a shared terminal non-blocking.
-      pollfd wanted{fd, POLLOUT, 0};
-      poll(&wanted, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
-
-} // namespace
-
-// SIGPIPE is blocked here rather than ignored for good, which the traced program would inherit.
-int write_fully(int fd, std::string_view bytes) {
-  sigset_t broken_pipe;
-  sigset_t before;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-  const int error = write_until_error(fd, bytes);
-  const timespec no_wait{};
-  if (error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &no_wait);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return error;
-}
 
 Output::Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
 
@@ -88,7 +51,7 @@ void Output::deliver(std::string_view bytes) {
   if (error == EPIPE) throw OutputClosed();
   const bool full = error == ENOSPC || error == EDQUOT;
   if (error)
-    fail("cannot write to {}: {}{}", name_, std::strerror(error),
+    fail("cannot write to {}: {}{}", name_, errno_text(error),
          full ? ". Free some space there, or write somewhere else" : "");
 }
 

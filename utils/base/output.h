@@ -1,5 +1,7 @@
 #pragma once
 
+#include "utils/base/file.h"
+
 #include <fmt/core.h>
 
 #include <cstddef>
@@ -16,9 +18,6 @@ class OutputClosed : public std::exception {
 public:
   const char* what() const noexcept override { return "the output was closed"; }
 };
-
-/// Writes all of `bytes` and returns 0, or returns the errno. Never raises SIGPIPE.
-int write_fully(int fd, std::string_view bytes);
 
 /// Buffered output. Writing throws `OutputClosed`, or an `Error` that names the file and the cause.
 class Output {

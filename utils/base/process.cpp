@@ -61,10 +61,7 @@ std::optional<std::string> output_of(const std::vector<std::string>& command) {
   if (error) fail_to_run(command.front(), error);
   writing.reset();
 
-  std::string output;
-  uint8_t block[4096];
-  while (const size_t size = read_fully(reading.get(), block, command.front()))
-    output.append(block, block + size);
+  std::string output = read_to_end(reading.get(), command.front());
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   if (status != 0) return std::nullopt;

@@ -1,6 +1,6 @@
 #include "utils/base/progress.h"
 
-#include "utils/base/output.h"
+#include "utils/base/file.h"
 #include "utils/base/terminal.h"
 
 #include <unistd.h>

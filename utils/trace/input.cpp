@@ -76,9 +76,9 @@ Fd spool(const Fd& stream, const std::string& path) {
   Fd copy = temporary_file();
   std::vector<uint8_t> buffer(64 << 10);
   for (bool first = true;; first = false) {
-    const Bytes got = Bytes(buffer).first(read_fully(stream.get(), buffer, path));
+    const std::string_view got = as_text(Bytes(buffer).first(read_fully(stream.get(), buffer, path)));
     write_all(copy.get(), got, "a temporary copy of the trace");
-    if (got.size() < buffer.size() || (first && !as_text(got).starts_with(format::magic))) return copy;
+    if (got.size() < buffer.size() || (first && !got.starts_with(format::magic))) return copy;
   }
 }
 

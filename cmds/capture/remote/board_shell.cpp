@@ -1,7 +1,7 @@
 #include "cmds/capture/remote/board_shell.h"
 
 #include "utils/base/error.h"
-#include "utils/base/output.h"
+#include "utils/base/file.h"
 #include "utils/base/process.h"
 #include "utils/base/progress.h"
 #include "utils/base/text.h"
