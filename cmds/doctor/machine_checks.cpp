@@ -1,7 +1,6 @@
 #include "cmds/doctor/machine_checks.h"
 
 #include "cmds/capture/launch/local_system.h"
-#include "utils/base/installation.h"
 #include "utils/base/text.h"
 
 namespace tracer::cmds::doctor {
@@ -45,7 +44,7 @@ void check_abilities(const capture::Abilities& abilities, Findings& findings) {
 void check_own_files(std::string_view topic, std::string_view name, Verdict without_own, Findings& findings) {
   std::vector<std::string> present;
   for (const Machine machine : all_machines) {
-    if (is_regular_file(fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name)))
+    if (is_regular_file(capture::own_file(machine, name)))
       present.emplace_back(machine_name(machine));
     else
       findings.add(

@@ -25,16 +25,9 @@ std::string shell_quoted(const std::string& word) {
   return quoted + "'";
 }
 
-std::vector<char*> argument_vector(const std::vector<std::string>& command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const auto& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  return arguments;
-}
-
 [[noreturn]] void fail_to_run(const std::string& program, int error) {
-  throw Error(fmt::format("cannot run {}: {}", program, errno_text(error)), error == ENOENT ? 127 : 126);
+  throw Error(fmt::format("cannot run {}: {}", program, errno_text(error)),
+              error == ENOENT ? not_found_status : cannot_run_status);
 }
 
 } // namespace
@@ -44,6 +37,14 @@ std::string shell_quoted(const std::vector<std::string>& words) {
   quoted.reserve(words.size());
   for (const auto& word : words) quoted.push_back(shell_quoted(word));
   return join(quoted, " ");
+}
+
+std::vector<char*> argument_vector(const std::vector<std::string>& words) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (const auto& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  return arguments;
 }
 
 std::optional<std::string> output_of(const std::vector<std::string>& command) {

@@ -26,14 +26,6 @@ void set_variable(std::vector<std::string>& environment, const std::string& assi
   environment.push_back(assignment);
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 } // namespace
 
 Invocation plan_invocation(const Program& program, const std::string& session_address) {
@@ -79,8 +71,8 @@ std::vector<std::string> settings_for_shell(const Invocation& invocation) {
 }
 
 int execute(const Invocation& invocation) {
-  execvpe(invocation.path.c_str(), pointers_to(invocation.arguments).data(),
-          pointers_to(invocation.environment).data());
+  execvpe(invocation.path.c_str(), argument_vector(invocation.arguments).data(),
+          argument_vector(invocation.environment).data());
   return errno;
 }
 

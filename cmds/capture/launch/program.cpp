@@ -105,13 +105,18 @@ std::string_view triple_of(Machine machine) {
                                        : "x86_64-linux-gnu";
 }
 
+std::string own_file(Machine machine, std::string_view name) {
+  return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
+}
+
 bool runs_natively(Machine machine) {
   return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
 }
 
 std::optional<std::string> find_emulator(Machine machine) {
   const std::string name = fmt::format("qemu-{}", machine_name(machine));
-  return find_in_path(name) ? find_in_path(name) : find_in_path(name + "-static");
+  if (auto path = find_in_path(name)) return path;
+  return find_in_path(name + "-static");
 }
 
 std::string compiler_package(Machine machine) {
@@ -131,7 +136,7 @@ Program examine_program(const ProgramOptions& options) {
          "instrumented program, pass --force",
          program.path);
 
-  program.runtime = fmt::format("{}/{}/libmcount.so", own_library_folder(), machine_name(program.machine));
+  program.runtime = own_file(program.machine, "libmcount.so");
   if (!is_regular_file(program.runtime))
     fail("{} is for {}, and the runtime for that, {}, is missing. Install the package {}, and build tracer "
          "again",

@@ -1,15 +1,13 @@
 // Finds the program that the user named, checks that it can be traced, and works out how to start it.
 #pragma once
 
+#include "utils/base/process.h"
 #include "utils/binary/elf_file.h"
 
 #include <string>
 #include <vector>
 
 namespace tracer::capture {
-
-inline constexpr int cannot_run_status = 126;
-inline constexpr int not_found_status = 127;
 
 /// The architecture that this recorder was built for.
 constexpr binary::Machine host_machine() {
@@ -26,6 +24,9 @@ constexpr binary::Machine host_machine() {
 std::string_view triple_of(binary::Machine machine);
 /// Debian's package with the compiler for this architecture.
 std::string compiler_package(binary::Machine machine);
+
+/// Where our runtime or relay for this architecture is, or should be.
+std::string own_file(binary::Machine machine, std::string_view name);
 
 bool runs_natively(binary::Machine machine);
 /// The path of qemu-user for this architecture.

@@ -10,8 +10,6 @@
 namespace tracer::capture {
 namespace {
 
-constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-
 uint32_t* doorbell_to_ring;
 int ignored_sender;
 std::atomic<uint32_t> pending;

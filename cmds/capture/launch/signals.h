@@ -8,6 +8,8 @@
 
 namespace tracer::capture {
 
+inline constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
 /// Tells whether a signal went to our whole process group, and so has reached the program already. Nothing in
 /// the signal says so, but another member of the group will have it too.
 class GroupWitness {

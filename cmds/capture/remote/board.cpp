@@ -1,7 +1,5 @@
 #include "cmds/capture/remote/board.h"
 
-#include "utils/base/installation.h"
-
 #include <filesystem>
 
 namespace tracer::capture::remote {
@@ -15,10 +13,6 @@ std::vector<Machine> machines_of(const std::string& processor) {
   if (processor == "aarch64") return {Machine::aarch64, Machine::arm};
   if (processor.starts_with("arm") && processor.ends_with('l')) return {Machine::arm};
   return {};
-}
-
-std::string own_file(Machine machine, std::string_view name) {
-  return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
 }
 
 std::string relay_for(const std::string& host, const std::string& processor) {

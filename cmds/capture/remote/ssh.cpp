@@ -1,5 +1,6 @@
 #include "cmds/capture/remote/ssh.h"
 
+#include "cmds/capture/launch/signals.h"
 #include "utils/base/error.h"
 
 #include <sys/prctl.h>
@@ -17,7 +18,7 @@ namespace {
 void shield_from_signals() {
   sigset_t blocked;
   sigemptyset(&blocked);
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+  for (const int number : relayed_signals) {
     sigaddset(&blocked, number);
     signal(number, SIG_IGN);
   }
