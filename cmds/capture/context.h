@@ -24,8 +24,8 @@ struct Context {
   Values& values;
   Steering* steering = nullptr;
   uint64_t start_time = 0;
-  bool misses_calls = false; ///< Some functions that have hooks may be running unseen.
-  bool program_has_ended = false;
+  uint64_t program_end = 0;     ///< Zero while its own process runs.
+  bool misses_calls = false;    ///< Some functions that have hooks may be running unseen.
   uint64_t undefined_calls = 0; ///< Calls whose edge was never described.
   uint64_t events_written = 0;  ///< The writer counts these as calls.
 };

@@ -44,8 +44,7 @@ void Agent::work() {
 }
 
 void Agent::program_has_ended() {
-  program_end_ = context_.system.now();
-  context_.program_has_ended = true;
+  context_.program_end = context_.system.now();
   next_death_check_ = 0;
 }
 
@@ -56,7 +55,8 @@ void Agent::finish() {
   if (context_.memory.has_guests()) recording_end_ = context_.system.now();
   census_.declare_all_dead();
   work();
-  context_.steering->finish(context_.steering->cutoff() < (recording_end_ ? recording_end_ : program_end_));
+  const uint64_t end = recording_end_ ? recording_end_ : context_.program_end;
+  context_.steering->finish(context_.steering->cutoff() < end);
   report_losses();
   context_.writer.flush();
 }
@@ -107,12 +107,13 @@ void Agent::route_switches(const std::vector<Thread*>& threads) {
 
 /// Open calls last until their process is known to have ended, or else until their thread's last event.
 void Agent::say_farewell(Thread& thread) {
-  const bool ended_with_program = program_end_ && thread.pid() == program_pid_;
+  const bool ended_with_program = context_.program_end && thread.pid() == program_pid_;
   if (ended_with_program && !thread.open_calls().empty()) {
     LastStack& stack = last_stacks_.emplace_back(LastStack{thread.tid(), thread.last_time(), {}});
     for (const Frame& frame : thread.open_calls()) stack.functions.push_back(frame.function);
   }
-  thread.end(std::min(ended_with_program ? program_end_ : recording_end_, context_.steering->cutoff()));
+  thread.end(
+      std::min(ended_with_program ? context_.program_end : recording_end_, context_.steering->cutoff()));
 }
 
 void Agent::offer_slots() {

@@ -43,8 +43,7 @@ private:
   Context& context_;
   Census census_;
   uint32_t program_pid_;
-  uint64_t program_end_ = 0;
-  uint64_t recording_end_ = 0;
+  uint64_t recording_end_ = 0; ///< Zero unless some process outlives the recording.
   uint64_t next_death_check_ = 0;
   uint64_t next_flush_ = 0;
   std::string why_no_slots_ = "the recorder's shared memory can't be attached, as after a change of user";

@@ -17,7 +17,7 @@ void FlightRecorder::end_thread(FlightRing& ring) {
   ended_.splice(ended_.end(), running_, place);
   ended_bytes_ += ring.bytes_held();
   // The threads of a process that has just crashed must all stay.
-  if (context_.program_has_ended) return;
+  if (context_.program_end) return;
   while (ended_.size() > most_ended_threads || ended_bytes_ > rings_for_ended_threads * ring_size_)
     drop_oldest_ended_ring();
 }
