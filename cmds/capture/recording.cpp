@@ -24,7 +24,7 @@ public:
     session.clock = clock_.kind();
     session.is_emulated = context_.is_emulated;
     session.wants_libraries = patches_.wants_libraries();
-    catalog_.search_symbols_in({options.symbol_paths, options.program.sysroot});
+    catalog_.search_symbols_in(options.symbol_search());
   }
 
   Outcome run() {
@@ -47,15 +47,7 @@ public:
     wait_for_descendants(signals);
     stop_recording();
     system_->finish();
-    if (const std::string summary = function_patches_.summary(); !summary.empty())
-      writer_.write(trace::Property{"patches", summary});
-    if (status && (options_.keeps_pid || options_.debugger.is_wanted))
-      writer_.finish({trace::SessionEnd::unknown_status, 0, system_->now()});
-    else if (status)
-      writer_.finish(
-          {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
-    else
-      writer_.flush();
+    write_end(status);
     return outcome(status.value_or(ExitStatus()));
   }
 
@@ -71,6 +63,19 @@ private:
                                  facts_.host_name, facts_.kernel, std::string(clock_.name()),
                                  facts_.wall_time, context_.start_time, std::string(version)});
     if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
+  }
+
+  /// With no status the program's machine was lost, and the trace stays one that was cut short.
+  void write_end(const std::optional<ExitStatus>& status) {
+    if (const std::string summary = function_patches_.summary(); !summary.empty())
+      writer_.write(trace::Property{"patches", summary});
+    if (!status)
+      writer_.flush();
+    else if (options_.keeps_pid || options_.debugger.is_wanted)
+      writer_.finish({trace::SessionEnd::unknown_status, 0, system_->now()});
+    else
+      writer_.finish(
+          {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
   }
 
   /// Ends the recording early if it can't go on, but keeps waiting.
@@ -123,31 +128,42 @@ private:
          program_.path, pids.empty() ? "" : fmt::format(" (pid {})", join(pids, ", ")));
   }
 
-  Outcome outcome(ExitStatus status) const {
-    Outcome result{status,
-                   writer_.calls_written() - context_.events_written,
-                   agent_->census().threads_seen(),
-                   agent_->census().processes_seen(),
-                   writer_.bytes_written(),
-                   omissions_.totals(),
-                   selection_.warnings(),
-                   {},
-                   system_->failure()};
-    result.patch_summary = function_patches_.summary();
-    for (const std::string& warning : function_patches_.warnings()) result.warnings.push_back(warning);
-    for (std::string& warning : catalog_.warnings()) result.warnings.push_back(std::move(warning));
-    std::vector<LastStack> stacks = agent_->last_stacks();
-    for (const std::string& warning : values_.warnings()) result.warnings.push_back(warning);
-    std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    for (const std::vector<std::string>& some :
+         {selection_.warnings(), function_patches_.warnings(), catalog_.warnings(), values_.warnings()})
+      all.insert(all.end(), some.begin(), some.end());
+    return all;
+  }
+
+  std::vector<Outcome::Stack> named_last_stacks() const {
     constexpr size_t most_names = 20;
-    if (const Culler* culler = context_.steering->culler()) result.culled_functions = culler->culled_count();
+    std::vector<LastStack> stacks = agent_->last_stacks();
+    std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
+    std::vector<Outcome::Stack> named;
+    named.reserve(stacks.size());
     for (const LastStack& stack : stacks) {
-      Outcome::Stack& named =
-          result.stacks.emplace_back(Outcome::Stack{stack.tid, {}, stack.functions.size()});
-      for (size_t i = stack.functions.size(); i > 0 && named.innermost_names.size() < most_names; i--)
-        named.innermost_names.push_back(catalog_.name_of(stack.functions[i - 1]));
+      std::vector<std::string> names;
+      for (size_t i = stack.functions.size(); i > 0 && names.size() < most_names; i--)
+        names.push_back(catalog_.name_of(stack.functions[i - 1]));
+      named.push_back({stack.tid, std::move(names), stack.functions.size()});
     }
-    return result;
+    return named;
+  }
+
+  Outcome outcome(ExitStatus status) {
+    const Culler* culler = steering_.culler();
+    return {.status = status,
+            .calls = writer_.calls_written() - context_.events_written,
+            .threads = agent_->census().threads_seen(),
+            .processes = agent_->census().processes_seen(),
+            .bytes = writer_.bytes_written(),
+            .left_out = omissions_.totals(),
+            .warnings = warnings(),
+            .stacks = named_last_stacks(),
+            .failure = system_->failure(),
+            .patch_summary = function_patches_.summary(),
+            .culled_functions = culler ? culler->culled_count() : 0};
   }
 
   const Program& program_;
@@ -162,10 +178,7 @@ private:
   Clock clock_{*system_, choose_clock()};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
-  Values values_{{options_.values,
-                  options_.filters.syntax,
-                  {options_.symbol_paths, options_.program.sysroot},
-                  omissions_},
+  Values values_{{options_.values, options_.filters.syntax, options_.symbol_search(), omissions_},
                  program_.machine};
   Catalog catalog_{*system_, writer_, omissions_, selection_};
   FunctionPatches function_patches_{options_.patches, options_.filters.syntax, omissions_};

@@ -22,6 +22,8 @@ struct RecordOptions {
   DebuggerOptions debugger;
   SteeringOptions steering;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
+
+  binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot}; }
 };
 
 struct Outcome {
@@ -40,8 +42,8 @@ struct Outcome {
   std::vector<std::string> warnings;
   /// Where the program was when it ended, the thread with the latest event first.
   std::vector<Stack> stacks;
-  std::string failure;            ///< Why the program's machine was lost before the end, if it was.
-  std::string patch_summary = {}; ///< Empty without -P.
+  std::string failure;       ///< Why the program's machine was lost before the end, if it was.
+  std::string patch_summary; ///< Empty without -P.
   uint64_t culled_functions = 0;
 };
 

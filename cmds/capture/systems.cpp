@@ -51,8 +51,7 @@ SystemMaker choose_system(const Program& program, const RecordOptions& options, 
   }
   std::shared_ptr<Debugger> debugger;
   if (options.debugger.is_wanted)
-    debugger = std::make_shared<Debugger>(
-        options.debugger, program, binary::SymbolSearch{options.symbol_paths, options.program.sysroot});
+    debugger = std::make_shared<Debugger>(options.debugger, program, options.symbol_search());
   if (program.remote) return [&program, debugger] { return remote::remote_system(program, debugger.get()); };
   if (debugger) return [debugger] { return std::make_unique<DebuggedSystem>(debugger); };
   return [] { return std::make_unique<LocalSystem>(); };
