@@ -4,17 +4,6 @@
 
 namespace tracer {
 
-std::string_view ByteReader::c_string() {
-  const size_t length = as_text(bytes_.subspan(offset_)).find('\0');
-  if (length == std::string_view::npos) fail_here("a string has no end");
-  return text(length + 1).substr(0, length);
-}
-
-void ByteReader::seek(uint64_t offset) {
-  if (offset > bytes_.size()) fail("{}: offset {} is past the end ({} bytes)", name_, offset, bytes_.size());
-  offset_ = static_cast<size_t>(offset);
-}
-
 uint64_t ByteReader::long_varint() {
   uint64_t value = 0;
   for (unsigned shift = 0;; shift += 7) {

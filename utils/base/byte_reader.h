@@ -60,11 +60,8 @@ public:
   }
 
   std::string_view text(uint64_t length) { return as_text(bytes(length)); }
-  /// Text up to a zero byte, which is consumed.
-  std::string_view c_string();
   Bytes rest() { return bytes(remaining()); }
   void skip(uint64_t count) { bytes(count); }
-  void seek(uint64_t offset);
 
   /// Throws "NAME: PROBLEM at offset N".
   [[noreturn]] void fail_here(std::string_view problem) const;

@@ -16,12 +16,6 @@ inline uint64_t checked_add(uint64_t a, uint64_t b, std::string_view what = "a s
   return sum;
 }
 
-inline uint64_t checked_multiply(uint64_t a, uint64_t b, std::string_view what = "a size") {
-  uint64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail("{} is too large ({} * {})", what, a, b);
-  return product;
-}
-
 /// Converts between integer types, and fails if the value would change.
 template <typename To, typename From>
 To checked_cast(From value, std::string_view what = "a number") {

@@ -67,7 +67,6 @@ struct Event {
   static Event exit(uint64_t time, Ending ending = Ending::returned) {
     return {time, 0, Kind::exit, static_cast<uint8_t>(ending)};
   }
-  bool is_value() const { return kind >= Kind::arguments; }
   Opening opening() const { return static_cast<Opening>(how); }
   Ending ending() const { return static_cast<Ending>(how); }
 };
@@ -80,7 +79,7 @@ public:
 
   /// The next few events, valid until the next call. Empty only at the end.
   virtual std::span<const Event> next() = 0;
-  /// The text of one of those events that `is_value()`.
+  /// The text of an `arguments` or `result` event among those.
   virtual std::string_view text(const Event&) const { return {}; }
 };
 

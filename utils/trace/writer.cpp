@@ -4,9 +4,7 @@ namespace tracer::trace {
 
 using Method = ColumnPacker::Method;
 
-Writer::Writer(Sink sink, Start start) : sink_(std::move(sink)) {
-  if (start == Start::new_trace) send(file_header());
-}
+Writer::Writer(Sink sink) : sink_(std::move(sink)) { send(file_header()); }
 
 ModuleId Writer::add_module(std::string path, std::string build_id) {
   write(Module{modules_, std::move(path), std::move(build_id)});

@@ -33,12 +33,7 @@ struct RawChunk {
 ///     writer.finish(SessionEnd{...});
 class Writer {
 public:
-  enum class Start : uint8_t {
-    new_trace,
-    continuation, ///< No file header: for adding records, such as names, between another writer's blocks.
-  };
-
-  explicit Writer(Sink sink, Start start = Start::new_trace);
+  explicit Writer(Sink sink);
 
   /// Queues any record of model.h. Queued records go out before the next chunk, or on flush().
   template <typename Record>
