@@ -1,5 +1,4 @@
-// What happens when a function is entered and left. arch/*/runtime/hooks.S saves the registers and calls
-// this.
+// What happens at a function's entry and exit. arch/*/runtime/hooks.S saves the registers and calls this.
 #include "libmcount/hooks.h"
 
 #include "libmcount/edges.h"

@@ -4,8 +4,7 @@
 
 namespace tracer::runtime {
 
-/// Once in a session, traces many calls of an empty function, so that the recorder can tell what a call
-/// costs.
+/// Once in a session, traces many calls of an empty function, to show the recorder what a call costs.
 void probe_if_wanted();
 
 } // namespace tracer::runtime

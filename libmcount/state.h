@@ -1,8 +1,7 @@
 // libmcount lives inside the traced program, which must not notice. Its rules:
 //
 // - Nothing that the program could replace or hold a lock in: no malloc, no stdio, no C++ library. System
-// calls
-//   are made directly. imports.txt lists the few exceptions.
+//   calls are made directly. imports.txt lists the few exceptions.
 // - No file descriptor, no floating-point or vector register, and errno stays as it was.
 // - A hook can run before any constructor, ours included. All state is valid while it is still zero.
 // - A signal handler can enter at any instruction, and may never come back. So the fast paths take effect by

@@ -8,8 +8,8 @@ namespace tracer::capture {
 
 struct KeptPid {
   uint32_t pid;
-  int socket; ///< Stays open until the recorder exits, which the program's process waits for if it can't
-              ///< exec.
+  /// Stays open until the recorder exits, which the program's process waits for if it can't exec.
+  int socket;
 };
 
 /// Returns in the recorder's new process.

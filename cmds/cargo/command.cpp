@@ -65,8 +65,8 @@ public:
     write_file(folder / "runs", "");
 
     set_variable("TRACER_CARGO_RUNS", folder / "runs");
-    set_variable("TRACER_CARGO_TRACE",
-                 std::filesystem::absolute(trace_path())); // Tests run in other folders.
+    // Absolute, since tests run in other folders.
+    set_variable("TRACER_CARGO_TRACE", std::filesystem::absolute(trace_path()));
     set_variable("TRACER_CARGO_RECORD",
                  shell_quoted({own_executable(), "record"}) + ' ' + shell_quoted(record_options_));
     use_our_wrapper();

@@ -140,7 +140,7 @@ void check_module(ElfFile& file, Verdict without_hooks, const binary::SymbolSear
   check_exits(file, sites, findings);
 }
 
-bool is_systems(const ElfFile& library, const std::string& sysroot) {
+bool is_system_library(const ElfFile& library, const std::string& sysroot) {
   std::string_view path = library.path();
   if (path.starts_with(sysroot)) path.remove_prefix(sysroot.size());
   return !library.is_instrumented() && (path.starts_with("/lib") || path.starts_with("/usr/lib"));
@@ -158,22 +158,22 @@ void check_modules(ElfFile program, const std::string& sysroot, const binary::Sy
   check_module(program, may_have_hooks ? Verdict::limited : Verdict::broken, search, findings);
 
   std::vector<binary::ModuleIdentity> modules{{program.path(), program.build_id()}};
-  std::vector<std::string> systems;
+  std::vector<std::string> system_libraries;
   for (const ElfFile& library : libraries.found) {
     modules.push_back({library.path(), library.build_id()});
-    if (is_systems(library, sysroot)) systems.emplace_back(file_name(library.path()));
+    if (is_system_library(library, sysroot)) system_libraries.emplace_back(file_name(library.path()));
   }
   for (std::string& refusal : refuse_strangers(search, modules))
     findings.add(Verdict::limited, "symbols", std::move(refusal));
-  if (!systems.empty())
+  if (!system_libraries.empty())
     findings.add(Verdict::ok, "libraries",
-                 "calls into these show, but not their insides: " + join(systems, ", "));
+                 "calls into these show, but not their insides: " + join(system_libraries, ", "));
   if (!libraries.missing.empty())
     findings.add(Verdict::limited, "libraries",
                  "not found here, so not examined: " + join(libraries.missing, ", "),
                  "set LD_LIBRARY_PATH, or name a copy of the board's root folder with --sysroot");
   for (ElfFile& library : libraries.found) {
-    if (is_systems(library, sysroot)) continue;
+    if (is_system_library(library, sysroot)) continue;
     findings.begin_section(library.path());
     check_module(library, Verdict::limited, search, findings);
   }

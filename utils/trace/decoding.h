@@ -1,5 +1,5 @@
+// Reads what encoding.h writes. Bytes that break the format throw an `Error`.
 #pragma once
-/// Reads what encoding.h writes. Bytes that break the format throw an `Error`.
 
 #include "utils/base/byte_reader.h"
 #include "utils/trace/format.h"

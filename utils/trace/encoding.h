@@ -1,5 +1,5 @@
+// Appends the format's primitive values, and whole blocks, to byte strings.
 #pragma once
-/// Appends the format's primitive values, and whole blocks, to byte strings.
 
 #include "utils/trace/format.h"
 

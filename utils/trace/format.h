@@ -1,11 +1,11 @@
+// The constants and field orders that writer and readers share; docs/trace-format.md describes them.
+//
+//     file   = file header, block...
+//     block  = block header, summary, body       (records, or a chunk of one thread's events)
+//
+// New record types, block types, attachment kinds and trailing fields need no new version, since
+// readers skip them. Raise `version` for any change that an older reader would misread.
 #pragma once
-/// The constants and field orders that writer and readers share; docs/trace-format.md describes them.
-///
-///     file   = file header, block...
-///     block  = block header, summary, body       (records, or a chunk of one thread's events)
-///
-/// New record types, block types, attachment kinds and trailing fields need no new version, since
-/// readers skip them. Raise `version` for any change that an older reader would misread.
 
 #include "utils/trace/model.h"
 
@@ -54,7 +54,7 @@ enum Attachment : uint32_t {
   result = 2,    ///< Right before the exit.
 };
 
-/// In the time column: the step is in the extras column.
+/// In the steps column: the step is in the extras column.
 inline constexpr uint8_t long_step = 255;
 
 /// What a reader can learn about a chunk without reading its body.

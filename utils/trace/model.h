@@ -1,6 +1,6 @@
+// What a trace says besides its events. docs/trace-format.md gives the bytes.
+// Times are nanoseconds on the session's clock unless a field says otherwise.
 #pragma once
-/// What a trace says besides its events. docs/trace-format.md gives the bytes.
-/// Times are nanoseconds on the session's clock unless a field says otherwise.
 
 #include <cstdint>
 #include <string>

@@ -1,5 +1,5 @@
+// What every reader sees of a trace, whatever format it is stored in.
 #pragma once
-/// What every reader sees of a trace, whatever format it is stored in.
 
 #include "utils/base/progress.h"
 #include "utils/trace/model.h"

@@ -66,8 +66,7 @@ void Census::serve() {
   for (const auto& [serial, slot] : newcomers) adopt_process(serial, slot);
 }
 
-/// Returns slots by serial number. Looks until nothing changes, so that it never finds a child but not its
-/// parent.
+/// Returns slots by serial number. Looks until nothing changes, so no child is found without its parent.
 std::map<uint32_t, uint32_t> Census::find_new_processes() const {
   const SharedMemory& memory = context_.memory;
   std::map<uint32_t, uint32_t> slots;

@@ -25,8 +25,7 @@ std::vector<std::string> settings_for_shell(const Invocation& invocation);
 
 /// Replaces this process, or returns the errno.
 int execute(const Invocation& invocation);
-/// Waits until the process at the other end has closed the socket by exec. Fails if it sends an errno
-/// instead.
+/// Waits until the process at the other end closes the socket by exec. Fails if it sends an errno instead.
 void await_exec(int socket, const std::string& path);
 
 struct ExitStatus {

@@ -41,14 +41,12 @@ std::string locate(const std::string& name) {
 void check_preloadable(const binary::ElfFile& file) {
   if (file.is_static())
     fail("{} is statically linked, so tracer's runtime can't be preloaded into it. Link it without -static "
-         "(for Rust, "
-         "with -C target-feature=-crt-static)",
+         "(for Rust, with -C target-feature=-crt-static)",
          file.path());
   struct stat status = {};
   if (stat(file.path().c_str(), &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
     fail("{} is setuid or setgid, so tracer's runtime can't be preloaded into it. Trace a copy without that "
-         "bit, as "
-         "the user it needs",
+         "bit, as the user it needs",
          file.path());
 }
 

@@ -26,8 +26,7 @@ private:
   int pid_ = -1;
 };
 
-/// Only one may exist at a time. Create it after forking the program, which must keep the dispositions it
-/// had.
+/// Only one may exist at a time. Create it after forking the program, which must keep its dispositions.
 class SignalRelay {
 public:
   /// Each signal, and the end of a child, rings the doorbell.

@@ -13,8 +13,7 @@ class LinkLost : public Error {
 
 class Board {
 public:
-  /// Copies over the relay, the runtimes, and `program` unless that is empty. Fails with the cause and the
-  /// cure.
+  /// Copies over the relay, the runtimes, and `program` if there is one. Fails with the cause and the cure.
   Board(RemoteOptions options, const std::string& program);
 
   const RemoteOptions& options() const { return options_; }

@@ -1,12 +1,11 @@
 // What the recorder on the desk and its relay on a board say to each other. Both are from the same build.
 //
-//    desk                                                            board
-//    recorder <-> Mirror <-> Link <== ssh's standard streams ==> Link <-> Original <-> SharedMemory <->
-//    program
+//    desk                                     board
+//    recorder <-> Mirror <-> Link <== ssh ==> Link <-> Original <-> SharedMemory <-> program
 //
 // The relay only does what must be done on the board. All that needs a symbol or a decision stays on the
-// desk, which works on a mirror of the shared memory. The desk has one question open at a time, most often
-// `update`.
+// desk, which works on a mirror of the shared memory. The link is ssh's standard input and output, and the
+// desk has one question open on it at a time, most often `update`.
 #pragma once
 
 #include "cmds/capture/abilities.h"

@@ -1,5 +1,4 @@
-// How `tracer on`, `off` and `snapshot` reach a recorder: datagrams on an abstract socket named after its
-// pid.
+// How `tracer on`, `off` and `snapshot` reach a recorder: datagrams to an abstract socket named by its pid.
 #pragma once
 
 #include "utils/abi/request.h"
@@ -14,8 +13,7 @@ public:
   /// If the name is taken, nothing ever arrives.
   ControlSocket();
 
-  /// Passes on each waiting request of our own user's, or root's. `carry_out` may fail, for the sender to
-  /// report.
+  /// Passes on each waiting request from our own user or root. If `carry_out` fails, the sender is told why.
   void serve(const std::function<void(abi::Request)>& carry_out) const;
 
 private:

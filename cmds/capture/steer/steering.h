@@ -1,5 +1,4 @@
-// Decides when a recording is on, what it keeps and when it ends: by its options, by triggers, and on
-// request.
+// Decides when a recording is on, what it keeps and when it ends: by options, by triggers and on request.
 #pragma once
 
 #include "cmds/capture/steer/cost_meter.h"

@@ -43,16 +43,14 @@ void Folder::read_info() {
   constexpr uint64_t relative_symbols = 1 << 5;
   const std::string info = text("info");
   if (info.size() < sizeof(InfoHeader) || !info.starts_with("Ftrace!"))
-    fail(
-        "{} is a folder, but has no valid `info` file as uftrace's do; name a trace's file or a uftrace.data "
-        "folder with -d",
-        path_);
+    fail("{} is a folder, but has no valid `info` file as uftrace's do; name a trace's file or a "
+         "uftrace.data folder with -d",
+         path_);
   const auto header = ByteReader(as_bytes(info)).read<InfoHeader>();
   if (header.byte_order != 1) fail("{} is from a big-endian machine; read it with uftrace", path_);
   if (header.version != known_version || !(header.features & relative_symbols))
     fail("{} is in a variant of uftrace's format (version {}) that tracer can't read; read it with the "
-         "uftrace "
-         "that wrote it",
+         "uftrace that wrote it",
          path_, header.version);
   word_size_ = header.word_class == 1 ? 4 : 8;
   facts_ = info.substr(sizeof header);

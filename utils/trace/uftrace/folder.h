@@ -34,8 +34,7 @@ public:
 
   /// The size of a pointer in the traced program.
   size_t word_size() const { return word_size_; }
-  /// From the line of `info` that starts with `key`, such as "exename:" or "osinfo:kernel=". Empty if none
-  /// does.
+  /// The rest of the line of `info` that starts with `key`, such as "exename:". Empty if there is none.
   std::string_view fact(std::string_view key) const;
 
 private:

@@ -50,8 +50,7 @@ ModuleId FunctionTable::module_id(const SymbolTable* module) {
   return entry->second = writer_.add_module(module->path(), module->build_id());
 }
 
-/// The folder doesn't say which programs are position-independent. Those that aren't lie where linkers put
-/// them.
+/// The folder doesn't say which programs are position-independent. The others lie where linkers put them.
 uint64_t FunctionTable::link_address(const Mapping* mapping) const {
   constexpr uint64_t arm_start = 0x10000;
   constexpr uint64_t i386_start = 0x8048000;
