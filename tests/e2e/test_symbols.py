@@ -1,23 +1,28 @@
-"""Stripped programs, named from a copy of their symbols at `record` or in any reader."""
+"""A stripped program gets its names, and on ARM its exits, from a copy that has the symbols."""
 import re
 
 import pytest
 
 from harness import process
-from harness.targets import ARMV7, X86_64
+from harness.targets import ARMV7, THUMB, X86_64
 
 SHAPE = "main(f(g))"
+QUIET = ("--no-libcall", "--no-event")
 
 
 def sh(tracer, script):
     return process.run(["sh", "-ec", script], tracer.folder).check().out
 
 
-def strip(tracer, how="cc -g -pg", target=X86_64):
-    """Leaves ./dummy stripped, and returns its build id. The unstripped copy is full/dummy."""
-    tracer.build("core/dummy.c", how, target)
-    sh(tracer, f"mkdir full; cp dummy full; {target.tool('strip')} dummy")
-    return re.search(r"Build ID: (\w+)", sh(tracer, "readelf -n dummy"))[1]
+def strip(tracer, how="cc -g -pg", target=X86_64, name="dummy"):
+    """Leaves ./NAME stripped, and returns its build id. The unstripped copy is full/NAME."""
+    tracer.build(f"core/{name}.c", how, target)
+    sh(tracer, f"mkdir full; cp {name} full; {target.tool('strip')} {name}")
+    return re.search(r"Build ID: (\w+)", sh(tracer, f"readelf -n {name}"))[1]
+
+
+def all_have_returned(calls):
+    return calls and all(call.duration_ns is not None and not call.ending for call in calls)
 
 
 # Where to put the symbols, and the options that then lead to them.
@@ -28,6 +33,8 @@ PLACES = {
                    ["--with-syms", "full"]),
     "debuglink": ("mkdir .debug; objcopy --only-keep-debug full/dummy .debug/linked;"
                   "objcopy --add-gnu-debuglink .debug/linked dummy", []),
+    "debuglink beside it": ("objcopy --only-keep-debug full/dummy linked;"
+                            "objcopy --add-gnu-debuglink linked dummy", []),
     "build-id folder": ("mkdir -p ids/.build-id/{head}; mv full/dummy ids/.build-id/{head}/{tail}.debug",
                         ["--with-syms", "ids"]),
     "sysroot": ("mkdir -p root/$PWD; mv full/dummy root/$PWD", ["--sysroot", "root"]),
@@ -48,7 +55,7 @@ def test_symbols_are_found_when_reading_and_when_recording(tracer, place):
     assert "dummy.c:" in tracer.output("replay", "--srcline", *options)
 
     assert "warning" not in tracer.record("--no-libcall", *options, "./dummy").err
-    sh(tracer, "rm dummy")
+    sh(tracer, "find . -type f ! -name tracer.data -delete")
     assert tracer.replay().only("main").shape() == SHAPE
 
 
@@ -61,15 +68,22 @@ def test_every_reader_takes_late_names(tracer):
         assert "main" in shown and "<dummy+0x" not in shown, command
 
 
-@pytest.mark.parametrize("name", ["dummy", "other-name"])
-def test_copy_of_another_build_is_refused_by_name(tracer, name):
+def test_patterns_match_the_names_in_a_copy(tracer, target):
+    strip(tracer, "cc -O2", target, "prologues")
+    tracer.record("-P", "recurse", "--with-syms", "full", *QUIET, "./prologues")
+    assert tracer.call_counts() == {"recurse": 18}
+
+
+@pytest.mark.parametrize("name, verdict", [("dummy", "is"), ("dummy.debug", "is"),
+                                           ("other-name", "is not used: it is")])
+def test_copy_of_another_build_is_refused_by_name(tracer, name, verdict):
     tracer.build("core/dummy.c", "cc -g -O1 -pg")
     sh(tracer, f"mkdir old; mv dummy old/{name}")
     strip(tracer)
-    for command in (["record", "--with-syms", f"old/{name}", "./dummy"],
-                    ["replay", "--with-syms", f"old/{name}"]):
-        assert re.search(f"old/{name} is .*from another build", tracer.run(*command).check().err)
-    assert not tracer.replay("--with-syms", f"old/{name}").find("main")
+    options = ["--with-syms", f"old/{name}"]
+    for command in (["record", *options, "./dummy"], ["replay", *options], ["report", *options]):
+        assert f"old/{name} {verdict} from another build" in tracer.run(*command).check().err
+    assert not tracer.replay(*options).find("main") and "main" not in tracer.call_counts(*options)
 
 
 def test_missing_places_are_errors(tracer):
@@ -82,18 +96,22 @@ def test_missing_places_are_errors(tracer):
             assert result.status == status and f"{option} nowhere: No such file" in result.err
 
 
-@pytest.mark.release_only
-def test_stripped_clang_code_has_its_exits_with_no_help(tracer, target):
-    strip(tracer, "clang -O2 -pg", target)
-    tracer.record("--no-libcall", "./dummy")
-    calls = tracer.replay("--with-syms", "full").calls()
-    assert {call.name for call in calls} == {"main", "f", "g"}
-    assert all(call.duration_ns is not None and not call.ending for call in calls)
+@pytest.mark.parametrize("how, options", [("clang -O2 -pg", []), ("cc -O2 -funwind-tables", ["-P", "."])])
+def test_calls_have_their_exits_with_no_help_and_are_named_later(tracer, target, how, options):
+    strip(tracer, how, target, "prologues")
+    assert tracer.record(*options, *QUIET, "./prologues").out == "0 wrong\n"
+    assert "recurse" not in tracer.call_counts()
+    assert all_have_returned(tracer.replay().calls())
+    counts = tracer.call_counts("--with-syms", "full/prologues")
+    assert counts["recurse"] == 18 and not any(name.startswith("<") for name in counts)
+    assert counts["main"] == 1 or "-P" in options  # On ARM, -P misses it without symbols.
 
 
-@pytest.mark.release_only
-def test_stripped_gcc_code_for_arm_needs_its_copy_at_record(tracer):
-    strip(tracer, "cc -O2 -pg", ARMV7)
-    assert re.search("left out functions' exits.*--with-syms", tracer.record("./dummy").err)
-    assert "exits" not in tracer.record("--with-syms", "full", "./dummy").err
-    assert tracer.replay().only("f").duration_ns
+@pytest.mark.parametrize("arm", [pytest.param(ARMV7, marks=pytest.mark.release_only), THUMB], ids=str)
+def test_gcc_code_for_arm_needs_its_copy_at_record(tracer, arm):
+    strip(tracer, "cc -O2 -pg", arm, "prologues")
+    summary = tracer.record("./prologues").err
+    assert re.search("left out functions' exits.*its start is unknown.*--with-syms", summary)
+    assert "exits" not in tracer.record("--with-syms", "full", *QUIET, "./prologues").err
+    assert all_have_returned(tracer.replay().calls())
+    assert tracer.replay().only("main").duration_ns
