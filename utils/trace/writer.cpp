@@ -34,7 +34,7 @@ void Writer::write_chunk(const RawChunk& chunk) {
   packer_.put_column(body_, chunk.operations, Method::calls);
   packer_.put_column(body_, chunk.steps, Method::entropy);
   const Method for_extras = chunk.summary.attachments > 0 ? Method::text : Method::entropy;
-  packer_.put_column(body_, chunk.extras, hurried_ ? Method::store : for_extras);
+  packer_.put_column(body_, chunk.extras, for_extras);
   std::string summary;
   put_fields(summary, chunk.summary);
   send_block(format::BlockType::chunk, summary);

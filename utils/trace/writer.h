@@ -49,9 +49,6 @@ public:
   /// Adds a named pseudo function, such as `schedule_event`.
   FunctionId add_event(std::string name);
 
-  /// While hurried, attachments and long steps are not compressed. For a temporary trace.
-  void set_hurried(bool hurried) { hurried_ = hurried; }
-
   void write_chunk(const RawChunk& chunk);
   /// Sends the queued records. Events wait in their ChunkEncoder until that is flushed.
   void flush();
@@ -78,7 +75,6 @@ private:
   ThreadId threads_ = 0;
   uint64_t bytes_written_ = 0;
   uint64_t calls_written_ = 0;
-  bool hurried_ = false;
 };
 
 } // namespace tracer::trace

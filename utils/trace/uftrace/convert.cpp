@@ -84,7 +84,6 @@ Conversion convert(const std::string& path) {
   const auto fill = [&](int fd) {
     Writer writer(
         [fd](std::string_view bytes) { write_all(fd, bytes, "a temporary file in $TMPDIR or /tmp"); });
-    writer.set_hurried(true);
     problems = write_trace(folder, writer);
   };
   auto trace = temporary_input(fill, path);
