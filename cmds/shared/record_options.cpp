@@ -69,7 +69,7 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
   check_patterns(record.filters);
   check_steering_options(record);
   cli::check_usage([&] { check_patch_options(record.patches, record.filters.syntax); });
-  binary::check_search({record.symbol_paths, record.program.sysroot});
+  binary::check_search(record.symbol_search());
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
     fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");
   check_remote_options(record.program.remote);

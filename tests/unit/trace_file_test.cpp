@@ -58,7 +58,6 @@ struct RandomTrace {
       }
       if (is_rare) encoder.attach(77, time, "from a later release");
       if (random() % events_per_flush == 0) encoder.flush();
-      trace.writer().set_hurried(random() % 2 == 0);
     }
     encoder.flush();
     bytes = trace.finish();

@@ -72,14 +72,26 @@ std::vector<const Metric*> metrics_for(Grouping grouping) {
 }
 
 void sort_rows(std::vector<Row>& rows, const SortKeys& keys) {
-  std::ranges::sort(rows, [&](const Row& a, const Row& b) {
+  const auto comes_before = [&](const Row& a, const Row& b) {
     for (const Metric* key : keys) {
       if (!key && a.name != b.name) break;
       if (!key || key->value(a) == key->value(b)) continue;
       return (key->value(a) > key->value(b)) != (key->unit == id);
     }
     return std::tie(a.name, a.source_line, a.tid) < std::tie(b.name, b.source_line, b.tid);
+  };
+  // Rows are large, and the first key nearly always decides.
+  const Metric* first = keys.empty() || !keys.front() || keys.front()->unit == id ? nullptr : keys.front();
+  std::vector<std::pair<Value, Row*>> order;
+  order.reserve(rows.size());
+  for (Row& row : rows) order.emplace_back(first ? first->value(row) : Value(), &row);
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first : comes_before(*a.second, *b.second);
   });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [value, row] : order) sorted.push_back(std::move(*row));
+  rows = std::move(sorted);
 }
 
 } // namespace tracer::analysis

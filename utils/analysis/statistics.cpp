@@ -30,6 +30,10 @@ Gatherer::Gatherer(const TraceView& view, Grouping grouping, bool with_percentil
     : by_thread_(grouping == Grouping::thread), with_percentiles_(with_percentiles),
       cost_(view.options().compensate ? std::nullopt : view.catalog().call_cost) {
   std::unordered_map<std::string, uint32_t> indexes;
+  if (grouping == Grouping::function) {
+    indexes.reserve(view.functions().size());
+    tallies_.reserve(view.functions().size());
+  }
   for (trace::FunctionId id = 0; id < view.functions().size(); ++id) {
     slots_.push_back({0, view.functions().is_off_cpu(id)});
     if (by_thread_) continue;

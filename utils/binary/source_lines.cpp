@@ -103,11 +103,6 @@ SourceLines::SourceLines(SourceLines&&) noexcept = default;
 SourceLines& SourceLines::operator=(SourceLines&&) noexcept = default;
 SourceLines::~SourceLines() = default;
 
-bool SourceLines::has_debug_info() const {
-  Dwarf_CU* unit = nullptr;
-  return dwarf_get_units(session_->dwarf.get(), nullptr, &unit, nullptr, nullptr, nullptr, nullptr) == 0;
-}
-
 std::vector<SourceLine> SourceLines::find(std::span<const uint64_t> addresses) {
   return Query(addresses, session_->paths).run(session_->dwarf.get());
 }

@@ -23,7 +23,6 @@ public:
   SourceLines& operator=(SourceLines&&) noexcept;
   ~SourceLines();
 
-  bool has_debug_info() const;
 
   /// For each link-time address, in any order, the declaration of the function around it. Ask for all at
   /// once: each call reads the compilation units concerned again.

@@ -37,12 +37,6 @@ public:
 
   void append(PlainRun run);
 
-  /// A call whose exit can't be recorded.
-  void call_without_exit(FunctionId function, uint64_t time) {
-    enter(function, time);
-    leave(time, Ending::unknown);
-  }
-
   /// Adds a record at this point of the thread, cut to `format::max_attachment_size`.
   void attach(uint32_t kind, uint64_t time, std::string_view bytes);
 

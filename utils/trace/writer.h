@@ -33,12 +33,7 @@ struct RawChunk {
 ///     writer.finish(SessionEnd{...});
 class Writer {
 public:
-  enum class Start : uint8_t {
-    new_trace,
-    continuation, ///< No file header: for adding records, such as names, between another writer's blocks.
-  };
-
-  explicit Writer(Sink sink, Start start = Start::new_trace);
+  explicit Writer(Sink sink);
 
   /// Queues any record of model.h. Queued records go out before the next chunk, or on flush().
   template <typename Record>
@@ -53,9 +48,6 @@ public:
   ThreadId add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name);
   /// Adds a named pseudo function, such as `schedule_event`.
   FunctionId add_event(std::string name);
-
-  /// While hurried, attachments and long steps are not compressed. For a temporary trace.
-  void set_hurried(bool hurried) { hurried_ = hurried; }
 
   void write_chunk(const RawChunk& chunk);
   /// Sends the queued records. Events wait in their ChunkEncoder until that is flushed.
@@ -83,7 +75,6 @@ private:
   ThreadId threads_ = 0;
   uint64_t bytes_written_ = 0;
   uint64_t calls_written_ = 0;
-  bool hurried_ = false;
 };
 
 } // namespace tracer::trace

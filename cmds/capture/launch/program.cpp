@@ -41,14 +41,12 @@ std::string locate(const std::string& name) {
 void check_preloadable(const binary::ElfFile& file) {
   if (file.is_static())
     fail("{} is statically linked, so tracer's runtime can't be preloaded into it. Link it without -static "
-         "(for Rust, "
-         "with -C target-feature=-crt-static)",
+         "(for Rust, with -C target-feature=-crt-static)",
          file.path());
   struct stat status = {};
   if (stat(file.path().c_str(), &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
     fail("{} is setuid or setgid, so tracer's runtime can't be preloaded into it. Trace a copy without that "
-         "bit, as "
-         "the user it needs",
+         "bit, as the user it needs",
          file.path());
 }
 
@@ -105,13 +103,18 @@ std::string_view triple_of(Machine machine) {
                                        : "x86_64-linux-gnu";
 }
 
+std::string own_file(Machine machine, std::string_view name) {
+  return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
+}
+
 bool runs_natively(Machine machine) {
   return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
 }
 
 std::optional<std::string> find_emulator(Machine machine) {
   const std::string name = fmt::format("qemu-{}", machine_name(machine));
-  return find_in_path(name) ? find_in_path(name) : find_in_path(name + "-static");
+  if (auto path = find_in_path(name)) return path;
+  return find_in_path(name + "-static");
 }
 
 std::string compiler_package(Machine machine) {
@@ -131,7 +134,7 @@ Program examine_program(const ProgramOptions& options) {
          "instrumented program, pass --force",
          program.path);
 
-  program.runtime = fmt::format("{}/{}/libmcount.so", own_library_folder(), machine_name(program.machine));
+  program.runtime = own_file(program.machine, "libmcount.so");
   if (!is_regular_file(program.runtime))
     fail("{} is for {}, and the runtime for that, {}, is missing. Install the package {}, and build tracer "
          "again",

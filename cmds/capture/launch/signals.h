@@ -8,6 +8,8 @@
 
 namespace tracer::capture {
 
+inline constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
 /// Tells whether a signal went to our whole process group, and so has reached the program already. Nothing in
 /// the signal says so, but another member of the group will have it too.
 class GroupWitness {
@@ -24,8 +26,7 @@ private:
   int pid_ = -1;
 };
 
-/// Only one may exist at a time. Create it after forking the program, which must keep the dispositions it
-/// had.
+/// Only one may exist at a time. Create it after forking the program, which must keep its dispositions.
 class SignalRelay {
 public:
   /// Each signal, and the end of a child, rings the doorbell.
