@@ -21,7 +21,7 @@ public:
       tally.reopenings += !call.is_new();
   }
 
-  void leave(const Call& call) {
+  [[gnu::always_inline]] void leave(const Call& call) {
     Tally& tally = tally_of(call);
     Row& row = tally.row;
     const uint64_t duration = call.duration();
@@ -44,6 +44,10 @@ public:
     ++row.timed_calls;
     add(row.total, duration);
     add(row.self, self_time);
+    if (with_percentiles_) [[unlikely]] {
+      row.total.histogram.add(duration);
+      row.self.histogram.add(self_time);
+    }
   }
 
   std::vector<Row> take_rows();
@@ -69,16 +73,17 @@ private:
   };
 
   Tally& tally_of(const Call& call) {
-    return tallies_[by_thread_ ? call.thread : slots_[call.function].tally];
+    if (by_thread_) [[unlikely]]
+      return tallies_[call.thread];
+    return tallies_[slots_[call.function].tally];
   }
 
-  void add(Distribution& distribution, uint64_t time) const {
+  static void add(Distribution& distribution, uint64_t time) {
     distribution.sum += time;
     if (time < distribution.min) [[unlikely]]
       distribution.min = time;
     if (time > distribution.max) [[unlikely]]
       distribution.max = time;
-    if (with_percentiles_) distribution.histogram.add(time);
   }
 
   bool by_thread_;
