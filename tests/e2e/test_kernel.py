@@ -24,8 +24,9 @@ def test_case(kernel, case, boot, tmp_path):
     cases.check(case, GuestTracer(tmp_path, guest=boot(kernel), triple=case.target.triple))
 
 
+@pytest.mark.parametrize("patch", [False, True], ids=["instrumented", "patched"])
 @pytest.mark.parametrize("seed", range(1, 21))
 @pytest.mark.parametrize("kernel, target", BOARDS, ids=str)
-def test_random_program(kernel, target, seed, boot, tmp_path):
+def test_random_program(kernel, target, seed, patch, boot, tmp_path):
     tracer = GuestTracer(tmp_path, guest=boot(kernel), triple=target.triple)
-    Trial(seed, Settings(targets=[target])).check(tracer)
+    Trial(seed, Settings(targets=[target], patch=patch)).check(tracer)

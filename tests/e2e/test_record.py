@@ -9,6 +9,11 @@ from harness.live import recording
 from harness.targets import ARMV7, X86_64
 
 
+def test_live_shows_a_triggers_backtrace(tracer):
+    shown = tracer.run("-T", "g@backtrace", tracer.build("core/dummy.c")).check().out
+    assert re.search(r"backtrace .* main.*\n.*backtrace .* f\b", shown), shown
+
+
 def test_dummy_shows_puts_under_g(tracer, target):
     program = tracer.build("core/dummy.c", target=target)
     result = tracer.run("--no-sched", program).check()

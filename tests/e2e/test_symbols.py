@@ -59,6 +59,13 @@ def test_symbols_are_found_when_reading_and_when_recording(tracer, place):
     assert tracer.replay().only("main").shape() == SHAPE
 
 
+def test_sizes_come_with_late_names(tracer):
+    strip(tracer)
+    tracer.record(*QUIET, "./dummy")
+    size = int(re.search(r"(\w+) T main", sh(tracer, "nm -S full/dummy"))[1], 16)
+    assert re.search(rf" {size} +main\n", tracer.output("report", "-f", "size", "--with-syms", "full"))
+
+
 def test_every_reader_takes_late_names(tracer):
     strip(tracer)
     tracer.record("./dummy")
