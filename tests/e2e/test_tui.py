@@ -77,6 +77,14 @@ def test_graph_opens_on_the_hottest_path_and_folds(tracer):
         terminal.press("Escape", "nap")
 
 
+def test_a_long_name_keeps_its_end(tracer):
+    source = f"namespace {'outer' * 20} {{ struct Lexer {{ static void scan() {{}} }}; }}" \
+        f"int main() {{ {'outer' * 20}::Lexer::scan(); }}"
+    tracer.record("--no-event", "--no-libcall", tracer.build_text("long.cpp", source, "c++ -pg"))
+    with tui(tracer) as terminal:
+        assert "outer" not in terminal.wait_for(r" \.\.Lexer::scan$")
+
+
 def test_time_order_reaches_every_part_of_a_long_thread(tracer):
     tracer.record("--no-event", "--no-libcall", tracer.build_text("haystack.c", HAYSTACK))
     replay = tracer.output("replay", "-D", "2")

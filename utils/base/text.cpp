@@ -84,6 +84,10 @@ std::optional<Character> first_character(std::string_view text) {
   return Character{code, size};
 }
 
+size_t count_characters(std::string_view utf8) {
+  return static_cast<size_t>(std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; }));
+}
+
 std::vector<std::string> nearest_words(std::string_view word, const std::vector<std::string>& candidates,
                                        size_t limit) {
   const std::string typed = lowercase(word);

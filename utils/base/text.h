@@ -34,6 +34,8 @@ struct Character {
 /// Nothing unless `text` starts with well-formed UTF-8.
 std::optional<Character> first_character(std::string_view text);
 
+size_t count_characters(std::string_view utf8);
+
 /// Up to `limit` of the candidates that `word` could be a typing slip of, the nearest first.
 std::vector<std::string> nearest_words(std::string_view word, const std::vector<std::string>& candidates,
                                        size_t limit = 1);

@@ -30,4 +30,10 @@ std::string abbreviate(std::string_view text, size_t limit) {
   return std::string(text);
 }
 
+std::string_view drop_outer_scopes(std::string_view name, size_t limit) {
+  while (name.size() > limit && name.find("::") < name.find_first_of("<( "))
+    name.remove_prefix(name.find("::") + 2);
+  return name;
+}
+
 } // namespace tracer::render

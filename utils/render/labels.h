@@ -16,6 +16,10 @@ std::string function_label(const analysis::TraceView& view, trace::FunctionId fu
 /// At most `limit` characters of valid UTF-8, ending in `..` if some were cut.
 std::string abbreviate(std::string_view text, size_t limit);
 
+/// The end of `a::b::c` says the most, so outer scopes go until it has at most `limit` bytes, or none is
+/// left.
+std::string_view drop_outer_scopes(std::string_view name, size_t limit);
+
 /// Text for each function, such as its escaped name, that is made once and only if it is used.
 class FunctionTexts {
 public:

@@ -27,6 +27,7 @@ constexpr double narrowest_frame = 0.1;
 constexpr uint32_t most_rows = 1000;
 
 constexpr std::string_view style_sheet = R"(<style>
+svg:root { max-width: 100%; height: auto }
 text { font: 11px monospace; fill: #1b1b1b; pointer-events: none; white-space: pre }
 .title { font: bold 17px sans-serif }
 .note { font: 12px sans-serif; fill: #555 }
@@ -62,11 +63,8 @@ std::string weight_text(const analysis::TraceView& view, uint64_t weight) {
   return view.catalog().has_times() ? format_duration(weight) : format_count(weight, "call");
 }
 
-/// The end of `a::b::c` says the most, so outer scopes are the first to go.
 std::string fit_name(std::string_view name, size_t room) {
-  while (name.size() > room && name.find("::") < name.find_first_of("<( "))
-    name.remove_prefix(name.find("::") + 2);
-  return abbreviate(name, room);
+  return abbreviate(drop_outer_scopes(name, room), room);
 }
 
 struct Frame {

@@ -46,8 +46,12 @@ void Context::add_text(Line& line, std::string_view text, Style style) const {
 }
 
 void Context::add_name(Line& line, trace::FunctionId function) const {
-  add_text(line, function_label(view, function),
-           view.functions().is_event(function) ? Style::accent : Style::plain);
+  size_t room = width - std::min(width, std::string_view("..()").size());
+  for (const Span& span : line) room -= std::min(room, count_characters(span.text));
+  const std::string label = function_label(view, function);
+  const std::string_view shown = drop_outer_scopes(label, label.size() <= room + 2 ? label.size() : room);
+  if (shown.size() < label.size()) line.push_back({"..", Style::faint});
+  add_text(line, shown, view.functions().is_event(function) ? Style::accent : Style::plain);
 }
 
 void Context::add_share(Line& line, uint64_t part, uint64_t whole) const {

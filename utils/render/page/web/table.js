@@ -122,14 +122,22 @@ class FunctionTable {
   makeRow(index) {
     const { focus } = this;
     const func = focus.data.functions[index];
-    const name = element("td", "", swatch(focus.palette.functions[index]), func.name);
+    // Where there is no room, the outer scopes are cut before the class and the function are.
+    const scopes = /^(\w+::)*(?=\w+::)/.exec(func.name)?.[0] ?? "";
+    const name = element(
+      "div",
+      "name",
+      swatch(focus.palette.functions[index]),
+      element("span", "scopes", scopes),
+      element("span", "", func.name.slice(scopes.length)),
+    );
     name.title = func.name;
     if (cullingOf(func, focus.data)) name.append(element("span", "caution", " (culled)"));
     const histogram = drawHistogram(func, this.bins, focus, { width: 130, height: 18, hasAxis: false });
     const row = element(
       "tr",
       "",
-      name,
+      element("td", "", name),
       ...this.columns.map((column) => this.makeCell(column, func)),
       element("td", "", histogram),
     );
