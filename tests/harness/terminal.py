@@ -24,13 +24,25 @@ class Terminal:
     def screen(self, with_styles: bool = False) -> str:
         return self.tmux("capture-pane", "-p", *["-e", "-N"] * with_styles)
 
+    def _is_running(self) -> bool:
+        """Whether the window's command has work to do, such as the rest of a frame."""
+        shell = self.state("#{pane_pid}")
+        with contextlib.suppress(OSError):  # It may end at any moment.
+            children = Path(f"/proc/{shell}/task/{shell}/children").read_text().split()
+            statuses = (Path(f"/proc/{pid}/stat").read_text() for pid in children)
+            return any(status.rpartition(") ")[2][0] in "RD" for status in statuses)
+        return False
+
     def wait_for(self, pattern: str) -> str:
-        """Returns the screen once it has a match, and `tui` is not busy."""
+        """Returns the screen once it has a match, and is drawn to the end, and `tui` is not busy."""
         deadline = time.monotonic() + PATIENCE_S
-        while not re.search(pattern, screen := self.screen(), re.M) or UNDER_WAY.search(screen):
+        while True:
+            screen = self.screen()
+            is_ready = re.search(pattern, screen, re.M) and not UNDER_WAY.search(screen)
+            if is_ready and not self._is_running() and self.screen() == screen:
+                return screen
             assert time.monotonic() < deadline, f"{pattern!r} never came:\n{screen}"
             time.sleep(0.02)
-        return screen
 
     def press(self, keys: str, until: str) -> str:
         """`keys` are tmux's names, or text, with spaces between them."""
