@@ -50,6 +50,12 @@ def test_c(tracer, target, compiler, flags):
     check_kinds(tracer, "kinds.c", f"{compiler} -g {flags}", target, flags == "-O2 -pg")
 
 
+def test_room_for_a_patch_hides_neither_values_nor_lines(tracer, target):
+    how = "cc -g -O2 -ffunction-sections -fpatchable-function-entry=5"
+    check_kinds(tracer, "kinds.c", how, target, False)
+    assert re.search(r"main \[.*kinds.c:\d+", tracer.output("report", "--srcline"))
+
+
 @pytest.mark.parametrize("flags", ["-O0 -pg", pytest.param("-O2", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("compiler", ["c++", "clang++"])
 def test_cxx(tracer, target, compiler, flags):

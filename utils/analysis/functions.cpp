@@ -71,11 +71,12 @@ void Functions::read_sources(const trace::Module& module, const std::vector<Func
   if (!found.refusals.empty()) fail("{}", join(found.refusals, "; "));
   if (!found.file)
     fail("found no debug information; build it with -g, or name a copy that has it with --with-syms");
-  std::vector<uint64_t> addresses;
-  addresses.reserve(functions.size());
-  for (const FunctionId id : functions) addresses.push_back(info(id).address);
+  std::vector<binary::AddressRange> ranges;
+  ranges.reserve(functions.size());
+  for (const FunctionId id : functions)
+    ranges.push_back({info(id).address, info(id).address + info(id).size});
   binary::SourceLines dwarf(found.file->path());
-  const std::vector<binary::SourceLine> lines = dwarf.find(addresses);
+  const std::vector<binary::SourceLine> lines = dwarf.find(ranges);
   for (size_t i = 0; i < functions.size(); ++i)
     sources_[functions[i]] = {std::string(lines[i].file), lines[i].line};
 }

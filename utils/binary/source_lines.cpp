@@ -1,7 +1,6 @@
 #include "utils/binary/source_lines.h"
 
 #include "utils/base/file.h"
-#include "utils/binary/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -37,10 +36,10 @@ std::string declaring_file(Dwarf_Die& function) {
 /// One call of `SourceLines::find`.
 class Query {
 public:
-  Query(std::span<const uint64_t> addresses, Paths& paths)
-      : addresses_(addresses), order_(addresses.size()), lines_(addresses.size()), paths_(paths) {
+  Query(std::span<const AddressRange> functions, Paths& paths)
+      : functions_(functions), order_(functions.size()), lines_(functions.size()), paths_(paths) {
     std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::sort(order_, {}, [&](size_t i) { return addresses_[i]; });
+    std::ranges::sort(order_, {}, [&](size_t i) { return functions_[i].begin; });
   }
 
   std::vector<SourceLine> run(Dwarf* dwarf) {
@@ -53,18 +52,21 @@ public:
   }
 
 private:
-  /// The indices of the addresses that lie in the entry's code.
+  /// The indices of the functions that overlap the entry's code.
   std::vector<size_t> wanted_in(Dwarf_Die& entry) const {
     const auto first_from = [&](uint64_t address) {
-      return std::ranges::lower_bound(order_, address, {}, [&](size_t i) { return addresses_[i]; });
+      return std::ranges::lower_bound(order_, address, {}, [&](size_t i) { return functions_[i].begin; });
     };
     std::vector<size_t> wanted;
     Dwarf_Addr base = 0;
     AddressRange range;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &range.begin, &range.end)) > 0;) {
       // Linkers move what they discard to address 0, and leave its size.
-      if (range.begin > 1 && range.begin < range.end)
-        wanted.insert(wanted.end(), first_from(range.begin), first_from(range.end));
+      if (range.begin <= 1 || range.begin >= range.end) continue;
+      // gcc for AArch64 leaves the room for a patch out of a function's range.
+      auto first = first_from(range.begin);
+      while (first != order_.begin() && functions_[first[-1]].end > range.begin) --first;
+      wanted.insert(wanted.end(), first, first_from(range.end));
     }
     return wanted;
   }
@@ -80,7 +82,7 @@ private:
     return DWARF_CB_OK;
   }
 
-  std::span<const uint64_t> addresses_;
+  std::span<const AddressRange> functions_;
   std::vector<size_t> order_;
   std::vector<SourceLine> lines_;
   Paths& paths_;
@@ -103,8 +105,8 @@ SourceLines::SourceLines(SourceLines&&) noexcept = default;
 SourceLines& SourceLines::operator=(SourceLines&&) noexcept = default;
 SourceLines::~SourceLines() = default;
 
-std::vector<SourceLine> SourceLines::find(std::span<const uint64_t> addresses) {
-  return Query(addresses, session_->paths).run(session_->dwarf.get());
+std::vector<SourceLine> SourceLines::find(std::span<const AddressRange> functions) {
+  return Query(functions, session_->paths).run(session_->dwarf.get());
 }
 
 } // namespace tracer::binary

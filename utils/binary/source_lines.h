@@ -1,5 +1,7 @@
 #pragma once
 
+#include "utils/binary/elf_file.h"
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -23,10 +25,9 @@ public:
   SourceLines& operator=(SourceLines&&) noexcept;
   ~SourceLines();
 
-
-  /// For each link-time address, in any order, the declaration of the function around it. Ask for all at
+  /// The declaration of each function, given by its link-time addresses and in any order. Ask for all at
   /// once: each call reads the compilation units concerned again.
-  std::vector<SourceLine> find(std::span<const uint64_t> addresses);
+  std::vector<SourceLine> find(std::span<const AddressRange> functions);
 
 private:
   struct Session;

@@ -165,13 +165,15 @@ public:
   }
 
   std::optional<Signature> signature_of(const binary::Function& function) {
-    const auto after = unit_at_.upper_bound(function.address);
+    // gcc for AArch64 leaves the room for a patch out of a function's range.
+    const uint64_t last = function.address + std::max<uint64_t>(function.size, 1) - 1;
+    const auto after = unit_at_.upper_bound(last);
     if (after == unit_at_.begin() || function.is_fragment) return std::nullopt;
     Unit& unit = units_[std::prev(after)->second];
     if (!std::exchange(unit.is_listed, true) && unit.entry.identity() && describes_types(unit.entry))
       dwarf_getfuncs(unit.entry.die(), list_function, this, 0);
-    const auto found = functions_.find(function.address);
-    if (found == functions_.end()) return std::nullopt;
+    const auto found = functions_.lower_bound(function.address);
+    if (found == functions_.end() || found->first > last) return std::nullopt;
     return read(found->second, unit.entry, function);
   }
 
@@ -213,7 +215,7 @@ private:
   DwarfTypes types_;
   std::vector<Unit> units_;
   std::map<uint64_t, size_t> unit_at_; ///< By the start of each range of code.
-  std::unordered_map<uint64_t, DwarfEntry> functions_;
+  std::map<uint64_t, DwarfEntry> functions_;
 };
 
 DebugInfo::DebugInfo(const std::string& path, binary::Machine machine)

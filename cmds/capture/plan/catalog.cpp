@@ -53,11 +53,11 @@ std::string_view Catalog::source_file(const Module& module, uint64_t address) {
   files.emplace();
   const auto debug = binary::find_debug_file({module.path(), module.file().build_id()}, symbol_search_);
   if (!debug.file) return {};
-  std::vector<uint64_t> starts;
-  for (const binary::Function& function : module.file().functions()) starts.push_back(function.address);
+  std::vector<binary::AddressRange> ranges;
+  for (const binary::Function& function : module.file().functions()) ranges.push_back(function.range());
   binary::SourceLines source(debug.file->path());
-  const std::vector<binary::SourceLine> lines = source.find(starts);
-  for (size_t i = 0; i < starts.size(); i++) (*files)[starts[i]] = lines[i].file;
+  const std::vector<binary::SourceLine> lines = source.find(ranges);
+  for (size_t i = 0; i < ranges.size(); i++) (*files)[ranges[i].begin] = lines[i].file;
   return (*files)[address];
 }
 
