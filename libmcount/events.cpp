@@ -83,6 +83,14 @@ private:
   Writer& writer_;
 };
 
+/// An event from just above a call of vfork is hardly a signal handler's, so the call is over.
+void stop_watching_soon_if_past_vfork(uintptr_t position) {
+  constexpr uint32_t last_events = 64;
+  ThreadState& thread = tracer_thread;
+  if (thread.events_until_vfork > last_events && position - thread.vfork_position < abi::position_window)
+    thread.events_until_vfork = last_events;
+}
+
 template <typename Write>
 bool when_there_is_room(Write write) {
   while (!has_stopped()) {
@@ -119,7 +127,10 @@ void put_thread_name(SlowWriter& writer) {
 } // namespace
 
 bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position) {
-  return when_there_is_room([&](SlowWriter& writer) { writer.put_event(kind, edge, position); });
+  return when_there_is_room([&](SlowWriter& writer) {
+    stop_watching_soon_if_past_vfork(position);
+    writer.put_event(kind, edge, position);
+  });
 }
 
 void append_thread_finish() {
@@ -131,6 +142,7 @@ void append_thread_finish() {
 
 bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position) {
   return when_there_is_room([&](SlowWriter& writer) {
+    stop_watching_soon_if_past_vfork(position);
     writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, position);
   });
 }

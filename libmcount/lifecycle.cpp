@@ -221,12 +221,13 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
 }
 
 void expect_vfork(uintptr_t position) {
-  // A signal handler's events may come first, and the child may have none.
-  constexpr uint32_t patience = 64;
+  // Signal handlers' events may come first, in any number, and the child may have none.
+  constexpr uint32_t patience = 1 << 16;
   if (!prepare_thread(Uninterrupted())) return;
   announce_fork_at(position);
   const Uninterrupted uninterrupted;
   tracer_thread.events_until_vfork = patience;
+  tracer_thread.vfork_position = position;
   tracer_thread.writer.limit = tracer_thread.writer.cursor;
 }
 

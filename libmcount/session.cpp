@@ -10,9 +10,19 @@ abi::Slot* slabs[abi::max_slabs];
 bool stopped;
 
 template <typename Contents>
-Contents* attach(long id) {
-  const long address = syscall(SYS_shmat, id, nullptr, 0);
+Contents* attach(long id, uintptr_t place = 0) {
+  const long address = syscall(SYS_shmat, id, place, 0);
   return failed(address) ? nullptr : reinterpret_cast<Contents*>(address);
+}
+
+/// A Thumb branch reaches 16 MB, so a slab right below the libraries would leave their thunks no room.
+abi::Slot* attach_slab(long id) {
+  if (sizeof(uintptr_t) == 4 && !session->is_emulated) {
+    constexpr uintptr_t distance = 64 << 20;
+    const uintptr_t place = (address_of(session) - distance) & -uintptr_t{TRACER_PAGE};
+    if (auto* slab = attach<abi::Slot>(id, place)) return slab; // Fails if the place is taken.
+  }
+  return attach<abi::Slot>(id);
 }
 
 char* value_of(char* variable, const char* name) {
@@ -55,7 +65,7 @@ ClaimedSlot claim_free_slot(uint32_t owner) {
     uint32_t previous = load(session->owners[number]);
     if (previous) continue;
     abi::Slot*& slab = slabs[number / abi::slots_per_slab];
-    if (!slab) slab = attach<abi::Slot>(session->slab_ids[number / abi::slots_per_slab]);
+    if (!slab) slab = attach_slab(session->slab_ids[number / abi::slots_per_slab]);
     if (!slab) return {nullptr, 0};
     if (!__atomic_compare_exchange_n(&session->owners[number], &previous, owner, false, __ATOMIC_RELAXED,
                                      __ATOMIC_RELAXED))

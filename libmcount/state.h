@@ -66,6 +66,7 @@ struct ThreadState {
   /// A child of vfork borrows this very state, so its parent's writer waits here.
   Writer lender;
   uint32_t events_until_vfork; ///< While set, each event checks whether it is the child's.
+  uintptr_t vfork_position;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
 };

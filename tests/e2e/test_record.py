@@ -9,6 +9,26 @@ from harness.live import recording
 from harness.targets import ARMV7, X86_64
 
 
+def test_a_child_of_vfork_is_told_from_its_parent_after_many_signals(tracer):
+    """The trap flag raises one after each instruction on the way to the system call."""
+    program = tracer.build_text("storm.c", """
+        #include <signal.h>
+        #include <unistd.h>
+        void tick(void) {}
+        void on_step(int number) { for (int i = 0; i < 20; i++) tick(); }
+        void in_child(void) {}
+        int main(void) {
+          signal(SIGTRAP, on_step);
+          __asm__ volatile("pushf; orw $0x100, (%rsp); popf");
+          const pid_t child = vfork();
+          __asm__ volatile("pushf; andw $~0x100, (%rsp); popf");
+          if (child == 0) in_child(), _exit(0);
+        }""", "cc -pg -Wl,-z,now")
+    tracer.record("--no-libcall", "--no-event", program)
+    parent, child = tracer.replay().threads.values()
+    assert "in_child" in child[0].shape() and "in_child" not in parent[0].shape()
+
+
 def test_live_shows_a_triggers_backtrace(tracer):
     shown = tracer.run("-T", "g@backtrace", tracer.build("core/dummy.c")).check().out
     assert re.search(r"backtrace .* main.*\n.*backtrace .* f\b", shown), shown
