@@ -37,6 +37,25 @@ std::optional<Instruction> decode_vector(Bytes code, uint64_t address) {
   return instruction;
 }
 
+/// `rdssp` and `incssp`, which come with `__builtin_setjmp` under -fcf-protection. Capstone 4 lacks them.
+std::optional<Instruction> decode_shadow_stack(Bytes code, uint64_t address) {
+  constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
+                                      r8,  r9,  r10, r11, r12, r13, r14, r15};
+  const bool has_rex = (peek<uint8_t>(code, 1) & 0xf0) == 0x40;
+  const size_t opcode_at = has_rex ? 2 : 1;
+  const uint8_t operand = peek<uint8_t>(code, opcode_at + 2);
+  const uint32_t form = peek<uint16_t>(code, opcode_at) | (operand & 0xf8) << 16;
+  const bool is_read = form == 0xc81e0f;
+  if (peek<uint8_t>(code, 0) != 0xf3 || (!is_read && form != 0xe8ae0f)) return std::nullopt;
+
+  Instruction instruction;
+  instruction.address = address;
+  instruction.size = static_cast<uint8_t>(opcode_at + 3);
+  instruction.reads = set_of(by_encoding[(has_rex && bit(code[1], 0) ? 8 : 0) + (operand & 7)]);
+  if (is_read) instruction.writes = instruction.reads;
+  return instruction;
+}
+
 class Translator {
 public:
   Translator(const cs_insn& source, Disassembler::Access access)
@@ -236,6 +255,7 @@ Register general(unsigned number) {
 }
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
+  if (auto instruction = decode_shadow_stack(code, address)) return instruction;
   constexpr uint8_t evex_prefix = 0x62;
   const cs_insn* source =
       peek<uint8_t>(code, 0) == evex_prefix ? nullptr : disassembler_.decode(code, address);
