@@ -14,8 +14,9 @@ def test_trace_equals_the_programs_own_log(seed, tracer):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("seed", range(1, 9))
-def test_the_same_holds_for_patched_programs(seed, tracer):
-    trial = Trial(seed, Settings(patch=True))
+@pytest.mark.parametrize("seed, values", [*((seed, False) for seed in range(1, 9)),
+                                          *((seed, True) for seed in (227, 358, 363, 396))])
+def test_the_same_holds_for_patched_programs(seed, values, tracer):
+    trial = Trial(seed, Settings(patch=True, values=values))
     print(trial.description)
     trial.check(tracer)

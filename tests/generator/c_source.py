@@ -30,6 +30,9 @@ class CWriter(Writer):
     def mix(self, bits: str) -> str:
         return f"h = h * 31 + (uint64_t){bits};"
 
+    def use_mixture(self) -> str:
+        return '__asm__ volatile("" : : "r"((uint32_t)(h ^ h >> 32)));'
+
     def variable(self, name: str, type_: Type, value: str) -> str:
         return f"{self.type_name(type_)} {name} = {value};"
 

@@ -28,13 +28,14 @@ def generated_name(call: Call) -> str:
     return found[1] if found else ""
 
 
-def _shown(calls: list[Call], callers: Names = ()) -> Iterator[Shown]:
+def _shown(calls: list[Call], untraced: set[str], callers: Names = ()) -> Iterator[Shown]:
     for call in calls:
-        name = generated_name(call)
+        # One that wasn't patched still shows where it is a library call.
+        name = "" if generated_name(call) in untraced else generated_name(call)
         stack = (*callers, name) if name else callers
         if name and not call.start:
             yield Shown(True, stack, call)
-        yield from _shown(call.children, stack)
+        yield from _shown(call.children, untraced, stack)
         if name and not call.ending:
             yield Shown(False, stack, call)
 
@@ -68,7 +69,8 @@ def _without(steps: Sequence[Step], untraced: set[str]) -> list[Step]:
 def compare(log: Log, replay: Replay, untraced: set[str],
             check_values: Callable[[Step, Call], None] | None = None) -> None:
     for tid in sorted({*log.steps, *replay.threads}):
-        pairs = zip_longest(_without(log.steps.get(tid, []), untraced), _shown(replay.threads.get(tid, [])))
+        pairs = zip_longest(_without(log.steps.get(tid, []), untraced),
+                            _shown(replay.threads.get(tid, []), untraced))
         for index, (step, shown) in enumerate(pairs):
             assert step and shown and _agree(step, shown), \
                 f"thread {tid}, step {index}: the log has {_describe(step)}, the trace {_describe(shown)}"
@@ -76,7 +78,8 @@ def compare(log: Log, replay: Replay, untraced: set[str],
                 check_values(step, shown.call)
 
     calls = replay.calls()
-    unwound = Counter(filter(None, (generated_name(call) for call in calls if call.ending == "unwound")))
+    names = (generated_name(call) for call in calls if call.ending == "unwound")
+    unwound = Counter(name for name in names if name and name not in untraced)
     logged = Counter({name: count for name, count in log.unwound.items() if name not in untraced})
     assert unwound == logged, \
         f"unwound only in the log: {dict(logged - unwound)}; only in the trace: {dict(unwound - logged)}"

@@ -23,6 +23,9 @@ class RustWriter(Writer):
     def mix(self, bits: str) -> str:
         return f"h = h * 31 + {bits} as u64;"
 
+    def use_mixture(self) -> str:
+        return "black_box(h);"
+
     def variable(self, name: str, type_: Type, value: str) -> str:
         return f"let {name}: {self.type_name(type_)} = {value};"
 

@@ -31,6 +31,8 @@ class Writer(ABC):
     @abstractmethod
     def mix(self, bits: str) -> str: ...
     @abstractmethod
+    def use_mixture(self) -> str: ...
+    @abstractmethod
     def variable(self, name: str, type_: Type, value: str) -> str: ...
     @abstractmethod
     def pointer_to(self, function: Function) -> str: ...
@@ -132,6 +134,8 @@ class Writer(ABC):
             yield from self.locals(function)
             yield from self.logged(parameters)
         yield from self.mixed(parameters)
+        if function.is_silent:
+            yield self.use_mixture()  # A compiler needn't pass an argument that goes unused.
         if function.recursion:
             yield from ["if (p0 > 0) {", *self.call(Call(function), recursing=True), "}"]
         for statement in function.body:

@@ -1,4 +1,5 @@
 """One seed: invent a program, build it, run it with and without the tracer, and compare."""
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,10 +55,11 @@ class Trial:
         assert result.status == 0, f"even untraced, the program exits {result.status}: {result.err}"
         return read_log(folder / "log")
 
-    def refused(self, log: Log, replay: Replay) -> set[str]:
+    def refused(self, log: Log, replay: Replay, info: str) -> set[str]:
         """The functions that the patcher left alone. A silent one may well be too short for it."""
         called = {step.stack[-1] for steps in log.steps.values() for step in steps}
         refused = called.difference(map(generated_name, replay.calls()))
+        refused |= called.intersection(re.findall(r"^# patches of (\S+) ", info, re.M))
         roomy = called & {function.name for function in self.program.functions if not function.is_silent}
         assert len(refused & roomy) <= MOST_REFUSED * len(roomy), f"not patched: {sorted(refused & roomy)}"
         return refused if replay.find("on_timer") else refused | {"on_timer"}
@@ -73,5 +75,6 @@ class Trial:
         # rustc's functions are local, so its optimiser drops what goes unused: results, or a string's length.
         may_be_dropped = not self.settings.patch or self.toolchain.compiler == "rustc"
         may_be_unavailable = self.toolchain.optimises and may_be_dropped
-        compare(log, replay, self.refused(log, replay) if self.settings.patch else set(),
+        refused = self.refused(log, replay, tracer.output("info")) if self.settings.patch else set()
+        compare(log, replay, refused,
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)
