@@ -31,5 +31,6 @@ tarball: all man
 
 # The libraries that a package needs can only be looked up for the machine's own architecture.
 deb: all man $(if $(CROSS_COMPILE),$(BUILD)/tracer-static)
+	$(if $(CROSS_COMPILE)$(STATIC),,@scripts/install-packages deb)
 	@STRIP="$(STRIP)" packaging/archive deb $(if $(CROSS_COMPILE),$(BUILD)/tracer-static,$(TOOL)) \
 	  $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
