@@ -14,7 +14,10 @@ man: $(MAN_PAGES)
 $(BUILD)/man/%.1: docs/man/%.md scripts/man-page
 	$(call step,MAN) scripts/man-page $< $(VERSION) >$@
 
-install: all $(if $(shell command -v lowdown),man)
+# Not left to `sudo make install`, after which `make clean` could not remove them.
+all: $(if $(shell command -v lowdown),man)
+
+install: all
 	@packaging/install $(TOOL) "$(DESTDIR)$(PREFIX)"
 
 uninstall:
