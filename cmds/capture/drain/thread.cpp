@@ -45,7 +45,7 @@ bool Thread::take_usual_events(uint64_t until, uint32_t most) {
 
 void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) {
   const uint32_t start = cursor_;
-  for (uint64_t time = 0; cursor_ - start < batch && (time = next_time()) < horizon;) {
+  for (uint64_t time = 0; (time = next_time()) < horizon && cursor_ - start < batch;) {
     // A fiber may go to another thread and come back, with nothing unusual to see here.
     const bool is_turn_over = time > others_next_time;
     if (is_turn_over && tracker_.is_on_fiber()) break;
