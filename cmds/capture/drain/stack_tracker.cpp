@@ -184,10 +184,8 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
   }
   const uint64_t gap = frames_.back().position - frame.position;
   if (start == Start::same_run && gap < Edge::never &&
-      (frame.tail_depth > 0) == (edge.flags & abi::tail_call)) {
-    edge.usual_parent = frames_.back().function;
-    edge.usual_gap = static_cast<uint32_t>(gap);
-  }
+      (frame.tail_depth > 0) == (edge.flags & abi::tail_call))
+    edge.learn({frames_.back().function, static_cast<uint32_t>(gap)});
   open(frame, start, time, Opening::called);
   output_.attach(trace::format::arguments, time, arguments);
 }

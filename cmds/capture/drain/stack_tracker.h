@@ -30,7 +30,7 @@ public:
   ~StackTracker() { fibers_.hosts.erase(this); }
   StackTracker(const StackTracker&) = delete;
 
-  /// Takes entries and exits for as long as each is written, comes before `until`, and looks like the last
+  /// Takes entries and exits for as long as each is written, comes before `until`, and looks like an earlier
   /// one on its edge. `words` are of one lap. Returns how many it took, which may be fewer.
   size_t take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window, uint64_t until);
 

@@ -41,7 +41,7 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
 
     if (bits == enter_bits) {
       const uint64_t position = frame_position(edge, window.position_of(event));
-      if (top->position - position != edge.usual_gap || top->function != edge.usual_parent) break;
+      if (!edge.is_usual(top->function, top->position - position)) break;
       const uint32_t tail_depth = edge.flags & abi::tail_call ? top->tail_depth + 1 : 0;
       if (tail_depth > max_tail_depth) break;
       if (top == highest) break;

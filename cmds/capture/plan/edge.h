@@ -3,6 +3,9 @@
 #include "utils/abi/channel.h"
 #include "utils/trace/model.h"
 
+#include <algorithm>
+#include <array>
+
 namespace tracer::capture {
 
 /// Stands for a function's machine code: the low bits of where that starts. Zero for none.
@@ -21,6 +24,11 @@ enum RecorderEdgeFlag : uint32_t {
 struct Edge {
   static constexpr uint32_t never = UINT32_MAX;
 
+  struct Nesting {
+    trace::FunctionId parent = never;
+    uint32_t gap = never; ///< How far the parent's position lies above this call's.
+  };
+
   trace::FunctionId function = never;
   CodeId code = 0;             ///< Where its hook is: another function's code if it was inlined.
   CodeId caller = 0;           ///< Where it returns to, if that may be a traced function.
@@ -29,8 +37,19 @@ struct Edge {
 
   // What the stack tracker has learnt, so that the next such call takes it two comparisons.
   int32_t exit_offset = 0; ///< How far the position at the exit lies above that at the entry.
-  trace::FunctionId usual_parent = never;
-  uint32_t usual_gap = never; ///< How far the parent's position lies above this call's.
+  /// The latest first. An edge from untraced code, such as an allocator's, has several.
+  std::array<Nesting, 4> usual_nestings{};
+
+  bool is_usual(trace::FunctionId parent, uint64_t gap) const {
+    return std::ranges::any_of(usual_nestings,
+                               [=](Nesting usual) { return usual.parent == parent && usual.gap == gap; });
+  }
+
+  void learn(Nesting nesting) {
+    if (is_usual(nesting.parent, nesting.gap)) return;
+    std::shift_right(usual_nestings.begin(), usual_nestings.end(), 1);
+    usual_nestings.front() = nesting;
+  }
 };
 
 } // namespace tracer::capture
