@@ -51,7 +51,10 @@ TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
 all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner \
   $(BUILD)/lib/tracer/gdb_stubs.py
 
-$(BUILD)/tracer: $(HOST_OBJECTS) $(if $(findstring clang,$(CXX)),$(STATIC_FMT))
+$(BUILD)/tracer: $(BUILD)/tracer-$(LINKING)
+	$(call step,COPY) ln -f $< $@
+
+$(BUILD)/tracer-shared: $(HOST_OBJECTS) $(if $(findstring clang,$(CXX)),$(STATIC_FMT))
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT)

@@ -33,7 +33,7 @@ tarball: all man
 	@STRIP="$(STRIP)" packaging/archive tar $(TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
 
 # The libraries that a package needs can only be looked up for the machine's own architecture.
-deb: all man $(if $(CROSS_COMPILE),$(BUILD)/tracer-static)
+DEB_TOOL := $(BUILD)/tracer-$(if $(CROSS_COMPILE)$(STATIC),static,shared)
+deb: all man $(DEB_TOOL)
 	$(if $(CROSS_COMPILE)$(STATIC),,@scripts/install-packages deb)
-	@STRIP="$(STRIP)" packaging/archive deb $(if $(CROSS_COMPILE),$(BUILD)/tracer-static,$(TOOL)) \
-	  $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
+	@STRIP="$(STRIP)" packaging/archive deb $(DEB_TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)

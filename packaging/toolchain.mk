@@ -22,6 +22,13 @@ STATIC_FMT := $(if $(filter /%,$(shell $(CXX) -print-file-name=libfmt.a)),,$(BUI
 STATIC_LIBS = $(filter-out $(if $(STATIC_FMT),-lfmt),$(HOST_LIBS)) \
   $(if $(filter -lncurses%,$(HOST_LIBS)),-ltinfo) -lz -llzma -lbz2
 
+# Loading the shared libraries takes longer than all the rest of start-up. So a plain `make` links statically,
+# but whoever passes flags or a cross compiler of their own gets what they expect.
+is_plain_build = $(and $(filter file,$(origin CXXFLAGS)),$(if $(LDFLAGS)$(CROSS_COMPILE)$(SYSROOT),,yes))
+static_archives = $(patsubst -l%,lib%.a,$(filter -l%,$(STATIC_LIBS)) -lstdc++ -lc)
+missing_archives = $(filter-out /%,$(foreach archive,$(static_archives),$(shell $(CXX) -print-file-name=$(archive))))
+LINKING ?= $(if $(is_plain_build),$(if $(missing_archives),shared,static),shared)
+
 # Debian's cross compilers have no sysroot, and come with libc and libstdc++ alone.
 is_cross_compiler = $(filter-out $(shell uname -m)-%,$(filter arm-linux-gnueabihf aarch64-linux-gnu,$(MACHINE)))
 has_sysroot = $(filter-out /,$(shell $(CXX) $(CPPFLAGS) $(CXXFLAGS) -print-sysroot 2>/dev/null))
