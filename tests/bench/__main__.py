@@ -36,7 +36,8 @@ def main() -> int:
         parser.error(f"there is no section {min(unknown)}; choose from {', '.join(SECTIONS)}")
 
     table = Table()
-    print(f"{describe_machine()}\nSize {arguments.size:g}; wall times are the best of {arguments.repeats}.")
+    print(describe_machine())
+    print(f"Size {arguments.size:g}; wall times are the best of {arguments.repeats} runs or more.")
     for name in arguments.sections or SECTIONS:
         table.heading(f"== {name}: {SECTIONS[name].__doc__}")
         with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder, table.attempt():

@@ -47,9 +47,9 @@ class Meter:
         self._run(command)
         return time.perf_counter() - start
 
-    def best(self, *measures: Callable[[], float]) -> list[float]:
+    def best(self, *measures: Callable[[], float], effort: int = 1) -> list[float]:
         """The least figure of each. They take turns, so that a busy spell of the machine falls on all."""
-        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        rounds = [[measure() for measure in measures] for _ in range(effort * self.repeats)]
         return [min(figures) for figures in zip(*rounds)]
 
     def seconds(self, command: Sequence[Word], writes: str = "") -> float:

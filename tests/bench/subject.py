@@ -87,7 +87,8 @@ class Subject:
         return self.bench.meter.once(self.plain)
 
     def added_ns(self, calls: int, *recorders: Callable[[], float]) -> list[float]:
-        """What each adds to a call, and then the floor."""
+        """What each adds to a call, and then the floor. Differences of times need more runs than ratios do."""
         bench = self.bench
-        untraced, *traced, floor = bench.meter.best(self.untraced_seconds, *recorders, bench.floor_ns)
+        untraced, *traced, floor = bench.meter.best(self.untraced_seconds, *recorders, bench.floor_ns,
+                                                    effort=3)
         return [*((seconds - untraced) * 1e9 / calls for seconds in traced), floor]
