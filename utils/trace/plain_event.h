@@ -28,6 +28,7 @@ struct PlainEvent {
 struct PlainRun {
   uint64_t origin; ///< What the first step counts from: no earlier than any event before.
   std::span<const PlainEvent> events;
+  uint64_t end; ///< The time of the last.
 };
 
 } // namespace tracer::trace

@@ -41,13 +41,13 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
   with_sink([&](auto& sink) { stage_ ? stage_->leave(sink, time, ending) : sink.leave(time, ending); });
 }
 
-void ThreadOutput::append(trace::PlainRun run, uint64_t end) {
+void ThreadOutput::append(trace::PlainRun run) {
   if (stage_ || culler_ || context_.clock.kind() == abi::Clock::none) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
     return;
   }
   with_sink([&](auto& sink) { sink.append(run); });
-  last_time_ = end;
+  last_time_ = run.end;
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {

@@ -14,8 +14,7 @@ public:
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening = trace::Opening::called);
   void leave(uint64_t time, trace::Ending ending = trace::Ending::returned);
-  /// `end` is the time of its last event.
-  void append(trace::PlainRun run, uint64_t end);
+  void append(trace::PlainRun run);
 
   /// Arguments right after `enter`, or a result right before `leave`. Empty text is left out.
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);

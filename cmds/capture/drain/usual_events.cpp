@@ -66,7 +66,7 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
   }
 
   frames_.resize(top + 1 - frames_.data());
-  if (out != run.data()) output_.append({origin, {run.data(), out}}, previous_time);
+  if (out != run.data()) output_.append({origin, {run.data(), out}, previous_time});
   return word - words.data();
 }
 

@@ -50,12 +50,13 @@ void FlightRing::leave(uint64_t time, trace::Ending ending) {
 }
 
 void FlightRing::append(trace::PlainRun run) {
-  run.events.front().send_to(*this, run.origin + run.events.front().step);
+  const uint64_t first_time = run.origin + run.events.front().step;
+  run.events.front().send_to(*this, first_time);
+  newest_time_ += run.end - first_time;
   for (std::span<const Entry> rest = run.events.subspan(1); !rest.empty();) {
     const std::span<const Entry> part = rest.first(std::min(rest.size(), capacity_ / 64 + 1));
     make_room(part.size());
     push(part);
-    for (const Entry entry : part) newest_time_ += entry.step;
     rest = rest.subspan(part.size());
   }
 }
@@ -151,7 +152,7 @@ void FlightRing::write_plain_events() {
   size_t count = 0;
   for (; count < entries.size() && !(entries[count].subject & special); count++)
     oldest_time_ += entries[count].step;
-  writer_.append({origin, entries.first(count)});
+  writer_.append({origin, entries.first(count), oldest_time_});
   drop(count);
 }
 
