@@ -36,12 +36,15 @@ void use_our_runner(Words targets) {
     for (const char* processor : {"arm", "armv7", "thumbv7neon"})
       targets.push_back(fmt::format("{}-unknown-linux-{}eabihf", processor, libc));
   }
-  set_variable("TRACER_CARGO_RUNNER", script("runner"));
+  std::string runner = script("runner");
+  if (runner.find_first_of(" \t\n") != std::string::npos) { // cargo would split it there.
+    set_variable("TRACER_CARGO_RUNNER", runner);
+    runner = R"(sh -c exec$IFS"$TRACER_CARGO_RUNNER"$IFS"$@" sh)";
+  }
   for (auto& target : targets) {
     std::transform(target.begin(), target.end(), target.begin(),
                    [](unsigned char c) { return std::isalnum(c) ? std::toupper(c) : '_'; });
-    // cargo splits this at every space, and the script's path may have one.
-    set_variable("CARGO_TARGET_" + target + "_RUNNER", R"(sh -c exec$IFS"$TRACER_CARGO_RUNNER"$IFS"$@" sh)");
+    set_variable("CARGO_TARGET_" + target + "_RUNNER", runner);
   }
 }
 
