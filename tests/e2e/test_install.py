@@ -69,9 +69,9 @@ def test_variables_as_yocto_passes_them(tmp_path):
     words = [f"BUILD={tmp_path}", "RUNTIMES=arm", "RELAYS=", "UNITY=", "WERROR=1"]
     commands = make(*words, "--dry-run", "V=1", env=env).out.splitlines()
     compiling = [line for line in commands if " -c " in line]
-    [linking] = [line for line in commands if f"-o {tmp_path}/tracer " in line]
+    [linking] = [line for line in commands if f"-o {tmp_path}/tracer-shared " in line]
     assert compiling and all(compiler in line and "-DMINE -Os -pipe" in line for line in compiling)
-    assert compiler in linking and env["LDFLAGS"] in linking
+    assert compiler in linking and env["LDFLAGS"] in linking and " -static " not in linking
     assert not any("cross-libraries" in line for line in commands)
     make(*words, "runtimes", env=env)
     run([ROOT / "scripts/check-runtime-imports"], ROOT, {"TRACER_BUILD": str(tmp_path)}).check()
