@@ -87,7 +87,7 @@ class Subject:
         return self.bench.meter.once(self.plain)
 
     def added_ns(self, calls: int, *recorders: Callable[[], float]) -> list[float]:
-        """What each adds to a call, and then the floor. Differences of times need more runs than ratios do."""
+        """What each adds to a call, and then the floor. A difference needs more runs than a ratio."""
         bench = self.bench
         untraced, *traced, floor = bench.meter.best(self.untraced_seconds, *recorders, bench.floor_ns,
                                                     effort=3)
