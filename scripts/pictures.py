@@ -28,7 +28,7 @@ def styled_cells(screen: str) -> Iterator[str]:
         if character == "\n":
             yield "<br>"
         elif character:
-            paint = f"color:{PAPER};background:{color}" if 7 in flags else f"color:{color}"
+            paint = f"color:{PAPER};background:{color};padding-bottom:1px" if 7 in flags else f"color:{color}"
             weight = ";font-weight:bold" * (1 in flags) + ";opacity:.55" * (2 in flags)
             yield f'<span style="{paint}{weight}">{html.escape(character)}</span>'
 
