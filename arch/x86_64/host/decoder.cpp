@@ -39,8 +39,6 @@ std::optional<Instruction> decode_vector(Bytes code, uint64_t address) {
 
 /// `rdssp` and `incssp`, which come with `__builtin_setjmp` under -fcf-protection. Capstone 4 lacks them.
 std::optional<Instruction> decode_shadow_stack(Bytes code, uint64_t address) {
-  constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
-                                      r8,  r9,  r10, r11, r12, r13, r14, r15};
   const bool has_rex = (peek<uint8_t>(code, 1) & 0xf0) == 0x40;
   const size_t opcode_at = has_rex ? 2 : 1;
   const uint8_t operand = peek<uint8_t>(code, opcode_at + 2);

@@ -12,6 +12,10 @@ constexpr RegisterSet argument_registers = set_of(rdi, rsi, rdx, rcx, r8, r9);
 /// The general register that Capstone's number is all or a part of.
 Register general(unsigned number);
 
+/// The registers by their numbers in machine code.
+inline constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
+                                           r8,  r9,  r10, r11, r12, r13, r14, r15};
+
 class Isa final : public InstructionSet {
 public:
   const Convention& convention() const override;

@@ -16,9 +16,6 @@
 namespace tracer::arch::x86_64 {
 namespace {
 
-constexpr Register by_encoding[] = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
-                                    r8,  r9,  r10, r11, r12, r13, r14, r15};
-
 bool is_only_called(CodeReader code, uint64_t load, Register holder) {
   const Instruction* definition = code.at(load);
   if (definition == nullptr) return false;
