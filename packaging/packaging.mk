@@ -35,5 +35,5 @@ tarball: all man
 # The libraries that a package needs can only be looked up for the machine's own architecture.
 DEB_TOOL := $(BUILD)/tracer-$(if $(CROSS_COMPILE)$(STATIC),static,shared)
 deb: all man $(DEB_TOOL)
-	$(if $(CROSS_COMPILE)$(STATIC),,@scripts/install-packages deb)
+	$(if $(filter %-shared,$(DEB_TOOL)),@scripts/install-packages deb)
 	@STRIP="$(STRIP)" packaging/archive deb $(DEB_TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)

@@ -113,10 +113,9 @@ bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t position, uint6
   const auto caller = find({Goal::tail_caller, edges_, edge, position});
   if (!caller) return false;
   // A fiber that began in the same way is dead, and a new one has its stack.
-  const bool is_on_running_fiber = fiber_start_ && caller->index >= fiber_start_;
-  if (caller->parked ? (*caller->parked)->frames.front().edge == edge
-                     : is_on_running_fiber && frames_[fiber_start_].edge == edge)
-    return false;
+  if (caller->parked && (*caller->parked)->frames.front().edge == edge) return false;
+  const bool is_on_running_fiber = !caller->parked && is_on_fiber() && caller->index >= fiber_start_;
+  if (is_on_running_fiber && frames_[fiber_start_].edge == edge) return false;
   return_to(*caller, time);
   if (frames_.back().tail_depth < max_tail_depth) return true;
 

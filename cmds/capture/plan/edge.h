@@ -35,7 +35,7 @@ struct Edge {
   uint32_t return_address = 0; ///< Its low bits.
   uint32_t flags = undefined;
 
-  // What the stack tracker has learnt, so that the next such call takes it two comparisons.
+  // What the stack tracker has learnt, so that the next such call needs no search.
   int32_t exit_offset = 0; ///< How far the position at the exit lies above that at the entry.
   /// The latest first. An edge from untraced code, such as an allocator's, has several.
   std::array<Nesting, 4> usual_nestings{};
