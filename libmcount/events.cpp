@@ -9,8 +9,8 @@
 namespace tracer::runtime {
 namespace {
 
-/// The fast paths get this many words at a time.
-constexpr uint32_t stretch = abi::ring_words / 8;
+constexpr uint32_t stretch = TRACER_STRETCH;
+static_assert(stretch < abi::ring_words, "a cursor that lags within the stretch must find its word written");
 /// The most that one slow event needs: a rebase, and the largest attachment.
 constexpr uint32_t slow_event_words = 3 + 2 + abi::max_attachment_size / abi::bytes_per_data_word + 1;
 
@@ -18,8 +18,9 @@ constexpr uint32_t slow_event_words = 3 + 2 + abi::max_attachment_size / abi::by
 class SlowWriter {
 public:
   explicit SlowWriter(const Uninterrupted&) : writer_(tracer_thread.writer) {
-    const bool interrupted_between_swaps = abi::is_written(word(0), writer_.cursor);
-    if (interrupted_between_swaps) writer_.cursor++;
+    if (writer_.cursor - writer_.stretch_start > stretch) writer_.cursor = writer_.stretch_start;
+    while (writer_.cursor - writer_.stretch_start < stretch && abi::is_written(word(0), writer_.cursor))
+      writer_.cursor++;
   }
 
   uint32_t room(uint32_t words_read) const { return words_read + 2 * abi::ring_words - writer_.cursor; }
@@ -47,9 +48,11 @@ public:
   /// Lets the fast paths go on.
   void grant(uint32_t words_read) {
     const uint32_t left = room(words_read);
-    writer_.limit = writer_.cursor + (tracer_thread.events_until_vfork ? 0 : left < stretch ? left : stretch);
+    allow(tracer_thread.events_until_vfork ? 0 : left < stretch ? left : stretch);
     if (abi::ring_words - left >= stretch) ring_doorbell();
   }
+
+  void allow(uint32_t words) { writer_.stretch_start = writer_.cursor + words - stretch; }
 
 private:
   uint64_t& word(uint32_t ahead) const { return writer_.words[(writer_.cursor + ahead) % abi::ring_words]; }
@@ -63,6 +66,7 @@ private:
     // A swap, since it is the only store of 64 bits that every ARM core makes in one piece.
     while (!machine::swap_if_unchanged(word(0), word(0), event.word | abi::lap_of(writer_.cursor))) continue;
     writer_.cursor += 1 + data_words;
+    allow(0);
   }
 
   /// Returns the time since the base.
@@ -147,7 +151,16 @@ bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t siz
   });
 }
 
+void end_stretch(const Uninterrupted& uninterrupted) { SlowWriter(uninterrupted).allow(0); }
+
 void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {
+  Writer& state = tracer_thread.writer;
+  state.words = state.ring->words;
+  state.time_base = -abi::time_window;
+  // An interrupted append may go on in another thread or process. Its cursor must not pass for this ring's.
+  const auto own_range = static_cast<uintptr_t>(uint64_t{state.tid} << 42);
+  state.cursor = state.cursor_at_probe = own_range + abi::ring_words;
+  state.stretch_start = state.cursor - stretch;
   SlowWriter writer(uninterrupted);
   put_thread_name(writer);
   if (is_forked) writer.put_event(abi::EventKind::inherit, tracer_thread.fork_token, 0);

@@ -18,7 +18,7 @@ namespace tracer::runtime {
 
   const uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  if (static_cast<intptr_t>(writer.limit - cursor) <= 0) return false;
+  if (cursor - writer.stretch_start >= TRACER_STRETCH) return false;
   const uint64_t time = time_since(writer.time_base);
   position -= writer.position_base;
   if (time >= abi::time_window || position >= abi::position_window) return false;
@@ -46,7 +46,10 @@ void append_thread_finish();
 /// `size` is at most `abi::max_attachment_size`.
 bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position);
 
-/// Writes the events that a new ring starts with.
+/// Sends this thread's next event down the slow path.
+void end_stretch(const Uninterrupted&);
+
+/// Takes up a writer with a ring and a tid, and writes the events that a new ring starts with.
 void begin_ring(bool is_forked, const Uninterrupted&);
 
 } // namespace tracer::runtime

@@ -91,8 +91,9 @@ bool introduce_process(const ProcessLock& lock) {
   if (!(is_forked ? introduce_after_fork(lock) : introduce_after_exec(lock))) return false;
 
   inherited.serial = tracer_process.serial;
-  if (inherited.pace == Pace::fast && session->clock == abi::Clock::counter)
-    tracer_process.assembly_time_window = abi::time_window;
+  if (inherited.pace == Pace::fast && session->clock != abi::Clock::monotonic)
+    tracer_process.assembly =
+        session->clock == abi::Clock::counter ? Assembly::reads_counter : Assembly::reads_no_clock;
   store<const uint32_t*>(tracer_process.gate, &session->is_off);
   publish(tracer_process.pace, inherited.pace);
   return true;
@@ -131,9 +132,6 @@ bool introduce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
     if (!send({.kind = abi::MessageKind::thread, .thread = description}, lock)) return false;
     thread.writer.ring = &claimed.slot->ring;
   }
-  thread.writer.words = thread.writer.ring->words;
-  thread.writer.time_base = -abi::time_window;
-  thread.writer.limit = thread.writer.cursor = thread.writer.cursor_at_probe = abi::ring_words;
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
   begin_ring(is_forked, uninterrupted);
@@ -228,7 +226,7 @@ void expect_vfork(uintptr_t position) {
   const Uninterrupted uninterrupted;
   tracer_thread.events_until_vfork = patience;
   tracer_thread.vfork_position = position;
-  tracer_thread.writer.limit = tracer_thread.writer.cursor;
+  end_stretch(uninterrupted);
 }
 
 } // namespace tracer::runtime

@@ -125,7 +125,7 @@ void stop_tracing() {
   store(stopped, true);
   store(tracer_process.gate, &closed_gate);
   store(tracer_process.pace, Pace::slow);
-  tracer_process.assembly_time_window = 0;
+  store(tracer_process.assembly, Assembly::nothing);
 }
 
 bool has_stopped() { return load(stopped); }

@@ -34,12 +34,18 @@ enum class Pace : uint32_t {
   watchful, ///< The kernel doesn't wipe this state on fork, so each event checks who is running.
 };
 
+/// What the assembly does on its own.
+enum class Assembly : uint32_t {
+  nothing,
+  reads_counter = TRACER_ASSEMBLY_READS_COUNTER,
+  reads_no_clock = TRACER_ASSEMBLY_READS_NO_CLOCK,
+};
+
 /// Alone on its page, which the kernel wipes in a forked child.
 struct alignas(TRACER_PAGE) ProcessState {
-  /// `abi::time_window`, or zero to keep the assembly off its fast path.
-  uint64_t assembly_time_window;
   /// Points to a word that is set while no calls are wanted.
   const uint32_t* gate;
+  Assembly assembly;
   Pace pace;
   uint32_t lock;
   uint32_t serial;
@@ -50,9 +56,12 @@ struct alignas(TRACER_PAGE) ProcessState {
 struct Writer {
   uint64_t time_base;
   uintptr_t position_base;
+  /// The index of the first free word, or any earlier one if a signal handler has interrupted an append. It
+  /// then points to a written word, or out of the stretch, and the slow path puts it right.
   uintptr_t cursor;
-  /// The fast paths stop here, so that the slow one can look for room and wake the recorder.
-  uintptr_t limit;
+  /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
+  /// the slow one can look for room and wake the recorder.
+  uintptr_t stretch_start;
   uint64_t* words;
 
   abi::Ring* ring;
@@ -76,12 +85,12 @@ extern ProcessState tracer_process;
 extern __thread ThreadState tracer_thread __attribute__((tls_model("initial-exec")));
 }
 
-static_assert(offsetof(ProcessState, assembly_time_window) == TRACER_PROCESS_TIME_WINDOW);
+static_assert(offsetof(ProcessState, assembly) == TRACER_PROCESS_ASSEMBLY);
 static_assert(offsetof(ProcessState, gate) == TRACER_PROCESS_GATE);
 static_assert(offsetof(ThreadState, writer.time_base) == TRACER_THREAD_TIME_BASE);
 static_assert(offsetof(ThreadState, writer.position_base) == TRACER_THREAD_POSITION_BASE);
 static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
-static_assert(offsetof(ThreadState, writer.limit) == TRACER_THREAD_LIMIT);
+static_assert(offsetof(ThreadState, writer.stretch_start) == TRACER_THREAD_STRETCH_START);
 static_assert(offsetof(ThreadState, writer.words) == TRACER_THREAD_WORDS);
 static_assert(static_cast<int>(abi::Hook::mcount) == TRACER_HOOK_MCOUNT &&
               static_cast<int>(abi::Hook::fentry) == TRACER_HOOK_FENTRY &&

@@ -46,10 +46,15 @@
 
 // Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
 // rsi: the event's edge and kind. rdi: its position. Uses rax, rcx, rdx and r8.
-.macro append slow
+//
+// A second swap would cost 2 ns a call, so the cursor gets a plain store. That may undo a signal handler's:
+// see `Writer::cursor`.
+.macro append name, slow
   mov tracer_thread@gottpoff(%rip), %r8
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
-  cmp %fs:TRACER_THREAD_LIMIT(%r8), %rcx
+  mov %rcx, %rax
+  sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
+  cmp $TRACER_STRETCH, %rax
   jae \slow
   sub %fs:TRACER_THREAD_POSITION_BASE(%r8), %rdi
   test $~TRACER_POSITION_MASK, %rdi
@@ -63,13 +68,16 @@
   add %fs:TRACER_THREAD_WORDS(%r8), %rdi
   prefetchw 512(%rdi)
 
+  cmpl $TRACER_ASSEMBLY_READS_COUNTER, tracer_process + TRACER_PROCESS_ASSEMBLY(%rip)
+  jne .L\name\()_without_counter
   rdtsc
   shl $32, %rdx
   or %rax, %rdx
   sub %fs:TRACER_THREAD_TIME_BASE(%r8), %rdx
-  cmp tracer_process + TRACER_PROCESS_TIME_WINDOW(%rip), %rdx
+  cmp $1 << (64 - TRACER_TIME_SHIFT), %rdx
   jae \slow
   shl $TRACER_TIME_SHIFT, %rdx
+.L\name\()_has_time:
   or %rsi, %rdx
 
   mov (%rdi), %rax
@@ -80,9 +88,16 @@
   jne \slow
   cmpxchg %rdx, (%rdi)
   jne \slow
-  mov %rcx, %rax
   inc %rcx
-  cmpxchg %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
+  mov %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
+.endm
+
+// The part of `append` that is kept out of the usual call's way. Falls through if C++ must read the clock.
+.macro append_without_counter name
+.L\name\()_without_counter:
+  xor %edx, %edx
+  cmpl $TRACER_ASSEMBLY_READS_NO_CLOCK, tracer_process + TRACER_PROCESS_ASSEMBLY(%rip)
+  je .L\name\()_has_time
 .endm
 
 // Passes the registers to C++, and returns from the hook.
@@ -154,7 +169,7 @@ function \name
   add %rax, %r9
   mov %eax, %esi
   lea \offset + 8(%\base), %rdi
-  append 6f
+  append \name, 6f
   mov %r9, \offset(%\base)
   sub $TRACER_ENTRY_SIZE - TRACER_PRIMER, %r9
   mov %r9, -8(%rsp)
@@ -174,6 +189,7 @@ function \name
   mov TRACER_POOL_SIZE + TRACER_EDGE_RETURN(%r9,%rsi), %rsi
   not %rsi
   jmp 1b
+  append_without_counter \name
 6:
   restore r9, r8, rdi, rsi, rdx, rcx
 7:
@@ -223,12 +239,13 @@ function tracer_return
   lea tracer_stubs + 5 - (TRACER_KIND_LEAVE << TRACER_KIND_SHIFT)(%rip), %rax
   sub %rax, %rsi
   lea 56(%rsp), %rdi
-  append 2f
+  append tracer_return, 2f
 1:
   .cfi_remember_state
   restore r8, rdi, rsi, rdx, rcx, rax
   ret
   .cfi_restore_state
+  append_without_counter tracer_return
 2:
   mov 48(%rsp), %rdi
   lea 56(%rsp), %rsi
