@@ -24,6 +24,7 @@ struct Context {
   Values& values;
   Steering* steering = nullptr;
   uint64_t start_time = 0;
+  uint64_t horizon = 0;         ///< Every message from before this time has been served.
   uint64_t program_end = 0;     ///< Zero while its own process runs.
   bool misses_calls = false;    ///< Some functions that have hooks may be running unseen.
   uint64_t undefined_calls = 0; ///< Calls whose edge was never described.

@@ -32,6 +32,7 @@ void Agent::work() {
   const uint64_t horizon = context_.clock.calibrate();
   if (is_check_due) next_death_check_ = horizon + death_check_interval;
   census_.serve();
+  context_.horizon = horizon;
 
   drain(census_.threads(), horizon);
   census_.bury([this](Thread& thread) { say_farewell(thread); });

@@ -22,12 +22,20 @@ uint64_t Thread::word(uint32_t ahead) const {
   return __atomic_load_n(&ring_.words[(cursor_ + ahead) % abi::ring_words], __ATOMIC_RELAXED);
 }
 
+/// With no clock, an event from after the horizon passes for an earlier one. Its edge comes with the next.
+bool Thread::waits_for_edge(abi::Event event) {
+  if (context_.clock.kind() != abi::Clock::none || event.kind() > EventKind::leave) return false;
+  if (event.edge() < process_->edges().size()) return false;
+  if (early_event_.index != cursor_) early_event_ = {cursor_, context_.horizon};
+  return early_event_.horizon == context_.horizon;
+}
+
 uint64_t Thread::next_time() {
   for (const uint32_t start = cursor_; cursor_ - start < abi::ring_words; cursor_ += 3) {
     const abi::Event event{word(0)};
     if (!abi::is_written(event.word, cursor_)) break;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    if (event.kind() != EventKind::rebase) return window_.time_of(event);
+    if (event.kind() != EventKind::rebase) return waits_for_edge(event) ? never : window_.time_of(event);
     // An event from the future would hold up its ring, and then its thread.
     window_ = {std::min(context_.clock.nanoseconds(data(1)), context_.system.now()), data(2),
                context_.clock.scale()};

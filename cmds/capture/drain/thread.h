@@ -48,8 +48,14 @@ private:
     bool is_preempted;
   };
 
+  struct EarlyEvent {
+    uint32_t index = 0;
+    uint64_t horizon = 0;
+  };
+
   uint64_t word(uint32_t ahead) const;
   uint64_t data(uint32_t ahead) const { return word(ahead) >> 1; }
+  bool waits_for_edge(abi::Event event);
   bool take_usual_events(uint64_t until, uint32_t most);
   void take(abi::Event event, uint64_t time);
   void take_attachment(uint32_t data_words, uint64_t position, uint64_t time);
@@ -71,6 +77,7 @@ private:
   uint32_t cursor_ = abi::ring_words;
   uint32_t cursor_at_flush_ = abi::ring_words;
   RingWindow window_;
+  EarlyEvent early_event_;
   bool is_finishing_ = false;
 
   std::optional<ContextSwitch> switched_out_;

@@ -42,12 +42,14 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
 }
 
 void ThreadOutput::append(trace::PlainRun run) {
-  if (stage_ || culler_ || context_.clock.kind() == abi::Clock::none) {
+  const bool has_rough_steps = context_.clock.kind() == abi::Clock::none && run.end != run.origin;
+  if (stage_ || culler_ || has_rough_steps) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
     return;
   }
+  run.origin = time_to_write(run.origin);
+  run.end = time_to_write(run.end);
   with_sink([&](auto& sink) { sink.append(run); });
-  last_time_ = run.end;
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
