@@ -83,6 +83,7 @@ std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) {
 bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
   const std::string load = try_read_file("/proc/loadavg").value_or("");
   const unsigned long last_pid = std::strtoul(load.c_str() + load.rfind(' ') + 1, nullptr, 10);
+  if (last_pid == first_pid) return false;
   const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
   while (const dirent* entry = processes ? readdir(processes.get()) : nullptr) {
     const unsigned long pid = std::strtoul(entry->d_name, nullptr, 10);

@@ -50,8 +50,11 @@ void check_preloadable(const binary::ElfFile& file) {
          file.path());
 }
 
-void check_instrumented(const binary::ElfFile& file, const binary::NeededLibraries& libraries) {
-  if (file.is_instrumented() || std::ranges::any_of(libraries.found, &binary::ElfFile::is_instrumented))
+void check_instrumented(const binary::ElfFile& file, const std::string& sysroot) {
+  if (file.is_instrumented()) return;
+  const char* library_path = getenv("LD_LIBRARY_PATH");
+  const auto libraries = find_needed_libraries(file, {sysroot, library_path ? library_path : ""});
+  if (!libraries.missing.empty() || std::ranges::any_of(libraries.found, &binary::ElfFile::is_instrumented))
     return;
   fail("{} has no instrumentation, and nor do its libraries. Build it with\n"
        "  gcc, clang:  -pg\n"
@@ -87,9 +90,7 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
     program.sysroot = fmt::format("/usr/{}", triple_of(program.machine));
   if (is_foreign && !is_remote) choose_emulator(program, file);
 
-  const char* library_path = getenv("LD_LIBRARY_PATH");
-  const auto libraries = find_needed_libraries(file, {program.sysroot, library_path ? library_path : ""});
-  if (!options.force && !options.is_patched && libraries.missing.empty()) check_instrumented(file, libraries);
+  if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
   program.needs_asan = std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
     return name.starts_with("libasan.") || name.starts_with("libclang_rt.asan");
   });
