@@ -28,7 +28,23 @@ FunctionId Writer::add_event(std::string name) {
 }
 
 void Writer::write_chunk(const RawChunk& chunk) {
+  if (!records_.empty()) flush();
+  if (!worker_) return send_chunk(chunk);
+  worker_->add([this, summary = chunk.summary, outline = std::string(chunk.outline),
+                operations = std::string(chunk.operations), steps = std::string(chunk.steps),
+                extras = std::string(chunk.extras)] {
+    send_chunk({summary, outline, operations, steps, extras});
+  });
+}
+
+void Writer::hurry(const std::function<void()>& write_chunks) {
+  worker_ = std::make_unique<Worker>();
+  write_chunks();
   flush();
+  worker_.reset();
+}
+
+void Writer::send_chunk(const RawChunk& chunk) {
   body_.clear();
   put_field(body_, chunk.outline);
   packer_.put_column(body_, chunk.operations, Method::calls);
@@ -42,6 +58,7 @@ void Writer::write_chunk(const RawChunk& chunk) {
 }
 
 void Writer::flush() {
+  if (worker_) worker_->wait();
   if (records_.empty()) return;
   body_.clear();
   packer_.put_column(body_, records_, Method::text);

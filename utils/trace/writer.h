@@ -1,5 +1,6 @@
 #pragma once
 
+#include "utils/base/worker.h"
 #include "utils/trace/column_packer.h"
 #include "utils/trace/encoding.h"
 
@@ -50,6 +51,9 @@ public:
   FunctionId add_event(std::string name);
 
   void write_chunk(const RawChunk& chunk);
+  /// Meanwhile a second thread compresses the chunks and calls the sink, and the totals can't be read.
+  /// Ends with a flush.
+  void hurry(const std::function<void()>& write_chunks);
   /// Sends the queued records. Events wait in their ChunkEncoder until that is flushed.
   void flush();
   /// Ends the trace. Flush every ChunkEncoder first.
@@ -63,6 +67,7 @@ private:
   static constexpr size_t records_per_block = 64 << 10;
 
   void send(std::string_view bytes);
+  void send_chunk(const RawChunk& chunk);
   void send_block(format::BlockType type, std::string_view summary);
 
   Sink sink_;
@@ -75,6 +80,7 @@ private:
   ThreadId threads_ = 0;
   uint64_t bytes_written_ = 0;
   uint64_t calls_written_ = 0;
+  std::unique_ptr<Worker> worker_; ///< Last, since its tasks use the rest.
 };
 
 } // namespace tracer::trace

@@ -31,11 +31,14 @@ void FlightRecorder::drop_oldest_ended_ring() {
 }
 
 void FlightRecorder::write_rings() {
-  for (std::list<FlightRing>* rings : {&ended_, &running_})
-    for (FlightRing& ring : *rings) {
-      ring.write_snapshot();
-      overwritten_ += ring.take_overwritten_count();
-    }
+  // The program has ended, or soon has to wait for this, so its CPU is free.
+  context_.writer.hurry([this] {
+    for (std::list<FlightRing>* rings : {&ended_, &running_})
+      for (FlightRing& ring : *rings) {
+        ring.write_snapshot();
+        overwritten_ += ring.take_overwritten_count();
+      }
+  });
   ended_.clear();
   ended_bytes_ = 0;
   if (overwritten_)

@@ -148,11 +148,10 @@ void FlightRing::pop_event(Sink& sink) {
 
 void FlightRing::write_plain_events() {
   const std::span<const Entry> entries = oldest(stretch);
-  const uint64_t origin = oldest_time_;
+  uint64_t end = oldest_time_;
   size_t count = 0;
-  for (; count < entries.size() && !(entries[count].subject & special); count++)
-    oldest_time_ += entries[count].step;
-  writer_.append({origin, entries.first(count), oldest_time_});
+  for (; count < entries.size() && !(entries[count].subject & special); count++) end += entries[count].step;
+  writer_.append({std::exchange(oldest_time_, end), entries.first(count), end});
   drop(count);
 }
 
