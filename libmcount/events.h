@@ -8,9 +8,17 @@
 
 namespace tracer::runtime {
 
+/// A plain store is much cheaper than a swap. With 32 bits, one ring's cursor could pass for another's.
+[[gnu::always_inline]] inline void advance_cursor(Writer& writer, uintptr_t cursor) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if constexpr (sizeof cursor == 8)
+    store(writer.cursor, cursor + 1);
+  else
+    machine::swap_if_unchanged(writer.cursor, cursor, cursor + 1);
+}
+
 /// A signal handler may append events at any point of this. The swap then fails, and nothing has changed. If
-/// the handler comes between the two swaps, it finds the word at the cursor written, and moves the cursor
-/// itself.
+/// the handler comes right after the swap, it finds the word at the cursor written: see `Writer::cursor`.
 [[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t position) {
   const Pace pace = load(tracer_process.pace);
   Writer& writer = tracer_thread.writer;
@@ -30,7 +38,7 @@ namespace tracer::runtime {
   if (abi::is_written(previous, cursor) || load(writer.cursor) != cursor) return false;
   const uint64_t event = abi::Event::make(kind, edge, position, time).word | abi::lap_of(cursor);
   if (!machine::swap_if_unchanged(word, previous, event)) return false;
-  machine::swap_if_unchanged(writer.cursor, cursor, cursor + 1);
+  advance_cursor(writer, cursor);
   return true;
 }
 

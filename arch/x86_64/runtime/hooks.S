@@ -46,9 +46,6 @@
 
 // Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
 // rsi: the event's edge and kind. rdi: its position. Uses rax, rcx, rdx and r8.
-//
-// A second swap would cost 2 ns a call, so the cursor gets a plain store. That may undo a signal handler's:
-// see `Writer::cursor`.
 .macro append name, slow
   mov tracer_thread@gottpoff(%rip), %r8
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
