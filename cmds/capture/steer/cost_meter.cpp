@@ -9,10 +9,12 @@
 namespace tracer::capture {
 namespace {
 
-/// A mean, since the clock may tick more slowly than the calls come. The longest were interrupted.
+/// A mean, since a clock's tick may be as long as a call. For the same reason only the times that stand far
+/// out were interrupted: the other long ones make up for those that the clock rounded down.
 uint32_t typical_picoseconds(std::vector<uint64_t> times) {
   std::ranges::sort(times);
-  times.resize(times.size() * 9 / 10);
+  const uint64_t longest = times.empty() ? 0 : 3 * times[times.size() * 9 / 10];
+  times.erase(std::ranges::upper_bound(times, longest), times.end());
   const uint64_t total = std::accumulate(times.begin(), times.end(), uint64_t{0});
   return static_cast<uint32_t>(
       std::min<uint64_t>(total * 1000 / std::max<size_t>(times.size(), 1), UINT32_MAX));
