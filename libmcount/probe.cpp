@@ -6,16 +6,21 @@
 
 namespace tracer::runtime {
 
-/// An empty function that calls the hook as a thunk does, and the place that the hook returns to.
-extern "C" [[gnu::visibility("hidden")]] void tracer_probe();
-extern "C" [[gnu::visibility("hidden")]] const char tracer_probe_site[];
+/// Calls the hook as a thunk does. Given 1 and not 0, it then calls itself once.
+extern "C" [[gnu::visibility("hidden")]] void tracer_probe(int calls_itself);
+extern "C" [[gnu::visibility("hidden")]] const char tracer_probe_site[]; ///< Where the hook returns to.
 
 void probe() {
   tracer_thread.writer.cursor_at_probe = tracer_thread.writer.cursor;
   if (clock_in_use == abi::Clock::none) return;
   if (!find_site(address_of(tracer_probe_site)))
     add_site({address_of(tracer_probe_site), machine::thunk_recipe}, ProcessLock(Uninterrupted()));
-  for (uint32_t call = 0; call < abi::probe_calls; call++) tracer_probe();
+  // A caller's return costs more than a leaf's, and in ordinary code about one call in three is a caller.
+  static_assert(abi::probe_calls % 3 == 0);
+  for (uint32_t call = 0; call < abi::probe_calls; call += 3) {
+    tracer_probe(1);
+    tracer_probe(0);
+  }
 }
 
 void probe_if_first() {

@@ -27,7 +27,7 @@ inline constexpr char session_variable[] = "TRACER_SESSION";
 
 inline constexpr int signal_count = 65;
 /// How many calls of an empty function make one measurement of the cost of tracing.
-inline constexpr uint32_t probe_calls = 100;
+inline constexpr uint32_t probe_calls = 120;
 
 inline constexpr uint32_t slots_per_slab = 16;
 inline constexpr uint32_t max_slabs = 2048;

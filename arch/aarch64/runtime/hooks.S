@@ -66,7 +66,7 @@ entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK
   .type mcount, %function
   .set mcount, _mcount
 
-// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+// See libmcount/probe.cpp. It has the hook call of a thunk, whose stack is in arch/patch_plan.h.
   .globl tracer_probe_site
   .hidden tracer_probe, tracer_probe_site
 function tracer_probe
@@ -75,6 +75,10 @@ function tracer_probe
   .cfi_offset x30, -8
   bl tracer_thunk_hook
 tracer_probe_site:
+  cbz w0, 1f
+  mov w0, #0
+  bl tracer_probe
+1:
   ldp x17, x30, [sp], #16
   .cfi_def_cfa_offset 0
   .cfi_restore x30

@@ -71,7 +71,7 @@ function tracer_thunk_hook
   pop {pc}
 end tracer_thunk_hook
 
-// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+// See libmcount/probe.cpp. It has the hook call of a thunk, whose stack is in arch/patch_plan.h.
   .globl tracer_probe_site
   .hidden tracer_probe, tracer_probe_site
 function tracer_probe
@@ -79,6 +79,8 @@ function tracer_probe
   .save {ip, lr}
   bl tracer_thunk_hook
 tracer_probe_site:
+  subs r0, #1
+  bleq tracer_probe
   pop {ip, lr}
   bx lr
 end tracer_probe

@@ -215,12 +215,17 @@ function tracer_resume
   jmp *-8(%rsp)
 end tracer_resume
 
-// An empty function with the hook call of a thunk: see arch/patch_plan.h for its stack.
+// See libmcount/probe.cpp. It has the hook call of a thunk, whose stack is in arch/patch_plan.h.
   .globl tracer_probe_site
   .hidden tracer_probe, tracer_probe_site
 function tracer_probe
   call tracer_thunk_hook
 tracer_probe_site:
+  test %edi, %edi
+  jz 1f
+  xor %edi, %edi
+  call tracer_probe
+1:
   ret
 end tracer_probe
 
