@@ -16,8 +16,6 @@ uint64_t monotonic_time();
 
 inline uint64_t now() { return clock_in_use == abi::Clock::counter ? abi::read_counter() : monotonic_time(); }
 
-inline uint64_t time_since(uint64_t base) { return clock_in_use == abi::Clock::none ? 0 : now() - base; }
-
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

@@ -57,9 +57,7 @@ public:
 private:
   uint64_t& word(uint32_t ahead) const { return writer_.words[(writer_.cursor + ahead) % abi::ring_words]; }
 
-  void put_data(uint32_t ahead, uint64_t data) {
-    word(ahead) = data << 1 | abi::lap_of(writer_.cursor + ahead);
-  }
+  void put_data(uint32_t ahead, uint64_t data) { word(ahead) = abi::data_word(data, writer_.cursor + ahead); }
 
   void commit(abi::Event event, uint32_t data_words) {
     machine::fence();
@@ -76,12 +74,13 @@ private:
         position - writer_.position_base < abi::position_window)
       return time - writer_.time_base;
     constexpr uintptr_t half = abi::position_window / 2;
-    writer_.time_base = time;
+    const uint32_t head_start = abi::lap_number(writer_.cursor);
+    writer_.time_base = time - head_start;
     writer_.position_base = position > half ? (position - half) & ~uintptr_t{15} : 0;
     put_data(1, writer_.time_base);
     put_data(2, writer_.position_base);
-    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, 0), 2);
-    return 0;
+    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, head_start), 2);
+    return head_start;
   }
 
   Writer& writer_;

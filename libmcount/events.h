@@ -27,7 +27,7 @@ namespace tracer::runtime {
   const uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (cursor - writer.stretch_start >= TRACER_STRETCH) return false;
-  const uint64_t time = time_since(writer.time_base);
+  const uint64_t time = clock_in_use == abi::Clock::none ? abi::lap_number(cursor) : now() - writer.time_base;
   position -= writer.position_base;
   if (time >= abi::time_window || position >= abi::position_window) return false;
 

@@ -19,6 +19,9 @@
 //    ... Ring::read -> [ written ] -> cursor -> [ free, with the previous lap's bit ] ...
 //
 // Kinds from `rebase` on have data words, which are stored first. Each holds 63 bits above its lap bit.
+//
+// No word may be the same as the one two laps before it, or a swap that a long signal handler has interrupted
+// would take it for the free one. So `lap_number` is mixed into every word that has no clock reading.
 #pragma once
 
 #define TRACER_RING_BITS 17
@@ -72,8 +75,17 @@ struct Event {
   constexpr uint64_t time() const { return word >> TRACER_TIME_SHIFT; }
 };
 
-constexpr uint32_t lap_of(uint32_t index) { return index >> TRACER_RING_BITS & 1; }
+constexpr uint32_t lap_number(uint32_t index) { return index >> TRACER_RING_BITS; }
+constexpr uint32_t lap_of(uint32_t index) { return lap_number(index) & 1; }
 constexpr bool is_written(uint64_t word, uint32_t index) { return (word & 1) == lap_of(index); }
+
+constexpr uint64_t lap_stamp(uint32_t index) {
+  return uint64_t{lap_number(index)} << (32 + TRACER_RING_BITS);
+}
+constexpr uint64_t data_word(uint64_t data, uint32_t index) {
+  return (data << 1 | lap_of(index)) ^ lap_stamp(index);
+}
+constexpr uint64_t data_in(uint64_t word, uint32_t index) { return (word ^ lap_stamp(index)) >> 1; }
 
 struct Ring {
   uint32_t read;       ///< Recorder: how many words it has taken.

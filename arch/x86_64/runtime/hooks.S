@@ -73,8 +73,8 @@
   sub %fs:TRACER_THREAD_TIME_BASE(%r8), %rdx
   cmp $1 << (64 - TRACER_TIME_SHIFT), %rdx
   jae \slow
-  shl $TRACER_TIME_SHIFT, %rdx
 .L\name\()_has_time:
+  shl $TRACER_TIME_SHIFT, %rdx
   or %rsi, %rdx
 
   mov (%rdi), %rax
@@ -92,7 +92,8 @@
 // The part of `append` that is kept out of the usual call's way. Falls through if C++ must read the clock.
 .macro append_without_counter name
 .L\name\()_without_counter:
-  xor %edx, %edx
+  mov %ecx, %edx
+  shr $TRACER_RING_BITS, %edx
   cmpl $TRACER_ASSEMBLY_READS_NO_CLOCK, tracer_process + TRACER_PROCESS_ASSEMBLY(%rip)
   je .L\name\()_has_time
 .endm

@@ -54,7 +54,7 @@ private:
   };
 
   uint64_t word(uint32_t ahead) const;
-  uint64_t data(uint32_t ahead) const { return word(ahead) >> 1; }
+  uint64_t data(uint32_t ahead) const { return abi::data_in(word(ahead), cursor_ + ahead); }
   bool waits_for_edge(abi::Event event);
   bool take_usual_events(uint64_t until, uint32_t most);
   void take(abi::Event event, uint64_t time);
