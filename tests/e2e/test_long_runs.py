@@ -119,6 +119,21 @@ def test_no_clock_keeps_order_and_counts(tracer, target):
     assert not re.search(r"\d\.\d+ [mu]s", tracer.output("replay"))
 
 
+def test_no_clock_survives_a_handler_that_goes_round_the_ring(tracer):
+    """Its events are all alike, so an interrupted append can find the very word that it last saw."""
+    program = tracer.build("hazards/sig_burst.c", "cc -O2 -pg")
+    for _ in range(3):
+        printed = tracer.record("--clock", "none", "--no-libcall", program).err
+        assert f"\ncount={tracer.call_counts()['count']}\n" in printed
+
+
+@pytest.mark.parametrize(("source", "clock", "is_doubtful"), [
+    ("fiber_threads.c", "none", True), ("fiber_threads.c", "auto", False), ("fiber_ring.c", "none", False)])
+def test_no_clock_says_that_it_cannot_follow_fibers_between_threads(tracer, source, clock, is_doubtful):
+    tracer.record("--clock", clock, tracer.build(f"hazards/{source}", "cc -O2 -pg -pthread"))
+    assert ("a fiber that changes threads" in tracer.output("info")) == is_doubtful
+
+
 def test_the_cost_of_a_call_is_measured(tracer):
     tracer.record(tracer.build("hazards/control.c"))
     assert re.search(r"cost.*\d", tracer.output("info"))

@@ -51,6 +51,8 @@ public:
   std::unordered_set<uint32_t> roots;
   /// The threads that were last seen on a fiber.
   std::unordered_set<StackTracker*> hosts;
+  /// How many of the threads that have ended ever ran one.
+  uint64_t ended_hosts = 0;
 
 private:
   /// Abandoned fibers are never resumed, so they would pile up.

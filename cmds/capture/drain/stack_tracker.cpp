@@ -240,6 +240,7 @@ void StackTracker::open(Frame frame, Start start, uint64_t time, Opening opening
   if (start == Start::new_fiber) {
     fiber_start_ = frames_.size();
     fibers_.hosts.insert(this);
+    has_run_fiber_ = true;
   }
   frames_.push_back(frame);
   output_.enter(frame.function, time, opening);

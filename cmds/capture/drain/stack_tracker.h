@@ -53,6 +53,7 @@ public:
   void inherit(const Snapshot* parent, uint64_t time);
 
   bool is_on_fiber() const { return fiber_start_ != 0; }
+  bool has_run_fiber() const { return has_run_fiber_; }
   /// Outermost first.
   std::span<const Frame> open_calls() const { return std::span(frames_).subspan(1); }
 
@@ -98,6 +99,7 @@ private:
   std::vector<size_t> runs_;
   size_t fiber_start_ = 0;
   bool has_new_stack_ = true;
+  bool has_run_fiber_ = false;
   trace::Opening unseen_opening_ = trace::Opening::resumed;
   std::pair<uint64_t, size_t> last_unwind_; ///< Its position, and the count of frames that it left.
 };

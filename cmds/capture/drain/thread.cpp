@@ -200,6 +200,12 @@ void Thread::flush() {
 void Thread::end(uint64_t time) {
   tracker_.cut_off(std::max(time, output_.last_time()));
   output_.close();
+  const bool is_second_host = tracker_.has_run_fiber() && ++process_->fibers().ended_hosts == 2;
+  if (is_second_host && context_.clock.kind() == abi::Clock::none)
+    context_.omissions.add(
+        {"the order of events across threads", 0, "",
+         "with --clock none, a fiber that changes threads may show under the wrong callers",
+         "record with a clock"});
 }
 
 } // namespace tracer::capture
