@@ -34,7 +34,7 @@ TraceFile::TraceFile(std::string path, bool is_private) : path_(std::move(path))
   const std::string folder = path_.substr(0, path_.rfind('/') + 1);
   const std::string draft = fmt::format("{}.tracer-{}.new", folder, getpid());
   unlink(draft.c_str());
-  fd_.reset(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666));
+  fd_ = try_open_file(draft, O_WRONLY | O_CREAT | O_EXCL, is_private ? 0600 : 0666);
   if (!fd_ && errno == ENOENT)
     fail("{} can't be written: there is no folder {}. Create it, or change -d", path_, folder);
   if (!fd_) fail("{} can't be written: {}. Name another place with -d", path_, errno_text(errno));

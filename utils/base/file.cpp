@@ -33,13 +33,6 @@ int write_until_error(int fd, std::string_view bytes) {
   return 0;
 }
 
-Fd try_open_file(const std::string& path, int flags, unsigned mode) {
-  while (true) {
-    const int fd = open(path.c_str(), flags | O_CLOEXEC, mode);
-    if (fd >= 0 || errno != EINTR) return Fd(fd);
-  }
-}
-
 } // namespace
 
 void Fd::reset(int fd) {
@@ -49,9 +42,16 @@ void Fd::reset(int fd) {
 
 std::string errno_text(int error_number) { return std::generic_category().message(error_number); }
 
+Fd try_open_file(const std::string& path, int flags, unsigned mode) {
+  while (true) {
+    const int fd = open(path.c_str(), flags | O_CLOEXEC, mode);
+    if (fd >= 0 || errno != EINTR) return Fd(fd);
+  }
+}
+
 Fd open_file(const std::string& path, int flags, unsigned mode) {
   Fd file = try_open_file(path, flags, mode);
-  if (file.get() < 0) fail("can't open {}: {}", path, errno_text(errno));
+  if (!file) fail("can't open {}: {}", path, errno_text(errno));
   return file;
 }
 
@@ -98,8 +98,8 @@ std::string read_file(const std::string& path) { return read_to_end(open_file(pa
 
 std::optional<std::string> try_read_file(const std::string& path) {
   // Most failures are here, and a static program takes milliseconds over its first exception.
-  const Fd file = try_open_file(path, O_RDONLY, 0);
-  if (file.get() < 0) return std::nullopt;
+  const Fd file = try_open_file(path, O_RDONLY);
+  if (!file) return std::nullopt;
   try {
     return read_to_end(file.get(), path);
   } catch (const Error&) {

@@ -36,6 +36,8 @@ std::string errno_text(int error_number);
 
 /// `open` with `O_CLOEXEC`.
 Fd open_file(const std::string& path, int flags, unsigned mode = 0666);
+/// The same, but a failure gives an empty `Fd` and leaves its cause in errno.
+Fd try_open_file(const std::string& path, int flags, unsigned mode = 0666);
 
 /// Reads until `buffer` is full or the input ends, and returns the count. `name` is for errors.
 size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name);

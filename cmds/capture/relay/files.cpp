@@ -57,7 +57,7 @@ std::vector<MappedCode> describe_mappings(uint32_t pid) {
 }
 
 std::string read_piece(const std::string& path, uint64_t offset, size_t size) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd file = try_open_file(path, O_RDONLY);
   std::string piece(size, '\0');
   piece.resize(std::max<ssize_t>(pread(file.get(), piece.data(), size, static_cast<off_t>(offset)), 0));
   return piece;

@@ -60,7 +60,7 @@ std::string BoardFiles::fetch(const std::string& name, const FileFacts& file) {
   if (std::error_code ignored; !cache.empty()) {
     std::filesystem::remove_all(folder, ignored);
     std::filesystem::create_directories(folder, ignored);
-    target.reset(open(draft.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0700));
+    target = try_open_file(draft, O_RDWR | O_CREAT | O_TRUNC, 0700);
   }
   if (!target) target.reset(memfd_create("module", MFD_CLOEXEC));
   download(file, target, draft);
