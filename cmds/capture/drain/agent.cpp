@@ -34,7 +34,7 @@ void Agent::work() {
   census_.serve();
   context_.horizon = horizon;
 
-  drain(census_.threads(), horizon);
+  drain(census_.threads());
   census_.bury([this](Thread& thread) { say_farewell(thread); });
   if (slot_is_wanted) offer_slots();
   if (horizon < next_flush_) return;
@@ -63,10 +63,10 @@ void Agent::finish() {
 }
 
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
-void Agent::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
+void Agent::drain(const std::vector<Thread*>& threads) {
   route_switches(threads);
   // An event that is taken here can bring the cutoff forward.
-  const auto until = [&] { return std::min(horizon, context_.steering->cutoff()); };
+  const auto until = [&] { return std::min(context_.horizon, context_.steering->cutoff()); };
   using Turn = std::pair<uint64_t, Thread*>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto wait_for_turn = [&](Thread* thread) {

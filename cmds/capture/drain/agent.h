@@ -33,7 +33,7 @@ public:
   const std::vector<LastStack>& last_stacks() const { return last_stacks_; }
 
 private:
-  void drain(const std::vector<Thread*>& threads, uint64_t horizon);
+  void drain(const std::vector<Thread*>& threads);
   uint32_t batch_size(const std::vector<Thread*>& threads);
   void route_switches(const std::vector<Thread*>& threads);
   void say_farewell(Thread& thread);
