@@ -28,7 +28,7 @@ FunctionId Writer::add_event(std::string name) {
 }
 
 void Writer::write_chunk(const RawChunk& chunk) {
-  if (!records_.empty()) flush();
+  if (!records_.empty()) flush(); // Even an empty flush would wait for the worker.
   if (!worker_) return send_chunk(chunk);
   worker_->add([this, summary = chunk.summary, outline = std::string(chunk.outline),
                 operations = std::string(chunk.operations), steps = std::string(chunk.steps),
