@@ -33,7 +33,7 @@ HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -lncurse
 
 include packaging/toolchain.mk
 
-HOST_SOURCES := $(sort $(shell find cmds utils arch -name '*.cpp' -not -path '*/runtime/*' -not -path '*/relay/*'))
+HOST_SOURCES := $(sort $(shell find analysis arch binary cmds recorder trace utils views -name '*.cpp' -not -path '*/runtime/*' -not -path '*/relay/*'))
 
 # $(call objects,KIND,FOLDERS): what is compiled from those folders into $(BUILD)/KIND, apart from any main.
 # With UNITY=1, each folder becomes a few large units: see scripts/unity.py.
@@ -63,12 +63,12 @@ $(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT)
 $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
 	$(call step,COPY) cp $< $@
 
-$(BUILD)/lib/tracer/%.py: cmds/capture/%.py
+$(BUILD)/lib/tracer/%.py: recorder/system/%.py
 	$(call step,COPY) cp $< $@
 
 # The assembler reads these, so the compiler doesn't list them.
-$(foreach kind,host sanitize fuzz,$(BUILD)/$(kind)/utils/render/page/assets.o $(BUILD)/$(kind)/utils.units): \
-  $(wildcard $(addprefix utils/render/page/web/*.,html css js))
+$(foreach kind,host sanitize fuzz,$(BUILD)/$(kind)/views/web/assets.o $(BUILD)/$(kind)/views.units): \
+  $(wildcard $(addprefix views/web/page/*.,html css js))
 
 PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
 compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %)
@@ -79,7 +79,7 @@ $(BUILD)/host/%.units: $$(call sources_in,$$*) | $(PRECOMPILED) $(CROSS_LIBRARIE
 $(BUILD)/host/%.o: %.cpp | $(PRECOMPILED) $(CROSS_LIBRARIES)
 	$(call step,CXX) $(compile_host) -c -o $@ $<
 
-$(BUILD)/host/precompiled.h: utils/base/precompiled.h | $(CROSS_LIBRARIES)
+$(BUILD)/host/precompiled.h: utils/precompiled.h | $(CROSS_LIBRARIES)
 	$(call step,PCH) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -c -o $@.gch $<
 	@cp $< $@
 
@@ -93,7 +93,7 @@ clean:
 	rm -rf $(BUILD)
 
 -include libmcount/runtime.mk
-include cmds/capture/relay/relay.mk
+include recorder/relay/relay.mk
 include packaging/packaging.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/host $(BUILD)/sanitize $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -1,8 +1,8 @@
 #include "arch/backend.h"
 
-#include "arch/host/explorer.h"
-#include "arch/host/linker_stubs.h"
-#include "utils/binary/hooks.h"
+#include "arch/common/explorer.h"
+#include "arch/common/linker_stubs.h"
+#include "binary/hooks.h"
 
 #include <algorithm>
 #include <utility>

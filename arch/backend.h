@@ -1,8 +1,8 @@
 // What the recorder asks about a module's machine code. docs/return-addresses.md explains the answers.
 #pragma once
 
-#include "utils/abi/recipe.h"
-#include "utils/binary/elf_file.h"
+#include "abi/recipe.h"
+#include "binary/elf_file.h"
 
 #include <memory>
 #include <string_view>

@@ -1,12 +1,12 @@
 #include "arch/patch_plan.h"
 
+#include "abi/area.h"
 #include "arch/backend.h"
-#include "arch/host/entry_patch.h"
-#include "arch/host/function_check.h"
-#include "arch/host/function_list.h"
-#include "arch/host/jump_targets.h"
-#include "arch/host/special_functions.h"
-#include "utils/abi/area.h"
+#include "arch/common/entry_patch.h"
+#include "arch/common/function_check.h"
+#include "arch/common/function_list.h"
+#include "arch/common/jump_targets.h"
+#include "arch/common/special_functions.h"
 
 #include <algorithm>
 #include <array>

@@ -12,8 +12,8 @@
 // On ARM the thunk may be Thumb code, so the hook's return address may have the Thumb bit.
 #pragma once
 
-#include "utils/abi/recipe.h"
-#include "utils/binary/elf_file.h"
+#include "abi/recipe.h"
+#include "binary/elf_file.h"
 
 #include <functional>
 #include <memory>

@@ -1,7 +1,7 @@
 #include "arch/value_locator.h"
 
-#include "arch/host/described_parameters.h"
-#include "arch/host/rust_results.h"
+#include "arch/common/described_parameters.h"
+#include "arch/common/rust_results.h"
 #include "arch/x86_64/host/ms_abi.h"
 
 namespace tracer::arch {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "arch/backend.h"
-#include "utils/values/signature.h"
-#include "utils/values/spec.h"
-#include "utils/values/value.h"
+#include "binary/values/signature.h"
+#include "binary/values/spec.h"
+#include "binary/values/value.h"
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 // `on`, `off` and `snapshot`, which steer a recording that is under way.
-#include "cmds/capture/steer/control_socket.h"
 #include "cmds/cli/command.h"
+#include "recorder/control/control_socket.h"
 
 namespace tracer::cmds {
 namespace {

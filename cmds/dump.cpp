@@ -1,8 +1,8 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/export_file.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/pager.h"
-#include "utils/render/exports/exports.h"
+#include "utils/pager.h"
+#include "views/exports/exports.h"
 
 #include <unistd.h>
 

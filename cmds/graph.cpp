@@ -1,9 +1,9 @@
-#include "utils/render/graph.h"
+#include "views/text/graph.h"
 
 #include "cmds/cli/command.h"
 #include "cmds/shared/field_list.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/pager.h"
+#include "utils/pager.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
-#include "utils/render/info.h"
+#include "views/text/info.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/pager.h"
+#include "utils/pager.h"
 
 namespace tracer::cmds {
 namespace {

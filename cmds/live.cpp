@@ -2,7 +2,7 @@
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
 #include "cmds/shared/replaying.h"
-#include "utils/base/output.h"
+#include "utils/output.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
-#include "cmds/capture/summary.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/record_options.h"
+#include "recorder/session/summary.h"
 
 namespace tracer::cmds {
 namespace {

@@ -1,8 +1,8 @@
+#include "analysis/slowest.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/replaying.h"
-#include "utils/analysis/slowest.h"
-#include "utils/base/pager.h"
+#include "utils/pager.h"
 
 namespace tracer::cmds {
 namespace {

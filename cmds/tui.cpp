@@ -1,7 +1,7 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/metric_names.h"
 #include "cmds/shared/reading.h"
-#include "utils/render/tui/browser.h"
+#include "views/tui/browser.h"
 
 #include <unistd.h>
 

@@ -1,11 +1,11 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/export_file.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/output.h"
-#include "utils/base/path_search.h"
-#include "utils/base/process.h"
-#include "utils/base/text.h"
-#include "utils/render/page/page.h"
+#include "utils/output.h"
+#include "utils/path_search.h"
+#include "utils/process.h"
+#include "utils/text.h"
+#include "views/web/page.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// This process's end of utils/abi/channel.h. `send` and `ask` return false if the recorder is gone.
+// This process's end of abi/channel.h. `send` and `ask` return false if the recorder is gone.
 #pragma once
 
 #include "libmcount/system.h"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "abi/counter.h"
 #include "libmcount/state.h"
-#include "utils/abi/counter.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -1,5 +1,5 @@
 // An edge is a hook site together with one place that its function is called from. Each has a return stub,
-// which records the exit and goes on to that place. utils/abi/layout.h draws the pool.
+// which records the exit and goes on to that place. abi/layout.h draws the pool.
 #pragma once
 
 #include "libmcount/chains.h"

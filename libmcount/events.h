@@ -1,4 +1,4 @@
-// Appends to this thread's ring: see utils/abi/ring.h.
+// Appends to this thread's ring: see abi/ring.h.
 #pragma once
 
 #include "libmcount/clock.h"

@@ -23,7 +23,7 @@ RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 .PHONY: runtimes
 all runtimes: $(RUNTIME_LIBRARIES)
 
-$(BUILD)/lib/tracer/%/libmcount.so: $(RUNTIME_SOURCES) $(wildcard libmcount/*.h utils/abi/*.h) \
+$(BUILD)/lib/tracer/%/libmcount.so: $(RUNTIME_SOURCES) $(wildcard libmcount/*.h abi/*.h) \
     $$(wildcard arch/$$*/runtime/*) libmcount/runtime.mk
 	$(call step,CXX) $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) $(RUNTIME_LINK_FLAGS) \
 	  -o $@ $(RUNTIME_SOURCES) arch/$*/runtime/hooks.S

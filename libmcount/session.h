@@ -1,4 +1,4 @@
-// The memory that is shared with the recorder: see utils/abi/session.h.
+// The memory that is shared with the recorder: see abi/session.h.
 #pragma once
 
 #include "libmcount/system.h"

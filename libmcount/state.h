@@ -10,8 +10,8 @@
 //   changes, so it is right on any stack, in any thread, however often it is returned to.
 #pragma once
 
-#include "utils/abi/layout.h"
-#include "utils/abi/session.h"
+#include "abi/layout.h"
+#include "abi/session.h"
 
 #include <stddef.h>
 

@@ -2,9 +2,9 @@
 // runtime answers for its areas, and passes every other question on.
 #include "libmcount/thunk_areas.h"
 
+#include "abi/area.h"
 #include "libmcount/state.h"
 #include "libmcount/symbols.h"
-#include "utils/abi/area.h"
 
 namespace tracer::runtime {
 namespace {

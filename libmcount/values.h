@@ -1,4 +1,4 @@
-// Runs the programs of utils/abi/values.h.
+// Runs the programs of abi/values.h.
 #pragma once
 
 #include "libmcount/sites.h"

@@ -7,29 +7,29 @@ from pathlib import Path
 # A part may include itself, the parts listed for it, and whatever those may include.
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],
-    "cmds/shared": ["cmds/capture", "cmds/cli", "utils/render"],
-    "cmds/capture": ["cmds/cli", "arch/host", "utils/select", "utils/trace"],
-    "cmds/cli": ["utils/base"],
-    "utils/render": ["utils/analysis"],
-    "utils/analysis": ["utils/select", "utils/trace"],
-    "utils/select": ["utils/trace"],
-    "utils/trace": ["utils/binary"],
-    "arch/host": ["utils/values"],
-    "utils/values": ["utils/binary"],
-    "utils/binary": ["utils/base"],
-    "utils/base": ["utils/abi"],
+    "cmds/shared": ["recorder/session", "cmds/cli", "views/text"],
+    "recorder/session": ["cmds/cli", "arch/common", "trace/select", "trace"],
+    "cmds/cli": ["utils"],
+    "views/text": ["analysis"],
+    "analysis": ["trace/select", "trace"],
+    "trace/select": ["trace"],
+    "trace": ["binary"],
+    "arch/common": ["binary/values"],
+    "binary/values": ["binary"],
+    "binary": ["utils"],
+    "utils": ["abi"],
     "libmcount": ["arch/runtime"],
-    "arch/runtime": ["utils/abi"],
-    "utils/abi": [],
+    "arch/runtime": ["abi"],
+    "abi": [],
 }
-FREESTANDING = ("libmcount", "arch/runtime", "utils/abi")
+FREESTANDING = ("libmcount", "arch/runtime", "abi")
 
 
 def part_of(path: Path) -> str:
     """A key of MAY_INCLUDE, or `command NAME`."""
     top, second = path.parts[:2]
     if top == "arch":
-        return "arch/runtime" if "runtime" in path.parts else "arch/host"
+        return "arch/runtime" if "runtime" in path.parts else "arch/common"
     if top == "libmcount":
         return top
     if top == "cmds" and f"cmds/{second}" not in MAY_INCLUDE:

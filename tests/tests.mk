@@ -15,9 +15,9 @@ SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-table
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
-library = $(call objects,$(1),$(filter-out cmds,$(HOST_FOLDERS))) \
+library = $(call objects,$(1),$(filter-out cmds recorder,$(HOST_FOLDERS))) \
   $(if $(filter host,$(1)),,$(BUILD)/sanitize/packaging/static_fmt.o)
-unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds) $(library)
+unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds recorder) $(library)
 
 .PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
 .PHONY: random bench pictures fuzz lint
@@ -88,7 +88,7 @@ $(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host)
 $(BUILD)/host/tests/%.o: tests/%.cpp
 	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) -c -o $@ $<
 
-$(BUILD)/sanitize/precompiled.pch: utils/base/precompiled.h
+$(BUILD)/sanitize/precompiled.pch: utils/precompiled.h
 	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
 
 compile_sanitized = $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch
@@ -105,7 +105,7 @@ $(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)
 
 # It looks for the runtimes beside itself.
-$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,cmds) $(call library,sanitize)
+$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,cmds recorder) $(call library,sanitize)
 	$(link_sanitized)
 	@ln -sfn ../lib $(@D)/lib
 

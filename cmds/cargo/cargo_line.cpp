@@ -2,8 +2,8 @@
 
 #include "cmds/cli/command.h"
 #include "cmds/cli/parse.h"
-#include "utils/base/process.h"
-#include "utils/base/text.h"
+#include "utils/process.h"
+#include "utils/text.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,9 +1,9 @@
 // Runs cargo with two scripts from this folder: `rustc-wrapper` instruments, and `runner` records.
 #include "cmds/cli/command.h"
 #include "cmds/cargo/cargo_line.h"
-#include "utils/base/file.h"
-#include "utils/base/installation.h"
-#include "utils/base/process.h"
+#include "utils/file.h"
+#include "utils/installation.h"
+#include "utils/process.h"
 
 #include <algorithm>
 #include <filesystem>

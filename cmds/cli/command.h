@@ -16,7 +16,7 @@
 #pragma once
 
 #include "cmds/cli/options.h"
-#include "utils/base/terminal.h"
+#include "utils/terminal.h"
 
 #include <memory>
 #include <string_view>

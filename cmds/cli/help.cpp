@@ -1,6 +1,6 @@
 #include "cmds/cli/help.h"
 
-#include "utils/base/text.h"
+#include "utils/text.h"
 
 #include <algorithm>
 

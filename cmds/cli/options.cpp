@@ -1,6 +1,6 @@
 #include "cmds/cli/options.h"
 
-#include "utils/base/text.h"
+#include "utils/text.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // How a command declares its options. Parsing, `--help` and completions all work from these declarations.
 #pragma once
 
-#include "utils/base/error.h"
-#include "utils/base/units.h"
+#include "utils/error.h"
+#include "utils/units.h"
 
 #include <concepts>
 #include <cstdint>

@@ -2,7 +2,7 @@
 #include "cmds/cli/parse.h"
 
 #include "cmds/cli/command.h"
-#include "utils/base/text.h"
+#include "utils/text.h"
 
 #include <CLI/CLI.hpp>
 

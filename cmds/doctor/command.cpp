@@ -1,10 +1,10 @@
 #include "cmds/cli/command.h"
-#include "cmds/capture/remote/remote_program.h"
 #include "cmds/doctor/machine_checks.h"
 #include "cmds/doctor/module_checks.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/remote_options.h"
-#include "utils/base/pager.h"
+#include "recorder/remote/remote_program.h"
+#include "utils/pager.h"
 
 namespace tracer::cmds {
 namespace {

@@ -1,7 +1,7 @@
 #include "cmds/doctor/findings.h"
 
-#include "utils/base/terminal.h"
-#include "utils/base/text.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // What `doctor` has found, in sections.
 #pragma once
 
-#include "utils/base/output.h"
+#include "utils/output.h"
 
 namespace tracer::cmds::doctor {
 

@@ -1,7 +1,7 @@
 #include "cmds/doctor/machine_checks.h"
 
-#include "cmds/capture/launch/local_system.h"
-#include "utils/base/text.h"
+#include "recorder/system/local_system.h"
+#include "utils/text.h"
 
 namespace tracer::cmds::doctor {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cmds/capture/remote/board.h"
 #include "cmds/doctor/findings.h"
+#include "recorder/remote/board.h"
 
 namespace tracer::cmds::doctor {
 

@@ -1,12 +1,12 @@
 #include "cmds/doctor/module_checks.h"
 
 #include "arch/backend.h"
-#include "utils/base/progress.h"
-#include "utils/base/text.h"
-#include "utils/base/units.h"
-#include "utils/binary/demangle.h"
-#include "utils/binary/libraries.h"
-#include "utils/select/standard_library.h"
+#include "binary/demangle.h"
+#include "binary/libraries.h"
+#include "trace/select/standard_library.h"
+#include "utils/progress.h"
+#include "utils/text.h"
+#include "utils/units.h"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "binary/symbol_file.h"
 #include "cmds/doctor/findings.h"
-#include "utils/binary/symbol_file.h"
 
 namespace tracer::cmds::doctor {
 

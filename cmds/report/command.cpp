@@ -1,7 +1,7 @@
 #include "cmds/cli/command.h"
+#include "analysis/caveats.h"
 #include "cmds/report/options.h"
-#include "utils/analysis/caveats.h"
-#include "utils/base/pager.h"
+#include "utils/pager.h"
 
 #include <algorithm>
 

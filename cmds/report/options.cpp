@@ -3,7 +3,7 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/field_list.h"
 #include "cmds/shared/metric_names.h"
-#include "utils/base/text.h"
+#include "utils/text.h"
 
 #include <algorithm>
 #include <charconv>

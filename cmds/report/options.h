@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cmds/shared/reading.h"
-#include "utils/render/report.h"
+#include "views/text/report.h"
 
 namespace tracer::cmds {
 

@@ -1,7 +1,7 @@
 // Files that are made from a trace.
 #pragma once
 
-#include "utils/base/file.h"
+#include "utils/file.h"
 
 namespace tracer::cmds {
 

@@ -1,7 +1,7 @@
 #include "cmds/shared/field_list.h"
 
-#include "utils/base/error.h"
-#include "utils/base/text.h"
+#include "utils/error.h"
+#include "utils/text.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "cmds/shared/filter_options.h"
 
 #include "cmds/cli/command.h"
-#include "utils/select/selection.h"
+#include "trace/select/selection.h"
 
 namespace tracer::cmds {
 namespace {

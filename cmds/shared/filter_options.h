@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmds/cli/options.h"
-#include "utils/select/rules.h"
+#include "trace/select/rules.h"
 
 namespace tracer::cmds {
 

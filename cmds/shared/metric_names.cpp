@@ -1,7 +1,7 @@
 #include "cmds/shared/metric_names.h"
 
 #include "cmds/shared/field_list.h"
-#include "utils/base/text.h"
+#include "utils/text.h"
 
 #include <algorithm>
 

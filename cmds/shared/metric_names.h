@@ -1,6 +1,6 @@
 #pragma once
 
-#include "utils/analysis/metrics.h"
+#include "analysis/metrics.h"
 
 namespace tracer::cmds {
 

@@ -1,10 +1,10 @@
 #include "cmds/shared/reading.h"
 
+#include "binary/symbol_file.h"
 #include "cmds/shared/filter_options.h"
-#include "utils/base/checked.h"
-#include "utils/base/terminal.h"
-#include "utils/base/text.h"
-#include "utils/binary/symbol_file.h"
+#include "utils/checked.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
 
 namespace tracer::cmds {
 

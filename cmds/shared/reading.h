@@ -1,8 +1,8 @@
 // What the commands that read a trace share.
 #pragma once
 
+#include "analysis/trace_view.h"
 #include "cmds/cli/options.h"
-#include "utils/analysis/trace_view.h"
 
 namespace tracer::cmds {
 

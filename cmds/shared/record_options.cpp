@@ -1,15 +1,15 @@
 #include "cmds/shared/record_options.h"
 
-#include "cmds/capture/remote/remote_program.h"
-#include "cmds/capture/summary.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/remote_options.h"
 #include "cmds/shared/steering_options.h"
 #include "cmds/shared/value_options.h"
-#include "utils/base/checked.h"
-#include "utils/base/text.h"
+#include "recorder/remote/remote_program.h"
+#include "recorder/session/summary.h"
+#include "utils/checked.h"
+#include "utils/text.h"
 
 #include <fcntl.h>
 

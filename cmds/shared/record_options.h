@@ -1,8 +1,8 @@
 // The part of `record` that `live` runs too.
 #pragma once
 
-#include "cmds/capture/recording.h"
 #include "cmds/cli/options.h"
+#include "recorder/session/recording.h"
 
 namespace tracer::cmds {
 

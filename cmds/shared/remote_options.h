@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cmds/capture/launch/program.h"
 #include "cmds/cli/options.h"
+#include "recorder/system/program.h"
 
 namespace tracer::cmds {
 

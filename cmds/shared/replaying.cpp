@@ -2,7 +2,7 @@
 
 #include "cmds/shared/field_list.h"
 #include "cmds/shared/reading.h"
-#include "utils/base/pager.h"
+#include "utils/pager.h"
 
 namespace tracer::cmds {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmds/cli/options.h"
-#include "utils/base/terminal.h"
-#include "utils/render/replay.h"
+#include "utils/terminal.h"
+#include "views/text/replay.h"
 
 namespace tracer::cmds {
 

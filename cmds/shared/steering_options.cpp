@@ -1,9 +1,9 @@
 #include "cmds/shared/steering_options.h"
 
-#include "cmds/capture/steer/flight_recorder.h"
 #include "cmds/cli/command.h"
-#include "utils/base/signal_names.h"
-#include "utils/base/text.h"
+#include "recorder/control/flight_recorder.h"
+#include "utils/signal_names.h"
+#include "utils/text.h"
 
 #include <csignal>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cmds/capture/recording.h"
 #include "cmds/cli/options.h"
+#include "recorder/session/recording.h"
 
 namespace tracer::cmds {
 

@@ -2,7 +2,7 @@
 
 #include "arch/value_locator.h"
 #include "cmds/cli/command.h"
-#include "utils/select/selection.h"
+#include "trace/select/selection.h"
 
 namespace tracer::cmds {
 

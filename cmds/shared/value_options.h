@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cmds/capture/plan/value_options.h"
+#include "binary/elf_file.h"
 #include "cmds/cli/options.h"
-#include "utils/binary/elf_file.h"
+#include "recorder/modules/value_options.h"
 
 namespace tracer::cmds {
 

@@ -1,8 +1,8 @@
 // Takes any bytes for an ELF file. Checks what the runtime relies on in each recipe and plan.
 #include "arch/backend.h"
 #include "arch/patch_plan.h"
-#include "utils/base/error.h"
-#include "utils/binary/demangle.h"
+#include "binary/demangle.h"
+#include "utils/error.h"
 
 #include <cstdlib>
 

@@ -1,13 +1,13 @@
 // Runs every kind of reader over a trace, and aborts if one breaks a promise.
 #pragma once
 
-#include "utils/analysis/slowest.h"
-#include "utils/base/file.h"
-#include "utils/render/exports/exports.h"
-#include "utils/render/graph.h"
-#include "utils/render/info.h"
-#include "utils/render/replay.h"
-#include "utils/render/report.h"
+#include "analysis/slowest.h"
+#include "utils/file.h"
+#include "views/exports/exports.h"
+#include "views/text/graph.h"
+#include "views/text/info.h"
+#include "views/text/replay.h"
+#include "views/text/report.h"
 
 #include <cstdlib>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 // Each line of the input is an option's letter and its value, such as `Fmain@depth=2`. `g` chooses globs.
 #include "tests/fuzz/exercise_trace.h"
 #include "tests/unit/scripted_trace.h"
-#include "utils/base/error.h"
-#include "utils/base/text.h"
-#include "utils/base/units.h"
+#include "utils/error.h"
+#include "utils/text.h"
+#include "utils/units.h"
 
 namespace {
 

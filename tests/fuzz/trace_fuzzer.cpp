@@ -1,7 +1,7 @@
 // The input is a trace file. Its checksums are mended first, or no mutation would get past them.
 #include "tests/fuzz/exercise_trace.h"
-#include "utils/base/error.h"
-#include "utils/trace/encoding.h"
+#include "trace/encoding.h"
+#include "utils/error.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // The input is a uftrace.data folder: each file is the separator, its name, a newline and its contents.
 #include "tests/fuzz/exercise_trace.h"
-#include "utils/base/error.h"
-#include "utils/trace/uftrace/folder.h"
+#include "trace/uftrace/folder.h"
+#include "utils/error.h"
 
 #include <filesystem>
 #include <unistd.h>

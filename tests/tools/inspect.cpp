@@ -1,7 +1,7 @@
 // Prints what the recorder would conclude from a file's code, so that tests can compare it with other tools.
 #include "arch/backend.h"
 #include "arch/patch_plan.h"
-#include "utils/base/error.h"
+#include "utils/error.h"
 
 #include <map>
 

@@ -1,9 +1,9 @@
+#include "analysis/caveats.h"
+#include "analysis/diff.h"
+#include "analysis/slowest.h"
 #include "tests/unit/scripted_trace.h"
-#include "utils/analysis/caveats.h"
-#include "utils/analysis/diff.h"
-#include "utils/analysis/slowest.h"
-#include "utils/render/replay.h"
-#include "utils/render/report.h"
+#include "views/text/replay.h"
+#include "views/text/report.h"
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
-#include "utils/base/error.h"
-#include "utils/base/file.h"
-#include "utils/binary/demangle.h"
-#include "utils/binary/libraries.h"
+#include "binary/demangle.h"
+#include "binary/libraries.h"
+#include "utils/error.h"
+#include "utils/file.h"
 
 #include <doctest/doctest.h>
 #include <link.h>

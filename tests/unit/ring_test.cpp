@@ -1,4 +1,4 @@
-#include "utils/abi/ring.h"
+#include "abi/ring.h"
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
 // Traces for tests, written by the real writer.
 #pragma once
 
-#include "utils/trace/chunk_encoder.h"
+#include "trace/chunk_encoder.h"
 
 #include <map>
 #include <sstream>

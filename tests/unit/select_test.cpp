@@ -1,7 +1,7 @@
-#include "utils/base/error.h"
-#include "utils/select/stage.h"
-#include "utils/select/standard_library.h"
-#include "utils/select/suggestions.h"
+#include "trace/select/stage.h"
+#include "trace/select/standard_library.h"
+#include "trace/select/suggestions.h"
+#include "utils/error.h"
 
 #include <doctest/doctest.h>
 

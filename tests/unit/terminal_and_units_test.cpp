@@ -1,9 +1,9 @@
-#include "utils/base/error.h"
-#include "utils/base/file.h"
-#include "utils/base/output.h"
-#include "utils/base/terminal.h"
-#include "utils/base/text.h"
-#include "utils/base/units.h"
+#include "utils/error.h"
+#include "utils/file.h"
+#include "utils/output.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
+#include "utils/units.h"
 
 #include <doctest/doctest.h>
 #include <fcntl.h>

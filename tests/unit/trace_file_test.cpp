@@ -1,7 +1,7 @@
+#include "analysis/statistics.h"
 #include "tests/unit/scripted_trace.h"
-#include "utils/analysis/statistics.h"
-#include "utils/base/error.h"
-#include "utils/trace/decoding.h"
+#include "trace/decoding.h"
+#include "utils/error.h"
 
 #include <doctest/doctest.h>
 

@@ -6,8 +6,8 @@
 //   ...                         ...           b back
 #include "arch/aarch64/host/encoding.h"
 #include "arch/aarch64/host/patcher.h"
-#include "arch/host/code_reader.h"
-#include "arch/host/eh_frame_writer.h"
+#include "arch/common/code_reader.h"
+#include "arch/common/eh_frame_writer.h"
 
 namespace tracer::arch::aarch64 {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/host/instruction_set.h"
+#include "arch/common/instruction_set.h"
 
 namespace tracer::arch::aarch64 {
 

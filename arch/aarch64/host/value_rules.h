@@ -1,7 +1,7 @@
 #pragma once
 
 #include "arch/aarch64/host/isa.h"
-#include "arch/host/value_rules.h"
+#include "arch/common/value_rules.h"
 
 namespace tracer::arch::aarch64 {
 

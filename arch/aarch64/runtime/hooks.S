@@ -1,6 +1,6 @@
 // The AArch64 entry hooks and the return path. They preserve every register but the flags: the runtime is built
 // without floating point, so only the general registers need saving.
-#include "utils/abi/layout.h"
+#include "abi/layout.h"
 
 .macro function name
   .p2align 4

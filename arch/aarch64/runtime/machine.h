@@ -2,8 +2,8 @@
 // which do nothing on a core without it.
 #pragma once
 
-#include "utils/abi/layout.h"
-#include "utils/abi/recipe.h"
+#include "abi/layout.h"
+#include "abi/recipe.h"
 
 namespace tracer::runtime::machine {
 

@@ -1,7 +1,7 @@
 // The pieces that ARM and Thumb thunks are made of.
 #pragma once
 
-#include "arch/host/patcher.h"
+#include "arch/common/patcher.h"
 
 namespace tracer::arch::arm {
 

@@ -9,7 +9,7 @@
 #include "arch/arm/host/encoding.h"
 #include "arch/arm/host/movers.h"
 #include "arch/arm/host/patcher.h"
-#include "arch/host/code_reader.h"
+#include "arch/common/code_reader.h"
 
 namespace tracer::arch::arm {
 

@@ -10,7 +10,7 @@
 #include "arch/arm/host/encoding.h"
 #include "arch/arm/host/isa.h"
 #include "arch/arm/host/patcher.h"
-#include "arch/host/linker_stubs.h"
+#include "arch/common/linker_stubs.h"
 
 namespace tracer::arch::arm {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arm/host/isa.h"
-#include "arch/host/patcher.h"
+#include "arch/common/patcher.h"
 
 namespace tracer::arch::arm {
 

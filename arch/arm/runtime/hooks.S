@@ -1,6 +1,6 @@
 // The ARM entry hooks and the return path. They preserve every register but the flags: the runtime is built
 // without floating point, so only the core registers need saving.
-#include "utils/abi/layout.h"
+#include "abi/layout.h"
 
   .syntax unified
   .arm

@@ -1,8 +1,8 @@
 // What the portable runtime needs from 32-bit ARM. It is built as ARMv6 code, for Raspberry Pi OS.
 #pragma once
 
-#include "utils/abi/layout.h"
-#include "utils/abi/recipe.h"
+#include "abi/layout.h"
+#include "abi/recipe.h"
 
 namespace tracer::runtime::machine {
 

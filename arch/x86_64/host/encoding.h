@@ -1,7 +1,7 @@
 // The pieces that x86-64 thunks are made of.
 #pragma once
 
-#include "arch/host/patcher.h"
+#include "arch/common/patcher.h"
 
 namespace tracer::arch::x86_64 {
 

@@ -7,8 +7,8 @@
 //                                       jmp back
 //
 // A moved call pushes its old return address and jumps, so the callee returns and unwinds into the function.
-#include "arch/host/code_reader.h"
-#include "arch/host/eh_frame_writer.h"
+#include "arch/common/code_reader.h"
+#include "arch/common/eh_frame_writer.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
 #include "arch/x86_64/host/patcher.h"

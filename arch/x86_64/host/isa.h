@@ -1,7 +1,7 @@
 #pragma once
 
-#include "arch/host/disassembler.h"
-#include "arch/host/instruction_set.h"
+#include "arch/common/disassembler.h"
+#include "arch/common/instruction_set.h"
 
 namespace tracer::arch::x86_64 {
 

@@ -6,7 +6,7 @@
 //   mov slot(%rip), %reg     lea thunk(%rip), %reg
 //
 // Each keeps its length, so return addresses and unwind tables stay right.
-#include "arch/host/register_uses.h"
+#include "arch/common/register_uses.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
 #include "arch/x86_64/host/patcher.h"

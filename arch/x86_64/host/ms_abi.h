@@ -1,8 +1,8 @@
 #pragma once
 
-#include "arch/host/code_reader.h"
-#include "utils/values/signature.h"
-#include "utils/values/value.h"
+#include "arch/common/code_reader.h"
+#include "binary/values/signature.h"
+#include "binary/values/value.h"
 
 namespace tracer::arch::x86_64 {
 

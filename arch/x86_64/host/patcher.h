@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/host/patcher.h"
+#include "arch/common/patcher.h"
 
 namespace tracer::arch::x86_64 {
 

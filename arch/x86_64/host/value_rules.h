@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/host/value_rules.h"
+#include "arch/common/value_rules.h"
 #include "arch/x86_64/host/isa.h"
 
 namespace tracer::arch::x86_64 {

@@ -1,7 +1,7 @@
 // The x86-64 entry hooks and the return path. They preserve every register but the flags.
 // The usual call is dealt with here; anything else goes to libmcount/hooks.cpp.
-#include "utils/abi/layout.h"
-#include "utils/abi/ring.h"
+#include "abi/layout.h"
+#include "abi/ring.h"
 
 .macro function name
   .p2align 6

@@ -1,8 +1,8 @@
 // What the portable runtime needs from x86-64.
 #pragma once
 
-#include "utils/abi/layout.h"
-#include "utils/abi/recipe.h"
+#include "abi/layout.h"
+#include "abi/recipe.h"
 
 namespace tracer::runtime::machine {
 

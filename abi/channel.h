@@ -1,0 +1,140 @@
+// What a process and the recorder tell each other besides events.
+//
+//    process, holding its lock                     recorder
+//    messages[sent++] = ...            ------>     takes messages[received++]
+//    after a request, sleeps on `answers`
+//                                      <------     fills `answer`, then answers++
+//    carries out the answer's orders
+//    if `expects_report`: requests `report`, and so on
+#pragma once
+
+#include "abi/recipe.h"
+#include "abi/values.h"
+
+namespace tracer::abi {
+
+enum class MessageKind : uint32_t {
+  forked, ///< The first message of a process that carries on with its parent's memory.
+  thread,
+  edge,
+  // The process waits for an answer to these.
+  started, ///< The first message after exec.
+  unknown_site,
+  unknown_program, ///< Has an `UnknownSite`.
+  libraries_changed,
+  news, ///< Sent because of `Channel::has_news`.
+  report,
+};
+
+enum EdgeFlag : uint32_t {
+  /// The function was jumped to by another traced one, and returns for both.
+  tail_call = 1U << 0,
+  /// The function is a signal handler.
+  called_by_kernel = 1U << 1,
+  /// No call instruction precedes the return address, as at the bottom of a fiber's stack.
+  made_up_return = 1U << 2,
+  /// The return address was left alone, so no `leave` will follow.
+  no_exit = 1U << 3,
+  /// From -finstrument-functions. The position is the stack pointer inside the function...
+  cyg_enter = 1U << 4,
+  cyg_leave = 1U << 5,
+  /// ...except where the function jumped to the exit hook.
+  cyg_leave_by_jump = 1U << 6,
+};
+
+struct Message {
+  struct Started {
+    uint64_t session_address; ///< Tells where an emulator keeps the program's addresses.
+    uint64_t thunk_hook;      ///< The address of `Hook::thunk`.
+    uint32_t serial;          ///< From `Session::next_serial`.
+  };
+  struct Forked {
+    uint32_t serial;
+    uint32_t parent_serial;
+    uint32_t edge_count; ///< The parent's edges below this number are the child's as well.
+  };
+  struct Thread {
+    uint64_t stack_top; ///< At or a little above the top of the thread's own stack.
+    uint32_t slot;
+    uint32_t tid;
+    uint32_t pid; ///< Not the channel's in a child of vfork.
+    uint32_t parent_pid;
+  };
+  /// A hook site together with one place that its function is called from. Edges are numbered from 1 in the
+  /// order of these messages, each of which is sent before any event uses it.
+  struct Edge {
+    uint64_t site;
+    uint64_t return_address;
+    uint64_t function; ///< What -finstrument-functions passed.
+    uint32_t flags;
+  };
+  struct UnknownSite {
+    uint64_t site;
+    Hook hook;
+    uint32_t tid; ///< The thread that waits for the answer.
+  };
+  struct Report {
+    uint64_t area;          ///< What `map_area` mapped, or zero.
+    uint32_t failed_writes; ///< How many `write_code` orders found other bytes, or couldn't write.
+  };
+
+  MessageKind kind;
+  union {
+    Started started;
+    Forked forked;
+    Thread thread;
+    Edge edge;
+    UnknownSite unknown_site;
+    Report report;
+  };
+};
+
+enum class OrderKind : uint32_t {
+  add_sites,   ///< Followed by `Site`s.
+  forget,      ///< The code from `begin` to `end` was unloaded.
+  map_area,    ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
+  unmap_area,  ///< From `begin` to `end`.
+  open_code,   ///< Makes `begin` to `end` writable.
+  write_code,  ///< Followed by the bytes for `begin` to `end`, and optionally as many that must be there now.
+  close_code,  ///< Makes `begin` to `end` executable and read-only, and flushes the instruction cache.
+  set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
+  stop_tracing, ///< For this process and those that it forks.
+};
+
+struct Order {
+  OrderKind kind;
+  uint32_t size; ///< Of what follows. The next order starts at a multiple of 8.
+  uint64_t begin;
+  uint64_t end;
+};
+
+struct Site {
+  static constexpr uint32_t has_program = 1;
+
+  uint64_t address; ///< Where the hook returns to, without the Thumb bit.
+  Recipe recipe;
+  uint32_t program = 0; ///< With `has_program`, the runtime asks for it at the first call.
+};
+
+struct AreaRequest {
+  uint64_t size;
+  uint64_t reach; ///< The greatest distance between any byte of the area and any of the module.
+};
+
+struct Channel {
+  static constexpr uint32_t message_capacity = 4096;
+  static constexpr uint32_t answer_capacity = 256 << 10;
+
+  uint32_t sent;
+  uint32_t received;
+  uint32_t answers;
+  uint32_t answer_size;
+  uint32_t expects_report;
+  uint32_t has_news; ///< The recorder has orders, and would like to be asked.
+  Message messages[message_capacity];
+  alignas(8) uint8_t answer[answer_capacity];
+};
+
+static_assert(sizeof(Message) == 40 && sizeof(Order) == 24 && sizeof(Site) == 32);
+
+} // namespace tracer::abi

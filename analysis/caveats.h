@@ -1,0 +1,17 @@
+// Sentences about what makes a trace's figures less than the whole truth.
+#pragma once
+
+#include "analysis/statistics.h"
+
+namespace tracer::analysis {
+
+/// `f from 1.250 ms`, for each culled function.
+std::vector<std::string> list_culled(const trace::Catalog& catalog, const Functions& functions);
+
+/// Names the first few. Empty if no function was culled.
+std::string culling_notice(const trace::Catalog& catalog, const Functions& functions);
+
+/// Names the first few rows whose time is mostly the cost of tracing. Empty if there are none.
+std::string overhead_notice(const std::vector<Row>& rows);
+
+} // namespace tracer::analysis

@@ -1,0 +1,67 @@
+#include "analysis/compensation.h"
+
+#include <algorithm>
+
+namespace tracer::analysis {
+namespace {
+
+using trace::Event;
+
+constexpr uint64_t picoseconds = 1000;
+
+/// Half of a call's inside cost lies after its entry and half before its exit, and the outside cost lies
+/// around them in the same way. A step that is shorter than its cost leaves a debt for the next ones, or a
+/// coarse clock would bias the sums.
+class CompensatedReader : public trace::EventReader {
+public:
+  CompensatedReader(std::unique_ptr<trace::EventReader> input, const trace::Catalog& catalog)
+      : input_(std::move(input)), functions_(catalog.functions), inside_(catalog.call_cost->inside_ps / 2),
+        outside_(catalog.call_cost->outside_ps / 2), most_debt_(64 * (inside_ + outside_) + picoseconds) {}
+
+  std::span<const Event> next() override {
+    const auto events = input_->next();
+    moved_.assign(events.begin(), events.end());
+    for (Event& event : moved_) move_back(event);
+    return moved_;
+  }
+
+  std::string_view text(const Event& value) const override { return input_->text(value); }
+
+private:
+  void move_back(Event& event) {
+    const bool is_entry = event.kind == Event::Kind::entry;
+    if (is_entry) in_pseudo_function_ = functions_[event.function].kind == trace::FunctionKind::event;
+    const bool is_plain = is_entry
+                              ? event.opening() == trace::Opening::called
+                              : event.kind == Event::Kind::exit && event.ending() == trace::Ending::returned;
+    const bool is_hooked = is_plain && !in_pseudo_function_;
+    if (event.kind == Event::Kind::exit) in_pseudo_function_ = false;
+
+    if (is_hooked && last_time_) debt_ += is_entry ? outside_ : inside_;
+    const uint64_t paid = std::min(debt_ / picoseconds, event.time - last_time_.value_or(event.time));
+    debt_ = std::min(debt_ - paid * picoseconds, most_debt_);
+    if (is_hooked) debt_ += is_entry ? inside_ : outside_;
+    last_time_ = event.time;
+    event.time -= shift_ += paid;
+  }
+
+  std::unique_ptr<trace::EventReader> input_;
+  const std::vector<trace::FunctionInfo>& functions_;
+  uint64_t inside_; ///< Halves, in picoseconds.
+  uint64_t outside_;
+  uint64_t most_debt_; ///< So that a cost that was measured too high can't eat a later long call.
+  uint64_t debt_ = 0;
+  uint64_t shift_ = 0;
+  std::optional<uint64_t> last_time_;
+  bool in_pseudo_function_ = false;
+  std::vector<Event> moved_;
+};
+
+} // namespace
+
+std::unique_ptr<trace::EventReader> compensate_events(std::unique_ptr<trace::EventReader> input,
+                                                      const trace::Catalog& catalog) {
+  return std::make_unique<CompensatedReader>(std::move(input), catalog);
+}
+
+} // namespace tracer::analysis

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "analysis/calls.h"
+#include "analysis/statistics.h"
+
+namespace tracer::analysis {
+
+/// The visitor behind `gather_statistics`. It must be given one whole thread after another.
+class Gatherer {
+public:
+  Gatherer(const TraceView& view, Grouping grouping, bool with_percentiles);
+
+  void enter(const Call& call) {
+    Tally& tally = tally_of(call);
+    entries_ += !slots_[call.function].is_off_cpu;
+    if (tally.open_calls++ == 0) {
+      tally.off_cpu_at_entry = off_cpu_time_;
+      tally.entries_at_entry = entries_;
+    }
+    if (call.opening != trace::Opening::called) [[unlikely]]
+      tally.reopenings += !call.is_new();
+  }
+
+  [[gnu::always_inline]] void leave(const Call& call) {
+    Tally& tally = tally_of(call);
+    Row& row = tally.row;
+    const uint64_t duration = call.duration();
+    uint64_t self_time = call.self_time();
+    if (slots_[call.function].is_off_cpu) [[unlikely]] {
+      off_cpu_time_ += self_time;
+      if (by_thread_) self_time = 0; // As in uftrace, a thread's own time is its time on the CPU.
+    }
+    if (--tally.open_calls == 0) {
+      row.total_time += duration;
+      row.off_cpu_time += off_cpu_time_ - tally.off_cpu_at_entry;
+      ++tally.outermost_calls;
+      tally.calls_beneath += entries_ - tally.entries_at_entry;
+    }
+    if (!call.is_timed()) [[unlikely]] {
+      ++tally.untimed_calls;
+      tally.untimed_self_time += self_time;
+      return;
+    }
+    ++row.timed_calls;
+    add(row.total, duration);
+    add(row.self, self_time);
+    if (with_percentiles_) [[unlikely]] {
+      row.total.histogram.add(duration);
+      row.self.histogram.add(self_time);
+    }
+  }
+
+  std::vector<Row> take_rows();
+
+private:
+  /// A row while it is gathered. To keep the usual call cheap, `row.calls` and `row.self_time` are left to
+  /// the end, and only the calls that differ from `row.timed_calls` are counted.
+  struct Tally {
+    uint64_t open_calls = 0;
+    uint64_t off_cpu_at_entry = 0;
+    uint64_t entries_at_entry = 0;
+    uint64_t outermost_calls = 0;
+    uint64_t calls_beneath = 0;
+    Row row;
+    uint64_t untimed_calls = 0;
+    uint64_t untimed_self_time = 0;
+    uint64_t reopenings = 0;
+  };
+
+  struct Slot {
+    uint32_t tally;
+    bool is_off_cpu;
+  };
+
+  Tally& tally_of(const Call& call) {
+    if (by_thread_) [[unlikely]]
+      return tallies_[call.thread];
+    return tallies_[slots_[call.function].tally];
+  }
+
+  static void add(Distribution& distribution, uint64_t time) {
+    distribution.sum += time;
+    if (time < distribution.min) [[unlikely]]
+      distribution.min = time;
+    if (time > distribution.max) [[unlikely]]
+      distribution.max = time;
+  }
+
+  bool by_thread_;
+  bool with_percentiles_;
+  std::optional<trace::CallCost> cost_; ///< Unless it is subtracted already.
+  uint64_t off_cpu_time_ = 0;           ///< So far, as is the next.
+  uint64_t entries_ = 0;
+  std::vector<Slot> slots_; ///< By function.
+  std::vector<Tally> tallies_;
+};
+
+} // namespace tracer::analysis

@@ -1,0 +1,39 @@
+#include "analysis/late_names.h"
+
+#include <map>
+
+namespace tracer::analysis {
+
+std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& catalog,
+                                                         const binary::SymbolSearch& search,
+                                                         std::vector<std::string>& warnings) {
+  std::map<trace::ModuleId, std::vector<size_t>> nameless;
+  for (size_t id = 0; id < catalog.functions.size(); id++)
+    if (catalog.functions[id].symbol.empty()) nameless[catalog.functions[id].module].push_back(id);
+
+  const bool is_asked_for = !search.paths.empty() || !search.sysroot.empty();
+  std::vector<trace::FunctionInfo> functions;
+  for (const auto& [index, ids] : nameless) {
+    const trace::Module& module = catalog.modules[index];
+    if (module.build_id.empty() && !is_asked_for) continue; // The file of that name may be any other build.
+    const binary::SymbolFile found = binary::find_symbol_file({module.path, module.build_id}, search);
+    if (is_asked_for) warnings.insert(warnings.end(), found.refusals.begin(), found.refusals.end());
+    if (!found.file) continue;
+    if (functions.empty()) functions = catalog.functions;
+    for (const size_t id : ids) {
+      const auto symbol = found.file->function_at(functions[id].address);
+      if (!symbol) continue;
+      functions[id].symbol = symbol->name;
+      // Without symbols, the recorder may have known only the hook's address.
+      functions[id].address = symbol->address;
+      functions[id].size = static_cast<uint32_t>(symbol->size);
+    }
+  }
+  std::vector<binary::ModuleIdentity> modules;
+  modules.reserve(catalog.modules.size());
+  for (const trace::Module& module : catalog.modules) modules.push_back({module.path, module.build_id});
+  for (std::string& refusal : refuse_strangers(search, modules)) warnings.push_back(std::move(refusal));
+  return functions;
+}
+
+} // namespace tracer::analysis

@@ -1,0 +1,97 @@
+#include "analysis/metrics.h"
+
+#include <algorithm>
+
+namespace tracer::analysis {
+namespace {
+
+using Value = std::optional<uint64_t>;
+using Times = Distribution Row::*;
+using enum Metric::Unit;
+
+template <auto member>
+Value field(const Row& row) {
+  return row.*member;
+}
+
+/// Nothing for a function whose exits are all unknown, since zero would be a claim.
+template <auto member>
+Value time_sum(const Row& row) {
+  return row.timed_calls == 0 && row.total_time == 0 ? Value() : row.*member;
+}
+
+template <Times times>
+Value average(const Row& row) {
+  return row.timed_calls == 0 ? Value() : (row.*times).sum / row.timed_calls;
+}
+
+template <Times times, auto end>
+Value extreme(const Row& row) {
+  return row.timed_calls == 0 ? Value() : row.*times.*end;
+}
+
+template <Times times, unsigned percent>
+Value percentile(const Row& row) {
+  const Distribution& all = row.*times;
+  return row.timed_calls == 0 ? Value() : std::clamp(all.histogram.percentile(percent), all.min, all.max);
+}
+
+Value code_size(const Row& row) { return row.code_size == 0 ? Value() : row.code_size; }
+
+constexpr Metric common_metrics[] = {
+    {"total", "Total time", "total_ns", nanoseconds, time_sum<&Row::total_time>},
+    {"total-avg", "Total avg", "total_avg_ns", nanoseconds, average<&Row::total>},
+    {"total-min", "Total min", "total_min_ns", nanoseconds, extreme<&Row::total, &Distribution::min>},
+    {"total-max", "Total max", "total_max_ns", nanoseconds, extreme<&Row::total, &Distribution::max>},
+    {"total-p50", "Total p50", "total_p50_ns", nanoseconds, percentile<&Row::total, 50>, true},
+    {"total-p90", "Total p90", "total_p90_ns", nanoseconds, percentile<&Row::total, 90>, true},
+    {"total-p99", "Total p99", "total_p99_ns", nanoseconds, percentile<&Row::total, 99>, true},
+    {"self", "Self time", "self_ns", nanoseconds, time_sum<&Row::self_time>},
+    {"self-avg", "Self avg", "self_avg_ns", nanoseconds, average<&Row::self>},
+    {"self-min", "Self min", "self_min_ns", nanoseconds, extreme<&Row::self, &Distribution::min>},
+    {"self-max", "Self max", "self_max_ns", nanoseconds, extreme<&Row::self, &Distribution::max>},
+    {"self-p50", "Self p50", "self_p50_ns", nanoseconds, percentile<&Row::self, 50>, true},
+    {"self-p90", "Self p90", "self_p90_ns", nanoseconds, percentile<&Row::self, 90>, true},
+    {"self-p99", "Self p99", "self_p99_ns", nanoseconds, percentile<&Row::self, 99>, true},
+    {"off-cpu", "Off CPU", "off_cpu_ns", nanoseconds, time_sum<&Row::off_cpu_time>},
+    {"overhead", "Overhead", "overhead_ns", nanoseconds, field<&Row::overhead>},
+};
+constexpr Metric code_metrics[] = {{"call", "Calls", "calls", count, field<&Row::calls>},
+                                   {"size", "Size", "size", count, code_size}};
+constexpr Metric thread_metrics[] = {{"tid", "TID", "tid", id, field<&Row::tid>},
+                                     {"func", "Num funcs", "calls", count, field<&Row::calls>}};
+
+} // namespace
+
+std::vector<const Metric*> metrics_for(Grouping grouping) {
+  std::vector<const Metric*> metrics;
+  for (const Metric& metric : common_metrics) metrics.push_back(&metric);
+  for (const Metric& metric : grouping == Grouping::thread ? thread_metrics : code_metrics)
+    metrics.push_back(&metric);
+  return metrics;
+}
+
+void sort_rows(std::vector<Row>& rows, const SortKeys& keys) {
+  const auto comes_before = [&](const Row& a, const Row& b) {
+    for (const Metric* key : keys) {
+      if (!key && a.name != b.name) break;
+      if (!key || key->value(a) == key->value(b)) continue;
+      return (key->value(a) > key->value(b)) != (key->unit == id);
+    }
+    return std::tie(a.name, a.source_line, a.tid) < std::tie(b.name, b.source_line, b.tid);
+  };
+  // Rows are large, and the first key nearly always decides.
+  const Metric* first = keys.empty() || !keys.front() || keys.front()->unit == id ? nullptr : keys.front();
+  std::vector<std::pair<Value, Row*>> order;
+  order.reserve(rows.size());
+  for (Row& row : rows) order.emplace_back(first ? first->value(row) : Value(), &row);
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first : comes_before(*a.second, *b.second);
+  });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& [value, row] : order) sorted.push_back(std::move(*row));
+  rows = std::move(sorted);
+}
+
+} // namespace tracer::analysis

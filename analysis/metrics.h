@@ -1,0 +1,28 @@
+// The numbers that a report can show, and sort by.
+#pragma once
+
+#include "analysis/statistics.h"
+
+namespace tracer::analysis {
+
+struct Metric {
+  enum class Unit : uint8_t { nanoseconds, count, id };
+
+  std::string_view name;    ///< After -f and -s.
+  std::string_view heading; ///< In text.
+  std::string_view key;     ///< In CSV and JSON.
+  Unit unit;
+  std::optional<uint64_t> (*value)(const Row&);
+  bool needs_percentiles = false;
+};
+
+/// Those that make sense for the grouping.
+std::vector<const Metric*> metrics_for(Grouping grouping);
+
+/// A null key stands for the name.
+using SortKeys = std::vector<const Metric*>;
+
+/// By the first key that differs: the largest time or count first, but ids and names in rising order.
+void sort_rows(std::vector<Row>& rows, const SortKeys& keys);
+
+} // namespace tracer::analysis

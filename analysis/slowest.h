@@ -1,0 +1,68 @@
+#pragma once
+
+#include "analysis/calls.h"
+
+namespace tracer::analysis {
+
+/// The `count` longest calls of the functions that are true in `wanted`, the longest first.
+std::vector<Call> find_slowest_calls(TraceView& view, const std::vector<bool>& wanted, size_t count);
+
+/// A visitor that passes on one call, its callers and everything beneath it.
+template <typename Visitor>
+class Excerpt {
+public:
+  Excerpt(const Call& target, Visitor& visitor) : target_(target), visitor_(visitor) {}
+
+  void enter(const Call& call) {
+    if (phase_ == Phase::inside) return visitor_.enter(call);
+    if (phase_ == Phase::after) return;
+    path_.push_back({call, ""});
+    if (call.start != target_.start || call.depth != target_.depth || call.function != target_.function)
+      return;
+    phase_ = Phase::inside;
+    for (const auto& [caller, text] : path_) {
+      visitor_.enter(caller);
+      if (!text.empty()) arguments(caller, text);
+    }
+  }
+
+  void leave(const Call& call) {
+    if (passes(call)) visitor_.leave(call);
+    if (call.depth >= path_.size()) return;
+    path_.pop_back();
+    if (phase_ == Phase::inside) phase_ = Phase::after;
+  }
+
+  void arguments(const Call& call, std::string_view text) {
+    if (phase_ == Phase::before) path_.back().second = text;
+    if constexpr (requires { &Visitor::arguments; })
+      if (passes(call)) visitor_.arguments(call, text);
+  }
+
+  void result(const Call& call, std::string_view text) {
+    if constexpr (requires { &Visitor::result; })
+      if (passes(call)) visitor_.result(call, text);
+  }
+
+private:
+  enum class Phase : uint8_t { before, inside, after };
+
+  bool passes(const Call& call) const {
+    return phase_ == Phase::inside || (phase_ == Phase::after && call.depth < path_.size());
+  }
+
+  const Call& target_;
+  Visitor& visitor_;
+  Phase phase_ = Phase::before;
+  /// The open calls down to the target, with their arguments.
+  std::vector<std::pair<Call, std::string>> path_;
+};
+
+/// Visits `target`, which an earlier walk found, with its callers and everything beneath it.
+template <typename Visitor>
+void walk_around(TraceView& view, const Call& target, Visitor& visitor) {
+  Excerpt<Visitor> excerpt(target, visitor);
+  walk_thread(view, target.thread, excerpt, {.ending_before = target.start, .starting_after = target.end});
+}
+
+} // namespace tracer::analysis

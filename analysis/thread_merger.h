@@ -1,0 +1,42 @@
+#pragma once
+
+#include "trace/source.h"
+
+#include <functional>
+
+namespace tracer::analysis {
+
+/// Interleaves the events of several threads in time order. A thread's reader is open only from its first
+/// event to its last, so thousands of short threads cost little.
+class ThreadMerger {
+public:
+  using Opener = std::function<std::unique_ptr<trace::EventReader>(trace::ThreadId)>;
+
+  /// Events of one thread with none of another between them. Valid until the next call.
+  struct Run {
+    trace::ThreadId thread;
+    std::span<const trace::Event> events;
+    const trace::EventReader& reader;
+  };
+
+  ThreadMerger(const trace::Catalog& catalog, const std::vector<trace::ThreadId>& threads, Opener open);
+
+  std::optional<Run> next();
+
+private:
+  struct Cursor {
+    uint64_t time; ///< No event that is left is earlier.
+    trace::ThreadId thread;
+    std::unique_ptr<trace::EventReader> reader = {};
+    std::span<const trace::Event> events = {};
+  };
+
+  static bool is_later(const Cursor& a, const Cursor& b);
+  bool refill(Cursor& cursor);
+
+  Opener open_;
+  std::optional<Cursor> current_; ///< It goes on through a tie, so that a call of no duration stays whole.
+  std::vector<Cursor> waiting_;   ///< A heap.
+};
+
+} // namespace tracer::analysis

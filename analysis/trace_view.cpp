@@ -1,0 +1,135 @@
+#include "analysis/trace_view.h"
+
+#include "analysis/caveats.h"
+#include "analysis/compensation.h"
+#include "analysis/filtered_reader.h"
+#include "analysis/thread_merger.h"
+#include "utils/error.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace tracer::analysis {
+
+using select::Actions;
+
+TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
+    : source_(std::move(source)), options_(std::move(options)), selection_(options_.filters),
+      functions_(catalog(), options_.naming, !options_.filters.locations.empty()) {
+  check_options();
+  for (trace::FunctionId id = 0; id < functions_.size(); ++id)
+    selection_.add_function(id, functions_.facts(id));
+  warnings_ = functions_.warnings();
+  for (std::string& warning : selection_.warnings()) warnings_.push_back(std::move(warning));
+  if (std::string warning = options_.range.warning(catalog()); !warning.empty())
+    warnings_.push_back(std::move(warning));
+  if (!catalog().culled.empty())
+    warnings_.push_back(fmt::format("{}: {}", catalog().name, culling_notice(catalog(), functions_)));
+
+  threads_.resize(catalog().threads.size());
+  std::iota(threads_.begin(), threads_.end(), 0);
+  std::ranges::stable_sort(threads_, {}, [&](auto id) { return catalog().threads[id].first_time; });
+  if (selection_.uses(Actions::trace_on | Actions::trace_off)) find_switches();
+  choose_threads();
+}
+
+void TraceView::check_options() const {
+  if (options_.filters.min_duration > 0) require_times("-t");
+  if (selection_.uses(Actions::sets_time)) require_times("the trigger time=");
+  if (options_.range.is_set()) require_times("-r");
+  if (!options_.compensate) return;
+  require_times("--compensate");
+  if (!catalog().call_cost)
+    fail("--compensate: {} doesn't say what a call cost; record it again with `tracer record`",
+         catalog().name);
+}
+
+void TraceView::require_times(std::string_view option) const {
+  if (!catalog().has_times())
+    fail("{} needs times, but {} was recorded with --clock none; record it again without that", option,
+         catalog().name);
+}
+
+void TraceView::choose_threads() {
+  if (options_.tids.empty()) return;
+  const auto tid_of = [&](trace::ThreadId id) { return catalog().threads[id].tid; };
+  std::erase_if(threads_, [&](auto id) { return std::ranges::count(options_.tids, tid_of(id)) == 0; });
+  for (const uint32_t tid : options_.tids)
+    if (std::ranges::count(threads_, tid, tid_of) == 0)
+      warnings_.push_back(fmt::format("--tid: the trace has no thread {}; `tracer info` lists them", tid));
+}
+
+/// A trigger in one thread switches them all, so this takes a pass of its own.
+void TraceView::find_switches() {
+  ThreadMerger merger(catalog(), threads_, [&](auto thread) { return read_unfiltered(thread, {}); });
+  while (const auto run = merger.next()) {
+    for (const trace::Event& event : run->events) {
+      if (event.kind != trace::Event::Kind::entry || event.opening() != trace::Opening::called) continue;
+      const Actions& actions = selection_.actions(event.function);
+      if (actions.has(Actions::trace_on | Actions::trace_off))
+        selection_.tracing().set(event.time, !actions.has(Actions::trace_off));
+    }
+  }
+}
+
+uint64_t TraceView::unfiltered_calls() const {
+  uint64_t calls = 0;
+  for (const trace::ThreadId thread : threads_) calls += catalog().threads[thread].calls;
+  return calls;
+}
+
+std::unique_ptr<trace::EventReader> TraceView::read(trace::ThreadId thread, trace::ReadHints hints) {
+  const TimeSpan span = options_.range.resolve(catalog());
+  hints.shorter_than = std::max(hints.shorter_than, options_.filters.min_duration);
+  hints.ending_before = std::max(hints.ending_before, span.first);
+  hints.starting_after = std::min(hints.starting_after, span.last);
+  // Under these, a call that is itself of no interest decides whether its callers are shown.
+  if (selection_.uses(Actions::caller | Actions::trace | Actions::sets_time))
+    hints = {.progress = hints.progress};
+
+  auto reader = read_unfiltered(thread, hints);
+  if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_);
+  if (options_.range.is_set()) reader = clip_events(std::move(reader), span);
+  return reader;
+}
+
+std::unique_ptr<trace::EventReader> TraceView::read_unfiltered(trace::ThreadId thread,
+                                                               const trace::ReadHints& hints) {
+  if (!options_.compensate) return source_->read_thread(thread, hints);
+  return compensate_events(source_->read_thread(thread, {.progress = hints.progress}), catalog());
+}
+
+std::vector<bool> TraceView::find_functions(std::string_view option, std::string_view pattern) const {
+  select::FilterOptions only;
+  only.functions = select::parse_rules(option, pattern, Actions::caller);
+  only.syntax = options_.filters.syntax;
+  select::Selection selection(only);
+  std::vector<bool> found;
+  for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
+    selection.add_function(id, functions_.facts(id));
+    found.push_back(selection.actions(id).has(Actions::caller));
+  }
+  if (std::ranges::find(found, true) == found.end()) fail("{}", selection.warnings().front());
+  return found;
+}
+
+void TraceView::check_for_damage() {
+  Progress progress("Checking the trace", unfiltered_calls());
+  for (const trace::ThreadId thread : threads_) {
+    const auto reader = source_->read_thread(thread, {.shorter_than = UINT64_MAX, .progress = &progress});
+    while (!reader->next().empty()) {
+    }
+  }
+}
+
+std::vector<std::string> TraceView::take_warnings() {
+  for (std::string& problem : source_->problems()) {
+    if (std::ranges::count(reported_problems_, problem) > 0) continue;
+    warnings_.push_back(fmt::format("{}: {}", catalog().name, problem));
+    reported_problems_.push_back(std::move(problem));
+  }
+  return std::exchange(warnings_, {});
+}
+
+} // namespace tracer::analysis

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "arch/common/code_reader.h"
+#include "arch/common/patcher.h"
+
+namespace tracer::arch {
+
+/// The jump to a thunk, at the start of a function.
+struct EntryPatch {
+  binary::Function function;
+  uint64_t address = 0; ///< With the Thumb bit.
+  uint64_t end = 0;     ///< Of the instructions and padding that the jump makes useless.
+  uint32_t recipe_flags = 0;
+  std::vector<MovedInstruction> moved;
+  std::string_view refusal; ///< Empty if it can be made.
+};
+
+/// Looks at the function alone. `limit` is where the next one starts.
+EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
+                            uint64_t limit);
+
+} // namespace tracer::arch

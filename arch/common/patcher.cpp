@@ -1,0 +1,17 @@
+#include "arch/common/patcher.h"
+
+#include "arch/aarch64/host/patcher.h"
+#include "arch/arm/host/patcher.h"
+#include "arch/x86_64/host/patcher.h"
+
+namespace tracer::arch {
+
+std::unique_ptr<Patcher> Patcher::of(const binary::ElfFile& file) {
+  switch (file.machine()) {
+  case binary::Machine::arm: return std::make_unique<arm::Patcher>();
+  case binary::Machine::aarch64: return std::make_unique<aarch64::Patcher>();
+  default: return std::make_unique<x86_64::Patcher>();
+  }
+}
+
+} // namespace tracer::arch

@@ -1,0 +1,68 @@
+#include "binary/elf_tables.h"
+
+#include <tuple>
+
+namespace tracer::binary {
+namespace {
+
+bool names_a_fragment(std::string_view name) {
+  const size_t at = name.rfind(".cold");
+  if (at == std::string_view::npos) return false;
+  // Only a number may follow: Rust's legacy names spell `::cold_path` as `..cold_path`.
+  return name.find_first_not_of(".0123456789", at + std::string_view(".cold").size()) ==
+         std::string_view::npos;
+}
+
+/// Of two names for one address the smaller wins: `malloc` over `__libc_malloc`, `f` over `f.localalias`.
+auto alias_rank(const FunctionSymbol& symbol) {
+  const std::string_view name = symbol.function.name;
+  return std::tuple(symbol.function.size == 0, symbol.binding == STB_LOCAL, name.find_first_not_of('_'),
+                    symbol.binding == STB_WEAK, name.size(), name);
+}
+
+/// How far a function may reach, if nothing follows it.
+uint64_t end_of_code(const ElfFile& file, uint64_t address) {
+  for (const Section& section : file.sections())
+    if (section.executable && section.addresses.contains(address)) return section.addresses.end;
+  return address + file.bytes_at(address).size();
+}
+
+} // namespace
+
+void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
+                           std::vector<FunctionSymbol>& out) {
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; i++) {
+    if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    std::string_view name = string_at(strings, symbol.st_name);
+    name = name.substr(0, name.find('@')); // the symbol version
+    if (name.empty()) continue;
+    const bool is_thumb = machine == Machine::arm && (symbol.st_value & 1) != 0;
+    const Function function{symbol.st_value - (is_thumb ? 1 : 0), symbol.st_size, name, is_thumb,
+                            names_a_fragment(name)};
+    out.push_back({function, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info))});
+  }
+}
+
+std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, const ElfFile& file) {
+  std::ranges::sort(symbols, [](const FunctionSymbol& a, const FunctionSymbol& b) {
+    if (a.function.address != b.function.address) return a.function.address < b.function.address;
+    return alias_rank(a) < alias_rank(b);
+  });
+
+  std::vector<Function> functions;
+  functions.reserve(symbols.size());
+  for (const FunctionSymbol& symbol : symbols)
+    if (functions.empty() || functions.back().address != symbol.function.address)
+      functions.push_back(symbol.function);
+
+  for (size_t i = 0; i < functions.size(); i++) {
+    Function& function = functions[i];
+    if (function.size == 0) function.size = end_of_code(file, function.address) - function.address;
+    const uint64_t next = i + 1 < functions.size() ? functions[i + 1].address : UINT64_MAX;
+    function.size = std::min(function.size, next - function.address);
+  }
+  return functions;
+}
+
+} // namespace tracer::binary

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "abi/recipe.h"
+
+#include <optional>
+#include <string_view>
+
+namespace tracer::binary {
+
+/// The entry hook that compilers call by this name, if any.
+inline std::optional<abi::Hook> hook_named(std::string_view name) {
+  if (name == "mcount" || name == "_mcount" || name == "__gnu_mcount_nc") return abi::Hook::mcount;
+  if (name == "__fentry__") return abi::Hook::fentry;
+  if (name == "__cyg_profile_func_enter") return abi::Hook::cyg_profile;
+  return std::nullopt;
+}
+
+} // namespace tracer::binary

@@ -1,0 +1,44 @@
+// Finds the unstripped copy or the debug file of a module, which itself may be gone or on another machine.
+#pragma once
+
+#include "binary/elf_file.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tracer::binary {
+
+struct ModuleIdentity {
+  std::string path;     ///< Where the traced process loaded it from.
+  std::string build_id; ///< Empty if it has none: then only names are compared.
+};
+
+struct SymbolSearch {
+  /// Files and folders that the user named (--with-syms).
+  std::vector<std::string> paths;
+  std::string sysroot;
+};
+
+struct SymbolFile {
+  std::optional<ElfFile> file;
+  /// One sentence for each file that had the module's name but another build id. Empty if `file` is set.
+  std::vector<std::string> refusals;
+};
+
+/// A file with the module's symbol table. Tries the user's paths, the module itself (below the sysroot
+/// first), its debuglink and the build-id folders.
+SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search);
+
+/// The same for a file with DWARF.
+SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& search);
+
+/// One sentence for each file that the user named which is no copy of any of these modules, nor has the name
+/// of one.
+std::vector<std::string> refuse_strangers(const SymbolSearch& search,
+                                          const std::vector<ModuleIdentity>& modules);
+
+/// Fails if the user named something that isn't there.
+void check_search(const SymbolSearch& search);
+
+} // namespace tracer::binary

@@ -1,0 +1,51 @@
+// Where each byte of a value is.
+#pragma once
+
+#include "binary/values/type.h"
+
+#include <algorithm>
+#include <compare>
+
+namespace tracer::values {
+
+struct Place {
+  /// From `general` on these are `abi::Source`s, and `index` counts their bytes.
+  enum Space : uint8_t { nowhere, constant, general, vector, frame, stack, result_address };
+
+  Space space = nowhere;
+  int32_t index = 0;          ///< A constant's value.
+  bool is_lowest_bit = false; ///< The other seven bits don't belong to it.
+
+  explicit operator bool() const { return space != nowhere; }
+  Place operator+(int64_t distance) const { return {space, static_cast<int32_t>(index + distance)}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted <=>
+  auto operator<=>(const Place&) const = default;
+};
+
+struct Value {
+  const Type* type = &unknown_type();
+  std::vector<Place> bytes = {}; ///< Those beyond the end are nowhere.
+  bool is_indirect = false;      ///< `bytes` are those of its address.
+
+  /// Says that `size` bytes, from `offset` on, lie side by side.
+  void put(uint32_t offset, Place first, uint32_t size) {
+    const uint32_t end = std::min(offset + size, is_indirect ? 8 : std::min(type->size, max_value_size));
+    bytes.resize(std::max<size_t>(bytes.size(), end));
+    for (uint32_t i = offset; i < end; i++) bytes[i] = first + (i - offset);
+  }
+
+  bool is_anywhere() const {
+    return std::ranges::any_of(bytes, [](Place place) { return static_cast<bool>(place); });
+  }
+};
+
+/// What is recorded of each call of a function.
+struct CallValues {
+  std::vector<Value> arguments;
+  bool is_variadic = false;
+  std::optional<Value> result;
+  /// Where the address of an indirect result is on entry. At the exit it is in `Place::result_address`.
+  Value result_address;
+};
+
+} // namespace tracer::values

@@ -1,0 +1,42 @@
+// --ring: keeps every thread's ring, and writes them all at a snapshot.
+#pragma once
+
+#include "recorder/control/flight_ring.h"
+
+#include <list>
+
+namespace tracer::capture {
+
+class FlightRecorder {
+public:
+  static constexpr uint64_t smallest_ring = 1 << 10;
+  static constexpr uint64_t largest_ring = uint64_t{1} << 30;
+
+  FlightRecorder(Context& context, uint64_t ring_size, uint32_t max_snapshots)
+      : context_(context), ring_size_(ring_size), max_snapshots_(max_snapshots) {}
+
+  FlightRing& add_thread(trace::ThreadId thread);
+  /// Its events wait for the next snapshot, until those of later threads push them out.
+  void end_thread(FlightRing& ring);
+
+  /// Returns false if there have been too many.
+  bool snapshot();
+  /// Takes the last snapshot, which doesn't count against the limit.
+  void finish();
+
+private:
+  void write_rings();
+  void drop_oldest_ended_ring();
+
+  Context& context_;
+  uint64_t ring_size_;
+  uint32_t max_snapshots_;
+  uint32_t snapshots_ = 0;
+  uint64_t refused_snapshots_ = 0;
+  uint64_t overwritten_ = 0;
+  std::list<FlightRing> running_;
+  std::list<FlightRing> ended_; ///< Oldest first.
+  uint64_t ended_bytes_ = 0;
+};
+
+} // namespace tracer::capture

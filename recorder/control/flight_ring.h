@@ -1,0 +1,70 @@
+// One thread's latest events, held in memory until a snapshot.
+//
+//    in the trace          overwritten              in the ring
+//    main { serve { ... }  serve { parse { ... }    handle { ... } } serve { ...
+//    ^ open there          ^ hidden_callers_        ^ oldest                   ^ newest
+//
+// A call that is still open when its entry is overwritten keeps its start time, so every snapshot is whole.
+#pragma once
+
+#include "recorder/control/call_writer.h"
+
+namespace tracer::capture {
+
+class FlightRing {
+public:
+  FlightRing(Context& context, trace::ThreadId thread, uint64_t size)
+      : context_(context), writer_(context, thread), capacity_(static_cast<size_t>(size / sizeof(Entry))) {}
+
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening);
+  void leave(uint64_t time, trace::Ending ending);
+  void append(trace::PlainRun run);
+  void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
+
+  /// Moves the events into the trace.
+  void write_snapshot();
+  /// Drops them, and only closes the calls that an earlier snapshot left open.
+  void abandon();
+
+  uint64_t bytes_held() const { return entries_.size() * sizeof(Entry); }
+  /// Since this was last called.
+  uint64_t take_overwritten_count();
+
+private:
+  /// Any other event has `special` in its subject: see `put`. An attachment's text follows it, eight bytes to
+  /// an entry.
+  using Entry = trace::PlainEvent;
+  enum class Kind : uint8_t { enter, leave, attachment, long_step };
+  class Overwriter;
+
+  void put(Kind kind, uint32_t detail, uint32_t operand, uint64_t time);
+  void push(std::span<const Entry> entries);
+  void grow(size_t size);
+  void make_room(size_t entries);
+
+  /// Up to `most` of the oldest entries, as they lie side by side.
+  std::span<const Entry> oldest(size_t most) const;
+  void drop(size_t entries);
+  Entry pop();
+  template <typename Sink>
+  void pop_event(Sink& sink);
+  void write_plain_events();
+  void overwrite_plain_events(size_t most);
+  void overwrite(size_t entries);
+
+  Context& context_;
+  CallWriter writer_;
+  size_t capacity_;
+  std::unique_ptr<Entry[]> memory_;
+  std::span<Entry> entries_; ///< Grows up to `capacity_`, so that a quiet thread costs little.
+  size_t oldest_ = 0;
+  size_t count_ = 0;
+  uint64_t oldest_time_ = 0;
+  uint64_t newest_time_ = 0;
+
+  std::vector<trace::OpenCall> hidden_callers_;
+  uint64_t overwritten_ = 0;
+  bool has_gap_ = false;
+};
+
+} // namespace tracer::capture

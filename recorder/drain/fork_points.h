@@ -1,0 +1,40 @@
+// The open calls of threads at the moment they forked, kept until the child shows up.
+#pragma once
+
+#include "recorder/modules/process.h"
+#include "recorder/stacks/stack_tracker.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace tracer::capture {
+
+class ForkPoints {
+public:
+  void add(uint32_t token, StackTracker::Snapshot stack, std::shared_ptr<Process> parent) {
+    if (points_.size() == max_points) points_.pop_front();
+    points_.push_back({token, std::move(stack), std::move(parent)});
+  }
+
+  std::optional<StackTracker::Snapshot> take(uint32_t token) {
+    const auto point = std::ranges::find(points_, token, &Point::token);
+    if (point == points_.end()) return std::nullopt;
+    StackTracker::Snapshot stack = std::move(point->stack);
+    points_.erase(point);
+    return stack;
+  }
+
+private:
+  /// A child that goes straight to exec never shows up.
+  static constexpr size_t max_points = 512;
+
+  struct Point {
+    uint32_t token;
+    StackTracker::Snapshot stack;
+    std::shared_ptr<Process> parent; ///< The child needs its edges, even if it has ended by then.
+  };
+
+  std::deque<Point> points_;
+};
+
+} // namespace tracer::capture

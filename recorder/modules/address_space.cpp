@@ -1,0 +1,172 @@
+#include "recorder/modules/address_space.h"
+
+#include "abi/ring.h"
+#include "binary/canonical_plt.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracer::capture {
+namespace {
+
+template <typename Item>
+const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
+  const auto after =
+      std::ranges::upper_bound(sorted, address, {}, [](const Item& item) { return item.addresses.begin; });
+  return after != sorted.begin() && after[-1].addresses.contains(address) ? &after[-1] : nullptr;
+}
+
+bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
+
+uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
+  const LoadedModule* program = space.module_at(address);
+  if (!program) return address;
+  const std::string_view name = function_behind_plt_entry(program->module->file(), address - program->bias);
+  const LoadedModule* provider = name.empty() ? nullptr : space.provider_of(name, *program->module);
+  const auto function = provider ? provider->module->file().exported_function(name) : std::nullopt;
+  return function ? function->address + provider->bias : address;
+}
+
+bool same_load(const LoadedModule& a, const LoadedModule& b) {
+  return a.module == b.module && a.bias == b.bias;
+}
+
+} // namespace
+
+/// A program may also map an ELF file as plain data, to read its symbols.
+std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
+                                                     const std::vector<Mapping>& mappings) const {
+  if (!guest_base_) return file.load_bias(mapping.addresses.begin, mapping.file_offset);
+  const auto segments = file.segments();
+  if (mapping.file_offset != 0 || segments.empty()) return std::nullopt;
+  const uint64_t host_bias =
+      mapping.addresses.begin - (segments.front().address - segments.front().file_offset);
+  const binary::Segment& data = segments.back();
+  const Mapping* data_mapping = item_at(mappings, host_bias + data.address);
+  const bool is_loaded = data_mapping && data_mapping != &mapping && data_mapping->inode == mapping.inode;
+  return is_loaded ? std::optional(host_bias - *guest_base_) : std::nullopt;
+}
+
+std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<Mapping>& mappings) {
+  std::vector<LoadedModule> current;
+  for (const Mapping& mapping : mappings) {
+    if (guest_base_ ? mapping.file_offset != 0 || mapping.is_writable : !mapping.is_executable) continue;
+    Module* module = catalog_->open_module(pid, mapping);
+    if (!module || module->file().machine() != machine_) continue;
+    const auto bias = bias_if_loaded(module->file(), mapping, mappings);
+    if (!bias) continue;
+    const binary::AddressRange extent = module->file().extent();
+    const LoadedModule found{module, *bias, {extent.begin + *bias, extent.end + *bias}};
+    if (!current.empty() && found.addresses.begin < current.back().addresses.end) continue;
+    const LoadedModule* known = module_at(found.addresses.begin);
+    current.push_back(known && same_load(*known, found) ? *known : found);
+  }
+
+  std::vector<LoadedModule> gone = std::exchange(modules_, std::move(current));
+  std::erase_if(gone, [&](const LoadedModule& earlier) {
+    const LoadedModule* now = module_at(earlier.addresses.begin);
+    return now && same_load(*now, earlier);
+  });
+  for (const LoadedModule& module : gone)
+    for (uint64_t& site : sites_) {
+      if (!module.addresses.contains(site) && !module.area.contains(site)) continue;
+      taken_sites_.erase(site);
+      site = 0;
+    }
+  return gone;
+}
+
+const LoadedModule* AddressSpace::module_at(uint64_t address) const { return item_at(modules_, address); }
+
+const LoadedModule* AddressSpace::provider_of(std::string_view name, const Module& importer) const {
+  const LoadedModule* provider = nullptr;
+  for (const LoadedModule& loaded : modules_) {
+    const Module& module = *loaded.module;
+    if (is_runtime(module) || !module.file().exports_symbol(name)) continue;
+    // The order of the search isn't known here. Where several define it, the program's own is the likely one.
+    if (!provider || (module.is_traced() && &module != &importer)) provider = &loaded;
+  }
+  return provider;
+}
+
+std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {
+  const auto owner =
+      std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.area.contains(site); });
+  if (owner == modules_.end()) return {};
+  const auto thunk = std::ranges::lower_bound(*owner->thunks, site, {}, &arch::ThunkSite::address);
+  if (thunk == owner->thunks->end() || thunk->address != site) return {};
+  return {&*owner, &*thunk};
+}
+
+bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge) {
+  const auto [owner, thunk] = thunk_at(message.site);
+  if (!thunk) return false;
+
+  if (thunk->recipe.flags & abi::returns_twice) edge.flags |= returns_twice;
+  if (!thunk->import) {
+    edge.function = catalog_->function(owner->module, thunk->function.address);
+    edge.code = static_cast<CodeId>(thunk->function.address + owner->bias);
+    return true;
+  }
+  const LoadedModule* provider = provider_of(thunk->import->name, *owner->module);
+  edge.function =
+      catalog_->library_call(*owner->module, *thunk->import, provider ? provider->module : nullptr);
+  edge.flags |= RecorderEdgeFlag::library_call;
+  edge.code = static_cast<CodeId>(message.site);
+  if (message.flags & abi::no_exit)
+    catalog_->note_missing_exits(edge.function, "it has to see its real caller", "");
+  return true;
+}
+
+void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& edge) {
+  const LoadedModule* host = module_at(message.site);
+  const arch::HookSite* site = host ? host->module->known_site(message.site - host->bias) : nullptr;
+  const uint64_t code = site ? site->function + host->bias : message.site;
+  edge.code = static_cast<CodeId>(code);
+
+  const uint64_t start = message.function ? behind_plt_entry(*this, message.function) : code;
+  const LoadedModule* owner = module_at(start);
+  const Module* module = owner ? owner->module : nullptr;
+  const uint64_t address = start - (owner ? owner->bias : 0);
+  edge.function = catalog_->function(module, address);
+  if (site && site->function_size && start != code) edge.flags |= inlined;
+
+  if (!(message.flags & abi::no_exit)) return;
+  const auto symbol = module ? module->file().function_at(address) : std::nullopt;
+  const bool is_named = symbol && !symbol->name.empty();
+  const std::string_view cause = !site ? "its code is in no file that could be read"
+                                 : site->reason.empty()
+                                     ? "its return address is signed in a way that we can't undo"
+                                     : site->reason;
+  catalog_->note_missing_exits(edge.function, cause,
+                               site && !is_named ? "give record the unstripped copy with --with-syms" : "");
+}
+
+void AddressSpace::keep_edges(uint32_t count) {
+  edges_.resize(std::clamp(count, 1U, abi::max_edges));
+  sites_.resize(edges_.size());
+}
+
+uint64_t AddressSpace::take_site(size_t edge) {
+  return taken_sites_.insert(sites_[edge]).second ? sites_[edge] : 0;
+}
+
+void AddressSpace::define_edge(const abi::Message::Edge& message) {
+  if (edges_.size() == abi::max_edges) return;
+  sites_.push_back(message.site);
+  if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
+    return edges_.push_back({.flags = undefined | probe});
+  Edge edge{.return_address = static_cast<uint32_t>(message.return_address),
+            .flags = message.flags & (inlined - 1)};
+  if (!identify_thunk(message, edge)) identify_function(message, edge);
+
+  // A call that never returns can be a function's last instruction.
+  const uint64_t call = message.return_address - 1;
+  if (const LoadedModule* loaded = module_at(call); loaded && loaded->module->is_traced())
+    if (const auto caller = loaded->module->file().function_at(call - loaded->bias))
+      edge.caller = static_cast<CodeId>(caller->address + loaded->bias);
+  if (edge.flags & inlined) edge.caller = edge.code;
+  edges_.push_back(edge);
+}
+
+} // namespace tracer::capture

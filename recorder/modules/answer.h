@@ -1,0 +1,33 @@
+// The orders that answer one request of a process: see abi/channel.h.
+#pragma once
+
+#include "abi/channel.h"
+#include "arch/patch_plan.h"
+
+#include <deque>
+#include <string>
+
+namespace tracer::capture {
+
+/// Splits them into as many pages as the channel needs.
+class Answer {
+public:
+  void add(abi::OrderKind kind, binary::AddressRange range = {}, Bytes data = {});
+  void add_sites(std::span<const abi::Site> sites);
+  /// Fills the area, and makes it executable.
+  void fill_area(uint64_t address, Bytes code);
+  /// `writes` is sorted.
+  void patch(std::span<const arch::CodeWrite> writes);
+
+  bool empty() const { return pages_.empty(); }
+  /// An empty one if there is none.
+  std::string take_page();
+
+private:
+  /// Makes sure that orders of this size in all go on one page.
+  void keep_together(size_t size);
+
+  std::deque<std::string> pages_;
+};
+
+} // namespace tracer::capture

@@ -1,0 +1,134 @@
+#include "recorder/modules/catalog.h"
+
+#include "binary/demangle.h"
+#include "binary/source_lines.h"
+#include "utils/error.h"
+
+#include <sys/stat.h>
+
+namespace tracer::capture {
+
+std::string display_name(std::string_view symbol, uint64_t address) {
+  return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
+}
+
+void Catalog::add_missing_symbols(binary::ElfFile& file, const std::string& path) {
+  // The symbols decide what is patched, so with no build id to compare it takes the user's word.
+  if (file.has_symbol_table() || (file.build_id().empty() && symbol_search_.paths.empty())) return;
+  binary::SymbolFile found = binary::find_symbol_file({path, file.build_id()}, symbol_search_);
+  if (found.file && found.file->machine() == file.machine() && found.file->build_id() == file.build_id())
+    file.add_symbols_from(std::move(*found.file));
+  if (!symbol_search_.paths.empty() && !found.refusals.empty())
+    omissions_.add(
+        {"symbols", 1, path, found.refusals.front(), "give --with-syms the unstripped copy of this build"});
+}
+
+Module* Catalog::open_module(uint32_t pid, const Mapping& mapping) {
+  const std::string path = system_.path_to_open(pid, mapping);
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  const int64_t modified = int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec;
+  const auto [entry, is_new] = files_.try_emplace({mapping.device, mapping.inode, mapping.path, modified});
+  if (is_new)
+    if (auto file = binary::ElfFile::try_open(path); file && file->machine() != binary::Machine::other) {
+      add_missing_symbols(*file, mapping.path);
+      entry->second = std::make_unique<Module>(std::move(*file), mapping.path);
+    }
+  return entry->second.get();
+}
+
+Catalog::ModuleEntry& Catalog::entry_of(const Module* module) {
+  const auto [entry, is_new] = modules_.try_emplace(module);
+  if (is_new)
+    entry->second.id = module ? writer_.add_module(module->path(), module->file().build_id())
+                              : writer_.add_module("[unknown]", "");
+  return entry->second;
+}
+
+trace::ModuleId Catalog::module_id(const Module* module) { return entry_of(module).id; }
+
+std::string_view Catalog::source_file(const Module& module, uint64_t address) {
+  auto& files = entry_of(&module).source_files;
+  if (files) return (*files)[address];
+  files.emplace();
+  const auto debug = binary::find_debug_file({module.path(), module.file().build_id()}, symbol_search_);
+  if (!debug.file) return {};
+  std::vector<binary::AddressRange> ranges;
+  for (const binary::Function& function : module.file().functions()) ranges.push_back(function.range());
+  binary::SourceLines source(debug.file->path());
+  const std::vector<binary::SourceLine> lines = source.find(ranges);
+  for (size_t i = 0; i < ranges.size(); i++) (*files)[ranges[i].begin] = lines[i].file;
+  return (*files)[address];
+}
+
+trace::FunctionId Catalog::add_function(const Module* module, uint64_t address, select::FunctionFacts facts) {
+  const bool is_event = facts.kind == trace::FunctionKind::event;
+  const trace::FunctionId id = writer_.add_function(is_event ? 0 : module_id(module), address, facts.kind);
+  names_.push_back({facts.symbol, address, is_event});
+  if (!facts.symbol.empty())
+    writer_.write(trace::FunctionName{.id = id,
+                                      .symbol = std::string(facts.symbol),
+                                      .library = std::string(facts.library),
+                                      .size = facts.size});
+  if (!selection_.is_active()) return id;
+
+  const std::string name = name_of(id);
+  facts.name = name;
+  if (module) facts.module = module->path();
+  if (module && !selection_.options().locations.empty()) facts.source_file = source_file(*module, address);
+  selection_.add_function(id, facts);
+  return id;
+}
+
+trace::FunctionId Catalog::function(const Module* module, uint64_t address) {
+  const auto [entry, is_new] = entry_of(module).functions.try_emplace(address);
+  if (!is_new) return entry->second;
+  const auto symbol =
+      (module ? module->file().function_at(address) : std::nullopt).value_or(binary::Function{});
+  return entry->second =
+             add_function(module, address,
+                          {.name = {}, .symbol = symbol.name, .size = static_cast<uint32_t>(symbol.size)});
+}
+
+trace::FunctionId Catalog::library_call(const Module& caller, const binary::Import& import,
+                                        const Module* provider) {
+  const auto [entry, is_new] = entry_of(&caller).functions.try_emplace(import.slot);
+  if (!is_new) return entry->second;
+  return entry->second = add_function(&caller, import.slot,
+                                      {.name = {},
+                                       .symbol = import.name,
+                                       .kind = trace::FunctionKind::library_call,
+                                       .library = provider ? provider->file_name() : ""});
+}
+
+trace::FunctionId Catalog::event(const std::string& name) {
+  const auto [entry, is_new] = events_.try_emplace(name);
+  if (is_new)
+    entry->second =
+        add_function(nullptr, 0, {.name = {}, .symbol = entry->first, .kind = trace::FunctionKind::event});
+  return entry->second;
+}
+
+std::string Catalog::name_of(trace::FunctionId function) const {
+  return display_name(names_[function].symbol, names_[function].address);
+}
+
+std::vector<std::string> Catalog::warnings() const {
+  std::vector<binary::ModuleIdentity> modules;
+  for (const auto& [identity, module] : files_)
+    if (module) modules.push_back({module->path(), module->file().build_id()});
+  std::vector<std::string> warnings = binary::refuse_strangers(symbol_search_, modules);
+  for (const auto& [identity, module] : files_)
+    if (module && module->is_traced() && !module->file().has_symbol_table())
+      warnings.push_back(fmt::format(
+          "{} is stripped. For its names, give the unstripped copy to any command with --with-syms",
+          module->path()));
+  return warnings;
+}
+
+void Catalog::note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure) {
+  if (without_exits_.insert(function).second)
+    omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,81 @@
+// The modules and functions of a recording. Each goes into the trace when it is first needed.
+#pragma once
+
+#include "binary/symbol_file.h"
+#include "recorder/modules/module.h"
+#include "recorder/system/system.h"
+#include "trace/omissions.h"
+#include "trace/select/selection.h"
+
+#include <map>
+#include <set>
+
+namespace tracer::capture {
+
+/// A function's name as the user sees it.
+std::string display_name(std::string_view symbol, uint64_t address);
+
+class Catalog {
+public:
+  Catalog(System& system, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
+      : system_(system), writer_(writer), omissions_(omissions), selection_(selection) {}
+
+  /// Where the symbols of stripped modules are.
+  void search_symbols_in(binary::SymbolSearch search) { symbol_search_ = std::move(search); }
+
+  /// Null unless the file is an ELF file for a supported machine.
+  Module* open_module(uint32_t pid, const Mapping& mapping);
+  /// Lists it in the trace.
+  trace::ModuleId module_id(const Module* module);
+
+  /// `module` is null for code that is in no file, and `address` is then the run-time address.
+  trace::FunctionId function(const Module* module, uint64_t address);
+  /// `provider` is null if that is unknown.
+  trace::FunctionId library_call(const Module& caller, const binary::Import& import, const Module* provider);
+  /// A pseudo function, such as `trace::schedule_event`.
+  trace::FunctionId event(const std::string& name);
+  size_t event_count() const { return events_.size(); }
+  bool has_event(const std::string& name) const { return events_.contains(name); }
+  bool is_event(trace::FunctionId function) const { return names_[function].is_event; }
+
+  /// As the user sees it.
+  std::string name_of(trace::FunctionId function) const;
+
+  /// About symbols that are missing or weren't used.
+  std::vector<std::string> warnings() const;
+
+  /// Reports each function once.
+  void note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure);
+
+private:
+  using FileIdentity = std::tuple<std::string, uint64_t, std::string, int64_t>;
+  struct ModuleEntry {
+    trace::ModuleId id;
+    std::unordered_map<uint64_t, trace::FunctionId> functions;
+    std::optional<std::unordered_map<uint64_t, std::string>> source_files; ///< Read only for -L.
+  };
+
+  struct Name {
+    std::string_view symbol;
+    uint64_t address;
+    bool is_event;
+  };
+
+  void add_missing_symbols(binary::ElfFile& file, const std::string& path);
+  ModuleEntry& entry_of(const Module* module);
+  trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
+  std::string_view source_file(const Module& module, uint64_t address);
+
+  System& system_;
+  trace::Writer& writer_;
+  Omissions& omissions_;
+  select::Selection& selection_;
+  binary::SymbolSearch symbol_search_;
+  std::map<FileIdentity, std::unique_ptr<Module>> files_;
+  std::unordered_map<const Module*, ModuleEntry> modules_;
+  std::vector<Name> names_; ///< By function.
+  std::map<std::string, trace::FunctionId> events_;
+  std::set<trace::FunctionId> without_exits_;
+};
+
+} // namespace tracer::capture

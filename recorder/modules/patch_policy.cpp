@@ -1,0 +1,65 @@
+#include "recorder/modules/patch_policy.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+namespace tracer::capture {
+namespace {
+
+/// The runtime, the dynamic linker and the unwinders rely on these, or run inside them.
+bool is_system_library(std::string_view name) {
+  constexpr std::string_view prefixes[] = {"ld-",        "ld.so",    "libc.",     "libc-",
+                                           "libpthread", "libdl",    "libgcc_s.", "libunwind",
+                                           "libmcount.", "libasan.", "libtsan.",  "libclang_rt."};
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_program(const Module& module) {
+  return !module.file().interpreter().empty() && module.file().dynamic().soname.empty();
+}
+
+} // namespace
+
+PatchPolicy::PatchPolicy(PatchOptions options, const std::string& program, FunctionPatches& functions)
+    : options_(options), functions_(functions) {
+  char resolved[PATH_MAX];
+  program_ = realpath(program.c_str(), resolved) ? resolved : program;
+}
+
+bool PatchPolicy::shows_library_calls(const Module& module, AddressSpace& space) const {
+  if (!options_.library_calls || (!is_program(module) && !options_.nested_library_calls)) return false;
+  if (!is_program(module) && is_system_library(module.file_name())) return false;
+  // Leaves out the shells and tools that a program runs.
+  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
+    return loaded.module->is_traced() || loaded.module->path() == program_;
+  });
+}
+
+const arch::PatchPlan* PatchPolicy::function_plan(Module& module) {
+  if (is_program(module) && !is_script_) is_script_ = module.path() != program_;
+  return functions_.plan(module, is_program(module) && (*is_script_ || module.path() == program_));
+}
+
+/// Such a function's own hook reports the call.
+bool PatchPolicy::leads_to_traced_function(const binary::Import& import, AddressSpace& space) {
+  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
+    Module& module = *loaded.module;
+    const arch::PatchPlan* patched = function_plan(module);
+    const auto function = module.is_traced() ? module.file().exported_function(import.name) : std::nullopt;
+    return function &&
+           ((patched && patched->patches_function(function->address)) || module.has_hook_in(*function));
+  });
+}
+
+std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space) {
+  const arch::PatchPlan* functions = function_plan(module);
+  auto plan = functions ? std::make_unique<arch::PatchPlan>(*functions)
+                        : std::make_unique<arch::PatchPlan>(module.file());
+  if (shows_library_calls(module, space))
+    plan->add_library_calls(
+        [&](const binary::Import& import) { return !leads_to_traced_function(import, space); });
+  return plan->empty() ? nullptr : std::move(plan);
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,38 @@
+// Decides what is patched in each module, from the user's options.
+#pragma once
+
+#include "recorder/modules/address_space.h"
+#include "recorder/modules/function_patches.h"
+
+namespace tracer::capture {
+
+struct PatchOptions {
+  bool library_calls = true;
+  bool nested_library_calls = false; ///< Also those that libraries make.
+};
+
+class PatchPolicy {
+public:
+  /// `program` is the path of the file that the user named.
+  PatchPolicy(PatchOptions options, const std::string& program, FunctionPatches& functions);
+
+  /// Whether a library may need patches although none of its hooks has run.
+  bool wants_libraries() const {
+    return (options_.library_calls && options_.nested_library_calls) || functions_.names_a_module();
+  }
+
+  /// Null if there is nothing to patch.
+  std::unique_ptr<arch::PatchPlan> plan(Module& module, AddressSpace& space);
+
+private:
+  const arch::PatchPlan* function_plan(Module& module);
+  bool leads_to_traced_function(const binary::Import& import, AddressSpace& space);
+  bool shows_library_calls(const Module& module, AddressSpace& space) const;
+
+  PatchOptions options_;
+  std::string program_;
+  FunctionPatches& functions_;
+  std::optional<bool> is_script_; ///< Then every program that it starts counts as the main one.
+};
+
+} // namespace tracer::capture

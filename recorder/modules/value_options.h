@@ -1,0 +1,27 @@
+// Which values to record, as the user gave them with -a, -A and -R.
+#pragma once
+
+#include "binary/values/spec.h"
+#include "trace/select/rules.h"
+
+namespace tracer::capture {
+
+struct ValueRule {
+  enum class Part : uint8_t { arguments, result };
+
+  Part part;
+  select::Rule functions;          ///< It has no actions.
+  std::vector<values::Spec> specs; ///< None: whatever the function's signature says.
+};
+
+struct ValueOptions {
+  bool all = false;
+  std::vector<ValueRule> rules;
+
+  bool any() const { return all || !rules.empty(); }
+};
+
+/// Reads `PATTERN[@ITEM,...][;...]`, where an item is a `values::Spec` or a module.
+std::vector<ValueRule> parse_value_rules(ValueRule::Part part, std::string_view text);
+
+} // namespace tracer::capture

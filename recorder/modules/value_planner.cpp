@@ -1,0 +1,143 @@
+#include "recorder/modules/value_planner.h"
+
+#include "binary/demangle.h"
+#include "binary/values/library_functions.h"
+#include "trace/select/selection.h"
+#include "utils/error.h"
+
+namespace tracer::capture {
+namespace {
+
+constexpr const char* omission_kind = "functions' values";
+
+std::string name_of(const Callee& callee) {
+  return binary::demangle(callee.function.name, binary::Demangle::simple);
+}
+
+bool matches(const select::Pattern& pattern, const Callee& callee, std::string_view name) {
+  return pattern.matches(name) || pattern.text() == callee.function.name;
+}
+
+bool is_in_module(const Callee& callee, const std::string& module) {
+  return select::is_in_module(
+      {.name = {},
+       .kind = callee.is_library_call ? trace::FunctionKind::library_call : trace::FunctionKind::ordinary,
+       .module = callee.module->path(),
+       .library = callee.provider ? callee.provider->file_name() : ""},
+      module);
+}
+
+} // namespace
+
+ValuePlanner::ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
+                           Omissions& omissions)
+    : all_(options.all), search_(std::move(search)), omissions_(omissions) {
+  for (const ValueRule& rule : options.rules)
+    rules_.push_back({rule, select::compile(rule.functions, syntax)});
+}
+
+bool ValuePlanner::may_want(const Callee& callee) {
+  if (!all_) {
+    const std::string& name = *names_.insert(name_of(callee)).first;
+    if (std::ranges::none_of(rules_, [&](const Rule& rule) { return matches(rule.pattern, callee, name); }))
+      return false;
+  }
+  if (!callee.hook || callee.hook->hook != abi::Hook::cyg_profile) return true;
+  for (const auto part : {ValueRule::Part::arguments, ValueRule::Part::result})
+    if (wish_for(part, callee, name_of(callee)).is_wanted && without_registers_.insert(callee.module).second)
+      omissions_.add({"modules' values", 1, std::string(callee.module->file_name()),
+                      "the hooks of -finstrument-functions don't get them", "build with -pg, or use -P"});
+  return false;
+}
+
+ValuePlanner::Wish ValuePlanner::wish_for(ValueRule::Part part, const Callee& callee,
+                                          const std::string& name) {
+  Wish wish{all_, {}};
+  for (Rule& rule : rules_) {
+    if (rule.part != part || !matches(rule.pattern, callee, name) ||
+        !is_in_module(callee, rule.functions.module))
+      continue;
+    wish.is_wanted = rule.has_matched = true;
+    for (const values::Spec& spec : rule.specs) {
+      const auto earlier = std::ranges::find_if(
+          wish.specs, [&](const values::Spec& each) { return each.is_same_value(spec); });
+      (earlier == wish.specs.end() ? wish.specs.emplace_back() : *earlier) = spec;
+    }
+  }
+  return wish;
+}
+
+arch::ValueLocator& ValuePlanner::locator_for(const Module& module) {
+  auto& locator = readers_[&module].locator;
+  return locator ? *locator : locator.emplace(module.file());
+}
+
+values::DebugInfo* ValuePlanner::debug_info_of(const Module& module) {
+  auto& debug_info = readers_[&module].debug_info;
+  if (debug_info) return debug_info->get();
+  const binary::ElfFile& file = module.file();
+  const binary::Section* own = file.section(".debug_info");
+  debug_info.emplace();
+  try {
+    if (own && !own->bytes.empty())
+      debug_info = std::make_unique<values::DebugInfo>(file.path(), file.machine());
+    else if (const auto found = binary::find_debug_file({module.path(), file.build_id()}, search_).file)
+      debug_info = std::make_unique<values::DebugInfo>(found->path(), file.machine());
+  } catch (const Error&) { // It has been deleted since it was loaded.
+  }
+  return debug_info->get();
+}
+
+std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee, const std::string& name) {
+  const auto described = [&](const Module* module, std::optional<binary::Function> function) {
+    values::DebugInfo* debug_info = function ? debug_info_of(*module) : nullptr;
+    return debug_info ? debug_info->signature_of(*function) : std::nullopt;
+  };
+  const std::string_view symbol = callee.function.name;
+  if (!callee.is_library_call) {
+    auto signature = described(callee.module, callee.function);
+    if (!signature)
+      omissions_.add({omission_kind, 1, name, "no debug information gives their types",
+                      "build with -g, or describe them as in -A NAME@arg1/s"});
+    return signature;
+  }
+  if (auto known = values::library_signature(symbol, word_size_of(callee.module->file().machine())))
+    return known;
+  return callee.provider ? described(callee.provider, callee.provider->file().exported_function(symbol))
+                         : std::nullopt;
+}
+
+std::optional<values::CallValues> ValuePlanner::plan(const Callee& callee) {
+  const std::string name = name_of(callee);
+  const Wish arguments = wish_for(ValueRule::Part::arguments, callee, name);
+  const Wish result = wish_for(ValueRule::Part::result, callee, name);
+  const uint64_t hook_site = callee.hook ? callee.hook->address : 0;
+  arch::ValueLocator& locator = locator_for(*callee.module);
+
+  values::CallValues call;
+  if (arguments.needs_signature() || result.needs_signature())
+    if (const auto signature = signature_of(callee, name)) {
+      const auto provided =
+          callee.provider ? callee.provider->file().exported_function(callee.function.name) : std::nullopt;
+      call = provided ? locator_for(*callee.provider).place(*signature, *provided, 0)
+                      : locator.place(*signature, callee.function, hook_site);
+    }
+  if (!arguments.needs_signature()) call = {{}, false, call.result, call.result_address};
+  if (!result.needs_signature()) call = {call.arguments, call.is_variadic, {}, {}};
+  for (const Wish* wish : {&arguments, &result})
+    for (const values::Spec& spec : wish->specs) locator.place(spec, call);
+
+  if (call.arguments.empty() && !call.is_variadic && !call.result) return std::nullopt;
+  if (callee.hook) locator.move_to_hook(call, callee.function, *callee.hook);
+  return call;
+}
+
+std::vector<std::string> ValuePlanner::warnings() const {
+  std::vector<std::string> sentences;
+  for (const Rule& rule : rules_)
+    if (!rule.has_matched)
+      sentences.push_back(select::no_match(rule.functions, {names_.begin(), names_.end()}));
+  return sentences;
+}
+
+} // namespace tracer::capture

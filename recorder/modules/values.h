@@ -1,0 +1,51 @@
+// Arguments and results on their way: programs out to the runtime, and what they copied back in as text.
+#pragma once
+
+#include "binary/values/printer.h"
+#include "recorder/modules/address_space.h"
+#include "recorder/modules/value_planner.h"
+
+#include <deque>
+
+namespace tracer::capture {
+
+class Values {
+public:
+  Values(ValuePlanner planner, binary::Machine machine)
+      : planner_(std::move(planner)), word_size_(word_size_of(machine)) {}
+
+  // These two give `abi::Site::program`.
+  uint32_t flag_for(const Module& module, const arch::HookSite& site);
+  uint32_t flag_for(const Module& module, const arch::ThunkSite& site);
+
+  /// What follows `abi::OrderKind::set_program`.
+  std::string program_for(AddressSpace& space, uint64_t site);
+
+  /// Takes an attachment, which must outlive the calls below. Nothing if it is damaged.
+  std::optional<abi::ValuesHeader> load(abi::AttachmentKind kind, std::string_view bytes);
+  std::string arguments(trace::FunctionId function, const AddressSpace& space);
+  /// Also for a function that has made a tail call to the one that returned. Empty if it isn't wanted.
+  std::string result(trace::FunctionId function, const AddressSpace& space);
+
+  std::vector<std::string> warnings() const { return planner_.warnings(); }
+
+private:
+  struct Capture {
+    values::CallValues values;
+    values::CaptureProgram program;
+  };
+
+  std::string function_named_at(const AddressSpace& space, uint64_t address);
+
+  ValuePlanner planner_;
+  uint32_t word_size_;
+  std::deque<Capture> captures_; ///< By their programs' ids.
+  /// By module, and the link-time address of a hook, patched function or import.
+  std::map<std::pair<const Module*, uint64_t>, std::string> programs_;
+  std::vector<const Capture*> by_function_;
+  std::unordered_map<std::string_view, std::string> names_by_symbol_;
+  const Capture* loaded_ = nullptr;
+  values::Snapshot snapshot_;
+};
+
+} // namespace tracer::capture

@@ -1,0 +1,15 @@
+// What the desk needs to know of the board's files.
+#pragma once
+
+#include "recorder/remote/protocol.h"
+
+namespace tracer::capture::remote {
+
+/// Finds it as a shell would. Fails if it is missing.
+FileFacts find_program(const std::string& name);
+
+std::vector<MappedCode> describe_mappings(uint32_t pid);
+
+std::string read_piece(const std::string& path, uint64_t offset, size_t size);
+
+} // namespace tracer::capture::remote

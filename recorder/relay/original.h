@@ -1,0 +1,43 @@
+// The board's side of remote/mirror.h.
+#pragma once
+
+#include "recorder/remote/shadow.h"
+#include "recorder/remote/word_codec.h"
+
+#include <map>
+
+namespace tracer::capture::remote {
+
+class Original {
+public:
+  explicit Original(System& system) : system_(system) {}
+
+  void apply(const UpdateRequest& request);
+
+  /// Asks the kernel only now and then, unless `at_once` or a slot is wanted.
+  std::vector<uint32_t> dead_threads(bool at_once);
+  /// Adds what the processes have written since the last time.
+  void take_changes(Update& update);
+
+private:
+  struct Watched {
+    uint32_t owner;
+    Shadow header;
+    WordCodec words = {};
+    bool is_dead = false;
+    uint64_t next_naming = 0;
+  };
+
+  /// Returns whether there were any.
+  bool watch_new_slots();
+  void take_channel(uint32_t number, Watched& watched, Update& update);
+  void take_ring(uint32_t number, Watched& watched, Update& update);
+
+  System& system_;
+  SharedMemory& memory_ = system_.memory();
+  Shadow session_header_{memory_.session()};
+  std::map<uint32_t, Watched> watched_; ///< By slot.
+  uint64_t next_death_check_ = 0;
+};
+
+} // namespace tracer::capture::remote

@@ -1,0 +1,165 @@
+#include "recorder/relay/relay.h"
+
+#include "recorder/relay/files.h"
+#include "utils/error.h"
+#include "utils/path_search.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+namespace tracer::capture::remote {
+namespace {
+
+// We sleep on the doorbell alone, so descriptors ring it too, through SIGIO.
+uint32_t* doorbell;
+std::atomic<uint32_t> rings_by_descriptors;
+
+void ring_doorbell(int signal) {
+  if (signal != SIGCHLD) rings_by_descriptors++;
+  __atomic_add_fetch(doorbell, 1, __ATOMIC_SEQ_CST);
+}
+
+uint32_t rings_by_processes() { return load_acquire(*doorbell) - rings_by_descriptors; }
+
+/// With handlers, which exec undoes, so that the program starts with the usual dispositions.
+Link open_link(SharedMemory& memory) {
+  doorbell = &memory.session().doorbell;
+  struct sigaction action = {};
+  action.sa_handler = ring_doorbell;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGIO, SIGCHLD, SIGPIPE, SIGHUP}) sigaction(signal, &action, nullptr);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) signal(number, SIG_DFL);
+  return {signalling(duplicate(STDIN_FILENO)), signalling(duplicate(STDOUT_FILENO))};
+}
+
+/// gdbserver starts it through a shell, and speaks on its own standard input and output.
+void put_under_gdbserver(Invocation& invocation) {
+  const auto gdbserver = find_in_path("gdbserver");
+  if (!gdbserver)
+    fail("there is no gdbserver in PATH, and --gdb needs it. Install the package gdbserver there");
+  std::vector<std::string> words = settings_for_shell(invocation);
+  // gdbserver counts the execs, and BusyBox's shell would run a plain `env` without one.
+  words.insert(words.begin(), {"gdbserver", "--wrapper", find_in_path("env").value_or("env")});
+  words.insert(words.end(), {"--", "-", invocation.path});
+  words.insert(words.end(), invocation.arguments.begin() + 1, invocation.arguments.end());
+  invocation.path = *gdbserver;
+  invocation.arguments = std::move(words);
+  invocation.environment = own_environment();
+}
+
+} // namespace
+
+Relay::Relay() : link_(open_link(system_.memory())) {}
+
+void Relay::run() {
+  using namespace std::chrono_literals;
+  while (!link_.is_closed()) {
+    const uint32_t seen = system_.memory().doorbell();
+    link_.pump();
+    while (const std::optional<Frame> frame = link_.receive()) take_frame(*frame);
+    streams_.pump();
+    if (update_deadline_ && (rings_by_processes() != rings_at_update_ || system_.now() >= *update_deadline_))
+      send_update();
+    if (!link_.pump()) system_.memory().sleep(seen, 20ms);
+  }
+  system_.memory().end_session();
+  if (!status_) send_signal(SIGHUP, true);
+  // The doorbell is about to go.
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+}
+
+void Relay::take_frame(const Frame& frame) {
+  if (streams_.take_frame(frame)) return;
+  ByteReader in = frame.reader();
+  if (frame.kind == FrameKind::signal) {
+    const auto signal = take<int32_t>(in);
+    return send_signal(signal, take<bool>(in));
+  }
+  try {
+    answer(frame.kind, in);
+  } catch (const Error& error) {
+    link_.send(FrameKind::error, std::string(error.what()), error.exit_status());
+  }
+}
+
+void Relay::answer(FrameKind question, ByteReader& in) {
+  const auto reply = [this](const auto&... values) { link_.send(FrameKind::reply, values...); };
+  switch (question) {
+  case FrameKind::update: return begin_update(take<UpdateRequest>(in));
+  case FrameKind::facts: return reply(system_.facts(), system_.memory().id());
+  case FrameKind::probe: return reply(probe_abilities(system_));
+  case FrameKind::find_program: return reply(find_program(take<std::string>(in)));
+  case FrameKind::read_file: {
+    const auto path = take<std::string>(in);
+    return reply(read_piece(path, in.u64(), file_piece_size));
+  }
+  case FrameKind::prepare: return reply(prepare(take<Launch>(in)));
+  case FrameKind::mappings: return reply(describe_mappings(in.u32()));
+  case FrameKind::guest_may_come: return reply(system_.guest_may_come() || system_.memory().has_guests());
+  case FrameKind::watch_schedule: system_.watch_schedule(); break;
+  case FrameKind::start: system_.start_program(); break;
+  case FrameKind::add_slots: system_.memory().add_slots(); break;
+  case FrameKind::finish: streams_.drain_sources(); break;
+  default: fail("the relay got a question that it doesn't know. Build tracer again");
+  }
+  reply();
+}
+
+uint32_t Relay::prepare(const Launch& launch) {
+  for (const std::string& variable : launch.variables) {
+    const size_t equals = variable.find('=');
+    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
+  }
+  program_streams_.emplace(launch, streams_);
+  Program program;
+  program.path = launch.path;
+  program.words = launch.words;
+  program.runtime = launch.runtime;
+  program.needs_asan = launch.needs_asan;
+  Invocation invocation = plan_invocation(program, system_.memory().address());
+  if (launch.under_gdbserver) put_under_gdbserver(invocation);
+  const uint32_t pid = system_.prepare(std::move(invocation));
+  program_streams_->close_child_ends();
+  pid_ = static_cast<int>(pid);
+  return pid;
+}
+
+void Relay::begin_update(const UpdateRequest& request) {
+  original_.apply(request);
+  if (program_streams_) program_streams_->resize(request.window);
+  clock_ = request.clock;
+  update_deadline_ = system_.now() + uint64_t{request.wait_ms} * 1'000'000;
+}
+
+void Relay::send_update() {
+  update_deadline_.reset();
+  rings_at_update_ = rings_by_processes();
+  Update update;
+  const bool has_just_ended = pid_ && !status_ && (status_ = system_.try_reap_program());
+  update.has_ended = status_.has_value();
+  update.status = status_.value_or(ExitStatus());
+  update.has_guests = system_.memory().has_guests();
+  update.dead_threads = original_.dead_threads(has_just_ended);
+  update.clocks = system_.read_clocks(clock_);
+  original_.take_changes(update);
+  update.switches = system_.collect_switches();
+  update.lost_switches = system_.lost_switches();
+  if (program_streams_) update.modes = program_streams_->modes();
+  update.time = system_.now();
+  link_.send(FrameKind::reply, update);
+}
+
+void Relay::send_signal(int signal, bool to_group) const {
+  if (!pid_ || status_) return;
+  if (to_group) kill(-pid_, signal);
+  if (!to_group || getpgid(pid_) != pid_) kill(pid_, signal);
+}
+
+} // namespace tracer::capture::remote

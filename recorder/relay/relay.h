@@ -1,0 +1,38 @@
+// Runs on a board, and answers the desk: see remote/protocol.h.
+#pragma once
+
+#include "recorder/relay/original.h"
+#include "recorder/relay/program_streams.h"
+#include "recorder/system/local_system.h"
+
+namespace tracer::capture::remote {
+
+class Relay {
+public:
+  Relay();
+
+  /// Serves until the link closes. A program that still runs then gets SIGHUP, as from a terminal.
+  void run();
+
+private:
+  void take_frame(const Frame& frame);
+  void answer(FrameKind question, ByteReader& in);
+  uint32_t prepare(const Launch& launch);
+  void begin_update(const UpdateRequest& request);
+  void send_update();
+  void send_signal(int signal, bool to_group) const;
+
+  LocalSystem system_{[this] { program_streams_->adopt_in_child(); }};
+  Original original_{system_};
+  Link link_;
+  Streams streams_{link_};
+  std::optional<ProgramStreams> program_streams_;
+  int pid_ = 0;
+  std::optional<ExitStatus> status_;
+
+  abi::Clock clock_ = abi::Clock::monotonic;
+  std::optional<uint64_t> update_deadline_; ///< Set while the desk waits for one.
+  uint32_t rings_at_update_ = 0;
+};
+
+} // namespace tracer::capture::remote

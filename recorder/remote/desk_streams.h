@@ -1,0 +1,27 @@
+// Lends our standard streams to a program on a board. Where they are a terminal it gets one too, which leaves
+// echo, line editing and Ctrl-C to ours, and whose modes ours follows.
+#pragma once
+
+#include "recorder/remote/streams.h"
+
+namespace tracer::capture::remote {
+
+class DeskStreams {
+public:
+  DeskStreams();
+  /// Puts the terminal's modes back.
+  ~DeskStreams() { follow(first_modes_); }
+  DeskStreams(const DeskStreams&) = delete;
+
+  void describe(Launch& launch) const;
+
+  winsize window() const;
+  void follow(const termios& modes);
+
+private:
+  int terminal_ = -1;
+  termios first_modes_ = {};
+  termios modes_ = {};
+};
+
+} // namespace tracer::capture::remote

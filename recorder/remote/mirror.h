@@ -1,0 +1,36 @@
+// The desk's copy of a board's shared memory. It stands still between updates. A ring on the board gets its
+// room back only when the copy has been read, so no more than a ring is ever on its way.
+#pragma once
+
+#include "recorder/remote/shadow.h"
+#include "recorder/remote/word_codec.h"
+
+#include <map>
+
+namespace tracer::capture::remote {
+
+class Mirror : public SharedMemory {
+public:
+  Mirror();
+
+  void release(uint32_t number) override;
+
+protected:
+  /// Adds what the recorder has written since the last time.
+  void take_changes(UpdateRequest& request);
+  void apply(const Update& update);
+
+private:
+  struct Copy {
+    Shadow header;
+    WordCodec words;
+  };
+
+  void apply(const SlotChange& change);
+
+  Shadow session_header_{session()};
+  std::map<uint32_t, Copy> copies_; ///< By slot.
+  std::vector<uint32_t> released_;
+};
+
+} // namespace tracer::capture::remote

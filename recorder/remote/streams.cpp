@@ -1,0 +1,109 @@
+#include "recorder/remote/streams.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+
+namespace tracer::capture::remote {
+namespace {
+
+/// How much a source may send that its sink hasn't written yet.
+constexpr size_t usual_window = 256 << 10;
+
+short ready_events(const Fd& fd, short events, int wait_ms = 0) {
+  pollfd wait{fd.get(), events, 0};
+  poll(&wait, 1, wait_ms);
+  return wait.revents;
+}
+
+} // namespace
+
+bool Streams::Source::may_be_read(size_t window) const {
+  const pid_t foreground = is_keyboard ? tcgetpgrp(fd.get()) : -1;
+  return fd && in_flight < window && (foreground < 0 || foreground == getpgrp());
+}
+
+void Streams::add_source(Stream stream, Fd fd, bool is_keyboard) {
+  sources_[stream] = {std::move(fd), is_keyboard};
+}
+
+void Streams::add_sink(Stream stream, Fd fd) { sinks_[stream].fd = std::move(fd); }
+
+bool Streams::take_frame(const Frame& frame) {
+  if (frame.kind > FrameKind::stream_refused) return false;
+  ByteReader in = frame.reader();
+  const auto stream = take<Stream>(in);
+  if (frame.kind == FrameKind::stream_refused) {
+    sources_[stream].fd.reset();
+  } else if (frame.kind == FrameKind::stream_taken) {
+    sources_[stream].in_flight -= in.u32();
+  } else if (Sink& sink = sinks_[stream]; sink.fd) {
+    const auto data = take<std::string>(in);
+    sink.waiting += data;
+    sink.has_ended = data.empty();
+  }
+  return true;
+}
+
+void Streams::read_source(Stream stream, Source& source, size_t window) {
+  while (source.may_be_read(window)) {
+    const short events = ready_events(source.fd, POLLIN);
+    if (!events) return;
+    char block[32 << 10];
+    ssize_t count = read(source.fd.get(), block, sizeof block);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    if (termios modes; count == 0 && source.is_keyboard && tcgetattr(source.fd.get(), &modes) == 0)
+      block[count++] = static_cast<char>(modes.c_cc[VEOF]);
+    const std::string data(block, std::max<ssize_t>(count, 0));
+    link_.send(FrameKind::stream_data, stream, data);
+    source.in_flight += data.size();
+    if (data.empty()) source.fd.reset();
+  }
+}
+
+void Streams::write_sink(Stream stream, Sink& sink, int wait_ms) {
+  size_t written = 0;
+  while (sink.fd && written < sink.waiting.size() && ready_events(sink.fd, POLLOUT, wait_ms)) {
+    // A pipe that is ready takes this much without blocking.
+    const size_t size = std::min<size_t>(sink.waiting.size() - written, PIPE_BUF);
+    const ssize_t count = write(sink.fd.get(), &sink.waiting[written], size);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) {
+      link_.send(FrameKind::stream_refused, stream);
+      sink = {};
+    }
+    if (count < 0) break;
+    written += count;
+  }
+  if (written) link_.send(FrameKind::stream_taken, stream, static_cast<uint32_t>(written));
+  sink.waiting.erase(0, written);
+  if (!sink.has_ended || !sink.waiting.empty()) return;
+  if (stream == Stream::from_gdbserver) shutdown(sink.fd.get(), SHUT_WR); // It shares a socket with a source.
+  sink.fd.reset();
+}
+
+void Streams::pump() {
+  for (auto& [stream, sink] : sinks_) write_sink(stream, sink, 0);
+  for (auto& [stream, source] : sources_) read_source(stream, source, usual_window);
+}
+
+void Streams::add_waits(std::vector<pollfd>& waits) const {
+  for (const auto& [stream, source] : sources_)
+    if (source.may_be_read(usual_window)) waits.push_back({source.fd.get(), POLLIN, 0});
+  for (const auto& [stream, sink] : sinks_)
+    if (!sink.waiting.empty()) waits.push_back({sink.fd.get(), POLLOUT, 0});
+}
+
+void Streams::drain_sources() {
+  // A process that is left may go on writing for ever.
+  constexpr size_t largest_pipe = 1 << 20;
+  for (auto& [stream, source] : sources_) read_source(stream, source, source.in_flight + largest_pipe);
+  sources_.clear();
+}
+
+void Streams::drain_sinks() {
+  for (auto& [stream, sink] : sinks_) write_sink(stream, sink, -1);
+}
+
+} // namespace tracer::capture::remote

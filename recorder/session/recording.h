@@ -1,0 +1,53 @@
+// One run of `record`: starts the program, and records until its last process has ended.
+#pragma once
+
+#include "abi/session.h"
+#include "recorder/control/steering_options.h"
+#include "recorder/modules/patch_policy.h"
+#include "recorder/modules/value_options.h"
+#include "recorder/session/trace_file.h"
+#include "recorder/system/debugger.h"
+#include "trace/select/rules.h"
+
+namespace tracer::capture {
+
+struct RecordOptions {
+  ProgramOptions program;
+  select::FilterOptions filters;
+  ValueOptions values;
+  bool nested_library_calls = false;
+  FunctionPatchOptions patches;
+  std::vector<std::string> symbol_paths;
+  bool keeps_pid = false;
+  DebuggerOptions debugger;
+  SteeringOptions steering;
+  abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
+
+  binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot}; }
+};
+
+struct Outcome {
+  struct Stack {
+    uint32_t tid;
+    std::vector<std::string> innermost_names; ///< Innermost first.
+    size_t depth;
+  };
+
+  ExitStatus status;
+  uint64_t calls = 0;
+  uint64_t threads = 0;
+  uint64_t processes = 0;
+  uint64_t bytes = 0;
+  std::vector<trace::LeftOut> left_out;
+  std::vector<std::string> warnings;
+  /// Where the program was when it ended, the thread with the latest event first.
+  std::vector<Stack> stacks;
+  std::string failure;       ///< Why the program's machine was lost before the end, if it was.
+  std::string patch_summary; ///< Empty without -P.
+  uint64_t culled_functions = 0;
+};
+
+/// Fails only before the program has started. After that, see `TraceFile::failure`.
+Outcome record(const Program& program, const RecordOptions& options, TraceFile& file);
+
+} // namespace tracer::capture

@@ -1,0 +1,69 @@
+#include "recorder/session/summary.h"
+
+#include "utils/process.h"
+#include "utils/signal_names.h"
+#include "utils/terminal.h"
+#include "utils/units.h"
+
+#include <cstring>
+
+namespace tracer::capture {
+namespace {
+
+void print_signal(const Program& program, const Outcome& outcome) {
+  constexpr size_t most_threads = 3;
+  std::string text = fmt::format("{} was ended by {} ({})", printable(program.path),
+                                 signal_name(outcome.status.signal), strsignal(outcome.status.signal));
+  for (size_t i = 0; i < std::min(outcome.stacks.size(), most_threads); i++) {
+    const Outcome::Stack& stack = outcome.stacks[i];
+    text += fmt::format("\nopen calls in thread {}, innermost first:", stack.tid);
+    for (const std::string& name : stack.innermost_names) text += "\n  " + printable(name);
+    if (const size_t more = stack.depth - stack.innermost_names.size())
+      text += "\n  and " + format_count(more, "more call");
+  }
+  if (outcome.stacks.size() > most_threads)
+    text += fmt::format("\nand in {}", format_count(outcome.stacks.size() - most_threads, "more thread"));
+  print_message(text);
+}
+
+void print_omission(const trace::LeftOut& omission) {
+  const std::string count = omission.count ? format_count(omission.count) : "";
+  const std::string detail = omission.subject.empty() ? count
+                             : omission.count > 1     ? fmt::format("{}, such as {}", count, omission.subject)
+                                                      : omission.subject;
+  note("left out {}{}: {}{}{}", omission.kind, detail.empty() ? "" : fmt::format(" ({})", printable(detail)),
+       omission.cause, omission.cure.empty() ? "" : "; ", omission.cure);
+}
+
+} // namespace
+
+void announce_emulator(const Program& program) {
+  if (program.emulator.empty()) return;
+  note("{} is for {}: running it under {}, with the libraries in {}. Times are the emulator's", program.path,
+       machine_name(program.machine), program.emulator.substr(program.emulator.rfind('/') + 1),
+       program.sysroot);
+}
+
+void print_problems(const Program& program, const Outcome& outcome) {
+  if (outcome.status.signal) print_signal(program, outcome);
+  if (!outcome.patch_summary.empty()) note("{}", outcome.patch_summary);
+  for (const trace::LeftOut& omission : outcome.left_out) print_omission(omission);
+  if (outcome.culled_functions)
+    note("culled {}: `tracer info` says which, and from when",
+         format_count(outcome.culled_functions, "function"));
+  for (const std::string& warning : outcome.warnings) warn("{}", warning);
+  if (outcome.threads == 0 && outcome.patch_summary.empty() && outcome.left_out.empty())
+    warn("no instrumented function ran. Was the program built with -pg?");
+}
+
+void print_totals(const Outcome& outcome, const std::string& path) {
+  note("recorded {} in {}{} to {} ({})", format_count(outcome.calls, "call"),
+       format_count(outcome.threads, "thread"),
+       outcome.processes > 1 ? " of " + format_count(outcome.processes, "process") : "", path,
+       format_size(outcome.bytes));
+  constexpr uint64_t too_many_to_read = 100'000;
+  note("next: tracer {}{}", outcome.calls > too_many_to_read ? "report" : "replay",
+       path == "tracer.data" ? "" : " -d " + shell_quoted({path}));
+}
+
+} // namespace tracer::capture

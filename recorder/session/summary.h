@@ -1,0 +1,16 @@
+// What the user is told about a recording, on standard error.
+#pragma once
+
+#include "recorder/session/recording.h"
+
+namespace tracer::capture {
+
+void announce_emulator(const Program& program);
+
+/// A signal and the calls that it ended, what was left out, and filters that matched nothing.
+void print_problems(const Program& program, const Outcome& outcome);
+
+/// The totals, and the next command.
+void print_totals(const Outcome& outcome, const std::string& path);
+
+} // namespace tracer::capture

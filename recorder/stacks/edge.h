@@ -1,0 +1,55 @@
+#pragma once
+
+#include "abi/channel.h"
+#include "trace/model.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tracer::capture {
+
+/// Stands for a function's machine code: the low bits of where that starts. Zero for none.
+using CodeId = uint32_t;
+
+/// In `Edge::flags`, beside `abi::EdgeFlag`s.
+enum RecorderEdgeFlag : uint32_t {
+  inlined = 1U << 8, ///< It has no stack frame of its own.
+  returns_twice = 1U << 9,
+  undefined = 1U << 10, ///< Nothing is known of it.
+  probe = 1U << 11,     ///< The runtime's own empty function. Also `undefined`.
+  library_call = 1U << 12,
+};
+
+/// A function together with one place that it is called from.
+struct Edge {
+  static constexpr uint32_t never = UINT32_MAX;
+
+  struct Nesting {
+    trace::FunctionId parent = never;
+    uint32_t gap = never; ///< How far the parent's position lies above this call's.
+  };
+
+  trace::FunctionId function = never;
+  CodeId code = 0;             ///< Where its hook is: another function's code if it was inlined.
+  CodeId caller = 0;           ///< Where it returns to, if that may be a traced function.
+  uint32_t return_address = 0; ///< Its low bits.
+  uint32_t flags = undefined;
+
+  // What the stack tracker has learnt, so that the next such call needs no search.
+  int32_t exit_offset = 0; ///< How far the position at the exit lies above that at the entry.
+  /// The latest first. An edge from untraced code, such as an allocator's, has several.
+  std::array<Nesting, 4> usual_nestings{};
+
+  bool is_usual(trace::FunctionId parent, uint64_t gap) const {
+    return std::ranges::any_of(usual_nestings,
+                               [=](Nesting usual) { return usual.parent == parent && usual.gap == gap; });
+  }
+
+  void learn(Nesting nesting) {
+    if (is_usual(nesting.parent, nesting.gap)) return;
+    std::shift_right(usual_nestings.begin(), usual_nestings.end(), 1);
+    usual_nestings.front() = nesting;
+  }
+};
+
+} // namespace tracer::capture

@@ -1,0 +1,117 @@
+#include "recorder/system/launch.h"
+
+#include "abi/session.h"
+#include "utils/error.h"
+#include "utils/process.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace tracer::capture {
+namespace {
+
+std::string variable_with_prefix(const char* name, const std::string& first) {
+  const char* rest = getenv(name);
+  return fmt::format("{}={}{}{}", name, first, rest && *rest ? ":" : "", rest ? rest : "");
+}
+
+void set_variable(std::vector<std::string>& environment, const std::string& assignment) {
+  const std::string_view name = std::string_view(assignment).substr(0, assignment.find('=') + 1);
+  std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(name); });
+  environment.push_back(assignment);
+}
+
+} // namespace
+
+Invocation plan_invocation(const Program& program, const std::string& session_address) {
+  Invocation invocation{program.path, program.words, own_environment(), {}};
+
+  std::string runtime = program.runtime;
+  // The dynamic linker splits at spaces and colons and expands dollars, and qemu splits at commas.
+  if (runtime.find_first_of(" :$,") != std::string::npos) {
+    invocation.runtime_alias = open_file(runtime, O_RDONLY);
+    runtime = fmt::format("/proc/{}/fd/{}", getpid(), invocation.runtime_alias.get());
+  }
+  set_variable(invocation.environment, fmt::format("{}={}", abi::session_variable, session_address));
+  // The runtime's own default for this is lost if the program has a function for its defaults.
+  if (program.needs_asan)
+    set_variable(invocation.environment, variable_with_prefix("ASAN_OPTIONS", "verify_asan_link_order=0"));
+  const std::string preload = variable_with_prefix("LD_PRELOAD", runtime);
+  if (program.emulator.empty()) {
+    set_variable(invocation.environment, preload);
+    return invocation;
+  }
+  invocation.path = program.emulator;
+  invocation.arguments.front() = program.path.starts_with('-') ? "./" + program.path : program.path;
+  invocation.arguments.insert(invocation.arguments.begin(), {program.emulator, "-L", program.sysroot, "-E",
+                                                             preload, "-0", program.words.front()});
+  return invocation;
+}
+
+std::vector<std::string> own_environment() {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable; variable++) variables.emplace_back(*variable);
+  return variables;
+}
+
+std::vector<std::string> settings_for_shell(const Invocation& invocation) {
+  const std::vector<std::string> ours = own_environment();
+  std::vector<std::string> settings;
+  for (const std::string& variable : invocation.environment) {
+    const size_t value_start = variable.find('=') + 1;
+    if (std::ranges::find(ours, variable) == ours.end())
+      settings.push_back(variable.substr(0, value_start) + shell_quoted({variable.substr(value_start)}));
+  }
+  return settings;
+}
+
+int execute(const Invocation& invocation) {
+  execvpe(invocation.path.c_str(), argument_vector(invocation.arguments).data(),
+          argument_vector(invocation.environment).data());
+  return errno;
+}
+
+void await_exec(int socket, const std::string& path) {
+  int error = 0;
+  if (read_fully(socket, {reinterpret_cast<uint8_t*>(&error), sizeof error}, path) == 0) return;
+  if (error == ENOENT)
+    throw Error(fmt::format("{0} can't be run: its interpreter is missing. `file {0}` names it", path),
+                not_found_status);
+  throw Error(fmt::format("{} can't be run: {}", path, errno_text(error)), cannot_run_status);
+}
+
+Child::Child(const Invocation& invocation, const std::function<void()>& before_exec)
+    : path_(invocation.path) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (pid_ = fork()) < 0)
+    fail("{} can't be started: {}", path_, errno_text(errno));
+  if (pid_ == 0) {
+    close(ends[0]);
+    if (before_exec) before_exec();
+    char go = 0;
+    const int error = read(ends[1], &go, 1) == 1 ? execute(invocation) : 0;
+    send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
+    _exit(not_found_status);
+  }
+  socket_.reset(ends[0]);
+  close(ends[1]);
+}
+
+void Child::start() {
+  const Fd socket = std::move(socket_);
+  send(socket.get(), "", 1, MSG_NOSIGNAL);
+  await_exec(socket.get(), path_);
+}
+
+std::optional<ExitStatus> Child::try_reap() const {
+  int status = 0;
+  if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
+  return WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status), 0};
+}
+
+} // namespace tracer::capture

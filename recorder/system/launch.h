@@ -1,0 +1,58 @@
+// Starts the program with the runtime preloaded.
+#pragma once
+
+#include "recorder/system/program.h"
+#include "utils/file.h"
+
+#include <functional>
+#include <optional>
+
+namespace tracer::capture {
+
+/// What to pass to execve.
+struct Invocation {
+  std::string path;
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  Fd runtime_alias; ///< Keeps the path in LD_PRELOAD valid, if the runtime's own can't be written there.
+};
+
+Invocation plan_invocation(const Program& program, const std::string& session_address);
+
+std::vector<std::string> own_environment();
+/// The variables that we don't have ourselves, as NAME=VALUE for a shell.
+std::vector<std::string> settings_for_shell(const Invocation& invocation);
+
+/// Replaces this process, or returns the errno.
+int execute(const Invocation& invocation);
+/// Waits until the process at the other end closes the socket by exec. Fails if it sends an errno instead.
+void await_exec(int socket, const std::string& path);
+
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+
+  /// As a shell reports it.
+  int number() const { return signal ? 128 + signal : code; }
+};
+
+/// A child process that waits before its exec, so that its pid can be used first.
+class Child {
+public:
+  /// `before_exec`, if there is one, runs in the child at once.
+  Child(const Invocation& invocation, const std::function<void()>& before_exec);
+
+  uint32_t pid() const { return pid_; }
+
+  /// Lets it exec. Fails if that does. If this is never called, the child exits.
+  void start();
+  /// Nothing while it runs.
+  std::optional<ExitStatus> try_reap() const;
+
+private:
+  std::string path_;
+  Fd socket_;
+  int pid_;
+};
+
+} // namespace tracer::capture

@@ -1,0 +1,100 @@
+#include "recorder/system/procfs.h"
+
+#include "utils/error.h"
+#include "utils/file.h"
+#include "utils/text.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+
+namespace tracer::capture {
+namespace {
+
+std::optional<Mapping> parse_mapping(const std::string& line) {
+  Mapping mapping;
+  char permissions[5] = {};
+  char device[16] = {};
+  int path_start = 0;
+  if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %15s %" SCNu64 " %n",
+                  &mapping.addresses.begin, &mapping.addresses.end, permissions, &mapping.file_offset, device,
+                  &mapping.inode, &path_start) != 6 ||
+      line[path_start] != '/')
+    return std::nullopt;
+  mapping.device = device;
+  mapping.is_writable = permissions[1] == 'w';
+  mapping.is_executable = permissions[2] == 'x';
+  mapping.path = line.substr(path_start);
+  constexpr std::string_view deleted = " (deleted)";
+  mapping.is_deleted = mapping.path.ends_with(deleted) && !is_regular_file(mapping.path);
+  if (mapping.is_deleted) mapping.path.resize(mapping.path.size() - deleted.size());
+  constexpr std::string_view escaped_newline = "\\012";
+  for (size_t at = 0; (at = mapping.path.find(escaped_newline, at)) != std::string::npos;)
+    mapping.path.replace(at, escaped_newline.size(), "\n");
+  return mapping;
+}
+
+bool has_inode(const std::string& path, uint64_t inode) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
+}
+
+/// For a moment during exec a process has an executable, but no arguments or environment yet.
+bool is_in_exec(const std::string& folder) {
+  return try_read_file(folder + "/cmdline") == "" && access((folder + "/exe").c_str(), F_OK) == 0;
+}
+
+} // namespace
+
+std::vector<Mapping> read_mappings(uint32_t pid) {
+  std::vector<Mapping> mappings;
+  const std::string text = try_read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+  for (const std::string_view line : split(text, '\n'))
+    if (auto mapping = parse_mapping(std::string(line))) mappings.push_back(std::move(*mapping));
+  return mappings;
+}
+
+std::string path_to_open(uint32_t pid, const Mapping& mapping) {
+  if (!mapping.is_deleted && has_inode(mapping.path, mapping.inode)) return mapping.path;
+  const std::string folder = fmt::format("/proc/{}", pid);
+  for (const std::string& path :
+       {folder + "/exe", folder + "/root" + mapping.path,
+        fmt::format("{}/map_files/{:x}-{:x}", folder, mapping.addresses.begin, mapping.addresses.end)})
+    if (has_inode(path, mapping.inode)) return path;
+  // An overlay file system may show another inode than the mapping's.
+  return mapping.is_deleted ? "" : mapping.path;
+}
+
+bool thread_exists(uint32_t pid, uint32_t tid) {
+  return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
+}
+
+std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) {
+  auto name = try_read_file(fmt::format("/proc/{}/task/{}/comm", pid, tid));
+  if (name && name->ends_with('\n')) name->pop_back();
+  return name;
+}
+
+bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
+  const std::string load = try_read_file("/proc/loadavg").value_or("");
+  const unsigned long last_pid = std::strtoul(load.c_str() + load.rfind(' ') + 1, nullptr, 10);
+  if (last_pid == first_pid) return false;
+  const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
+  while (const dirent* entry = processes ? readdir(processes.get()) : nullptr) {
+    const unsigned long pid = std::strtoul(entry->d_name, nullptr, 10);
+    const bool pids_have_wrapped = last_pid < first_pid;
+    if (pid == 0 || (pid <= first_pid && !pids_have_wrapped)) continue;
+    const std::string folder = fmt::format("/proc/{}", pid);
+    if (is_in_exec(folder) ||
+        try_read_file(folder + "/environ").value_or("").find(variable) != std::string::npos)
+      return true;
+  }
+  return false;
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,38 @@
+// What the kernel tells about other processes.
+#pragma once
+
+#include "binary/elf_file.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tracer::capture {
+
+/// One line of /proc/PID/maps that has a file.
+struct Mapping {
+  binary::AddressRange addresses;
+  uint64_t file_offset = 0;
+  std::string device;
+  uint64_t inode = 0;
+  bool is_writable = false;
+  bool is_executable = false;
+  bool is_deleted = false;
+  std::string path;
+};
+
+/// Sorted by address. Empty if the process is gone or closed to us.
+std::vector<Mapping> read_mappings(uint32_t pid);
+
+/// A path that still opens the file, though it may have been deleted or replaced.
+std::string path_to_open(uint32_t pid, const Mapping& mapping);
+
+/// Also true until a dead process has been reaped.
+bool thread_exists(uint32_t pid, uint32_t tid);
+
+std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid);
+
+/// Whether a process younger than `first_pid` has `variable`, as "NAME=VALUE", or is in the middle of exec.
+bool younger_process_may_have(uint32_t first_pid, const std::string& variable);
+
+} // namespace tracer::capture

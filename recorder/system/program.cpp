@@ -1,0 +1,146 @@
+#include "recorder/system/program.h"
+
+#include "binary/libraries.h"
+#include "utils/error.h"
+#include "utils/file.h"
+#include "utils/installation.h"
+#include "utils/path_search.h"
+#include "utils/text.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace tracer::capture {
+namespace {
+
+using binary::Machine;
+
+std::string locate(const std::string& name) {
+  if (name.find('/') == std::string::npos) {
+    if (const auto path = find_in_path(name)) return *path;
+    const std::string hint = is_regular_file(name)
+                                 ? fmt::format("For the file in this folder, type ./{}", name)
+                                 : "Check the name, or give its path";
+    throw Error(fmt::format("{}: no such program in PATH. {}", name, hint), not_found_status);
+  }
+  if (access(name.c_str(), F_OK) != 0 && errno != EACCES)
+    throw Error(fmt::format("{}: no such program. Check the path, or build it first", name),
+                not_found_status);
+  if (!is_regular_file(name))
+    throw Error(fmt::format("{} can't be run: it is not a regular file that we may see", name),
+                cannot_run_status);
+  if (access(name.c_str(), X_OK) != 0)
+    throw Error(fmt::format("{} can't be run: {}. Try `chmod +x {}`", name, errno_text(errno), name),
+                cannot_run_status);
+  return name;
+}
+
+void check_preloadable(const binary::ElfFile& file) {
+  if (file.is_static())
+    fail("{} is statically linked, so tracer's runtime can't be preloaded into it. Link it without -static "
+         "(for Rust, with -C target-feature=-crt-static)",
+         file.path());
+  struct stat status = {};
+  if (stat(file.path().c_str(), &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
+    fail("{} is setuid or setgid, so tracer's runtime can't be preloaded into it. Trace a copy without that "
+         "bit, as the user it needs",
+         file.path());
+}
+
+void check_instrumented(const binary::ElfFile& file, const std::string& sysroot) {
+  if (file.is_instrumented()) return;
+  const char* library_path = getenv("LD_LIBRARY_PATH");
+  const auto libraries = find_needed_libraries(file, {sysroot, library_path ? library_path : ""});
+  if (!libraries.missing.empty() || std::ranges::any_of(libraries.found, &binary::ElfFile::is_instrumented))
+    return;
+  fail("{} has no instrumentation, and nor do its libraries. Build it with\n"
+       "  gcc, clang:  -pg\n"
+       "  rustc:       -Z instrument-mcount, with RUSTC_BOOTSTRAP=1 in the environment\n"
+       "or trace it as it is with `-P .`, or pass --force if it loads or starts instrumented code",
+       file.path());
+}
+
+void choose_emulator(Program& program, const binary::ElfFile& file) {
+  const auto emulator = find_emulator(program.machine);
+  if (!emulator)
+    fail("{0} is for {1}, and qemu-{1} is not in PATH to run it. Install the package qemu-user", program.path,
+         machine_name(program.machine));
+  program.emulator = *emulator;
+  const std::string linker(file.interpreter());
+  if (!linker.empty() && !is_regular_file(program.sysroot + linker) && !is_regular_file(linker))
+    fail("{} needs {}, which is not under {}. Name the board's root folder with --sysroot, or install the "
+         "package {}",
+         program.path, linker, program.sysroot, compiler_package(program.machine));
+}
+
+void examine_elf_file(Program& program, const binary::ElfFile& file, const ProgramOptions& options) {
+  if (file.machine() == Machine::other)
+    fail("{} is for an architecture that tracer doesn't know. It knows x86-64, ARM and AArch64",
+         program.path);
+  program.machine = file.machine();
+  if (!options.force) check_preloadable(file);
+  program.is_elf = true;
+  const bool is_foreign = !runs_natively(program.machine);
+  const bool is_remote = !options.remote.host.empty();
+  if (is_foreign || is_remote) program.sysroot = options.sysroot;
+  if (is_foreign && options.sysroot.empty())
+    program.sysroot = fmt::format("/usr/{}", triple_of(program.machine));
+  if (is_foreign && !is_remote) choose_emulator(program, file);
+
+  if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
+  program.needs_asan = std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
+    return name.starts_with("libasan.") || name.starts_with("libclang_rt.asan");
+  });
+}
+
+} // namespace
+
+std::string_view triple_of(Machine machine) {
+  return machine == Machine::arm       ? "arm-linux-gnueabihf"
+         : machine == Machine::aarch64 ? "aarch64-linux-gnu"
+                                       : "x86_64-linux-gnu";
+}
+
+std::string own_file(Machine machine, std::string_view name) {
+  return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
+}
+
+bool runs_natively(Machine machine) {
+  return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
+}
+
+std::optional<std::string> find_emulator(Machine machine) {
+  const std::string name = fmt::format("qemu-{}", machine_name(machine));
+  if (auto path = find_in_path(name)) return path;
+  return find_in_path(name + "-static");
+}
+
+std::string compiler_package(Machine machine) {
+  std::string package = fmt::format("g++-{}", triple_of(machine));
+  std::ranges::replace(package, '_', '-');
+  return package;
+}
+
+Program examine_program(const ProgramOptions& options) {
+  Program program;
+  program.path = program.desk_path = locate(options.words.front());
+  program.words = options.words;
+  if (const auto file = binary::ElfFile::try_open(program.path))
+    examine_elf_file(program, *file, options);
+  else if (!options.force && !options.is_patched)
+    fail("{} is not an ELF program, so it has no instrumentation (-pg). If it is a script that starts an "
+         "instrumented program, pass --force",
+         program.path);
+
+  program.runtime = own_file(program.machine, "libmcount.so");
+  if (!is_regular_file(program.runtime))
+    fail("{} is for {}, and the runtime for that, {}, is missing. Install the package {}, and build tracer "
+         "again",
+         program.path, machine_name(program.machine), program.runtime, compiler_package(program.machine));
+  return program;
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,70 @@
+// Finds the program that the user named, checks that it can be traced, and works out how to start it.
+#pragma once
+
+#include "binary/elf_file.h"
+#include "utils/process.h"
+
+#include <string>
+#include <vector>
+
+namespace tracer::capture {
+
+/// The architecture that this recorder was built for.
+constexpr binary::Machine host_machine() {
+#if defined(__x86_64__)
+  return binary::Machine::x86_64;
+#elif defined(__aarch64__)
+  return binary::Machine::aarch64;
+#else
+  return binary::Machine::arm;
+#endif
+}
+
+/// As Debian names its cross compilers.
+std::string_view triple_of(binary::Machine machine);
+/// Debian's package with the compiler for this architecture.
+std::string compiler_package(binary::Machine machine);
+
+/// Where our runtime or relay for this architecture is, or should be.
+std::string own_file(binary::Machine machine, std::string_view name);
+
+bool runs_natively(binary::Machine machine);
+/// The path of qemu-user for this architecture.
+std::optional<std::string> find_emulator(binary::Machine machine);
+
+namespace remote {
+struct Deployment;
+}
+
+struct RemoteOptions {
+  std::string host; ///< Empty for this machine.
+  std::string ssh;
+  std::string folder;
+  std::vector<std::string> variables; ///< NAME=VALUE
+};
+
+struct ProgramOptions {
+  std::vector<std::string> words; ///< The program and its arguments, as typed.
+  std::string sysroot;
+  bool force = false;
+  bool is_patched = false; ///< Then it needs no instrumentation.
+  RemoteOptions remote;
+};
+
+struct Program {
+  std::string path;
+  std::string desk_path; ///< The same, or that of a copy if the program is on a board.
+  std::vector<std::string> words;
+  binary::Machine machine = host_machine();
+  std::string runtime;
+  std::string emulator; ///< Empty if it runs natively.
+  std::string sysroot;
+  bool needs_asan = false;
+  bool is_elf = false;
+  std::shared_ptr<remote::Deployment> remote; ///< Null if it runs on this machine.
+};
+
+/// Fails with the cause and the cure.
+Program examine_program(const ProgramOptions& options);
+
+} // namespace tracer::capture

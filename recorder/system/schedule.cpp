@@ -1,0 +1,114 @@
+#include "recorder/system/schedule.h"
+
+#include "recorder/system/shared_memory.h"
+#include "utils/error.h"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+namespace tracer::capture {
+namespace {
+
+/// A software event that counts nothing, so no hardware counter is needed.
+Fd open_switch_event(uint32_t pid, int cpu) {
+  perf_event_attr event = {};
+  event.size = sizeof event;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = PERF_COUNT_SW_DUMMY;
+  event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  event.sample_id_all = event.context_switch = event.inherit = 1;
+  event.disabled = event.enable_on_exec = 1;
+  event.exclude_kernel = event.exclude_hv = 1;
+  event.use_clockid = 1;
+  event.clockid = CLOCK_MONOTONIC;
+  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+struct SwitchRecord {
+  perf_event_header header;
+  uint32_t pid;
+  uint32_t tid;
+  uint64_t time;
+};
+
+struct LostRecord {
+  perf_event_header header;
+  uint64_t id;
+  uint64_t count;
+};
+
+} // namespace
+
+/// An event that children inherit can only be mapped for one CPU at a time.
+class ScheduleWatch::CpuBuffer {
+public:
+  explicit CpuBuffer(Fd event) : event_(std::move(event)) {
+    void* address =
+        mmap(nullptr, page_size_ + data_size, PROT_READ | PROT_WRITE, MAP_SHARED, event_.get(), 0);
+    if (address == MAP_FAILED) fail("perf's buffer can't be mapped: {}", errno_text(errno));
+    control_ = static_cast<perf_event_mmap_page*>(address);
+  }
+  ~CpuBuffer() { munmap(control_, page_size_ + data_size); }
+  CpuBuffer(const CpuBuffer&) = delete;
+
+  void collect(std::vector<ContextSwitch>& switches, uint64_t& lost) {
+    const uint64_t head = load_acquire(control_->data_head);
+    for (uint64_t tail = control_->data_tail; tail < head; tail += read<perf_event_header>(tail).size) {
+      const auto header = read<perf_event_header>(tail);
+      if (header.type == PERF_RECORD_LOST) lost += read<LostRecord>(tail).count;
+      if (header.type != PERF_RECORD_SWITCH) continue;
+      const auto record = read<SwitchRecord>(tail);
+      const auto kind = header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ContextSwitch::Kind::preempted
+                        : header.misc & PERF_RECORD_MISC_SWITCH_OUT       ? ContextSwitch::Kind::out
+                                                                          : ContextSwitch::Kind::in;
+      switches.push_back({record.time, record.tid, kind});
+    }
+    store_release<decltype(control_->data_tail)>(control_->data_tail, head);
+  }
+
+private:
+  static constexpr size_t data_size = 256 << 10;
+
+  /// A record may wrap around, but only between 8-byte words.
+  template <typename Record>
+  Record read(uint64_t offset) const {
+    Record record;
+    const char* data = reinterpret_cast<const char*>(control_) + page_size_;
+    for (size_t word = 0; word < sizeof record; word += 8)
+      std::memcpy(reinterpret_cast<char*>(&record) + word, data + (offset + word) % data_size, 8);
+    return record;
+  }
+
+  Fd event_;
+  size_t page_size_ = sysconf(_SC_PAGESIZE);
+  perf_event_mmap_page* control_;
+};
+
+ScheduleWatch::ScheduleWatch(uint32_t pid) {
+  int error = ENODEV;
+  for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+    Fd event = open_switch_event(pid, cpu);
+    if (event)
+      buffers_.push_back(std::make_unique<CpuBuffer>(std::move(event)));
+    else
+      error = errno;
+  }
+  if (buffers_.empty()) fail("the kernel refuses perf_event_open: {}", errno_text(error));
+}
+
+ScheduleWatch::~ScheduleWatch() = default;
+
+std::vector<ContextSwitch> ScheduleWatch::collect() {
+  std::vector<ContextSwitch> switches;
+  for (const auto& buffer : buffers_) buffer->collect(switches, lost_);
+  std::ranges::sort(switches, {}, &ContextSwitch::time);
+  return switches;
+}
+
+} // namespace tracer::capture

@@ -1,0 +1,37 @@
+// When the program's threads were off the CPU, from perf's context-switch records.
+#pragma once
+
+#include "utils/file.h"
+
+#include <memory>
+#include <vector>
+
+namespace tracer::capture {
+
+struct ContextSwitch {
+  enum class Kind : uint8_t { in, out, preempted };
+
+  uint64_t time;
+  uint32_t tid;
+  Kind kind;
+};
+
+/// Follows a process and its descendants, from its next exec on.
+class ScheduleWatch {
+public:
+  /// Fails with the kernel's reason.
+  explicit ScheduleWatch(uint32_t pid);
+  ~ScheduleWatch();
+
+  /// The switches since the last call, in order of time.
+  std::vector<ContextSwitch> collect();
+  uint64_t lost() const { return lost_; }
+
+private:
+  class CpuBuffer;
+
+  std::vector<std::unique_ptr<CpuBuffer>> buffers_;
+  uint64_t lost_ = 0;
+};
+
+} // namespace tracer::capture

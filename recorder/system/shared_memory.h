@@ -1,0 +1,74 @@
+// The recorder's side of abi/session.h.
+#pragma once
+
+#include "abi/session.h"
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tracer::capture {
+
+template <typename Word>
+Word load_acquire(const Word& word) {
+  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+}
+
+template <typename Word>
+void store_release(Word& word, Word value) {
+  __atomic_store_n(&word, value, __ATOMIC_RELEASE);
+}
+
+/// Wakes the processes that sleep on `word`.
+void wake(uint32_t& word);
+
+/// Processes can write all of this memory, so nothing that is read from it is trusted as an index or a size.
+/// It must be used by the thread that created it, since that thread's death tells the processes to run free.
+class SharedMemory {
+public:
+  SharedMemory();
+  virtual ~SharedMemory();
+  SharedMemory(const SharedMemory&) = delete;
+
+  abi::Session& session() const { return *session_; }
+  virtual int id() const { return session_segment_.id; }
+  /// The value for `abi::session_variable`.
+  std::string address() const;
+
+  uint32_t slot_count() const { return static_cast<uint32_t>(slabs_.size()) * abi::slots_per_slab; }
+  abi::Slot& slot(uint32_t number) const;
+  uint32_t free_slots() const;
+  /// Gives its memory back, and offers it again.
+  virtual void release(uint32_t number);
+  /// Fails with a message that names the limit.
+  virtual void add_slots();
+
+  /// Whether any other process has the session attached.
+  virtual bool has_guests() const;
+
+  uint32_t doorbell() const { return load_acquire(session_->doorbell); }
+  /// Returns at once if the doorbell no longer reads `seen`.
+  virtual void sleep(uint32_t seen, std::chrono::milliseconds limit);
+  /// Lets every process run on untraced.
+  void end_session();
+
+private:
+  struct Detach {
+    void operator()(void* address) const;
+  };
+  struct Segment {
+    int id;
+    std::unique_ptr<void, Detach> address;
+  };
+  class DeathNotice;
+
+  static Segment create_segment(size_t size);
+
+  Segment session_segment_;
+  abi::Session* session_;
+  std::vector<Segment> slabs_;
+  std::unique_ptr<DeathNotice> death_notice_;
+};
+
+} // namespace tracer::capture

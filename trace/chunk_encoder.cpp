@@ -1,0 +1,178 @@
+#include "trace/chunk_encoder.h"
+
+#include <bit>
+
+namespace tracer::trace {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the operation column is written as it lies");
+
+constexpr size_t first_capacity = 64;
+constexpr size_t extras_per_chunk = 128 << 10;
+
+template <typename Item>
+std::string_view bytes_of(const std::vector<Item>& items, size_t count) {
+  return {reinterpret_cast<const char*>(items.data()), count * sizeof(Item)};
+}
+
+void put_open_call(std::string& out, const OpenCall& call, uint64_t& previous_start) {
+  put_field(out, call.function);
+  put_field(out, call.opening);
+  put_field(out, call.start - previous_start);
+  previous_start = call.start;
+}
+
+} // namespace
+
+void ChunkEncoder::append(PlainRun run) {
+  for (uint64_t time = run.origin; !run.events.empty(); time = time_) {
+    run.events.front().send_to(*this, time + run.events.front().step);
+    run.events = run.events.subspan(1 + put_short_events(run.events.subspan(1)));
+  }
+}
+
+/// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
+size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
+  const size_t most = std::min<size_t>(events.size(), limit_ - count_);
+  uint16_t* const operations = operations_.data() + count_;
+  Step* const steps = steps_.data() + count_;
+  OpenCall* const calls = stack_.data() + floor_;
+  const uint64_t room = stack_capacity_ - floor_;
+  uint64_t depth = depth_ - floor_;
+  uint64_t time = time_;
+  uint64_t longest_call = longest_call_;
+  size_t taken = 0;
+  for (; taken < most; taken++) {
+    const PlainEvent event = events[taken];
+    const uint64_t if_exit = event.exit_mask();
+    static_assert(format::op::leave == 0 && Ending::returned == Ending{});
+    const uint64_t operation = (format::op::call + event.subject) & ~if_exit;
+    const uint64_t level = depth + if_exit;
+    if (event.step >= format::long_step || operation > UINT16_MAX || level >= room) break;
+    operations[taken] = static_cast<uint16_t>(operation);
+    steps[taken] = static_cast<Step>(event.step);
+    time += event.step;
+    longest_call = std::max(longest_call, (time - calls[level].start) & if_exit);
+    calls[level] = {time, event.subject, Opening::called};
+    depth = level + if_exit + 1;
+  }
+  count_ += static_cast<uint32_t>(taken);
+  depth_ = floor_ + static_cast<uint32_t>(depth);
+  time_ = time;
+  longest_call_ = longest_call;
+  return taken;
+}
+
+void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
+  if (extras_.size() >= extras_per_chunk) write_chunk();
+  put(format::op::attach, time);
+  put_field(extras_, kind);
+  put_field(extras_, bytes.substr(0, format::max_attachment_size));
+  ++attachments_;
+}
+
+void ChunkEncoder::flush() {
+  const bool mostly_idle = count_ < operations_.size() / 8;
+  write_chunk();
+  if (mostly_idle) {
+    operations_ = std::vector<uint16_t>();
+    steps_ = std::vector<Step>();
+    extras_.shrink_to_fit();
+    closed_.shrink_to_fit();
+  }
+}
+
+uint64_t ChunkEncoder::put_long_step(uint32_t index, uint64_t time) {
+  if (time < time_) {
+    steps_[index] = Step{0};
+    return time_;
+  }
+  steps_[index] = Step{format::long_step};
+  put_varint(extras_, time - time_);
+  return time_ = time;
+}
+
+uint64_t ChunkEncoder::put_long_entry(FunctionId function, uint64_t time, Opening opening) {
+  time = put(format::op::open + static_cast<uint16_t>(opening), time);
+  put_field(extras_, function);
+  if (!is_new_call(opening)) ++reopened_;
+  return time;
+}
+
+void ChunkEncoder::leave_at_boundary(uint64_t time, Ending ending) {
+  if (depth_ == 0) return;
+  time = put(format::op::leave + static_cast<uint16_t>(ending), time);
+  const OpenCall& call = stack_[--depth_];
+  if (depth_ < floor_) {
+    floor_ = depth_;
+    closed_.push_back({call, time, ending});
+  } else {
+    longest_call_ = std::max(longest_call_, time - call.start);
+  }
+}
+
+void ChunkEncoder::make_room(uint64_t time) {
+  if (count_ == format::max_chunk_events) write_chunk();
+  if (count_ == 0) start_ = time_ = std::max(time, time_);
+  if (count_ == operations_.size()) {
+    const size_t capacity = std::max(first_capacity, operations_.size() * 4);
+    operations_.resize(capacity);
+    steps_.resize(capacity);
+  }
+  limit_ = static_cast<uint32_t>(operations_.size());
+}
+
+void ChunkEncoder::grow_stack() {
+  stack_.resize(std::max<size_t>(16, stack_.size() * 2));
+  stack_capacity_ = static_cast<uint32_t>(stack_.size());
+}
+
+void ChunkEncoder::write_chunk() {
+  if (count_ == 0) return;
+  writer_->write_chunk(
+      {summary(), outline(), bytes_of(operations_, count_), bytes_of(steps_, count_), extras_});
+  ++sequence_;
+  count_ = limit_ = attachments_ = reopened_ = 0;
+  longest_call_ = 0;
+  floor_ = depth_;
+  extras_.clear();
+  closed_.clear();
+}
+
+format::ChunkSummary ChunkEncoder::summary() const {
+  const auto closed = static_cast<uint32_t>(closed_.size());
+  const uint32_t left_open = depth_ - floor_;
+  const uint32_t whole_calls = (count_ - attachments_ - closed - left_open) / 2;
+  return {.thread = thread_,
+          .sequence = sequence_,
+          .start = start_,
+          .span = time_ - start_,
+          .longest_call = longest_call_,
+          .events = count_,
+          .calls = whole_calls + left_open - reopened_,
+          .attachments = attachments_,
+          .depth = floor_ + closed};
+}
+
+/// The calls that cross the chunk's edges. Its size follows the chunk's events, not the stack's depth.
+std::string ChunkEncoder::outline() const {
+  std::string out;
+  const size_t callers = std::min<size_t>(floor_, format::listed_callers);
+  uint64_t time = 0;
+  put_field(out, callers + closed_.size());
+  for (const OpenCall& call : open_calls().subspan(floor_ - callers, callers)) put_open_call(out, call, time);
+  for (size_t i = closed_.size(); i-- > 0;) put_open_call(out, closed_[i].call, time);
+
+  time = start_;
+  put_field(out, closed_.size());
+  for (const ClosedCall& closed : closed_) {
+    put_field(out, closed.ending);
+    put_field(out, closed.end - time);
+    time = closed.end;
+  }
+  put_field(out, depth_ - floor_);
+  for (const OpenCall& call : open_calls().subspan(floor_)) put_open_call(out, call, time);
+  return out;
+}
+
+} // namespace tracer::trace

@@ -1,0 +1,25 @@
+// Collects what a recording leaves out, for the trace and the summary.
+#pragma once
+
+#include "trace/writer.h"
+
+#include <vector>
+
+namespace tracer::capture {
+
+class Omissions {
+public:
+  explicit Omissions(trace::Writer& writer) : writer_(writer) {}
+
+  /// Writes it at once, so that a trace that is cut short still says so.
+  void add(const trace::LeftOut& omission);
+
+  /// One for each kind and cause, with the counts added up and the first subject.
+  const std::vector<trace::LeftOut>& totals() const { return totals_; }
+
+private:
+  trace::Writer& writer_;
+  std::vector<trace::LeftOut> totals_;
+};
+
+} // namespace tracer::capture

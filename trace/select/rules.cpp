@@ -1,0 +1,119 @@
+#include "trace/select/rules.h"
+
+#include "utils/error.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
+#include "utils/units.h"
+
+#include <algorithm>
+
+namespace tracer::select {
+namespace {
+
+constexpr std::string_view action_list =
+    "depth=N, time=TIME, filter, notrace, caller, hide, trace, backtrace, color=COLOR, trace_on, trace_off, "
+    "finish and snapshot[=TIME]";
+
+constexpr std::pair<std::string_view, uint16_t> plain_actions[] = {
+    {"filter", Actions::filter},       {"notrace", Actions::notrace},    {"caller", Actions::caller},
+    {"hide", Actions::hide},           {"trace", Actions::trace},        {"backtrace", Actions::backtrace},
+    {"trace_on", Actions::trace_on},   {"traceon", Actions::trace_on},   {"trace-on", Actions::trace_on},
+    {"trace_off", Actions::trace_off}, {"traceoff", Actions::trace_off}, {"trace-off", Actions::trace_off},
+    {"finish", Actions::finish},       {"snapshot", Actions::snapshot}};
+
+constexpr std::pair<std::string_view, std::string_view> colors[] = {
+    {"red", ansi::red},       {"green", ansi::green},     {"blue", ansi::blue},
+    {"yellow", ansi::yellow}, {"magenta", ansi::magenta}, {"cyan", ansi::cyan},
+    {"bold", ansi::bold},     {"gray", ansi::gray},       {"grey", ansi::gray}};
+
+std::string_view parse_color(std::string_view text) {
+  for (const auto& [name, code] : colors)
+    if (name == lowercase(text)) return code;
+  fail("'{}' is not a color: choose red, green, blue, yellow, magenta, cyan, bold or gray", text);
+}
+
+Actions parse_action_with_value(std::string_view name, std::string_view value) {
+  if (name == "depth") return {.flags = Actions::sets_depth, .depth = parse_depth(value)};
+  if (name == "time") return {.flags = Actions::sets_time, .time = parse_duration(value)};
+  if (name == "snapshot") return {.flags = Actions::snapshot, .snapshot_after = parse_duration(value)};
+  if (name == "color" || name == "colour") return {.color = parse_color(value)};
+  fail("'{}=' is not an action: there are {}", name, action_list);
+}
+
+void add_item(Rule& rule, std::string_view item) {
+  const size_t equals = item.find('=');
+  const std::string name = lowercase(trim(item.substr(0, equals)));
+  if (equals != std::string_view::npos)
+    return rule.actions.add(parse_action_with_value(name, trim(item.substr(equals + 1))));
+  for (const auto& [known, flag] : plain_actions)
+    if (known == name) return rule.actions.add({.flags = flag});
+  if (item.empty()) fail("something is missing after '{}@': name a module or an action", rule.pattern);
+  if (!rule.module.empty())
+    fail("'{}' and '{}' can't both be modules; the actions are {}", rule.module, item, action_list);
+  rule.module = item;
+}
+
+Rule parse_rule(std::string_view option, std::string_view text, uint16_t implied) {
+  if (implied == Actions::filter && text.starts_with('!'))
+    return parse_rule(option, text.substr(1), Actions::notrace);
+  const size_t at = text.find('@');
+  Rule rule{std::string(option), std::string(trim(text.substr(0, at))), "", {.flags = implied}};
+  if (rule.pattern.empty()) fail("'{}' has no pattern; . stands for every function", text);
+  if (at != std::string_view::npos)
+    for (const auto item : split(text.substr(at + 1), ',')) add_item(rule, trim(item));
+  if (rule.actions.flags == 0 && rule.actions.color.empty())
+    fail("'{}' has no action: write PATTERN@ACTION, with one of {}", text, action_list);
+  return rule;
+}
+
+} // namespace
+
+/// A semicolon in brackets belongs to a name, as in Rust's `[T; N]`.
+std::vector<std::string_view> split_rules(std::string_view text) {
+  std::vector<std::string_view> parts;
+  size_t start = 0;
+  bool in_brackets = false;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size() && (text[at] == '[' || text[at] == ']')) in_brackets = text[at] == '[';
+    if (at < text.size() && (text[at] != ';' || in_brackets)) continue;
+    if (const auto part = trim(text.substr(start, at - start)); !part.empty()) parts.push_back(part);
+    start = at + 1;
+  }
+  if (parts.empty()) fail("the pattern is empty");
+  return parts;
+}
+
+void Actions::add(const Actions& later) {
+  flags |= later.flags;
+  if (later.has(sets_depth)) depth = later.depth;
+  if (later.has(sets_time)) time = later.time;
+  if (later.has(snapshot)) snapshot_after = later.snapshot_after;
+  if (!later.color.empty()) color = later.color;
+}
+
+std::vector<Rule> parse_rules(std::string_view option, std::string_view text, uint16_t implied) {
+  std::vector<Rule> rules;
+  for (const auto part : split_rules(text)) rules.push_back(parse_rule(option, part, implied));
+  return rules;
+}
+
+std::vector<Rule> parse_locations(std::string_view option, std::string_view text) {
+  constexpr std::string_view suffix = "@hide";
+  std::vector<Rule> rules;
+  for (auto part : split_rules(text)) {
+    const bool hides = part.ends_with(suffix);
+    if (hides) part.remove_suffix(suffix.size());
+    if (part.empty()) fail("'{}' names no source file", text);
+    rules.push_back(
+        {std::string(option), std::string(part), "", {.flags = hides ? Actions::hide : Actions::filter}});
+  }
+  return rules;
+}
+
+uint32_t parse_depth(std::string_view text) {
+  const uint64_t depth = parse_count(text);
+  if (depth == 0) fail("a depth of 0 would show nothing: 1 is the outermost calls");
+  return static_cast<uint32_t>(std::min<uint64_t>(depth, UINT32_MAX));
+}
+
+} // namespace tracer::select

@@ -1,0 +1,74 @@
+// Filters and triggers as the user gave them. docs/man/tracer-filters.md says what they mean.
+#pragma once
+
+#include "trace/select/pattern.h"
+
+#include <vector>
+
+namespace tracer::select {
+
+/// What happens when a function is called.
+struct Actions {
+  enum Flag : uint16_t {
+    filter = 1 << 0,
+    notrace = 1 << 1,
+    caller = 1 << 2,
+    hide = 1 << 3,
+    trace = 1 << 4,
+    backtrace = 1 << 5,
+    sets_depth = 1 << 6,
+    sets_time = 1 << 7,
+    trace_on = 1 << 8,
+    trace_off = 1 << 9,
+    finish = 1 << 10,
+    snapshot = 1 << 11,
+  };
+
+  uint16_t flags = 0;
+  uint32_t depth = 0;
+  uint64_t time = 0;
+  uint64_t snapshot_after = 0;
+  std::string_view color = {}; ///< An escape code.
+
+  bool has(unsigned any_of) const { return (flags & any_of) != 0; }
+  /// Where both set a value, `later` wins.
+  void add(const Actions& later);
+};
+
+struct Rule {
+  std::string option; ///< Such as "-F", for messages.
+  std::string pattern;
+  std::string module; ///< Empty for any.
+  Actions actions;
+};
+
+struct FilterOptions {
+  std::vector<Rule> functions;
+  std::vector<Rule> locations; ///< Each keeps the functions of some source files, or hides them.
+  Syntax syntax = Syntax::regex;
+  uint32_t depth = UINT32_MAX;
+  uint64_t min_duration = 0;
+  uint32_t min_size = 0;
+  bool hide_std = false;
+  bool starts_on = true;
+  bool library_calls = true;
+  bool events = true;
+  bool schedule_events = true;
+  bool preemptions = true;
+  bool values = true; ///< Arguments and results.
+};
+
+/// At the semicolons. Fails if there is no rule.
+std::vector<std::string_view> split_rules(std::string_view text);
+
+/// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action or a module. `implied` are the flags that
+/// the option stands for; if there are none, each rule needs an action.
+std::vector<Rule> parse_rules(std::string_view option, std::string_view text, uint16_t implied);
+
+/// Reads `PATTERN[@hide][;...]`.
+std::vector<Rule> parse_locations(std::string_view option, std::string_view text);
+
+/// A number of levels, from one up.
+uint32_t parse_depth(std::string_view text);
+
+} // namespace tracer::select

@@ -1,0 +1,106 @@
+#include "trace/select/selection.h"
+
+#include "trace/select/standard_library.h"
+#include "trace/select/suggestions.h"
+#include "utils/error.h"
+#include "utils/text.h"
+
+namespace tracer::select {
+
+using trace::FunctionKind;
+
+Pattern compile(const Rule& rule, Syntax syntax) {
+  try {
+    return {rule.pattern, syntax};
+  } catch (const Error& error) {
+    fail("{}: {}", rule.option, error.what());
+  }
+}
+
+bool is_in_module(const FunctionFacts& facts, const std::string& module) {
+  if (module.empty() || names_module(module, facts.module)) return true;
+  return facts.kind == FunctionKind::library_call &&
+         (lowercase(module) == "plt" || names_module(module, facts.library));
+}
+
+Selection::Selection(const FilterOptions& options) : options_(options), tracing_(options.starts_on) {
+  for (const Rule& rule : options.functions) {
+    function_rules_.push_back({rule, compile(rule, options.syntax)});
+    flags_in_use_ |= rule.actions.flags;
+  }
+  for (const Rule& rule : options.locations) location_rules_.push_back({rule, compile(rule, options.syntax)});
+}
+
+void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+  Actions actions;
+  for (auto& [rule, pattern, matched] : function_rules_) {
+    if (!is_in_module(facts, rule.module)) continue;
+    if (!pattern.matches(facts.name) && rule.pattern != facts.symbol) continue;
+    actions.add(rule.actions);
+    matched = true;
+  }
+  const bool too_small = facts.size != 0 && facts.size < options_.min_size;
+  if (hides_location(facts.source_file) || hides_kind(facts) || too_small ||
+      (options_.hide_std && is_standard_library(facts.symbol)))
+    actions.flags |= Actions::hide;
+
+  if (id >= actions_.size()) actions_.resize(size_t{id} + 1);
+  actions_[id] = actions;
+  any_function_has_flags_ |= actions.flags != 0;
+  if (!function_rules_.empty()) names_.emplace_back(facts.name);
+}
+
+bool Selection::hides_kind(const FunctionFacts& facts) const {
+  if (facts.kind == FunctionKind::library_call) return !options_.library_calls;
+  if (facts.kind != FunctionKind::event) return false;
+  return !options_.events || (!options_.schedule_events && facts.symbol.starts_with(trace::schedule_event)) ||
+         (!options_.preemptions && facts.symbol == trace::preempted_event);
+}
+
+bool Selection::hides_location(std::string_view source_file) {
+  if (location_rules_.empty()) return false;
+  if (!source_file.empty()) source_files_.emplace_back(file_name(source_file));
+  bool must_be_listed = false;
+  Actions found;
+  for (auto& [rule, pattern, matched] : location_rules_) {
+    must_be_listed |= rule.actions.has(Actions::filter);
+    if (!pattern.matches_path(source_file)) continue;
+    found.add(rule.actions);
+    matched = true;
+  }
+  return found.has(Actions::hide) || (must_be_listed && !found.has(Actions::filter));
+}
+
+bool Selection::limits_every_function() const {
+  return uses(Actions::filter | Actions::caller) || options_.depth != UINT32_MAX ||
+         options_.min_duration > 0 || !options_.starts_on || !options_.values;
+}
+
+bool Selection::is_active() const {
+  return limits_every_function() || flags_in_use_ != 0 || !location_rules_.empty() || options_.hide_std ||
+         options_.min_size > 0 || !options_.library_calls || !options_.events || !options_.schedule_events ||
+         !options_.preemptions;
+}
+
+bool Selection::affects_known_functions() const { return limits_every_function() || any_function_has_flags_; }
+
+std::string no_match(const Rule& rule, const std::vector<std::string>& names) {
+  const std::string place = rule.module.empty() ? "" : fmt::format(" in a module named '{}'", rule.module);
+  return fmt::format("{} '{}' matches no function that was called{}{}", rule.option, rule.pattern, place,
+                     suggest(rule.pattern, names));
+}
+
+std::vector<std::string> Selection::warnings() const {
+  std::vector<std::string> sentences;
+  for (const auto& [rule, pattern, matched] : function_rules_)
+    if (!matched) sentences.push_back(no_match(rule, names_));
+  for (const auto& [rule, pattern, matched] : location_rules_) {
+    if (matched) continue;
+    const std::string advice = source_files_.empty() ? ": none is known, so build the program with -g"
+                                                     : suggest(rule.pattern, source_files_);
+    sentences.push_back(fmt::format("{} '{}' matches no source file{}", rule.option, rule.pattern, advice));
+  }
+  return sentences;
+}
+
+} // namespace tracer::select

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "trace/model.h"
+#include "trace/select/rules.h"
+#include "trace/select/trace_switch.h"
+
+#include <functional>
+
+namespace tracer::select {
+
+/// What rules can ask about a function.
+struct FunctionFacts {
+  std::string_view name; ///< As the user sees it.
+  std::string_view symbol = {};
+  trace::FunctionKind kind = trace::FunctionKind::ordinary;
+  std::string_view module = {};      ///< Its path.
+  std::string_view library = {};     ///< For a library call, the library that provides it.
+  std::string_view source_file = {}; ///< Needed only if there are `FilterOptions::locations`.
+  uint32_t size = 0;
+};
+
+/// Fails, naming the rule's option, if its pattern is not valid.
+Pattern compile(const Rule& rule, Syntax syntax);
+/// `module` is as a rule names it.
+bool is_in_module(const FunctionFacts& facts, const std::string& module);
+/// The warning for a rule that has matched none of these functions.
+std::string no_match(const Rule& rule, const std::vector<std::string>& names);
+
+/// The filters, worked out for each function. The `Stage`s of all threads share one.
+class Selection {
+public:
+  /// Called with `Actions::trace_on`, `trace_off` or `finish` when such a function is entered, and with
+  /// `snapshot` once it has returned.
+  using TriggerHandler = std::function<void(Actions::Flag trigger, uint64_t time)>;
+
+  /// Fails if a pattern is not valid.
+  explicit Selection(const FilterOptions& options);
+
+  /// Each function must be added before a stage meets it. Any order will do.
+  void add_function(trace::FunctionId id, const FunctionFacts& facts);
+  const Actions& actions(trace::FunctionId id) const { return actions_[id]; }
+
+  const FilterOptions& options() const { return options_; }
+  /// Whether any rule has one of these `Actions::Flag`s, whatever it matches.
+  bool uses(unsigned any_of) const { return (flags_in_use_ & any_of) != 0; }
+  /// False if no function, present or future, can be affected, so that no stage is needed.
+  bool is_active() const;
+  /// The same for the functions added so far.
+  bool affects_known_functions() const;
+
+  void on_trigger(TriggerHandler handler) { handler_ = std::move(handler); }
+  void fire(Actions::Flag trigger, uint64_t time) const {
+    if (handler_) handler_(trigger, time);
+  }
+
+  /// Stages leave out the calls that start while this is off. The owner sets it, and no trigger does.
+  TraceSwitch& tracing() { return tracing_; }
+  const TraceSwitch& tracing() const { return tracing_; }
+
+  /// A sentence for each rule that has matched nothing, with the nearest names.
+  std::vector<std::string> warnings() const;
+
+private:
+  struct CompiledRule {
+    Rule rule;
+    Pattern pattern;
+    bool matched = false;
+  };
+
+  bool limits_every_function() const;
+  bool hides_kind(const FunctionFacts& facts) const;
+  bool hides_location(std::string_view source_file);
+
+  FilterOptions options_;
+  std::vector<CompiledRule> function_rules_;
+  std::vector<CompiledRule> location_rules_;
+  uint16_t flags_in_use_ = 0;
+  bool any_function_has_flags_ = false;
+  std::vector<Actions> actions_;
+  std::vector<std::string> names_; ///< For suggestions, as is the next.
+  std::vector<std::string> source_files_;
+  TraceSwitch tracing_;
+  TriggerHandler handler_;
+};
+
+} // namespace tracer::select

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "trace/chunk_loader.h"
+
+namespace tracer::trace {
+
+/// What the readers of one file share.
+struct OpenFile {
+  OpenFile(std::unique_ptr<Input> bytes, const std::string& path);
+
+  std::unique_ptr<Input> input;
+  FileIndex index;
+  ChunkLoader loader;
+  size_t open_readers = 0;
+};
+
+/// Strings one thread's chunks together, and keeps its events nested where a chunk is lost.
+class ThreadReader : public EventReader {
+public:
+  ThreadReader(OpenFile& file, ThreadId thread, const ReadHints& hints);
+  ThreadReader(const ThreadReader&) = delete;
+  ThreadReader& operator=(const ThreadReader&) = delete;
+  ~ThreadReader() override;
+
+  std::span<const Event> next() override;
+  std::string_view text(const Event& value) const override { return decoder_->text(value); }
+
+private:
+  std::span<const Event> decode_batch();
+  void request_chunks();
+  bool can_step_over(const ChunkPlace& chunk) const;
+  void start_chunk();
+  void rejoin(const ChunkPlace& chunk, const Outline& outline);
+  void close_down_to(size_t depth, uint64_t time, Ending ending);
+
+  OpenFile& file_;
+  ThreadId thread_;
+  ReadHints hints_;
+  std::span<const ChunkPlace> unrequested_;
+  std::deque<ChunkLoader::Ticket> requested_;
+  std::unique_ptr<ChunkDecoder> decoder_;
+  std::vector<Event> decoded_;
+  std::vector<Event> made_up_; ///< From outlines, and to mend gaps.
+
+  // The state after the chunk in `decoder_`.
+  std::vector<OpenCall> stack_;
+  uint64_t unknown_callers_ = 0; ///< Open beneath `stack_`, but entered in a lost chunk.
+  uint64_t time_ = 0;
+  uint64_t next_sequence_ = 0;
+};
+
+} // namespace tracer::trace

@@ -1,0 +1,93 @@
+#include "trace/uftrace/convert.h"
+
+#include "trace/uftrace/thread_converter.h"
+#include "utils/file.h"
+#include "utils/units.h"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <sys/wait.h>
+
+namespace tracer::trace::uftrace {
+namespace {
+
+/// The date is in local time, with no zone.
+uint64_t parse_date(std::string_view text) {
+  tm parts = {};
+  if (!strptime(std::string(text).c_str(), "%a %b %d %H:%M:%S %Y", &parts)) return 0;
+  parts.tm_isdst = -1;
+  return static_cast<uint64_t>(std::max<time_t>(mktime(&parts), 0)) * 1'000'000'000;
+}
+
+void write_session(const Folder& folder, uint64_t start_time, Writer& writer) {
+  const auto fact = [&](std::string_view key) { return std::string(folder.fact(key)); };
+  std::string_view version = folder.fact("uftrace_version:");
+  Session session;
+  session.command_line = {fact("exename:")};
+  session.host_name = fact("osinfo:hostname=");
+  session.kernel = fact("osinfo:kernel=");
+  session.start_wall_time = parse_date(fact("record_date:"));
+  session.start_time = start_time;
+  session.tool_version = fmt::format("uftrace {}", take_until(version, ' '));
+  writer.write(session);
+  writer.write(Property{"recorded with", fact("cmdline:")});
+  writer.write(Property{"cpu info", fact("cpuinfo:desc=")});
+}
+
+SessionEnd session_end(const Folder& folder, uint64_t start_time) {
+  const auto status = static_cast<int>(leading_number(folder.fact("exit_status:")).value_or(0));
+  return {.exit_status = static_cast<uint32_t>(WEXITSTATUS(status)),
+          .signal = static_cast<uint32_t>(WTERMSIG(status)),
+          .time = start_time + parse_seconds(folder.fact("elapsed_time:"))};
+}
+
+std::vector<LeftOut> list_left_out(const Folder& folder, const Skipped& skipped) {
+  constexpr const char* use_uftrace = "uftrace itself shows them";
+  constexpr const char* record_again = "record the program again";
+  std::vector<LeftOut> all = {
+      {"records", skipped.lost_records, "", "uftrace lost them while recording", record_again},
+      {"events", skipped.events, "", "tracer reads only uftrace's schedule events", use_uftrace},
+      {"values", skipped.values, "", "their types can't be worked out from the folder", use_uftrace},
+      {"exits", skipped.stray_exits, "", "uftrace recorded no entries for them", record_again},
+      {"files of kernel functions", folder.find("kernel-cpu").size(), "", "tracer doesn't read them",
+       use_uftrace},
+      {"files of external data", folder.find("extern.dat").size(), "", "tracer doesn't read them",
+       use_uftrace}};
+  for (const auto& [file, bytes] : skipped.damaged_bytes)
+    all.push_back({"bytes", bytes, file, "the file is damaged or cut short", record_again});
+  std::erase_if(all, [](const LeftOut& item) { return item.count == 0; });
+  return all;
+}
+
+/// Returns the problems.
+std::vector<std::string> write_trace(const Folder& folder, Writer& writer) {
+  Workspace workspace(folder, writer);
+  write_session(folder, workspace.tasks.start_time(), writer);
+  for (const Task& task : workspace.tasks.all()) convert_thread(workspace, task);
+  std::vector<std::string> problems;
+  for (const LeftOut& item : list_left_out(folder, workspace.skipped)) {
+    writer.write(item);
+    problems.push_back(fmt::format("skipped {}{}{} ({}): {}; {}", item.kind,
+                                   item.subject.empty() ? "" : " of ", item.subject, format_count(item.count),
+                                   item.cause, item.cure));
+  }
+  writer.finish(session_end(folder, workspace.tasks.start_time()));
+  return problems;
+}
+
+} // namespace
+
+Conversion convert(const std::string& path) {
+  const Folder folder(path);
+  std::vector<std::string> problems;
+  const auto fill = [&](int fd) {
+    Writer writer(
+        [fd](std::string_view bytes) { write_all(fd, bytes, "a temporary file in $TMPDIR or /tmp"); });
+    problems = write_trace(folder, writer);
+  };
+  auto trace = temporary_input(fill, path);
+  return {std::move(trace), "uftrace, version 4", folder.size(), std::move(problems)};
+}
+
+} // namespace tracer::trace::uftrace

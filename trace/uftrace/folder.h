@@ -1,0 +1,55 @@
+// A uftrace.data folder holds:
+//
+//     info              a binary header, then lines of `key:value`
+//     task.txt          a line for each program, thread, fork and dlopen
+//     sid-ID.map        where each module of one program was mapped
+//     MODULE.sym, .dbg  its symbols; its source lines and the types of its arguments
+//     TID.dat           one thread's entries and exits
+//     perf-cpuN.dat     the kernel's records of context switches and thread names
+#pragma once
+
+#include "trace/input.h"
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace tracer::trace::uftrace {
+
+/// Opens only regular files that are directly inside the folder, whatever names the trace asks for.
+class Folder {
+public:
+  /// Fails unless `info` is there, and of a version that we know.
+  explicit Folder(std::string path);
+
+  const std::string& path() const { return path_; }
+  /// Of all its files.
+  uint64_t size() const;
+  /// The names of the files that start with `prefix` and aren't empty.
+  std::vector<std::string> find(std::string_view prefix) const;
+  /// A missing file reads as an empty one.
+  std::unique_ptr<Input> open(const std::string& name) const;
+  std::string text(const std::string& name) const;
+
+  /// The size of a pointer in the traced program.
+  size_t word_size() const { return word_size_; }
+  /// The rest of the line of `info` that starts with `key`, such as "exename:". Empty if there is none.
+  std::string_view fact(std::string_view key) const;
+
+private:
+  void read_info();
+
+  std::string path_;
+  std::map<std::string, uint64_t> sizes_;
+  std::string facts_;
+  size_t word_size_ = 8;
+};
+
+/// The number that `text` starts with.
+std::optional<uint64_t> leading_number(std::string_view text, int base = 10);
+
+/// Removes and returns the part of `text` before `separator`, which it drops. Takes all if there is none.
+std::string_view take_until(std::string_view& text, char separator);
+
+} // namespace tracer::trace::uftrace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "trace/uftrace/values.h"
+#include "trace/writer.h"
+
+#include <unordered_map>
+
+namespace tracer::trace::uftrace {
+
+struct CalledFunction {
+  FunctionId id = 0;
+  bool forks = false;
+  std::vector<ValueSpec> arguments = {};
+  std::vector<ValueSpec> result = {};
+};
+
+/// Finds the function at an address, and describes it to the writer the first time.
+class FunctionTable {
+public:
+  FunctionTable(const Folder& folder, Writer& writer);
+
+  const CalledFunction& at(const Image& image, uint64_t address, uint64_t time);
+  FunctionId event(const char* name);
+  const ValueDecoder& values() const { return values_; }
+
+private:
+  CalledFunction describe(const Mapping* mapping, const Symbol* symbol, uint64_t offset);
+  ModuleId module_id(const SymbolTable* module);
+  uint64_t link_address(const Mapping* mapping) const;
+
+  Writer& writer_;
+  size_t word_size_;
+  ValueSpecs argument_specs_;
+  ValueSpecs result_specs_;
+  ValueDecoder values_;
+  std::map<const SymbolTable*, ModuleId> modules_;
+  std::map<std::pair<const SymbolTable*, uint64_t>, CalledFunction> functions_; ///< By module and offset.
+  std::map<std::string_view, FunctionId> events_;
+
+  /// Saves the search for addresses of the last image whose meaning can't change.
+  const Image* cached_image_ = nullptr;
+  std::unordered_map<uint64_t, const CalledFunction*> cache_;
+};
+
+} // namespace tracer::trace::uftrace

@@ -1,0 +1,90 @@
+#include "trace/writer.h"
+
+namespace tracer::trace {
+
+using Method = ColumnPacker::Method;
+
+Writer::Writer(Sink sink) : sink_(std::move(sink)) { send(file_header()); }
+
+ModuleId Writer::add_module(std::string path, std::string build_id) {
+  write(Module{modules_, std::move(path), std::move(build_id)});
+  return modules_++;
+}
+
+FunctionId Writer::add_function(ModuleId module, uint64_t address, FunctionKind kind) {
+  write(Function{functions_, module, address, kind});
+  return functions_++;
+}
+
+ThreadId Writer::add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name) {
+  write(Thread{threads_, tid, pid, parent_pid, std::move(name)});
+  return threads_++;
+}
+
+FunctionId Writer::add_event(std::string name) {
+  const FunctionId id = add_function(0, 0, FunctionKind::event);
+  write(FunctionName{id, std::move(name)});
+  return id;
+}
+
+void Writer::write_chunk(const RawChunk& chunk) {
+  if (!records_.empty()) flush(); // Even an empty flush would wait for the worker.
+  if (!worker_) return send_chunk(chunk);
+  worker_->add([this, summary = chunk.summary, outline = std::string(chunk.outline),
+                operations = std::string(chunk.operations), steps = std::string(chunk.steps),
+                extras = std::string(chunk.extras)] {
+    send_chunk({summary, outline, operations, steps, extras});
+  });
+}
+
+void Writer::hurry(const std::function<void()>& write_chunks) {
+  worker_ = std::make_unique<Worker>();
+  write_chunks();
+  flush();
+  worker_.reset();
+}
+
+void Writer::send_chunk(const RawChunk& chunk) {
+  body_.clear();
+  put_field(body_, chunk.outline);
+  packer_.put_column(body_, chunk.operations, Method::calls);
+  packer_.put_column(body_, chunk.steps, Method::entropy);
+  const Method for_extras = chunk.summary.attachments > 0 ? Method::text : Method::entropy;
+  packer_.put_column(body_, chunk.extras, for_extras);
+  std::string summary;
+  put_fields(summary, chunk.summary);
+  send_block(format::BlockType::chunk, summary);
+  calls_written_ += chunk.summary.calls;
+}
+
+void Writer::flush() {
+  if (worker_) worker_->wait();
+  if (records_.empty()) return;
+  body_.clear();
+  packer_.put_column(body_, records_, Method::text);
+  if (records_.size() > body_.size() * format::max_records_ratio) {
+    body_.clear();
+    packer_.put_column(body_, records_, Method::store);
+  }
+  records_.clear();
+  send_block(format::BlockType::records, {});
+}
+
+void Writer::finish(const SessionEnd& end) {
+  flush(); // A block of its own, so that cutting off the file's last bytes loses nothing else.
+  write(end);
+  flush();
+}
+
+void Writer::send_block(format::BlockType type, std::string_view summary) {
+  block_.clear();
+  put_block(block_, type, summary, body_);
+  send(block_);
+}
+
+void Writer::send(std::string_view bytes) {
+  sink_(bytes);
+  bytes_written_ += bytes.size();
+}
+
+} // namespace tracer::trace

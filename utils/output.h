@@ -1,0 +1,76 @@
+#pragma once
+
+#include "utils/file.h"
+
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <cstring>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tracer {
+
+/// Thrown when whoever reads our output has gone, as `head` or a pager does. It ends a command quietly.
+class OutputClosed : public std::exception {
+public:
+  const char* what() const noexcept override { return "the output was closed"; }
+};
+
+/// Buffered output. Writing throws `OutputClosed`, or an `Error` that names the file and the cause.
+class Output {
+public:
+  /// Leaves `fd` open. `name` is for messages.
+  Output(int fd, std::string name);
+  /// Appends to `text` on each flush.
+  explicit Output(std::string& text);
+  /// Flushes, but can't report a failure: call `flush()` first.
+  ~Output();
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+
+  void write(std::string_view text) {
+    if (text.size() > room()) return write_unbuffered(text);
+    if (!text.empty()) std::memcpy(next_, text.data(), text.size());
+    next_ += text.size();
+  }
+
+  void put(char character) { fill(1, character); }
+
+  void fill(size_t count, char character) {
+    std::memset(reserve(count), character, count);
+    next_ += count;
+  }
+
+  template <typename... Args>
+  void print(fmt::format_string<Args...> format, Args&&... args) {
+    write_formatted(format, fmt::make_format_args(args...));
+  }
+
+  /// For hot loops: write up to `size` bytes at the result, then `commit` the end of what was written.
+  char* reserve(size_t size) {
+    if (size > room()) make_room(size);
+    return next_;
+  }
+  void commit(char* end) { next_ = end; }
+
+  void flush();
+
+private:
+  size_t room() const { return static_cast<size_t>(end_ - next_); }
+  void make_room(size_t size);
+  void write_unbuffered(std::string_view text);
+  void write_formatted(fmt::string_view format, fmt::format_args args);
+  void deliver(std::string_view bytes);
+
+  int fd_ = -1;
+  std::string name_;
+  std::string* text_ = nullptr;
+  std::vector<char> buffer_ = std::vector<char>(size_t{64} * 1024);
+  char* next_ = buffer_.data();
+  char* end_ = next_ + buffer_.size();
+};
+
+} // namespace tracer

@@ -1,0 +1,49 @@
+#include "utils/signal_names.h"
+
+#include "utils/error.h"
+#include "utils/text.h"
+
+#include <charconv>
+
+namespace tracer {
+namespace {
+
+constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                                      "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                                      "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                                      "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
+constexpr int named_count = std::size(names);
+/// The C library keeps the two before this for itself.
+constexpr int first_real_time = 34;
+constexpr int last_real_time = 64;
+
+/// Zero for no text, and too much for text that is no number.
+int number_in(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  short number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return text.empty() || (end == text.end() && error == std::errc()) ? number : 2 * last_real_time;
+}
+
+} // namespace
+
+std::string signal_name(int signal) {
+  return signal >= 1 && signal <= named_count ? fmt::format("SIG{}", names[signal - 1])
+                                              : fmt::format("signal {}", signal);
+}
+
+int parse_signal(std::string_view text) {
+  std::string word = lowercase(trim(text));
+  if (word.starts_with("sig")) word.erase(0, 3);
+  for (int signal = 1; signal <= named_count; signal++)
+    if (word == lowercase(names[signal - 1]) || word == std::to_string(signal)) return signal;
+  const int base = word.starts_with("rtmin")   ? first_real_time
+                   : word.starts_with("rtmax") ? last_real_time
+                                               : 0;
+  const int signal = base + number_in(base ? word.substr(5) : word);
+  if (signal < first_real_time || signal > last_real_time)
+    fail("'{}' is not a signal: write one such as SIGUSR1, 10 or SIGRTMIN+2", text);
+  return signal;
+}
+
+} // namespace tracer

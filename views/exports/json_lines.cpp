@@ -1,0 +1,82 @@
+#include "views/exports/exports.h"
+#include "views/exports/numbers.h"
+#include "views/exports/states.h"
+#include "views/exports/timeline.h"
+#include "views/text/labels.h"
+#include "views/text/quoting.h"
+
+namespace tracer::render {
+namespace {
+
+using analysis::Call;
+
+std::string describe_function(const analysis::TraceView& view, trace::FunctionId function) {
+  constexpr std::string_view kinds[] = {"function", "library_call", "event"};
+  const analysis::Functions& functions = view.functions();
+  std::string text =
+      fmt::format(R"({{"name":{},"kind":"{}","module":{})", json_string(functions.name(function)),
+                  kinds[static_cast<size_t>(view.catalog().functions[function].kind)],
+                  json_string(functions.module_name(function)));
+  const analysis::SourceLocation& source = functions.source(function);
+  if (view.options().naming.source_lines && !source.file.empty())
+    text += fmt::format(R"(,"file":{},"line":{})", json_string(source.file), source.line);
+  return text;
+}
+
+/// A call's line is written when it ends, since that is when its times are known.
+class JsonLinesWriter {
+public:
+  JsonLinesWriter(const analysis::TraceView& view, Output& out)
+      : catalog_(view.catalog()), out_(out),
+        functions_(view, [&view](auto function) { return describe_function(view, function); }) {}
+
+  void start_thread(trace::ThreadId id) {
+    thread_ = fmt::format(R"(,"pid":{},"tid":{})", catalog_.threads[id].pid, catalog_.threads[id].tid);
+  }
+
+  void begin(const Call& call, std::string_view arguments) {
+    if (arguments_.size() <= call.depth) arguments_.resize(call.depth + 1);
+    arguments_[call.depth] = arguments;
+  }
+
+  void end(const Call& call, std::string_view result) { write_line(call, arguments_[call.depth], result); }
+  void instant(const Call& call, std::string_view arguments) { write_line(call, arguments, ""); }
+
+private:
+  void write_line(const Call& call, std::string_view arguments, std::string_view result) {
+    out_.write(functions_[call.function]);
+    out_.write(thread_);
+    write_member(R"(,"depth":)", call.depth);
+    write_member(R"(,"start_ns":)", call.start);
+    write_member(R"(,"total_ns":)", call.duration());
+    write_member(R"(,"self_ns":)", call.self_time());
+    out_.write(R"(,"opening":")");
+    out_.write(keyword(call.opening));
+    out_.write(R"(","ending":")");
+    out_.write(keyword(call.ending));
+    out_.put('"');
+    if (!arguments.empty()) out_.print(R"(,"arguments":{})", json_string(arguments));
+    if (!result.empty()) out_.print(R"(,"result":{})", json_string(result));
+    out_.write("}\n");
+  }
+
+  void write_member(std::string_view key, uint64_t value) {
+    out_.write(key);
+    write_number(out_, value);
+  }
+
+  const trace::Catalog& catalog_;
+  Output& out_;
+  FunctionTexts functions_;
+  std::string thread_;
+  std::vector<std::string> arguments_; ///< Of the open calls, by depth.
+};
+
+} // namespace
+
+void write_json_lines(analysis::TraceView& view, Output& out) {
+  JsonLinesWriter writer(view, out);
+  walk_timeline(view, writer);
+}
+
+} // namespace tracer::render

@@ -1,0 +1,73 @@
+// Feeds a format that shows calls on a time line, and wants each call's values along with its edges:
+//
+//     struct Writer {
+//       void start_thread(trace::ThreadId thread);
+//       void begin(const Call& call, std::string_view arguments); // Empty if none were recorded.
+//       void end(const Call& call, std::string_view result);
+//       void instant(const Call& call, std::string_view arguments); // An event with no duration.
+//     };
+#pragma once
+
+#include "analysis/calls.h"
+
+namespace tracer::render {
+
+template <typename Writer>
+class TimelineFeeder {
+public:
+  TimelineFeeder(const analysis::TraceView& view, Writer& writer)
+      : functions_(view.functions()), writer_(writer) {}
+
+  void enter(const analysis::Call& call) {
+    if (is_holding_) begin_held();
+    held_ = call;
+    is_holding_ = true;
+  }
+
+  void arguments(const analysis::Call&, std::string_view text) {
+    if (is_holding_) arguments_ = text;
+  }
+
+  void result(const analysis::Call&, std::string_view text) { result_ = text; }
+
+  void leave(const analysis::Call& call) {
+    if (is_holding_ && call.duration() == 0 && functions_.is_event(call.function)) [[unlikely]] {
+      writer_.instant(call, arguments_);
+      release();
+    } else {
+      if (is_holding_) begin_held();
+      writer_.end(call, result_);
+    }
+    result_.clear();
+  }
+
+private:
+  void begin_held() {
+    writer_.begin(held_, arguments_);
+    release();
+  }
+
+  void release() {
+    is_holding_ = false;
+    arguments_.clear();
+  }
+
+  const analysis::Functions& functions_;
+  Writer& writer_;
+  analysis::Call held_; ///< Entered, but its arguments may still come.
+  bool is_holding_ = false;
+  std::string arguments_;
+  std::string result_;
+};
+
+template <typename Writer>
+void walk_timeline(analysis::TraceView& view, Writer& writer) {
+  TimelineFeeder feeder(view, writer);
+  Progress progress("Exporting the trace", view.unfiltered_calls());
+  for (const trace::ThreadId thread : view.threads()) {
+    writer.start_thread(thread);
+    walk_thread(view, thread, feeder, {.progress = &progress});
+  }
+}
+
+} // namespace tracer::render

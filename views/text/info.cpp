@@ -1,0 +1,157 @@
+#include "views/text/info.h"
+
+#include "analysis/caveats.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
+#include "utils/units.h"
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+#include <map>
+#include <numeric>
+
+namespace tracer::render {
+namespace {
+
+using trace::Catalog;
+
+constexpr uint64_t second = 1'000'000'000;
+
+void print_title(Output& out, std::string_view title) {
+  out.print("# {}\n# {:=>{}}\n", title, "", title.size());
+}
+
+void print_fact(Output& out, std::string_view name, std::string_view value) {
+  if (!value.empty()) out.print("# {:20}: {}\n", printable(name), printable(value));
+}
+
+std::string date_of(uint64_t wall_time) {
+  const auto seconds = static_cast<time_t>(wall_time / second);
+  tm parts{};
+  char text[64];
+  if (wall_time == 0 || !localtime_r(&seconds, &parts)) return "";
+  return {text, strftime(text, sizeof text, "%a %b %e %H:%M:%S %Y %Z", &parts)};
+}
+
+std::string exit_text(const std::optional<trace::SessionEnd>& end) {
+  if (!end) return "unknown: the trace has no end";
+  if (end->exit_status == trace::SessionEnd::unknown_status)
+    return "unknown: tracer was not the program's parent";
+  if (end->signal == 0) return fmt::format("exited with code: {}", end->exit_status);
+  return fmt::format("terminated by signal: {} ({})", end->signal, strsignal(static_cast<int>(end->signal)));
+}
+
+void print_system(const Catalog& catalog, Output& out) {
+  const trace::Session& session = catalog.session;
+  print_title(out, "system information");
+  print_fact(out, "program version", session.tool_version);
+  print_fact(out, "recorded on", date_of(session.start_wall_time));
+  print_fact(out, "cmdline", join(session.command_line, " "));
+  print_fact(out, "machine", session.machine);
+  print_fact(out, "kernel version", session.kernel);
+  print_fact(out, "hostname", session.host_name);
+  print_fact(out, "clock", session.clock);
+  if (const auto cost = catalog.call_cost)
+    print_fact(
+        out, "cost of a call",
+        fmt::format("{:.1f} ns inside it, {:.1f} ns outside", cost->inside_ps / 1e3, cost->outside_ps / 1e3));
+  for (const trace::Property& property : catalog.properties) print_fact(out, property.name, property.value);
+}
+
+void print_process(const analysis::TraceView& view, Output& out) {
+  constexpr size_t most_listed = 100;
+  const Catalog& catalog = view.catalog();
+  std::vector<std::string> tasks;
+  for (const trace::ThreadInfo& thread : catalog.threads)
+    if (tasks.size() < most_listed) tasks.push_back(fmt::format("{}({})", thread.tid, thread.name));
+  if (catalog.threads.size() > most_listed) tasks.emplace_back("... (--task lists them all)");
+  const bool has_both_times = catalog.end && catalog.end->time > catalog.session.start_time;
+  const uint64_t elapsed = has_both_times ? catalog.end->time - catalog.session.start_time
+                                          : catalog.last_time - catalog.first_time;
+
+  print_title(out, "process information");
+  print_fact(out, "number of tasks", std::to_string(catalog.threads.size()));
+  print_fact(out, "task list", join(tasks, ", "));
+  print_fact(out, "exit status", exit_text(catalog.end));
+  if (catalog.has_times())
+    print_fact(out, "elapsed time", fmt::format("{}.{:09} sec", elapsed / second, elapsed % second));
+  print_fact(out, "calls and events", format_count(view.unfiltered_calls()));
+  print_fact(out, "trace size", format_size(catalog.size));
+  print_fact(out, "trace format", catalog.format);
+}
+
+void print_modules(const Catalog& catalog, Output& out) {
+  print_title(out, "modules");
+  for (const trace::Module& module : catalog.modules) {
+    if (module.path.empty()) continue;
+    out.print("# {} ({})\n", printable(module.path),
+              module.build_id.empty() ? "no build id" : "build id " + printable(module.build_id));
+  }
+}
+
+void print_left_out(const analysis::TraceView& view, Output& out) {
+  const Catalog& catalog = view.catalog();
+  print_title(out, "left out");
+  if (catalog.left_out.empty() && catalog.culled.empty()) out.write("# nothing\n");
+  for (const std::string& item : list_culled(catalog, view.functions()))
+    out.print("# culled: {}\n", printable(item));
+  for (const trace::LeftOut& item : catalog.left_out) {
+    std::string line = item.kind;
+    if (!item.subject.empty()) line += " of " + item.subject;
+    if (item.count > 0) line += fmt::format(" ({})", format_count(item.count));
+    if (!item.cause.empty()) line += ": " + item.cause;
+    if (!item.cure.empty()) line += "; " + item.cure;
+    out.print("# {}\n", printable(line));
+  }
+}
+
+} // namespace
+
+void print_info(const analysis::TraceView& view, Output& out) {
+  print_system(view.catalog(), out);
+  out.write("#\n");
+  print_process(view, out);
+  out.write("#\n");
+  print_modules(view.catalog(), out);
+  out.write("#\n");
+  print_left_out(view, out);
+}
+
+void print_tasks(const analysis::TraceView& view, Output& out) {
+  constexpr size_t deepest_indent = 32;
+  const auto& threads = view.catalog().threads;
+  std::map<uint32_t, size_t> depths;
+  out.print("#{:>18}  {:>9}  {:>7}  {:>7}  {:>13}  {}\n", "TIMESTAMP", "TID   ", "PID", "PARENT", "CALLS",
+            "TASK");
+  for (const trace::ThreadId id : view.threads()) {
+    const trace::ThreadInfo& thread = threads[id];
+    const auto parent = depths.find(thread.parent_pid);
+    const size_t depth =
+        depths.emplace(thread.pid, parent == depths.end() ? 0 : parent->second + 1).first->second;
+    out.print(" {:8}.{:09}  [{:7}]  {:7}  {:7}  {:>13}  {:{}}{}\n", thread.first_time / second,
+              thread.first_time % second, thread.tid, thread.pid, thread.parent_pid,
+              format_count(thread.calls), "", 2 * std::min(depth, deepest_indent), printable(thread.name));
+  }
+}
+
+void print_symbols(const analysis::TraceView& view, Output& out) {
+  const analysis::Functions& functions = view.functions();
+  std::vector<trace::FunctionId> ids(functions.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::erase_if(ids, [&](auto id) { return view.catalog().modules[functions.info(id).module].path.empty(); });
+  std::ranges::stable_sort(
+      ids, {}, [&](auto id) { return std::pair(functions.info(id).module, functions.info(id).address); });
+  std::optional<trace::ModuleId> module;
+  for (const trace::FunctionId id : ids) {
+    const trace::FunctionInfo& function = functions.info(id);
+    if (function.module != module) print_title(out, printable(view.catalog().modules[function.module].path));
+    module = function.module;
+    out.print("{:16x} {:8}  {}", function.address, function.size, printable(functions.name(id)));
+    if (const std::string source = functions.source_line(id); !source.empty())
+      out.print(" [{}]", printable(source));
+    out.put('\n');
+  }
+}
+
+} // namespace tracer::render

@@ -1,0 +1,16 @@
+// `tracer view`: a trace as one HTML file. web/data.js describes the data in it.
+#pragma once
+
+#include "analysis/trace_view.h"
+
+namespace tracer::render::page {
+
+struct Page {
+  std::string html;
+  std::vector<std::string> warnings; ///< Taken from the views. The page shows them too.
+};
+
+/// `other` is the trace to compare with, or null. The page is under 10 MB, whatever the traces.
+Page make_page(analysis::TraceView& view, analysis::TraceView* other);
+
+} // namespace tracer::render::page

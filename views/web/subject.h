@@ -1,0 +1,36 @@
+#pragma once
+
+#include "analysis/profile.h"
+#include "utils/terminal.h"
+#include "views/text/labels.h"
+#include "views/text/quoting.h"
+
+#include <deque>
+
+namespace tracer::render::page {
+
+/// A trace that has been read.
+struct Subject {
+  explicit Subject(analysis::TraceView& trace) : view(trace), profile(trace) {
+    profile.read_all();
+    rows = profile.rows();
+  }
+
+  analysis::TraceView& view;
+  analysis::Profile profile;
+  std::vector<analysis::Row> rows;
+};
+
+/// The trace, and then the one that it is compared with, if any.
+using Subjects = std::deque<Subject>;
+
+/// Sentences that say what the page merged or left out.
+using Notes = std::vector<std::string>;
+
+/// As JSON, with control characters spelled out as they are in a terminal.
+inline std::string shown_text(std::string_view untrusted) {
+  constexpr size_t longest = 2000;
+  return json_string(abbreviate(printable(untrusted), longest));
+}
+
+} // namespace tracer::render::page
