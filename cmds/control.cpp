@@ -15,7 +15,7 @@ class Control : public cli::Command {
   }
 
   int run(const Display& /*display*/) override {
-    capture::send_request(pid_, request);
+    recorder::send_request(pid_, request);
     return 0;
   }
 

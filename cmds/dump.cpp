@@ -26,17 +26,17 @@ class Dump : public cli::Command {
       options.flag(name, choose, help);
     };
     const auto write_folded = [this](auto& view, Output& out) {
-      render::write_folded_stacks(view, out, sample_time_);
+      views::write_folded_stacks(view, out, sample_time_);
     };
-    format("--chrome", render::write_chrome, "A timeline in JSON, for Perfetto or chrome://tracing");
-    format("--perfetto", render::write_perfetto, "A timeline in Perfetto's own, smaller format");
-    format("--speedscope", render::write_speedscope, "A timeline for speedscope");
-    format("--svg", render::write_flame_graph_svg, "A flame graph, as a picture");
+    format("--chrome", views::write_chrome, "A timeline in JSON, for Perfetto or chrome://tracing");
+    format("--perfetto", views::write_perfetto, "A timeline in Perfetto's own, smaller format");
+    format("--speedscope", views::write_speedscope, "A timeline for speedscope");
+    format("--svg", views::write_flame_graph_svg, "A flame graph, as a picture");
     format("--flame-graph", write_folded, "Folded stacks, for flamegraph.pl or inferno");
-    format("--callgrind", render::write_callgrind, "A profile for KCachegrind or callgrind_annotate");
-    format("--graphviz", render::write_graphviz, "Who calls whom, for dot");
-    format("--mermaid", render::write_mermaid, "Who calls whom, as a Mermaid flowchart");
-    format("--json", render::write_json_lines, "JSON Lines, with one object for each call");
+    format("--callgrind", views::write_callgrind, "A profile for KCachegrind or callgrind_annotate");
+    format("--graphviz", views::write_graphviz, "Who calls whom, for dot");
+    format("--mermaid", views::write_mermaid, "Who calls whom, as a Mermaid flowchart");
+    format("--json", views::write_json_lines, "JSON Lines, with one object for each call");
     declare_reading_options(options, reading_);
   }
 
@@ -72,7 +72,7 @@ class Dump : public cli::Command {
   ReadingOptions reading_;
   std::string output_ = "-";
   std::string_view format_; ///< Its option. Empty for raw events.
-  Writer writer_ = render::write_raw_events;
+  Writer writer_ = views::write_raw_events;
   uint64_t sample_time_ = 1;
 };
 

@@ -29,11 +29,11 @@ class Graph : public cli::Command {
   int run(const Display& display) override {
     if (tasks_ && (!function_.empty() || sort_key_))
       throw cli::UsageError("--task shows no functions, so it takes neither FUNC nor --sort");
-    render::GraphStyle style = choose_style();
+    views::GraphStyle style = choose_style();
     const auto view = open_trace(reading_);
     if (sort_key_ && sort_key_ != &GraphNode::calls) view->require_times("--sort by time");
     if (!view->catalog().has_times())
-      std::erase_if(style.fields, [](auto field) { return field != render::GraphField::id; });
+      std::erase_if(style.fields, [](auto field) { return field != views::GraphField::id; });
     if (tasks_)
       show_tasks(*view, style, display);
     else if (function_.empty())
@@ -43,13 +43,13 @@ class Graph : public cli::Command {
     return 0;
   }
 
-  render::GraphStyle choose_style() const {
-    render::GraphStyle style;
+  views::GraphStyle choose_style() const {
+    views::GraphStyle style;
     const std::vector<std::string> known = {"total", "self", tasks_ ? "tid" : "addr"};
     const std::string defaults = tasks_ ? "total,self,tid" : "total";
     cli::parse_option("--output-fields", [&] {
       for (const std::string& name : expand_field_list(fields_.value_or(defaults), defaults, known))
-        style.fields.push_back(static_cast<render::GraphField>(find_field(name, known)));
+        style.fields.push_back(static_cast<views::GraphField>(find_field(name, known)));
     });
     std::ranges::sort(style.fields); // As in uftrace, whatever order they were typed in.
     if (sort_key_)
@@ -57,7 +57,7 @@ class Graph : public cli::Command {
     return style;
   }
 
-  static void show_tasks(analysis::TraceView& view, const render::GraphStyle& style, const Display& display) {
+  static void show_tasks(analysis::TraceView& view, const views::GraphStyle& style, const Display& display) {
     const auto rows = gather_statistics(view, analysis::Grouping::thread, false);
     print_warnings(view);
     Pager pager(display);
@@ -65,7 +65,7 @@ class Graph : public cli::Command {
     pager.finish();
   }
 
-  static void show_program(analysis::TraceView& view, const render::GraphStyle& style,
+  static void show_program(analysis::TraceView& view, const views::GraphStyle& style,
                            const Display& display) {
     analysis::CallGraph graph = build_call_graph(view);
     print_warnings(view);
@@ -74,7 +74,7 @@ class Graph : public cli::Command {
     pager.finish();
   }
 
-  void show_function(analysis::TraceView& view, const render::GraphStyle& style,
+  void show_function(analysis::TraceView& view, const views::GraphStyle& style,
                      const Display& display) const {
     const std::vector<bool> chosen = view.find_functions("graph", function_);
     const analysis::CallGraph graph = build_call_graph(view);

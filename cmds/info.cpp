@@ -10,8 +10,8 @@ namespace {
 class Info : public cli::Command {
   void declare(cli::Options& options) override {
     declare_trace_path(options, reading_.path);
-    const auto list_tasks = [this] { print_ = render::print_tasks; };
-    const auto list_symbols = [this] { print_ = render::print_symbols; };
+    const auto list_tasks = [this] { print_ = views::print_tasks; };
+    const auto list_symbols = [this] { print_ = views::print_symbols; };
     options.flag("--task", list_tasks, "List the threads instead");
     options.flag("--symbols", list_symbols, "List the functions instead");
     declare_call_kind_options(options, reading_.view.filters);
@@ -30,7 +30,7 @@ class Info : public cli::Command {
   }
 
   ReadingOptions reading_;
-  void (*print_)(const analysis::TraceView&, Output&) = render::print_info;
+  void (*print_)(const analysis::TraceView&, Output&) = views::print_info;
 };
 
 } // namespace

@@ -11,7 +11,7 @@ namespace tracer::cmds {
 namespace {
 
 /// It has no name, so nothing is left behind however we end.
-std::unique_ptr<capture::TraceFile> temporary_trace() {
+std::unique_ptr<recorder::TraceFile> temporary_trace() {
   const char* variable = getenv("TMPDIR");
   const std::string folder = variable && *variable ? variable : "/tmp";
   std::string path = folder + "/tracer-XXXXXX";
@@ -19,7 +19,7 @@ std::unique_ptr<capture::TraceFile> temporary_trace() {
   if (!fd)
     fail("a temporary trace can't be written in {}: {}. Set TMPDIR, or pass -d", folder, errno_text(errno));
   unlink(path.c_str());
-  return std::make_unique<capture::TraceFile>(std::move(fd), "the temporary trace in " + folder);
+  return std::make_unique<recorder::TraceFile>(std::move(fd), "the temporary trace in " + folder);
 }
 
 /// The recorder has applied the filters, but colours and backtraces are a matter of display.
@@ -45,10 +45,10 @@ class Live : public cli::Command {
   int run(const Display& display) override {
     reading_.view.naming.symbol_paths = record_.symbol_paths;
     reading_.view.naming.sysroot = record_.program.sysroot;
-    const capture::Program program = prepare_recording(record_);
-    const auto file =
-        path_.empty() ? temporary_trace() : std::make_unique<capture::TraceFile>(path_, record_.values.any());
-    const capture::Outcome outcome = run_recording(program, record_, *file);
+    const recorder::Program program = prepare_recording(record_);
+    const auto file = path_.empty() ? temporary_trace()
+                                    : std::make_unique<recorder::TraceFile>(path_, record_.values.any());
+    const recorder::Outcome outcome = run_recording(program, record_, *file);
     reading_.path = path_.empty() ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
     reading_.view.filters = display_rules(record_.filters);
     try {
@@ -59,9 +59,9 @@ class Live : public cli::Command {
   }
 
   std::string path_;
-  capture::RecordOptions record_;
+  recorder::RecordOptions record_;
   ReadingOptions reading_;
-  render::ReplayStyle style_;
+  views::ReplayStyle style_;
 };
 
 } // namespace

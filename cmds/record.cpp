@@ -14,15 +14,15 @@ class Record : public cli::Command {
   }
 
   int run(const Display& /*display*/) override {
-    const capture::Program program = prepare_recording(record_);
-    capture::TraceFile file(path_, record_.values.any());
-    const capture::Outcome outcome = run_recording(program, record_, file);
-    capture::print_totals(outcome, path_);
+    const recorder::Program program = prepare_recording(record_);
+    recorder::TraceFile file(path_, record_.values.any());
+    const recorder::Outcome outcome = run_recording(program, record_, file);
+    recorder::print_totals(outcome, path_);
     return outcome.status.number();
   }
 
   std::string path_ = "tracer.data";
-  capture::RecordOptions record_;
+  recorder::RecordOptions record_;
 };
 
 } // namespace

@@ -35,13 +35,13 @@ class Replay : public cli::Command {
     const auto calls =
         analysis::find_slowest_calls(view, view.find_functions("--slowest", function_), slowest_);
     Pager pager(display);
-    render::print_excerpts(view, calls, style_, pager.out(), pager.color());
+    views::print_excerpts(view, calls, style_, pager.out(), pager.color());
     pager.finish();
     print_warnings(view);
   }
 
   ReadingOptions reading_;
-  render::ReplayStyle style_;
+  views::ReplayStyle style_;
   uint32_t slowest_ = 0;
   std::string function_;
 };

@@ -22,14 +22,14 @@ class Tui : public cli::Command {
     browser_.columns = cli::parse_option("-f", [&] { return names.fields(fields_); });
     browser_.sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(sort_keys_); });
     browser_.color = use_color(display.color, STDOUT_FILENO);
-    for (const std::string& warning : render::tui::browse(*view, browser_)) warn("{}", warning);
+    for (const std::string& warning : views::tui::browse(*view, browser_)) warn("{}", warning);
     return 0;
   }
 
   ReadingOptions reading_;
   std::optional<std::string> fields_;
   std::optional<std::string> sort_keys_;
-  render::tui::BrowserOptions browser_;
+  views::tui::BrowserOptions browser_;
 };
 
 } // namespace

@@ -45,7 +45,7 @@ class View : public cli::Command {
     reading_.view.naming.across_builds = !other_path_.empty();
     const auto view = open_trace_quietly(reading_);
     const auto other = other_path_.empty() ? nullptr : open_trace_quietly({other_path_, reading_.view});
-    const render::page::Page page = render::page::make_page(*view, other.get());
+    const views::web::Page page = views::web::make_page(*view, other.get());
     for (const std::string& warning : page.warnings) warn("{}", warning);
 
     const Fd file = output_ == "-" ? Fd() : create_export(reading_.path, output_);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 void Omissions::add(const trace::LeftOut& omission) {
   writer_.write(omission);
@@ -15,4 +15,4 @@ void Omissions::add(const trace::LeftOut& omission) {
     total->count += omission.count;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

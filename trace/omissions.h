@@ -5,7 +5,7 @@
 
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Omissions {
 public:
@@ -22,4 +22,4 @@ private:
   std::vector<trace::LeftOut> totals_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

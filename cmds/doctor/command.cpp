@@ -45,7 +45,7 @@ class Doctor : public cli::Command {
   void check_board() {
     findings_.begin_section(remote_.host);
     attempt("login", [&] {
-      deployment_ = std::make_shared<capture::remote::Deployment>(remote_, "", search_.sysroot);
+      deployment_ = std::make_shared<recorder::remote::Deployment>(remote_, "", search_.sysroot);
       doctor::check_board(deployment_->board, findings_);
     });
   }
@@ -56,9 +56,9 @@ class Doctor : public cli::Command {
     findings_.begin_section(name_);
     attempt("start", [&] {
       // Its instrumentation gets a finding of its own.
-      const capture::ProgramOptions options{
+      const recorder::ProgramOptions options{
           .words = {name_}, .sysroot = search_.sysroot, .is_patched = true, .remote = remote_};
-      const capture::Program program =
+      const recorder::Program program =
           is_on_board ? find_on_board(deployment_, options) : examine_program(options);
       binary::ElfFile file(program.desk_path);
       if (deployment_) check_board_runs(deployment_->board, file, name_);
@@ -73,8 +73,8 @@ class Doctor : public cli::Command {
 
   std::string name_;
   binary::SymbolSearch search_;
-  capture::RemoteOptions remote_;
-  std::shared_ptr<capture::remote::Deployment> deployment_;
+  recorder::RemoteOptions remote_;
+  std::shared_ptr<recorder::remote::Deployment> deployment_;
   doctor::Findings findings_;
 };
 

@@ -10,7 +10,7 @@ using binary::Machine;
 
 constexpr Machine all_machines[] = {Machine::x86_64, Machine::arm, Machine::aarch64};
 
-void check_clock(const capture::Abilities& abilities, Findings& findings) {
+void check_clock(const recorder::Abilities& abilities, Findings& findings) {
   constexpr uint64_t slow_ps = 150'000; // Only a system call takes this long.
   const uint64_t cost_ps =
       abilities.counter_cost_ps ? abilities.counter_cost_ps : abilities.monotonic_cost_ps;
@@ -22,7 +22,7 @@ void check_clock(const capture::Abilities& abilities, Findings& findings) {
                "trace fewer calls with --cull, or do without times with --clock none");
 }
 
-void check_abilities(const capture::Abilities& abilities, Findings& findings) {
+void check_abilities(const recorder::Abilities& abilities, Findings& findings) {
   if (abilities.why_no_slots.empty())
     findings.add(Verdict::ok, "shared memory", "System V, up to 1 MB for each thread");
   else
@@ -44,21 +44,21 @@ void check_abilities(const capture::Abilities& abilities, Findings& findings) {
 void check_own_files(std::string_view topic, std::string_view name, Verdict without_own, Findings& findings) {
   std::vector<std::string> present;
   for (const Machine machine : all_machines) {
-    if (is_regular_file(capture::own_file(machine, name)))
+    if (is_regular_file(recorder::own_file(machine, name)))
       present.emplace_back(machine_name(machine));
     else
       findings.add(
-          machine == capture::host_machine() ? without_own : Verdict::limited, topic,
+          machine == recorder::host_machine() ? without_own : Verdict::limited, topic,
           fmt::format("none for {}", machine_name(machine)),
-          fmt::format("install the package {}, and build tracer again", capture::compiler_package(machine)));
+          fmt::format("install the package {}, and build tracer again", recorder::compiler_package(machine)));
   }
   if (!present.empty()) findings.add(Verdict::ok, topic, "for " + join(present, ", "));
 }
 
 void check_emulators(Findings& findings) {
   for (const Machine machine : all_machines) {
-    if (capture::runs_natively(machine)) continue;
-    if (const auto emulator = capture::find_emulator(machine))
+    if (recorder::runs_natively(machine)) continue;
+    if (const auto emulator = recorder::find_emulator(machine))
       findings.add(Verdict::ok, "emulator", *emulator);
     else
       findings.add(Verdict::limited, "emulator",
@@ -70,20 +70,20 @@ void check_emulators(Findings& findings) {
 } // namespace
 
 void check_this_machine(Findings& findings) {
-  findings.begin_section(fmt::format("This machine ({})", machine_name(capture::host_machine())));
+  findings.begin_section(fmt::format("This machine ({})", machine_name(recorder::host_machine())));
   check_own_files("runtime", "libmcount.so", Verdict::broken, findings);
   check_own_files("relay", "tracer-relay", Verdict::limited, findings);
   check_emulators(findings);
   try {
-    capture::LocalSystem system;
-    check_abilities(capture::probe_abilities(system), findings);
+    recorder::LocalSystem system;
+    check_abilities(recorder::probe_abilities(system), findings);
   } catch (const Error& error) {
     findings.add(Verdict::broken, "shared memory", error.what());
   }
 }
 
-void check_board(capture::remote::Board& board, Findings& findings) {
-  const capture::remote::BoardFacts& facts = board.facts();
+void check_board(recorder::remote::Board& board, Findings& findings) {
+  const recorder::remote::BoardFacts& facts = board.facts();
   findings.add(Verdict::ok, "login",
                fmt::format("{}, Linux {}", facts.processor, board.system_facts().kernel));
   findings.add(Verdict::ok, "folder", facts.folder);
@@ -101,7 +101,7 @@ void check_board(capture::remote::Board& board, Findings& findings) {
   else
     findings.add(Verdict::ok, "runtime", "for " + join(runtimes, ", "));
 
-  const auto abilities = board.ask<capture::Abilities>(capture::remote::FrameKind::probe);
+  const auto abilities = board.ask<recorder::Abilities>(recorder::remote::FrameKind::probe);
   check_abilities(abilities, findings);
   if (abilities.has_gdbserver)
     findings.add(Verdict::ok, "debugger", "gdbserver");

@@ -6,6 +6,6 @@
 namespace tracer::cmds::doctor {
 
 void check_this_machine(Findings& findings);
-void check_board(capture::remote::Board& board, Findings& findings);
+void check_board(recorder::remote::Board& board, Findings& findings);
 
 } // namespace tracer::cmds::doctor

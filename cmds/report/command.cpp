@@ -24,8 +24,8 @@ std::vector<analysis::Row> gather(analysis::TraceView& view, const ReportPlan& p
 }
 
 void print_footnotes(const analysis::TraceView& view, const std::vector<analysis::Row>& rows,
-                     const render::ReportStyle& style, Output& out) {
-  if (style.format != render::TableFormat::text) return;
+                     const views::ReportStyle& style, Output& out) {
+  if (style.format != views::TableFormat::text) return;
   const bool shows_times = std::ranges::any_of(style.metrics, is_time);
   for (const std::string& notice :
        {analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
@@ -41,9 +41,9 @@ std::string describe_regressions(const std::vector<RowPair>& pairs, const Report
   for (const RowPair& pair : pairs) {
     const analysis::Change change = pair.change(metric);
     if (pair.either().is_event || !plan.tolerance->is_exceeded_by(change) || ++count > most_listed) continue;
-    lines += fmt::format("\n  {}: {} ({})", printable(pair.either().name),
-                         render::format_change(change, metric, false),
-                         render::format_change(change, metric, true));
+    lines +=
+        fmt::format("\n  {}: {} ({})", printable(pair.either().name),
+                    views::format_change(change, metric, false), views::format_change(change, metric, true));
   }
   if (count == 0) return "";
   return fmt::format("{} in '{}' beyond --fail-above:{}", format_count(count, "regression"), metric.name,

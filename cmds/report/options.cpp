@@ -67,7 +67,7 @@ void declare_diff_options(cli::Options& options, ReportOptions& report) {
 } // namespace
 
 void declare_report_options(cli::Options& options, ReportOptions& report) {
-  using render::TableFormat;
+  using views::TableFormat;
   options.value(
       "-f,--output-fields", "FIELD,...", report.fields,
       "The columns: total, self, call, avg, min, max, p50, p90, p99, self-avg and the like, off-cpu, "

@@ -9,7 +9,7 @@ namespace tracer::cmds {
 struct ReportOptions {
   ReadingOptions reading;
   analysis::Grouping grouping = analysis::Grouping::function;
-  render::TableFormat format = render::TableFormat::text;
+  views::TableFormat format = views::TableFormat::text;
   std::optional<std::string> fields;
   std::optional<std::string> sort_keys;
   std::string averaged; ///< "total" after --avg-total, "self" after --avg-self.
@@ -22,7 +22,7 @@ struct ReportOptions {
 /// The same, checked.
 struct ReportPlan {
   ReadingOptions reading;
-  render::ReportStyle style;
+  views::ReportStyle style;
   analysis::SortKeys sort_keys;
   bool needs_percentiles = false;
   std::optional<analysis::Tolerance> tolerance;

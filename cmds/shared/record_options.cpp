@@ -22,7 +22,7 @@ void reserve_closed_streams() {
     if (fcntl(stream, F_GETFD) < 0) open_file("/dev/null", O_RDWR).release();
 }
 
-void declare_patch_options(cli::Options& options, capture::RecordOptions& record) {
+void declare_patch_options(cli::Options& options, recorder::RecordOptions& record) {
   const auto add_rules = [&record](bool patches) {
     return [&record, patches](const std::string& text) {
       if (text.empty()) fail("give a pattern, such as `.` for every function");
@@ -40,7 +40,7 @@ void declare_patch_options(cli::Options& options, capture::RecordOptions& record
   options.value("-Z,--size-filter", "BYTES", set_size, "Leave out functions with less code than this");
 }
 
-void declare_debugger_options(cli::Options& options, capture::DebuggerOptions& debugger) {
+void declare_debugger_options(cli::Options& options, recorder::DebuggerOptions& debugger) {
   options.flag("--gdb", debugger.is_wanted, "Start the program under gdb, stopped at its first instruction");
   const auto set_command = [&debugger](const std::string& command) { debugger = {true, command}; };
   options.value("--gdb-command", "COMMAND", set_command,
@@ -49,7 +49,7 @@ void declare_debugger_options(cli::Options& options, capture::DebuggerOptions& d
 
 } // namespace
 
-void declare_record_options(cli::Options& options, capture::RecordOptions& record) {
+void declare_record_options(cli::Options& options, recorder::RecordOptions& record) {
   options.program(record.program.words);
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
   declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
@@ -64,7 +64,7 @@ void declare_record_options(cli::Options& options, capture::RecordOptions& recor
   declare_steering_options(options, record);
 }
 
-capture::Program prepare_recording(const capture::RecordOptions& record) {
+recorder::Program prepare_recording(const recorder::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
   check_steering_options(record);
@@ -73,18 +73,18 @@ capture::Program prepare_recording(const capture::RecordOptions& record) {
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
     fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");
   check_remote_options(record.program.remote);
-  capture::Program program = record.program.remote.host.empty()
-                                 ? capture::examine_program(record.program)
-                                 : capture::remote::deploy_program(record.program);
+  recorder::Program program = record.program.remote.host.empty()
+                                  ? recorder::examine_program(record.program)
+                                  : recorder::remote::deploy_program(record.program);
   check_value_options(record.values, record.filters.syntax, program.machine);
   return program;
 }
 
-capture::Outcome run_recording(const capture::Program& program, const capture::RecordOptions& record,
-                               capture::TraceFile& file) {
-  capture::announce_emulator(program);
-  capture::Outcome outcome = capture::record(program, record, file);
-  capture::print_problems(program, outcome);
+recorder::Outcome run_recording(const recorder::Program& program, const recorder::RecordOptions& record,
+                                recorder::TraceFile& file) {
+  recorder::announce_emulator(program);
+  recorder::Outcome outcome = recorder::record(program, record, file);
+  recorder::print_problems(program, outcome);
   if (!file.failure().empty())
     fail("the trace is incomplete: {}\nThe program's own exit status was {}", file.failure(),
          outcome.status.number());

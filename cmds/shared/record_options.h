@@ -7,13 +7,13 @@
 namespace tracer::cmds {
 
 /// The program, and every option but -d.
-void declare_record_options(cli::Options& options, capture::RecordOptions& record);
+void declare_record_options(cli::Options& options, recorder::RecordOptions& record);
 
 /// Checks the options and the program. Nothing has been written yet if this fails.
-capture::Program prepare_recording(const capture::RecordOptions& record);
+recorder::Program prepare_recording(const recorder::RecordOptions& record);
 
 /// Records, and prints whatever went wrong. Fails if the trace couldn't be written to its end.
-capture::Outcome run_recording(const capture::Program& program, const capture::RecordOptions& record,
-                               capture::TraceFile& file);
+recorder::Outcome run_recording(const recorder::Program& program, const recorder::RecordOptions& record,
+                                recorder::TraceFile& file);
 
 } // namespace tracer::cmds

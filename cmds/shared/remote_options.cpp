@@ -2,7 +2,7 @@
 
 namespace tracer::cmds {
 
-void declare_remote_options(cli::Options& options, capture::RemoteOptions& remote) {
+void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote) {
   const auto set_host = [&remote](const std::string& host) {
     if (host.empty() || host.starts_with('-'))
       fail("'{}' is no host. Give it as ssh takes it, such as pi@board", host);
@@ -21,7 +21,7 @@ void declare_remote_options(cli::Options& options, capture::RemoteOptions& remot
   options.value("--remote-env", "NAME=VALUE", add_variable, "Set a variable for the program on the board");
 }
 
-void check_remote_options(const capture::RemoteOptions& remote) {
+void check_remote_options(const recorder::RemoteOptions& remote) {
   if (remote.host.empty() && !(remote.ssh.empty() && remote.folder.empty() && remote.variables.empty()))
     fail("--ssh, --remote-dir and --remote-env need a board. Name it with --remote");
 }

@@ -6,8 +6,8 @@
 namespace tracer::cmds {
 
 /// --remote, and how to get there.
-void declare_remote_options(cli::Options& options, capture::RemoteOptions& remote);
+void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote);
 /// Fails if one that needs --remote came without it.
-void check_remote_options(const capture::RemoteOptions& remote);
+void check_remote_options(const recorder::RemoteOptions& remote);
 
 } // namespace tracer::cmds

@@ -6,13 +6,13 @@
 
 namespace tracer::cmds {
 
-void declare_replay_options(cli::Options& options, render::ReplayStyle& style) {
-  render::TreeStyle& tree = style.tree;
+void declare_replay_options(cli::Options& options, views::ReplayStyle& style) {
+  views::TreeStyle& tree = style.tree;
   const auto set_fields = [&tree](const std::string& text) {
-    const std::vector<std::string> known = render::replay_field_names();
+    const std::vector<std::string> known = views::replay_field_names();
     tree.fields.emplace();
     for (const std::string& name : expand_field_list(text, "duration,tid", known))
-      tree.fields->push_back(static_cast<render::ReplayField>(find_field(name, known)));
+      tree.fields->push_back(static_cast<views::ReplayField>(find_field(name, known)));
   };
   options.value("-f,--output-fields", "FIELD,...", set_fields,
                 "The columns: duration, tid, addr, time, delta, elapsed, task, module, all or none");
@@ -29,9 +29,9 @@ void declare_replay_options(cli::Options& options, render::ReplayStyle& style) {
   options.off_flag("--no-comment", tree.comments, "Don't name the function after a closing brace");
 }
 
-void replay(analysis::TraceView& view, const render::ReplayStyle& style, const Display& display) {
+void replay(analysis::TraceView& view, const views::ReplayStyle& style, const Display& display) {
   Pager pager(display);
-  render::print_replay(view, style, pager.out(), pager.color());
+  views::print_replay(view, style, pager.out(), pager.color());
   pager.finish();
   print_warnings(view);
 }

@@ -8,9 +8,9 @@
 namespace tracer::cmds {
 
 /// -f, --fold, --flat, --column-view and the like.
-void declare_replay_options(cli::Options& options, render::ReplayStyle& style);
+void declare_replay_options(cli::Options& options, views::ReplayStyle& style);
 
 /// Prints the calls, through the pager on a terminal.
-void replay(analysis::TraceView& view, const render::ReplayStyle& style, const Display& display);
+void replay(analysis::TraceView& view, const views::ReplayStyle& style, const Display& display);
 
 } // namespace tracer::cmds

@@ -20,7 +20,7 @@ abi::Request parse_signal_action(std::string_view text) {
   fail("'{}' is not an action: write trace_on, trace_off, snapshot or finish", text);
 }
 
-void parse_signal_rules(std::string_view text, capture::SteeringOptions& steering) {
+void parse_signal_rules(std::string_view text, recorder::SteeringOptions& steering) {
   for (const std::string_view rule : split(text, ';')) {
     const auto parts = split(rule, '@');
     if (parts.size() != 2) fail("'{}' is not SIGNAL@ACTION, as in SIGUSR1@trace_on", rule);
@@ -33,7 +33,7 @@ void parse_signal_rules(std::string_view text, capture::SteeringOptions& steerin
 }
 
 uint64_t parse_ring_size(const std::string& text) {
-  using capture::FlightRecorder;
+  using recorder::FlightRecorder;
   const uint64_t size = parse_size(text);
   if (size < FlightRecorder::smallest_ring || size > FlightRecorder::largest_ring)
     fail("{} is out of range: a ring holds from {} to {}", text, format_size(FlightRecorder::smallest_ring),
@@ -48,8 +48,8 @@ uint64_t not_zero(uint64_t limit) {
 
 } // namespace
 
-void declare_steering_options(cli::Options& options, capture::RecordOptions& record) {
-  capture::SteeringOptions& steering = record.steering;
+void declare_steering_options(cli::Options& options, recorder::RecordOptions& record) {
+  recorder::SteeringOptions& steering = record.steering;
   options.section("Long runs");
   options.value(
       "--ring", "SIZE", [&](const std::string& text) { steering.ring_size = parse_ring_size(text); },
@@ -73,7 +73,7 @@ void declare_steering_options(cli::Options& options, capture::RecordOptions& rec
       "Where times come from. With none, only order and counts are recorded");
 }
 
-void check_steering_options(const capture::RecordOptions& record) {
+void check_steering_options(const recorder::RecordOptions& record) {
   using select::Actions;
   const auto has_trigger = [&](unsigned flags) {
     return std::ranges::any_of(record.filters.functions,

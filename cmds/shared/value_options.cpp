@@ -6,12 +6,12 @@
 
 namespace tracer::cmds {
 
-using capture::ValueRule;
+using recorder::ValueRule;
 
-void declare_value_options(cli::Options& options, capture::ValueOptions& values) {
+void declare_value_options(cli::Options& options, recorder::ValueOptions& values) {
   const auto rules_for = [&values](ValueRule::Part part) {
     return [&values, part](const std::string& text) {
-      for (ValueRule& rule : capture::parse_value_rules(part, text)) values.rules.push_back(std::move(rule));
+      for (ValueRule& rule : recorder::parse_value_rules(part, text)) values.rules.push_back(std::move(rule));
     };
   };
   options.section("Arguments and results");
@@ -22,7 +22,7 @@ void declare_value_options(cli::Options& options, capture::ValueOptions& values)
                 "Record these functions' results, as in open@retval/i32");
 }
 
-void check_value_options(const capture::ValueOptions& values, select::Syntax syntax,
+void check_value_options(const recorder::ValueOptions& values, select::Syntax syntax,
                          binary::Machine machine) {
   cli::check_usage([&] {
     for (const ValueRule& rule : values.rules) {

@@ -7,9 +7,10 @@
 namespace tracer::cmds {
 
 /// -a, -A and -R.
-void declare_value_options(cli::Options& options, capture::ValueOptions& values);
+void declare_value_options(cli::Options& options, recorder::ValueOptions& values);
 
 /// For what can only be checked once all options are known, and the program's machine too.
-void check_value_options(const capture::ValueOptions& values, select::Syntax syntax, binary::Machine machine);
+void check_value_options(const recorder::ValueOptions& values, select::Syntax syntax,
+                         binary::Machine machine);
 
 } // namespace tracer::cmds

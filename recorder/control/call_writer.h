@@ -3,7 +3,7 @@
 #include "recorder/session/context.h"
 #include "trace/chunk_encoder.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// A thread's encoder, which also counts the pseudo functions among its calls.
 class CallWriter {
@@ -29,4 +29,4 @@ private:
   trace::ChunkEncoder encoder_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

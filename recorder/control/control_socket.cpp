@@ -13,7 +13,7 @@
 #include <csignal>
 #include <cstddef>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 constexpr std::string_view success = "ok";
@@ -127,4 +127,4 @@ void send_request(uint32_t pid, abi::Request request) {
   fail("process {} is not being traced. Start it with `tracer record`", pid);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

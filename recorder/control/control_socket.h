@@ -6,7 +6,7 @@
 
 #include <functional>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class ControlSocket {
 public:
@@ -23,4 +23,4 @@ private:
 /// `pid` is a recorder's, or that of any process which it traces. Returns once the request has taken effect.
 void send_request(uint32_t pid, abi::Request request);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

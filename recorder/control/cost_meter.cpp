@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// A mean, since a clock's tick may be as long as a call. For the same reason only the times that stand far
@@ -43,4 +43,4 @@ trace::CallCost MeanCost::get() const {
   return {static_cast<uint32_t>(inside_ps_ / count_), static_cast<uint32_t>(outside_ps_ / count_)};
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

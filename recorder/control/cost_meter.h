@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// For one thread.
 class CostMeter {
@@ -31,4 +31,4 @@ private:
   uint64_t outside_ps_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 void Culler::set_cost(const trace::CallCost& cost) {
   constexpr uint64_t times_the_cost = 10;
@@ -28,4 +28,4 @@ bool Culler::note_culled(trace::FunctionId function) {
   return true;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

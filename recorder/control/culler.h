@@ -3,7 +3,7 @@
 
 #include "trace/select/selection.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Culler {
 public:
@@ -50,4 +50,4 @@ private:
   size_t culled_count_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 FlightRing& FlightRecorder::add_thread(trace::ThreadId thread) {
   return running_.emplace_back(context_, thread, ring_size_);
@@ -65,4 +65,4 @@ void FlightRecorder::finish() {
                             fmt::format("the limit is {}", max_snapshots_), "raise it with --max-snapshots"});
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -5,7 +5,7 @@
 
 #include <list>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class FlightRecorder {
 public:
@@ -39,4 +39,4 @@ private:
   uint64_t ended_bytes_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

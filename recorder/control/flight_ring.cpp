@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 // A special entry's subject:  | 0 | special | kind: 2 | detail: 3 | operand: 25 |
@@ -215,4 +215,4 @@ void FlightRing::abandon() {
 
 uint64_t FlightRing::take_overwritten_count() { return std::exchange(overwritten_, 0); }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -9,7 +9,7 @@
 
 #include "recorder/control/call_writer.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class FlightRing {
 public:
@@ -67,4 +67,4 @@ private:
   bool has_gap_ = false;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

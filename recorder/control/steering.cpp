@@ -3,7 +3,7 @@
 #include "utils/checked.h"
 #include "utils/units.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 using abi::Request;
@@ -113,4 +113,4 @@ void Steering::finish(bool was_cut_short) {
   if (was_cut_short) context_.omissions.add({"the rest of the run", 0, "", cutoff_reason_, ""});
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 #include "recorder/control/flight_recorder.h"
 #include "recorder/control/steering_options.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// What is never recorded needs no filter, and a filter costs time.
 select::FilterOptions filters_for_recorder(select::FilterOptions filters);
@@ -50,4 +50,4 @@ private:
   std::string cutoff_reason_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -4,7 +4,7 @@
 
 #include <map>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// Zero means that there is no such limit, or no ring.
 struct SteeringOptions {
@@ -16,4 +16,4 @@ struct SteeringOptions {
   std::map<int, abi::Request> signals;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -4,7 +4,7 @@
 
 #include <queue>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 constexpr uint64_t death_check_interval = 100'000'000;
@@ -152,4 +152,4 @@ void Agent::report_losses() {
   report(context_.system.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

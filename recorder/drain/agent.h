@@ -3,7 +3,7 @@
 
 #include "recorder/drain/census.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// The calls that were open in a thread when its process ended.
 struct LastStack {
@@ -50,4 +50,4 @@ private:
   std::vector<LastStack> last_stacks_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

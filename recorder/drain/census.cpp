@@ -1,6 +1,6 @@
 #include "recorder/drain/census.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 void Census::look_for_deaths(bool thoroughly) {
   for (auto& [thread, life] : threads_)
@@ -128,4 +128,4 @@ std::vector<uint32_t> Census::live_pids() const {
   return pids;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

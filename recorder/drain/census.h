@@ -5,7 +5,7 @@
 
 #include <set>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Census {
 public:
@@ -55,4 +55,4 @@ private:
   std::set<uint32_t> pids_seen_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <deque>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class ForkPoints {
 public:
@@ -37,4 +37,4 @@ private:
   std::deque<Point> points_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

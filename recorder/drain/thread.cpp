@@ -3,7 +3,7 @@
 #include "recorder/modules/values.h"
 #include "utils/error.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 using abi::EventKind;
 
@@ -208,4 +208,4 @@ void Thread::end(uint64_t time) {
          "record with a clock"});
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -4,7 +4,7 @@
 #include "recorder/drain/fork_points.h"
 #include "recorder/system/schedule.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Thread {
 public:
@@ -84,4 +84,4 @@ private:
   std::deque<Wait> waits_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

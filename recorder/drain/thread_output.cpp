@@ -1,6 +1,6 @@
 #include "recorder/drain/thread_output.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 ThreadOutput::ThreadOutput(Context& context, trace::ThreadId thread)
     : context_(context), writer_(context, thread), culler_(context.steering->culler()) {
@@ -71,4 +71,4 @@ void ThreadOutput::close() {
   if (ring_) context_.steering->flight_recorder()->end_thread(*std::exchange(ring_, nullptr));
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

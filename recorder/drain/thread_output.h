@@ -6,7 +6,7 @@
 #include "recorder/control/steering.h"
 #include "trace/select/stage.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class ThreadOutput {
 public:
@@ -40,4 +40,4 @@ private:
   uint64_t last_time_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 template <typename Item>
@@ -169,4 +169,4 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
   edges_.push_back(edge);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

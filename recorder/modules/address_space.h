@@ -5,7 +5,7 @@
 #include "recorder/modules/catalog.h"
 #include "recorder/stacks/edge.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct LoadedModule {
   Module* module = nullptr;
@@ -58,4 +58,4 @@ private:
   std::set<uint64_t> taken_sites_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

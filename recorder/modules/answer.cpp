@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// Bounds the data of one order, and the span of code that is writable at one time.
@@ -73,4 +73,4 @@ std::string Answer::take_page() {
   return page;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

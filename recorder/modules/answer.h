@@ -7,7 +7,7 @@
 #include <deque>
 #include <string>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// Splits them into as many pages as the channel needs.
 class Answer {
@@ -30,4 +30,4 @@ private:
   std::deque<std::string> pages_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 std::string display_name(std::string_view symbol, uint64_t address) {
   return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
@@ -131,4 +131,4 @@ void Catalog::note_missing_exits(trace::FunctionId function, std::string_view ca
     omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -10,7 +10,7 @@
 #include <map>
 #include <set>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// A function's name as the user sees it.
 std::string display_name(std::string_view symbol, uint64_t address);
@@ -78,4 +78,4 @@ private:
   std::set<trace::FunctionId> without_exits_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

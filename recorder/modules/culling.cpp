@@ -3,7 +3,7 @@
 #include "arch/silence.h"
 #include "recorder/control/steering.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// Up to eight bytes of what the process runs before `site`.
@@ -52,4 +52,4 @@ void Culling::order_patches(Context& context, AddressSpace& space, Answer& answe
   }
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

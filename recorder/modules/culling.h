@@ -5,7 +5,7 @@
 #include "recorder/modules/answer.h"
 #include "recorder/session/context.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Culling {
 public:
@@ -18,4 +18,4 @@ private:
   size_t edges_seen_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 std::string describe(const FunctionPatchOptions::Rule& rule) {
@@ -102,4 +102,4 @@ std::vector<std::string> FunctionPatches::warnings() const {
   return warnings;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 #include "trace/omissions.h"
 #include "trace/select/pattern.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct FunctionPatchOptions {
   struct Rule {
@@ -54,4 +54,4 @@ private:
   uint64_t refused_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 const arch::HookSite* find_site(const std::vector<arch::HookSite>& sorted, uint64_t address) {
@@ -43,4 +43,4 @@ bool Module::has_hook_in(const binary::Function& function) {
   return is_instrumented_ && backend_.calls_hook(function);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

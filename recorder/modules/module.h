@@ -8,7 +8,7 @@
 #include <span>
 #include <unordered_map>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// Addresses are link-time addresses. Processes that load the same file share one of these.
 class Module {
@@ -44,4 +44,4 @@ private:
   std::map<uint64_t, arch::HookSite> stray_sites_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

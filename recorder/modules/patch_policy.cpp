@@ -4,7 +4,7 @@
 #include <climits>
 #include <cstdlib>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// The runtime, the dynamic linker and the unwinders rely on these, or run inside them.
@@ -62,4 +62,4 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
   return plan->empty() ? nullptr : std::move(plan);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

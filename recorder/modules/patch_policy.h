@@ -4,7 +4,7 @@
 #include "recorder/modules/address_space.h"
 #include "recorder/modules/function_patches.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct PatchOptions {
   bool library_calls = true;
@@ -35,4 +35,4 @@ private:
   std::optional<bool> is_script_; ///< Then every program that it starts counts as the main one.
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

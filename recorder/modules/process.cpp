@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// For a hook that is called from code that we can't read. Registers go by their DWARF numbers.
@@ -185,4 +185,4 @@ void Process::send_answer() {
   wake(channel_.answers);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -7,7 +7,7 @@
 #include "recorder/session/context.h"
 #include "recorder/stacks/fibers.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Process {
 public:
@@ -55,4 +55,4 @@ private:
   size_t patched_module_ = 0; ///< The index of the module that the last plan was for.
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -3,7 +3,7 @@
 #include "utils/error.h"
 #include "utils/text.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 void add_item(ValueRule& rule, std::string_view item) {
@@ -34,4 +34,4 @@ std::vector<ValueRule> parse_value_rules(ValueRule::Part part, std::string_view 
   return rules;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

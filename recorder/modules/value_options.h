@@ -4,7 +4,7 @@
 #include "binary/values/spec.h"
 #include "trace/select/rules.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct ValueRule {
   enum class Part : uint8_t { arguments, result };
@@ -24,4 +24,4 @@ struct ValueOptions {
 /// Reads `PATTERN[@ITEM,...][;...]`, where an item is a `values::Spec` or a module.
 std::vector<ValueRule> parse_value_rules(ValueRule::Part part, std::string_view text);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

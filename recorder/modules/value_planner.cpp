@@ -5,7 +5,7 @@
 #include "trace/select/selection.h"
 #include "utils/error.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 constexpr const char* omission_kind = "functions' values";
@@ -140,4 +140,4 @@ std::vector<std::string> ValuePlanner::warnings() const {
   return sentences;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

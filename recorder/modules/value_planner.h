@@ -10,7 +10,7 @@
 
 #include <set>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// The function that a site is for.
 struct Callee {
@@ -65,4 +65,4 @@ private:
   std::set<std::string> names_;               ///< For suggestions.
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

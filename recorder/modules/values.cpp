@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 Callee callee_of(const Module& module, const arch::HookSite& site) {
@@ -84,4 +84,4 @@ std::string Values::function_named_at(const AddressSpace& space, uint64_t addres
   return entry->second;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

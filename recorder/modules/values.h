@@ -7,7 +7,7 @@
 
 #include <deque>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Values {
 public:
@@ -48,4 +48,4 @@ private:
   values::Snapshot snapshot_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

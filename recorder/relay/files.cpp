@@ -10,7 +10,7 @@
 
 #include <climits>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// Linkers put the note in the first page, so that core dumps have it.
@@ -63,4 +63,4 @@ std::string read_piece(const std::string& path, uint64_t offset, size_t size) {
   return piece;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -3,7 +3,7 @@
 
 #include "recorder/remote/protocol.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 /// Finds it as a shell would. Fails if it is missing.
 FileFacts find_program(const std::string& name);
@@ -12,4 +12,4 @@ std::vector<MappedCode> describe_mappings(uint32_t pid);
 
 std::string read_piece(const std::string& path, uint64_t offset, size_t size);
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

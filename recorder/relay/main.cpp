@@ -5,7 +5,7 @@
 
 int main() {
   try {
-    tracer::capture::remote::Relay().run();
+    tracer::recorder::remote::Relay().run();
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tracer-relay: %s\n", error.what());

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 void Original::apply(const UpdateRequest& request) {
   for (const uint32_t number : request.released_slots) {
@@ -86,4 +86,4 @@ void Original::take_ring(uint32_t number, Watched& watched, Update& update) {
   update.slots.push_back(std::move(change));
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -6,7 +6,7 @@
 
 #include <map>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class Original {
 public:
@@ -40,4 +40,4 @@ private:
   uint64_t next_death_check_ = 0;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// Our end, and the child's.
@@ -92,4 +92,4 @@ termios ProgramStreams::modes() const {
   return modes;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class ProgramStreams {
 public:
@@ -30,4 +30,4 @@ private:
 /// Has the kernel send us SIGIO when it becomes ready, and makes it non-blocking.
 Fd signalling(Fd fd);
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

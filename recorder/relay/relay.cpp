@@ -9,7 +9,7 @@
 #include <atomic>
 #include <csignal>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 // We sleep on the doorbell alone, so descriptors ring it too, through SIGIO.
@@ -162,4 +162,4 @@ void Relay::send_signal(int signal, bool to_group) const {
   if (!to_group || getpgid(pid_) != pid_) kill(pid_, signal);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -5,7 +5,7 @@
 #include "recorder/relay/program_streams.h"
 #include "recorder/system/local_system.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class Relay {
 public:
@@ -35,4 +35,4 @@ private:
   uint32_t rings_at_update_ = 0;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 using binary::Machine;
@@ -111,4 +111,4 @@ Frame Board::await_reply() {
   give_up(fmt::format("nothing has come for {} seconds", longest_silence / second));
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

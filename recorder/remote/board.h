@@ -5,7 +5,7 @@
 #include "recorder/remote/streams.h"
 #include "utils/error.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class LinkLost : public Error {
   using Error::Error;
@@ -64,4 +64,4 @@ private:
   int session_id_ = 0;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -9,7 +9,7 @@
 
 #include <filesystem>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 std::string cache_folder() {
@@ -79,4 +79,4 @@ void BoardFiles::download(const FileFacts& file, const Fd& target, const std::st
   }
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

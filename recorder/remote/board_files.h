@@ -4,7 +4,7 @@
 
 #include "recorder/remote/board.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class BoardFiles {
 public:
@@ -27,4 +27,4 @@ private:
   std::vector<Fd> unnamed_copies_;            ///< For when there is no cache.
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -11,7 +11,7 @@
 
 #include <filesystem>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// A login may print anything before our lines.
@@ -162,4 +162,4 @@ std::vector<std::string> BoardShell::copy_and_run(const std::vector<std::string>
   return paths;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

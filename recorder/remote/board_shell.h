@@ -3,7 +3,7 @@
 
 #include "recorder/remote/ssh.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 struct BoardFacts {
   std::string processor;            ///< As `uname -m` has it.
@@ -36,4 +36,4 @@ private:
 /// 16 hexadecimal digits.
 std::string digest_of(std::string_view bytes);
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// Then they must share a stream, or their lines would change places.
@@ -57,4 +57,4 @@ void DeskStreams::follow(const termios& modes) {
     modes_ = wanted;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -4,7 +4,7 @@
 
 #include "recorder/remote/streams.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class DeskStreams {
 public:
@@ -24,4 +24,4 @@ private:
   termios modes_ = {};
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

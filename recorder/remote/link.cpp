@@ -8,7 +8,7 @@
 
 #include <cerrno>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 constexpr size_t frame_header_size = 5;
@@ -76,4 +76,4 @@ void Link::add_waits(std::vector<pollfd>& waits) const {
   if (!outgoing_.empty()) waits.push_back({output_.get(), POLLOUT, 0});
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

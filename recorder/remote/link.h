@@ -6,7 +6,7 @@
 
 #include <poll.h>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 struct Frame {
   FrameKind kind;
@@ -53,4 +53,4 @@ void add_file_flags(const Fd& fd, int flags);
 /// A copy above the standard streams, which exec closes.
 Fd duplicate(int fd);
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

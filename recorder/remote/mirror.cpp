@@ -2,7 +2,7 @@
 
 #include "utils/error.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 /// The board's session keeps its own secret and pid.
 Mirror::Mirror() { session_header_.take_changes(); }
@@ -51,4 +51,4 @@ void Mirror::apply(const SlotChange& change) {
   copy.header.apply(change.header);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -7,7 +7,7 @@
 
 #include <map>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class Mirror : public SharedMemory {
 public:
@@ -33,4 +33,4 @@ private:
   std::vector<uint32_t> released_;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -3,7 +3,7 @@
 
 #include "recorder/remote/protocol.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 template <typename Value>
 void put(std::string& out, const Value& value) {
@@ -37,4 +37,4 @@ Value take(ByteReader& in) {
   return value;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -15,7 +15,7 @@
 
 #include <tuple>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 enum class FrameKind : uint8_t {
   // From either side, at any time: see streams.h.
@@ -138,4 +138,4 @@ inline auto fields(Update& x) {
                   x.switches, x.lost_switches, x.modes, x.time);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 Program copy_to_board(const ProgramOptions& options) {
@@ -83,4 +83,4 @@ Program deploy_program(const ProgramOptions& options) {
   return program;
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -2,7 +2,7 @@
 
 #include "recorder/remote/board_files.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 /// A board, and what it takes to start the program there.
 struct Deployment {
@@ -23,4 +23,4 @@ Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOp
 /// Fails, with the cure, unless the board has what this program needs to start.
 void check_board_runs(const Board& board, const binary::ElfFile& file, const std::string& name);
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -9,7 +9,7 @@
 
 #include <set>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 class RemoteSystem : public System, Mirror {
@@ -193,4 +193,4 @@ std::unique_ptr<System> remote_system(const Program& program, Debugger* debugger
   return std::make_unique<RemoteSystem>(program, debugger);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -2,7 +2,7 @@
 
 #include "utils/error.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 Shadow::Shadow(void* header, size_t size)
     : words_(static_cast<uint32_t*>(header)), known_(size / sizeof *words_) {}
@@ -32,4 +32,4 @@ void Shadow::announce(const std::vector<WordChange>& changes) const {
   for (const WordChange& change : changes) wake(words_[change.index]);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

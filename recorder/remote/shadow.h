@@ -4,7 +4,7 @@
 
 #include "recorder/remote/protocol.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class Shadow {
 public:
@@ -27,4 +27,4 @@ private:
   std::vector<uint32_t> known_;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <csignal>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// It stays in our process group, so that it can ask for a password, but has to outlive a Ctrl-C.
@@ -58,4 +58,4 @@ int Ssh::close() {
   return status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

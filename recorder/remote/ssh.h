@@ -4,7 +4,7 @@
 #include "recorder/system/program.h"
 #include "utils/file.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 class Ssh {
 public:
@@ -24,4 +24,4 @@ private:
   int status_ = 0;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

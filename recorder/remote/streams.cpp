@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <climits>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 /// How much a source may send that its sink hasn't written yet.
@@ -106,4 +106,4 @@ void Streams::drain_sinks() {
   for (auto& [stream, sink] : sinks_) write_sink(stream, sink, -1);
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -6,7 +6,7 @@
 
 #include <map>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 enum class Stream : uint8_t { input, output, error, to_gdbserver, from_gdbserver };
 
@@ -52,4 +52,4 @@ private:
   std::map<Stream, Sink> sinks_;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -2,7 +2,7 @@
 
 #include "trace/encoding.h"
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 namespace {
 
 constexpr uint32_t edge_and_kind_mask = (1U << TRACER_POSITION_SHIFT) - 2;
@@ -67,4 +67,4 @@ void WordCodec::decode(Bytes bytes, abi::Ring& ring) {
   }
 }
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -12,7 +12,7 @@
 #include <array>
 #include <string>
 
-namespace tracer::capture::remote {
+namespace tracer::recorder::remote {
 
 /// One follows a ring at each end of the link.
 class WordCodec {
@@ -32,4 +32,4 @@ private:
   uint64_t previous_ = 0;
 };
 
-} // namespace tracer::capture::remote
+} // namespace tracer::recorder::remote

@@ -4,7 +4,7 @@
 #include "recorder/modules/patch_policy.h"
 #include "recorder/system/system.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class Steering;
 class Values;
@@ -31,4 +31,4 @@ struct Context {
   uint64_t events_written = 0;  ///< The writer counts these as calls.
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

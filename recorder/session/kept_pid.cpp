@@ -10,7 +10,7 @@
 
 #include <cerrno>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// The recorder reports any failure.
@@ -77,4 +77,4 @@ std::optional<ExitStatus> KeptPidSystem::try_reap_program() {
   return has_ended ? std::optional(ExitStatus()) : std::nullopt;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

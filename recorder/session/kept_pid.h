@@ -4,7 +4,7 @@
 
 #include "recorder/system/local_system.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct KeptPid {
   uint32_t pid;
@@ -30,4 +30,4 @@ private:
   KeptPid kept_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -11,7 +11,7 @@
 #include "utils/units.h"
 #include "utils/version.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 using namespace std::chrono_literals;
@@ -200,4 +200,4 @@ Outcome record(const Program& program, const RecordOptions& options, TraceFile& 
   return Recording(program, options, file).run();
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

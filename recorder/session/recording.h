@@ -9,7 +9,7 @@
 #include "recorder/system/debugger.h"
 #include "trace/select/rules.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct RecordOptions {
   ProgramOptions program;
@@ -50,4 +50,4 @@ struct Outcome {
 /// Fails only before the program has started. After that, see `TraceFile::failure`.
 Outcome record(const Program& program, const RecordOptions& options, TraceFile& file);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

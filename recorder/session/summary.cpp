@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 void print_signal(const Program& program, const Outcome& outcome) {
@@ -66,4 +66,4 @@ void print_totals(const Outcome& outcome, const std::string& path) {
        path == "tracer.data" ? "" : " -d " + shell_quoted({path}));
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -3,7 +3,7 @@
 
 #include "recorder/session/recording.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 void announce_emulator(const Program& program);
 
@@ -13,4 +13,4 @@ void print_problems(const Program& program, const Outcome& outcome);
 /// The totals, and the next command.
 void print_totals(const Outcome& outcome, const std::string& path);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

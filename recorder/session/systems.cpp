@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// Our child is gdb, or else qemu with gdb beside it. Either way the run ends when gdb does.
@@ -57,4 +57,4 @@ SystemMaker choose_system(const Program& program, const RecordOptions& options, 
   return [] { return std::make_unique<LocalSystem>(); };
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

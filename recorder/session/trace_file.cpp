@@ -8,7 +8,7 @@
 
 #include <cerrno>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 mode_t type_of(const std::string& path) {
@@ -64,4 +64,4 @@ void TraceFile::write(std::string_view bytes) {
     failure_ = fmt::format("{} can't be written: {}", path_, errno_text(error));
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

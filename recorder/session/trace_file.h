@@ -3,7 +3,7 @@
 
 #include "utils/file.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class TraceFile {
 public:
@@ -33,4 +33,4 @@ private:
   std::string failure_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// Stands for a function's machine code: the low bits of where that starts. Zero for none.
 using CodeId = uint32_t;
@@ -52,4 +52,4 @@ struct Edge {
   }
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -1,6 +1,6 @@
 #include "recorder/stacks/fibers.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 void Fibers::park(std::span<const Frame> frames) {
   for (const Frame& frame : frames)
@@ -40,4 +40,4 @@ std::optional<Fibers::Place> Fibers::at_or_below(uint64_t position) const {
   return after == by_position_.begin() ? std::nullopt : std::optional(std::prev(after)->second);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

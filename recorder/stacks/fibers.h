@@ -10,7 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class StackTracker;
 
@@ -63,4 +63,4 @@ private:
   size_t frame_count_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -1,6 +1,6 @@
 #include "recorder/stacks/frame_search.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// A position can be this much too low where a prologue pushes arguments before the frame record.
@@ -68,4 +68,4 @@ std::optional<Match> FrameSearch::returning_call(std::span<const Frame> frames) 
   return best;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -3,7 +3,7 @@
 
 #include "recorder/stacks/fibers.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct Match {
   size_t index = 0;
@@ -40,4 +40,4 @@ private:
   uint64_t position_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -3,7 +3,7 @@
 #include "abi/ring.h"
 #include "recorder/system/clock.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// What a ring's events count from since its last `rebase`.
 struct RingWindow {
@@ -15,4 +15,4 @@ struct RingWindow {
   uint64_t position_of(abi::Event event) const { return position + event.position(); }
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

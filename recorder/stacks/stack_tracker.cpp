@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 using trace::Ending;
@@ -279,4 +279,4 @@ void StackTracker::suspend_fiber(uint64_t time) {
   close_down_to(fiber_start_, time, Ending::suspended);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

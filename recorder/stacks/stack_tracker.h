@@ -15,7 +15,7 @@
 #include "recorder/stacks/frame_search.h"
 #include "recorder/stacks/ring_window.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 class StackTracker {
 public:
@@ -104,4 +104,4 @@ private:
   std::pair<uint64_t, size_t> last_unwind_; ///< Its position, and the count of frames that it left.
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

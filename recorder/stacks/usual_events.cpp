@@ -1,7 +1,7 @@
 // The recorder's hot loop. Whatever it refuses goes to stack_tracker.cpp, which teaches the edges.
 #include "recorder/stacks/stack_tracker.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 using trace::PlainEvent;
@@ -70,4 +70,4 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
   return word - words.data();
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

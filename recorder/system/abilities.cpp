@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// The best of a few rounds, since any one may be interrupted.
@@ -42,4 +42,4 @@ Abilities probe_abilities(System& system) {
           .has_gdbserver = find_in_path("gdbserver").has_value()};
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -3,7 +3,7 @@
 
 #include "recorder/system/system.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct Abilities {
   uint64_t counter_cost_ps = 0; ///< Of one reading. Zero if the counter can't be used.
@@ -17,4 +17,4 @@ struct Abilities {
 /// `system` is this machine's.
 Abilities probe_abilities(System& system);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <ctime>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 #ifdef __x86_64__
@@ -90,4 +90,4 @@ uint64_t Clock::nanoseconds(uint64_t ticks) const {
   return latest_.time + static_cast<int64_t>(since > years ? years : since < -years ? -years : since);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 uint64_t monotonic_now();
 
@@ -53,4 +53,4 @@ private:
   Scale scale_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

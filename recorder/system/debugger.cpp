@@ -13,7 +13,7 @@
 
 #include <cerrno>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 std::string find_gdb(binary::Machine machine) {
@@ -102,4 +102,4 @@ std::optional<ExitStatus> Debugger::try_reap() {
   return status_;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

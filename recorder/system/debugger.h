@@ -4,7 +4,7 @@
 #include "binary/symbol_file.h"
 #include "recorder/system/launch.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct DebuggerOptions {
   bool is_wanted = false;
@@ -41,4 +41,4 @@ private:
   std::optional<ExitStatus> status_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

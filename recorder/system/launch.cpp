@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <cerrno>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 std::string variable_with_prefix(const char* name, const std::string& first) {
@@ -114,4 +114,4 @@ std::optional<ExitStatus> Child::try_reap() const {
   return WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status), 0};
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -7,7 +7,7 @@
 #include <functional>
 #include <optional>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// What to pass to execve.
 struct Invocation {
@@ -55,4 +55,4 @@ private:
   int pid_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

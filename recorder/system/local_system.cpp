@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 SystemFacts LocalSystem::facts() {
   utsname system = {};
@@ -40,4 +40,4 @@ std::vector<ContextSwitch> LocalSystem::collect_switches() {
   return schedule_ ? schedule_->collect() : std::vector<ContextSwitch>();
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -2,7 +2,7 @@
 
 #include "recorder/system/system.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// This machine, with the program as our child.
 class LocalSystem : public System {
@@ -14,7 +14,7 @@ public:
   SharedMemory& memory() override { return memory_; }
 
   uint64_t now() override { return monotonic_now(); }
-  ClockReading read_clocks(abi::Clock kind) override { return capture::read_clocks(kind); }
+  ClockReading read_clocks(abi::Clock kind) override { return recorder::read_clocks(kind); }
 
   uint32_t prepare_program(const Program& program) override;
   /// The same for an invocation that has been changed.
@@ -28,13 +28,13 @@ public:
   std::vector<ContextSwitch> collect_switches() override;
   uint64_t lost_switches() override { return schedule_ ? schedule_->lost() : 0; }
 
-  std::vector<Mapping> read_mappings(uint32_t pid) override { return capture::read_mappings(pid); }
+  std::vector<Mapping> read_mappings(uint32_t pid) override { return recorder::read_mappings(pid); }
   std::string path_to_open(uint32_t pid, const Mapping& mapping) override {
-    return capture::path_to_open(pid, mapping);
+    return recorder::path_to_open(pid, mapping);
   }
-  bool thread_exists(uint32_t pid, uint32_t tid) override { return capture::thread_exists(pid, tid); }
+  bool thread_exists(uint32_t pid, uint32_t tid) override { return recorder::thread_exists(pid, tid); }
   std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) override {
-    return capture::read_thread_name(pid, tid);
+    return recorder::read_thread_name(pid, tid);
   }
 
 protected:
@@ -48,4 +48,4 @@ private:
   std::optional<ScheduleWatch> schedule_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

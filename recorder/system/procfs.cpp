@@ -13,7 +13,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 std::optional<Mapping> parse_mapping(const std::string& line) {
@@ -97,4 +97,4 @@ bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
   return false;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// One line of /proc/PID/maps that has a file.
 struct Mapping {
@@ -35,4 +35,4 @@ std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid);
 /// Whether a process younger than `first_pid` has `variable`, as "NAME=VALUE", or is in the middle of exec.
 bool younger_process_may_have(uint32_t first_pid, const std::string& variable);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

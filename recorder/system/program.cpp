@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <cerrno>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 using binary::Machine;
@@ -143,4 +143,4 @@ Program examine_program(const ProgramOptions& options) {
   return program;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

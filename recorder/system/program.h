@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// The architecture that this recorder was built for.
 constexpr binary::Machine host_machine() {
@@ -67,4 +67,4 @@ struct Program {
 /// Fails with the cause and the cure.
 Program examine_program(const ProgramOptions& options);
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

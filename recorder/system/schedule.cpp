@@ -12,7 +12,7 @@
 #include <cerrno>
 #include <ctime>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 /// A software event that counts nothing, so no hardware counter is needed.
@@ -111,4 +111,4 @@ std::vector<ContextSwitch> ScheduleWatch::collect() {
   return switches;
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

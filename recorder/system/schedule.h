@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct ContextSwitch {
   enum class Kind : uint8_t { in, out, preempted };
@@ -34,4 +34,4 @@ private:
   uint64_t lost_ = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

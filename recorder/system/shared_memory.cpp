@@ -16,7 +16,7 @@
 #include <csignal>
 #include <cstring>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 /// Has the kernel mark a word when this thread dies, even by SIGKILL and before it is reaped.
 class SharedMemory::DeathNotice {
@@ -120,4 +120,4 @@ void SharedMemory::end_session() {
   store_release(session_->has_ended, 1U);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

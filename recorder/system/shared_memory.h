@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 template <typename Word>
 Word load_acquire(const Word& word) {
@@ -71,4 +71,4 @@ private:
   std::unique_ptr<DeathNotice> death_notice_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

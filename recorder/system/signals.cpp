@@ -7,7 +7,7 @@
 
 #include <atomic>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 namespace {
 
 uint32_t* doorbell_to_ring;
@@ -97,4 +97,4 @@ bool SignalRelay::was_asked_to_stop() const {
   return pending & (1U << SIGINT | 1U << SIGQUIT | 1U << SIGTERM);
 }
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <vector>
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 inline constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -47,4 +47,4 @@ private:
   std::vector<std::pair<int, struct sigaction>> previous_;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

@@ -8,7 +8,7 @@
 #include "recorder/system/schedule.h"
 #include "recorder/system/shared_memory.h"
 
-namespace tracer::capture {
+namespace tracer::recorder {
 
 struct SystemFacts {
   std::string host_name;
@@ -57,4 +57,4 @@ public:
   virtual std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) = 0;
 };
 
-} // namespace tracer::capture
+} // namespace tracer::recorder

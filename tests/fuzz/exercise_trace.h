@@ -55,25 +55,25 @@ inline void exercise(analysis::TraceView& view) {
 
   static const Fd nowhere = open_file("/dev/null", O_WRONLY);
   Output out(nowhere.get(), "/dev/null");
-  render::print_info(view, out);
-  render::print_tasks(view, out);
-  render::print_symbols(view, out);
+  views::print_info(view, out);
+  views::print_tasks(view, out);
+  views::print_symbols(view, out);
 
-  render::ReplayStyle style;
-  render::print_replay(view, style, out, true);
+  views::ReplayStyle style;
+  views::print_replay(view, style, out, true);
   const std::vector<bool> any_function(view.functions().size(), true);
   if (view.catalog().has_times())
-    render::print_excerpts(view, find_slowest_calls(view, any_function, 2), style, out, false);
+    views::print_excerpts(view, find_slowest_calls(view, any_function, 2), style, out, false);
   style.fold = true;
-  render::print_replay(view, style, out, false);
+  views::print_replay(view, style, out, false);
 
   for (const auto grouping : {analysis::Grouping::function, analysis::Grouping::thread}) {
     auto rows = gather_statistics(view, grouping, true);
     const auto metrics = metrics_for(grouping);
     sort_rows(rows, metrics);
     const auto format =
-        grouping == analysis::Grouping::thread ? render::TableFormat::text : render::TableFormat::json;
-    render::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
+        grouping == analysis::Grouping::thread ? views::TableFormat::text : views::TableFormat::json;
+    views::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
   }
   exercise_graphs(view, out);
   view.take_warnings();

@@ -22,7 +22,7 @@ TraceView view_of(ScriptedTrace& trace, const ViewOptions& options = {}) {
 std::string replayed(ScriptedTrace& trace, const ViewOptions& options = {}, bool fold = false,
                      size_t slowest = 0) {
   TraceView view = view_of(trace, options);
-  render::ReplayStyle style;
+  views::ReplayStyle style;
   style.tree.fields.emplace();
   style.tree.comments = false;
   style.fold = fold;
@@ -85,8 +85,8 @@ TEST_CASE("very deep lines say their depth") {
   TraceView view = view_of(ScriptedTrace().thread("f"));
   std::string text;
   Output out(text);
-  const render::TreeStyle style{.fields = std::vector<render::ReplayField>()};
-  render::TreePrinter printer(view, style, out, false);
+  const views::TreeStyle style{.fields = std::vector<views::ReplayField>()};
+  views::TreePrinter printer(view, style, out, false);
   printer.enter({.depth = 500'000});
   printer.leave({.depth = 500'000});
   out.flush();
@@ -172,16 +172,16 @@ TEST_CASE("a hostile name stays text in every format") {
   trace.thread("=a,\"b\"\033[2J\xff");
   TraceView view = view_of(trace);
   const auto rows = gather_statistics(view, Grouping::function, false);
-  const auto shown_as = [&](render::TableFormat format) {
+  const auto shown_as = [&](views::TableFormat format) {
     std::string text;
     Output out(text);
-    print_report(rows, render::ReportStyle{.format = format, .metrics = {}}, out, false);
+    print_report(rows, views::ReportStyle{.format = format, .metrics = {}}, out, false);
     out.flush();
     return text;
   };
-  CHECK(shown_as(render::TableFormat::text).ends_with("  =a,\"b\"\\x1b[2J\\xff\n"));
-  CHECK(shown_as(render::TableFormat::csv) == "name\n\"'=a,\"\"b\"\"\\x1b[2J\\xff\"\n");
-  CHECK(shown_as(render::TableFormat::json) == "[\n{\"name\": \"=a,\\\"b\\\"\\u001b[2J\\ufffd\"}\n]\n");
+  CHECK(shown_as(views::TableFormat::text).ends_with("  =a,\"b\"\\x1b[2J\\xff\n"));
+  CHECK(shown_as(views::TableFormat::csv) == "name\n\"'=a,\"\"b\"\"\\x1b[2J\\xff\"\n");
+  CHECK(shown_as(views::TableFormat::json) == "[\n{\"name\": \"=a,\\\"b\\\"\\u001b[2J\\ufffd\"}\n]\n");
   CHECK(replayed(ScriptedTrace().thread("\033[2J( <\033c >\a )")) == "\\x1b[2J(\\x1bc) = \\x07;|");
 }
 

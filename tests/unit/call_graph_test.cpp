@@ -54,8 +54,7 @@ TEST_CASE("a call graph merges paths across threads, and turns around a function
 TEST_CASE("folded stacks give the caller what doesn't fill a sample") {
   ScriptedTrace trace;
   TraceView view = view_of(trace.thread("main( a( +6 ) b( +6 ) c( +20 ) )"));
-  CHECK(written([&](Output& out) { render::write_folded_stacks(view, out, 10'000); }) ==
-        "main 1\nmain;c 2\n");
+  CHECK(written([&](Output& out) { views::write_folded_stacks(view, out, 10'000); }) == "main 1\nmain;c 2\n");
 }
 
 TEST_CASE("very deep recursion takes neither the stack nor quadratic room") {
@@ -69,9 +68,9 @@ TEST_CASE("very deep recursion takes neither the stack nor quadratic room") {
   TraceView view = view_of(trace);
 
   const std::string graph =
-      written([&](Output& out) { render::print_call_graph(view, build_call_graph(view), {}, out, false); });
+      written([&](Output& out) { views::print_call_graph(view, build_call_graph(view), {}, out, false); });
   CHECK(std::ranges::count(graph, '\n') == depth + 4);
-  const std::string folded = written([&](Output& out) { render::write_folded_stacks(view, out, 1); });
+  const std::string folded = written([&](Output& out) { views::write_folded_stacks(view, out, 1); });
   CHECK((folded.ends_with(";f 5000\n") && std::ranges::count(folded, 'f') == 10'000));
   const CallEdges edges = gather_call_edges(view);
   CHECK((edges.functions.at(0).calls == depth && edges.functions.at(0).total_time == 5000));
@@ -89,7 +88,7 @@ TEST_CASE("marks are instants on a timeline, and counters are samples") {
   }
   thread.flush();
   TraceView view = view_of(trace);
-  const std::string json = written([&](Output& out) { render::write_chrome(view, out); });
+  const std::string json = written([&](Output& out) { views::write_chrome(view, out); });
   CHECK(json.find(R"json(
 {"ts":1.500,"ph":"i","s":"t","pid":100,"tid":100,"name":"mark","args":{"arguments":"(7)"}},
 {"ts":1.500,"ph":"C","pid":100,"tid":100,"name":"queue","args":{"value":-2.5}},
@@ -98,9 +97,9 @@ TEST_CASE("marks are instants on a timeline, and counters are samples") {
 }
 
 TEST_CASE("a name is abbreviated between characters") {
-  CHECK(render::abbreviate("naïve", 5) == "naïve");
-  CHECK(render::abbreviate("naïvety", 5) == "naï..");
-  CHECK(render::abbreviate("naïve", 2).empty());
+  CHECK(views::abbreviate("naïve", 5) == "naïve");
+  CHECK(views::abbreviate("naïvety", 5) == "naï..");
+  CHECK(views::abbreviate("naïve", 2).empty());
 }
 
 } // namespace

@@ -9,7 +9,7 @@
 
 #include <unordered_map>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 /// A name is `(1) name` at first, and then `(1)`. So one that starts with `(` is never misread.
@@ -81,4 +81,4 @@ void write_callgrind(analysis::TraceView& view, Output& out) {
   for (const analysis::FunctionNode& node : edges.functions) writer.write_function(node);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -12,7 +12,7 @@
 
 #include <utility>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -105,4 +105,4 @@ void write_chrome(analysis::TraceView& view, Output& out) {
             version, json_string(join(view.catalog().session.command_line, " ")));
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

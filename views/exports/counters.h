@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-namespace tracer::render {
+namespace tracer::views {
 
 struct CounterSample {
   std::string_view name;
@@ -25,4 +25,4 @@ inline std::optional<CounterSample> as_counter_sample(std::string_view event, st
   return CounterSample{event.substr(prefix.size()), value};
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::CallEdge;
@@ -109,4 +109,4 @@ void write_mermaid(analysis::TraceView& view, Output& out) {
          format_count(edge_count), most_edges_by_default);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

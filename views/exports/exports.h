@@ -5,7 +5,7 @@
 #include "analysis/trace_view.h"
 #include "utils/output.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 // Every call, one thread after another.
 void write_raw_events(analysis::TraceView& view, Output& out);
@@ -24,4 +24,4 @@ void write_callgrind(analysis::TraceView& view, Output& out);
 void write_graphviz(analysis::TraceView& view, Output& out);
 void write_mermaid(analysis::TraceView& view, Output& out);
 
-} // namespace tracer::render
+} // namespace tracer::views

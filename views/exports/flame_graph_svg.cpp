@@ -8,7 +8,7 @@
 
 #include <xxhash.h>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::CallGraph;
@@ -145,4 +145,4 @@ void write_flame_graph_svg(analysis::TraceView& view, Output& out) {
   out.write("</svg>\n");
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -7,7 +7,7 @@
 #include "views/exports/numbers.h"
 #include "views/text/labels.h"
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::CallGraph;
@@ -72,4 +72,4 @@ void write_folded_stacks(analysis::TraceView& view, Output& out, uint64_t sample
          format_count(deepest_stack));
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

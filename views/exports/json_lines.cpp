@@ -5,7 +5,7 @@
 #include "views/text/labels.h"
 #include "views/text/quoting.h"
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -79,4 +79,4 @@ void write_json_lines(analysis::TraceView& view, Output& out) {
   walk_timeline(view, writer);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

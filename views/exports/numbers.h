@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cstdint>
 
-namespace tracer::render {
+namespace tracer::views {
 
 inline constexpr size_t longest_number = 20;
 
@@ -48,4 +48,4 @@ private:
   size_t leading_size_ = 0;
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

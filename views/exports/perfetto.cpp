@@ -11,7 +11,7 @@
 
 #include <map>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -167,4 +167,4 @@ void write_perfetto(analysis::TraceView& view, Output& out) {
   walk_timeline(view, writer);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

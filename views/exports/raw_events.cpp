@@ -5,7 +5,7 @@
 #include "views/exports/timeline.h"
 #include "views/text/labels.h"
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -77,4 +77,4 @@ void write_raw_events(analysis::TraceView& view, Output& out) {
   walk_timeline(view, writer);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

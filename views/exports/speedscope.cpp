@@ -10,7 +10,7 @@
 
 #include <utility>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -107,4 +107,4 @@ void write_speedscope(analysis::TraceView& view, Output& out) {
   writer.finish();
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

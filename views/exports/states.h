@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-namespace tracer::render {
+namespace tracer::views {
 
 inline std::string_view keyword(trace::Opening opening) {
   constexpr std::string_view keywords[] = {"called", "resumed", "inherited", "start_unknown"};
@@ -17,4 +17,4 @@ inline std::string_view keyword(trace::Ending ending) {
   return keywords[static_cast<size_t>(ending)];
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -10,7 +10,7 @@
 
 #include "analysis/calls.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 template <typename Writer>
 class TimelineFeeder {
@@ -70,4 +70,4 @@ void walk_timeline(analysis::TraceView& view, Writer& writer) {
   }
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -4,7 +4,7 @@
 #include "utils/terminal.h"
 #include "utils/units.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 /// Writes ` 13.240 us`. With `color`, the unit is green for milliseconds and yellow for more.
 inline void write_duration(Output& out, uint64_t nanoseconds, bool color) {
@@ -15,4 +15,4 @@ inline void write_duration(Output& out, uint64_t nanoseconds, bool color) {
   out.print("{}{}{}", unit == "ms" ? ansi::green : ansi::yellow, unit, ansi::reset);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

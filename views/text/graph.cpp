@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::CallGraph;
@@ -124,4 +124,4 @@ void print_function_graph(const analysis::TraceView& view, const CallGraph& grap
   printer.print_trees(callees, functions);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

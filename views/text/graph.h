@@ -5,7 +5,7 @@
 #include "analysis/statistics.h"
 #include "views/text/graph_columns.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 struct GraphStyle {
   std::vector<GraphField> fields;
@@ -24,4 +24,4 @@ void print_function_graph(const analysis::TraceView& view, const analysis::CallG
 void print_task_graph(const analysis::TraceView& view, const std::vector<analysis::Row>& rows,
                       const GraphStyle& style, Output& out, bool color);
 
-} // namespace tracer::render
+} // namespace tracer::views

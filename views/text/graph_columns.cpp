@@ -2,7 +2,7 @@
 
 #include "views/text/duration_text.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 void GraphColumns::write_heading(std::string_view last_column) {
   if (fields_.empty()) return;
@@ -42,4 +42,4 @@ void GraphColumns::write_id(std::optional<uint64_t> id) {
     out_.print("[{:6}]", *id);
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

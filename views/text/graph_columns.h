@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace tracer::render {
+namespace tracer::views {
 
 /// `id` is an address in a call graph, and a tid in a task graph.
 enum class GraphField : uint8_t { total, self, id };
@@ -39,4 +39,4 @@ private:
   bool color_;
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

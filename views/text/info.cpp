@@ -11,7 +11,7 @@
 #include <map>
 #include <numeric>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using trace::Catalog;
@@ -154,4 +154,4 @@ void print_symbols(const analysis::TraceView& view, Output& out) {
   }
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

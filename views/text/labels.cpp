@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-namespace tracer::render {
+namespace tracer::views {
 
 std::string program_name(const trace::Catalog& catalog) {
   const std::vector<std::string>& words = catalog.session.command_line;
@@ -36,4 +36,4 @@ std::string_view drop_outer_scopes(std::string_view name, size_t limit) {
   return name;
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace tracer::render {
+namespace tracer::views {
 
 /// The file name of the traced program. Not escaped.
 std::string program_name(const trace::Catalog& catalog);
@@ -40,4 +40,4 @@ private:
   std::vector<std::string> texts_;
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

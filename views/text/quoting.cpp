@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace tracer::render {
+namespace tracer::views {
 
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
@@ -19,4 +19,4 @@ std::string csv_field(std::string_view text) {
   return quoted + '"';
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -3,7 +3,7 @@
 #include "utils/text.h"
 #include "views/text/quoting.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 RecordWriter::RecordWriter(Output& out, TableFormat format, std::vector<std::string> keys)
     : out_(out), is_json_(format == TableFormat::json), keys_(std::move(keys)) {
@@ -30,4 +30,4 @@ void RecordWriter::finish() {
   if (is_json_) out_.write("\n]\n");
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace tracer::render {
+namespace tracer::views {
 
 enum class TableFormat : uint8_t { text, csv, json };
 
@@ -31,4 +31,4 @@ private:
   size_t values_ = 0;
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

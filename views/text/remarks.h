@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-namespace tracer::render {
+namespace tracer::views {
 
 inline std::string_view remark_on(trace::Opening opening) {
   constexpr std::string_view remarks[] = {"", "resumed", "inherited", "entered earlier"};
@@ -17,4 +17,4 @@ inline std::string_view remark_on(trace::Ending ending) {
   return remarks[static_cast<size_t>(ending)];
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

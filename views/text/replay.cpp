@@ -5,7 +5,7 @@
 #include "utils/terminal.h"
 #include "utils/units.h"
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -82,4 +82,4 @@ void print_excerpts(analysis::TraceView& view, const std::vector<Call>& calls, c
   }
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -3,7 +3,7 @@
 
 #include "views/text/tree_printer.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 struct ReplayStyle {
   TreeStyle tree;
@@ -17,4 +17,4 @@ void print_replay(analysis::TraceView& view, const ReplayStyle& style, Output& o
 void print_excerpts(analysis::TraceView& view, const std::vector<analysis::Call>& calls,
                     const ReplayStyle& style, Output& out, bool color);
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 struct FieldText {
@@ -85,4 +85,4 @@ void ReplayColumns::write_blank(Output& out) const {
   if (!fields_.empty()) out.write(" | ");
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -3,7 +3,7 @@
 #include "analysis/calls.h"
 #include "utils/output.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 enum class ReplayField : uint8_t { duration, tid, address, time, delta, elapsed, task, module };
 
@@ -37,4 +37,4 @@ private:
   std::vector<ThreadText> threads_;
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

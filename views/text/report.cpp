@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Change;
@@ -133,4 +133,4 @@ std::string format_change(const Change& change, const Metric& metric, bool perce
   return change.amount() == 0 ? "0 us" : sign + format_duration(change.amount());
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -4,7 +4,7 @@
 #include "analysis/diff.h"
 #include "views/text/record_writer.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 struct ReportStyle {
   TableFormat format = TableFormat::text;
@@ -24,4 +24,4 @@ void print_diff(const trace::Catalog& base, const trace::Catalog& other,
 /// `+1.250 ms`, `-3` or `+12.50%`.
 std::string format_change(const analysis::Change& change, const analysis::Metric& metric, bool percent);
 
-} // namespace tracer::render
+} // namespace tracer::views

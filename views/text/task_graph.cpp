@@ -3,7 +3,7 @@
 
 #include <map>
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 /// A thread as the kernel sees it: exec doesn't make a new one.
@@ -94,4 +94,4 @@ void print_task_graph(const analysis::TraceView& view, const std::vector<analysi
   out.put('\n');
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -4,7 +4,7 @@
 #include "utils/units.h"
 #include "views/text/remarks.h"
 
-namespace tracer::render {
+namespace tracer::views {
 namespace {
 
 using analysis::Call;
@@ -179,4 +179,4 @@ TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
           .is_event = functions.is_event(function)};
 }
 
-} // namespace tracer::render
+} // namespace tracer::views

@@ -2,7 +2,7 @@
 
 #include "views/text/replay_columns.h"
 
-namespace tracer::render {
+namespace tracer::views {
 
 struct TreeStyle {
   std::optional<std::vector<ReplayField>> fields;
@@ -69,4 +69,4 @@ private:
   size_t margin_ = 0; ///< Of `thread_`, in levels.
 };
 
-} // namespace tracer::render
+} // namespace tracer::views

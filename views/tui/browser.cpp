@@ -15,7 +15,7 @@
 #include <array>
 #include <chrono>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 using namespace std::chrono_literals;
@@ -247,4 +247,4 @@ std::vector<std::string> browse(analysis::TraceView& view, const BrowserOptions&
   return Browser(view, options).run();
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -3,7 +3,7 @@
 
 #include "analysis/metrics.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 struct BrowserOptions {
   bool color = true;
@@ -15,4 +15,4 @@ struct BrowserOptions {
 /// Runs until the user quits. Returns the view's warnings, which it has shown too.
 std::vector<std::string> browse(analysis::TraceView& view, const BrowserOptions& options);
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 using analysis::Call;
@@ -230,4 +230,4 @@ std::string CallsPane::position() const {
                      info.name);
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -4,7 +4,7 @@
 #include "views/tui/indentation.h"
 #include "views/tui/pane.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// One thread's calls in the order that they started. It holds only those near the cursor, so actions that
 /// come while it reads others wait for them.
@@ -54,4 +54,4 @@ private:
   std::deque<Action> waiting_; ///< The oldest first.
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

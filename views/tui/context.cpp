@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 constexpr Glyphs unicode_glyphs = {"▸ ", "▾ ", "│ ",  "├ ",
@@ -96,4 +96,4 @@ Span count_cell(std::optional<uint64_t> count) {
   return {fmt::format(" {:>{}}", count ? format_count(*count) : "", cell_width - 1)};
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

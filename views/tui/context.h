@@ -9,7 +9,7 @@
 
 #include <utility>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// Finds a text anywhere in another, and ignores case unless it has a capital. An empty one finds nothing.
 class Matcher {
@@ -62,4 +62,4 @@ struct Context {
 
 Span count_cell(std::optional<uint64_t> count);
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 using analysis::CallGraph;
@@ -249,4 +249,4 @@ std::optional<trace::FunctionId> GraphPane::function() const {
   return node(items_[cursor_]).function;
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -3,7 +3,7 @@
 #include "views/tui/indentation.h"
 #include "views/tui/pane.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// Call graphs that fold, one beneath the other: the program's, or a function's callers and callees.
 class GraphPane : public Pane {
@@ -75,4 +75,4 @@ private:
   Indentation indentation_;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

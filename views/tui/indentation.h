@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// Which depths of a tree have room on the screen. It slides sideways to follow the cursor.
 class Indentation {
@@ -30,4 +30,4 @@ private:
   uint32_t levels_ = 0;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 void add_wrapped(std::vector<Line>& lines, std::string_view text, Style style, size_t width) {
@@ -41,4 +41,4 @@ std::vector<Line> describe_trace(const analysis::TraceView& view, const std::vec
   return lines;
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

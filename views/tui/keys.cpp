@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 Action action_for(Key pressed) {
   using enum Action;
@@ -85,4 +85,4 @@ std::vector<Line> describe_keys() {
   return lines;
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

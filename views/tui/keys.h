@@ -2,7 +2,7 @@
 
 #include "views/tui/screen.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 // clang-format off
 enum class Action : uint8_t {
@@ -21,4 +21,4 @@ Action action_for(Key key);
 /// What `?` shows.
 std::vector<Line> describe_keys();
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

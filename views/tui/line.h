@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 enum class Style : uint8_t { plain, faint, strong, accent, warm, hot, value, match, bar, chosen_tab };
 
@@ -16,4 +16,4 @@ struct Span {
 
 using Line = std::vector<Span>;
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 size_t minus(size_t number, size_t amount) { return number - std::min(number, amount); }
@@ -82,4 +82,4 @@ std::string Pane::position() const {
   return fmt::format("{}/{}", format_count(std::min(cursor_ + 1, size())), format_count(size()));
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

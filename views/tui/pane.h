@@ -3,7 +3,7 @@
 #include "views/tui/context.h"
 #include "views/tui/keys.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// One view: a list of rows with a cursor.
 class Pane {
@@ -53,4 +53,4 @@ protected:
   size_t top_ = 0;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -5,7 +5,7 @@
 #include <climits>
 #include <cstdlib>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// A line that the user is typing.
 struct Prompt {
@@ -31,4 +31,4 @@ struct Prompt {
   std::string text = {};
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

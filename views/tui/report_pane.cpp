@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 using analysis::Metric;
@@ -82,4 +82,4 @@ std::optional<trace::FunctionId> ReportPane::function() const {
   return rows_[cursor_].function;
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

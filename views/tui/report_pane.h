@@ -2,7 +2,7 @@
 
 #include "views/tui/pane.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 using Columns = std::vector<const analysis::Metric*>;
 
@@ -32,4 +32,4 @@ private:
   std::vector<analysis::Row> rows_;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -18,7 +18,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 namespace {
 
 constexpr int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
@@ -203,4 +203,4 @@ bool Screen::run(const std::string& command) {
   return status == 0;
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// A character, or one of the keys below, which are beyond Unicode.
 using Key = char32_t;
@@ -46,4 +46,4 @@ private:
   std::unique_ptr<Terminal> terminal_;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

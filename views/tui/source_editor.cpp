@@ -4,7 +4,7 @@
 #include "utils/file.h"
 #include "utils/process.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 std::string SourceEditor::command_for(trace::FunctionId function) {
   if (!located_) located_.emplace(view_.catalog(), view_.options().naming, true);
@@ -16,4 +16,4 @@ std::string SourceEditor::command_for(trace::FunctionId function) {
   return "${VISUAL:-${EDITOR:-vi}} " + shell_quoted({fmt::format("+{}", line), path});
 }
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -2,7 +2,7 @@
 
 #include "analysis/trace_view.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// Finds a function's source for the user's editor. It reads debug information only once it is asked.
 class SourceEditor {
@@ -17,4 +17,4 @@ private:
   std::optional<analysis::Functions> located_;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -2,7 +2,7 @@
 
 #include "views/tui/pane.h"
 
-namespace tracer::render::tui {
+namespace tracer::views::tui {
 
 /// Lines that only scroll.
 class TextPane : public Pane {
@@ -36,4 +36,4 @@ private:
   std::vector<Line> lines_;
 };
 
-} // namespace tracer::render::tui
+} // namespace tracer::views::tui

@@ -22,9 +22,9 @@ extern "C" {
 [[gnu::visibility("hidden")]] extern const char tracer_page_scripts[];
 }
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 
 std::string_view markup() { return tracer_page_markup; }
 std::string_view scripts() { return tracer_page_scripts; }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

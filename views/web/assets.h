@@ -1,12 +1,12 @@
-// The files of web/, which are part of the program.
+// The files of page/, which are part of the program.
 #pragma once
 
 #include <string_view>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 
 /// All of the page but its scripts and its data, which go at its end.
 std::string_view markup();
 std::string_view scripts();
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <unordered_map>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 namespace {
 
 using analysis::Row;
@@ -115,4 +115,4 @@ void FunctionList::write_entry(Output& out, const Entry& entry) const {
   out.write("]}");
 }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

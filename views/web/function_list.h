@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 
 /// The functions of both traces, paired by name. The rest of the page's data refers to them by index.
 class FunctionList {
@@ -31,4 +31,4 @@ private:
   bool has_rest_ = false;
 };
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

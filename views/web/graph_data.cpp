@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 namespace {
 
 using analysis::CallGraph;
@@ -77,4 +77,4 @@ void write_graph(Output& out, const Subjects& subjects, const FunctionList& func
                     format_count(joint.shape.size() - nodes.size(), "path")));
 }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

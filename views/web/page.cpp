@@ -12,7 +12,7 @@
 
 #include <algorithm>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 namespace {
 
 constexpr size_t largest_page = 9'900'000;
@@ -124,4 +124,4 @@ Page make_page(analysis::TraceView& view, analysis::TraceView* other) {
   fail("{} has more text than a page can hold; show less of it with -F or -r", view.catalog().name);
 }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

@@ -1,9 +1,9 @@
-// `tracer view`: a trace as one HTML file. web/data.js describes the data in it.
+// `tracer view`: a trace as one HTML file. page/data.js describes the data in it.
 #pragma once
 
 #include "analysis/trace_view.h"
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 
 struct Page {
   std::string html;
@@ -13,4 +13,4 @@ struct Page {
 /// `other` is the trace to compare with, or null. The page is under 10 MB, whatever the traces.
 Page make_page(analysis::TraceView& view, analysis::TraceView* other);
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

@@ -7,7 +7,7 @@
 
 #include <deque>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 
 /// A trace that has been read.
 struct Subject {
@@ -33,4 +33,4 @@ inline std::string shown_text(std::string_view untrusted) {
   return json_string(abbreviate(printable(untrusted), longest));
 }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web

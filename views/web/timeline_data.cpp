@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tracer::render::page {
+namespace tracer::views::web {
 namespace {
 
 using analysis::Timeline;
@@ -114,4 +114,4 @@ void write_timeline(Output& out, const Subject& subject, const FunctionList& fun
   out.write("]}");
 }
 
-} // namespace tracer::render::page
+} // namespace tracer::views::web
