@@ -23,41 +23,35 @@ MAKEFLAGS += -j$(JOBS)
 endif
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
+.SECONDARY:
 
 # $(call step,VERB) starts a recipe line that makes $@.
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
-HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
-HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lfmt -lzstd -lxxhash -lncursesw -lz -pthread
+HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
 
 include packaging/toolchain.mk
 
-HOST_SOURCES := $(sort $(shell find analysis arch binary cmds recorder trace utils views -name '*.cpp' -not -path '*/runtime/*' -not -path '*/relay/*'))
-
-# $(call objects,KIND,FOLDERS): what is compiled from those folders into $(BUILD)/KIND, apart from any main.
-# With UNITY=1, each folder becomes a few large units: see scripts/unity.py.
-sources_in = $(filter-out %/main.cpp,$(filter $(1:=/%),$(HOST_SOURCES) $(wildcard tests/unit/*.cpp)))
-separate_objects = $(patsubst %.cpp,$(BUILD)/$(1)/%.o,$(call sources_in,$(2)))
-objects = $(if $(UNITY),$(2:%=$(BUILD)/$(1)/%.units),$(separate_objects))
-compile_units = $(call step,CXX) $(PYTHON) scripts/unity.py $@ $(call sources_in,$*) --
-
-HOST_FOLDERS := $(sort $(foreach source,$(HOST_SOURCES),$(firstword $(subst /, ,$(source)))))
+# Each folder is compiled as one unit, since most of the time for a small file goes into the standard library's
+# templates. So the files of a folder can't use the same private name. A main.cpp is compiled by itself.
+HOST_SOURCES := $(shell find analysis arch binary cmds recorder trace utils views -name '*.cpp' -not -path '*/relay/*')
+HOST_FOLDERS := $(sort $(patsubst %/,%,$(dir $(HOST_SOURCES))))
+sources_in = $(sort $(filter-out %/main.cpp,$(wildcard $(1)/*.cpp)))
+# $(call objects,KIND,FOLDERS)
+objects = $(2:%=$(BUILD)/$(1)/%/unit.o)
 HOST_OBJECTS := $(BUILD)/host/cmds/main.o $(call objects,host,$(HOST_FOLDERS))
 
-.PHONY: all demo clean
+.PHONY: all demo clean FORCE
 .DEFAULT_GOAL := all
 TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
 all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner \
   $(BUILD)/lib/tracer/gdb_stubs.py
 
-$(BUILD)/tracer: $(BUILD)/tracer-$(LINKING)
-	$(call step,COPY) ln -f $< $@
-
-$(BUILD)/tracer-shared: $(HOST_OBJECTS) $(if $(findstring clang,$(CXX)),$(STATIC_FMT))
+$(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT)
+$(BUILD)/tracer-static: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
 
 $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
@@ -67,20 +61,25 @@ $(BUILD)/lib/tracer/%.py: recorder/system/%.py
 	$(call step,COPY) cp $< $@
 
 # The assembler reads these, so the compiler doesn't list them.
-$(foreach kind,host sanitize fuzz,$(BUILD)/$(kind)/views/web/assets.o $(BUILD)/$(kind)/views.units): \
+$(foreach kind,host sanitize fuzz,$(call objects,$(kind),views/web)): \
   $(wildcard $(addprefix views/web/page/*.,html css js))
 
-PRECOMPILED := $(if $(PRECOMPILE),$(BUILD)/host/precompiled.h)
-compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) $(PRECOMPILED:%=-include %)
+# Written only when the list of files changes.
+unit_text = printf '\#include "%s"\n' $(1)
+$(BUILD)/units/%/unit.cpp: FORCE
+	@mkdir -p $(@D); $(call unit_text,$(call sources_in,$*)) | cmp -s - $@ || $(call unit_text,$(call sources_in,$*)) >$@
 
-$(BUILD)/host/%.units: $$(call sources_in,$$*) | $(PRECOMPILED) $(CROSS_LIBRARIES)
-	$(compile_units) $(compile_host) -Wno-subobject-linkage
+compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS)
+PRECOMPILED := $(BUILD)/host/precompiled.h
 
-$(BUILD)/host/%.o: %.cpp | $(PRECOMPILED) $(CROSS_LIBRARIES)
-	$(call step,CXX) $(compile_host) -c -o $@ $<
+$(BUILD)/host/%/unit.o: $(BUILD)/units/%/unit.cpp | $(PRECOMPILED)
+	$(call step,CXX) $(compile_host) -include $(PRECOMPILED) -c -o $@ $<
 
-$(BUILD)/host/precompiled.h: utils/precompiled.h | $(CROSS_LIBRARIES)
-	$(call step,PCH) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -x c++-header -c -o $@.gch $<
+$(BUILD)/host/%.o: %.cpp | $(PRECOMPILED)
+	$(call step,CXX) $(compile_host) -include $(PRECOMPILED) -c -o $@ $<
+
+$(PRECOMPILED): packaging/precompiled.h | $(CROSS_LIBRARIES)
+	$(call step,PCH) $(compile_host) -x c++-header -c -o $@.gch $<
 	@cp $< $@
 
 # Targets that install packages go on in a second make, which sees the new compilers.

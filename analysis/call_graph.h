@@ -29,6 +29,11 @@ class CallGraph {
 public:
   /// It stands for the whole program, and has the total time of its children.
   static constexpr NodeId root = 0;
+
+  CallGraph() {
+    nodes_.reserve(16); // With room for the root alone, gcc warns of an index that can't occur.
+    nodes_.push_back({.calls = 1});
+  }
   static constexpr size_t max_paths = 30'000'000;
 
   size_t size() const { return nodes_.size(); }
@@ -85,7 +90,7 @@ private:
   NodeId add_child(NodeId parent, trace::FunctionId function, size_t slot);
   void link_to_parent(NodeId node);
 
-  std::vector<GraphNode> nodes_ = {GraphNode{.calls = 1}};
+  std::vector<GraphNode> nodes_;
   unsigned slot_bits_ = 12;
   std::vector<NodeId> slots_ = std::vector<NodeId>(size_t{1} << slot_bits_); ///< By parent and function.
 };

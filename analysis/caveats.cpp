@@ -3,7 +3,7 @@
 #include "utils/text.h"
 #include "utils/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracer::analysis {
 namespace {

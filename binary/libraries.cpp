@@ -77,9 +77,9 @@ Folders system_folders(const ElfFile& program, const std::string& sysroot) {
   return folders;
 }
 
-class Finder {
+class LibraryFinder {
 public:
-  Finder(const ElfFile& program, const LibrarySearch& search)
+  LibraryFinder(const ElfFile& program, const LibrarySearch& search)
       : program_(program), sysroot_(search.sysroot),
         library_path_(expand_path_list(search.library_path, program)),
         system_(system_folders(program, search.sysroot)) {}
@@ -139,7 +139,7 @@ private:
 } // namespace
 
 NeededLibraries find_needed_libraries(const ElfFile& program, const LibrarySearch& search) {
-  return Finder(program, search).run();
+  return LibraryFinder(program, search).run();
 }
 
 } // namespace tracer::binary

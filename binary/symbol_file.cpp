@@ -35,9 +35,10 @@ bool is_named_after(const std::string& path, std::string_view module_name) {
   return file_name(path) == module_name || file_name(path).starts_with(std::string(module_name) + '.');
 }
 
-class Finder {
+class SymbolFileFinder {
 public:
-  Finder(const ModuleIdentity& module, const SymbolSearch& search, bool (*is_useful)(const ElfFile&))
+  SymbolFileFinder(const ModuleIdentity& module, const SymbolSearch& search,
+                   bool (*is_useful)(const ElfFile&))
       : module_(module), search_(search), is_useful_(is_useful), name_(file_name(module.path)) {}
 
   SymbolFile run() {
@@ -117,11 +118,11 @@ private:
 } // namespace
 
 SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search) {
-  return Finder(module, search, has_symbols).run();
+  return SymbolFileFinder(module, search, has_symbols).run();
 }
 
 SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& search) {
-  return Finder(module, search, has_dwarf).run();
+  return SymbolFileFinder(module, search, has_dwarf).run();
 }
 
 std::vector<std::string> refuse_strangers(const SymbolSearch& search,

@@ -33,7 +33,7 @@ tarball: all man
 	@STRIP="$(STRIP)" packaging/archive tar $(TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)
 
 # The libraries that a package needs can only be looked up for the machine's own architecture.
-DEB_TOOL := $(BUILD)/tracer-$(if $(CROSS_COMPILE)$(STATIC),static,shared)
+DEB_TOOL := $(BUILD)/tracer$(if $(CROSS_COMPILE)$(STATIC),-static)
 deb: all man $(DEB_TOOL)
-	$(if $(filter %-shared,$(DEB_TOOL)),@scripts/install-packages deb)
+	$(if $(filter %-static,$(DEB_TOOL)),,@scripts/install-packages deb)
 	@STRIP="$(STRIP)" packaging/archive deb $(DEB_TOOL) $(VERSION) $(DEBIAN_ARCHITECTURE) $(DIST)

@@ -12,22 +12,14 @@ MACHINE := $(shell $(CXX) -dumpmachine 2>/dev/null)
 ARCHITECTURE := $(patsubst arm%,arm,$(firstword $(subst -, ,$(MACHINE))))
 DEBIAN_ARCHITECTURE := $(subst x86_64,amd64,$(subst aarch64,arm64,$(subst arm,armhf,$(ARCHITECTURE))))
 
+HOST_FLAGS += -DFMT_HEADER_ONLY
+HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lzstd -lxxhash -lncursesw -lz -pthread
+STATIC_LIBS = $(HOST_LIBS) -ltinfo -lz -llzma -lbz2
+
 ifeq ($(ARCHITECTURE),arm)
 HOST_FLAGS += -Wno-psabi # Notes on a change in gcc 7.
 HOST_LIBS += -Wl,--push-state,--as-needed -latomic -Wl,--pop-state # For 64-bit atomics on ARMv6.
 endif
-
-STATIC_FMT := $(if $(filter /%,$(shell $(CXX) -print-file-name=libfmt.a)),,$(BUILD)/host/packaging/static_fmt.o)
-# With what the shared libraries would have brought along.
-STATIC_LIBS = $(filter-out $(if $(STATIC_FMT),-lfmt),$(HOST_LIBS)) \
-  $(if $(filter -lncurses%,$(HOST_LIBS)),-ltinfo) -lz -llzma -lbz2
-
-# Loading the shared libraries takes longer than all the rest of start-up. So a plain `make` links statically,
-# but whoever passes flags or a cross compiler of their own gets what they expect.
-is_plain_build = $(and $(filter file,$(origin CXXFLAGS)),$(if $(LDFLAGS)$(CROSS_COMPILE)$(SYSROOT),,yes))
-static_archives = $(patsubst -l%,lib%.a,$(filter -l%,$(STATIC_LIBS)) -lstdc++ -lc)
-missing_archives = $(filter-out /%,$(foreach archive,$(static_archives),$(shell $(CXX) -print-file-name=$(archive))))
-LINKING ?= $(if $(is_plain_build),$(if $(missing_archives),shared,static),shared)
 
 # Debian's cross compilers have no sysroot, and come with libc and libstdc++ alone.
 is_cross_compiler = $(filter-out $(shell uname -m)-%,$(filter arm-linux-gnueabihf aarch64-linux-gnu,$(MACHINE)))

@@ -1,7 +1,6 @@
-"""Runs clang-tidy on all the C++ (or on the given files and folders), with the flags that make uses.
+"""Runs clang-tidy on all the C++ (or on the given folders), with the flags that make uses.
 
-Most of clang-tidy's time goes into the standard headers. So files that share their flags are checked
-together, as unity.py explains.
+Most of clang-tidy's time goes into the standard headers. So a folder is checked as one unit, as it is built.
 """
 import os
 import re
@@ -11,59 +10,54 @@ import sys
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 from pathlib import Path
 
-import unity
-
 Flags = tuple[str, ...]
-# For test programs and examples, which make doesn't build, and which may be meant for gcc alone.
-STANDALONE_FLAGS = ("-std=c++20", "-I.", "-Wno-unknown-attributes")
 COMPILER_COMMAND = re.compile(r"(?:([\w-]+-linux-\w+)-)?(?:g\+\+|c\+\+|gcc)\S* .*")
 KEPT_FLAG = re.compile(r"-(std=|[IU]|D(?!_GLIBCXX)|W(all|extra)$"
                        r"|f(no-)?(exceptions|rtti|freestanding|builtin)$|m(arm|thumb|arch=))")
+# Test programs and examples aren't built by make, and may be meant for gcc alone.
+PROGRAM_FLAGS = ("-std=c++20", "-I.", "-Wno-unknown-attributes")
 
 
-def flags_from_make() -> dict[str, set[Flags]]:
-    """The runtime's portable files have a set for each architecture. Other files are checked once."""
-    plan = subprocess.run(["make", "--dry-run", "--always-make", "V=1", "UNITY=", "test-programs"], text=True,
-                          env={**os.environ, "MAKEFLAGS": ""}, stdout=subprocess.PIPE, check=True).stdout
-    flags: dict[str, set[Flags]] = defaultdict(set)
-    for command in COMPILER_COMMAND.finditer(plan.replace("\\\n", " ")):
-        words = shlex.split(command[0])
-        target = [f"--target={command[1]}"] if command[1] else []
-        for source in (word for word in words if word.endswith(".cpp")):
-            flags[source].add((*target, *filter(KEPT_FLAG.match, words)))
-    return {source: {each for each in sets if "-ffreestanding" in each} or {min(sets, key=len)}
-            for source, sets in flags.items()}
+def flags_from_make(goal: str, source: str) -> set[Flags]:
+    """Of each command that compiles `source` on the way to `goal`."""
+    plan = subprocess.run(["make", "--dry-run", "--always-make", "V=1", goal], text=True, check=True,
+                          env={**os.environ, "MAKEFLAGS": ""}, stdout=subprocess.PIPE).stdout
+    commands = (match for match in COMPILER_COMMAND.finditer(plan.replace("\\\n", " ")) if source in match[0])
+    return {(*([f"--target={command[1]}"] if command[1] else []),
+             *filter(KEPT_FLAG.match, shlex.split(command[0]))) for command in commands}
 
 
-def check(sources: list[str], flags: Flags) -> str:
-    """Returns the findings."""
-    def tidy(unit: Path) -> tuple[int, str]:
-        result = subprocess.run(["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit, "--", *flags],
+def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
+    """The runtime is checked once for each architecture."""
+    host, runtimes = flags_from_make("all", "cmds/main.cpp"), flags_from_make("runtimes", "libmcount/")
+    assert host and runtimes
+    found: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
+    for source in sources:
+        is_program = "programs" in source.parts or source.parts[0] == "examples"
+        is_alone = is_program or source.name == "main.cpp" or source.parent.name == "fuzz"
+        for flags in {PROGRAM_FLAGS} if is_program else runtimes if source.parts[0] == "libmcount" else host:
+            found[source if is_alone else source.parent, flags].append(source)
+    return found
+
+
+def findings_in(sources: list[Path], flags: Flags) -> str:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        unit.writelines(f'#include "{source}"\n' for source in sources)
+        unit.flush()
+        result = subprocess.run(["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *flags],
                                 capture_output=True, text=True)
-        return result.returncode, result.stdout or result.stderr
-
-    with tempfile.TemporaryDirectory() as scratch:
-        paths = (Path(scratch, f"{number}.cpp") for number in count())
-        return "".join(messages for _, status, messages in unity.process(sources, tidy, paths) if status)
+    return (result.stdout or result.stderr) if result.returncode else ""
 
 
 def main() -> int:
-    roots = sys.argv[1:] or ["arch", "cmds", "examples", "libmcount", "packaging", "tests", "utils"]
-    sources = sorted(str(path) for root in map(Path, roots) for path in [root, *root.rglob("*")]
-                     if path.suffix == ".cpp")
-    known = flags_from_make()
-    groups: dict[tuple[str, Flags], list[str]] = defaultdict(list)
-    for source in sources:
-        is_program = source not in known or source == "tests/unit/main.cpp"
-        for flags in known.get(source, {STANDALONE_FLAGS}):
-            groups[source if is_program else "", flags].append(source)
-
-    units = [(unit, flags) for (_, flags), group in groups.items() for unit in unity.partition(group)]
+    roots = map(Path, sys.argv[1:]) if sys.argv[1:] else (path for path in Path().glob("[a-z]*/")
+                                                          if path.name != "build")
+    sources = sorted(path for root in roots for path in root.rglob("*.cpp") if "node_modules" not in path.parts)
+    largest_first = sorted(units(sources).items(), key=lambda unit: -len(unit[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        findings = "".join(pool.map(lambda job: check(*job), sorted(units, key=lambda job: -len(job[0]))))
+        findings = "".join(pool.map(lambda unit: findings_in(unit[1], unit[0][1]), largest_first))
     print(findings, end="")
     return 1 if findings or not sources else 0
 

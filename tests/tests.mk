@@ -11,27 +11,24 @@ SEEDS ?= 100
 FIRST_SEED ?= 1
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZE_FLAGS := $(HOST_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
+SANITIZE_FLAGS := $(filter-out -Wno-subobject-linkage,$(HOST_FLAGS)) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
-library = $(call objects,$(1),$(filter-out cmds recorder,$(HOST_FOLDERS))) \
-  $(if $(filter host,$(1)),,$(BUILD)/sanitize/packaging/static_fmt.o)
-unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit cmds recorder) $(library)
+library = $(call objects,$(1),$(filter-out cmds cmds/%,$(HOST_FOLDERS)))
+unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
 .PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
 .PHONY: random bench pictures fuzz lint
-.SECONDARY:
 
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) all $(BUILD)/inspect
-	@$(MAKE) UNITY=1 sanitized
+	@$(MAKE) all $(BUILD)/inspect sanitized
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
 board-%:
-	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 PRECOMPILE=1 UNITY=1 \
+	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 \
 	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
 test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
@@ -50,8 +47,7 @@ test-unit: $(BUILD)/unit-tests
 test-e2e: all $(BUILD)/inspect
 	@$(PYTEST)
 
-test-sanitized: all $(BUILD)/inspect
-	@$(MAKE) UNITY=1 sanitized
+test-sanitized: all $(BUILD)/inspect sanitized
 	$(BUILD)/sanitize/unit-tests
 	@$(PYTEST) --sanitized
 
@@ -85,16 +81,16 @@ $(BUILD)/unit-tests: $(call unit_tests,host)
 $(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/host/tests/%.o: tests/%.cpp
-	$(call step,CXX) $(CXX) $(HOST_FLAGS) $(CPPFLAGS) -c -o $@ $<
+# Unoptimised, so that they compile quickly.
+$(BUILD)/host/tests/%.o: private override CXXFLAGS += -O0
 
-$(BUILD)/sanitize/precompiled.pch: utils/precompiled.h
+$(BUILD)/sanitize/precompiled.pch: packaging/precompiled.h
 	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
 
 compile_sanitized = $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch
 
-$(BUILD)/sanitize/%.units: $$(call sources_in,$$*) $(BUILD)/sanitize/precompiled.pch
-	$(compile_units) $(compile_sanitized)
+$(BUILD)/sanitize/%/unit.o: $(BUILD)/units/%/unit.cpp $(BUILD)/sanitize/precompiled.pch
+	$(call step,CXX) $(compile_sanitized) -c -o $@ $<
 
 $(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch
 	$(call step,CXX) $(compile_sanitized) -c -o $@ $<
@@ -105,7 +101,7 @@ $(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)
 
 # It looks for the runtimes beside itself.
-$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,cmds recorder) $(call library,sanitize)
+$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,$(HOST_FOLDERS))
 	$(link_sanitized)
 	@ln -sfn ../lib $(@D)/lib
 
@@ -115,8 +111,8 @@ $(BUILD)/sanitize/%_fuzzer: $(BUILD)/sanitize/tests/fuzz/%_fuzzer.o $(call libra
 
 compile_fuzzed = $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
-$(BUILD)/fuzz/%.units: $$(call sources_in,$$*)
-	$(compile_units) $(compile_fuzzed)
+$(BUILD)/fuzz/%/unit.o: $(BUILD)/units/%/unit.cpp
+	$(call step,CXX) $(compile_fuzzed) -c -o $@ $<
 
 $(BUILD)/fuzz/%.o: %.cpp
 	$(call step,CXX) $(compile_fuzzed) -c -o $@ $<

@@ -2,7 +2,7 @@
 
 #include "utils/file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstring>

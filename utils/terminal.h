@@ -1,7 +1,7 @@
 // What we know about the terminal, and how text that we don't trust gets onto it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>

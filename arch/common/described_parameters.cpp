@@ -49,10 +49,10 @@ Addresses addresses_after_prologue(ValueTracker tracker, CodeReader& code, const
   return addresses;
 }
 
-class Search {
+class ParameterSearch {
 public:
-  Search(const ValueTracker& tracker, const ValueRules& rules, const Addresses& after_prologue,
-         uint32_t word_size)
+  ParameterSearch(const ValueTracker& tracker, const ValueRules& rules, const Addresses& after_prologue,
+                  uint32_t word_size)
       : tracker_(tracker), rules_(rules), after_prologue_(after_prologue), word_size_(word_size) {}
 
   /// Fills in the bytes that are still missing.
@@ -153,7 +153,7 @@ DescribedParameters find_described_parameters(CodeReader& code, ValueRules& rule
                                               std::span<const values::Parameter> parameters) {
   ValueTracker tracker(code, rules, function, hook_site);
   const Addresses after_prologue = addresses_after_prologue(tracker, code, function);
-  const Search search(tracker, rules, after_prologue, code.convention().word_size);
+  const ParameterSearch search(tracker, rules, after_prologue, code.convention().word_size);
 
   DescribedParameters found;
   for (const values::Parameter& parameter : parameters)

@@ -11,10 +11,10 @@
 namespace tracer::arch {
 namespace {
 
-class Search {
+class TargetSearch {
 public:
-  Search(std::span<EntryPatch> patches, std::span<const binary::Function> functions,
-         const binary::ElfFile& file, InstructionSet& isa)
+  TargetSearch(std::span<EntryPatch> patches, std::span<const binary::Function> functions,
+               const binary::ElfFile& file, InstructionSet& isa)
       : patches_(patches), functions_(functions), file_(file), isa_(isa) {}
 
   void note_branch(const Branch& branch) {
@@ -127,7 +127,7 @@ private:
 void refuse_jump_targets(std::span<EntryPatch> patches, std::span<const binary::Function> functions,
                          const binary::ElfFile& file, InstructionSet& isa, const Patcher& patcher) {
   if (patches.empty()) return;
-  Search search(patches, functions, file, isa);
+  TargetSearch search(patches, functions, file, isa);
   scan_all_branches(file, isa, [&](const Branch& branch) { search.note_branch(branch); });
   patcher.scan_jump_tables(file, [&](const Branch& branch) { search.note_table_entry(branch); });
   search.scan_pointers();

@@ -5,18 +5,18 @@
 namespace tracer::arch {
 namespace {
 
-constexpr size_t max_steps = 4096;
+constexpr size_t max_search_steps = 4096;
 
-class Search {
+class UseSearch {
 public:
-  explicit Search(CodeReader& code) : code_(code), convention_(code.convention()) {}
+  explicit UseSearch(CodeReader& code) : code_(code), convention_(code.convention()) {}
 
   RegisterUses run(uint64_t start, Register holder) {
     add(start, holder);
     while (!pending_.empty()) {
       const auto [address, next_holder] = pending_.back();
       pending_.pop_back();
-      const Instruction* instruction = seen_.size() < max_steps ? code_.at(address) : nullptr;
+      const Instruction* instruction = seen_.size() < max_search_steps ? code_.at(address) : nullptr;
       if (instruction == nullptr)
         uses_.may_escape = true;
       else
@@ -67,7 +67,7 @@ private:
 } // namespace
 
 RegisterUses find_uses(CodeReader& code, const Instruction& definition, Register holder) {
-  return Search(code).run(definition.end(), holder);
+  return UseSearch(code).run(definition.end(), holder);
 }
 
 } // namespace tracer::arch

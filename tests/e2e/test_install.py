@@ -66,10 +66,10 @@ def test_variables_as_yocto_passes_them(tmp_path):
         "-fstack-protector-strong -O2 -D_FORTIFY_SOURCE=2 -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 " \
         f"--sysroot={tmp_path}"
     env = {"CXX": compiler, "CPPFLAGS": "-DMINE", "CXXFLAGS": "-Os -pipe", "LDFLAGS": "-Wl,--hash-style=gnu"}
-    words = [f"BUILD={tmp_path}", "RUNTIMES=arm", "RELAYS=", "UNITY=", "WERROR=1"]
+    words = [f"BUILD={tmp_path}", "RUNTIMES=arm", "RELAYS=", "WERROR=1"]
     commands = make(*words, "--dry-run", "V=1", env=env).out.splitlines()
     compiling = [line for line in commands if " -c " in line]
-    [linking] = [line for line in commands if f"-o {tmp_path}/tracer-shared " in line]
+    [linking] = [line for line in commands if f"-o {tmp_path}/tracer " in line]
     assert compiling and all(compiler in line and "-DMINE -Os -pipe" in line for line in compiling)
     assert compiler in linking and env["LDFLAGS"] in linking and " -static " not in linking
     assert not any("cross-libraries" in line for line in commands)

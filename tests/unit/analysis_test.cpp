@@ -14,10 +14,6 @@ namespace {
 
 using test::ScriptedTrace;
 
-TraceView view_of(ScriptedTrace& trace, const ViewOptions& options = {}) {
-  return {trace::open_source_in_memory(trace.finish(), "t"), options};
-}
-
 /// With no columns, and `|` for a line's end.
 std::string replayed(ScriptedTrace& trace, const ViewOptions& options = {}, bool fold = false,
                      size_t slowest = 0) {

@@ -13,8 +13,6 @@ namespace {
 
 using test::ScriptedTrace;
 
-TraceView view_of(ScriptedTrace& trace) { return {trace::open_source_in_memory(trace.finish(), "t"), {}}; }
-
 /// Each node as `DEPTH:NAME*CALLS=MICROSECONDS`.
 std::string outline(const TraceView& view, const CallGraph& graph) {
   std::string text;

@@ -1,6 +1,7 @@
 // Traces for tests, written by the real writer.
 #pragma once
 
+#include "analysis/trace_view.h"
 #include "trace/chunk_encoder.h"
 
 #include <map>
@@ -60,5 +61,9 @@ private:
   std::map<std::string, trace::FunctionId> ids_;
   uint32_t next_tid_ = 100;
 };
+
+inline analysis::TraceView view_of(ScriptedTrace& trace, const analysis::ViewOptions& options = {}) {
+  return {trace::open_source_in_memory(trace.finish(), "t"), options};
+}
 
 } // namespace tracer::test

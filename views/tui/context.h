@@ -5,7 +5,7 @@
 #include "analysis/profile.h"
 #include "views/tui/line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -2,7 +2,7 @@
 
 #include "views/tui/line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "views/tui/keys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracer::views::tui {
 

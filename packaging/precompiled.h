@@ -1,6 +1,6 @@
 // The headers that most files need. The Makefile compiles them once; no source file includes this.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
