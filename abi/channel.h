@@ -35,7 +35,7 @@ enum EdgeFlag : uint32_t {
   made_up_return = 1U << 2,
   /// The return address was left alone, so no `leave` will follow.
   no_exit = 1U << 3,
-  /// From -finstrument-functions. The position is the stack pointer inside the function...
+  /// From -finstrument-functions. The sp is the stack pointer inside the function...
   cyg_enter = 1U << 4,
   cyg_leave = 1U << 5,
   /// ...except where the function jumped to the exit hook.
@@ -67,6 +67,8 @@ struct Message {
     uint64_t return_address;
     uint64_t function; ///< What -finstrument-functions passed.
     uint32_t flags;
+    /// How far the frame's top lies above the sp in this edge's entries. It saves the assembly a sum.
+    int32_t sp_offset;
   };
   struct UnknownSite {
     uint64_t site;

@@ -4,11 +4,11 @@
 //
 //     63         41 40        25 24       5 4    1  0
 //    +-------------+------------+----------+------+---+
-//    | time        | position   | edge     | kind |lap|
+//    | time        | sp   | edge     | kind |lap|
 //    +-------------+------------+----------+------+---+
 //
 //   time      clock ticks since the last `rebase`
-//   position  the stack pointer that the call returns with, in 4-byte steps above the last `rebase`
+//   sp  the stack pointer that the call returns with, in 4-byte steps above the last `rebase`
 //   edge      the function and its caller: see `Message::edge`
 //   lap       bit TRACER_RING_BITS of the word's index. Indexes count up from `ring_words` and never restart
 //
@@ -27,9 +27,9 @@
 #define TRACER_RING_BITS 17
 #define TRACER_KIND_SHIFT 1
 #define TRACER_EDGE_SHIFT 5
-#define TRACER_POSITION_SHIFT 25
+#define TRACER_SP_SHIFT 25
 #define TRACER_TIME_SHIFT 41
-#define TRACER_POSITION_MASK 0x3fffc
+#define TRACER_SP_MASK 0x3fffc
 #define TRACER_KIND_LEAVE 1
 
 #ifndef __ASSEMBLER__
@@ -39,19 +39,19 @@
 namespace tracer::abi {
 
 inline constexpr uint32_t ring_words = 1U << TRACER_RING_BITS;
-inline constexpr uint32_t max_edges = 1U << (TRACER_POSITION_SHIFT - TRACER_EDGE_SHIFT);
+inline constexpr uint32_t max_edges = 1U << (TRACER_SP_SHIFT - TRACER_EDGE_SHIFT);
 inline constexpr uint64_t time_window = uint64_t{1} << (64 - TRACER_TIME_SHIFT);
-inline constexpr uint32_t position_window = TRACER_POSITION_MASK + 4;
+inline constexpr uint32_t sp_window = TRACER_SP_MASK + 4;
 
 enum class EventKind : uint8_t {
   enter,
   leave = TRACER_KIND_LEAVE,
-  unwind,  ///< An unwinder passed a return stub. The position is the unwinder's own.
-  fork,    ///< The thread is about to fork, from this position. `edge` is a token for the child.
+  unwind,  ///< An unwinder passed a return stub. The sp is the unwinder's own.
+  fork,    ///< The thread is about to fork, from this sp. `edge` is a token for the child.
   inherit, ///< A forked child's first event. `edge` is the token, or zero.
   finish,  ///< The thread has left its outermost function for good.
   // For these, `edge` is the number of data words.
-  rebase,     ///< The time and the position that later events count from.
+  rebase,     ///< The time and the sp that later events count from.
   attachment, ///< An `AttachmentKind` << 32 | a size, and then that many bytes, seven to a word.
 };
 
@@ -64,14 +64,14 @@ inline constexpr uint32_t bytes_per_data_word = 7;
 struct Event {
   uint64_t word;
 
-  static constexpr Event make(EventKind kind, uint32_t edge, uint32_t position, uint64_t time) {
-    return {time << TRACER_TIME_SHIFT | uint64_t{position >> 2} << TRACER_POSITION_SHIFT |
-            edge << TRACER_EDGE_SHIFT | static_cast<uint32_t>(kind) << TRACER_KIND_SHIFT};
+  static constexpr Event make(EventKind kind, uint32_t edge, uint32_t sp, uint64_t time) {
+    return {time << TRACER_TIME_SHIFT | uint64_t{sp >> 2} << TRACER_SP_SHIFT | edge << TRACER_EDGE_SHIFT |
+            static_cast<uint32_t>(kind) << TRACER_KIND_SHIFT};
   }
 
   constexpr EventKind kind() const { return static_cast<EventKind>(word >> TRACER_KIND_SHIFT & 15); }
   constexpr uint32_t edge() const { return word >> TRACER_EDGE_SHIFT & (max_edges - 1); }
-  constexpr uint32_t position() const { return word >> (TRACER_POSITION_SHIFT - 2) & TRACER_POSITION_MASK; }
+  constexpr uint32_t sp() const { return word >> (TRACER_SP_SHIFT - 2) & TRACER_SP_MASK; }
   constexpr uint64_t time() const { return word >> TRACER_TIME_SHIFT; }
 };
 

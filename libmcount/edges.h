@@ -53,8 +53,8 @@ inline const Edge* find_edge(uintptr_t site_key, uintptr_t return_key) {
   });
 }
 
-/// A position that is inside the function which called or jumped to one with this return address.
-inline uintptr_t position_in_caller(uintptr_t return_address, uintptr_t frame_top) {
+/// A sp that is inside the function which called or jumped to one with this return address.
+inline uintptr_t sp_in_caller(uintptr_t return_address, uintptr_t frame_top) {
   return frame_top - (is_stub(return_address) ? 4 : 0);
 }
 

@@ -25,13 +25,13 @@ public:
 
   uint32_t room(uint32_t words_read) const { return words_read + 2 * abi::ring_words - writer_.cursor; }
 
-  void put_event(abi::EventKind kind, uint32_t edge, uintptr_t position) {
-    const uint64_t time = rebase_if_needed(position);
-    commit(abi::Event::make(kind, edge, position - writer_.position_base, time), 0);
+  void put_event(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
+    const uint64_t time = rebase_if_needed(sp);
+    commit(abi::Event::make(kind, edge, sp - writer_.sp_base, time), 0);
   }
 
-  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size, uintptr_t position) {
-    const uint64_t time = rebase_if_needed(position);
+  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size, uintptr_t sp) {
+    const uint64_t time = rebase_if_needed(sp);
     uint32_t count = 0;
     put_data(++count, uint64_t{static_cast<uint32_t>(kind)} << 32 | size);
     for (uint32_t offset = 0; offset < size; offset += abi::bytes_per_data_word) {
@@ -41,8 +41,7 @@ public:
                        left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word);
       put_data(++count, data);
     }
-    commit(abi::Event::make(abi::EventKind::attachment, count, position - writer_.position_base, time),
-           count);
+    commit(abi::Event::make(abi::EventKind::attachment, count, sp - writer_.sp_base, time), count);
   }
 
   /// Lets the fast paths go on.
@@ -68,17 +67,16 @@ private:
   }
 
   /// Returns the time since the base.
-  uint64_t rebase_if_needed(uintptr_t position) {
+  uint64_t rebase_if_needed(uintptr_t sp) {
     const uint64_t time = now();
-    if (time - writer_.time_base < abi::time_window &&
-        position - writer_.position_base < abi::position_window)
+    if (time - writer_.time_base < abi::time_window && sp - writer_.sp_base < abi::sp_window)
       return time - writer_.time_base;
-    constexpr uintptr_t half = abi::position_window / 2;
+    constexpr uintptr_t half = abi::sp_window / 2;
     const uint32_t head_start = abi::lap_number(writer_.cursor);
     writer_.time_base = time - head_start;
-    writer_.position_base = position > half ? (position - half) & ~uintptr_t{15} : 0;
+    writer_.sp_base = sp > half ? (sp - half) & ~uintptr_t{15} : 0;
     put_data(1, writer_.time_base);
-    put_data(2, writer_.position_base);
+    put_data(2, writer_.sp_base);
     commit(abi::Event::make(abi::EventKind::rebase, 2, 0, head_start), 2);
     return head_start;
   }
@@ -87,10 +85,10 @@ private:
 };
 
 /// An event from just above a call of vfork is hardly a signal handler's, so the call is over.
-void stop_watching_soon_if_past_vfork(uintptr_t position) {
+void stop_watching_soon_if_past_vfork(uintptr_t sp) {
   constexpr uint32_t last_events = 64;
   ThreadState& thread = tracer_thread;
-  if (thread.events_until_vfork > last_events && position - thread.vfork_position < abi::position_window)
+  if (thread.events_until_vfork > last_events && sp - thread.vfork_sp < abi::sp_window)
     thread.events_until_vfork = last_events;
 }
 
@@ -123,30 +121,29 @@ bool when_there_is_room(Write write) {
 void put_thread_name(SlowWriter& writer) {
   uint8_t name[16] = {};
   syscall(SYS_prctl, PR_GET_NAME, name);
-  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name,
-                        tracer_thread.writer.position_base);
+  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name, tracer_thread.writer.sp_base);
 }
 
 } // namespace
 
-bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
   return when_there_is_room([&](SlowWriter& writer) {
-    stop_watching_soon_if_past_vfork(position);
-    writer.put_event(kind, edge, position);
+    stop_watching_soon_if_past_vfork(sp);
+    writer.put_event(kind, edge, sp);
   });
 }
 
 void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);
-    writer.put_event(abi::EventKind::finish, 0, tracer_thread.writer.position_base);
+    writer.put_event(abi::EventKind::finish, 0, tracer_thread.writer.sp_base);
   });
 }
 
-bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position) {
+bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t sp) {
   return when_there_is_room([&](SlowWriter& writer) {
-    stop_watching_soon_if_past_vfork(position);
-    writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, position);
+    stop_watching_soon_if_past_vfork(sp);
+    writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, sp);
   });
 }
 

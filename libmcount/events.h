@@ -19,7 +19,7 @@ namespace tracer::runtime {
 
 /// A signal handler may append events at any point of this. The swap then fails, and nothing has changed. If
 /// the handler comes right after the swap, it finds the word at the cursor written: see `Writer::cursor`.
-[[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t position) {
+[[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
   const Pace pace = load(tracer_process.pace);
   Writer& writer = tracer_thread.writer;
   if (pace != Pace::fast && (pace == Pace::slow || current_tid() != writer.tid)) return false;
@@ -28,31 +28,31 @@ namespace tracer::runtime {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (cursor - writer.stretch_start >= TRACER_STRETCH) return false;
   const uint64_t time = clock_in_use == abi::Clock::none ? abi::lap_number(cursor) : now() - writer.time_base;
-  position -= writer.position_base;
-  if (time >= abi::time_window || position >= abi::position_window) return false;
+  sp -= writer.sp_base;
+  if (time >= abi::time_window || sp >= abi::sp_window) return false;
 
   uint64_t& word = writer.words[cursor % abi::ring_words];
   const uint64_t previous = *static_cast<volatile uint64_t*>(&word);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   // After two whole laps in a handler the word would look free again, but the cursor would have moved.
   if (abi::is_written(previous, cursor) || load(writer.cursor) != cursor) return false;
-  const uint64_t event = abi::Event::make(kind, edge, position, time).word | abi::lap_of(cursor);
+  const uint64_t event = abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor);
   if (!machine::swap_if_unchanged(word, previous, event)) return false;
   advance_cursor(writer, cursor);
   return true;
 }
 
 /// Waits while the ring is full. False if this thread isn't traced.
-bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t position);
+bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp);
 
-[[gnu::always_inline]] inline bool append(abi::EventKind kind, uint32_t edge, uintptr_t position) {
-  return try_append(kind, edge, position) || append_slowly(kind, edge, position);
+[[gnu::always_inline]] inline bool append(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
+  return try_append(kind, edge, sp) || append_slowly(kind, edge, sp);
 }
 
 void append_thread_finish();
 
 /// `size` is at most `abi::max_attachment_size`.
-bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t position);
+bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t sp);
 
 /// Sends this thread's next event down the slow path.
 void end_stretch(const Uninterrupted&);

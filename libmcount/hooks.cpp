@@ -33,8 +33,7 @@ uintptr_t without_stub(uintptr_t return_address) {
 }
 
 /// -finstrument-functions reports both ends of a call itself, so its edges' stubs go unused.
-void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site,
-                      uintptr_t position) {
+void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
   const uintptr_t return_address = without_stub(machine::without_signature(address_of(call_site)));
   const bool jumped_here = without_stub(site) == return_address;
   // Compilers merge exit hooks of different functions into one site, so the function is the key.
@@ -46,10 +45,10 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
     const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
     edge = add_edge(
         site_key, return_key,
-        {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags});
+        {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags, 0});
     if (edge && is_entry) probe_if_first();
   }
-  if (edge) append(kind, number_of(*edge), position);
+  if (edge) append(kind, number_of(*edge), sp);
   probe_if_due();
 }
 
@@ -94,7 +93,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const Edge* edge = find_edge(site_key, return_key);
   if (!edge) [[unlikely]] {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
-    edge = add_edge(site_key, return_key, {address, return_address, 0, flags}, result_program);
+    edge = add_edge(site_key, return_key, {address, return_address, 0, flags, 0}, result_program);
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();
   }

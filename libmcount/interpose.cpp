@@ -48,7 +48,7 @@ void tell_of_new_library_if_urgent() {
 /// Called on the way to one of TRACER_FORWARDED. Returns where to jump.
 extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr_t frame_top) {
   if (which == Forwarded::vfork) {
-    expect_vfork(position_in_caller(return_slot, frame_top));
+    expect_vfork(sp_in_caller(return_slot, frame_top));
     return real_function(which);
   }
   // The others choose a search path or a scope by their caller.

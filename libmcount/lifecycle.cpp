@@ -158,12 +158,12 @@ bool follow_vfork(const Uninterrupted& uninterrupted) {
 }
 
 /// Lets the recorder copy the open calls for the child.
-void announce_fork_at(uintptr_t position) {
+void announce_fork_at(uintptr_t sp) {
   if (!tracer_thread.writer.ring) return;
   tracer_thread.fork_token = 0;
   while (!tracer_thread.fork_token)
     tracer_thread.fork_token = increment(session->next_fork_token) % abi::max_edges;
-  append(abi::EventKind::fork, tracer_thread.fork_token, position);
+  append(abi::EventKind::fork, tracer_thread.fork_token, sp);
 }
 
 void announce_fork() { announce_fork_at(address_of(__builtin_dwarf_cfa())); }
@@ -218,14 +218,14 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
   return !thread.was_refused && introduce_thread(current_tid(), uninterrupted);
 }
 
-void expect_vfork(uintptr_t position) {
+void expect_vfork(uintptr_t sp) {
   // Signal handlers' events may come first, in any number, and the child may have none.
   constexpr uint32_t patience = 1 << 16;
   if (!prepare_thread(Uninterrupted())) return;
-  announce_fork_at(position);
+  announce_fork_at(sp);
   const Uninterrupted uninterrupted;
   tracer_thread.events_until_vfork = patience;
-  tracer_thread.vfork_position = position;
+  tracer_thread.vfork_sp = sp;
   end_stretch(uninterrupted);
 }
 

@@ -14,7 +14,7 @@ bool prepare_process(const Uninterrupted&);
 /// Also gives the calling thread a ring of its own.
 bool prepare_thread(const Uninterrupted&);
 
-void expect_vfork(uintptr_t position);
+void expect_vfork(uintptr_t sp);
 
 } // namespace tracer::runtime
 

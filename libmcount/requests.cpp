@@ -13,7 +13,7 @@ namespace {
 
 using abi::Request;
 
-void pass_on(Request request, const char* text, int64_t value, uintptr_t position) {
+void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
   if (!prepare_process(Uninterrupted())) return;
   if ((request == Request::mark || request == Request::counter) && load(session->is_off)) return;
   if (request == Request::off && session->is_switched_by_runtime) store(session->is_off, 1U);
@@ -26,7 +26,7 @@ void pass_on(Request request, const char* text, int64_t value, uintptr_t positio
   uint32_t length = 0;
   for (; text && length < abi::max_request_text && text[length]; length++)
     message.text[length] = text[length];
-  append_attachment(abi::AttachmentKind::request, &message, sizeof message.header + length, position);
+  append_attachment(abi::AttachmentKind::request, &message, sizeof message.header + length, sp);
 
   if (request == Request::on && session->is_switched_by_runtime && !load(session->has_ended))
     store(session->is_off, 0U);
@@ -41,7 +41,7 @@ TRACER_EXPORT void tracer_request(int kind, const char* text, long long value) {
   if (kind <= static_cast<int>(Request::none) || kind > static_cast<int>(Request::snapshot)) return;
   const uintptr_t return_address = machine::without_signature(address_of(__builtin_return_address(0)));
   pass_on(static_cast<Request>(kind), text, value,
-          position_in_caller(return_address, address_of(__builtin_dwarf_cfa())));
+          sp_in_caller(return_address, address_of(__builtin_dwarf_cfa())));
 }
 
 void handle_request_signals() {

@@ -55,7 +55,7 @@ struct alignas(TRACER_PAGE) ProcessState {
 /// A thread's end of its ring.
 struct Writer {
   uint64_t time_base;
-  uintptr_t position_base;
+  uintptr_t sp_base;
   /// The index of the first free word, or any earlier one if a signal handler has interrupted an append. It
   /// then points to a written word, or out of the stretch, and the slow path puts it right.
   uintptr_t cursor;
@@ -75,7 +75,7 @@ struct ThreadState {
   /// A child of vfork borrows this very state, so its parent's writer waits here.
   Writer lender;
   uint32_t events_until_vfork; ///< While set, each event checks whether it is the child's.
-  uintptr_t vfork_position;
+  uintptr_t vfork_sp;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
 };
@@ -88,7 +88,7 @@ extern __thread ThreadState tracer_thread __attribute__((tls_model("initial-exec
 static_assert(offsetof(ProcessState, assembly) == TRACER_PROCESS_ASSEMBLY);
 static_assert(offsetof(ProcessState, gate) == TRACER_PROCESS_GATE);
 static_assert(offsetof(ThreadState, writer.time_base) == TRACER_THREAD_TIME_BASE);
-static_assert(offsetof(ThreadState, writer.position_base) == TRACER_THREAD_POSITION_BASE);
+static_assert(offsetof(ThreadState, writer.sp_base) == TRACER_THREAD_SP_BASE);
 static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
 static_assert(offsetof(ThreadState, writer.stretch_start) == TRACER_THREAD_STRETCH_START);
 static_assert(offsetof(ThreadState, writer.words) == TRACER_THREAD_WORDS);

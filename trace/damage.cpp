@@ -1,6 +1,6 @@
 #include "trace/damage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracer::trace {
 

@@ -70,7 +70,7 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
 }
 
 void Thread::take(abi::Event event, uint64_t time) {
-  const uint64_t position = window_.position_of(event);
+  const uint64_t sp = window_.sp_of(event);
   const std::vector<Edge>& edges = process_->edges();
   const bool is_defined = event.edge() < edges.size() && !(edges[event.edge()].flags & undefined);
   if (event.kind() <= EventKind::leave && event.edge() < edges.size() && edges[event.edge()].flags & probe) {
@@ -84,14 +84,14 @@ void Thread::take(abi::Event event, uint64_t time) {
     if (!is_defined)
       context_.undefined_calls++;
     else
-      tracker_.enter(event.edge(), position, time);
+      tracker_.enter(event.edge(), sp, time);
     break;
   case EventKind::leave:
-    if (is_defined) tracker_.leave(event.edge(), position, time);
+    if (is_defined) tracker_.leave(event.edge(), sp, time);
     break;
-  case EventKind::unwind: tracker_.unwind(position, time); break;
+  case EventKind::unwind: tracker_.unwind(sp, time); break;
   case EventKind::fork:
-    tracker_.catch_up(position, time);
+    tracker_.catch_up(sp, time);
     fork_points_.add(event.edge(), tracker_.snapshot(), process_);
     break;
   case EventKind::inherit: {
@@ -103,13 +103,13 @@ void Thread::take(abi::Event event, uint64_t time) {
     tracker_.finish(time);
     is_finishing_ = true;
     break;
-  case EventKind::attachment: take_attachment(event.edge(), position, time); break;
+  case EventKind::attachment: take_attachment(event.edge(), sp, time); break;
   default: break;
   }
   cursor_++;
 }
 
-void Thread::take_attachment(uint32_t data_words, uint64_t position, uint64_t time) {
+void Thread::take_attachment(uint32_t data_words, uint64_t sp, uint64_t time) {
   const uint64_t header = data(1);
   const auto size = static_cast<uint32_t>(header);
   if (size > abi::max_attachment_size ||
@@ -123,13 +123,13 @@ void Thread::take_attachment(uint32_t data_words, uint64_t position, uint64_t ti
   bytes.resize(size);
   cursor_ += data_words;
   const auto kind = static_cast<abi::AttachmentKind>(header >> 32);
-  if (kind == abi::AttachmentKind::request) take_request(bytes, position, time);
+  if (kind == abi::AttachmentKind::request) take_request(bytes, sp, time);
   if (kind == abi::AttachmentKind::thread_name) rename(bytes.substr(0, bytes.find('\0')));
   if (kind == abi::AttachmentKind::arguments || kind == abi::AttachmentKind::result)
-    take_values(kind, bytes, position, time);
+    take_values(kind, bytes, sp, time);
 }
 
-void Thread::take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t position, uint64_t time) {
+void Thread::take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t sp, uint64_t time) {
   Values& values = context_.values;
   const AddressSpace& space = process_->space();
   const std::vector<Edge>& edges = process_->edges();
@@ -137,18 +137,18 @@ void Thread::take_values(abi::AttachmentKind kind, std::string_view bytes, uint6
   if (!header || header->edge >= edges.size() || edges[header->edge].flags & undefined)
     context_.undefined_calls += kind == abi::AttachmentKind::arguments;
   else if (kind == abi::AttachmentKind::arguments)
-    tracker_.enter(header->edge, position, time, values.arguments(edges[header->edge].function, space));
+    tracker_.enter(header->edge, sp, time, values.arguments(edges[header->edge].function, space));
   else
-    tracker_.leave(header->edge, position, time,
+    tracker_.leave(header->edge, sp, time,
                    [&](trace::FunctionId function) { return values.result(function, space); });
 }
 
-void Thread::take_request(std::string_view bytes, uint64_t position, uint64_t time) {
+void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {
   if (bytes.size() < sizeof(abi::RequestHeader)) return;
   ByteReader reader(as_bytes(bytes));
   const auto header = reader.read<abi::RequestHeader>();
   const std::string_view text = as_text(reader.rest());
-  tracker_.catch_up(position, time);
+  tracker_.catch_up(sp, time);
   if (header.request == abi::Request::mark)
     return output_.add_event(context_.catalog.event(trace::mark_event), time, time,
                              fmt::format("\"{}\"", text));

@@ -58,9 +58,9 @@ private:
   bool waits_for_edge(abi::Event event);
   bool take_usual_events(uint64_t until, uint32_t most);
   void take(abi::Event event, uint64_t time);
-  void take_attachment(uint32_t data_words, uint64_t position, uint64_t time);
-  void take_request(std::string_view bytes, uint64_t position, uint64_t time);
-  void take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t position, uint64_t time);
+  void take_attachment(uint32_t data_words, uint64_t sp, uint64_t time);
+  void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
+  void take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t sp, uint64_t time);
   void rename(std::string name);
   void give_back_room();
 

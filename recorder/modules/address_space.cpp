@@ -157,7 +157,9 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
   if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
     return edges_.push_back({.flags = undefined | probe});
   Edge edge{.return_address = static_cast<uint32_t>(message.return_address),
-            .flags = message.flags & (inlined - 1)};
+            .flags = message.flags & (inlined - 1),
+            // With -finstrument-functions the event has the sp that the function's callees return with.
+            .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset};
   if (!identify_thunk(message, edge)) identify_function(message, edge);
 
   // A call that never returns can be a function's last instruction.

@@ -5,11 +5,11 @@
 namespace tracer::recorder::remote {
 namespace {
 
-constexpr uint32_t edge_and_kind_mask = (1U << TRACER_POSITION_SHIFT) - 2;
+constexpr uint32_t edge_and_kind_mask = (1U << TRACER_SP_SHIFT) - 2;
 
 uint32_t time_bits(uint64_t word) { return static_cast<uint32_t>(word >> TRACER_TIME_SHIFT); }
-uint16_t position_bits(uint64_t word) { return static_cast<uint16_t>(word >> TRACER_POSITION_SHIFT); }
-static_assert(TRACER_TIME_SHIFT - TRACER_POSITION_SHIFT == 16);
+uint16_t position_bits(uint64_t word) { return static_cast<uint16_t>(word >> TRACER_SP_SHIFT); }
+static_assert(TRACER_TIME_SHIFT - TRACER_SP_SHIFT == 16);
 
 /// Steps down become odd numbers, so that short ones are small either way.
 uint16_t folded(uint16_t step) { return step << 1 ^ -(step >> 15); }
@@ -58,9 +58,9 @@ void WordCodec::decode(Bytes bytes, abi::Ring& ring) {
       step = in.varint() << 1 & edge_and_kind_mask;
       step |= in.varint() << 32;
     }
-    const uint16_t position = position_bits(previous_) + unfolded(static_cast<uint16_t>(step >> 32));
+    const uint16_t sp = position_bits(previous_) + unfolded(static_cast<uint16_t>(step >> 32));
     const uint64_t word = (time_bits(previous_) + (head >> 1)) << TRACER_TIME_SHIFT |
-                          uint64_t{position} << TRACER_POSITION_SHIFT | (step & edge_and_kind_mask) |
+                          uint64_t{sp} << TRACER_SP_SHIFT | (step & edge_and_kind_mask) |
                           abi::lap_of(cursor_);
     ring.words[cursor_ % abi::ring_words] = word;
     advance(word, step);

@@ -1,9 +1,9 @@
 // Makes a ring's words small for the link, at a few instructions each. Any words come back exactly.
 //
-// A word is taken as a step from the one before: in time, in position, and to another edge and kind. All but
+// A word is taken as a step from the one before: in time, in sp, and to another edge and kind. All but
 // the time is guessed from what followed the same two steps last time. Then come, as varints:
 //
-//    time step << 1 | whether the guess was wrong        and if it was:  edge and kind,  position step
+//    time step << 1 | whether the guess was wrong        and if it was:  edge and kind,  sp step
 #pragma once
 
 #include "abi/ring.h"

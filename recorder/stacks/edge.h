@@ -26,7 +26,7 @@ struct Edge {
 
   struct Nesting {
     trace::FunctionId parent = never;
-    uint32_t gap = never; ///< How far the parent's position lies above this call's.
+    uint32_t gap = never; ///< How far the parent's sp lies above this call's.
   };
 
   trace::FunctionId function = never;
@@ -34,9 +34,10 @@ struct Edge {
   CodeId caller = 0;           ///< Where it returns to, if that may be a traced function.
   uint32_t return_address = 0; ///< Its low bits.
   uint32_t flags = undefined;
+  int32_t entry_offset = 0; ///< How far its frame's sp lies above the one in its entry event.
 
   // What the stack tracker has learnt, so that the next such call needs no search.
-  int32_t exit_offset = 0; ///< How far the position at the exit lies above that at the entry.
+  int32_t exit_offset = 0; ///< How far the sp at the exit lies above that at the entry.
   /// The latest first. An edge from untraced code, such as an allocator's, has several.
   std::array<Nesting, 4> usual_nestings{};
 

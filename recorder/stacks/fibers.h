@@ -17,11 +17,11 @@ class StackTracker;
 /// An open call.
 struct Frame {
   /// The stack pointer that it returns with. A callee's is lower, and a tail callee's the same.
-  uint64_t position = 0;
+  uint64_t sp = 0;
   uint32_t edge = 0;
   trace::FunctionId function = Edge::never - 1;
   uint32_t tail_depth = 0; ///< How many frames beneath return with this one.
-  /// It is on another stack than the frame beneath, or may be: so its position says nothing about that one.
+  /// It is on another stack than the frame beneath, or may be: so its sp says nothing about that one.
   bool starts_run = false;
 };
 
@@ -42,10 +42,10 @@ public:
   /// For when a new fiber or thread has that memory as its stack.
   void forget_between(uint64_t lowest, uint64_t highest);
 
-  /// The innermost frame at the lowest position from `position` on.
-  std::optional<Place> at_or_above(uint64_t position) const;
-  /// The same for the highest position up to `position`.
-  std::optional<Place> at_or_below(uint64_t position) const;
+  /// The innermost frame at the lowest sp from `sp` on.
+  std::optional<Place> at_or_above(uint64_t sp) const;
+  /// The same for the highest sp up to `sp`.
+  std::optional<Place> at_or_below(uint64_t sp) const;
 
   /// Return addresses that have been seen at the bottom of another stack.
   std::unordered_set<uint32_t> roots;
@@ -59,7 +59,7 @@ private:
   static constexpr size_t max_parked_frames = 1 << 18;
 
   std::list<Fiber> parked_; ///< Oldest first.
-  std::map<uint64_t, Place> by_position_;
+  std::map<uint64_t, Place> by_sp_;
   size_t frame_count_ = 0;
 };
 

@@ -3,7 +3,7 @@
 namespace tracer::recorder {
 namespace {
 
-/// A position can be this much too low where a prologue pushes arguments before the frame record.
+/// A sp can be this much too low where a prologue pushes arguments before the frame record.
 constexpr uint64_t inexactness = 256;
 
 } // namespace
@@ -16,31 +16,30 @@ std::optional<Match> FrameSearch::in(std::span<const Frame> frames) const {
 std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
   // Where a function with -finstrument-functions never returns, it may not make a frame at all.
   const auto can_be_caller = [&](const Frame& frame) {
-    if (frame.position != position_) return frame.position > position_;
+    if (frame.sp != sp_) return frame.sp > sp_;
     const bool is_named_caller = edges_[frame.edge].code == edge_.caller && edge_.caller != edge_.code;
     return edge_.flags & inlined || (edge_.flags & abi::cyg_enter && is_named_caller);
   };
   if (!can_be_caller(frames.front())) return std::nullopt;
   size_t count = frames.size();
   while (!can_be_caller(frames[count - 1])) count--;
-  // An inlined call that is entered again at the same position was left without notice.
-  for (size_t i = count; i > 1 && frames[i - 1].position == position_; i--)
+  // An inlined call that is entered again at the same sp was left without notice.
+  for (size_t i = count; i > 1 && frames[i - 1].sp == sp_; i--)
     if (frames[i - 1].edge == edge_number_) count = i - 1;
 
-  // Calls that longjmp skipped may lie above the position, if the caller has grown its frame since.
+  // Calls that longjmp skipped may lie above the sp, if the caller has grown its frame since.
   const size_t most_skipped = goal_ == Goal::caller ? 16 : 1;
   for (size_t i = count; edge_.caller && i > 0 && count - i < most_skipped; i--)
-    if (edges_[frames[i - 1].edge].code == edge_.caller)
-      return Match{i - 1, frames[i - 1].position - position_, true};
-  return Match{count - 1, frames[count - 1].position - position_, false};
+    if (edges_[frames[i - 1].edge].code == edge_.caller) return Match{i - 1, frames[i - 1].sp - sp_, true};
+  return Match{count - 1, frames[count - 1].sp - sp_, false};
 }
 
 std::optional<Match> FrameSearch::tail_caller(std::span<const Frame> frames) const {
   std::optional<Match> best;
-  if (frames.front().position + inexactness < position_) return best;
-  for (size_t i = frames.size(); i-- > 0 && frames[i].position <= position_ + inexactness;) {
-    const uint64_t position = frames[i].position;
-    const Match match{i, position > position_ ? position - position_ : position_ - position, true};
+  if (frames.front().sp + inexactness < sp_) return best;
+  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_ + inexactness;) {
+    const uint64_t sp = frames[i].sp;
+    const Match match{i, sp > sp_ ? sp - sp_ : sp_ - sp, true};
     if (match.distance > inexactness || edges_[frames[i].edge].return_address != edge_.return_address)
       continue;
     if (!best || match.is_better_than(*best)) best = match;
@@ -52,15 +51,15 @@ std::optional<Match> FrameSearch::tail_caller(std::span<const Frame> frames) con
 std::optional<Match> FrameSearch::returning_call(std::span<const Frame> frames) const {
   std::optional<Match> best;
   if (edge_.flags & abi::cyg_leave) {
-    for (size_t i = frames.size(); !best && frames.front().position >= position_ && i-- > 0;)
-      if (frames[i].function == edge_.function && frames[i].position >= position_)
-        best = Match{i, frames[i].position - position_, true};
+    for (size_t i = frames.size(); !best && frames.front().sp >= sp_ && i-- > 0;)
+      if (frames[i].function == edge_.function && frames[i].sp >= sp_)
+        best = Match{i, frames[i].sp - sp_, true};
     return best;
   }
   const uint64_t reach = edge_.flags & abi::cyg_leave_by_jump ? UINT32_MAX : inexactness;
-  if (frames.front().position + reach < position_) return best;
-  for (size_t i = frames.size(); i-- > 0 && frames[i].position <= position_;) {
-    const Match match{i, position_ - frames[i].position, true};
+  if (frames.front().sp + reach < sp_) return best;
+  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_;) {
+    const Match match{i, sp_ - frames[i].sp, true};
     if (match.distance > reach || frames[i].function != edge_.function) continue;
     if (!best || match.is_better_than(*best)) best = match;
     if (match.distance == 0) break;

@@ -7,8 +7,8 @@ namespace tracer::recorder {
 
 struct Match {
   size_t index = 0;
-  uint64_t distance = 0;   ///< Between the frame's position and the event's.
-  bool is_certain = false; ///< The function is right as well as the position.
+  uint64_t distance = 0;   ///< Between the frame's sp and the event's.
+  bool is_certain = false; ///< The function is right as well as the sp.
 
   bool is_better_than(const Match& other) const {
     return is_certain != other.is_certain ? is_certain : distance < other.distance;
@@ -20,10 +20,10 @@ class FrameSearch {
 public:
   enum class Goal : uint8_t { caller, nearest_above, tail_caller, returning_call };
 
-  FrameSearch(Goal goal, const std::vector<Edge>& edges, uint32_t edge, uint64_t position)
-      : goal_(goal), edges_(edges), edge_number_(edge), edge_(edges[edge]), position_(position) {}
+  FrameSearch(Goal goal, const std::vector<Edge>& edges, uint32_t edge, uint64_t sp)
+      : goal_(goal), edges_(edges), edge_number_(edge), edge_(edges[edge]), sp_(sp) {}
 
-  uint64_t position() const { return position_; }
+  uint64_t sp() const { return sp_; }
 
   /// `frames` is not empty, and has the outermost first.
   std::optional<Match> in(std::span<const Frame> frames) const;
@@ -37,7 +37,7 @@ private:
   const std::vector<Edge>& edges_;
   uint32_t edge_number_;
   const Edge& edge_;
-  uint64_t position_;
+  uint64_t sp_;
 };
 
 } // namespace tracer::recorder

@@ -10,7 +10,7 @@ using trace::Opening;
 using Goal = FrameSearch::Goal;
 
 // Untraced code can call back into traced code, on the same stack or on a new one. These say how much stack
-// it is believed to have used, before a position counts as another stack's.
+// it is believed to have used, before a sp counts as another stack's.
 constexpr uint64_t usual_reach = 1 << 20;
 /// Fibers' stacks are small, and lie side by side.
 constexpr uint64_t parked_reach = 16 << 10;
@@ -31,16 +31,15 @@ std::span<const Frame> StackTracker::run(size_t number) const {
 }
 
 /// A fiber that left another thread without a further event there is still among that thread's frames.
-void StackTracker::call_back_migrated_fiber(uint64_t position) {
+void StackTracker::call_back_migrated_fiber(uint64_t sp) {
   for (StackTracker* host : fibers_.hosts) {
-    if (host == this || position > host->frames_[host->fiber_start_].position + made_up_reach) continue;
-    if (position + root_reach >= host->frames_.back().position)
-      return host->suspend_fiber(host->output_.last_time());
+    if (host == this || sp > host->frames_[host->fiber_start_].sp + made_up_reach) continue;
+    if (sp + root_reach >= host->frames_.back().sp) return host->suspend_fiber(host->output_.last_time());
   }
 }
 
 std::optional<StackTracker::Found> StackTracker::find(const FrameSearch& search) {
-  call_back_migrated_fiber(search.position());
+  call_back_migrated_fiber(search.sp());
   std::optional<Found> best;
   const auto consider = [&](std::span<const Frame> frames, size_t first,
                             std::optional<Fibers::Handle> parked) {
@@ -51,7 +50,7 @@ std::optional<StackTracker::Found> StackTracker::find(const FrameSearch& search)
   for (size_t number = runs_.size(); number-- > 0;) consider(run(number), runs_[number], std::nullopt);
   // No other stack fits into so small a gap, so a parked frame there is left over from a dead fiber.
   if (best && best->is_certain && best->distance < made_up_reach) return best;
-  for (const auto& place : {fibers_.at_or_above(search.position()), fibers_.at_or_below(search.position())})
+  for (const auto& place : {fibers_.at_or_above(search.sp()), fibers_.at_or_below(search.sp())})
     if (place) consider(place->fiber->frames, 0, place->fiber);
   return best;
 }
@@ -76,32 +75,31 @@ bool StackTracker::is_near_enough(const Found& found, const Edge& edge) const {
   return !reuses_fibers_stack && found.distance < root_reach;
 }
 
-bool StackTracker::is_on_own_stack(uint64_t position, uint64_t reach) const {
+bool StackTracker::is_on_own_stack(uint64_t sp, uint64_t reach) const {
   const bool has_own_frames =
       !runs_.empty() && fiber_start_ != 1 && !(edges_[frames_[1].edge].flags & abi::called_by_kernel);
-  return position <= stack_top_ && position + reach >= (has_own_frames ? run(0).back().position : stack_top_);
+  return sp <= stack_top_ && sp + reach >= (has_own_frames ? run(0).back().sp : stack_top_);
 }
 
 /// Makes the caller the innermost frame, or says what kind of stack the call is the first on.
-StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t position, uint64_t time) {
+StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t sp, uint64_t time) {
   const Edge& edge = edges_[number];
   // If the caller's own call was missed, an outer call of the same function would be taken for it.
-  const FrameSearch search(misses_calls_ ? Goal::nearest_above : Goal::caller, edges_, number, position);
+  const FrameSearch search(misses_calls_ ? Goal::nearest_above : Goal::caller, edges_, number, sp);
   if (const auto caller = find(search); caller && is_near_enough(*caller, edge)) {
     return_to(*caller, time);
     return Start::same_run;
   }
-  if (edge.flags & abi::no_exit && !is_on_own_stack(position, usual_reach)) return Start::new_run;
+  if (edge.flags & abi::no_exit && !is_on_own_stack(sp, usual_reach)) return Start::new_run;
 
   const uint64_t reach = fibers_.roots.contains(edge.return_address) ? 2 * parked_reach : usual_reach;
-  const bool is_own = !is_made_up(edge) && is_on_own_stack(position, reach);
+  const bool is_own = !is_made_up(edge) && is_on_own_stack(sp, reach);
   const bool follows_own_frames = !runs_.empty() && fiber_start_ != 1;
   suspend_fiber(time);
   if (!is_own) {
-    if (is_made_up(edge) || follows_own_frames || position > stack_top_ ||
-        stack_top_ - position > 8 * usual_reach)
+    if (is_made_up(edge) || follows_own_frames || sp > stack_top_ || stack_top_ - sp > 8 * usual_reach)
       fibers_.roots.insert(edge.return_address);
-    fibers_.forget_between(position - made_up_reach, position + made_up_reach);
+    fibers_.forget_between(sp - made_up_reach, sp + made_up_reach);
     return Start::new_fiber;
   }
   const auto caller = runs_.empty() ? std::nullopt : search.in(run(0));
@@ -109,8 +107,8 @@ StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t pos
   return caller ? Start::same_run : Start::new_run;
 }
 
-bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t position, uint64_t time) {
-  const auto caller = find({Goal::tail_caller, edges_, edge, position});
+bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time) {
+  const auto caller = find({Goal::tail_caller, edges_, edge, sp});
   if (!caller) return false;
   // A fiber that began in the same way is dead, and a new one has its stack.
   if (caller->parked && (*caller->parked)->frames.front().edge == edge) return false;
@@ -127,13 +125,12 @@ bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t position, uint6
 }
 
 /// A handler that was jumped out of shows when another starts in the same place.
-void StackTracker::drop_abandoned_handler(uint64_t position, uint64_t time) {
+void StackTracker::drop_abandoned_handler(uint64_t sp, uint64_t time) {
   for (const size_t start : runs_) {
     const Frame& first = frames_[start];
     // With -finstrument-functions, a handler may give up its frame before it reports its exit.
     const uint32_t flags = edges_[first.edge].flags;
-    if (flags & abi::called_by_kernel &&
-        position - first.position < (flags & abi::cyg_enter ? 1 : root_reach))
+    if (flags & abi::called_by_kernel && sp - first.sp < (flags & abi::cyg_enter ? 1 : root_reach))
       return close_down_to(start, time, Ending::unwound);
   }
 }
@@ -151,18 +148,18 @@ void StackTracker::return_to(const Found& found, uint64_t time) {
   close_down_to(index + 1, time, Ending::unwound);
 }
 
-void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std::string_view arguments) {
+void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, std::string_view arguments) {
   if (std::exchange(has_new_stack_, false))
     fibers_.forget_between(stack_top_ - smallest_stack, stack_top_ + control_block);
   Edge& edge = edges_[number];
-  Frame frame{frame_position(edge, position), number, edge.function};
+  Frame frame{sp + edge.entry_offset, number, edge.function};
   Start start = Start::same_run;
-  if (edge.flags & abi::tail_call && return_to_tail_caller(number, frame.position, time)) {
+  if (edge.flags & abi::tail_call && return_to_tail_caller(number, frame.sp, time)) {
     frame.tail_depth = frames_.back().tail_depth + 1;
   } else if (edge.flags & abi::called_by_kernel && !(edge.flags & inlined)) {
-    drop_abandoned_handler(frame.position, time);
+    drop_abandoned_handler(frame.sp, time);
     // The signal may be the first sign that a fiber runs again.
-    const auto interrupted = find({Goal::nearest_above, edges_, 0, frame.position});
+    const auto interrupted = find({Goal::nearest_above, edges_, 0, frame.sp});
     if (interrupted && interrupted->parked && interrupted->distance < parked_reach &&
         is_innermost(*interrupted))
       return_to(*interrupted, time);
@@ -173,7 +170,7 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
       edge.flags |= abi::made_up_return;
       edge.caller = 0;
     }
-    start = return_to_caller(number, frame.position, time);
+    start = return_to_caller(number, frame.sp, time);
   }
 
   if (edge.flags & abi::no_exit) {
@@ -181,7 +178,7 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
     output_.attach(trace::format::arguments, time, arguments);
     return output_.leave(time, Ending::unknown);
   }
-  const uint64_t gap = frames_.back().position - frame.position;
+  const uint64_t gap = frames_.back().sp - frame.sp;
   if (start == Start::same_run && gap < Edge::never &&
       (frame.tail_depth > 0) == (edge.flags & abi::tail_call))
     edge.learn({frames_.back().function, static_cast<uint32_t>(gap)});
@@ -189,34 +186,34 @@ void StackTracker::enter(uint32_t number, uint64_t position, uint64_t time, std:
   output_.attach(trace::format::arguments, time, arguments);
 }
 
-void StackTracker::leave(uint32_t number, uint64_t position, uint64_t time, const ResultOf& result_of) {
+void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const ResultOf& result_of) {
   Edge& edge = edges_[number];
-  if (const auto returning = find({Goal::returning_call, edges_, number, position})) {
+  if (const auto returning = find({Goal::returning_call, edges_, number, sp})) {
     return_to(*returning, time);
-    edge.exit_offset = static_cast<int32_t>(position - frames_.back().position);
+    edge.exit_offset = static_cast<int32_t>(sp - frames_.back().sp);
     return result_of ? close_with_results(time, result_of) : close_with_tail_callers(time, Ending::returned);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
   const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
-  if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, position, time);
+  if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, sp, time);
   if (edge.flags & returns_twice || (is_cyg && misses_calls_)) return;
   output_.enter(edge.function, time, unseen_opening_);
   if (result_of) output_.attach(trace::format::result, time, result_of(edge.function));
   output_.leave(time);
 }
 
-bool StackTracker::catch_up(uint64_t position, uint64_t time) {
-  const auto innermost = find({Goal::nearest_above, edges_, 0, position});
+bool StackTracker::catch_up(uint64_t sp, uint64_t time) {
+  const auto innermost = find({Goal::nearest_above, edges_, 0, sp});
   if (!innermost || innermost->distance > (innermost->parked ? parked_reach : usual_reach)) return false;
   return_to(*innermost, time);
   return true;
 }
 
-void StackTracker::unwind(uint64_t position, uint64_t time) {
-  const bool is_same_pass = last_unwind_ == std::pair(position, frames_.size());
-  if (!is_same_pass && !catch_up(position, time)) return;
+void StackTracker::unwind(uint64_t sp, uint64_t time) {
+  const bool is_same_pass = last_unwind_ == std::pair(sp, frames_.size());
+  if (!is_same_pass && !catch_up(sp, time)) return;
   if (frames_.size() > 1) close_with_tail_callers(time, Ending::unwound);
-  last_unwind_ = {position, frames_.size()};
+  last_unwind_ = {sp, frames_.size()};
 }
 
 void StackTracker::finish(uint64_t time) {

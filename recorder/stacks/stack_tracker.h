@@ -1,6 +1,6 @@
 // Rebuilds one thread's open calls from entries and exits that need not nest, and passes on ones that do.
 //
-// No event says that a jump or a switch of stacks has happened. The next event's position does: the calls
+// No event says that a jump or a switch of stacks has happened. The next event's sp does: the calls
 // below it on the same stack are gone, and those on another stack are waiting.
 //
 //     frames_:  | sentinel | the thread's own stack | a fiber's stack | a signal handler's |
@@ -36,13 +36,13 @@ public:
 
   using ResultOf = std::function<std::string(trace::FunctionId)>;
 
-  void enter(uint32_t edge, uint64_t position, uint64_t time, std::string_view arguments = {});
+  void enter(uint32_t edge, uint64_t sp, uint64_t time, std::string_view arguments = {});
   /// `result_of` is asked for each call that returns here: after a tail call there are several.
-  void leave(uint32_t edge, uint64_t position, uint64_t time, const ResultOf& result_of = {});
-  /// The thread is running at `position`. Returns false if no open call is near that.
-  bool catch_up(uint64_t position, uint64_t time);
-  /// An unwinder that runs at `position` has passed one traced call.
-  void unwind(uint64_t position, uint64_t time);
+  void leave(uint32_t edge, uint64_t sp, uint64_t time, const ResultOf& result_of = {});
+  /// The thread is running at `sp`. Returns false if no open call is near that.
+  bool catch_up(uint64_t sp, uint64_t time);
+  /// An unwinder that runs at `sp` has passed one traced call.
+  void unwind(uint64_t sp, uint64_t time);
   /// The thread has left its outermost function.
   void finish(uint64_t time);
   /// The recording or the process ends here.
@@ -66,21 +66,16 @@ private:
   };
   enum class Start : uint8_t { same_run, new_run, new_fiber };
 
-  /// With -finstrument-functions the position is that at which the function's callees return.
-  static uint64_t frame_position(const Edge& edge, uint64_t position) {
-    return position + (edge.flags & abi::cyg_enter ? 1 : 0);
-  }
-
   std::span<const Frame> run(size_t number) const;
   std::optional<Found> find(const FrameSearch& search);
-  void call_back_migrated_fiber(uint64_t position);
+  void call_back_migrated_fiber(uint64_t sp);
   bool is_innermost(const Found& found) const;
   bool is_near_enough(const Found& found, const Edge& edge) const;
-  bool is_on_own_stack(uint64_t position, uint64_t reach) const;
+  bool is_on_own_stack(uint64_t sp, uint64_t reach) const;
 
-  Start return_to_caller(uint32_t edge, uint64_t position, uint64_t time);
-  bool return_to_tail_caller(uint32_t edge, uint64_t position, uint64_t time);
-  void drop_abandoned_handler(uint64_t position, uint64_t time);
+  Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);
+  bool return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time);
+  void drop_abandoned_handler(uint64_t sp, uint64_t time);
   void return_to(const Found& found, uint64_t time);
 
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);
@@ -101,7 +96,7 @@ private:
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;
   trace::Opening unseen_opening_ = trace::Opening::resumed;
-  std::pair<uint64_t, size_t> last_unwind_; ///< Its position, and the count of frames that it left.
+  std::pair<uint64_t, size_t> last_unwind_; ///< Its sp, and the count of frames that it left.
 };
 
 } // namespace tracer::recorder

@@ -40,16 +40,16 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
     const uint64_t bits = (event.word ^ lap) & kind_and_lap_mask;
 
     if (bits == enter_bits) {
-      const uint64_t position = frame_position(edge, window.position_of(event));
-      if (!edge.is_usual(top->function, top->position - position)) break;
+      const uint64_t sp = window.sp_of(event) + edge.entry_offset;
+      if (!edge.is_usual(top->function, top->sp - sp)) break;
       const uint32_t tail_depth = edge.flags & abi::tail_call ? top->tail_depth + 1 : 0;
       if (tail_depth > max_tail_depth) break;
       if (top == highest) break;
-      *++top = {position, event.edge(), edge.function, tail_depth};
+      *++top = {sp, event.edge(), edge.function, tail_depth};
       *out++ = {step, edge.function};
     } else {
       if (bits != leave_bits || top->function != edge.function) break;
-      if (top->position + edge.exit_offset != window.position_of(event) || top->starts_run) break;
+      if (top->sp + edge.exit_offset != window.sp_of(event) || top->starts_run) break;
       if (top->tail_depth) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
         if (!has_room || (top - top->tail_depth)->starts_run) break;

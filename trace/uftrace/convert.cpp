@@ -4,7 +4,7 @@
 #include "utils/file.h"
 #include "utils/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
 
 #include "utils/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracer::trace::uftrace {
 namespace {

@@ -3,7 +3,7 @@
 #include "binary/demangle.h"
 #include "utils/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

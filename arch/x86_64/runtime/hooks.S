@@ -45,7 +45,7 @@
 .endm
 
 // Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
-// rsi: the event's edge and kind. rdi: its position. Uses rax, rcx, rdx and r8.
+// rsi: the event's edge and kind. rdi: its sp. Uses rax, rcx, rdx and r8.
 .macro append name, slow
   mov tracer_thread@gottpoff(%rip), %r8
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
@@ -53,10 +53,10 @@
   sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
   cmp $TRACER_STRETCH, %rax
   jae \slow
-  sub %fs:TRACER_THREAD_POSITION_BASE(%r8), %rdi
-  test $~TRACER_POSITION_MASK, %rdi
+  sub %fs:TRACER_THREAD_SP_BASE(%r8), %rdi
+  test $~TRACER_SP_MASK, %rdi
   jnz \slow
-  shl $TRACER_POSITION_SHIFT - 2, %rdi
+  shl $TRACER_SP_SHIFT - 2, %rdi
   bt $TRACER_RING_BITS, %ecx
   adc %rdi, %rsi
   mov %ecx, %edi
