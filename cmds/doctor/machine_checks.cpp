@@ -1,6 +1,6 @@
 #include "cmds/doctor/machine_checks.h"
 
-#include "recorder/system/local_system.h"
+#include "recorder/system/host.h"
 #include "utils/text.h"
 
 namespace tracer::cmds::doctor {
@@ -75,8 +75,8 @@ void check_this_machine(Findings& findings) {
   check_own_files("relay", "tracer-relay", Verdict::limited, findings);
   check_emulators(findings);
   try {
-    recorder::LocalSystem system;
-    check_abilities(recorder::probe_abilities(system), findings);
+    recorder::LocalHost host;
+    check_abilities(recorder::probe_abilities(host), findings);
   } catch (const Error& error) {
     findings.add(Verdict::broken, "shared memory", error.what());
   }
@@ -84,8 +84,7 @@ void check_this_machine(Findings& findings) {
 
 void check_board(recorder::remote::Board& board, Findings& findings) {
   const recorder::remote::BoardFacts& facts = board.facts();
-  findings.add(Verdict::ok, "login",
-               fmt::format("{}, Linux {}", facts.processor, board.system_facts().kernel));
+  findings.add(Verdict::ok, "login", fmt::format("{}, Linux {}", facts.processor, board.host_facts().kernel));
   findings.add(Verdict::ok, "folder", facts.folder);
   if (facts.linkers.empty())
     findings.add(Verdict::limited, "C library",

@@ -41,7 +41,7 @@ Steering::Steering(Context& context, const SteeringOptions& options, bool starts
 
 void Steering::start() {
   if (options_.duration)
-    stop_at(saturating_add(context_.system.now(), options_.duration),
+    stop_at(saturating_add(context_.host.now(), options_.duration),
             fmt::format("--duration {} was up", format_duration(options_.duration)));
 }
 
@@ -54,7 +54,7 @@ void Steering::take_command(Request request) {
   if (request != Request::on && request != Request::off) return;
   abi::Session& session = context_.memory.session();
   if (session.is_switched_by_runtime) store_release<uint32_t>(session.is_off, request == Request::off);
-  switch_tracing(request == Request::on, context_.system.now());
+  switch_tracing(request == Request::on, context_.host.now());
 }
 
 void Steering::take_request(Request request, uint64_t time) {
@@ -104,7 +104,7 @@ uint64_t Steering::check_room() {
 }
 
 std::string Steering::reason_to_stop() const {
-  return cutoff_ != UINT64_MAX && context_.system.now() >= cutoff_ ? cutoff_reason_ : "";
+  return cutoff_ != UINT64_MAX && context_.host.now() >= cutoff_ ? cutoff_reason_ : "";
 }
 
 void Steering::finish(bool was_cut_short) {

@@ -14,7 +14,7 @@ constexpr uint64_t flush_interval = 500'000'000;
 
 void Agent::watch_schedule() {
   try {
-    context_.system.watch_schedule();
+    context_.target.watch_schedule();
   } catch (const Error& error) {
     context_.omissions.add({"schedule events", 0, "", error.what(),
                             "allow them with `sysctl kernel.perf_event_paranoid=2`, or pass --no-sched"});
@@ -26,7 +26,7 @@ void Agent::watch_schedule() {
 void Agent::work() {
   const bool slot_is_wanted =
       __atomic_exchange_n(&context_.memory.session().wants_slot, 0U, __ATOMIC_ACQ_REL);
-  const bool is_check_due = slot_is_wanted || context_.system.now() >= next_death_check_;
+  const bool is_check_due = slot_is_wanted || context_.host.now() >= next_death_check_;
   census_.look_for_deaths(is_check_due);
   census_.prepare_burial();
   const uint64_t horizon = context_.clock.calibrate();
@@ -45,7 +45,7 @@ void Agent::work() {
 }
 
 void Agent::program_has_ended() {
-  context_.program_end = context_.system.now();
+  context_.program_end = context_.host.now();
   next_death_check_ = 0;
 }
 
@@ -53,7 +53,7 @@ void Agent::finish() {
   context_.memory.end_session();
   context_.memory.sleep(context_.memory.doorbell(), {}); // Brings a mirror up to date.
   work();
-  if (context_.memory.has_guests()) recording_end_ = context_.system.now();
+  if (context_.memory.is_in_use()) recording_end_ = context_.host.now();
   census_.declare_all_dead();
   work();
   const uint64_t end = recording_end_ ? recording_end_ : context_.program_end;
@@ -97,7 +97,7 @@ uint32_t Agent::batch_size(const std::vector<Thread*>& threads) {
 }
 
 void Agent::route_switches(const std::vector<Thread*>& threads) {
-  const std::vector<ContextSwitch> switches = context_.system.collect_switches();
+  const std::vector<ContextSwitch> switches = context_.target.collect_switches();
   if (switches.empty()) return;
   std::unordered_map<uint32_t, Thread*> by_tid;
   for (Thread* thread : threads) by_tid[thread->tid()] = thread;
@@ -149,7 +149,7 @@ void Agent::report_losses() {
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");
   report(context_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
-  report(context_.system.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
+  report(context_.target.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }
 
 } // namespace tracer::recorder

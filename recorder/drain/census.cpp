@@ -5,12 +5,12 @@ namespace tracer::recorder {
 void Census::look_for_deaths(bool thoroughly) {
   for (auto& [thread, life] : threads_)
     if (life == Life::alive && (thoroughly || thread->is_finishing()) &&
-        !context_.system.thread_exists(thread->pid(), thread->tid()))
+        !context_.host.thread_exists(thread->pid(), thread->tid()))
       life = Life::dead;
   if (!thoroughly) return;
   for (auto& [serial, process] : processes_)
     if (process.life == Life::alive &&
-        !context_.system.thread_exists(process.member->pid(), process.member->pid()))
+        !context_.host.thread_exists(process.member->pid(), process.member->pid()))
       process.life = Life::dead;
 }
 

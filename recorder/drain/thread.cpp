@@ -37,7 +37,7 @@ uint64_t Thread::next_time() {
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (event.kind() != EventKind::rebase) return waits_for_edge(event) ? never : window_.time_of(event);
     // An event from the future would hold up its ring, and then its thread.
-    window_ = {std::min(context_.clock.nanoseconds(data(1)), context_.system.now()), data(2),
+    window_ = {std::min(context_.clock.nanoseconds(data(1)), context_.host.now()), data(2),
                context_.clock.scale()};
   }
   return never;
@@ -194,7 +194,7 @@ void Thread::write_waits(uint64_t time) {
 void Thread::flush() {
   output_.flush();
   if (std::exchange(cursor_at_flush_, cursor_) == cursor_ || is_finishing_) return;
-  if (auto name = context_.system.read_thread_name(pid(), tid())) rename(std::move(*name));
+  if (auto name = context_.host.read_thread_name(pid(), tid())) rename(std::move(*name));
 }
 
 void Thread::end(uint64_t time) {

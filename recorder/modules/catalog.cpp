@@ -24,7 +24,7 @@ void Catalog::add_missing_symbols(binary::ElfFile& file, const std::string& path
 }
 
 Module* Catalog::open_module(uint32_t pid, const Mapping& mapping) {
-  const std::string path = system_.path_to_open(pid, mapping);
+  const std::string path = host_.path_to_open(pid, mapping);
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
   const int64_t modified = int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec;

@@ -3,7 +3,7 @@
 
 #include "binary/symbol_file.h"
 #include "recorder/modules/module.h"
-#include "recorder/system/system.h"
+#include "recorder/system/host.h"
 #include "trace/omissions.h"
 #include "trace/select/selection.h"
 
@@ -17,8 +17,8 @@ std::string display_name(std::string_view symbol, uint64_t address);
 
 class Catalog {
 public:
-  Catalog(System& system, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
-      : system_(system), writer_(writer), omissions_(omissions), selection_(selection) {}
+  Catalog(Host& host, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
+      : host_(host), writer_(writer), omissions_(omissions), selection_(selection) {}
 
   /// Where the symbols of stripped modules are.
   void search_symbols_in(binary::SymbolSearch search) { symbol_search_ = std::move(search); }
@@ -66,7 +66,7 @@ private:
   trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
   std::string_view source_file(const Module& module, uint64_t address);
 
-  System& system_;
+  Host& host_;
   trace::Writer& writer_;
   Omissions& omissions_;
   select::Selection& selection_;

@@ -48,7 +48,7 @@ void Culling::order_patches(Context& context, AddressSpace& space, Answer& answe
     context.misses_calls = true;
     answer.patch({&*write, 1});
     if (culler->note_culled(edge.function))
-      context.writer.write(trace::Culled{edge.function, context.system.now()});
+      context.writer.write(trace::Culled{edge.function, context.host.now()});
   }
 }
 

@@ -68,13 +68,13 @@ void Process::take(const abi::Message& message) {
     answer_.add(abi::OrderKind::set_program, {message.unknown_site.site, 0},
                 as_bytes(context_.values.program_for(space_, message.unknown_site.site)));
     break;
-  case abi::MessageKind::libraries_changed: update_modules(context_.system.read_mappings(pid_)); break;
+  case abi::MessageKind::libraries_changed: update_modules(context_.host.read_mappings(pid_)); break;
   case abi::MessageKind::news: culling_.order_patches(context_, space_, answer_); break;
   case abi::MessageKind::report: take_report(message.report); break;
   default: return;
   }
   if (message.kind == abi::MessageKind::unknown_site || message.kind == abi::MessageKind::unknown_program)
-    answer_times_.emplace(message.unknown_site.tid, context_.system.now());
+    answer_times_.emplace(message.unknown_site.tid, context_.host.now());
   send_answer();
 }
 
@@ -86,7 +86,7 @@ bool Process::was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end)
 }
 
 void Process::start(const abi::Message::Started& started) {
-  const std::vector<Mapping> mappings = context_.system.read_mappings(pid_);
+  const std::vector<Mapping> mappings = context_.host.read_mappings(pid_);
   const auto session = std::ranges::find_if(mappings, [&](const Mapping& mapping) {
     return mapping.path.starts_with("/SYSV") && mapping.inode == static_cast<uint64_t>(context_.memory.id());
   });
@@ -115,7 +115,7 @@ void Process::update_modules(const std::vector<Mapping>& mappings) {
 void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
   const LoadedModule* loaded = space_.module_at(request.site);
   // The C library unloads some libraries of its own without telling, and none of those has hooks.
-  if (!loaded || !loaded->module->is_traced()) update_modules(context_.system.read_mappings(pid_));
+  if (!loaded || !loaded->module->is_traced()) update_modules(context_.host.read_mappings(pid_));
   loaded = space_.module_at(request.site);
 
   std::vector<abi::Site> sites;

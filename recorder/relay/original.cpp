@@ -25,7 +25,7 @@ void Original::apply(const UpdateRequest& request) {
 
 std::vector<uint32_t> Original::dead_threads(bool at_once) {
   constexpr uint64_t check_interval = 20'000'000;
-  const uint64_t now = system_.now();
+  const uint64_t now = host_.now();
   const bool is_due = at_once || now >= next_death_check_ || load_acquire(memory_.session().wants_slot);
   if (is_due) next_death_check_ = now + check_interval;
   watch_new_slots();
@@ -81,7 +81,7 @@ void Original::take_ring(uint32_t number, Watched& watched, Update& update) {
   if (change.header.empty() && change.contents.empty()) return;
   if (update.clocks.time >= watched.next_naming) {
     watched.next_naming = update.clocks.time + naming_interval;
-    change.thread_name = system_.read_thread_name(watched.owner, watched.owner).value_or("");
+    change.thread_name = host_.read_thread_name(watched.owner, watched.owner).value_or("");
   }
   update.slots.push_back(std::move(change));
 }

@@ -10,7 +10,7 @@ namespace tracer::recorder::remote {
 
 class Original {
 public:
-  explicit Original(System& system) : system_(system) {}
+  explicit Original(Host& host) : host_(host) {}
 
   void apply(const UpdateRequest& request);
 
@@ -33,8 +33,8 @@ private:
   void take_channel(uint32_t number, Watched& watched, Update& update);
   void take_ring(uint32_t number, Watched& watched, Update& update);
 
-  System& system_;
-  SharedMemory& memory_ = system_.memory();
+  Host& host_;
+  SharedMemory& memory_ = host_.memory();
   Shadow session_header_{memory_.session()};
   std::map<uint32_t, Watched> watched_; ///< By slot.
   uint64_t next_death_check_ = 0;

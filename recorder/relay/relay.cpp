@@ -54,20 +54,20 @@ void put_under_gdbserver(Invocation& invocation) {
 
 } // namespace
 
-Relay::Relay() : link_(open_link(system_.memory())) {}
+Relay::Relay() : link_(open_link(host_.memory())) {}
 
 void Relay::run() {
   using namespace std::chrono_literals;
   while (!link_.is_closed()) {
-    const uint32_t seen = system_.memory().doorbell();
+    const uint32_t seen = host_.memory().doorbell();
     link_.pump();
     while (const std::optional<Frame> frame = link_.receive()) take_frame(*frame);
     streams_.pump();
-    if (update_deadline_ && (rings_by_processes() != rings_at_update_ || system_.now() >= *update_deadline_))
+    if (update_deadline_ && (rings_by_processes() != rings_at_update_ || host_.now() >= *update_deadline_))
       send_update();
-    if (!link_.pump()) system_.memory().sleep(seen, 20ms);
+    if (!link_.pump()) host_.memory().sleep(seen, 20ms);
   }
-  system_.memory().end_session();
+  host_.memory().end_session();
   if (!status_) send_signal(SIGHUP, true);
   // The doorbell is about to go.
   sigset_t all;
@@ -93,8 +93,8 @@ void Relay::answer(FrameKind question, ByteReader& in) {
   const auto reply = [this](const auto&... values) { link_.send(FrameKind::reply, values...); };
   switch (question) {
   case FrameKind::update: return begin_update(take<UpdateRequest>(in));
-  case FrameKind::facts: return reply(system_.facts(), system_.memory().id());
-  case FrameKind::probe: return reply(probe_abilities(system_));
+  case FrameKind::facts: return reply(host_.facts(), host_.memory().id());
+  case FrameKind::probe: return reply(probe_abilities(host_));
   case FrameKind::find_program: return reply(find_program(take<std::string>(in)));
   case FrameKind::read_file: {
     const auto path = take<std::string>(in);
@@ -102,10 +102,11 @@ void Relay::answer(FrameKind question, ByteReader& in) {
   }
   case FrameKind::prepare: return reply(prepare(take<Launch>(in)));
   case FrameKind::mappings: return reply(describe_mappings(in.u32()));
-  case FrameKind::guest_may_come: return reply(system_.guest_may_come() || system_.memory().has_guests());
-  case FrameKind::watch_schedule: system_.watch_schedule(); break;
-  case FrameKind::start: system_.start_program(); break;
-  case FrameKind::add_slots: system_.memory().add_slots(); break;
+  case FrameKind::descendant_may_join:
+    return reply(target_.descendant_may_join() || host_.memory().is_in_use());
+  case FrameKind::watch_schedule: target_.watch_schedule(); break;
+  case FrameKind::start: target_.start(); break;
+  case FrameKind::add_slots: host_.memory().add_slots(); break;
   case FrameKind::finish: streams_.drain_sources(); break;
   default: fail("the relay got a question that it doesn't know. Build tracer again");
   }
@@ -123,9 +124,9 @@ uint32_t Relay::prepare(const Launch& launch) {
   program.words = launch.words;
   program.runtime = launch.runtime;
   program.needs_asan = launch.needs_asan;
-  Invocation invocation = plan_invocation(program, system_.memory().address());
+  Invocation invocation = plan_invocation(program, host_.memory().address());
   if (launch.under_gdbserver) put_under_gdbserver(invocation);
-  const uint32_t pid = system_.prepare(std::move(invocation));
+  const uint32_t pid = target_.prepare_invocation(std::move(invocation));
   program_streams_->close_child_ends();
   pid_ = static_cast<int>(pid);
   return pid;
@@ -135,24 +136,24 @@ void Relay::begin_update(const UpdateRequest& request) {
   original_.apply(request);
   if (program_streams_) program_streams_->resize(request.window);
   clock_ = request.clock;
-  update_deadline_ = system_.now() + uint64_t{request.wait_ms} * 1'000'000;
+  update_deadline_ = host_.now() + uint64_t{request.wait_ms} * 1'000'000;
 }
 
 void Relay::send_update() {
   update_deadline_.reset();
   rings_at_update_ = rings_by_processes();
   Update update;
-  const bool has_just_ended = pid_ && !status_ && (status_ = system_.try_reap_program());
+  const bool has_just_ended = pid_ && !status_ && (status_ = target_.try_reap());
   update.has_ended = status_.has_value();
   update.status = status_.value_or(ExitStatus());
-  update.has_guests = system_.memory().has_guests();
+  update.is_in_use = host_.memory().is_in_use();
   update.dead_threads = original_.dead_threads(has_just_ended);
-  update.clocks = system_.read_clocks(clock_);
+  update.clocks = host_.read_clocks(clock_);
   original_.take_changes(update);
-  update.switches = system_.collect_switches();
-  update.lost_switches = system_.lost_switches();
+  update.switches = target_.collect_switches();
+  update.lost_switches = target_.lost_switches();
   if (program_streams_) update.modes = program_streams_->modes();
-  update.time = system_.now();
+  update.time = host_.now();
   link_.send(FrameKind::reply, update);
 }
 

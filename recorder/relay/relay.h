@@ -3,7 +3,7 @@
 
 #include "recorder/relay/original.h"
 #include "recorder/relay/program_streams.h"
-#include "recorder/system/local_system.h"
+#include "recorder/system/target.h"
 
 namespace tracer::recorder::remote {
 
@@ -22,8 +22,9 @@ private:
   void send_update();
   void send_signal(int signal, bool to_group) const;
 
-  LocalSystem system_{[this] { program_streams_->adopt_in_child(); }};
-  Original original_{system_};
+  LocalHost host_;
+  LocalTarget target_{host_.memory(), [this] { program_streams_->adopt_in_child(); }};
+  Original original_{host_};
   Link link_;
   Streams streams_{link_};
   std::optional<ProgramStreams> program_streams_;

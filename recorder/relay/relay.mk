@@ -4,7 +4,7 @@ RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
   $(patsubst %,recorder/remote/%.cpp,link shadow streams word_codec) \
-  $(patsubst %,recorder/system/%.cpp,clock launch local_system procfs schedule shared_memory) \
+  $(patsubst %,recorder/system/%.cpp,clock host launch procfs schedule shared_memory target) \
   recorder/system/abilities.cpp \
   $(patsubst %,utils/%.cpp,byte_reader file path_search process text units)
 RELAY_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-psabi -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -O1 \

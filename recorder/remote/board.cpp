@@ -34,7 +34,7 @@ Board::Board(RemoteOptions options, const std::string& program)
     tell(FrameKind::facts);
     const Frame reply = await_reply();
     ByteReader in = reply.reader();
-    system_facts_ = take<SystemFacts>(in);
+    host_facts_ = take<HostFacts>(in);
     session_id_ = take<int32_t>(in);
   } catch (const LinkLost&) {
     fail("tracer's relay doesn't start on {} (status {}).{}", options_.host, ssh_.close(),

@@ -18,7 +18,7 @@ public:
 
   const RemoteOptions& options() const { return options_; }
   const BoardFacts& facts() const { return facts_; }
-  const SystemFacts& system_facts() const { return system_facts_; }
+  const HostFacts& host_facts() const { return host_facts_; }
   int session_id() const { return session_id_; }
   /// Where the copy of `program` is.
   const std::string& program_path() const { return program_path_; }
@@ -60,7 +60,7 @@ private:
   std::string program_path_;
   Link link_;
   Streams streams_{link_};
-  SystemFacts system_facts_;
+  HostFacts host_facts_;
   int session_id_ = 0;
 };
 

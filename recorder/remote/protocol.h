@@ -9,6 +9,7 @@
 #pragma once
 
 #include "recorder/system/abilities.h"
+#include "recorder/system/target.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -25,16 +26,16 @@ enum class FrameKind : uint8_t {
   // From the desk, at any time.
   signal, ///< Its number, and whether it is for the whole process group.
   // Questions from the desk.
-  facts,        ///< -> SystemFacts, the session's id
+  facts,        ///< -> HostFacts, the session's id
   find_program, ///< A name or a path -> FileFacts
   read_file,    ///< A path, an offset -> up to `file_piece_size` bytes
   prepare,      ///< Launch -> pid
   watch_schedule,
   start,
   add_slots,
-  mappings,       ///< pid -> a list of MappedCode
-  guest_may_come, ///< -> bool
-  update,         ///< UpdateRequest -> Update
+  mappings,            ///< pid -> a list of MappedCode
+  descendant_may_join, ///< -> bool
+  update,              ///< UpdateRequest -> Update
   finish,
   probe, ///< -> Abilities
   // From the relay, one for each question.
@@ -100,7 +101,7 @@ struct UpdateRequest {
 struct Update {
   bool has_ended = false;
   ExitStatus status;
-  bool has_guests = false;
+  bool is_in_use = false;
   std::vector<uint32_t> dead_threads;
   ClockReading clocks;
   std::vector<SlotChange> slots;
@@ -114,7 +115,7 @@ struct Update {
 static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16, "alike on every architecture");
 
 // How each of these goes into a frame: see packing.h.
-inline auto fields(SystemFacts& x) { return std::tie(x.host_name, x.kernel, x.wall_time, x.has_counter); }
+inline auto fields(HostFacts& x) { return std::tie(x.host_name, x.kernel, x.wall_time, x.has_counter); }
 inline auto fields(Abilities& x) {
   return std::tie(x.counter_cost_ps, x.monotonic_cost_ps, x.why_no_schedule, x.why_no_slots, x.has_procfs,
                   x.has_gdbserver);
@@ -134,7 +135,7 @@ inline auto fields(UpdateRequest& x) {
   return std::tie(x.released_slots, x.slots, x.session, x.clock, x.window, x.wait_ms);
 }
 inline auto fields(Update& x) {
-  return std::tie(x.has_ended, x.status, x.has_guests, x.dead_threads, x.clocks, x.slots, x.session,
+  return std::tie(x.has_ended, x.status, x.is_in_use, x.dead_threads, x.clocks, x.slots, x.session,
                   x.switches, x.lost_switches, x.modes, x.time);
 }
 

@@ -2,7 +2,8 @@
 
 #include "recorder/modules/catalog.h"
 #include "recorder/modules/patch_policy.h"
-#include "recorder/system/system.h"
+#include "recorder/system/host.h"
+#include "recorder/system/target.h"
 
 namespace tracer::recorder {
 
@@ -11,7 +12,8 @@ class Values;
 
 /// What the processes and threads of a recording have in common.
 struct Context {
-  System& system;
+  Host& host;
+  Target& target;
   SharedMemory& memory;
   Clock& clock;
   trace::Writer& writer;

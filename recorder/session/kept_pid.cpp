@@ -54,12 +54,12 @@ KeptPid leave_pid_to_program() {
   return {pid, ends[0]};
 }
 
-uint32_t KeptPidSystem::prepare_program(const Program& program) {
-  invocation_ = plan_invocation(program, memory().address());
+uint32_t KeptPidTarget::prepare(const Program& program) {
+  invocation_ = plan_invocation(program, session_address_);
   return pid_ = kept_.pid;
 }
 
-void KeptPidSystem::start_program() {
+void KeptPidTarget::start() {
   std::string fields;
   remote::put(fields, invocation_.path);
   remote::put(fields, invocation_.arguments);
@@ -70,7 +70,7 @@ void KeptPidSystem::start_program() {
   await_exec(kept_.socket, invocation_.path);
 }
 
-std::optional<ExitStatus> KeptPidSystem::try_reap_program() {
+std::optional<ExitStatus> KeptPidTarget::try_reap() {
   const std::string status = try_read_file(fmt::format("/proc/{}/status", pid_)).value_or("");
   const auto has = [&](std::string_view line) { return status.find(line) != std::string::npos; };
   const bool has_ended = status.empty() || (has("\nState:\tZ") && has("\nThreads:\t1\n"));

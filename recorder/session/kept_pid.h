@@ -2,7 +2,7 @@
 // not its child, so that the program's `wait` never meets it.
 #pragma once
 
-#include "recorder/system/local_system.h"
+#include "recorder/system/target.h"
 
 namespace tracer::recorder {
 
@@ -15,14 +15,14 @@ struct KeptPid {
 /// Returns in the recorder's new process.
 KeptPid leave_pid_to_program();
 
-class KeptPidSystem : public LocalSystem {
+class KeptPidTarget : public LocalTarget {
 public:
-  explicit KeptPidSystem(KeptPid kept) : kept_(kept) {}
+  KeptPidTarget(const SharedMemory& memory, KeptPid kept) : LocalTarget(memory), kept_(kept) {}
 
-  uint32_t prepare_program(const Program& program) override;
-  void start_program() override;
+  uint32_t prepare(const Program& program) override;
+  void start() override;
   /// Only its parent learns the status.
-  std::optional<ExitStatus> try_reap_program() override;
+  std::optional<ExitStatus> try_reap() override;
   /// Whoever means the program knows its pid.
   void pass_signal(int /*signal*/, bool /*went_to_group*/) override {}
 

@@ -3,7 +3,7 @@
 #include "recorder/control/control_socket.h"
 #include "recorder/drain/agent.h"
 #include "recorder/modules/values.h"
-#include "recorder/session/systems.h"
+#include "recorder/session/placement.h"
 #include "recorder/system/signals.h"
 #include "utils/error.h"
 #include "utils/terminal.h"
@@ -29,24 +29,24 @@ public:
 
   Outcome run() {
     write_session();
-    const uint32_t pid = system_->prepare_program(program_);
-    const SignalRelay signals(witness_, *system_, pid);
+    const uint32_t pid = target_.prepare(program_);
+    const SignalRelay signals(witness_, memory_, target_, pid);
     agent_.emplace(context_, pid);
     if (options_.filters.events && options_.filters.schedule_events && clock_.kind() != abi::Clock::none)
       agent_->watch_schedule();
-    system_->start_program();
+    target_.start();
     steering_.start();
     file_.take_its_place();
 
     std::optional<ExitStatus> status;
     work_until([&] {
       signals.pass_on();
-      return (status = system_->try_reap_program()).has_value();
+      return (status = target_.try_reap()).has_value();
     });
     if (status) agent_->program_has_ended();
     wait_for_descendants(signals);
     stop_recording();
-    system_->finish();
+    target_.finish();
     write_end(status);
     return outcome(status.value_or(ExitStatus()));
   }
@@ -58,7 +58,7 @@ private:
   }
 
   void write_session() {
-    context_.start_time = system_->now();
+    context_.start_time = host_.now();
     writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)),
                                  facts_.host_name, facts_.kernel, std::string(clock_.name()),
                                  facts_.wall_time, context_.start_time, std::string(version)});
@@ -72,15 +72,15 @@ private:
     if (!status)
       writer_.flush();
     else if (options_.keeps_pid || options_.debugger.is_wanted)
-      writer_.finish({trace::SessionEnd::unknown_status, 0, system_->now()});
+      writer_.finish({trace::SessionEnd::unknown_status, 0, host_.now()});
     else
       writer_.finish(
-          {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), system_->now()});
+          {static_cast<uint32_t>(status->code), static_cast<uint32_t>(status->signal), host_.now()});
   }
 
   /// Ends the recording early if it can't go on, but keeps waiting.
   void work_until(const std::function<bool()>& is_done) {
-    for (uint32_t doorbell = memory_.doorbell(); system_->failure().empty() && !is_done();
+    for (uint32_t doorbell = memory_.doorbell(); host_.failure().empty() && !is_done();
          doorbell = memory_.doorbell()) {
       if (!has_stopped_) agent_->work();
       control_.serve([this](abi::Request request) { take_command(request); });
@@ -107,15 +107,15 @@ private:
     constexpr uint64_t time_to_announce = 200'000'000;
     // Between exec and the runtime's start, a process has no memory attached.
     constexpr uint64_t time_for_exec = 2'000'000'000;
-    const uint64_t start = system_->now();
-    uint64_t last_guest = start;
+    const uint64_t start = host_.now();
+    uint64_t last_in_use = start;
     bool has_announced = false;
     work_until([&] {
-      const uint64_t now = system_->now();
+      const uint64_t now = host_.now();
       if (has_stopped_ || signals.was_asked_to_stop()) return true;
-      if (!memory_.has_guests())
-        return (now - last_guest > time_for_exec || !system_->guest_may_come()) && !memory_.has_guests();
-      last_guest = now;
+      if (!memory_.is_in_use())
+        return (now - last_in_use > time_for_exec || !target_.descendant_may_join()) && !memory_.is_in_use();
+      last_in_use = now;
       if (now - start > time_to_announce && !std::exchange(has_announced, true)) announce_waiting();
       return false;
     });
@@ -161,7 +161,7 @@ private:
             .left_out = omissions_.totals(),
             .warnings = warnings(),
             .stacks = named_last_stacks(),
-            .failure = system_->failure(),
+            .failure = host_.failure(),
             .patch_summary = function_patches_.summary(),
             .culled_functions = culler ? culler->culled_count() : 0};
   }
@@ -170,22 +170,33 @@ private:
   const RecordOptions& options_;
   TraceFile& file_;
   select::Selection selection_;
-  SystemMaker make_system_ = choose_system(program_, options_, file_);
+  PlacementMaker make_placement_ = choose_placement(program_, options_, file_);
   GroupWitness witness_;
-  std::unique_ptr<System> system_ = make_system_();
-  SharedMemory& memory_ = system_->memory();
-  SystemFacts facts_ = system_->facts();
-  Clock clock_{*system_, choose_clock()};
+  Placement placement_ = make_placement_();
+  Host& host_ = *placement_.host;
+  Target& target_ = *placement_.target;
+  SharedMemory& memory_ = host_.memory();
+  HostFacts facts_ = host_.facts();
+  Clock clock_{host_, choose_clock()};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   Omissions omissions_{writer_};
   Values values_{{options_.values, options_.filters.syntax, options_.symbol_search(), omissions_},
                  program_.machine};
-  Catalog catalog_{*system_, writer_, omissions_, selection_};
+  Catalog catalog_{host_, writer_, omissions_, selection_};
   FunctionPatches function_patches_{options_.patches, options_.filters.syntax, omissions_};
   PatchPolicy patches_{
       {options_.filters.library_calls, options_.nested_library_calls}, program_.path, function_patches_};
-  Context context_{*system_, memory_,    clock_,   writer_,          omissions_,
-                   catalog_, selection_, patches_, program_.machine, !program_.emulator.empty(),
+  Context context_{host_,
+                   target_,
+                   memory_,
+                   clock_,
+                   writer_,
+                   omissions_,
+                   catalog_,
+                   selection_,
+                   patches_,
+                   program_.machine,
+                   !program_.emulator.empty(),
                    values_};
   Steering steering_{context_, options_.steering, options_.filters.starts_on};
   ControlSocket control_;

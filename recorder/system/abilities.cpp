@@ -1,6 +1,7 @@
 #include "recorder/system/abilities.h"
 
 #include "abi/counter.h"
+#include "recorder/system/schedule.h"
 #include "utils/error.h"
 #include "utils/path_search.h"
 
@@ -33,11 +34,11 @@ std::string failure_of(const std::function<void()>& attempt) {
 
 } // namespace
 
-Abilities probe_abilities(System& system) {
+Abilities probe_abilities(Host& host) {
   return {.counter_cost_ps = counter_is_usable() ? picoseconds_for(abi::read_counter) : 0,
           .monotonic_cost_ps = picoseconds_for(monotonic_now),
           .why_no_schedule = failure_of([] { const ScheduleWatch watch(getpid()); }),
-          .why_no_slots = failure_of([&] { system.memory().add_slots(); }),
+          .why_no_slots = failure_of([&] { host.memory().add_slots(); }),
           .has_procfs = !read_mappings(getpid()).empty(),
           .has_gdbserver = find_in_path("gdbserver").has_value()};
 }

@@ -1,7 +1,7 @@
 // What a machine offers a recording, found by trying it. For `doctor`.
 #pragma once
 
-#include "recorder/system/system.h"
+#include "recorder/system/host.h"
 
 namespace tracer::recorder {
 
@@ -14,7 +14,7 @@ struct Abilities {
   bool has_gdbserver = false;
 };
 
-/// `system` is this machine's.
-Abilities probe_abilities(System& system);
+/// `host` is this machine.
+Abilities probe_abilities(Host& host);
 
 } // namespace tracer::recorder

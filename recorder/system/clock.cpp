@@ -1,7 +1,7 @@
 #include "recorder/system/clock.h"
 
 #include "abi/counter.h"
-#include "recorder/system/system.h"
+#include "recorder/system/host.h"
 #include "utils/file.h"
 
 #include <csetjmp>
@@ -46,8 +46,8 @@ bool counter_is_usable() {
   return source && source->substr(0, source->find('\n')) == counter_source && counter_can_be_read();
 }
 
-Clock::Clock(System& system, abi::Clock kind) : system_(system), kind_(kind) {
-  if (kind_ == abi::Clock::counter) oldest_ = older_ = latest_ = system_.read_clocks(kind_);
+Clock::Clock(Host& host, abi::Clock kind) : host_(host), kind_(kind) {
+  if (kind_ == abi::Clock::counter) oldest_ = older_ = latest_ = host_.read_clocks(kind_);
 }
 
 std::string_view Clock::name() const {
@@ -72,7 +72,7 @@ ClockReading read_clocks(abi::Clock kind) {
 }
 
 uint64_t Clock::calibrate() {
-  latest_ = system_.read_clocks(kind_);
+  latest_ = host_.read_clocks(kind_);
   if (latest_.ticks > oldest_.ticks) {
     nanoseconds_per_tick_ =
         static_cast<double>(latest_.time - oldest_.time) / static_cast<double>(latest_.ticks - oldest_.ticks);

@@ -20,7 +20,7 @@ struct ClockReading {
 /// The counter, if that is the clock in use, and CLOCK_MONOTONIC at the same moment.
 ClockReading read_clocks(abi::Clock kind);
 
-class System;
+class Host;
 
 class Clock {
 public:
@@ -32,7 +32,7 @@ public:
     uint64_t operator()(uint64_t ticks) const { return ticks * factor >> fraction_bits; }
   };
 
-  Clock(System& system, abi::Clock kind);
+  Clock(Host& host, abi::Clock kind);
 
   abi::Clock kind() const { return kind_; }
   std::string_view name() const;
@@ -44,7 +44,7 @@ public:
   Scale scale() const { return scale_; }
 
 private:
-  System& system_;
+  Host& host_;
   abi::Clock kind_;
   ClockReading oldest_; ///< The rate is measured from here, one or two seconds back.
   ClockReading older_;

@@ -103,7 +103,7 @@ void SharedMemory::add_slots() {
   store_release(session_->slab_count, static_cast<uint32_t>(slabs_.size()));
 }
 
-bool SharedMemory::has_guests() const {
+bool SharedMemory::is_in_use() const {
   shmid_ds status{};
   return shmctl(id(), IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }

@@ -45,7 +45,7 @@ public:
   virtual void add_slots();
 
   /// Whether any other process has the session attached.
-  virtual bool has_guests() const;
+  virtual bool is_in_use() const;
 
   uint32_t doorbell() const { return load_acquire(session_->doorbell); }
   /// Returns at once if the doorbell no longer reads `seen`.

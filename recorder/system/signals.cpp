@@ -65,9 +65,10 @@ bool GroupWitness::also_got(int signal) const {
   return send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && read(socket_.get(), &byte, 1) == 1 && byte;
 }
 
-SignalRelay::SignalRelay(const GroupWitness& witness, System& system, uint32_t program_pid)
-    : witness_(witness), system_(system) {
-  doorbell_to_ring = &system.memory().session().doorbell;
+SignalRelay::SignalRelay(const GroupWitness& witness, SharedMemory& memory, Target& target,
+                         uint32_t program_pid)
+    : witness_(witness), target_(target) {
+  doorbell_to_ring = &memory.session().doorbell;
   ignored_sender = static_cast<int>(program_pid);
   pending = 0;
   for (const int signal : relayed_signals) install(signal, note_signal);
@@ -90,7 +91,7 @@ void SignalRelay::install(int signal, void (*handler)(int, siginfo_t*, void*)) {
 void SignalRelay::pass_on() const {
   const uint32_t received = pending.exchange(0);
   for (const int signal : relayed_signals)
-    if (received >> signal & 1) system_.pass_signal(signal, witness_.also_got(signal));
+    if (received >> signal & 1) target_.pass_signal(signal, witness_.also_got(signal));
 }
 
 bool SignalRelay::was_asked_to_stop() const {

@@ -1,7 +1,7 @@
 // Keeps the recorder alive through the signals that are meant for the program, and passes them on.
 #pragma once
 
-#include "recorder/system/system.h"
+#include "recorder/system/target.h"
 
 #include <csignal>
 #include <vector>
@@ -30,7 +30,7 @@ private:
 class SignalRelay {
 public:
   /// Each signal, and the end of a child, rings the doorbell.
-  SignalRelay(const GroupWitness& witness, System& system, uint32_t program_pid);
+  SignalRelay(const GroupWitness& witness, SharedMemory& memory, Target& target, uint32_t program_pid);
   ~SignalRelay();
   SignalRelay(const SignalRelay&) = delete;
 
@@ -43,7 +43,7 @@ private:
   void install(int signal, void (*handler)(int, siginfo_t*, void*));
 
   const GroupWitness& witness_;
-  System& system_;
+  Target& target_;
   std::vector<std::pair<int, struct sigaction>> previous_;
 };
 

@@ -1,0 +1,64 @@
+// The program that is recorded: how it is started, signalled and waited for, on whichever `Host`.
+#pragma once
+
+#include "recorder/system/launch.h"
+#include "recorder/system/schedule.h"
+#include "recorder/system/shared_memory.h"
+
+namespace tracer::recorder {
+
+class Target {
+public:
+  virtual ~Target() = default;
+
+  /// Creates the program's process, which waits for `start`. Returns its pid.
+  virtual uint32_t prepare(const Program& program) = 0;
+  /// Fails if the exec does.
+  virtual void start() = 0;
+  /// Nothing while it runs.
+  virtual std::optional<ExitStatus> try_reap() = 0;
+  /// Makes sure that the program gets a signal that was sent to the recorder, or to its whole process group.
+  virtual void pass_signal(int signal, bool went_to_group) = 0;
+  /// Whether a descendant of the program may yet join the session, being in the middle of exec.
+  virtual bool descendant_may_join() = 0;
+  /// The last call. Returns when all that the program wrote has reached our standard streams.
+  virtual void finish() {}
+
+  /// Call this before `start`. Fails with the kernel's reason.
+  virtual void watch_schedule() = 0;
+  /// The switches since the last call, in order of time.
+  virtual std::vector<ContextSwitch> collect_switches() = 0;
+  virtual uint64_t lost_switches() = 0;
+};
+
+/// A child of ours.
+class LocalTarget : public Target {
+public:
+  /// `before_exec` runs in the child.
+  explicit LocalTarget(const SharedMemory& memory, std::function<void()> before_exec = {})
+      : session_address_(memory.address()), before_exec_(std::move(before_exec)) {}
+
+  uint32_t prepare(const Program& program) override;
+  /// The same for an invocation that has been changed.
+  uint32_t prepare_invocation(Invocation invocation);
+  void start() override { child_->start(); }
+  std::optional<ExitStatus> try_reap() override { return child_->try_reap(); }
+  void pass_signal(int signal, bool went_to_group) override;
+  bool descendant_may_join() override;
+
+  void watch_schedule() override { schedule_.emplace(pid_); }
+  std::vector<ContextSwitch> collect_switches() override;
+  uint64_t lost_switches() override { return schedule_ ? schedule_->lost() : 0; }
+
+protected:
+  std::string session_address_;
+  Invocation invocation_;
+  uint32_t pid_ = 0;
+
+private:
+  std::function<void()> before_exec_;
+  std::unique_ptr<Child> child_;
+  std::optional<ScheduleWatch> schedule_;
+};
+
+} // namespace tracer::recorder
