@@ -91,10 +91,6 @@ std::string_view Functions::module_name(FunctionId id) const {
   return path.empty() ? "[unknown]" : file_name(path);
 }
 
-bool Functions::is_off_cpu(FunctionId id) const {
-  return is_event(id) && info(id).symbol.starts_with(trace::schedule_event);
-}
-
 select::FunctionFacts Functions::facts(FunctionId id) const {
   const trace::FunctionInfo& function = info(id);
   std::string_view plain_name = name(id);
@@ -103,6 +99,7 @@ select::FunctionFacts Functions::facts(FunctionId id) const {
   return {.name = plain_name,
           .symbol = function.symbol,
           .kind = function.kind,
+          .pseudo = function.pseudo,
           .module = catalog_.modules[function.module].path,
           .library = function.library,
           .source_file = source(id).file,

@@ -41,7 +41,7 @@ public:
   /// Whether it is a pseudo function, such as `linux:schedule`.
   bool is_event(trace::FunctionId id) const { return info(id).kind == trace::FunctionKind::event; }
   /// Whether it is an event that stands for time off the CPU.
-  bool is_off_cpu(trace::FunctionId id) const;
+  bool is_off_cpu(trace::FunctionId id) const { return describe(info(id).pseudo).is_off_cpu; }
   select::FunctionFacts facts(trace::FunctionId id) const;
 
   /// Why names or source locations are missing.

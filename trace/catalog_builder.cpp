@@ -114,6 +114,7 @@ void CatalogBuilder::finish() {
   for (FunctionInfo& function : catalog_.functions) {
     const bool has_module = function.kind != FunctionKind::event && function.module < unknown_module;
     if (!has_module) function.module = unknown_module;
+    if (function.kind == FunctionKind::event) function.pseudo = pseudo_kind_named(function.symbol);
   }
   const auto unknown_function = static_cast<FunctionId>(catalog_.functions.size() - 1);
   for (Culled& culled : catalog_.culled) culled.function = std::min(culled.function, unknown_function);

@@ -2,6 +2,8 @@
 // Times are nanoseconds on the session's clock unless a field says otherwise.
 #pragma once
 
+#include "trace/pseudo_functions.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -57,14 +59,8 @@ struct Module {
 enum class FunctionKind : uint8_t {
   ordinary,
   library_call,
-  event, ///< A pseudo function such as `linux:schedule`. Its module and address mean nothing.
+  event, ///< A pseudo function: see pseudo_functions.h. Its module and address mean nothing.
 };
-
-inline constexpr const char* schedule_event = "linux:schedule";
-inline constexpr const char* preempted_event = "linux:schedule (pre-empted)";
-/// These have no duration, and their arguments are the quoted text or the number.
-inline constexpr const char* mark_event = "mark";
-inline constexpr const char* counter_event_prefix = "counter:";
 
 struct Function {
   FunctionId id = 0;

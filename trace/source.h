@@ -14,6 +14,7 @@ struct FunctionInfo {
   ModuleId module = 0;
   uint64_t address = 0;
   FunctionKind kind = FunctionKind::ordinary;
+  PseudoKind pseudo = PseudoKind::none;
   uint32_t size = 0; ///< Zero if unknown.
   uint32_t source_line = 0;
   std::string symbol; ///< Mangled; empty if the trace has no name for it.

@@ -21,9 +21,9 @@ ThreadId Writer::add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std
   return threads_++;
 }
 
-FunctionId Writer::add_event(std::string name) {
+FunctionId Writer::add_pseudo_function(PseudoKind kind, std::string_view label) {
   const FunctionId id = add_function(0, 0, FunctionKind::event);
-  write(FunctionName{id, std::move(name)});
+  write(FunctionName{id, pseudo_name(kind, label)});
   return id;
 }
 

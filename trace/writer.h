@@ -47,8 +47,7 @@ public:
   ModuleId add_module(std::string path, std::string build_id);
   FunctionId add_function(ModuleId module, uint64_t address, FunctionKind kind = FunctionKind::ordinary);
   ThreadId add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name);
-  /// Adds a named pseudo function, such as `schedule_event`.
-  FunctionId add_event(std::string name);
+  FunctionId add_pseudo_function(PseudoKind kind, std::string_view label = {});
 
   void write_chunk(const RawChunk& chunk);
   /// Meanwhile a second thread compresses the chunks and calls the sink, and the totals can't be read.

@@ -197,7 +197,7 @@ void FlightRing::write_snapshot() {
   };
   if (has_gap_ && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
   if (std::exchange(has_gap_, false)) {
-    writer_.enter(context_.catalog.event("earlier calls were overwritten"), oldest_time_,
+    writer_.enter(context_.catalog.event(trace::PseudoKind::overwritten), oldest_time_,
                   trace::Opening::called);
     writer_.leave(oldest_time_, trace::Ending::returned);
   }

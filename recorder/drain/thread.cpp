@@ -150,16 +150,16 @@ void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {
   const std::string_view text = as_text(reader.rest());
   tracker_.catch_up(sp, time);
   if (header.request == abi::Request::mark)
-    return output_.add_event(context_.catalog.event(trace::mark_event), time, time,
+    return output_.add_event(context_.catalog.event(trace::PseudoKind::mark), time, time,
                              fmt::format("\"{}\"", text));
   if (header.request != abi::Request::counter) return context_.steering->take_request(header.request, time);
 
   constexpr size_t most_counters = 10'000;
-  const std::string name = trace::counter_event_prefix + std::string(text);
-  const bool has_room = context_.catalog.has_event(name) || context_.catalog.event_count() < most_counters;
-  output_.add_event(
-      context_.catalog.event(has_room ? name : trace::counter_event_prefix + std::string("(too many names)")),
-      time, time, std::to_string(header.value));
+  constexpr auto counter = trace::PseudoKind::counter;
+  const bool has_room =
+      context_.catalog.has_event(counter, text) || context_.catalog.event_count() < most_counters;
+  output_.add_event(context_.catalog.event(counter, has_room ? text : "(too many names)"), time, time,
+                    std::to_string(header.value));
 }
 
 void Thread::rename(std::string name) {
@@ -185,9 +185,9 @@ void Thread::write_waits(uint64_t time) {
   for (; !waits_.empty() && waits_.front().end < time; waits_.pop_front()) {
     const Wait& wait = waits_.front();
     if (tracker_.open_calls().empty() || wait.end <= output_.last_time()) continue;
-    output_.add_event(
-        context_.catalog.event(wait.is_preempted ? trace::preempted_event : trace::schedule_event),
-        wait.start, wait.end);
+    output_.add_event(context_.catalog.event(wait.is_preempted ? trace::PseudoKind::preempted
+                                                               : trace::PseudoKind::schedule),
+                      wait.start, wait.end);
   }
 }
 

@@ -101,11 +101,11 @@ trace::FunctionId Catalog::library_call(const Module& caller, const binary::Impo
                                        .library = provider ? provider->file_name() : ""});
 }
 
-trace::FunctionId Catalog::event(const std::string& name) {
-  const auto [entry, is_new] = events_.try_emplace(name);
+trace::FunctionId Catalog::event(trace::PseudoKind kind, std::string_view label) {
+  const auto [entry, is_new] = events_.try_emplace(pseudo_name(kind, label));
   if (is_new)
-    entry->second =
-        add_function(nullptr, 0, {.name = {}, .symbol = entry->first, .kind = trace::FunctionKind::event});
+    entry->second = add_function(
+        nullptr, 0, {.name = {}, .symbol = entry->first, .kind = trace::FunctionKind::event, .pseudo = kind});
   return entry->second;
 }
 

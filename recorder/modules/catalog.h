@@ -32,10 +32,12 @@ public:
   trace::FunctionId function(const Module* module, uint64_t address);
   /// `provider` is null if that is unknown.
   trace::FunctionId library_call(const Module& caller, const binary::Import& import, const Module* provider);
-  /// A pseudo function, such as `trace::schedule_event`.
-  trace::FunctionId event(const std::string& name);
+  /// A pseudo function.
+  trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
   size_t event_count() const { return events_.size(); }
-  bool has_event(const std::string& name) const { return events_.contains(name); }
+  bool has_event(trace::PseudoKind kind, std::string_view label) const {
+    return events_.contains(pseudo_name(kind, label));
+  }
   bool is_event(trace::FunctionId function) const { return names_[function].is_event; }
 
   /// As the user sees it.

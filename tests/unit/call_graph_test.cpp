@@ -77,10 +77,11 @@ TEST_CASE("very deep recursion takes neither the stack nor quadratic room") {
 TEST_CASE("marks are instants on a timeline, and counters are samples") {
   ScriptedTrace trace;
   trace::ChunkEncoder thread = trace.new_thread();
-  const std::pair<const char*, const char*> events[] = {
-      {"mark", "7"}, {"counter:queue", "-2.5"}, {"counter:odd", "inf"}};
-  for (const auto& [name, arguments] : events) {
-    thread.enter(trace.writer().add_event(name), 1500);
+  using enum trace::PseudoKind;
+  const std::tuple<trace::PseudoKind, const char*, const char*> events[] = {
+      {mark, "", "7"}, {counter, "queue", "-2.5"}, {counter, "odd", "inf"}};
+  for (const auto& [kind, label, arguments] : events) {
+    thread.enter(trace.writer().add_pseudo_function(kind, label), 1500);
     thread.attach(trace::format::Attachment::arguments, 1500, arguments);
     thread.leave(1500);
   }

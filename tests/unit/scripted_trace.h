@@ -13,11 +13,12 @@ class ScriptedTrace {
 public:
   trace::Writer& writer() { return writer_; }
 
-  /// A name that starts with `linux:` is an event.
+  /// The name of a pseudo function makes one.
   trace::FunctionId function(const std::string& name) {
     const auto [entry, is_new] = ids_.try_emplace(name, 0);
     if (!is_new) return entry->second;
-    if (name.starts_with("linux:")) return entry->second = writer_.add_event(name);
+    if (const auto kind = trace::pseudo_kind_named(name); kind != trace::PseudoKind::unknown)
+      return entry->second = writer_.add_pseudo_function(kind, pseudo_label(kind, name));
     entry->second = writer_.add_function(module_, 0x1000 + 16 * ids_.size());
     writer_.write(trace::FunctionName{entry->second, name, "/src/" + name.substr(0, 1) + ".c", 1});
     return entry->second;

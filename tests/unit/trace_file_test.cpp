@@ -196,5 +196,15 @@ TEST_CASE("a million frames of recursion count once") {
   CHECK(rows[0].self_time == rows[0].total_time);
 }
 
+TEST_CASE("pseudo functions keep the names of format version 1") {
+  CHECK(pseudo_kind_named("linux:schedule") == PseudoKind::schedule);
+  CHECK(pseudo_kind_named("linux:schedule (pre-empted)") == PseudoKind::preempted);
+  CHECK(pseudo_kind_named("mark") == PseudoKind::mark);
+  CHECK(pseudo_kind_named("counter:mark") == PseudoKind::counter);
+  CHECK(pseudo_kind_named("earlier calls were overwritten") == PseudoKind::overwritten);
+  CHECK(pseudo_kind_named("marker") == PseudoKind::unknown);
+  CHECK(pseudo_kind_named("") == PseudoKind::unknown);
+}
+
 } // namespace
 } // namespace tracer::trace

@@ -51,10 +51,17 @@ void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
 }
 
 bool Selection::hides_kind(const FunctionFacts& facts) const {
-  if (facts.kind == FunctionKind::library_call) return !options_.library_calls;
-  if (facts.kind != FunctionKind::event) return false;
-  return !options_.events || (!options_.schedule_events && facts.symbol.starts_with(trace::schedule_event)) ||
-         (!options_.preemptions && facts.symbol == trace::preempted_event);
+  using enum trace::PseudoKind;
+  switch (facts.pseudo) {
+  case none: return facts.kind == FunctionKind::library_call && !options_.library_calls;
+  case schedule: return !options_.events || !options_.schedule_events;
+  case preempted: return !options_.events || !options_.schedule_events || !options_.preemptions;
+  case mark:
+  case counter:
+  case overwritten:
+  case unknown: break;
+  }
+  return !options_.events;
 }
 
 bool Selection::hides_location(std::string_view source_file) {

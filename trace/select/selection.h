@@ -13,6 +13,7 @@ struct FunctionFacts {
   std::string_view name; ///< As the user sees it.
   std::string_view symbol = {};
   trace::FunctionKind kind = trace::FunctionKind::ordinary;
+  trace::PseudoKind pseudo = trace::PseudoKind::none;
   std::string_view module = {};      ///< Its path.
   std::string_view library = {};     ///< For a library call, the library that provides it.
   std::string_view source_file = {}; ///< Needed only if there are `FilterOptions::locations`.

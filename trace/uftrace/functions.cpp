@@ -60,9 +60,9 @@ uint64_t FunctionTable::link_address(const Mapping* mapping) const {
   return is_fixed ? start : 0;
 }
 
-FunctionId FunctionTable::event(const char* name) {
-  const auto [entry, is_new] = events_.try_emplace(name);
-  if (is_new) entry->second = writer_.add_event(name);
+FunctionId FunctionTable::event(PseudoKind kind) {
+  const auto [entry, is_new] = events_.try_emplace(kind);
+  if (is_new) entry->second = writer_.add_pseudo_function(kind);
   return entry->second;
 }
 

@@ -20,7 +20,7 @@ public:
   FunctionTable(const Folder& folder, Writer& writer);
 
   const CalledFunction& at(const Image& image, uint64_t address, uint64_t time);
-  FunctionId event(const char* name);
+  FunctionId event(PseudoKind kind);
   const ValueDecoder& values() const { return values_; }
 
 private:
@@ -35,7 +35,7 @@ private:
   ValueDecoder values_;
   std::map<const SymbolTable*, ModuleId> modules_;
   std::map<std::pair<const SymbolTable*, uint64_t>, CalledFunction> functions_; ///< By module and offset.
-  std::map<std::string_view, FunctionId> events_;
+  std::map<PseudoKind, FunctionId> events_;
 
   /// Saves the search for addresses of the last image whose meaning can't change.
   const Image* cached_image_ = nullptr;

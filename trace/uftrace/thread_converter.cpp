@@ -123,8 +123,8 @@ private:
       const Switch& in = switches[next_switch_];
       if (out.kind == Switch::Kind::in || in.kind != Switch::Kind::in || out.time < encoder_->last_time())
         continue;
-      const char* name = out.kind == Switch::Kind::preempted ? preempted_event : schedule_event;
-      encoder_->enter(workspace_.functions.event(name), out.time);
+      const auto kind = out.kind == Switch::Kind::preempted ? PseudoKind::preempted : PseudoKind::schedule;
+      encoder_->enter(workspace_.functions.event(kind), out.time);
       encoder_->leave(in.time);
     }
   }

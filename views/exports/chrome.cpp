@@ -43,7 +43,7 @@ public:
   void begin(const Call& call, std::string_view arguments) { write_start(call, begin_, arguments); }
 
   void instant(const Call& call, std::string_view arguments) {
-    const auto sample = as_counter_sample(view_.functions().name(call.function), arguments);
+    const auto sample = as_counter_sample(view_.functions().info(call.function), arguments);
     if (!sample) return write_start(call, instant_, arguments);
     open_event(call.start, counter_, json_string(sample->name));
     out_.print(R"(,"args":{{"value":{}}}}})", sample->value);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/model.h"
+#include "trace/source.h"
 
 #include <charconv>
 #include <cmath>
@@ -14,15 +14,15 @@ struct CounterSample {
   double value;
 };
 
-/// An event that is called `counter:NAME`, and has a number for its arguments, sets that counter.
-inline std::optional<CounterSample> as_counter_sample(std::string_view event, std::string_view arguments) {
-  constexpr std::string_view prefix = trace::counter_event_prefix;
+/// Nothing unless the function is a counter, and its arguments are a finite number.
+inline std::optional<CounterSample> as_counter_sample(const trace::FunctionInfo& function,
+                                                      std::string_view arguments) {
+  if (function.pseudo != trace::PseudoKind::counter) return std::nullopt;
   double value = 0;
   const char* const end = arguments.data() + arguments.size();
   const std::from_chars_result parsed = std::from_chars(arguments.data(), end, value);
-  if (!event.starts_with(prefix) || parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(value))
-    return std::nullopt;
-  return CounterSample{event.substr(prefix.size()), value};
+  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(value)) return std::nullopt;
+  return CounterSample{pseudo_label(function.pseudo, function.symbol), value};
 }
 
 } // namespace tracer::views

@@ -67,7 +67,7 @@ public:
   void begin(const Call& call, std::string_view arguments) { write_start(call, event::begin, arguments); }
 
   void instant(const Call& call, std::string_view arguments) {
-    const auto sample = as_counter_sample(view_.functions().name(call.function), arguments);
+    const auto sample = as_counter_sample(view_.functions().info(call.function), arguments);
     if (!sample) return write_start(call, event::instant, arguments);
     write_event(counter_track(sample->name), call.start, event::counter,
                 [&](Message& message) { message.add_double(event::counter_value, sample->value); });

@@ -120,12 +120,17 @@ void TreePrinter::write_call(const Label& label) {
 
 /// One end of an event that other lines interrupt.
 void TreePrinter::print_event(const Call& call, bool is_start) {
-  const std::string& name = view_.functions().name(call.function);
-  if (view_.functions().is_off_cpu(call.function))
-    out_.print("/* linux:sched-{}{} */\n", is_start ? "out" : "in",
-               is_start && name == trace::preempted_event ? " (pre-empted)" : "");
-  else
-    out_.print("/* {}: {} */\n", printable(name), is_start ? "start" : "end");
+  using enum trace::PseudoKind;
+  switch (view_.functions().info(call.function).pseudo) {
+  case schedule: return out_.print("/* linux:sched-{} */\n", is_start ? "out" : "in");
+  case preempted: return out_.print("/* linux:sched-{} */\n", is_start ? "out (pre-empted)" : "in");
+  case none:
+  case mark:
+  case counter:
+  case overwritten:
+  case unknown: break;
+  }
+  out_.print("/* {}: {} */\n", printable(view_.functions().name(call.function)), is_start ? "start" : "end");
 }
 
 void TreePrinter::start_line(const Call& call, uint64_t time, Duration duration) {

@@ -14,12 +14,20 @@ using analysis::Row;
 
 constexpr double bins_per_doubling = 4;
 
+/// One of the kinds in page/data.js.
 std::string_view kind_of(const analysis::TraceView& view, trace::FunctionId function) {
   const trace::FunctionInfo& info = view.catalog().functions[function];
-  if (info.kind == trace::FunctionKind::ordinary) return "function";
-  if (info.kind == trace::FunctionKind::library_call) return "library";
-  if (view.functions().is_off_cpu(function)) return "schedule";
-  return info.symbol.starts_with(trace::counter_event_prefix) ? "counter" : "mark";
+  using enum trace::PseudoKind;
+  switch (info.pseudo) {
+  case none: return info.kind == trace::FunctionKind::library_call ? "library" : "function";
+  case schedule:
+  case preempted: return "schedule";
+  case counter: return "counter";
+  case mark:
+  case overwritten:
+  case unknown: break;
+  }
+  return "mark";
 }
 
 /// The first bin's number, and then the counts from there on.
