@@ -54,9 +54,13 @@ struct PatchPlan::Contents {
     reach = std::min(reach, patcher->reach(address));
   }
 
-  /// The other machines' data reaches much further than their jumps.
   void keep_data_in_reach(uint64_t address) {
-    if (file.machine() == binary::Machine::x86_64) keep_in_reach(address);
+    switch (file.machine()) {
+    case binary::Machine::x86_64: return keep_in_reach(address);
+    case binary::Machine::arm: // Their loads reach much further than their jumps.
+    case binary::Machine::aarch64:
+    case binary::Machine::other: return;
+    }
   }
 
   void add_write(Patches& patches, uint64_t address, uint64_t bias, std::vector<uint8_t> replacement) const {

@@ -64,8 +64,13 @@ std::optional<CodeWrite> silence_aarch64(const CodeBefore& code) {
 
 std::optional<CodeWrite> silence_hook(binary::Machine machine, uint64_t site, Bytes before) {
   const CodeBefore code(site, before);
-  if (machine == binary::Machine::x86_64) return silence_x86_64(code);
-  return machine == binary::Machine::arm ? silence_arm(code, site % 4 == 0) : silence_aarch64(code);
+  switch (machine) {
+  case binary::Machine::x86_64: return silence_x86_64(code);
+  case binary::Machine::arm: return silence_arm(code, site % 4 == 0);
+  case binary::Machine::aarch64: return silence_aarch64(code);
+  case binary::Machine::other: break;
+  }
+  return std::nullopt;
 }
 
 } // namespace tracer::arch

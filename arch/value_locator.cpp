@@ -66,7 +66,7 @@ Place rust_result_address(const values::Value& standard, const DescribedParamete
 } // namespace
 
 bool can_place(const values::Spec& spec, binary::Machine machine) {
-  const bool has_type = machine == binary::Machine::x86_64 || spec.type(4).kind != Type::x87_real;
+  const bool has_type = binary::describe(machine).has_x87 || spec.type(4).kind != Type::x87_real;
   return has_type &&
          (spec.register_name.empty() || ValueRules::of(machine, false)->register_named(spec.register_name));
 }

@@ -27,17 +27,6 @@ uint64_t symbol_table_size(const ElfFile& file, std::map<int64_t, uint64_t>& tag
   return end - start;
 }
 
-struct SlotRelocationTypes {
-  uint32_t jump_slot;
-  uint32_t global_data;
-};
-
-SlotRelocationTypes slot_relocation_types(Machine machine) {
-  if (machine == Machine::arm) return {R_ARM_JUMP_SLOT, R_ARM_GLOB_DAT};
-  if (machine == Machine::aarch64) return {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT};
-  return {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT};
-}
-
 bool read_relocation(const DynamicTables::Relocations& table, int index, GElf_Rela& out) {
   if (table.has_addends) return gelf_getrela(table.data, index, &out) != nullptr;
   GElf_Rel relocation;
@@ -98,19 +87,22 @@ DynamicTables read_dynamic_tables(const ElfFile& file, Elf* elf, uint64_t dynami
 }
 
 std::vector<Import> read_imports(const DynamicTables& tables, Machine machine) {
-  const SlotRelocationTypes types = slot_relocation_types(machine);
+  if (machine == Machine::other) return {};
+  const MachineDescription description = describe(machine);
   std::vector<Import> imports;
   for (const auto& table : tables.relocations) {
     GElf_Rela relocation;
     for (int i = 0; read_relocation(table, i, relocation); i++) {
       const uint64_t type = GELF_R_TYPE(relocation.r_info);
-      if ((type != types.jump_slot && type != types.global_data) || relocation.r_addend != 0) continue;
+      if ((type != description.jump_slot_relocation && type != description.global_data_relocation) ||
+          relocation.r_addend != 0)
+        continue;
       GElf_Sym symbol;
       if (gelf_getsym(tables.symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) == nullptr)
         continue;
       Import import = make_import(symbol, tables.strings, machine);
       import.slot = relocation.r_offset;
-      import.is_jump_slot = type == types.jump_slot;
+      import.is_jump_slot = type == description.jump_slot_relocation;
       if (!import.name.empty()) imports.push_back(import);
     }
   }

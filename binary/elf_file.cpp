@@ -30,10 +30,10 @@ private:
 };
 
 Machine machine_of(const GElf_Ehdr& header) {
-  const bool is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
-  if (header.e_machine == EM_X86_64 && is_64_bit) return Machine::x86_64;
-  if (header.e_machine == EM_AARCH64 && is_64_bit) return Machine::aarch64;
-  if (header.e_machine == EM_ARM && !is_64_bit) return Machine::arm;
+  const uint32_t word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+  for (const Machine machine : all_machines)
+    if (header.e_machine == describe(machine).elf_machine && word_size == word_size_of(machine))
+      return machine;
   return Machine::other;
 }
 
@@ -158,15 +158,6 @@ struct ElfFile::Contents {
     }
   }
 };
-
-std::string_view machine_name(Machine machine) {
-  switch (machine) {
-  case Machine::x86_64: return "x86_64";
-  case Machine::arm: return "arm";
-  case Machine::aarch64: return "aarch64";
-  default: return "unknown";
-  }
-}
 
 ElfFile::ElfFile(const std::string& path) : contents_(std::make_unique<Contents>()) {
   contents_->path = path;
@@ -322,8 +313,8 @@ std::span<const Function> ElfFile::functions() const {
 
 std::span<const AddressRange> ElfFile::unwind_ranges() const {
   return contents_->unwind_ranges.get([&] {
-    return machine() == Machine::arm ? read_exidx_ranges(*this, contents_->exidx)
-                                     : read_eh_frame_ranges(*this, contents_->elf.get());
+    return describe(machine()).uses_exidx ? read_exidx_ranges(*this, contents_->exidx)
+                                          : read_eh_frame_ranges(*this, contents_->elf.get());
   });
 }
 
@@ -334,14 +325,14 @@ std::optional<AddressRange> ElfFile::unwind_range_at(uint64_t address) const {
 }
 
 bool ElfFile::has_frame_at(uint64_t address) const {
-  return machine() != Machine::arm &&
+  return !describe(machine()).uses_exidx &&
          contents_->frame_rules.has_frame_at(contents_->elf.get(), machine(), address);
 }
 
 std::optional<Function> ElfFile::function_at(uint64_t address) const {
   const Function* named = last_at_or_before(functions(), address, &Function::address);
   if (named != nullptr && named->range().contains(address)) return *named;
-  const auto range = machine() == Machine::arm ? std::nullopt : unwind_range_at(address);
+  const auto range = describe(machine()).uses_exidx ? std::nullopt : unwind_range_at(address);
   if (!range) return std::nullopt;
   return Function{.address = range->begin, .size = range->size(), .name = {}};
 }

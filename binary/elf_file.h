@@ -1,5 +1,6 @@
 #pragma once
 
+#include "binary/machine.h"
 #include "utils/byte_reader.h"
 
 #include <cstdint>
@@ -11,13 +12,6 @@
 #include <vector>
 
 namespace tracer::binary {
-
-enum class Machine : uint8_t { other, x86_64, arm, aarch64 };
-
-/// "x86_64", "arm" or "aarch64", as the folders under arch/ are named.
-std::string_view machine_name(Machine machine);
-
-constexpr uint32_t word_size_of(Machine machine) { return machine == Machine::arm ? 4 : 8; }
 
 enum class FileType : uint8_t { other, fixed_address, position_independent };
 

@@ -37,7 +37,7 @@ void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
     std::string_view name = string_at(strings, symbol.st_name);
     name = name.substr(0, name.find('@')); // the symbol version
     if (name.empty()) continue;
-    const bool is_thumb = machine == Machine::arm && (symbol.st_value & 1) != 0;
+    const bool is_thumb = describe(machine).has_thumb && (symbol.st_value & 1) != 0;
     const Function function{symbol.st_value - (is_thumb ? 1 : 0), symbol.st_size, name, is_thumb,
                             names_a_fragment(name)};
     out.push_back({function, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info))});

@@ -69,8 +69,7 @@ Folders configured_folders(const std::string& sysroot) {
 }
 
 Folders system_folders(const ElfFile& program, const std::string& sysroot) {
-  const std::string triple = std::string(machine_name(program.machine())) +
-                             (program.machine() == Machine::arm ? "-linux-gnueabihf" : "-linux-gnu");
+  const std::string triple(describe(program.machine()).triple);
   Folders folders = configured_folders(sysroot);
   append(folders, {"/lib/" + triple, "/usr/lib/" + triple, "/lib64", "/usr/lib64", "/lib", "/usr/lib",
                    "/usr/local/lib"});

@@ -81,12 +81,14 @@ bool FrameRules::has_frame_at(Elf* elf, Machine machine, uint64_t address) {
   Dwarf_Op* rule = nullptr;
   size_t length = 0;
   if (is_signal_frame || dwarf_frame_cfa(found, &rule, &length) != 0 || length != 1) return true;
-  const bool is_x86 = machine == Machine::x86_64; // rsp + 8, or AArch64's sp + 0
-  if (rule->atom != DW_OP_bregx || rule->number != (is_x86 ? 7 : 31) || rule->number2 != (is_x86 ? 8 : 0))
+  const MachineDescription description = describe(machine);
+  if (rule->atom != DW_OP_bregx || rule->number != description.stack_pointer ||
+      rule->number2 != description.pushed_by_call)
     return true;
   // The outermost function of a thread or a fiber has no return address.
   Dwarf_Op storage[3];
-  return is_x86 && (dwarf_frame_register(found, return_column, storage, &rule, &length) != 0 || length == 0);
+  return description.pushed_by_call != 0 &&
+         (dwarf_frame_register(found, return_column, storage, &rule, &length) != 0 || length == 0);
 }
 
 std::vector<AddressRange> read_exidx_ranges(const ElfFile& file, AddressRange table) {

@@ -22,7 +22,8 @@ public:
     if (!is_whole) return not_decodable;
     if (calls_without_frame_ && !leaves_) return not_called;
     // Such a function's mode is only inferred, and code in the wrong mode would hardly get this right.
-    if (function_.name.empty() && code_.file().machine() == binary::Machine::arm && !returns_through_stack_)
+    if (function_.name.empty() && binary::describe(code_.file().machine()).has_thumb &&
+        !returns_through_stack_)
       return "the file is stripped, and it may be either ARM or Thumb code";
     return {};
   }

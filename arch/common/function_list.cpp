@@ -43,7 +43,7 @@ std::vector<binary::Function> list_functions(const binary::ElfFile& file, const 
     if ((!named || named->name.empty()) && !is_in_plt(file, range.begin))
       functions.push_back({.address = range.begin, .size = range.size(), .name = {}});
   }
-  if (file.machine() == binary::Machine::arm && !functions.empty())
+  if (binary::describe(file.machine()).has_thumb && !functions.empty())
     keep_those_with_known_mode(functions, file, isa);
   for (const binary::Function& function : file.functions())
     if (!is_in_plt(file, function.address)) functions.push_back(function);

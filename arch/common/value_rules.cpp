@@ -14,8 +14,9 @@ std::unique_ptr<ValueRules> ValueRules::of(binary::Machine machine, bool is_soft
   case binary::Machine::x86_64: return std::make_unique<x86_64::Rules>();
   case binary::Machine::arm: return std::make_unique<arm::Rules>(is_soft_float);
   case binary::Machine::aarch64: return std::make_unique<aarch64::Rules>();
-  default: fail("values can't be recorded on this kind of machine");
+  case binary::Machine::other: break;
   }
+  fail("values can't be recorded on this kind of machine");
 }
 
 std::optional<Span> ValueRules::register_numbered(uint32_t dwarf_number) const {

@@ -93,7 +93,7 @@ Type DwarfTypes::base_type(const DwarfEntry& entry) const {
   if (size == 0) return {.kind = Type::record}; // Rust's () and !
   const auto real = [&](uint32_t bytes) {
     const bool is_x87 =
-        machine_ == binary::Machine::x86_64 && bytes == 16 && entry.name().find("128") == std::string::npos;
+        binary::describe(machine_).has_x87 && bytes == 16 && entry.name().find("128") == std::string::npos;
     return is_x87 ? Type::x87_real : Type::real;
   };
   switch (entry.number(DW_AT_encoding).value_or(0)) {

@@ -6,9 +6,8 @@
 namespace tracer::cmds::doctor {
 namespace {
 
+using binary::all_machines;
 using binary::Machine;
-
-constexpr Machine all_machines[] = {Machine::x86_64, Machine::arm, Machine::aarch64};
 
 void check_clock(const recorder::Abilities& abilities, Findings& findings) {
   constexpr uint64_t slow_ps = 150'000; // Only a system call takes this long.

@@ -10,9 +10,7 @@ namespace {
 
 /// For a hook that is called from code that we can't read. Registers go by their DWARF numbers.
 abi::Recipe recipe_without_exit(binary::Machine machine) {
-  const uint32_t stack_pointer = machine == binary::Machine::x86_64 ? 7
-                                 : machine == binary::Machine::arm  ? 13
-                                                                    : 31;
+  const uint32_t stack_pointer = binary::describe(machine).stack_pointer;
   return {{0, stack_pointer}, {0, stack_pointer}, abi::entry_only};
 }
 

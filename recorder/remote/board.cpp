@@ -9,9 +9,13 @@ using binary::Machine;
 
 /// The kinds of code that it may run, its own first.
 std::vector<Machine> machines_of(const std::string& processor) {
-  if (processor == "x86_64") return {Machine::x86_64};
-  if (processor == "aarch64") return {Machine::aarch64, Machine::arm};
-  if (processor.starts_with("arm") && processor.ends_with('l')) return {Machine::arm};
+  // The kernel names 32-bit ARM by its version and byte order, as in "armv7l".
+  const bool is_arm = processor.starts_with("arm") && processor.ends_with('l');
+  for (const Machine machine : binary::all_machines) {
+    if (is_arm ? machine != Machine::arm : processor != machine_name(machine)) continue;
+    const Machine second = describe(machine).also_runs;
+    return second == Machine::other ? std::vector{machine} : std::vector{machine, second};
+  }
   return {};
 }
 

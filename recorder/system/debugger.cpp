@@ -20,7 +20,7 @@ std::string find_gdb(binary::Machine machine) {
   const std::vector<std::string> names =
       machine == host_machine()
           ? std::vector<std::string>{"gdb", "gdb-multiarch"}
-          : std::vector<std::string>{"gdb-multiarch", fmt::format("{}-gdb", triple_of(machine))};
+          : std::vector<std::string>{"gdb-multiarch", fmt::format("{}-gdb", describe(machine).triple)};
   for (const std::string& name : names)
     if (find_in_path(name)) return name;
   fail("--gdb: there is no {} in PATH. Install the package {}, or name a gdb for {} with --gdb-command",

@@ -87,7 +87,7 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
   const bool is_remote = !options.remote.host.empty();
   if (is_foreign || is_remote) program.sysroot = options.sysroot;
   if (is_foreign && options.sysroot.empty())
-    program.sysroot = fmt::format("/usr/{}", triple_of(program.machine));
+    program.sysroot = fmt::format("/usr/{}", describe(program.machine).triple);
   if (is_foreign && !is_remote) choose_emulator(program, file);
 
   if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
@@ -98,18 +98,13 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
 
 } // namespace
 
-std::string_view triple_of(Machine machine) {
-  return machine == Machine::arm       ? "arm-linux-gnueabihf"
-         : machine == Machine::aarch64 ? "aarch64-linux-gnu"
-                                       : "x86_64-linux-gnu";
-}
-
 std::string own_file(Machine machine, std::string_view name) {
   return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
 }
 
 bool runs_natively(Machine machine) {
-  return machine == host_machine() || (machine == Machine::arm && host_machine() == Machine::aarch64);
+  return machine == host_machine() ||
+         (machine != Machine::other && machine == describe(host_machine()).also_runs);
 }
 
 std::optional<std::string> find_emulator(Machine machine) {
@@ -119,7 +114,7 @@ std::optional<std::string> find_emulator(Machine machine) {
 }
 
 std::string compiler_package(Machine machine) {
-  std::string package = fmt::format("g++-{}", triple_of(machine));
+  std::string package = fmt::format("g++-{}", describe(machine).triple);
   std::ranges::replace(package, '_', '-');
   return package;
 }

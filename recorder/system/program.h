@@ -15,13 +15,13 @@ constexpr binary::Machine host_machine() {
   return binary::Machine::x86_64;
 #elif defined(__aarch64__)
   return binary::Machine::aarch64;
-#else
+#elif defined(__arm__)
   return binary::Machine::arm;
+#else
+#error "tracer runs on x86-64, ARM and AArch64"
 #endif
 }
 
-/// As Debian names its cross compilers.
-std::string_view triple_of(binary::Machine machine);
 /// Debian's package with the compiler for this architecture.
 std::string compiler_package(binary::Machine machine);
 
