@@ -41,7 +41,10 @@ def shown(name):
 
 def reader_folder(name):
     folder = run([ROOT / "scripts/export-readers", name], ROOT).check().out.strip()
-    return Path(folder) if folder else pytest.skip(f"fetching {name} needs micromamba")
+    if name == "perfetto" and not shutil.which("micromamba"):
+        pytest.skip("fetching Perfetto needs micromamba")
+    assert folder, f"scripts/export-readers has no folder for {name}"
+    return Path(folder)
 
 
 def record_mixed(tracer):

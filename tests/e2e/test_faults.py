@@ -74,8 +74,10 @@ def test_no_call_is_dropped_while_the_recorder_is_stopped(tracer):
 
 def in_namespaces(kind, setup):
     command = ["unshare", "--map-root-user", kind, "sh", "-c", f'{setup} && exec "$@"', "sh"]
-    if subprocess.run([*command, "true"], cwd="/", capture_output=True).returncode:
-        pytest.skip("this machine allows no private namespace")
+    probe = subprocess.run([*command, "true"], cwd="/", capture_output=True, text=True)
+    if re.search("not permitted|[Pp]ermission denied|Read-only|No space left", probe.stderr):
+        pytest.skip(f"this machine allows no private namespace: {probe.stderr.strip()}")
+    assert probe.returncode == 0, probe.stderr
     return command
 
 

@@ -48,7 +48,7 @@ def test_reading_agrees_with_uftrace(tracer, recorded, options):
                                      "--disable -T slow@trace_on"])
 def test_recording_agrees_with_reading(tracer, recorded, options):
     tracer.record(*ONLY_FUNCTIONS, *options.split(), recorded / "tree")
-    assert shape(tracer.replay()) == read_with(tracer, recorded, options)
+    assert shape(tracer.replay()) == read_with(tracer, recorded, options) != ""
 
 
 def test_calls_that_start_while_tracing_is_off_are_left_out(tracer, recorded):

@@ -41,3 +41,10 @@ def test_each_kind_of_wrong_trace_is_refused(tmp_path):
         spoil(replay.only("main").children)
         with pytest.raises(AssertionError):
             compare(log, replay, untraced=set())
+
+
+def test_a_function_counts_as_refused_only_if_tracer_says_so(tmp_path):
+    trial = Trial(1, Settings(targets=[X86_64], compilers=["cc"], without=list(Hazard), patch=True))
+    log = trial.run_untraced(tmp_path)
+    assert trial.refused(log, "# nothing\n") == set()
+    assert trial.refused(log, "# patches of f1 (1): a jump leads into its first bytes\n") == {"f1"}

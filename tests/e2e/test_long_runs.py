@@ -1,4 +1,5 @@
 """The flight recorder, culling, on and off, limits and marks."""
+import json
 import os
 import re
 import signal
@@ -30,7 +31,7 @@ def test_snapshots_add_up_to_their_limit_and_a_crash_takes_the_last(tracer):
     no_core = ["prlimit", "--core=0"]
     with recording(tracer, "--ring", "1M", "--max-snapshots", "2", launcher=no_core) as running:
         running.order("tick", 10)
-        assert tracer.run("report").out.count("tick") == 0
+        assert "tick" not in tracer.output("report")
         for total, pid in (10, running.pid), (15, running.recorder.pid):
             tracer.output("snapshot", str(pid))
             assert tracer.call_counts()["tick"] == total
@@ -53,7 +54,7 @@ def test_culling_drops_only_the_frequent_and_short(tracer, target, build, option
     counts = tracer.call_counts()
     assert counts["visit"] == 3 and counts["obey"] == 4 and counts["handle"] < 1_000_000
     assert "culled" in running.messages()
-    assert re.search(r"culled.*handle", tracer.run("report").err, re.S)
+    assert re.search(r"culled.*handle", tracer.run("report").check().err, re.S)
 
 
 @pytest.mark.parametrize("how", ["command", "signal"])
@@ -81,16 +82,20 @@ def test_triggers_switch_tracing(tracer):
     assert tracer.call_counts()["tick"] == 21
 
 
-def test_only_a_traced_process_of_the_same_user_can_be_switched(tracer):
+def test_only_a_traced_process_can_be_switched(tracer):
     assert "is not being traced" in tracer.run("on", str(os.getpid())).err
     assert "there is no process" in tracer.run("off", "999999999").err
     with recording(tracer) as running:
         assert "--ring" in tracer.run("snapshot", str(running.pid)).err
-        if os.geteuid() == 0:
-            knock = ("import os, socket; os.setuid(65534); "
-                     "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); "
-                     f"s.bind(''); s.sendto(b'\\4', '\\0tracer/{running.recorder.pid}'); print(s.recv(99))")
-            assert "another user" in process.run(["/usr/bin/python3", "-c", knock], tracer.folder).check().out
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_another_user_cannot_switch_tracing(tracer):
+    with recording(tracer) as running:
+        request = ("import os, socket; os.setuid(65534); "
+                   "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); "
+                   f"s.bind(''); s.sendto(b'\\4', '\\0tracer/{running.recorder.pid}'); print(s.recv(99))")
+        assert "another user" in process.run(["/usr/bin/python3", "-c", request], tracer.folder).check().out
         running.order("tick", 3)
         running.finish()
     assert tracer.call_counts()["tick"] == 3
@@ -134,10 +139,21 @@ def test_no_clock_says_that_it_cannot_follow_fibers_between_threads(tracer, sour
     assert ("a fiber that changes threads" in tracer.output("info")) == is_doubtful
 
 
-def test_the_cost_of_a_call_is_measured(tracer):
-    tracer.record(tracer.build("hazards/control.c"))
-    assert re.search(r"cost.*\d", tracer.output("info"))
-    assert tracer.replay("--compensate").only("main").duration_ns < tracer.replay().only("main").duration_ns
+def test_compensation_takes_off_the_measured_cost_of_each_call(tracer):
+    tracer.record("--no-libcall", "--no-event", tracer.build("hazards/control.c"))
+    inside, outside = map(float, re.search(r"([\d.]+) ns inside it, ([\d.]+) ns outside",
+                                           tracer.output("info")).groups())
+    assert inside + outside > 0
+    events = [(int(time.replace(".", "")), kind == "entry")
+              for time, kind in re.findall(r"^([\d.]+) .*\[(entry|exit )\]", tracer.output("dump"), re.M)]
+    assert len(events) == 2 * 3101
+    # The cost between two events is known to 0.1 ns. No step can lose more time than it took.
+    steps = [(end - start, ((inside if is_entry else outside) + (outside if next_is_entry else inside)) / 2)
+             for (start, is_entry), (end, next_is_entry) in zip(events, events[1:])]
+    least = sum(min(took, int(cost - 0.1)) for took, cost in steps)
+    most = sum(cost + 0.1 for _, cost in steps)
+    [main] = json.loads(tracer.output("report", "--format=json", "--compensate", "-D", "1"))
+    assert least <= events[-1][0] - events[0][0] - main["total_ns"] <= most
 
 
 def test_the_header_marks_a_trace_and_does_nothing_untraced(tracer, target):

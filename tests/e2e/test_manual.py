@@ -14,7 +14,9 @@ pytestmark = pytest.mark.release_only
 def commands(tracer):
     """Each command with its summary."""
     listing = tracer.output("--help").partition("Commands:")[2].partition("\n\n")[0]
-    return dict(re.findall(r"^  (\S+) +(.*)", listing, re.M))
+    found = dict(re.findall(r"^  (\S+) +(.*)", listing, re.M))
+    assert {"record", "replay"} < found.keys()
+    return found
 
 
 def options_in_help(tracer, command):

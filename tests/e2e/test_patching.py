@@ -26,6 +26,7 @@ def test_each_kind_of_entry_is_moved_or_refused(tracer, target):
     assert recorded.out == ""
     names = re.findall(r" T ((?:moved|refused)_\w+)", run([target.tool("nm"), program], tracer.folder).out)
     refused = {name for name in names if name.startswith("refused")}
+    assert refused and len(refused) < len(names)
     counts = tracer.call_counts()
     assert {name: counts[name] for name in names} == {name: 0 if name in refused else 2 for name in names}
     assert all(call.ending == "" for call in tracer.replay().calls())

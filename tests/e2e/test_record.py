@@ -169,8 +169,7 @@ def test_a_sleep_shows_as_a_schedule_event(tracer, options, expected):
     with recording(tracer, *options) as running:
         running.order("slow", 30)
         running.finish()
-    if "refuses perf_event_open" in running.messages():
-        pytest.skip("this kernel gives no context switches")
+    assert "refuses perf_event_open" not in running.messages()
     replay = tracer.replay()
     waits = [call for call in replay.find("linux:schedule") if call in replay.only("nap").children]
     assert bool(waits) == expected

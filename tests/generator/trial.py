@@ -8,10 +8,9 @@ from random import Random
 from harness.process import run
 from harness.targets import TARGETS, Target
 from harness.tracer import Tracer
-from harness.tree import Replay
 
 from . import toolchain
-from .compare import compare, generated_name
+from .compare import compare
 from .invent import invent
 from .log import Log, read_log
 from .model import Hazard
@@ -55,14 +54,14 @@ class Trial:
         assert result.status == 0, f"even untraced, the program exits {result.status}: {result.err}"
         return read_log(folder / "log")
 
-    def refused(self, log: Log, replay: Replay, info: str) -> set[str]:
-        """The functions that the patcher left alone. A silent one may well be too short for it."""
+    def refused(self, log: Log, info: str) -> set[str]:
+        """The functions that tracer says it didn't patch. Every other call must be in the trace."""
+        refused = set(re.findall(r"^# patches of (?:program::)?(\w+) ", info, re.M))
         called = {step.stack[-1] for steps in log.steps.values() for step in steps}
-        refused = called.difference(map(generated_name, replay.calls()))
-        refused |= called.intersection(re.findall(r"^# patches of (\S+) ", info, re.M))
+        # A silent function may be a single instruction, which leaves no room for a patch.
         roomy = called & {function.name for function in self.program.functions if not function.is_silent}
         assert len(refused & roomy) <= MOST_REFUSED * len(roomy), f"not patched: {sorted(refused & roomy)}"
-        return refused if replay.find("on_timer") else refused | {"on_timer"}
+        return refused
 
     def check(self, tracer: Tracer) -> None:
         untraced = self.run_untraced(tracer.folder)
@@ -75,6 +74,6 @@ class Trial:
         # rustc's functions are local, so its optimiser drops what goes unused: results, or a string's length.
         may_be_dropped = not self.settings.patch or self.toolchain.compiler == "rustc"
         may_be_unavailable = self.toolchain.optimises and may_be_dropped
-        refused = self.refused(log, replay, tracer.output("info")) if self.settings.patch else set()
+        refused = self.refused(log, tracer.output("info")) if self.settings.patch else set()
         compare(log, replay, refused,
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)

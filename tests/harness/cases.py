@@ -27,12 +27,18 @@ MODES = (Mode("mcount", ("--no-libcall",), exact_tree=True), Mode("libcall", (),
 class Header:
     def __init__(self, source: Path) -> None:
         self._lines: dict[str, list[str]] = {key: [] for key in KEYS}
+        in_header = True
         for line in source.read_text().splitlines():
-            if not line.startswith("//"):
-                break
-            key, _, value = line[2:].partition(":")
-            if key.strip() in KEYS:
-                self._lines[key.strip()].append(value.strip())
+            in_header = in_header and line.startswith("//")
+            if found := re.match(r"// *([\w-]+) *:(.*)", line):
+                key, value = found.groups()
+                assert (key in KEYS) == in_header, \
+                    f"{source}: '{key}:' " + (f"is none of {KEYS}" if in_header else "is below the header")
+                if in_header:
+                    self._lines[key].append(value.strip())
+        assert self._lines["build"] or not any(self._lines.values()), f"{source} has checks but no 'build:'"
+        assert self.words("open") in ([], ["yes"]) and self.words("replay") in ([], ["no"]), \
+            f"{source}: 'open:' takes only yes, and 'replay:' only no"
 
     def lines(self, key: str) -> list[str]:
         return self._lines[key]

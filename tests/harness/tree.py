@@ -91,7 +91,10 @@ def _open(text: str, duration_ns: int | None) -> tuple[Call, bool]:
 def parse_replay(text: str) -> Replay:
     threads: dict[int, list[Call]] = {}
     stacks: dict[int, list[Call]] = {}
-    for line in filter(None, map(_LINE.fullmatch, text.splitlines())):
+    for row in text.splitlines():
+        if not (line := _LINE.fullmatch(row)):
+            assert "|" not in row or row.startswith("#"), f"not a line of a tree: {row}"
+            continue
         tid, duration_ns = int(line["tid"]), parse_duration(line["duration"])
         stack = stacks.setdefault(tid, [])
         if close := _CLOSE.fullmatch(line["text"]):

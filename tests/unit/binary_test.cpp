@@ -25,7 +25,8 @@ uint64_t own_bias() {
 
 TEST_CASE("a function is found by any address inside it") {
   const ElfFile self("/proc/self/exe");
-  const uint64_t address = (reinterpret_cast<uintptr_t>(a_function_to_look_up) & ~uintptr_t{1}) - own_bias();
+  const uintptr_t thumb_bit = describe(self.machine()).has_thumb ? 1 : 0;
+  const uint64_t address = (reinterpret_cast<uintptr_t>(a_function_to_look_up) & ~thumb_bit) - own_bias();
   const auto function = self.function_at(address + 2);
   REQUIRE(function);
   CHECK(function->name == "a_function_to_look_up");
