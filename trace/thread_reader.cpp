@@ -84,12 +84,12 @@ bool ThreadReader::can_step_over(const ChunkPlace& chunk) const {
 }
 
 void ThreadReader::start_chunk() {
-  const ChunkLoader::Ticket ticket = std::move(requested_.front());
+  ChunkLoader::Request request = std::move(requested_.front());
   requested_.pop_front();
-  const ChunkPlace& chunk = *ticket->place;
+  const ChunkPlace& chunk = *request.place;
   if (hints_.progress) hints_.progress->advance(chunk.summary.calls);
   try {
-    decoder_ = file_.loader.take(ticket);
+    decoder_ = file_.loader.take(request);
   } catch (const Error& error) {
     file_.index.damage.add(chunk.body_offset, chunk.body_size,
                            fmt::format("up to {} calls of thread {} are missing ({})", chunk.summary.calls,
@@ -100,7 +100,7 @@ void ThreadReader::start_chunk() {
   const bool follows = chunk.summary.sequence == next_sequence_ && outline.exits.size() <= stack_.size() &&
                        chunk.summary.depth == unknown_callers_ + stack_.size();
   if (!follows) rejoin(chunk, outline);
-  if (ticket->part == ChunkDecoder::Part::outline) {
+  if (request.part == ChunkDecoder::Part::outline) {
     made_up_.insert(made_up_.end(), outline.exits.begin(), outline.exits.end());
     for (const OpenCall& call : outline.open_after)
       made_up_.push_back(Event::entry(call.function, call.start, call.opening));

@@ -37,7 +37,7 @@ private:
   ThreadId thread_;
   ReadHints hints_;
   std::span<const ChunkPlace> unrequested_;
-  std::deque<ChunkLoader::Ticket> requested_;
+  std::deque<ChunkLoader::Request> requested_;
   std::unique_ptr<ChunkDecoder> decoder_;
   std::vector<Event> decoded_;
   std::vector<Event> made_up_; ///< From outlines, and to mend gaps.

@@ -28,20 +28,33 @@ FunctionId Writer::add_pseudo_function(PseudoKind kind, std::string_view label) 
 }
 
 void Writer::write_chunk(const RawChunk& chunk) {
-  if (!records_.empty()) flush(); // Even an empty flush would wait for the worker.
-  if (!worker_) return send_chunk(chunk);
-  worker_->add([this, summary = chunk.summary, outline = std::string(chunk.outline),
-                operations = std::string(chunk.operations), steps = std::string(chunk.steps),
-                extras = std::string(chunk.extras)] {
-    send_chunk({summary, outline, operations, steps, extras});
-  });
+  constexpr size_t most_unsent = 4;
+  if (!records_.empty()) flush(); // Even an empty flush would wait for the compressor.
+  if (!compressor_) return send_chunk(chunk);
+  wait_until_unsent(most_unsent - 1);
+  unsent_.push_back(
+      compressor_->submit([this, summary = chunk.summary, outline = std::string(chunk.outline),
+                           operations = std::string(chunk.operations), steps = std::string(chunk.steps),
+                           extras = std::string(chunk.extras)] {
+        send_chunk({summary, outline, operations, steps, extras});
+      }));
 }
 
-void Writer::hurry(const std::function<void()>& write_chunks) {
-  worker_ = std::make_unique<Worker>();
-  write_chunks();
-  flush();
-  worker_.reset();
+void Writer::compress_in_background(const std::function<void()>& write_chunks) {
+  compressor_.emplace(1); // One thread keeps the chunks in order.
+  try {
+    write_chunks();
+    flush();
+  } catch (...) {
+    unsent_.clear();
+    compressor_.reset();
+    throw;
+  }
+  compressor_.reset();
+}
+
+void Writer::wait_until_unsent(size_t count) {
+  for (; unsent_.size() > count; unsent_.pop_front()) unsent_.front().result.get();
 }
 
 void Writer::send_chunk(const RawChunk& chunk) {
@@ -58,7 +71,7 @@ void Writer::send_chunk(const RawChunk& chunk) {
 }
 
 void Writer::flush() {
-  if (worker_) worker_->wait();
+  wait_until_unsent(0);
   if (records_.empty()) return;
   body_.clear();
   packer_.put_column(body_, records_, Method::text);

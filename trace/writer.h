@@ -2,9 +2,10 @@
 
 #include "trace/column_packer.h"
 #include "trace/encoding.h"
-#include "utils/worker.h"
+#include "utils/thread_pool.h"
 
 #include <functional>
+#include <optional>
 
 namespace tracer::trace {
 
@@ -50,9 +51,9 @@ public:
   FunctionId add_pseudo_function(PseudoKind kind, std::string_view label = {});
 
   void write_chunk(const RawChunk& chunk);
-  /// Meanwhile a second thread compresses the chunks and calls the sink, and the totals can't be read.
-  /// Ends with a flush.
-  void hurry(const std::function<void()>& write_chunks);
+  /// Runs `write_chunks`, and then flushes. Meanwhile a second thread compresses the chunks and calls the
+  /// sink, so the totals can't be read.
+  void compress_in_background(const std::function<void()>& write_chunks);
   /// Sends the queued records. Events wait in their ChunkEncoder until that is flushed.
   void flush();
   /// Ends the trace. Flush every ChunkEncoder first.
@@ -65,6 +66,7 @@ public:
 private:
   static constexpr size_t records_per_block = 64 << 10;
 
+  void wait_until_unsent(size_t count);
   void send(std::string_view bytes);
   void send_chunk(const RawChunk& chunk);
   void send_block(format::BlockType type, std::string_view summary);
@@ -79,7 +81,8 @@ private:
   ThreadId threads_ = 0;
   uint64_t bytes_written_ = 0;
   uint64_t calls_written_ = 0;
-  std::unique_ptr<Worker> worker_; ///< Last, since its tasks use the rest.
+  std::optional<ThreadPool> compressor_;      ///< Only during `compress_in_background`.
+  std::deque<ThreadPool::Task<void>> unsent_; ///< Its chunks, the oldest first.
 };
 
 } // namespace tracer::trace

@@ -32,7 +32,7 @@ void FlightRecorder::drop_oldest_ended_ring() {
 
 void FlightRecorder::write_rings() {
   // The program has ended, or soon has to wait for this, so its CPU is free.
-  context_.writer.hurry([this] {
+  context_.writer.compress_in_background([this] {
     for (std::list<FlightRing>* rings : {&ended_, &running_})
       for (FlightRing& ring : *rings) {
         ring.write_snapshot();

@@ -74,23 +74,23 @@ TEST_CASE("events come back as they were written, across full chunks and with lo
   CHECK(source->problems().empty());
 }
 
-TEST_CASE("a hurried writer writes the same bytes") {
+TEST_CASE("compressing in the background writes the same bytes") {
   std::string script = "main(";
   for (int chunk = 0; chunk < 200; ++chunk) script += fmt::format(" a( f{} <x ) |", chunk / 20);
-  ScriptedTrace hurried;
-  hurried.writer().hurry([&] { hurried.thread(script); });
-  CHECK(hurried.writer().calls_written() == 401);
-  CHECK((hurried.finish() == ScriptedTrace().thread(script).finish()));
+  ScriptedTrace threaded;
+  threaded.writer().compress_in_background([&] { threaded.thread(script); });
+  CHECK(threaded.writer().calls_written() == 401);
+  CHECK((threaded.finish() == ScriptedTrace().thread(script).finish()));
 }
 
-TEST_CASE("a hurried writer passes on its sink's failure") {
+TEST_CASE("compressing in the background passes on the sink's failure") {
   size_t writes = 0;
   Writer writer([&](std::string_view) {
     if (++writes > 1) fail("no room");
   });
   ChunkEncoder encoder(writer, 0);
   encoder.enter(0, 1);
-  CHECK_THROWS_WITH(writer.hurry([&] { encoder.flush(); }), "no room");
+  CHECK_THROWS_WITH(writer.compress_in_background([&] { encoder.flush(); }), "no room");
 }
 
 TEST_CASE("columns unpack to what was packed, and recurring calls shrink") {
