@@ -10,15 +10,11 @@
 namespace tracer::cmds {
 namespace {
 
-/// It has no name, so nothing is left behind however we end.
 std::unique_ptr<recorder::TraceFile> temporary_trace() {
-  const char* variable = getenv("TMPDIR");
-  const std::string folder = variable && *variable ? variable : "/tmp";
-  std::string path = folder + "/tracer-XXXXXX";
-  Fd fd(mkostemp(path.data(), O_CLOEXEC));
+  const std::string folder = temporary_folder();
+  Fd fd = try_open_temporary_file();
   if (!fd)
     fail("a temporary trace can't be written in {}: {}. Set TMPDIR, or pass -d", folder, errno_text(errno));
-  unlink(path.c_str());
   return std::make_unique<recorder::TraceFile>(std::move(fd), "the temporary trace in " + folder);
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,12 +61,10 @@ private:
 };
 
 Fd temporary_file() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = fmt::format("{}/tracer-XXXXXX", folder && *folder ? folder : "/tmp");
-  Fd fd(mkostemp(path.data(), O_CLOEXEC));
+  Fd fd = try_open_temporary_file();
   if (!fd)
-    fail("cannot create {}: {}; set TMPDIR to a folder that you can write to", path, errno_text(errno));
-  unlink(path.c_str());
+    fail("cannot create a file in {}: {}; set TMPDIR to a folder that you can write to", temporary_folder(),
+         errno_text(errno));
   return fd;
 }
 

@@ -12,6 +12,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <system_error>
 
@@ -23,7 +24,7 @@ int write_until_error(int fd, std::string_view bytes) {
     const ssize_t written = ::write(fd, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<size_t>(written));
-    } else if (errno == EAGAIN) { // The traced program may have made a shared terminal non-blocking.
+    } else if (errno == EAGAIN) { // Another process may have made a shared terminal non-blocking.
       pollfd wanted{fd, POLLOUT, 0};
       poll(&wanted, 1, -1);
     } else if (errno != EINTR) {
@@ -55,6 +56,18 @@ Fd open_file(const std::string& path, int flags, unsigned mode) {
   return file;
 }
 
+std::string temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder && *folder ? folder : "/tmp";
+}
+
+Fd try_open_temporary_file() {
+  std::string path = temporary_folder() + "/tmp.XXXXXX";
+  Fd fd(mkostemp(path.data(), O_CLOEXEC));
+  if (fd) unlink(path.c_str());
+  return fd;
+}
+
 size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name) {
   size_t filled = 0;
   while (filled < buffer.size()) {
@@ -76,7 +89,7 @@ std::string read_to_end(int fd, std::string_view name) {
   }
 }
 
-// SIGPIPE is blocked here rather than ignored for good, which the traced program would inherit.
+// SIGPIPE is blocked here rather than ignored for good, which our children would inherit.
 int write_fully(int fd, std::string_view bytes) {
   sigset_t broken_pipe;
   sigset_t before;

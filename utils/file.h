@@ -39,6 +39,11 @@ Fd open_file(const std::string& path, int flags, unsigned mode = 0666);
 /// The same, but a failure gives an empty `Fd` and leaves its cause in errno.
 Fd try_open_file(const std::string& path, int flags, unsigned mode = 0666);
 
+/// $TMPDIR, or /tmp.
+std::string temporary_folder();
+/// A file there that has no name, so nothing is left behind. Fails as `try_open_file` does.
+Fd try_open_temporary_file();
+
 /// Reads until `buffer` is full or the input ends, and returns the count. `name` is for errors.
 size_t read_fully(int fd, std::span<uint8_t> buffer, std::string_view name);
 std::string read_to_end(int fd, std::string_view name);

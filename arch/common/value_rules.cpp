@@ -1,23 +1,10 @@
 #include "arch/common/value_rules.h"
 
-#include "arch/aarch64/host/value_rules.h"
-#include "arch/arm/host/value_rules.h"
-#include "arch/x86_64/host/value_rules.h"
 #include "utils/error.h"
 
 #include <set>
 
 namespace tracer::arch {
-
-std::unique_ptr<ValueRules> ValueRules::of(binary::Machine machine, bool is_soft_float) {
-  switch (machine) {
-  case binary::Machine::x86_64: return std::make_unique<x86_64::Rules>();
-  case binary::Machine::arm: return std::make_unique<arm::Rules>(is_soft_float);
-  case binary::Machine::aarch64: return std::make_unique<aarch64::Rules>();
-  case binary::Machine::other: break;
-  }
-  fail("values can't be recorded on this kind of machine");
-}
 
 std::optional<Span> ValueRules::register_numbered(uint32_t dwarf_number) const {
   for (const RegisterGroup& group : registers())

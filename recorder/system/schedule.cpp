@@ -30,13 +30,6 @@ Fd open_switch_event(uint32_t pid, int cpu) {
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-struct SwitchRecord {
-  perf_event_header header;
-  uint32_t pid;
-  uint32_t tid;
-  uint64_t time;
-};
-
 struct LostRecord {
   perf_event_header header;
   uint64_t id;
@@ -62,12 +55,8 @@ public:
     for (uint64_t tail = control_->data_tail; tail < head; tail += read<perf_event_header>(tail).size) {
       const auto header = read<perf_event_header>(tail);
       if (header.type == PERF_RECORD_LOST) lost += read<LostRecord>(tail).count;
-      if (header.type != PERF_RECORD_SWITCH) continue;
-      const auto record = read<SwitchRecord>(tail);
-      const auto kind = header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ContextSwitch::Kind::preempted
-                        : header.misc & PERF_RECORD_MISC_SWITCH_OUT       ? ContextSwitch::Kind::out
-                                                                          : ContextSwitch::Kind::in;
-      switches.push_back({record.time, record.tid, kind});
+      if (header.type == PERF_RECORD_SWITCH)
+        switches.push_back(trace::decode_switch(header, read<trace::PerfSampleId>(tail + sizeof header)));
     }
     store_release<decltype(control_->data_tail)>(control_->data_tail, head);
   }

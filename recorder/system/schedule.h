@@ -1,6 +1,7 @@
 // When the program's threads were off the CPU, from perf's context-switch records.
 #pragma once
 
+#include "trace/context_switch.h"
 #include "utils/file.h"
 
 #include <memory>
@@ -8,13 +9,7 @@
 
 namespace tracer::recorder {
 
-struct ContextSwitch {
-  enum class Kind : uint8_t { in, out, preempted };
-
-  uint64_t time;
-  uint32_t tid;
-  Kind kind;
-};
+using trace::ContextSwitch;
 
 /// Follows a process and its descendants, from its next exec on.
 class ScheduleWatch {

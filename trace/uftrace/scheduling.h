@@ -1,19 +1,13 @@
 // What the kernel told uftrace about threads: the records of perf_event_open(2).
 #pragma once
 
+#include "trace/context_switch.h"
 #include "trace/uftrace/folder.h"
 
 namespace tracer::trace::uftrace {
 
-struct Switch {
-  enum class Kind : uint8_t { in, out, preempted };
-
-  uint64_t time;
-  Kind kind;
-};
-
 struct Schedule {
-  std::vector<Switch> switches;          ///< In time order.
+  std::vector<ContextSwitch> switches;   ///< In time order.
   std::map<uint64_t, std::string> names; ///< By the time that the thread took each.
 };
 

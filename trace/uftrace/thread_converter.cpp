@@ -116,14 +116,16 @@ private:
 
   /// Like uftrace, this shows time off the CPU only inside a call.
   void add_switches_before(uint64_t time) {
-    const std::vector<Switch>& switches = schedule_.switches;
+    const std::vector<ContextSwitch>& switches = schedule_.switches;
     for (; next_switch_ < switches.size() && switches[next_switch_].time <= time; ++next_switch_) {
       if (next_switch_ == 0 || stack_.empty()) continue;
-      const Switch& out = switches[next_switch_ - 1];
-      const Switch& in = switches[next_switch_];
-      if (out.kind == Switch::Kind::in || in.kind != Switch::Kind::in || out.time < encoder_->last_time())
+      const ContextSwitch& out = switches[next_switch_ - 1];
+      const ContextSwitch& in = switches[next_switch_];
+      if (out.kind == ContextSwitch::Kind::in || in.kind != ContextSwitch::Kind::in ||
+          out.time < encoder_->last_time())
         continue;
-      const auto kind = out.kind == Switch::Kind::preempted ? PseudoKind::preempted : PseudoKind::schedule;
+      const auto kind =
+          out.kind == ContextSwitch::Kind::preempted ? PseudoKind::preempted : PseudoKind::schedule;
       encoder_->enter(workspace_.functions.event(kind), out.time);
       encoder_->leave(in.time);
     }

@@ -5,9 +5,9 @@
 //   stp x29, x30, [sp, #-16]!   b thunk       stp x29, x30, [sp, #-16]!
 //   ...                         ...           b back
 #include "arch/aarch64/host/encoding.h"
-#include "arch/aarch64/host/patcher.h"
 #include "arch/common/code_reader.h"
 #include "arch/common/eh_frame_writer.h"
+#include "arch/common/patchers.h"
 
 namespace tracer::arch::aarch64 {
 namespace {

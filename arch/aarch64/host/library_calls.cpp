@@ -8,7 +8,7 @@
 //
 // The test is for branches that other paths come to with other addresses. The PLT's, through x17, need none.
 #include "arch/aarch64/host/encoding.h"
-#include "arch/aarch64/host/patcher.h"
+#include "arch/common/patchers.h"
 #include "arch/common/register_uses.h"
 
 #include <set>

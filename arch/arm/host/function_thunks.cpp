@@ -8,8 +8,8 @@
 //                                     b.w back
 #include "arch/arm/host/encoding.h"
 #include "arch/arm/host/movers.h"
-#include "arch/arm/host/patcher.h"
 #include "arch/common/code_reader.h"
+#include "arch/common/patchers.h"
 
 namespace tracer::arch::arm {
 

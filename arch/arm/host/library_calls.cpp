@@ -9,8 +9,8 @@
 // The dynamic linker finds the slot's address in ip, as before.
 #include "arch/arm/host/encoding.h"
 #include "arch/arm/host/isa.h"
-#include "arch/arm/host/patcher.h"
 #include "arch/common/linker_stubs.h"
+#include "arch/common/patchers.h"
 
 namespace tracer::arch::arm {
 

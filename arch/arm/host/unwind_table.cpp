@@ -1,5 +1,5 @@
 // An entry in ARM's table holds for a whole function, so moved instructions get a copy of their function's.
-#include "arch/arm/host/patcher.h"
+#include "arch/common/patchers.h"
 
 namespace tracer::arch::arm {
 namespace {

@@ -9,9 +9,9 @@
 // A moved call pushes its old return address and jumps, so the callee returns and unwinds into the function.
 #include "arch/common/code_reader.h"
 #include "arch/common/eh_frame_writer.h"
+#include "arch/common/patchers.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
-#include "arch/x86_64/host/patcher.h"
 
 #include <algorithm>
 #include <map>

@@ -6,10 +6,10 @@
 //   mov slot(%rip), %reg     lea thunk(%rip), %reg
 //
 // Each keeps its length, so return addresses and unwind tables stay right.
+#include "arch/common/patchers.h"
 #include "arch/common/register_uses.h"
 #include "arch/x86_64/host/encoding.h"
 #include "arch/x86_64/host/isa.h"
-#include "arch/x86_64/host/patcher.h"
 
 #include <algorithm>
 
