@@ -2,7 +2,6 @@
 #include "cmds/shared/export_file.h"
 #include "cmds/shared/reading.h"
 #include "utils/output.h"
-#include "utils/path_search.h"
 #include "utils/process.h"
 #include "utils/text.h"
 #include "views/web/page.h"

@@ -1,7 +1,7 @@
 # Installing, tarballs and the Debian package. They all hold the tree that packaging/install lays out.
 
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.* version = "\(.*\)";/\1/p' utils/version.h)
+VERSION := $(shell sed -n 's/.* version = "\(.*\)";/\1/p' trace/version.h)
 DIST ?= $(BUILD)/dist
 DIST_TRIPLES ?= $(foreach triple,x86_64-linux-gnu arm-linux-gnueabihf aarch64-linux-gnu,\
   $(if $(shell command -v $(triple)-g++),$(triple)))

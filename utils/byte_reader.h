@@ -9,7 +9,7 @@
 
 namespace tracer {
 
-static_assert(std::endian::native == std::endian::little, "tracer runs on little-endian machines only");
+static_assert(std::endian::native == std::endian::little, "only little-endian machines are supported");
 
 using Bytes = std::span<const uint8_t>;
 

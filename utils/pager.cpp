@@ -1,6 +1,6 @@
 #include "utils/pager.h"
 
-#include "utils/path_search.h"
+#include "utils/process.h"
 #include "utils/progress.h"
 #include "utils/text.h"
 

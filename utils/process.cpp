@@ -6,10 +6,12 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace tracer {
@@ -28,6 +30,13 @@ std::string shell_quoted(const std::string& word) {
 [[noreturn]] void fail_to_run(const std::string& program, int error) {
   throw Error(fmt::format("cannot run {}: {}", program, errno_text(error)),
               error == ENOENT ? not_found_status : cannot_run_status);
+}
+
+std::optional<std::string> if_executable(std::string path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || access(path.c_str(), X_OK) != 0)
+    return std::nullopt;
+  return path;
 }
 
 } // namespace
@@ -73,6 +82,16 @@ void become(const std::vector<std::string>& command) {
   const auto arguments = argument_vector(command);
   execvp(arguments.front(), arguments.data());
   fail_to_run(command.front(), errno);
+}
+
+std::optional<std::string> find_in_path(std::string_view name) {
+  if (name.find('/') != std::string_view::npos) return if_executable(std::string(name));
+  const char* folders = std::getenv("PATH");
+  for (const auto folder : split(folders ? folders : "/usr/local/bin:/usr/bin:/bin", ':')) {
+    if (auto path = if_executable(std::string(folder.empty() ? "." : folder).append("/").append(name)))
+      return path;
+  }
+  return std::nullopt;
 }
 
 } // namespace tracer

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tracer {
@@ -22,5 +23,8 @@ std::optional<std::string> output_of(const std::vector<std::string>& command);
 
 /// Replaces this process. Throws an `Error` with one of the two statuses above if it can't.
 [[noreturn]] void become(const std::vector<std::string>& command);
+
+/// The executable file that a shell would run for `name`. A name with a slash is not searched for.
+std::optional<std::string> find_in_path(std::string_view name);
 
 } // namespace tracer

@@ -17,7 +17,7 @@ char* write_duration_column(char* out, uint64_t nanoseconds);
 /// `13.240 us`, with no padding.
 std::string format_duration(uint64_t nanoseconds);
 
-/// `812 B`, `1.5 MB`. As everywhere in tracer, a KB is 1024 bytes.
+/// `812 B`, `1.5 MB`. A KB is 1024 bytes.
 std::string format_size(uint64_t bytes);
 
 /// `11,405,773`.
@@ -28,7 +28,7 @@ std::string format_count(uint64_t count, std::string_view noun);
 
 // These ignore case and a space before the unit. They throw an `Error` that shows what is accepted.
 
-/// `1ms`, `1.5 ms`, `500µs`, `2 seconds`, in nanoseconds. So is a bare number, as in uftrace.
+/// `1ms`, `1.5 ms`, `500µs`, `2 seconds`, in nanoseconds. So is a bare number.
 uint64_t parse_duration(std::string_view text);
 
 /// `4096`, `16M`, `1.5 GB`, `64KiB`, in bytes.

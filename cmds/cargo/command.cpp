@@ -1,8 +1,8 @@
 // Runs cargo with two scripts from this folder: `rustc-wrapper` instruments, and `runner` records.
 #include "cmds/cli/command.h"
 #include "cmds/cargo/cargo_line.h"
+#include "recorder/system/installation.h"
 #include "utils/file.h"
-#include "utils/installation.h"
 #include "utils/process.h"
 
 #include <algorithm>
@@ -18,7 +18,7 @@ void set_variable(const std::string& name, const std::string& value) {
 }
 
 std::string script(std::string_view name) {
-  std::string path = fmt::format("{}/cargo/{}", own_library_folder(), name);
+  std::string path = fmt::format("{}/cargo/{}", recorder::own_library_folder(), name);
   if (!is_regular_file(path)) fail("{} is missing. Run 'make' or 'make install' again", path);
   return path;
 }
@@ -71,7 +71,7 @@ public:
     // Absolute, since tests run in other folders.
     set_variable("TRACER_CARGO_TRACE", std::filesystem::absolute(trace_path()));
     set_variable("TRACER_CARGO_RECORD",
-                 shell_quoted({own_executable(), "record"}) + ' ' + shell_quoted(record_options_));
+                 shell_quoted({recorder::own_executable(), "record"}) + ' ' + shell_quoted(record_options_));
     use_our_wrapper();
     use_our_runner(line.values("--target"));
     become(line.command(folder));

@@ -3,10 +3,10 @@
 #include "cmds/cli/complete.h"
 #include "cmds/cli/help.h"
 #include "cmds/cli/parse.h"
+#include "trace/version.h"
 #include "utils/output.h"
-#include "utils/path_search.h"
+#include "utils/process.h"
 #include "utils/text.h"
-#include "utils/version.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "recorder/relay/files.h"
 
 #include "utils/error.h"
-#include "utils/path_search.h"
+#include "utils/process.h"
 
 #include <elf.h>
 #include <fcntl.h>

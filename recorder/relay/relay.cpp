@@ -2,7 +2,7 @@
 
 #include "recorder/relay/files.h"
 #include "utils/error.h"
-#include "utils/path_search.h"
+#include "utils/process.h"
 
 #include <unistd.h>
 

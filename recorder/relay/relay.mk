@@ -6,7 +6,7 @@ RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
   $(patsubst %,recorder/remote/%.cpp,link shadow streams word_codec) \
   $(patsubst %,recorder/system/%.cpp,clock host launch procfs schedule shared_memory target) \
   recorder/system/abilities.cpp \
-  $(patsubst %,utils/%.cpp,byte_reader file path_search process text units)
+  $(patsubst %,utils/%.cpp,byte_reader file process text units)
 RELAY_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-psabi -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -O1 \
   -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -idirafter $(BUILD)/relay/include -ffunction-sections
 

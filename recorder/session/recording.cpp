@@ -5,11 +5,11 @@
 #include "recorder/modules/values.h"
 #include "recorder/session/placement.h"
 #include "recorder/system/signals.h"
+#include "trace/version.h"
 #include "utils/error.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
 #include "utils/units.h"
-#include "utils/version.h"
 
 namespace tracer::recorder {
 namespace {

@@ -3,7 +3,7 @@
 #include "abi/counter.h"
 #include "recorder/system/schedule.h"
 #include "utils/error.h"
-#include "utils/path_search.h"
+#include "utils/process.h"
 
 #include <unistd.h>
 

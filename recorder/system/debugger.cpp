@@ -1,8 +1,7 @@
 #include "recorder/system/debugger.h"
 
+#include "recorder/system/installation.h"
 #include "utils/error.h"
-#include "utils/installation.h"
-#include "utils/path_search.h"
 #include "utils/process.h"
 #include "utils/text.h"
 

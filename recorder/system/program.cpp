@@ -1,10 +1,10 @@
 #include "recorder/system/program.h"
 
 #include "binary/libraries.h"
+#include "recorder/system/installation.h"
 #include "utils/error.h"
 #include "utils/file.h"
-#include "utils/installation.h"
-#include "utils/path_search.h"
+#include "utils/process.h"
 #include "utils/text.h"
 
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 // The Callgrind profile format, for KCachegrind and callgrind_annotate.
 
 #include "analysis/call_edges.h"
+#include "trace/version.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
-#include "utils/version.h"
 #include "views/exports/exports.h"
 #include "views/text/labels.h"
 

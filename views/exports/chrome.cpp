@@ -1,7 +1,7 @@
 // The Trace Event Format, in JSON.
 
+#include "trace/version.h"
 #include "utils/text.h"
-#include "utils/version.h"
 #include "views/exports/counters.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"

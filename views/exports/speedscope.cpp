@@ -1,7 +1,7 @@
 // speedscope's file format, with one evented profile for each thread.
 
 #include "analysis/namesakes.h"
-#include "utils/version.h"
+#include "trace/version.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
 #include "views/exports/timeline.h"

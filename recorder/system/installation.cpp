@@ -1,4 +1,4 @@
-#include "utils/installation.h"
+#include "recorder/system/installation.h"
 
 #include "utils/error.h"
 #include "utils/file.h"
@@ -8,7 +8,7 @@
 #include <climits>
 #include <cstdlib>
 
-namespace tracer {
+namespace tracer::recorder {
 namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
@@ -28,4 +28,4 @@ std::string own_library_folder() {
   return access(in_build.c_str(), F_OK) == 0 ? in_build : folder_of(folder) + "/lib/tracer";
 }
 
-} // namespace tracer
+} // namespace tracer::recorder

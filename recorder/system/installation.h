@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace tracer {
+namespace tracer::recorder {
 
 /// The absolute path of this executable.
 std::string own_executable();
@@ -11,4 +11,4 @@ std::string own_executable();
 /// The folder lib/tracer, which holds the runtimes. Where it should be, if it is missing.
 std::string own_library_folder();
 
-} // namespace tracer
+} // namespace tracer::recorder
