@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/calls.h"
-#include "analysis/namesakes.h"
+#include "analysis/trace_view.h"
 
 #include <functional>
 

@@ -27,6 +27,15 @@ uint64_t end_of_code(const ElfFile& file, uint64_t address) {
   return address + file.bytes_at(address).size();
 }
 
+template <typename Symbol>
+std::string_view find_undefined(Bytes symbols, Bytes strings, uint64_t address) {
+  for (ByteReader reader(symbols); reader.remaining() >= sizeof(Symbol);) {
+    const auto symbol = reader.read<Symbol>();
+    if (symbol.st_shndx == SHN_UNDEF && symbol.st_value == address) return string_at(strings, symbol.st_name);
+  }
+  return {};
+}
+
 } // namespace
 
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
@@ -63,6 +72,14 @@ std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, con
     function.size = std::min(function.size, next - function.address);
   }
   return functions;
+}
+
+std::string_view function_behind_plt_entry(const ElfFile& program, uint64_t address) {
+  const Section* symbols = program.section(".dynsym");
+  const Section* strings = program.section(".dynstr");
+  if (program.type() != FileType::fixed_address || !symbols || !strings) return {};
+  return program.is_64_bit() ? find_undefined<Elf64_Sym>(symbols->bytes, strings->bytes, address)
+                             : find_undefined<Elf32_Sym>(symbols->bytes, strings->bytes, address);
 }
 
 } // namespace tracer::binary

@@ -1,5 +1,4 @@
 #include "cmds/cli/command.h"
-#include "cmds/shared/export_file.h"
 #include "cmds/shared/reading.h"
 #include "utils/pager.h"
 #include "views/exports/exports.h"

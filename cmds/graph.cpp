@@ -1,7 +1,7 @@
 #include "views/text/graph.h"
 
 #include "cmds/cli/command.h"
-#include "cmds/shared/field_list.h"
+#include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
 #include "utils/pager.h"
 

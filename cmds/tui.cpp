@@ -1,5 +1,5 @@
 #include "cmds/cli/command.h"
-#include "cmds/shared/metric_names.h"
+#include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
 #include "views/tui/browser.h"
 

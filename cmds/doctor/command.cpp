@@ -2,7 +2,7 @@
 #include "cmds/doctor/machine_checks.h"
 #include "cmds/doctor/module_checks.h"
 #include "cmds/shared/reading.h"
-#include "cmds/shared/remote_options.h"
+#include "cmds/shared/record_options.h"
 #include "recorder/remote/remote_program.h"
 #include "utils/pager.h"
 

@@ -1,8 +1,7 @@
 #include "cmds/report/options.h"
 
 #include "cmds/cli/command.h"
-#include "cmds/shared/field_list.h"
-#include "cmds/shared/metric_names.h"
+#include "cmds/shared/fields.h"
 #include "utils/text.h"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 
 #include "analysis/trace_view.h"
 #include "cmds/cli/options.h"
+#include "utils/file.h"
 
 namespace tracer::cmds {
 
@@ -30,5 +31,11 @@ std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading);
 
 /// Prints the warnings that are new. Call it after reading, which may have found damage.
 void print_warnings(analysis::TraceView& view);
+
+/// Throws a `cli::UsageError` if -o names the trace itself.
+void refuse_to_overwrite(const std::string& trace_path, const std::string& output_path);
+
+/// Opens the file of -o. A trace that others can't read may hold secrets, so they can't read this either.
+Fd create_export(const std::string& trace_path, const std::string& output_path);
 
 } // namespace tracer::cmds

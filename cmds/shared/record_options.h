@@ -3,6 +3,7 @@
 
 #include "cmds/cli/options.h"
 #include "recorder/session/recording.h"
+#include "recorder/system/program.h"
 
 namespace tracer::cmds {
 
@@ -15,5 +16,10 @@ recorder::Program prepare_recording(const recorder::RecordOptions& record);
 /// Records, and prints whatever went wrong. Fails if the trace couldn't be written to its end.
 recorder::Outcome run_recording(const recorder::Program& program, const recorder::RecordOptions& record,
                                 recorder::TraceFile& file);
+
+/// --remote, and how to get there.
+void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote);
+/// Fails if one that needs --remote came without it.
+void check_remote_options(const recorder::RemoteOptions& remote);
 
 } // namespace tracer::cmds

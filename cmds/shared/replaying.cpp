@@ -1,6 +1,6 @@
 #include "cmds/shared/replaying.h"
 
-#include "cmds/shared/field_list.h"
+#include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
 #include "utils/pager.h"
 

@@ -1,7 +1,7 @@
 #include "recorder/modules/address_space.h"
 
 #include "abi/ring.h"
-#include "binary/canonical_plt.h"
+#include "binary/elf_file.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
 #include "analysis/call_edges.h"
 #include "tests/unit/scripted_trace.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
 #include "views/text/graph.h"
-#include "views/text/labels.h"
 
 #include <doctest/doctest.h>
 

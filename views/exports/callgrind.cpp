@@ -4,8 +4,8 @@
 #include "trace/version.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
-#include "views/text/labels.h"
 
 #include <unordered_map>
 

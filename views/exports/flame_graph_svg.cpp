@@ -3,8 +3,8 @@
 #include "analysis/call_graph.h"
 #include "utils/terminal.h"
 #include "utils/units.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
-#include "views/text/labels.h"
 
 #include <xxhash.h>
 

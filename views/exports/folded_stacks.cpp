@@ -3,9 +3,9 @@
 #include "analysis/call_graph.h"
 #include "utils/terminal.h"
 #include "utils/units.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
-#include "views/text/labels.h"
 
 namespace tracer::views {
 namespace {

@@ -1,9 +1,9 @@
+#include "views/common/call_states.h"
+#include "views/common/labels.h"
+#include "views/common/quoting.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
-#include "views/exports/states.h"
 #include "views/exports/timeline.h"
-#include "views/text/labels.h"
-#include "views/text/quoting.h"
 
 namespace tracer::views {
 namespace {

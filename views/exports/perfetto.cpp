@@ -1,11 +1,10 @@
 // Perfetto's own format: a `Trace` message, which is a sequence of packets that hold track events.
 
 #include "utils/terminal.h"
-#include "views/exports/counters.h"
+#include "views/common/call_states.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
-#include "views/exports/states.h"
 #include "views/exports/timeline.h"
-#include "views/text/labels.h"
 
 #include <protozero/pbf_writer.hpp>
 

@@ -1,9 +1,9 @@
 #include "utils/terminal.h"
+#include "views/common/call_states.h"
+#include "views/common/labels.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
-#include "views/exports/states.h"
 #include "views/exports/timeline.h"
-#include "views/text/labels.h"
 
 namespace tracer::views {
 namespace {

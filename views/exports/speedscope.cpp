@@ -1,12 +1,12 @@
 // speedscope's file format, with one evented profile for each thread.
 
-#include "analysis/namesakes.h"
+#include "analysis/trace_view.h"
 #include "trace/version.h"
+#include "views/common/labels.h"
+#include "views/common/quoting.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
 #include "views/exports/timeline.h"
-#include "views/text/labels.h"
-#include "views/text/quoting.h"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
 #include "views/text/graph.h"
 
 #include "utils/text.h"
+#include "views/common/labels.h"
 #include "views/text/duration_text.h"
-#include "views/text/labels.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "views/text/record_writer.h"
 
 #include "utils/text.h"
-#include "views/text/quoting.h"
+#include "views/common/quoting.h"
 
 namespace tracer::views {
 

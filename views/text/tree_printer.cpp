@@ -2,7 +2,7 @@
 
 #include "utils/terminal.h"
 #include "utils/units.h"
-#include "views/text/remarks.h"
+#include "views/common/call_states.h"
 
 namespace tracer::views {
 namespace {

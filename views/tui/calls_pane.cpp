@@ -1,7 +1,7 @@
 #include "views/tui/calls_pane.h"
 
 #include "utils/units.h"
-#include "views/text/remarks.h"
+#include "views/common/call_states.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "utils/text.h"
 #include "utils/units.h"
-#include "views/text/labels.h"
+#include "views/common/labels.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "views/tui/graph_pane.h"
 
-#include "views/text/labels.h"
+#include "views/common/labels.h"
 
 #include <algorithm>
 

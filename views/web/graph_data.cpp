@@ -1,4 +1,4 @@
-#include "views/web/graph_data.h"
+#include "views/web/page_data.h"
 
 #include "utils/units.h"
 

@@ -5,8 +5,7 @@
 #include "utils/text.h"
 #include "views/text/info.h"
 #include "views/web/assets.h"
-#include "views/web/graph_data.h"
-#include "views/web/timeline_data.h"
+#include "views/web/page_data.h"
 
 #include <zlib.h>
 

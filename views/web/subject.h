@@ -2,8 +2,8 @@
 
 #include "analysis/profile.h"
 #include "utils/terminal.h"
-#include "views/text/labels.h"
-#include "views/text/quoting.h"
+#include "views/common/labels.h"
+#include "views/common/quoting.h"
 
 #include <deque>
 

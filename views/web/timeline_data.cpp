@@ -1,7 +1,7 @@
-#include "views/web/timeline_data.h"
+#include "views/web/page_data.h"
 
 #include "utils/units.h"
-#include "views/text/remarks.h"
+#include "views/common/call_states.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "views/text/labels.h"
+#include "views/common/labels.h"
 
 #include "utils/text.h"
 

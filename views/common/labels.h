@@ -1,4 +1,4 @@
-// What graphs and exports call things.
+// What the views call programs and functions.
 #pragma once
 
 #include "analysis/trace_view.h"

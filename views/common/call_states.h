@@ -1,4 +1,4 @@
-// How calls open and end, in the words of the exports. Scripts rely on them.
+// The words for how a call opened and ended.
 #pragma once
 
 #include "trace/model.h"
@@ -7,6 +7,18 @@
 
 namespace tracer::views {
 
+/// For people. Empty for the usual way.
+inline std::string_view remark_on(trace::Opening opening) {
+  constexpr std::string_view remarks[] = {"", "resumed", "inherited", "entered earlier"};
+  return remarks[static_cast<size_t>(opening)];
+}
+
+inline std::string_view remark_on(trace::Ending ending) {
+  constexpr std::string_view remarks[] = {"", "unwound", "suspended", "still running", "exit unknown"};
+  return remarks[static_cast<size_t>(ending)];
+}
+
+/// For exports. Scripts rely on these.
 inline std::string_view keyword(trace::Opening opening) {
   constexpr std::string_view keywords[] = {"called", "resumed", "inherited", "start_unknown"};
   return keywords[static_cast<size_t>(opening)];

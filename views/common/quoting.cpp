@@ -1,4 +1,4 @@
-#include "views/text/quoting.h"
+#include "views/common/quoting.h"
 
 #include "utils/terminal.h"
 
