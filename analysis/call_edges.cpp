@@ -9,17 +9,17 @@ namespace {
 class EdgeCounter {
 public:
   explicit EdgeCounter(const TraceView& view)
-      : namesakes_(first_namesakes(view)), open_calls_(namesakes_.size()) {}
+      : canonical_ids_(canonical_ids(view)), open_calls_(canonical_ids_.size()) {}
 
   void enter(const Call& call) {
-    const trace::FunctionId function = namesakes_[call.function];
+    const trace::FunctionId function = canonical_ids_[call.function];
     ++open_calls_[function];
     const NodeId edge = graph_.child(stack_.back().node, function);
     stack_.push_back({graph_.child(CallGraph::root, function), edge});
   }
 
   void leave(const Call& call) {
-    const uint64_t time = --open_calls_[namesakes_[call.function]] == 0 ? call.duration() : 0;
+    const uint64_t time = --open_calls_[canonical_ids_[call.function]] == 0 ? call.duration() : 0;
     graph_.count(stack_.back().node, call.is_new(), time, call.self_time());
     graph_.count(stack_.back().edge, call.is_new(), time, 0);
     stack_.pop_back();
@@ -50,7 +50,7 @@ private:
     return edges;
   }
 
-  std::vector<trace::FunctionId> namesakes_;
+  std::vector<trace::FunctionId> canonical_ids_;
   std::vector<uint32_t> open_calls_; ///< By function.
   CallGraph graph_;
   NodeId no_caller_ = graph_.child(CallGraph::root, UINT32_MAX);

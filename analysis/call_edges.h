@@ -13,7 +13,7 @@ struct CallEdge {
 };
 
 struct FunctionNode {
-  trace::FunctionId function = 0; ///< The first of its namesakes.
+  trace::FunctionId function = 0; ///< A canonical id.
   uint64_t calls = 0;
   uint64_t total_time = 0;
   uint64_t self_time = 0;

@@ -16,7 +16,7 @@ struct GraphNode {
   uint64_t calls = 0;
   uint64_t total_time = 0;
   uint64_t self_time = 0;
-  trace::FunctionId function = 0; ///< The first of its namesakes. The root has none.
+  trace::FunctionId function = 0; ///< A canonical id. The root has none.
   uint32_t depth = 0;             ///< Zero for the root.
   NodeId parent = 0;
   // The root is no one's child or sibling, so here zero means none.
@@ -31,7 +31,7 @@ public:
   static constexpr NodeId root = 0;
 
   CallGraph() {
-    nodes_.reserve(16); // With room for the root alone, gcc warns of an index that can't occur.
+    nodes_.reserve(16); // Reserving only the root's node makes gcc warn, wrongly, of an index out of bounds.
     nodes_.push_back({.calls = 1});
   }
   static constexpr size_t max_paths = 30'000'000;
@@ -100,11 +100,11 @@ private:
 class GraphBuilder {
 public:
   GraphBuilder(const TraceView& view, CallGraph& graph)
-      : graph_(graph), namesakes_(first_namesakes(view)), innermost_(view.catalog().threads.size()) {}
+      : graph_(graph), canonical_ids_(canonical_ids(view)), innermost_(view.catalog().threads.size()) {}
 
   void enter(const Call& call) {
     NodeId& node = innermost_[call.thread];
-    node = graph_.child(node, namesakes_[call.function]);
+    node = graph_.child(node, canonical_ids_[call.function]);
   }
 
   void leave(const Call& call) {
@@ -115,7 +115,7 @@ public:
 
 private:
   CallGraph& graph_;
-  std::vector<trace::FunctionId> namesakes_;
+  std::vector<trace::FunctionId> canonical_ids_;
   std::vector<NodeId> innermost_; ///< By thread.
 };
 

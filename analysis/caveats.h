@@ -1,4 +1,4 @@
-// Sentences about what makes a trace's figures less than the whole truth.
+// Notices that a trace's figures are incomplete or distorted.
 #pragma once
 
 #include "analysis/statistics.h"

@@ -32,7 +32,8 @@ std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& c
   std::vector<binary::ModuleIdentity> modules;
   modules.reserve(catalog.modules.size());
   for (const trace::Module& module : catalog.modules) modules.push_back({module.path, module.build_id});
-  for (std::string& refusal : refuse_strangers(search, modules)) warnings.push_back(std::move(refusal));
+  for (std::string& refusal : unused_symbol_file_warnings(search, modules))
+    warnings.push_back(std::move(refusal));
   return functions;
 }
 

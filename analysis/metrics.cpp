@@ -14,7 +14,7 @@ Value field(const Row& row) {
   return row.*member;
 }
 
-/// Nothing for a function whose exits are all unknown, since zero would be a claim.
+/// Nothing for a function whose exits are all unknown, since zero would read as a measurement.
 template <auto member>
 Value time_sum(const Row& row) {
   return row.timed_calls == 0 && row.total_time == 0 ? Value() : row.*member;

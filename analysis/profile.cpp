@@ -6,19 +6,19 @@
 namespace tracer::analysis {
 
 Profile::Profile(TraceView& view)
-    : view_(view), namesakes_(first_namesakes(view)), gatherer_(view, Grouping::function, true),
+    : view_(view), canonical_ids_(canonical_ids(view)), statistics_(view, Grouping::function, true),
       slowest_(view.functions().size()), all_calls_(view.unfiltered_calls()) {}
 
 inline void Profile::enter(const Call& call) {
-  innermost_ = graph_.child(innermost_, namesakes_[call.function]);
-  gatherer_.enter(call);
+  innermost_ = graph_.child(innermost_, canonical_ids_[call.function]);
+  statistics_.enter(call);
 }
 
 inline void Profile::leave(const Call& call) {
   graph_.count(innermost_, call.is_new(), call.duration(), call.self_time());
   innermost_ = graph_[innermost_].parent;
-  gatherer_.leave(call);
-  std::optional<Call>& slowest = slowest_[namesakes_[call.function]];
+  statistics_.leave(call);
+  std::optional<Call>& slowest = slowest_[canonical_ids_[call.function]];
   if ((!slowest || call.duration() > slowest->duration()) && call.is_timed()) slowest = call;
 }
 
@@ -59,10 +59,10 @@ double Profile::progress() const {
 }
 
 std::vector<Row> Profile::rows() const {
-  Gatherer gatherer = gatherer_;
+  StatisticsBuilder builder = statistics_;
   for (std::vector<Call> calls = unfinished_calls(); !calls.empty(); calls.pop_back())
-    gatherer.leave(calls.back());
-  return gatherer.take_rows();
+    builder.leave(calls.back());
+  return builder.take_rows();
 }
 
 std::vector<Call> Profile::unfinished_calls() const {
@@ -79,7 +79,7 @@ void Profile::count_unfinished_calls(bool undo) {
   const uint64_t sign = undo ? UINT64_MAX : 1; // Unsigned sums wrap around.
   NodeId node = CallGraph::root;
   for (const Call& call : unfinished_calls()) {
-    node = graph_.child(node, namesakes_[call.function]);
+    node = graph_.child(node, canonical_ids_[call.function]);
     graph_.count(node, sign * call.is_new(), sign * call.duration(), sign * call.self_time());
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/call_graph.h"
-#include "analysis/gatherer.h"
+#include "analysis/statistics_builder.h"
 
 namespace tracer::analysis {
 
@@ -25,10 +25,10 @@ public:
   /// By function, with percentiles.
   std::vector<Row> rows() const;
   /// The function that stands for this one in the graph and the rows.
-  trace::FunctionId namesake(trace::FunctionId function) const { return namesakes_[function]; }
-  /// Of the function and its namesakes. Nothing if no call of it has a duration.
+  trace::FunctionId canonical_id(trace::FunctionId function) const { return canonical_ids_[function]; }
+  /// Of all functions with its canonical id. Nothing if no call of it has a duration.
   const std::optional<Call>& slowest_call(trace::FunctionId function) const {
-    return slowest_[namesake(function)];
+    return slowest_[canonical_id(function)];
   }
 
 private:
@@ -41,10 +41,10 @@ private:
   void count_unfinished_calls(bool undo);
 
   TraceView& view_;
-  std::vector<trace::FunctionId> namesakes_;
+  std::vector<trace::FunctionId> canonical_ids_;
   CallGraph graph_;
   NodeId innermost_ = CallGraph::root;
-  Gatherer gatherer_;
+  StatisticsBuilder statistics_;
   std::vector<std::optional<Call>> slowest_;
   std::optional<ThreadWalk> walk_;
   size_t next_thread_ = 0;

@@ -1,6 +1,6 @@
 #include "analysis/statistics.h"
 
-#include "analysis/gatherer.h"
+#include "analysis/statistics_builder.h"
 
 #include <unordered_map>
 
@@ -26,7 +26,7 @@ Row row_for(const TraceView& view, trace::FunctionId id, Grouping grouping) {
 
 } // namespace
 
-Gatherer::Gatherer(const TraceView& view, Grouping grouping, bool with_percentiles)
+StatisticsBuilder::StatisticsBuilder(const TraceView& view, Grouping grouping, bool with_percentiles)
     : by_thread_(grouping == Grouping::thread), with_percentiles_(with_percentiles),
       cost_(view.options().compensate ? std::nullopt : view.catalog().call_cost) {
   std::unordered_map<std::string, uint32_t> indexes;
@@ -51,7 +51,7 @@ Gatherer::Gatherer(const TraceView& view, Grouping grouping, bool with_percentil
   }
 }
 
-std::vector<Row> Gatherer::take_rows() {
+std::vector<Row> StatisticsBuilder::take_rows() {
   std::vector<Row> rows;
   rows.reserve(tallies_.size());
   for (Tally& tally : tallies_) {
@@ -69,9 +69,9 @@ std::vector<Row> Gatherer::take_rows() {
 }
 
 std::vector<Row> gather_statistics(TraceView& view, Grouping grouping, bool with_percentiles) {
-  Gatherer gatherer(view, grouping, with_percentiles);
-  walk_by_thread(view, gatherer);
-  return gatherer.take_rows();
+  StatisticsBuilder builder(view, grouping, with_percentiles);
+  walk_by_thread(view, builder);
+  return builder.take_rows();
 }
 
 } // namespace tracer::analysis

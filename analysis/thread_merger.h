@@ -35,8 +35,9 @@ private:
   bool refill(Cursor& cursor);
 
   Opener open_;
-  std::optional<Cursor> current_; ///< It goes on through a tie, so that a call of no duration stays whole.
-  std::vector<Cursor> waiting_;   ///< A heap.
+  std::optional<Cursor>
+      current_; ///< On equal times the current thread goes on, so a call of no duration stays whole.
+  std::vector<Cursor> waiting_; ///< A heap.
 };
 
 } // namespace tracer::analysis

@@ -18,17 +18,17 @@ uint64_t choose_threshold(const std::vector<Row>& rows, size_t count) {
   return 0;
 }
 
-void merge_into(Crowd& crowd, const Crowd& later) {
-  crowd.end = later.end;
-  crowd.calls += later.calls;
-  crowd.busy_time += later.busy_time;
-  if (crowd.function == later.function) {
-    crowd.lead += later.lead;
-  } else if (crowd.lead >= later.lead) {
-    crowd.lead -= later.lead;
+void merge_into(Burst& burst, const Burst& later) {
+  burst.end = later.end;
+  burst.calls += later.calls;
+  burst.busy_time += later.busy_time;
+  if (burst.function == later.function) {
+    burst.lead += later.lead;
+  } else if (burst.lead >= later.lead) {
+    burst.lead -= later.lead;
   } else {
-    crowd.lead = later.lead - crowd.lead;
-    crowd.function = later.function;
+    burst.lead = later.lead - burst.lead;
+    burst.function = later.function;
   }
 }
 
@@ -101,27 +101,27 @@ private:
 
   void merge(const Call& call) {
     ++timeline_.merged_calls;
-    add((*rows_)[call.depth].crowds,
-        {call.start, call.end, 1, call.duration(), profile_.namesake(call.function), call.duration()});
-    // This ends, since there are fewer rows than the limit.
-    while (crowds_ > limits_.crowds && tick_bits_ < 63) double_tick();
+    add((*rows_)[call.depth].bursts,
+        {call.start, call.end, 1, call.duration(), profile_.canonical_id(call.function), call.duration()});
+    // A long enough tick leaves one burst in each row, and there are fewer rows than the limit.
+    while (bursts_ > limits_.bursts && tick_bits_ < 63) double_tick();
   }
 
-  void add(std::vector<Crowd>& crowds, const Crowd& next) {
-    if (!crowds.empty() && ((crowds.back().start - origin_) ^ (next.start - origin_)) >> tick_bits_ == 0)
-      return merge_into(crowds.back(), next);
-    crowds.push_back(next);
-    ++crowds_;
+  void add(std::vector<Burst>& bursts, const Burst& next) {
+    if (!bursts.empty() && ((bursts.back().start - origin_) ^ (next.start - origin_)) >> tick_bits_ == 0)
+      return merge_into(bursts.back(), next);
+    bursts.push_back(next);
+    ++bursts_;
   }
 
   void double_tick() {
     ++tick_bits_;
-    crowds_ = 0;
+    bursts_ = 0;
     for (ThreadTimeline& thread : timeline_.threads)
       for (TimelineRow& row : thread.rows) {
-        std::vector<Crowd> fewer;
-        for (const Crowd& crowd : row.crowds) add(fewer, crowd);
-        row.crowds = std::move(fewer);
+        std::vector<Burst> fewer;
+        for (const Burst& burst : row.bursts) add(fewer, burst);
+        row.bursts = std::move(fewer);
       }
   }
 
@@ -136,7 +136,7 @@ private:
   size_t slowest_calls_ = 0;
   size_t marks_ = 0;
   size_t unusual_calls_ = 0;
-  size_t crowds_ = 0;
+  size_t bursts_ = 0;
   unsigned tick_bits_ = 0;
 };
 
@@ -160,7 +160,7 @@ Timeline build_timeline(TraceView& view, const Profile& profile, const std::vect
     timeline.threads.push_back({thread});
   timeline.dropped_threads = view.threads().size() - timeline.threads.size();
   timeline.threshold = choose_threshold(rows, limits.long_calls);
-  timeline.most_rows = std::min(most_rows, limits.crowds / 2 / std::max<size_t>(timeline.threads.size(), 1));
+  timeline.most_rows = std::min(most_rows, limits.bursts / 2 / std::max<size_t>(timeline.threads.size(), 1));
 
   TimelineBuilder builder(view, profile, limits, timeline);
   Progress progress("Making the timeline", view.unfiltered_calls());

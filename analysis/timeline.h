@@ -1,5 +1,5 @@
 // Every thread's calls by depth and time, in bounded memory. Long calls are kept one by one. The others are
-// merged into crowds: all those of a row that start within one tick, which grows until they are few enough.
+// merged into bursts: all those of a row that start within one tick, which grows until they are few enough.
 #pragma once
 
 #include "analysis/profile.h"
@@ -12,19 +12,20 @@ struct KeptCall {
   std::string result;
 };
 
-struct Crowd {
+/// Short calls that are drawn as one.
+struct Burst {
   uint64_t start;
   uint64_t end;
   uint64_t calls;
   uint64_t busy_time;
   trace::FunctionId function; ///< If one function has over half of that time, this is it.
-  uint64_t lead;              ///< Of that function, in the running vote.
+  uint64_t lead;              ///< That function's margin in a Boyer-Moore majority vote, weighted by time.
 };
 
-/// Each list is in time order, and doesn't overlap itself. A crowd may span a kept call.
+/// Each list is in time order, and doesn't overlap itself. A burst may span a kept call.
 struct TimelineRow {
   std::vector<KeptCall> calls;
-  std::vector<Crowd> crowds;
+  std::vector<Burst> bursts;
 };
 
 struct ThreadTimeline {
@@ -35,7 +36,7 @@ struct ThreadTimeline {
 struct TimelineLimits {
   size_t long_calls;
   size_t notable_calls; ///< Of each kind, however short: marks, calls that didn't return, slowest calls.
-  size_t crowds;
+  size_t bursts;
   size_t threads;
   size_t value_bytes;
 };

@@ -133,16 +133,16 @@ std::vector<std::string> TraceView::take_warnings() {
   return std::exchange(warnings_, {});
 }
 
-std::vector<trace::FunctionId> first_namesakes(const TraceView& view) {
+std::vector<trace::FunctionId> canonical_ids(const TraceView& view) {
   const Functions& functions = view.functions();
   std::unordered_map<std::string, trace::FunctionId> firsts;
-  std::vector<trace::FunctionId> namesakes;
-  namesakes.reserve(functions.size());
+  std::vector<trace::FunctionId> ids;
+  ids.reserve(functions.size());
   for (trace::FunctionId id = 0; id < functions.size(); ++id) {
     std::string key = functions.name(id) + '\0' + view.shown_source_line(id);
-    namesakes.push_back(firsts.try_emplace(std::move(key), id).first->second);
+    ids.push_back(firsts.try_emplace(std::move(key), id).first->second);
   }
-  return namesakes;
+  return ids;
 }
 
 } // namespace tracer::analysis

@@ -64,8 +64,9 @@ private:
   std::vector<std::string> reported_problems_;
 };
 
-/// By id, the first function that looks the same to the user: it has the same name and, with --srcline, the
-/// same source line. Functions that share one are one row of a report, and one node of a graph.
-std::vector<trace::FunctionId> first_namesakes(const TraceView& view);
+/// For each function, its canonical id: the first function that looks the same to the user: it has the same
+/// name and, with --srcline, the same source line. Functions that share one are one row of a report, and one
+/// node of a graph.
+std::vector<trace::FunctionId> canonical_ids(const TraceView& view);
 
 } // namespace tracer::analysis

@@ -86,7 +86,7 @@ struct PatchPlan::Contents {
     for (const ImportUse& use : import_uses) {
       const auto [entry, is_new] = thunks.try_emplace({use.import, use.via});
       if (is_new) {
-        area.stand_for(std::nullopt);
+        area.unwind_as(std::nullopt);
         const Thunk thunk = patcher->write_import_thunk(area, placement, use);
         entry->second = thunk.entry;
         add_site(patches, {thunk.site, {}, use.import, {}}, import_flags.at(use.import));

@@ -1,7 +1,7 @@
 // C++ names. The short form is printed from libiberty's parse tree, and spelled as uftrace spells it.
 #include "binary/demanglers.h"
 
-#define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, differently.
+#define HAVE_DECL_BASENAME 1 // Without this, libiberty's header redeclares basename.
 #include <libiberty/demangle.h>
 
 #include <algorithm>

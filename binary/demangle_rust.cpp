@@ -1,7 +1,7 @@
 // Rust names, legacy and v0. Both schemes give a function the same short name wherever they can.
 #include "binary/demanglers.h"
 
-#define HAVE_DECL_BASENAME 1 // Or libiberty declares it again, differently.
+#define HAVE_DECL_BASENAME 1 // Without this, libiberty's header redeclares basename.
 #include <libiberty/demangle.h>
 
 #include <algorithm>

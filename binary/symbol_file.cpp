@@ -125,8 +125,8 @@ SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& sea
   return SymbolFileFinder(module, search, has_dwarf).run();
 }
 
-std::vector<std::string> refuse_strangers(const SymbolSearch& search,
-                                          const std::vector<ModuleIdentity>& modules) {
+std::vector<std::string> unused_symbol_file_warnings(const SymbolSearch& search,
+                                                     const std::vector<ModuleIdentity>& modules) {
   std::vector<std::string> refusals;
   for (const std::string& path : search.paths) {
     if (!is_regular_file(path)) continue;

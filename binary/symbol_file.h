@@ -33,10 +33,9 @@ SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& se
 /// The same for a file with DWARF.
 SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& search);
 
-/// One sentence for each file that the user named which is no copy of any of these modules, nor has the name
-/// of one.
-std::vector<std::string> refuse_strangers(const SymbolSearch& search,
-                                          const std::vector<ModuleIdentity>& modules);
+/// A warning for each file of --with-syms that matches none of these modules, by build id or by name.
+std::vector<std::string> unused_symbol_file_warnings(const SymbolSearch& search,
+                                                     const std::vector<ModuleIdentity>& modules);
 
 /// Fails if the user named something that isn't there.
 void check_search(const SymbolSearch& search);

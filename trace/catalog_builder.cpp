@@ -45,7 +45,7 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   }
 }
 
-/// Ids are dense, so a gap is believed only as far as damaged bytes can explain it.
+/// Ids are dense, so a gap in them is an error unless damaged bytes could have held the missing records.
 template <typename Item>
 Item& CatalogBuilder::slot(std::vector<Item>& table, uint32_t id) {
   if (id < table.size()) return table[id];

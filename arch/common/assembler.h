@@ -27,7 +27,7 @@ public:
   std::vector<uint8_t> take() { return std::move(bytes_); }
 
   std::span<const FrameNote> notes() const { return notes_; }
-  void stand_for(std::optional<uint64_t> original) { notes_.push_back({here(), original, 0}); }
+  void unwind_as(std::optional<uint64_t> original) { notes_.push_back({here(), original, 0}); }
   void note_pushed(uint8_t size) {
     notes_.push_back({here(), notes_.empty() ? std::nullopt : notes_.back().original, size});
   }

@@ -54,7 +54,7 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
     return refusal;
   if (!can_move(patch, patcher, file)) return "one of its first instructions can't be moved";
   const std::string_view refusal = check_return_address(code, function);
-  // A compiler that left room vouches for the rest.
+  // Padding that the compiler left for a patch needs no further checks.
   const bool has_room =
       std::ranges::all_of(patch.moved, [](const auto& one) { return one.instruction.is_nop; });
   return has_room && refusal == not_decodable ? std::string_view() : refusal;

@@ -63,7 +63,7 @@ bool ValueTracker::is_at_hook() const {
 void ValueTracker::step() {
   const Instruction& instruction = *next_;
   const Register stack_pointer = convention_.stack_pointer;
-  // A push may be only for the room that it makes.
+  // A push may only be making room on the stack.
   for (Register number = 0; number < destination && !bit(instruction.writes, stack_pointer); number++)
     if (const Place origin = bit(instruction.reads, number) ? origin_in(cell_of(number)) : Place())
       used_.insert(origin);

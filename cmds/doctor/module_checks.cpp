@@ -163,7 +163,7 @@ void check_modules(ElfFile program, const std::string& sysroot, const binary::Sy
     modules.push_back({library.path(), library.build_id()});
     if (is_system_library(library, sysroot)) system_libraries.emplace_back(file_name(library.path()));
   }
-  for (std::string& refusal : refuse_strangers(search, modules))
+  for (std::string& refusal : unused_symbol_file_warnings(search, modules))
     findings.add(Verdict::limited, "symbols", std::move(refusal));
   if (!system_libraries.empty())
     findings.add(Verdict::ok, "libraries",

@@ -117,7 +117,7 @@ std::vector<std::string> Catalog::warnings() const {
   std::vector<binary::ModuleIdentity> modules;
   for (const auto& [identity, module] : files_)
     if (module) modules.push_back({module->path(), module->file().build_id()});
-  std::vector<std::string> warnings = binary::refuse_strangers(symbol_search_, modules);
+  std::vector<std::string> warnings = binary::unused_symbol_file_warnings(symbol_search_, modules);
   for (const auto& [identity, module] : files_)
     if (module && module->is_traced() && !module->file().has_symbol_table())
       warnings.push_back(fmt::format(

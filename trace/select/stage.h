@@ -35,7 +35,7 @@ public:
     frame.shown = frame.scope == Scope::inside && frame.levels_left > 0 && !actions.has(Actions::hide) &&
                   selection_->tracing().is_on(time);
     frame.levels_left -= frame.shown;
-    if (earns_place(actions, frame, 0)) release(sink);
+    if (must_be_shown(actions, frame, 0)) release(sink);
   }
 
   /// Ignored if no call is open.
@@ -45,7 +45,7 @@ public:
     const Frame& frame = stack_.back();
     const Actions& actions = selection_->actions(frame.function);
     const uint64_t duration = time - std::min(time, frame.start);
-    if (released_ < stack_.size() && earns_place(actions, frame, duration)) release(sink);
+    if (released_ < stack_.size() && must_be_shown(actions, frame, duration)) release(sink);
     if (released_ == stack_.size()) {
       --released_;
       if (result_) sink.attach(trace::format::Attachment::result, time, *result_);
@@ -96,7 +96,7 @@ private:
 
   void apply(const Actions& actions, Frame& frame) const;
 
-  bool earns_place(const Actions& actions, const Frame& frame, uint64_t duration) const {
+  bool must_be_shown(const Actions& actions, const Frame& frame, uint64_t duration) const {
     const bool is_wanted = actions.has(Actions::caller) || !selection_->uses(Actions::caller);
     return (is_wanted && duration >= frame.min_duration) || actions.has(Actions::trace);
   }

@@ -18,7 +18,7 @@ using analysis::Call;
 class SpeedscopeWriter {
 public:
   SpeedscopeWriter(const analysis::TraceView& view, Output& out)
-      : view_(view), out_(out), namesakes_(first_namesakes(view)),
+      : view_(view), out_(out), canonical_ids_(canonical_ids(view)),
         frame_numbers_(view, [this](auto function) { return add_frame(function); }) {}
 
   void start_thread(trace::ThreadId thread) {
@@ -67,7 +67,7 @@ private:
 
   void write_event(std::string_view start, trace::FunctionId function, uint64_t time) {
     out_.write(start);
-    out_.write(frame_numbers_[namesakes_[function]]);
+    out_.write(frame_numbers_[canonical_ids_[function]]);
     out_.write(R"(,"at":)");
     write_number(out_, elapsed(time));
     out_.put('}');
@@ -85,7 +85,7 @@ private:
 
   const analysis::TraceView& view_;
   Output& out_;
-  std::vector<trace::FunctionId> namesakes_;
+  std::vector<trace::FunctionId> canonical_ids_;
   FunctionTexts frame_numbers_;
   std::string frames_;
   size_t frame_count_ = 0;

@@ -22,7 +22,7 @@ GraphPane::GraphPane(Context& context)
                          {&context.profile.graph(), CallGraph::root, program_name(context.view.catalog())}} {}
 
 GraphPane::GraphPane(Context& context, trace::FunctionId function)
-    : Pane(context), function_(context.profile.namesake(function)) {}
+    : Pane(context), function_(context.profile.canonical_id(function)) {}
 
 void GraphPane::merge_function() {
   const CallGraph& whole = context_.profile.graph();

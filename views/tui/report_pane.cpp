@@ -23,7 +23,8 @@ ReportPane::ReportPane(Context& context, Columns columns, analysis::SortKeys key
       keys_(std::move(keys)) {}
 
 void ReportPane::select(trace::FunctionId function) {
-  const auto found = std::ranges::find(rows_, context_.profile.namesake(function), &analysis::Row::function);
+  const auto found =
+      std::ranges::find(rows_, context_.profile.canonical_id(function), &analysis::Row::function);
   if (found != rows_.end()) jump_to(static_cast<size_t>(found - rows_.begin()));
 }
 

@@ -14,7 +14,7 @@ public:
   FunctionList(const Subjects& subjects, size_t limit, Notes& notes);
 
   uint32_t index_of(size_t subject, trace::FunctionId function) const {
-    return indexes_[subject][subjects_[subject].profile.namesake(function)];
+    return indexes_[subject][subjects_[subject].profile.canonical_id(function)];
   }
 
   void write(Output& out) const;

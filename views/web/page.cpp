@@ -21,7 +21,7 @@ struct Detail {
   explicit Detail(size_t divisor)
       : functions(20'000 / divisor), paths(100'000 / divisor), timeline{.long_calls = 150'000 / divisor,
                                                                         .notable_calls = 20'000 / divisor,
-                                                                        .crowds = 150'000 / divisor,
+                                                                        .bursts = 150'000 / divisor,
                                                                         .threads = 1000 / divisor,
                                                                         .value_bytes = 4'000'000 / divisor} {}
 

@@ -45,13 +45,13 @@ void write_row(Output& out, const TimelineRow& row, const FunctionList& function
   }
   out.write(R"(],"remarks":{)");
   write_remarks(out, row.calls);
-  out.write(R"(},"crowds":[)");
+  out.write(R"(},"bursts":[)");
   comma = {};
   time = origin;
-  for (const analysis::Crowd& crowd : row.crowds) {
-    out.print("{}{},{},{},{},{}", comma(), crowd.start - time, crowd.end - crowd.start,
-              functions.index_of(0, crowd.function), crowd.busy_time, crowd.calls);
-    time = crowd.end;
+  for (const analysis::Burst& burst : row.bursts) {
+    out.print("{}{},{},{},{},{}", comma(), burst.start - time, burst.end - burst.start,
+              functions.index_of(0, burst.function), burst.busy_time, burst.calls);
+    time = burst.end;
   }
   out.write("]}");
 }

@@ -72,7 +72,7 @@ void Patcher::scan_jump_tables(const binary::ElfFile& file, const BranchVisitor&
 
 Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const {
   const uint64_t literal = put_hook_literal(area, placement);
-  area.stand_for(address + placement.bias);
+  area.unwind_as(address + placement.bias);
   const uint64_t entry = area.here();
   return {entry, put_hook_call(area, literal)};
 }
@@ -96,7 +96,7 @@ bool Patcher::write_moved(Assembler& area, const Placement& placement, const bin
     return false;
   if (!instruction.operand && !instruction.is_nop) area.put32({word});
   if (instruction.falls_through()) {
-    area.stand_for(back);
+    area.unwind_as(back);
     put_jump(area, back);
   }
   return true;

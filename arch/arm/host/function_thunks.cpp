@@ -70,7 +70,7 @@ void Patcher::scan_jump_tables(const binary::ElfFile& file, const BranchVisitor&
 }
 
 Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const {
-  area.stand_for(std::nullopt);
+  area.unwind_as(std::nullopt);
   return put_hook_call(area, placement, address);
 }
 
@@ -81,7 +81,7 @@ bool Patcher::write_moved(Assembler& area, const Placement& placement, const bin
                                : move_arm(area, placement.bias, file, moved.front())))
     return false;
   if (last.falls_through()) {
-    area.stand_for(last.end() + placement.bias);
+    area.unwind_as(last.end() + placement.bias);
     put_jump(area, last.end() + placement.bias);
   }
   return true;

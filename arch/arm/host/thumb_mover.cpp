@@ -119,7 +119,7 @@ bool move_thumb(Assembler& area, uint64_t bias, const binary::ElfFile& file,
                 std::span<const MovedInstruction> moved) {
   Mover mover(area, bias, file);
   for (const MovedInstruction& one : moved) {
-    if (&one != moved.data()) area.stand_for(one.instruction.address + bias);
+    if (&one != moved.data()) area.unwind_as(one.instruction.address + bias);
     if (!mover.put(one)) return false;
   }
   return true;

@@ -59,7 +59,7 @@ bool put_call(Assembler& area, uint64_t bias, const MovedInstruction& moved) {
 bool put_moved(Assembler& area, uint64_t bias, const MovedInstruction& moved) {
   const Instruction& instruction = moved.instruction;
   if (instruction.is_nop) return true;
-  area.stand_for(instruction.address + bias);
+  area.unwind_as(instruction.address + bias);
   if (instruction.flow == Flow::call) return put_call(area, bias, moved);
   if (!instruction.target) return put_copy(area, bias, instruction, {moved.bytes.begin(), moved.bytes.end()});
   if (instruction.is_conditional) return put_conditional_jump(area, moved.bytes, *instruction.target + bias);
@@ -101,7 +101,7 @@ void Patcher::scan_jump_tables(const binary::ElfFile& file, const BranchVisitor&
 
 Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const {
   area.align(16, int3);
-  area.stand_for(address + placement.bias);
+  area.unwind_as(address + placement.bias);
   const uint64_t entry = area.here();
   return {entry, put_hook_call(area, placement)};
 }
@@ -112,7 +112,7 @@ bool Patcher::write_moved(Assembler& area, const Placement& placement, const bin
     if (!put_moved(area, placement.bias, one)) return false;
   const Instruction& last = moved.back().instruction;
   if (last.falls_through() && last.flow != Flow::call) {
-    area.stand_for(last.end() + placement.bias);
+    area.unwind_as(last.end() + placement.bias);
     write_jump(area, last.end() + placement.bias);
   }
   return true;

@@ -41,7 +41,7 @@
  * @typedef {object} RowData
  * @property {number[]} calls For each: the gap since the one before, its duration, function and self time.
  * @property {Record<number, string[] | undefined>} remarks By call: opening, ending, arguments, result.
- * @property {number[]} crowds Merged calls. For each crowd: its gap, duration, leading function, the time in
+ * @property {number[]} bursts Merged calls. For each burst: its gap, duration, leading function, the time in
  *     its calls, and their number.
  */
 

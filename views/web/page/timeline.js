@@ -7,7 +7,7 @@ class Timeline extends Chart {
     super(section, focus, "Timeline");
     this.tracks = focus.data.timeline.threads.map((thread) => new Track(thread, focus.data.functions));
     const outermost = this.tracks
-      .flatMap((track) => [track.calls[0], track.crowds[0]])
+      .flatMap((track) => [track.calls[0], track.bursts[0]])
       .filter((spans) => spans.length);
     this.last = Math.max(0, ...outermost.map((spans) => spans.end(spans.length - 1)));
     this.first = Math.min(this.last, ...outermost.map((spans) => spans.start(0)));
@@ -136,7 +136,7 @@ class Timeline extends Chart {
       title: name,
       facts: [
         ["Duration", isTimed ? formatDuration(durationOf(span)) : ""],
-        ["Self", isTimed && !spans.areCrowds ? ownTime : ""],
+        ["Self", isTimed && !spans.areBursts ? ownTime : ""],
         ["Start", start],
         ["Arguments", values],
         ["Result", result],

@@ -82,7 +82,7 @@ class TimelinePainter {
     track.counters.forEach((samples, index) =>
       this.counter(samples, track.y + THREAD_HEIGHT + index * COUNTER_HEIGHT),
     );
-    for (const spans of [...track.crowds, ...track.calls]) {
+    for (const spans of [...track.bursts, ...track.calls]) {
       if (spans.y + ROW_HEIGHT < this.top || spans.y > this.bottom) continue;
       this.row(spans, false);
       this.row(spans, true);
@@ -116,14 +116,14 @@ class TimelinePainter {
     const { pen, palette } = this;
     const func = spans.func(index);
     const { name, kind } = this.functions[func];
-    const isCrowd = spans.calls(index) > 1;
+    const isBurst = spans.calls(index) > 1;
     const solid = width > 3 ? width - 1 : width;
-    // A crowd is as tall as it is busy.
-    const busy = isCrowd ? spans.ownTime(index) / Math.max(1, spans.end(index) - spans.start(index)) : 1;
+    // A burst is as tall as it is busy.
+    const busy = isBurst ? spans.ownTime(index) / Math.max(1, spans.end(index) - spans.start(index)) : 1;
     const height = Math.max(3, Math.round((ROW_HEIGHT - 1) * busy));
     pen.fillStyle = palette.functions[func];
     pen.fillRect(left, spans.y, solid, height);
-    if (kind === "schedule" || (isCrowd && width > 3)) {
+    if (kind === "schedule" || (isBurst && width > 3)) {
       pen.fillStyle = this.hatching;
       pen.fillRect(left, spans.y, solid, height);
     }
@@ -135,7 +135,7 @@ class TimelinePainter {
     const hidden = Math.max(0, -left);
     drawLabel(
       pen,
-      isCrowd ? formatCount(spans.calls(index), "call") : label,
+      isBurst ? formatCount(spans.calls(index), "call") : label,
       left + hidden,
       spans.y,
       width - hidden,

@@ -4,18 +4,18 @@ const RULER_HEIGHT = 22;
 const THREAD_HEIGHT = 22;
 const COUNTER_HEIGHT = 36;
 
-/** @typedef {{spans: Spans, index: number}} Span A call, or a crowd of merged calls. */
+/** @typedef {{spans: Spans, index: number}} Span A call, or a burst of merged calls. */
 
-/** The calls of one row, or its crowds. They are in time order, and don't overlap. */
+/** The calls of one row, or its bursts. They are in time order, and don't overlap. */
 class Spans {
-  /** @param {Track} track @param {number} depth @param {RowData} row @param {boolean} areCrowds */
-  constructor(track, depth, row, areCrowds) {
+  /** @param {Track} track @param {number} depth @param {RowData} row @param {boolean} areBursts */
+  constructor(track, depth, row, areBursts) {
     this.track = track;
     this.depth = depth;
-    this.areCrowds = areCrowds;
-    this.remarks = areCrowds ? {} : row.remarks;
-    this.numbers = areCrowds ? row.crowds : row.calls;
-    this.stride = areCrowds ? 5 : 4;
+    this.areBursts = areBursts;
+    this.remarks = areBursts ? {} : row.remarks;
+    this.numbers = areBursts ? row.bursts : row.calls;
+    this.stride = areBursts ? 5 : 4;
     this.length = this.numbers.length / this.stride;
     for (let at = 0, time = 0; at < this.numbers.length; at += this.stride) {
       time = this.numbers[at] += time;
@@ -41,14 +41,14 @@ class Spans {
     return this.numbers[index * this.stride + 2];
   }
 
-  /** A call's self time, or the time in a crowd's calls. @param {number} index */
+  /** A call's self time, or the time in a burst's calls. @param {number} index */
   ownTime(index) {
     return this.numbers[index * this.stride + 3];
   }
 
   /** @param {number} index */
   calls(index) {
-    return this.areCrowds ? this.numbers[index * this.stride + 4] : 1;
+    return this.areBursts ? this.numbers[index * this.stride + 4] : 1;
   }
 
   /** @param {number} index */
@@ -68,7 +68,7 @@ class Spans {
     return low;
   }
 
-  /** A crowd's calls are taken to be evenly spread. @param {number} time */
+  /** A burst's calls are taken to be evenly spread. @param {number} time */
   callsBefore(time) {
     const index = this.firstFrom(time);
     if (index === this.length || time <= this.start(index)) return this.runningCalls[index];
@@ -110,7 +110,7 @@ class Track {
     /** @type {Spans[]} */
     this.calls = thread.rows.map((row, depth) => new Spans(this, depth, row, false));
     /** @type {Spans[]} */
-    this.crowds = thread.rows.map((row, depth) => new Spans(this, depth, row, true));
+    this.bursts = thread.rows.map((row, depth) => new Spans(this, depth, row, true));
     this.isFolded = false;
     this.y = 0;
 
@@ -152,16 +152,16 @@ class Track {
       return samples?.findLast((sample) => startOf(sample) <= time);
     }
     const depth = Math.floor((y - this.rowsY) / ROW_HEIGHT);
-    const [calls, crowds] = [this.calls[depth], this.crowds[depth]];
+    const [calls, bursts] = [this.calls[depth], this.bursts[depth]];
     return (
       calls &&
-      (calls.near(time, 0) ?? crowds.near(time, 0) ?? calls.near(time, slack) ?? crowds.near(time, slack))
+      (calls.near(time, 0) ?? bursts.near(time, 0) ?? calls.near(time, slack) ?? bursts.near(time, slack))
     );
   }
 
   /** Merged or not, and roughly. @param {number} from @param {number} to */
   countCalls(from, to) {
-    const rows = [...this.calls, ...this.crowds];
+    const rows = [...this.calls, ...this.bursts];
     return rows.reduce((count, spans) => count + spans.callsBefore(to) - spans.callsBefore(from), 0);
   }
 }

@@ -6,9 +6,9 @@
 namespace tracer::analysis {
 
 /// The visitor behind `gather_statistics`. It must be given one whole thread after another.
-class Gatherer {
+class StatisticsBuilder {
 public:
-  Gatherer(const TraceView& view, Grouping grouping, bool with_percentiles);
+  StatisticsBuilder(const TraceView& view, Grouping grouping, bool with_percentiles);
 
   void enter(const Call& call) {
     Tally& tally = tally_of(call);
