@@ -57,6 +57,7 @@ def one_case_of_each_program():
     usual = ("threads", "spawn_exec", "spawn_mix", "daemon_fds", "sigkill", "fiber_ring")
     chosen = {case.source.stem: case for case in cases.all_cases()
               if not case.target.qemu and case.mode.name == "libcall" and not case.header.lines("lib")}
+    assert chosen.keys() >= set(usual)
     return [pytest.param(case, id=name, marks=[] if name in usual else pytest.mark.exhaustive)
             for name, case in chosen.items()]
 

@@ -165,10 +165,10 @@ def test_large_trace_is_summarised_and_says_how_to_see_the_rest(browser, tracer)
     show(browser, tracer)
     assert table(browser) == report_cells(tracer, "total,self,call,p50,max")
     merged, command = re.search(r"([\d,]+) calls under .* here: tracer view (.*)", caption(browser)).groups()
-    kept, crowded = browser.driver.execute_async_script("""
-        unpackData(part("#data").textContent).then(({timeline}) => arguments[0](["calls", "crowds"].map(
+    kept, bursts = browser.driver.execute_async_script("""
+        unpackData(part("#data").textContent).then(({timeline}) => arguments[0](["calls", "bursts"].map(
             (key) => timeline.threads[0].rows.flatMap((row) => row[key]))));""")
-    assert sum(crowded[4::5]) == int(merged.replace(",", "")) == tracer.call_counts().total() - len(kept) // 4
+    assert sum(bursts[4::5]) == int(merged.replace(",", "")) == tracer.call_counts().total() - len(kept) // 4
     browser.press("/", "nap", "ENTER")
     assert f"nap · Duration {report_cells(tracer, 'total')['nap'][0]}" in caption(browser)
     browser.press("4")
