@@ -3,16 +3,22 @@
 scripts=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 caches=${XDG_CACHE_HOME:-~/.cache}
 
+fail() { printf '%s\n' "$@" >&2 && exit 1; }
+
 private_apt() { "$scripts/private-apt" "$@"; }
 
-# Usage: fill_once NAME FUNCTION. Sets $cache to a folder that FUNCTION has filled, now or earlier.
+# Usage: fill_once NAME FUNCTION [CHECK]. Sets $cache to a folder that FUNCTION has filled, now or earlier.
+# It starts afresh after a download that was cut short, or where CHECK fails on what an earlier run left.
 fill_once() {
   cache=$caches/$1
-  [ ! -e "$cache/ready" ] || return 0
+  is_filled() { [ -e "$cache/ready" ] && "${1:-true}" >/dev/null 2>&1; }
+  ! is_filled "${3-}" || return 0
   mkdir -p "$cache"
   (
     flock 9 # Parallel tests may all get here at once.
-    [ ! -e "$cache/ready" ] || exit 0
+    ! is_filled "${3-}" || exit 0
+    rm -f "$cache/ready"
+    find "$cache" -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf --one-file-system {} +
     echo "Downloading packages into $cache" >&2
     "$2" >&2
     touch "$cache/ready"

@@ -8,10 +8,19 @@
 namespace tracer::arch::arm {
 namespace {
 
+/// Capstone 5 calls `nop` a HINT, and has a number of its own for Thumb's short `movs`.
+unsigned id_of(const cs_insn& source) {
+#if CS_API_MAJOR >= 5
+  if (source.id == ARM_INS_MOVS) return ARM_INS_MOV;
+#endif
+  return std::string_view(source.mnemonic).starts_with("nop") ? unsigned{ARM_INS_NOP} : source.id;
+}
+
 class Translator {
 public:
   Translator(const cs_insn& source, Disassembler::Access access, uint64_t address)
-      : source_(source), detail_(source.detail->arm), operands_(detail_.operands, detail_.op_count) {
+      : source_(source), id_(id_of(source)), detail_(source.detail->arm),
+        operands_(detail_.operands, detail_.op_count) {
     out_.address = address;
     out_.size = static_cast<uint8_t>(source.size);
     out_.is_conditional = detail_.cc != ARM_CC_AL && detail_.cc != ARM_CC_INVALID;
@@ -31,9 +40,7 @@ public:
   }
 
 private:
-  bool is_one_of(std::initializer_list<arm_insn> ids) const {
-    return std::ranges::count(ids, source_.id) > 0;
-  }
+  bool is_one_of(std::initializer_list<arm_insn> ids) const { return std::ranges::count(ids, id_) > 0; }
   bool is(size_t index, arm_op_type type) const {
     return index < operands_.size() && operands_[index].type == type;
   }
@@ -67,7 +74,7 @@ private:
       out_.reads = set_of(reg(0));
       out_.writes = 0;
     } else if (is_one_of({ARM_INS_BX, ARM_INS_BLX})) {
-      out_.flow = source_.id == ARM_INS_BLX ? Flow::call : reg(0) == lr ? Flow::ret : Flow::jump;
+      out_.flow = id_ == ARM_INS_BLX ? Flow::call : reg(0) == lr ? Flow::ret : Flow::jump;
       out_.reads = out_.writes = 0;
       append({Operation::add, destination, reg(0)}, false);
     } else if (is_one_of({ARM_INS_TBB, ARM_INS_TBH})) {
@@ -153,22 +160,21 @@ private:
     const bool keeps_first = is_one_of({ARM_INS_CMP, ARM_INS_CMN, ARM_INS_TST, ARM_INS_TEQ});
     for (size_t i = 0; i < operands_.size(); i++)
       (i == 0 && !keeps_first ? out_.writes : out_.reads) |= set_of(reg(i));
-    out_.is_nop = source_.id == ARM_INS_NOP || (source_.id == ARM_INS_MOV && !detail_.update_flags &&
-                                                is_plain_register(1) && reg(0) == reg(1) && reg(0) != pc);
-    if (source_.id == ARM_INS_SVC) out_.writes |= set_of(r0);
+    out_.is_nop = id_ == ARM_INS_NOP || (id_ == ARM_INS_MOV && !detail_.update_flags &&
+                                         is_plain_register(1) && reg(0) == reg(1) && reg(0) != pc);
+    if (id_ == ARM_INS_SVC) out_.writes |= set_of(r0);
     if (operands_.size() < 2 || operands_.size() > 4) return;
 
     const bool adds = is_one_of({ARM_INS_ADD, ARM_INS_ADDW});
     if (adds || is_one_of({ARM_INS_SUB, ARM_INS_SUBW})) return translate_sum(adds);
-    if (source_.id == ARM_INS_MOV && is_plain_register(1))
-      append({Operation::add, written(0), reg(1)}, false);
+    if (id_ == ARM_INS_MOV && is_plain_register(1)) append({Operation::add, written(0), reg(1)}, false);
     if (operands_.size() != 2 || !is(1, ARM_OP_IMM)) return;
     const int64_t number = operands_[1].imm;
     if (is_one_of({ARM_INS_MOV, ARM_INS_MOVW}))
       out_.append({Operation::add, written(0), no_register, number});
-    if (source_.id == ARM_INS_MVN) out_.append({Operation::add, written(0), no_register, ~number});
-    if (source_.id == ARM_INS_MOVT) out_.append({Operation::insert, written(0), no_register, number, 16});
-    if (source_.id == ARM_INS_ADR) append({Operation::add, written(0), pc, number}, true);
+    if (id_ == ARM_INS_MVN) out_.append({Operation::add, written(0), no_register, ~number});
+    if (id_ == ARM_INS_MOVT) out_.append({Operation::insert, written(0), no_register, number, 16});
+    if (id_ == ARM_INS_ADR) append({Operation::add, written(0), pc, number}, true);
   }
 
   void translate_sum(bool adds) {
@@ -185,6 +191,7 @@ private:
   }
 
   const cs_insn& source_;
+  unsigned id_;
   const cs_arm& detail_;
   std::span<const cs_arm_op> operands_;
   Instruction out_;
@@ -202,14 +209,22 @@ Register general(int number) {
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
   if (address % 4 == 2) return std::nullopt;
-  // Capstone would remember an IT instruction, and apply it to whatever it is given next.
-  const auto first = peek<uint16_t>(code, 0);
-  if (is_thumb(address) && bits(first, 15, 8) == 0xbf && bits(first, 3, 0) != 0) {
-    Instruction guard;
-    guard.address = address;
-    guard.size = 2;
-    guard.guarded_count = static_cast<uint8_t>(4 - std::countr_zero(first));
-    return guard;
+  if (is_thumb(address)) {
+    const auto first = peek<uint16_t>(code, 0);
+    Instruction narrow;
+    narrow.address = address;
+    narrow.size = 2;
+    // Capstone would remember an IT instruction, and apply it to whatever it is given next.
+    if (bits(first, 15, 8) == 0xbf && bits(first, 3, 0) != 0) {
+      narrow.guarded_count = static_cast<uint8_t>(4 - std::countr_zero(first));
+      return narrow;
+    }
+    if (bits(first, 15, 8) == 0xde) { // udf, of which Capstone 5 lacks one.
+      narrow.flow = Flow::trap;
+      return narrow;
+    }
+    // Only microcontrollers have bxns and blxns, which Capstone 5 decodes as if they didn't branch.
+    if ((first & 0xff04) == 0x4704) return std::nullopt;
   }
   Disassembler& disassembler = is_thumb(address) ? thumb_ : arm_;
   const cs_insn* source = disassembler.decode(code, without_mode(address));

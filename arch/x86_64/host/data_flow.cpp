@@ -66,11 +66,10 @@ bool keeps_first_operand(unsigned id) {
 
 DataFlow Rules::data_flow(Bytes code, const Instruction& instruction) {
   DataFlow flow;
-  const cs_insn* source = disassembler_.decode(code, instruction.address);
+  if (instruction.flow != Flow::next) return flow; // Also `rep ret`, which repeats nothing.
+  const cs_insn* source = is_evex(code) ? nullptr : disassembler_.decode(code, instruction.address);
   flow.is_opaque = source == nullptr || source->detail->x86.prefix[0] == X86_PREFIX_REP;
-  if (source == nullptr || source->detail->x86.op_count == 0 || instruction.flow != Flow::next ||
-      keeps_first_operand(source->id))
-    return flow;
+  if (source == nullptr || source->detail->x86.op_count == 0 || keeps_first_operand(source->id)) return flow;
 
   const cs_x86& detail = source->detail->x86;
   const cs_x86_op& first = detail.operands[0];

@@ -54,6 +54,19 @@ std::optional<Instruction> decode_shadow_stack(Bytes code, uint64_t address) {
   return instruction;
 }
 
+/// `rdpkru` and `wrpkru`. Capstone 4 lacks them, and Capstone 5 lacks their registers.
+std::optional<Instruction> decode_protection_keys(Bytes code, uint64_t address) {
+  const auto last = peek<uint8_t>(code, 2);
+  if (peek<uint16_t>(code, 0) != 0x010f || (last != 0xee && last != 0xef)) return std::nullopt;
+
+  Instruction instruction;
+  instruction.address = address;
+  instruction.size = 3;
+  instruction.reads = set_of(rcx);
+  (last == 0xee ? instruction.writes : instruction.reads) |= set_of(rax, rdx);
+  return instruction;
+}
+
 class Translator {
 public:
   Translator(const cs_insn& source, Disassembler::Access access)
@@ -108,6 +121,7 @@ private:
     }
     if (is_in(X86_GRP_CMOV)) out_.reads |= set_of(reg(0));
     if (id == X86_INS_XOR && is(0, X86_OP_REG) && is(1, X86_OP_REG) && reg(0) == reg(1)) out_.reads = 0;
+    if (id == X86_INS_TEST) out_.writes = 0; // Capstone 4 has `test al, 1` write to al.
     if (id == X86_INS_SYSCALL) {
       out_.reads |= set_of(rax, rdi, rsi, rdx, r10, r8, r9);
       out_.writes |= set_of(rax, rcx, r11);
@@ -148,14 +162,16 @@ private:
 
   bool translate_flow() {
     const unsigned id = source_.id;
+    // ud0, ud1 and ud2. Capstone 4 calls the second ud2b.
+    const bool is_undefined = std::string_view(source_.mnemonic).starts_with("ud");
     out_.is_nop = id == X86_INS_NOP;
     if (out_.is_nop) {
       out_.reads = out_.writes = 0;
     } else if (id == X86_INS_RET) {
       out_.flow = Flow::ret;
       pop(destination);
-    } else if (id == X86_INS_UD2 || id == X86_INS_UD2B || id == X86_INS_HLT || id == X86_INS_INT3 ||
-               id == X86_INS_LJMP || id == X86_INS_LCALL || is_in(X86_GRP_RET) || is_in(X86_GRP_IRET)) {
+    } else if (is_undefined || id == X86_INS_HLT || id == X86_INS_INT3 || id == X86_INS_LJMP ||
+               id == X86_INS_LCALL || is_in(X86_GRP_RET) || is_in(X86_GRP_IRET)) {
       out_.flow = Flow::trap;
     } else if (id == X86_INS_CALL || is_in(X86_GRP_JUMP) || is_in(X86_GRP_BRANCH_RELATIVE)) {
       out_.flow = id == X86_INS_CALL ? Flow::call : Flow::jump;
@@ -254,9 +270,8 @@ Register general(unsigned number) {
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
   if (auto instruction = decode_shadow_stack(code, address)) return instruction;
-  constexpr uint8_t evex_prefix = 0x62;
-  const cs_insn* source =
-      peek<uint8_t>(code, 0) == evex_prefix ? nullptr : disassembler_.decode(code, address);
+  if (auto instruction = decode_protection_keys(code, address)) return instruction;
+  const cs_insn* source = is_evex(code) ? nullptr : disassembler_.decode(code, address);
   if (source == nullptr) return decode_vector(code, address);
   return Translator(*source, disassembler_.access()).run();
 }

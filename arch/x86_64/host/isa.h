@@ -28,6 +28,9 @@ private:
   Disassembler disassembler_{Disassembler::Mode::x86_64};
 };
 
+/// Whether `code` starts with AVX-512's prefix. How much of that Capstone knows depends on its version.
+inline bool is_evex(Bytes code) { return peek<uint8_t>(code, 0) == 0x62; }
+
 /// The address that a 32-bit distance at `field` stands for, in an instruction that ends with it.
 inline uint64_t relative_target(Bytes code, uint64_t address, size_t field) {
   return address + field + 4 + sign_extend(peek<uint32_t>(code, field), 32);
