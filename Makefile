@@ -1,5 +1,5 @@
 # make         build/tracer, and a runtime for each architecture whose compiler is installed
-# make demo    trace two small programs
+# make demo    install what is missing, build, and trace two small programs
 # make test    all the tests
 # make lint    formatters, linters and the project's own checks
 # make bench   speed, size and memory beside uftrace (SECTIONS="record read" picks some)
@@ -29,7 +29,7 @@ endif
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
-HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
+HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
 
 include packaging/toolchain.mk
 
@@ -40,7 +40,14 @@ HOST_FOLDERS := $(sort $(patsubst %/,%,$(dir $(HOST_SOURCES))))
 sources_in = $(sort $(filter-out %/main.cpp,$(wildcard $(1)/*.cpp)))
 # $(call objects,KIND,FOLDERS)
 objects = $(2:%=$(BUILD)/$(1)/%/unit.o)
-HOST_OBJECTS := $(BUILD)/host/cmds/main.o $(call objects,host,$(HOST_FOLDERS))
+# These run no loop over a trace's calls, so by default they are optimised less. They are linked last, since the
+# linker keeps the first copy of a template.
+COLD_FOLDERS := $(filter arch cmds cmds/% recorder/modules recorder/session views/tui,$(HOST_FOLDERS))
+HOST_OBJECTS := $(call objects,host,$(filter-out $(COLD_FOLDERS),$(HOST_FOLDERS)) $(COLD_FOLDERS)) \
+  $(BUILD)/host/cmds/main.o
+ifeq ($(origin CXXFLAGS),file)
+$(call objects,host,$(COLD_FOLDERS)): private CXXFLAGS += -O1
+endif
 
 .PHONY: all demo clean FORCE
 .DEFAULT_GOAL := all
@@ -51,8 +58,13 @@ all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/r
 $(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS)
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(if $(IS_CLANG),,$(BUILD)/host/fmt.o)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+
+# Distributions have no libfmt.a. This keeps every function of its header-only form, which takes its place.
+$(BUILD)/host/fmt.o: | $(CROSS_LIBRARIES)
+	$(call step,CXX) $(compile_host) -O1 -DFMT_HEADER_ONLY -fkeep-inline-functions -ffunction-sections \
+	  -include fmt/format.h -x c++ -c -o $@ /dev/null
 
 $(BUILD)/lib/tracer/cargo/%: cmds/cargo/%
 	$(call step,COPY) cp $< $@
@@ -69,7 +81,7 @@ unit_text = printf '\#include "%s"\n' $(1)
 $(BUILD)/units/%/unit.cpp: FORCE
 	@mkdir -p $(@D); $(call unit_text,$(call sources_in,$*)) | cmp -s - $@ || $(call unit_text,$(call sources_in,$*)) >$@
 
-compile_host = $(CXX) $(HOST_FLAGS) $(CPPFLAGS) $(CXXFLAGS)
+compile_host = $(CXX) $(HOST_FLAGS) $(COMPILER_FLAGS) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CXXFLAGS)
 PRECOMPILED := $(BUILD)/host/precompiled.h
 
 $(BUILD)/host/%/unit.o: $(BUILD)/units/%/unit.cpp | $(PRECOMPILED)
@@ -78,15 +90,12 @@ $(BUILD)/host/%/unit.o: $(BUILD)/units/%/unit.cpp | $(PRECOMPILED)
 $(BUILD)/host/%.o: %.cpp | $(PRECOMPILED)
 	$(call step,CXX) $(compile_host) -include $(PRECOMPILED) -c -o $@ $<
 
-$(PRECOMPILED): packaging/precompiled.h | $(CROSS_LIBRARIES)
+$(PRECOMPILED): packaging/precompiled.h packaging/toolchain.mk | $(CROSS_LIBRARIES)
 	$(call step,PCH) $(compile_host) -x c++-header -c -o $@.gch $<
 	@cp $< $@
 
-# Targets that install packages go on in a second make, which sees the new compilers.
 demo:
-	@scripts/install-packages build
-	@$(MAKE) all
-	@examples/demo $(BUILD)
+	+@BUILD=$(BUILD) examples/demo
 
 clean:
 	rm -rf $(BUILD)
@@ -95,4 +104,4 @@ clean:
 include recorder/relay/relay.mk
 include packaging/packaging.mk
 include tests/tests.mk
--include $(shell find $(BUILD)/host $(BUILD)/sanitize $(BUILD)/fuzz -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,host sanitize fuzz capstone5) -name '*.d' 2>/dev/null)

@@ -5,6 +5,7 @@ ifeq ($(origin CXX),default)
 c_compiler := $(if $(filter default undefined,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
 CXX := $(shell echo '$(c_compiler)' | sed -E 's/(^|[ /-])(gcc|cc|clang)(-[0-9.]+)?( |$$)/\1\2++\3\4/; s/gcc\+/g+/; s/cc\+/c+/')
 endif
+comma := ,
 override CXX += $(SYSROOT:%=--sysroot=%)
 STRIP ?= $(shell $(CXX) -print-prog-name=strip)
 
@@ -12,26 +13,47 @@ MACHINE := $(shell $(CXX) -dumpmachine 2>/dev/null)
 ARCHITECTURE := $(patsubst arm%,arm,$(firstword $(subst -, ,$(MACHINE))))
 DEBIAN_ARCHITECTURE := $(subst x86_64,amd64,$(subst aarch64,arm64,$(subst arm,armhf,$(ARCHITECTURE))))
 
-HOST_FLAGS += -DFMT_HEADER_ONLY
-HOST_LIBS := -ldw -lelf -lcapstone -liberty -lre2 -lzstd -lxxhash -lncursesw -lz -pthread
-STATIC_LIBS = $(HOST_LIBS) -ltinfo -lz -llzma -lbz2
-
-ifeq ($(ARCHITECTURE),arm)
-HOST_FLAGS += -Wno-psabi # Notes on a change in gcc 7.
-HOST_LIBS += -Wl,--push-state,--as-needed -latomic -Wl,--pop-state # For 64-bit atomics on ARMv6.
-endif
+IS_CLANG := $(findstring clang,$(shell $(CXX) --version 2>/dev/null))
 
 # Debian's cross compilers have no sysroot, and come with libc and libstdc++ alone.
 is_cross_compiler = $(filter-out $(shell uname -m)-%,$(filter arm-linux-gnueabihf aarch64-linux-gnu,$(MACHINE)))
-has_sysroot = $(filter-out /,$(shell $(CXX) $(CPPFLAGS) $(CXXFLAGS) -print-sysroot 2>/dev/null))
+sysroot := $(or $(SYSROOT),$(filter-out /,$(shell $(CXX) $(CPPFLAGS) $(CXXFLAGS) -print-sysroot 2>/dev/null)))
 has_libraries = $(filter /%,$(shell $(CXX) -print-file-name=libdw.so))
-ifneq ($(and $(is_cross_compiler),$(if $(has_sysroot)$(has_libraries),,lacks them)),)
+ifneq ($(and $(is_cross_compiler),$(if $(sysroot)$(has_libraries),,lacks them)),)
 CROSS_LIBRARIES := $(BUILD)/libraries
-library_folders := $(CROSS_LIBRARIES)/usr/lib/$(MACHINE) $(CROSS_LIBRARIES)/lib/$(MACHINE)
-HOST_FLAGS += -idirafter $(CROSS_LIBRARIES)/usr/include/$(MACHINE)
-HOST_LIBS += $(foreach folder,$(library_folders),-L$(folder) -Wl,-rpath-link,$(folder))
+sysroot := $(abspath $(CROSS_LIBRARIES))
+HOST_FLAGS += -idirafter $(sysroot)/usr/include/$(MACHINE)
+LINK_FLAGS := $(foreach folder,usr/lib lib,$(addsuffix $(sysroot)/$(folder)/$(MACHINE),-L -Wl$(comma)-rpath-link$(comma)))
 
 $(CROSS_LIBRARIES): packages.txt
 	$(call step,FETCH) folder=$$(scripts/cross-libraries $(DEBIAN_ARCHITECTURE)) && \
 	  ln -sfn "$$folder" $@ && touch "$$folder"
 endif
+
+# Yocto and Buildroot point pkg-config at the target's libraries themselves.
+pkg_config_folders = $(foreach folder,lib/$(MACHINE) lib64 lib share,$(sysroot)/usr/$(folder)/pkgconfig)
+ifneq ($(PKG_CONFIG_LIBDIR)$(PKG_CONFIG_SYSROOT_DIR),)
+PKG_CONFIG ?= pkg-config
+else ifneq ($(sysroot),)
+PKG_CONFIG ?= PKG_CONFIG_SYSROOT_DIR=$(sysroot) PKG_CONFIG_LIBDIR=$(subst $() ,:,$(pkg_config_folders)) pkg-config
+else
+PKG_CONFIG ?= $(if $(is_cross_compiler),PKG_CONFIG_LIBDIR=/usr/lib/$(MACHINE)/pkgconfig:/usr/share/pkgconfig )pkg-config
+endif
+
+# Asked when a recipe runs, since by then the libraries have been fetched. libiberty has no file for pkg-config.
+LIBRARIES := libdw libelf capstone re2 libzstd libxxhash ncursesw zlib
+pkg_config = $(shell $(PKG_CONFIG) $(1))$(if $(filter-out 0,$(.SHELLSTATUS)),$(error $(missing_library)))
+missing_library := A library is missing. On Debian, run `scripts/install-packages build`. Elsewhere, see packages.txt
+# As -isystem, a sysroot's own /usr/include would come too early for the #include_next in libstdc++.
+include_flags = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_config,--cflags-only-I $(LIBRARIES) fmt)))
+# Only once, since it takes seconds to walk through RE2's dependencies on Abseil.
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(include_flags))$(LIBRARY_FLAGS)
+link_with = $(LINK_FLAGS) -Wl,--as-needed $(call pkg_config,--libs $(1)) -liberty $(LIBATOMIC) -pthread
+HOST_LIBS = $(call link_with,$(LIBRARIES) fmt)
+STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group $(call link_with,--static $(LIBRARIES)) -Wl,--end-group
+
+# clang and gcc mangle some of libfmt's names differently.
+CLANG_FLAGS := -DFMT_HEADER_ONLY
+GCC_FLAGS := -Wno-subobject-linkage -Wno-psabi # On private types in a unit, and on a change for ARM in gcc 7.
+COMPILER_FLAGS := $(if $(IS_CLANG),$(CLANG_FLAGS),$(GCC_FLAGS))
+LIBATOMIC := $(if $(filter arm,$(ARCHITECTURE)),-latomic) # For 64-bit atomics on ARMv6.

@@ -11,7 +11,7 @@ SEEDS ?= 100
 FIRST_SEED ?= 1
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZE_FLAGS := $(filter-out -Wno-subobject-linkage,$(HOST_FLAGS)) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
+SANITIZE_FLAGS = $(HOST_FLAGS) $(CLANG_FLAGS) $(LIBRARY_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
 
@@ -19,12 +19,14 @@ library = $(call objects,$(1),$(filter-out cmds cmds/%,$(HOST_FOLDERS)))
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
 .PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
+.PHONY: test-capstone5 test-debian13
 .PHONY: random bench pictures fuzz lint
 
+# Targets that install packages go on in a second make, which sees the new compilers.
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) all $(BUILD)/inspect sanitized
-	@$(MAKE) -j1 --keep-going test-e2e test-sanitized 2>&1 | scripts/count-results
+	@$(MAKE) all $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
+	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
 board-%:
@@ -43,6 +45,15 @@ test-programs: all $(BUILD)/inspect $(BUILD)/unit-tests sanitized
 
 test-unit: $(BUILD)/unit-tests
 	$<
+
+test-capstone5: $(BUILD)/capstone5/decoder-tests
+	$<
+
+debian13_make = scripts/in-debian13 env CXXFLAGS='$(CXXFLAGS)' PYTEST_FLAGS='$(PYTEST_FLAGS)' make WERROR=1
+test-debian13:
+	@scripts/in-debian13 scripts/install-packages build arm test
+	@$(debian13_make) all build/tracer-static build/inspect build/unit-tests
+	@$(debian13_make) -j1 --keep-going test-unit test-e2e
 
 test-e2e: all $(BUILD)/inspect
 	@$(PYTEST)
@@ -80,6 +91,21 @@ $(BUILD)/unit-tests: $(call unit_tests,host)
 
 $(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+# The folders that use Capstone are compiled again, and linked with the others as they are.
+CAPSTONE_FOLDERS := $(sort $(patsubst %/,%,$(dir $(shell grep -rl '<capstone/' arch))))
+
+$(BUILD)/capstone5/package: scripts/capstone5
+	$(call step,FETCH) folder=$$(scripts/capstone5) && ln -sfn "$$folder" $@ && touch "$$folder"
+
+$(BUILD)/capstone5/%/unit.o: $(BUILD)/units/%/unit.cpp | $(BUILD)/capstone5/package
+	$(call step,CXX) $(compile_host) -O0 -I$(BUILD)/capstone5/package/usr/include -c -o $@ $<
+
+$(BUILD)/capstone5/decoder-tests: $(BUILD)/host/tests/unit/main.o $(BUILD)/host/tests/unit/decoder_test.o \
+    $(call objects,capstone5,$(CAPSTONE_FOLDERS)) \
+    $(filter-out $(call objects,host,$(CAPSTONE_FOLDERS)),$(call library,host))
+	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(BUILD)/capstone5/package/libcapstone.a \
+	  $(filter-out -lcapstone,$(HOST_LIBS))
 
 # Unoptimised, so that they compile quickly.
 $(BUILD)/host/tests/%.o: private override CXXFLAGS += -O0

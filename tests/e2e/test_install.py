@@ -60,18 +60,44 @@ def test_package_names_its_libraries(tmp_path):
     check_tree(tmp_path / "root/usr", tmp_path)
 
 
+def describe_libraries(sysroot):
+    folder = sysroot / "usr/lib/pkgconfig"
+    folder.mkdir(parents=True)
+    for name in "libdw libelf capstone re2 libzstd libxxhash ncursesw zlib fmt".split():
+        (folder / f"{name}.pc").write_text(f"Name: {name}\nDescription: -\nVersion: 1\nCflags: -I/opt/{name}\n"
+                                           f"Libs: -ltheir-{name}\nLibs.private: -lbehind-{name}\n")
+
+
+def test_libraries_come_from_the_sysroot(tmp_path):
+    describe_libraries(tmp_path)
+    plan = make(f"BUILD={tmp_path}", f"SYSROOT={tmp_path}", "CROSS_COMPILE=arm-linux-gnueabihf-", "STATIC=1",
+                "--dry-run").out
+    assert f"-isystem {tmp_path}/opt/capstone " in plan and "-lbehind-re2" in plan
+
+
+def test_missing_library_is_named(tmp_path):
+    result = run(["make", f"BUILD={tmp_path}", "RUNTIMES="], ROOT,
+                 {"MAKEFLAGS": "", "PKG_CONFIG_LIBDIR": str(tmp_path)})
+    assert "capstone" in result.err and "scripts/install-packages build" in result.err
+    assert not any(tmp_path.rglob("*.o"))
+
+
 def test_variables_as_yocto_passes_them(tmp_path):
     """The tool's commands are only read, since running them takes minutes. The runtime is built."""
     compiler = "arm-linux-gnueabihf-g++ -mthumb -mfpu=neon -mfloat-abi=hard -mcpu=cortex-a7 " \
         "-fstack-protector-strong -O2 -D_FORTIFY_SOURCE=2 -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 " \
         f"--sysroot={tmp_path}"
-    env = {"CXX": compiler, "CPPFLAGS": "-DMINE", "CXXFLAGS": "-Os -pipe", "LDFLAGS": "-Wl,--hash-style=gnu"}
+    describe_libraries(tmp_path)
+    env = {"CXX": compiler, "CPPFLAGS": "-DMINE", "CXXFLAGS": "-Os -pipe", "LDFLAGS": "-Wl,--hash-style=gnu",
+           "PKG_CONFIG_SYSROOT_DIR": str(tmp_path), "PKG_CONFIG_LIBDIR": f"{tmp_path}/usr/lib/pkgconfig"}
     words = [f"BUILD={tmp_path}", "RUNTIMES=arm", "RELAYS=", "WERROR=1"]
     commands = make(*words, "--dry-run", "V=1", env=env).out.splitlines()
     compiling = [line for line in commands if " -c " in line]
     [linking] = [line for line in commands if f"-o {tmp_path}/tracer " in line]
     assert compiling and all(compiler in line and "-DMINE -Os -pipe" in line for line in compiling)
     assert compiler in linking and env["LDFLAGS"] in linking and " -static " not in linking
+    assert all(f"-isystem {tmp_path}/opt/capstone " in line for line in compiling)
+    assert "-ltheir-re2" in linking and "-lre2" not in linking
     assert not any("cross-libraries" in line for line in commands)
     make(*words, "runtimes", env=env)
     run([ROOT / "scripts/check-runtime-imports"], ROOT, {"TRACER_BUILD": str(tmp_path)}).check()
