@@ -53,7 +53,7 @@ HOST_LIBS = $(call link_with,$(LIBRARIES) fmt)
 STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group $(call link_with,--static $(LIBRARIES)) -Wl,--end-group
 
 # clang and gcc mangle some of libfmt's names differently.
-CLANG_FLAGS := -DFMT_HEADER_ONLY
+CLANG_FLAGS := -DFMT_HEADER_ONLY -fpch-instantiate-templates
 GCC_FLAGS := -Wno-subobject-linkage -Wno-psabi # On private types in a unit, and on a change for ARM in gcc 7.
 COMPILER_FLAGS := $(if $(IS_CLANG),$(CLANG_FLAGS),$(GCC_FLAGS))
 LIBATOMIC := $(if $(filter arm,$(ARCHITECTURE)),-latomic) # For 64-bit atomics on ARMv6.

@@ -111,7 +111,7 @@ $(BUILD)/capstone5/decoder-tests: $(BUILD)/host/tests/unit/main.o $(BUILD)/host/
 $(BUILD)/host/tests/%.o: private override CXXFLAGS += -O0
 
 $(BUILD)/sanitize/precompiled.pch: packaging/precompiled.h
-	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -fpch-instantiate-templates -x c++-header -o $@ $<
+	$(call step,PCH) $(CLANGXX) $(SANITIZE_FLAGS) -x c++-header -o $@ $<
 
 compile_sanitized = $(CLANGXX) $(SANITIZE_FLAGS) -include-pch $(BUILD)/sanitize/precompiled.pch
 

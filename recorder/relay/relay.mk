@@ -7,16 +7,16 @@ RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
   $(patsubst %,recorder/system/%.cpp,clock host launch procfs schedule shared_memory target) \
   recorder/system/abilities.cpp \
   $(patsubst %,utils/%.cpp,byte_reader file process text units)
-RELAY_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-psabi -Wno-subobject-linkage -D_FILE_OFFSET_BITS=64 -O1 \
-  -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -idirafter $(BUILD)/relay/include -ffunction-sections
+RELAY_FLAGS := -std=c++20 -I. $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -O1 \
+  -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -isystem $(BUILD)/relay/include -ffunction-sections
 
 .PHONY: relays
 all relays: $(RELAYS:%=$(BUILD)/lib/tracer/%/tracer-relay)
 
 # Lends a cross compiler the headers of {fmt}, and no others of this machine.
-$(BUILD)/relay/include/fmt:
-	@mkdir -p $(@D); header=$$(echo '#include <fmt/core.h>' | $(CXX) $(CPPFLAGS) -x c++ -M - | \
-	  grep -o '[^ ]*/fmt/core\.h') && ln -sfn "$${header%/*}" $@
+$(BUILD)/relay/include/fmt: | $(CROSS_LIBRARIES)
+	@mkdir -p $(@D); header=$$(echo '#include <fmt/format.h>' | $(CXX) $(LIBRARY_FLAGS) $(CPPFLAGS) -x c++ -M - | \
+	  grep -o '[^ ]*/fmt/format\.h' | sed -n 1p) && ln -sfn "$${header%/*}" $@
 
 # As one unit, which compiles several times faster.
 $(BUILD)/relay/%.o: recorder/relay/main.cpp recorder/relay/relay.mk | $(BUILD)/relay/include/fmt
