@@ -64,8 +64,9 @@ def describe_libraries(sysroot):
     folder = sysroot / "usr/lib/pkgconfig"
     folder.mkdir(parents=True)
     for name in "libdw libelf capstone re2 libzstd libxxhash ncursesw zlib fmt".split():
-        (folder / f"{name}.pc").write_text(f"Name: {name}\nDescription: -\nVersion: 1\nCflags: -I/opt/{name}\n"
-                                           f"Libs: -ltheir-{name}\nLibs.private: -lbehind-{name}\n")
+        (folder / f"{name}.pc").write_text(
+            f"Name: {name}\nDescription: -\nVersion: 1\nCflags: -I/opt/{name}\n"
+            f"Libs: -ltheir-{name}\nLibs.private: -lbehind-{name}\n")
 
 
 def test_libraries_come_from_the_sysroot(tmp_path):
@@ -101,3 +102,19 @@ def test_variables_as_yocto_passes_them(tmp_path):
     assert not any("cross-libraries" in line for line in commands)
     make(*words, "runtimes", env=env)
     run([ROOT / "scripts/check-runtime-imports"], ROOT, {"TRACER_BUILD": str(tmp_path)}).check()
+
+
+def test_download_is_repeated_only_if_cut_short_or_damaged(tmp_path):
+    def fill(download):
+        script = f"""set -e; . scripts/cached.sh
+            download() {{ cd "$cache"; {download}; }}
+            is_whole() {{ [ -s "$cache/file" ]; }}
+            fill_once thing download is_whole"""
+        run(["bash", "-c", script], ROOT, {"XDG_CACHE_HOME": str(tmp_path)})
+        return {path.name: path.read_text() for path in (tmp_path / "thing").glob("file*")}
+
+    assert fill("echo half >file; echo half >file.part; false") == {"file": "half\n", "file.part": "half\n"}
+    assert fill("echo first >file") == {"file": "first\n"}
+    assert fill("echo second >file") == {"file": "first\n"}
+    (tmp_path / "thing/file").write_text("")
+    assert fill("echo third >file") == {"file": "third\n"}
