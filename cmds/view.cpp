@@ -56,7 +56,7 @@ class View : public cli::Command {
     return 0;
   }
 
-  /// In the current folder: a browser may be barred from /tmp, and we from the trace's folder.
+  /// In the current folder: a browser may be barred from /tmp, and the trace's folder may be read-only.
   std::string default_output() const {
     std::string_view path = reading_.path;
     while (path.ends_with('/')) path.remove_suffix(1);

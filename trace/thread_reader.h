@@ -14,7 +14,7 @@ struct OpenFile {
   size_t open_readers = 0;
 };
 
-/// Strings one thread's chunks together, and keeps its events nested where a chunk is lost.
+/// Reads one thread's chunks in order, and keeps its events nested where a chunk is lost.
 class ThreadReader : public EventReader {
 public:
   ThreadReader(OpenFile& file, ThreadId thread, const ReadHints& hints);

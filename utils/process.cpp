@@ -78,7 +78,7 @@ std::optional<std::string> output_of(const std::vector<std::string>& command) {
   return output;
 }
 
-void become(const std::vector<std::string>& command) {
+void exec_command(const std::vector<std::string>& command) {
   const auto arguments = argument_vector(command);
   execvp(arguments.front(), arguments.data());
   fail_to_run(command.front(), errno);

@@ -22,7 +22,7 @@ std::vector<char*> argument_vector(const std::vector<std::string>& words);
 std::optional<std::string> output_of(const std::vector<std::string>& command);
 
 /// Replaces this process. Throws an `Error` with one of the two statuses above if it can't.
-[[noreturn]] void become(const std::vector<std::string>& command);
+[[noreturn]] void exec_command(const std::vector<std::string>& command);
 
 /// The executable file that a shell would run for `name`. A name with a slash is not searched for.
 std::optional<std::string> find_in_path(std::string_view name);

@@ -13,11 +13,11 @@ constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP",
                                       "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
                                       "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
 constexpr int named_count = std::size(names);
-/// The C library keeps the two before this for itself.
+/// The C library reserves the two real-time signals below this one.
 constexpr int first_real_time = 34;
 constexpr int last_real_time = 64;
 
-/// Zero for no text, and too much for text that is no number.
+/// Zero for empty text. Text that is no number gives a value that is out of range.
 int number_in(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   short number = 0;

@@ -28,7 +28,7 @@ void use_our_wrapper() {
   set_variable("RUSTC_WRAPPER", script("rustc-wrapper"));
 }
 
-/// A runner is set for each target by name, and cargo's configuration may choose one that we aren't told of.
+/// Cargo takes a runner for each target by name, and its configuration may choose any target.
 void use_our_runner(Words targets) {
   for (const char* libc : {"gnu", "musl"}) {
     for (const char* processor : {"x86_64", "aarch64"})
@@ -63,7 +63,7 @@ public:
   int run(const Display&) override {
     const CargoLine line(words_, among_cargos_);
     const auto folder = std::filesystem::absolute(line.target_folder()) / "tracer";
-    std::error_code ignored; // Writing the file will say what is wrong.
+    std::error_code ignored; // The error is reported when the file is written.
     std::filesystem::create_directories(folder, ignored);
     write_file(folder / "runs", "");
 
@@ -74,7 +74,7 @@ public:
                  shell_quoted({recorder::own_executable(), "record"}) + ' ' + shell_quoted(record_options_));
     use_our_wrapper();
     use_our_runner(line.values("--target"));
-    become(line.command(folder));
+    exec_command(line.command(folder));
   }
 
 private:

@@ -3,7 +3,6 @@
 #include "cmds/cli/complete.h"
 #include "cmds/cli/help.h"
 #include "cmds/cli/parse.h"
-#include "trace/version.h"
 #include "utils/output.h"
 #include "utils/process.h"
 #include "utils/text.h"
@@ -116,7 +115,7 @@ std::string completions(const Commands& commands, Words words) {
   return command ? complete_options(Invocation(*command).options, words) : "";
 }
 
-int choose_and_run(const Commands& commands, Words& words) {
+int choose_and_run(const Commands& commands, std::string_view version, Words& words) {
   const std::string first = words.front();
   if (first == "-V" || first == "--version") return print(fmt::format("tracer {}\n", version));
   if (first == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}));
@@ -143,13 +142,13 @@ int choose_and_run(const Commands& commands, Words& words) {
 
 } // namespace
 
-int dispatch(const Commands& commands, Words words) {
+int dispatch(const Commands& commands, std::string_view version, Words words) {
   const ExitStatuses statuses;
   if (words.empty()) {
     write_fully(STDERR_FILENO, overview(commands));
     return statuses.wrong_usage;
   }
-  return report_errors(statuses, "tracer", [&] { return choose_and_run(commands, words); });
+  return report_errors(statuses, "tracer", [&] { return choose_and_run(commands, version, words); });
 }
 
 } // namespace tracer::cli

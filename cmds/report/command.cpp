@@ -75,7 +75,7 @@ class Report : public cli::Command {
       Pager pager(display);
       print_diff(base.catalog(), other->catalog(), pairs, plan.style, pager.out(), pager.color());
       pager.finish();
-    } catch (const OutputClosed&) { // The verdict stands, even under `| head`.
+    } catch (const OutputClosed&) { // A regression must still set the exit status.
     }
     const std::string regressions = plan.tolerance ? describe_regressions(pairs, plan) : "";
     if (!regressions.empty()) fail("{}", regressions);

@@ -10,7 +10,7 @@ namespace tracer::select {
 /// Filters one thread's calls: nested entries and exits go in, and nested ones come out, in time order.
 /// The recorder and the readers both use it, so that they agree. Its memory follows the stack's depth.
 ///
-/// An entry is held back until the call, or one beneath it, has earned its place under -t and -C.
+/// An entry is held back until the call, or one beneath it, has passed -t and -C.
 /// `Sink` has `enter`, `leave` and `attach` as `trace::ChunkEncoder` does.
 /// If it has `caller(function, time)`, it gets the backtraces that triggers ask for.
 class Stage {

@@ -37,7 +37,7 @@ private:
   std::map<std::pair<const SymbolTable*, uint64_t>, CalledFunction> functions_; ///< By module and offset.
   std::map<PseudoKind, FunctionId> events_;
 
-  /// Saves the search for addresses of the last image whose meaning can't change.
+  /// Caches the last image's addresses, except those that dlclose could reuse.
   const Image* cached_image_ = nullptr;
   std::unordered_map<uint64_t, const CalledFunction*> cache_;
 };

@@ -16,7 +16,7 @@ using analysis::NodeId;
 /// Each line spells out its whole stack, so a million frames would take terabytes.
 constexpr uint32_t deepest_stack = 10'000;
 
-/// Semicolons part the frames, a number after a space is a count, and `#` starts a comment.
+/// Semicolons separate the frames, a number after a space is a count, and `#` starts a comment.
 std::string frame_name(std::string_view label) {
   const std::string text = printable(label);
   const size_t before_number = text.find_last_not_of("0123456789.");

@@ -51,7 +51,7 @@ public:
   }
 
 private:
-  /// An only child goes straight under its parent. Where there are several, each gets a branch.
+  /// A single callee goes straight under its caller. Where there are several, each gets a branch.
   void print_tree(const CallGraph& graph, NodeId top) {
     std::string margin;
     std::vector<size_t> margin_sizes = {0}; // For the node's ancestors, and then for the node.
@@ -108,7 +108,7 @@ void print_call_graph(const analysis::TraceView& view, CallGraph graph, const Gr
 void print_function_graph(const analysis::TraceView& view, const CallGraph& graph, std::vector<NodeId> tops,
                           const GraphStyle& style, Output& out, bool color) {
   CallGraph callees = merge_callees(graph, tops);
-  std::ranges::reverse(tops); // As in uftrace, the path that was first taken last comes first.
+  std::ranges::reverse(tops); // As in uftrace, paths are listed by their first call, the latest first.
   if (style.order) {
     callees.sort_children(style.order);
     std::ranges::stable_sort(tops, [&](NodeId a, NodeId b) { return style.order(graph[a], graph[b]); });

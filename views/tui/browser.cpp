@@ -23,7 +23,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t frame_rows = 3; ///< The tabs, the heading and the status.
 constexpr auto loading_slice = 5ms;
-constexpr auto pane_slice = 20ms; ///< Most of a pane's work fits in one, so no half-done screen is drawn.
+/// Most of a pane's work fits in one slice, so no half-done screen is drawn.
+constexpr auto pane_slice = 20ms;
 constexpr auto refresh_interval = 100ms;
 
 class Browser {
@@ -166,7 +167,7 @@ private:
     perform(Action::next_match);
   }
 
-  /// A function's graph belongs to the first.
+  /// A function's graph belongs to the first tab.
   size_t current_tab() const {
     return static_cast<size_t>(std::ranges::find(tabs_, history_.back(), &Tab::pane) - tabs_.begin()) %
            tabs_.size();
