@@ -7,6 +7,7 @@ from harness.paths import ROOT
 from harness.process import run
 
 MANUAL = ROOT / "docs/man"
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 OPTION = r"(?<![\w-])--?[A-Za-z][\w-]*"
 pytestmark = pytest.mark.release_only
 
@@ -71,8 +72,30 @@ def test_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
 
 
+def test_paths_exist():
+    """Those in `code` that start with a top-level folder. Words in capitals stand for any name."""
+    folders = "|".join(path.name for path in ROOT.iterdir()
+                       if path.is_dir() and not re.match(r"build|dist|\.(?!ci)", path.name))
+    named = [(page.name, path) for page in PAGES
+             for code in re.findall(r"```.*?```|`[^`\n]*`", page.read_text(), re.S)
+             for path in re.findall(rf"(?<![\w./-])(?:{folders})/[\w./*+-]*", code)]
+    assert ("development.md", "tests/e2e/") in named
+    assert [(page, path) for page, path in named
+            if not any(ROOT.glob(re.sub("[A-Z]{3,}", "*", path).rstrip("./")))] == []
+
+
+def test_partial_paths_in_the_guides_for_developers_exist():
+    """Such as `page/data.js`, which is named from a folder that the sentence is about."""
+    sources = [f"/{path.relative_to(ROOT)}" for top in ROOT.iterdir() if top.name != "build"
+               for path in top.rglob("*.*") if "node_modules" not in path.parts]
+    text = (ROOT / "docs/development.md").read_text() + (ROOT / "docs/architecture.md").read_text()
+    named = re.findall(r"`(?!build/)([a-z][a-z\d_/]*(?:/|\.(?:cpp|h|S|js|py|mk)))`", text)
+    assert "page/data.js" in named
+    assert [name for name in named if not any(f"/{name}" in source for source in sources)] == []
+
+
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in PAGES:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         for path, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
