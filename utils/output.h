@@ -46,7 +46,11 @@ public:
 
   template <typename... Args>
   void print(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000 // fmt 9 lacks get(), and fmt 12 deprecates the conversion.
+    write_formatted(format.get(), fmt::make_format_args(args...));
+#else
     write_formatted(format, fmt::make_format_args(args...));
+#endif
   }
 
   /// For hot loops: write up to `size` bytes at the result, then `commit` the end of what was written.
