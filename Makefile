@@ -58,8 +58,12 @@ all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/r
 $(BUILD)/tracer: $(HOST_OBJECTS)
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS) $(if $(IS_CLANG),,$(BUILD)/host/fmt.o)
-	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(if $(IS_CLANG),,$(BUILD)/host/fmt.o) $(BUILD)/host/libeu.a
+	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $(filter %.o,$^) $(STATIC_LIBS) $(filter %.a,$^)
+
+# As the last archive, it is used only where elfutils lacks these functions.
+$(BUILD)/host/libeu.a: $(BUILD)/host/packaging/libeu.o
+	$(call step,AR) $$($(CXX) -print-prog-name=ar) rcs $@ $<
 
 # Distributions have no libfmt.a. This keeps every function of its header-only form, which takes its place.
 $(BUILD)/host/fmt.o: | $(CROSS_LIBRARIES)
