@@ -67,7 +67,7 @@ struct Message {
     uint64_t return_address;
     uint64_t function; ///< What -finstrument-functions passed.
     uint32_t flags;
-    /// How far the frame's top lies above the sp in this edge's entries. It saves the assembly a sum.
+    /// How far the frame's top lies above the sp in this edge's entries, which saves the assembly a sum.
     int32_t sp_offset;
   };
   struct UnknownSite {

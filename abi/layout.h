@@ -8,10 +8,12 @@
 #pragma once
 
 #define TRACER_STUB_SIZE 32
-/// A stub has two entry points. The second records the result too.
+/// A stub's second half records the result too.
 #define TRACER_ENTRY_SIZE 16
-/// Where an entry's last instruction starts on x86-64: see its `write_stub`.
+/// x86-64: where the last instruction of each half starts. See its `write_stub`.
 #define TRACER_PRIMER 11
+/// AArch64: the entry point that preserves x9 to x17 too. See its `write_stub`.
+#define TRACER_PRESERVING_ENTRY 8
 #if __SIZEOF_POINTER__ == 8
 #define TRACER_POOL_SIZE 0x2000000
 #else
@@ -21,27 +23,37 @@
 #define TRACER_PAGE 0x10000
 
 #define TRACER_EDGE_SITE 0
-#define TRACER_EDGE_KEY __SIZEOF_POINTER__
+#define TRACER_EDGE_CALLER __SIZEOF_POINTER__
 #define TRACER_EDGE_RETURN (2 * __SIZEOF_POINTER__)
 #define TRACER_EDGE_NEXT (3 * __SIZEOF_POINTER__)
+
+/// AArch64: a site key has the size of the frame from this bit up, if the return address is signed.
+#define TRACER_KEY_FRAME_SHIFT 48
+
+#define TRACER_SITE_NEXT 28
 
 #define TRACER_BUCKET_BITS 17
 #define TRACER_HASH_FACTOR 0x61c88647
 
-#define TRACER_PROCESS_GATE 0
-#define TRACER_PROCESS_ASSEMBLY __SIZEOF_POINTER__
+#define TRACER_PROCESS_COUNTER_GATE 0
+#define TRACER_PROCESS_EDGES (2 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_LEAVE_BASE (6 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_GATE (8 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_TIME_SOURCE (9 * __SIZEOF_POINTER__)
 
-#define TRACER_ASSEMBLY_READS_COUNTER 1
-#define TRACER_ASSEMBLY_READS_NO_CLOCK 2
+#define TRACER_TIME_FROM_COUNTER 1
+#define TRACER_TIME_FROM_LAP 2
+#define TRACER_TIME_FROM_FUNCTION 3
 
 /// The fast paths get this many words of a ring at a time.
-#define TRACER_STRETCH 0x4000
+#define TRACER_STRETCH_BITS 14
+#define TRACER_STRETCH (1 << TRACER_STRETCH_BITS)
 
-#define TRACER_THREAD_TIME_BASE 0
-#define TRACER_THREAD_SP_BASE 8
-#define TRACER_THREAD_CURSOR (8 + __SIZEOF_POINTER__)
-#define TRACER_THREAD_STRETCH_START (8 + 2 * __SIZEOF_POINTER__)
-#define TRACER_THREAD_WORDS (8 + 3 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_CURSOR 0
+#define TRACER_THREAD_WORDS __SIZEOF_POINTER__
+#define TRACER_THREAD_TIME_BASE (2 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_SP_BASE (8 + 2 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_STRETCH_START (8 + 3 * __SIZEOF_POINTER__)
 
 #define TRACER_HOOK_MCOUNT 0
 #define TRACER_HOOK_FENTRY 1

@@ -36,6 +36,8 @@ enum RecipeFlag : uint32_t {
   signed_with_key_b = 1U << 4,
   /// Nothing is recorded. Only of use with `needs_real_caller`.
   hidden = 1U << 5,
+  /// The function saves registers that the ABI lets it change, as with clang's `preserve_most`.
+  preserves_scratch_registers = 1U << 6,
 };
 
 /// x86-64: the flags from this bit up can hold a number N. The base register's value is then in the Nth word

@@ -4,11 +4,12 @@
 //
 //     63         41 40        25 24       5 4    1  0
 //    +-------------+------------+----------+------+---+
-//    | time        | sp   | edge     | kind |lap|
+//    | time        | sp         | edge     | kind |lap|
 //    +-------------+------------+----------+------+---+
 //
 //   time      clock ticks since the last `rebase`
-//   sp  the stack pointer that the call returns with, in 4-byte steps above the last `rebase`
+//   sp        the stack pointer that the call returns with, in 4-byte steps above the last `rebase`.
+//             An entry's is lower by its edge's `sp_offset`
 //   edge      the function and its caller: see `Message::edge`
 //   lap       bit TRACER_RING_BITS of the word's index. Indexes count up from `ring_words` and never restart
 //
@@ -29,7 +30,9 @@
 #define TRACER_EDGE_SHIFT 5
 #define TRACER_SP_SHIFT 25
 #define TRACER_TIME_SHIFT 41
-#define TRACER_SP_MASK 0x3fffc
+#define TRACER_SP_BITS 18
+#define TRACER_SP_MASK ((1 << TRACER_SP_BITS) - 4)
+#define TRACER_TIME_BITS (64 - TRACER_TIME_SHIFT)
 #define TRACER_KIND_LEAVE 1
 
 #ifndef __ASSEMBLER__
@@ -40,7 +43,7 @@ namespace tracer::abi {
 
 inline constexpr uint32_t ring_words = 1U << TRACER_RING_BITS;
 inline constexpr uint32_t max_edges = 1U << (TRACER_SP_SHIFT - TRACER_EDGE_SHIFT);
-inline constexpr uint64_t time_window = uint64_t{1} << (64 - TRACER_TIME_SHIFT);
+inline constexpr uint64_t time_window = uint64_t{1} << TRACER_TIME_BITS;
 inline constexpr uint32_t sp_window = TRACER_SP_MASK + 4;
 
 enum class EventKind : uint8_t {

@@ -72,9 +72,11 @@ private:
       const auto slot = static_cast<int64_t>(state.return_slot().offset - state[base].offset);
       const auto top = static_cast<int64_t>(convention.pushed_by_call() - state[base].offset);
       if (!std::in_range<int32_t>(slot) || !std::in_range<int32_t>(top) || slot >= top) continue;
+      const uint32_t preserves =
+          state.saved() & convention.return_clobbered ? uint32_t{abi::preserves_scratch_registers} : 0;
       site_.recipe = {{static_cast<int32_t>(slot), base},
                       {static_cast<int32_t>(top), base},
-                      state.return_signature() | spill << abi::spilled_base_shift};
+                      state.return_signature() | preserves | spill << abi::spilled_base_shift};
       return {};
     }
     return unknown_frame;

@@ -7,8 +7,8 @@ namespace tracer::runtime {
 
 inline constexpr uint32_t bucket_count = 1U << TRACER_BUCKET_BITS;
 
-inline uint32_t bucket_of(uintptr_t key) {
-  return static_cast<uint32_t>(key) * TRACER_HASH_FACTOR >> (32 - TRACER_BUCKET_BITS);
+inline uint32_t bucket_of(uintptr_t site, uintptr_t caller = 0) {
+  return machine::hash(site, caller) % bucket_count;
 }
 
 /// Buckets and `Entry::next` hold byte offsets into `entries`, whose first is unused. An entry is never

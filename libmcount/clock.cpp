@@ -1,38 +1,17 @@
 #include "libmcount/clock.h"
 
-#include "libmcount/symbols.h"
 #include "libmcount/system.h"
 
-#include <time.h>
-
 namespace tracer::runtime {
-namespace {
-
-/// The kernel's original layout, whatever time_t is. 32 bits of uptime are enough.
-struct KernelTime {
-  unsigned long seconds;
-  unsigned long nanoseconds;
-};
-
-int (*vdso_clock_gettime)(int, KernelTime*);
-
-} // namespace
 
 abi::Clock clock_in_use;
+ClockFunction* clock_function;
 
-void start_clock(abi::Clock clock) {
+void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime) {
   clock_in_use = clock;
-  vdso_clock_gettime =
-      reinterpret_cast<decltype(vdso_clock_gettime)>(find_in_vdso(machine::vdso_clock_gettime));
-}
-
-uint64_t monotonic_time() {
-  KernelTime time;
-  if (vdso_clock_gettime)
-    vdso_clock_gettime(CLOCK_MONOTONIC, &time);
-  else
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
-  return uint64_t{time.seconds} * 1'000'000'000 + time.nanoseconds;
+  clock_function = vdso_clock_gettime ? vdso_clock_gettime : [](int id, KernelTime* time) {
+    return static_cast<int>(syscall(SYS_clock_gettime, id, time));
+  };
 }
 
 } // namespace tracer::runtime

@@ -7,14 +7,27 @@
 
 namespace tracer::runtime {
 
+/// The kernel's original layout, whatever time_t is. 32 bits of uptime are enough.
+struct KernelTime {
+  unsigned long seconds;
+  unsigned long nanoseconds;
+};
+
+using ClockFunction = int(int clock, KernelTime* time);
+
 extern abi::Clock clock_in_use;
+extern ClockFunction* clock_function;
 
-/// Calls the C library.
-void start_clock(abi::Clock clock);
+/// With no `vdso_clock_gettime`, the system clock takes a system call.
+void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime);
 
-uint64_t monotonic_time();
-
-inline uint64_t now() { return clock_in_use == abi::Clock::counter ? abi::read_counter() : monotonic_time(); }
+inline uint64_t now() {
+  if (clock_in_use == abi::Clock::counter) return abi::read_counter();
+  constexpr int monotonic = 1;
+  KernelTime time;
+  clock_function(monotonic, &time);
+  return uint64_t{time.seconds} * 1'000'000'000 + time.nanoseconds;
+}
 
 } // namespace tracer::runtime
 

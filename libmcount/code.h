@@ -1,7 +1,6 @@
 // Making and changing executable memory.
 #pragma once
 
-#include "libmcount/range.h"
 #include "libmcount/state.h"
 
 #pragma GCC visibility push(hidden)

@@ -7,8 +7,6 @@
 
 namespace tracer::runtime {
 
-extern "C" void tracer_return();
-extern "C" void tracer_return_with_result();
 uint32_t tracer_edge_buckets[bucket_count];
 
 namespace {
@@ -24,10 +22,8 @@ bool has_stub_for(uint32_t edge) {
   const Range code{address_of(page), address_of(page) + page_size};
   // A fork may have copied the page when it was already finished, and so read-only.
   if (!*reinterpret_cast<const uint32_t*>(page + page_size - TRACER_STUB_SIZE))
-    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE) {
-      machine::write_stub(page + offset + TRACER_ENTRY_SIZE, address_of(tracer_return_with_result));
-      machine::write_stub(page + offset, address_of(tracer_return));
-    }
+    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE)
+      machine::write_stub(page + offset);
   if (!close_code(code)) return false;
   stub_bytes += page_size;
   return true;
@@ -46,12 +42,11 @@ uint32_t flags_from_caller(uintptr_t return_address, const Uninterrupted& uninte
 
 } // namespace
 
-const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description,
-                     uint32_t result_program) {
+const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t result_program) {
   const Uninterrupted uninterrupted;
   if (!prepare_thread(uninterrupted)) return nullptr;
   const ProcessLock lock(uninterrupted);
-  if (const Edge* added_meanwhile = find_edge(site_key, return_key)) return added_meanwhile;
+  if (const Edge* added_meanwhile = find_edge(key)) return added_meanwhile;
   if (!has_stub_for(last_edge + 1)) {
     count_loss(abi::Loss::calls_no_stub);
     return nullptr;
@@ -63,19 +58,18 @@ const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edg
   if (!send({.kind = abi::MessageKind::edge, .edge = description}, lock)) return nullptr;
 
   Edge& edge = edge_chains().entries[++last_edge];
-  edge.site_key = site_key;
-  edge.return_key = return_key;
+  edge.key = key;
   edge.return_address = return_address;
   edge.result_program = result_program;
-  edge_chains().insert(edge_bucket(site_key, return_key), edge);
+  edge_chains().insert(key.bucket(), edge);
   return &edge;
 }
 
 void forget_edges(Range code, const ProcessLock&) {
   for (uint32_t i = 1; i <= last_edge; i++) {
     const Edge& edge = edge_chains().entries[i];
-    if (code.contains(edge.site_key) || code.contains(~edge.site_key) || code.contains(edge.return_address))
-      edge_chains().remove(edge_bucket(edge.site_key, edge.return_key), edge);
+    if (edge.key.has_site_in(code) || code.contains(edge.return_address))
+      edge_chains().remove(edge.key.bucket(), edge);
   }
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "libmcount/chains.h"
-#include "libmcount/range.h"
 #include "libmcount/system.h"
 
 #pragma GCC visibility push(hidden)
@@ -12,19 +11,34 @@ extern "C" uint8_t tracer_stubs[];
 
 namespace tracer::runtime {
 
-struct alignas(TRACER_STUB_SIZE) Edge {
-  /// The hook site, or its complement if the assembly must not find this edge.
-  uintptr_t site_key;
-  /// The return address, or its complement for a tail call. If a tail call records the result for one of
-  /// its callers: the complement of that one's stub.
-  uintptr_t return_key;
-  uintptr_t return_address;
-  uint32_t next;
-  uint32_t result_program; ///< Set if its calls return to the stub's second entry point.
+/// What an edge is looked up by. Usually these are the hook site and the return address. The other cases use
+/// complements, at which there is no code.
+struct EdgeKey {
+  uintptr_t site;
+  uintptr_t caller;
+
+  bool operator==(const EdgeKey&) const = default;
+
+  /// For a site whose frame isn't as the assembly assumes, or that needs more work, such as copying values.
+  static uintptr_t hidden_from_assembly(uintptr_t site) { return ~site; }
+  /// For a call that will return to `place` on behalf of the function that jumped to it.
+  static uintptr_t tail_call(uintptr_t place) { return ~place; }
+
+  bool has_site_in(Range code) const {
+    return code.contains(machine::site_in_key(site)) || code.contains(hidden_from_assembly(site));
+  }
+  uint32_t bucket() const { return bucket_of(site, caller); }
 };
 
-static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, site_key) == TRACER_EDGE_SITE &&
-              offsetof(Edge, return_key) == TRACER_EDGE_KEY && offsetof(Edge, next) == TRACER_EDGE_NEXT &&
+struct alignas(TRACER_STUB_SIZE) Edge {
+  EdgeKey key;
+  uintptr_t return_address;
+  uint32_t next;
+  uint32_t result_program; ///< Set if its calls return to the stub's second half.
+};
+
+static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, key.site) == TRACER_EDGE_SITE &&
+              offsetof(Edge, key.caller) == TRACER_EDGE_CALLER && offsetof(Edge, next) == TRACER_EDGE_NEXT &&
               offsetof(Edge, return_address) == TRACER_EDGE_RETURN);
 static_assert(TRACER_STUB_SIZE == 1 << TRACER_EDGE_SHIFT, "the assembly uses a stub's offset as an event");
 
@@ -43,25 +57,18 @@ inline const Edge& edge_of(uintptr_t stub) {
   return *reinterpret_cast<const Edge*>((stub & -uintptr_t{TRACER_STUB_SIZE}) + TRACER_POOL_SIZE);
 }
 
-inline uint32_t edge_bucket(uintptr_t site_key, uintptr_t return_key) {
-  return bucket_of(site_key + 8 * return_key);
+inline const Edge* find_edge(EdgeKey key) {
+  return edge_chains().find(key.bucket(), [&](const Edge& edge) { return edge.key == key; });
 }
 
-inline const Edge* find_edge(uintptr_t site_key, uintptr_t return_key) {
-  return edge_chains().find(edge_bucket(site_key, return_key), [&](const Edge& edge) {
-    return edge.site_key == site_key && edge.return_key == return_key;
-  });
-}
-
-/// A sp that is inside the function which called or jumped to one with this return address.
+/// A stack pointer inside the function which called or jumped to one with this return address.
 inline uintptr_t sp_in_caller(uintptr_t return_address, uintptr_t frame_top) {
   return frame_top - (is_stub(return_address) ? 4 : 0);
 }
 
 /// Tells the recorder, and works out the flags that depend on the caller's code. Null if the process isn't
 /// traced, or there is no stub left.
-const Edge* add_edge(uintptr_t site_key, uintptr_t return_key, abi::Message::Edge description,
-                     uint32_t result_program = 0);
+const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t result_program = 0);
 
 /// Stubs stay valid, since calls may be under way.
 void forget_edges(Range code, const ProcessLock&);

@@ -17,7 +17,7 @@ constexpr uint32_t slow_event_words = 3 + 2 + abi::max_attachment_size / abi::by
 /// Writes to a ring that has room, while no signal handler can.
 class SlowWriter {
 public:
-  explicit SlowWriter(const Uninterrupted&) : writer_(tracer_thread.writer) {
+  explicit SlowWriter(const Uninterrupted&) : writer_(this_thread().writer) {
     if (writer_.cursor - writer_.stretch_start > stretch) writer_.cursor = writer_.stretch_start;
     while (writer_.cursor - writer_.stretch_start < stretch && abi::is_written(word(0), writer_.cursor))
       writer_.cursor++;
@@ -47,7 +47,7 @@ public:
   /// Lets the fast paths go on.
   void grant(uint32_t words_read) {
     const uint32_t left = room(words_read);
-    allow(tracer_thread.events_until_vfork ? 0 : left < stretch ? left : stretch);
+    allow(this_thread().events_until_vfork ? 0 : left < stretch ? left : stretch);
     if (abi::ring_words - left >= stretch) ring_doorbell();
   }
 
@@ -72,22 +72,24 @@ private:
     if (time - writer_.time_base < abi::time_window && sp - writer_.sp_base < abi::sp_window)
       return time - writer_.time_base;
     constexpr uintptr_t half = abi::sp_window / 2;
-    const uint32_t head_start = abi::lap_number(writer_.cursor);
-    writer_.time_base = time - head_start;
+    // With no clock, a word's time is its lap number: see abi/ring.h. So the base lies that much earlier.
+    const uint32_t lap = abi::lap_number(writer_.cursor);
+    writer_.time_base = time - lap;
     writer_.sp_base = sp > half ? (sp - half) & ~uintptr_t{15} : 0;
     put_data(1, writer_.time_base);
     put_data(2, writer_.sp_base);
-    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, head_start), 2);
-    return head_start;
+    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, lap), 2);
+    return lap;
   }
 
   Writer& writer_;
 };
 
-/// An event from just above a call of vfork is hardly a signal handler's, so the call is over.
-void stop_watching_soon_if_past_vfork(uintptr_t sp) {
+/// After `expect_vfork`, each event takes the slow path to see whether it is the child's. A signal handler's
+/// events lie below the call of vfork, so one from just above means that the call has returned.
+void end_vfork_checks_soon_if_returned(uintptr_t sp) {
   constexpr uint32_t last_events = 64;
-  ThreadState& thread = tracer_thread;
+  ThreadState& thread = this_thread();
   if (thread.events_until_vfork > last_events && sp - thread.vfork_sp < abi::sp_window)
     thread.events_until_vfork = last_events;
 }
@@ -100,7 +102,7 @@ bool when_there_is_room(Write write) {
     {
       const Uninterrupted uninterrupted;
       if (!prepare_thread(uninterrupted)) return false;
-      ring = tracer_thread.writer.ring;
+      ring = this_thread().writer.ring;
       words_read = load(ring->read);
       SlowWriter writer(uninterrupted);
       if (writer.room(words_read) > slow_event_words) {
@@ -121,14 +123,20 @@ bool when_there_is_room(Write write) {
 void put_thread_name(SlowWriter& writer) {
   uint8_t name[16] = {};
   syscall(SYS_prctl, PR_GET_NAME, name);
-  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name, tracer_thread.writer.sp_base);
+  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name, this_thread().writer.sp_base);
 }
 
 } // namespace
 
+/// `event_time` for the assembly, where that takes more than reading the counter.
+extern "C" uintptr_t tracer_event_time(const Writer& writer, uintptr_t cursor) {
+  const uint64_t time = event_time(writer, cursor);
+  return time < abi::time_window ? time : abi::time_window;
+}
+
 bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
   return when_there_is_room([&](SlowWriter& writer) {
-    stop_watching_soon_if_past_vfork(sp);
+    end_vfork_checks_soon_if_returned(sp);
     writer.put_event(kind, edge, sp);
   });
 }
@@ -136,13 +144,13 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
 void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);
-    writer.put_event(abi::EventKind::finish, 0, tracer_thread.writer.sp_base);
+    writer.put_event(abi::EventKind::finish, 0, this_thread().writer.sp_base);
   });
 }
 
 bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t sp) {
   return when_there_is_room([&](SlowWriter& writer) {
-    stop_watching_soon_if_past_vfork(sp);
+    end_vfork_checks_soon_if_returned(sp);
     writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, sp);
   });
 }
@@ -150,7 +158,7 @@ bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t siz
 void end_stretch(const Uninterrupted& uninterrupted) { SlowWriter(uninterrupted).allow(0); }
 
 void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {
-  Writer& state = tracer_thread.writer;
+  Writer& state = this_thread().writer;
   state.words = state.ring->words;
   state.time_base = -abi::time_window;
   // An interrupted append may go on in another thread or process. Its cursor must not pass for this ring's.
@@ -159,7 +167,7 @@ void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {
   state.stretch_start = state.cursor - stretch;
   SlowWriter writer(uninterrupted);
   put_thread_name(writer);
-  if (is_forked) writer.put_event(abi::EventKind::inherit, tracer_thread.fork_token, 0);
+  if (is_forked) writer.put_event(abi::EventKind::inherit, this_thread().fork_token, 0);
 }
 
 } // namespace tracer::runtime

@@ -17,17 +17,23 @@ namespace tracer::runtime {
     machine::swap_if_unchanged(writer.cursor, cursor, cursor + 1);
 }
 
+/// The time for the event at `cursor`. It is outside `abi::time_window` if the event needs the slow path.
+[[gnu::always_inline]] inline uint64_t event_time(const Writer& writer, uintptr_t cursor) {
+  const bool is_forked =
+      load(tracer_process.phase) == ProcessPhase::traced_with_tid_check && current_tid() != writer.tid;
+  if (is_forked) return abi::time_window;
+  return clock_in_use == abi::Clock::none ? abi::lap_number(cursor) : now() - writer.time_base;
+}
+
 /// A signal handler may append events at any point of this. The swap then fails, and nothing has changed. If
 /// the handler comes right after the swap, it finds the word at the cursor written: see `Writer::cursor`.
 [[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
-  const Pace pace = load(tracer_process.pace);
-  Writer& writer = tracer_thread.writer;
-  if (pace != Pace::fast && (pace == Pace::slow || current_tid() != writer.tid)) return false;
-
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
+  Writer& writer = this_thread().writer;
   const uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (cursor - writer.stretch_start >= TRACER_STRETCH) return false;
-  const uint64_t time = clock_in_use == abi::Clock::none ? abi::lap_number(cursor) : now() - writer.time_base;
+  const uint64_t time = event_time(writer, cursor);
   sp -= writer.sp_base;
   if (time >= abi::time_window || sp >= abi::sp_window) return false;
 

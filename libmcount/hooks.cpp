@@ -1,4 +1,5 @@
-// What happens at a function's entry and exit. arch/*/runtime/hooks.S saves the registers and calls this.
+// What happens at a function's entry and exit. arch/*/runtime/hooks.S calls this for whatever it can't do
+// alone.
 #include "libmcount/hooks.h"
 
 #include "libmcount/edges.h"
@@ -36,27 +37,27 @@ uintptr_t without_stub(uintptr_t return_address) {
 void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
   const uintptr_t return_address = without_stub(machine::without_signature(address_of(call_site)));
   const bool jumped_here = without_stub(site) == return_address;
-  // Compilers merge exit hooks of different functions into one site, so the function is the key.
   const bool is_entry = kind == abi::EventKind::enter;
-  const uintptr_t site_key = is_entry ? ~site : ~machine::code_address(address_of(function));
-  const uintptr_t return_key = is_entry ? return_address : jumped_here;
-  const Edge* edge = find_edge(site_key, return_key);
+  const uintptr_t code = machine::code_address(address_of(function));
+  // Compilers merge exit hooks of different functions into one site, so for those the function is the key.
+  const EdgeKey key = is_entry ? EdgeKey{EdgeKey::hidden_from_assembly(site), return_address}
+                               : EdgeKey{EdgeKey::hidden_from_assembly(code), jumped_here};
+  const Edge* edge = find_edge(key);
   if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
     const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
-    edge = add_edge(
-        site_key, return_key,
-        {machine::code_address(site), return_address, machine::code_address(address_of(function)), flags, 0});
+    edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0});
     if (edge && is_entry) probe_if_first();
   }
-  if (edge) append(kind, number_of(*edge), sp);
-  probe_if_due();
+  if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
 }
 
-/// A tail call returns for its caller too, so it takes on the job of recording that one's result.
-void take_over_result(const Edge& tail_caller, uintptr_t& return_key, ProgramHandle& result_program) {
+/// A tail call returns for its caller too, so it takes on the job of recording that one's result. It then
+/// needs an edge for each such caller, and is keyed by the stub of the first in the chain.
+void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& result_program) {
   if (result_program || !tail_caller.result_program) return;
   result_program = tail_caller.result_program;
-  return_key = is_stub(~tail_caller.return_key) ? tail_caller.return_key : ~stub_of(tail_caller);
+  const bool has_taken_over = is_stub(EdgeKey::tail_call(tail_caller.key.caller));
+  key.caller = has_taken_over ? tail_caller.key.caller : EdgeKey::tail_call(stub_of(tail_caller));
 }
 
 } // namespace
@@ -85,22 +86,27 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const bool is_tail_call = is_stub(found);
   const uintptr_t return_address = without_stub(found);
   const ProgramHandle program = load(site->program) ? program_for(*site) : 0;
-  const uintptr_t site_key = machine::suits_assembly(recipe, hook) && !program ? address : ~address;
-  uintptr_t return_key = is_tail_call ? ~return_address : return_address;
+  const machine::Call call{address, hook, recipe, registers, address_of(slot), frame_top};
+  const bool suits_assembly = has_exit && !program && machine::suits_assembly(call);
+  const uintptr_t sp = suits_assembly ? machine::sp_in_entry(call) : frame_top;
+  EdgeKey key{suits_assembly ? machine::site_key(call) : EdgeKey::hidden_from_assembly(address),
+              is_tail_call ? EdgeKey::tail_call(return_address) : return_address};
   ProgramHandle result_program = program && wants_result(program) ? program : 0;
-  if (is_tail_call) take_over_result(edge_of(found), return_key, result_program);
+  if (is_tail_call) take_over_result(edge_of(found), key, result_program);
 
-  const Edge* edge = find_edge(site_key, return_key);
+  const Edge* edge = find_edge(key);
   if (!edge) [[unlikely]] {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
-    edge = add_edge(site_key, return_key, {address, return_address, 0, flags, 0}, result_program);
+    edge = add_edge(key, {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp)},
+                    result_program);
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();
   }
   const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
-                                   : append(abi::EventKind::enter, number_of(*edge), frame_top);
-  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_ENTRY_SIZE : 0);
-  if (is_recorded && has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
+                                   : append(abi::EventKind::enter, number_of(*edge), sp);
+  if (!is_recorded) return;
+  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_ENTRY_SIZE : machine::stub_entry);
+  if (has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
   probe_if_due();
 }
 

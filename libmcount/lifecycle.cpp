@@ -4,75 +4,97 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
-#include "libmcount/requests.h"
+#include "libmcount/front_end.h"
 #include "libmcount/session.h"
+#include "libmcount/sites.h"
 
 #include <linux/mman.h>
-#include <sys/auxv.h>
-
-// The weak ones are missing from musl, or from a program without threads before glibc 2.34.
-#pragma GCC visibility push(default)
-extern "C" {
-extern char** __environ;
-[[gnu::weak]] int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* module);
-[[gnu::weak]] int pthread_atfork(void (*prepare)(), void (*parent)(), void (*child)());
-[[gnu::weak]] int pthread_key_create(unsigned* key, void (*destructor)(void*));
-[[gnu::weak]] int pthread_setspecific(unsigned key, const void* value);
-}
-#pragma GCC visibility pop
 
 namespace tracer::runtime {
 
 extern "C" void tracer_thunk_hook();
 ProcessState tracer_process;
-[[gnu::tls_model("initial-exec")]] __thread ThreadState tracer_thread;
+uintptr_t tracer_thread_offset;
 
 namespace {
 
 /// Unlike `tracer_process`, this survives fork.
 struct {
+  const char* session_address;
   uint32_t serial;
   uint32_t pid;
   const ThreadState* main_thread;
   uintptr_t main_stack_top;
-  Pace pace;
+  ClockFunction* vdso_clock_gettime;
+  ProcessPhase phase;
   uint32_t early_calls;
-  bool has_exit_key;
-  unsigned exit_key;
 } inherited;
 
-/// Another library's IFUNC resolver can call a hook before this one is relocated.
-bool is_loaded() {
-  static void* volatile self = const_cast<void**>(&self);
-  return self == &self && __environ;
+/// Comes before the first lock, whose barrier depends on the processor. Threads that race write the same.
+void learn_of_process() {
+  const front_end::ProcessFacts facts = front_end::describe_process();
+  machine::start(facts.hardware_capabilities);
+  tracer_thread_offset = facts.thread_offset;
+  inherited.session_address = facts.session_address;
+  inherited.main_stack_top = facts.main_stack_top;
+  inherited.vdso_clock_gettime = facts.clock_gettime;
+  page_size = facts.page_size;
 }
 
-void read_auxiliary_vector() {
-  page_size = getauxval(AT_PAGESZ);
-  inherited.main_thread = &tracer_thread;
-  inherited.main_stack_top = getauxval(AT_RANDOM);
-  machine::start(getauxval(AT_HWCAP));
-  start_clock(session->clock);
-}
-
-bool introduce_after_exec(const ProcessLock& lock) {
-  call_c_library(read_auxiliary_vector);
-  const bool is_wiped = syscall(SYS_madvise, &tracer_process, sizeof tracer_process, MADV_WIPEONFORK) == 0;
-  inherited.pace = is_wiped && !session->is_emulated ? Pace::fast : Pace::watchful;
+bool announce_after_exec(const ProcessLock& lock) {
+  front_end::on_session_joined(*session);
+  inherited.main_thread = &this_thread();
+  start_clock(session->clock, inherited.vdso_clock_gettime);
+  // An emulator may report success and do nothing.
+  const bool is_wiped = !session->is_emulated &&
+                        syscall(SYS_madvise, &tracer_process, sizeof tracer_process, MADV_WIPEONFORK) == 0;
+  inherited.phase = is_wiped ? ProcessPhase::traced : ProcessPhase::traced_with_tid_check;
   for (; inherited.early_calls; inherited.early_calls--) count_loss(abi::Loss::early_calls);
   const abi::Message::Started started{address_of(session), address_of(tracer_thunk_hook),
                                       tracer_process.serial};
   return ask({.kind = abi::MessageKind::started, .started = started}, lock);
 }
 
-bool introduce_after_fork(const ProcessLock& lock) {
+bool announce_after_fork(const ProcessLock& lock) {
   const abi::Message::Forked forked{tracer_process.serial, inherited.serial, edge_count()};
   return send({.kind = abi::MessageKind::forked, .forked = forked}, lock);
 }
 
-bool introduce_process(const ProcessLock& lock) {
+Addresses addresses_for_assembly() {
+  constexpr uintptr_t link = 4; // A stub starts with a branch and link.
+  return {.counter_gate = nullptr,
+          .thread_offset = tracer_thread_offset,
+          .edges = address_of(edge_chains().entries),
+          .edge_buckets = address_of(tracer_edge_buckets),
+          .site_buckets = address_of(site_buckets),
+          .sites = address_of(sites),
+          .leave_base = address_of(tracer_stubs) + link - (TRACER_KIND_LEAVE << TRACER_KIND_SHIFT),
+          .return_distance = TRACER_POOL_SIZE + TRACER_EDGE_RETURN - link};
+}
+
+TimeSource time_source() {
+  if (inherited.phase == ProcessPhase::traced_with_tid_check) return TimeSource::function;
+  switch (clock_in_use) {
+  case abi::Clock::counter: return TimeSource::counter;
+  case abi::Clock::none: return TimeSource::lap;
+  case abi::Clock::monotonic: break;
+  }
+  return TimeSource::function;
+}
+
+void open_fast_paths() {
+  const uint32_t* gate = &session->is_off;
+  publish(tracer_process.time_source, time_source());
+  publish(tracer_process.gate, gate);
+  if (time_source() == TimeSource::counter) store(tracer_process.addresses.counter_gate, gate);
+  publish(tracer_process.phase, inherited.phase);
+}
+
+bool announce_process(const ProcessLock& lock) {
+  // The assembly loads these with no barrier after the gate, so they are stored system calls ahead of it.
+  tracer_process.addresses = addresses_for_assembly();
   const bool is_forked = session != nullptr;
-  if (!is_forked && !join_session(__environ)) return false;
+  if (!is_forked && !(inherited.session_address && join_session(inherited.session_address))) return false;
   if (load(session->has_ended)) return false;
   const bool is_in_new_pid_namespace = is_forked && syscall(SYS_getppid) == 0;
   if (is_in_new_pid_namespace) {
@@ -88,31 +110,18 @@ bool introduce_process(const ProcessLock& lock) {
   }
   tracer_process.channel = &claimed.slot->channel;
   tracer_process.serial = increment(session->next_serial);
-  if (!(is_forked ? introduce_after_fork(lock) : introduce_after_exec(lock))) return false;
+  if (!(is_forked ? announce_after_fork(lock) : announce_after_exec(lock))) return false;
 
   inherited.serial = tracer_process.serial;
-  if (inherited.pace == Pace::fast && session->clock != abi::Clock::monotonic)
-    tracer_process.assembly =
-        session->clock == abi::Clock::counter ? Assembly::reads_counter : Assembly::reads_no_clock;
-  store<const uint32_t*>(tracer_process.gate, &session->is_off);
-  publish(tracer_process.pace, inherited.pace);
+  open_fast_paths();
   return true;
 }
 
 /// A child of vfork shares its parent's memory, except under an emulator.
-bool may_be_vforked() { return tracer_thread.events_until_vfork && !session->is_emulated; }
+bool may_be_vforked() { return this_thread().events_until_vfork && !session->is_emulated; }
 
-/// Does by hand what MADV_WIPEONFORK would have.
-void wipe_if_forked() {
-  if (inherited.pace != Pace::watchful || may_be_vforked() || current_pid() == inherited.pid) return;
-  inherited.pid = current_pid();
-  __builtin_memset(&tracer_process, 0, offsetof(ProcessState, channel));
-}
-
-void ask_for_exit_notice() { pthread_setspecific(inherited.exit_key, &inherited); }
-
-bool introduce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
-  ThreadState& thread = tracer_thread;
+bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
+  ThreadState& thread = this_thread();
   const bool is_forked = thread.writer.ring != nullptr;
   const uint32_t pid = current_pid();
   // A thread's TLS lies just above its stack, except for the first thread's.
@@ -135,23 +144,23 @@ bool introduce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
   begin_ring(is_forked, uninterrupted);
-  if (!is_forked && inherited.has_exit_key) call_c_library(ask_for_exit_notice);
+  if (!is_forked) front_end::on_new_thread();
   return true;
 }
 
 /// Swaps writers when a child of vfork starts to run, and when its parent runs again.
 bool follow_vfork(const Uninterrupted& uninterrupted) {
-  ThreadState& thread = tracer_thread;
+  ThreadState& thread = this_thread();
   const uint32_t tid = current_tid();
-  if (tid == thread.lender.tid) {
-    thread.writer = thread.lender;
-    thread.lender = {};
+  if (tid == thread.vfork_parent.tid) {
+    thread.writer = thread.vfork_parent;
+    thread.vfork_parent = {};
     thread.events_until_vfork = thread.fork_token = 0;
     thread.was_refused = false;
   } else if (tid != thread.writer.tid) {
-    if (!thread.lender.tid) thread.lender = thread.writer;
-    return !thread.was_refused && introduce_thread(tid, uninterrupted);
-  } else if (!thread.lender.tid) {
+    if (!thread.vfork_parent.tid) thread.vfork_parent = thread.writer;
+    return !thread.was_refused && announce_thread(tid, uninterrupted);
+  } else if (!thread.vfork_parent.tid) {
     thread.events_until_vfork--;
   }
   return true;
@@ -159,73 +168,65 @@ bool follow_vfork(const Uninterrupted& uninterrupted) {
 
 /// Lets the recorder copy the open calls for the child.
 void announce_fork_at(uintptr_t sp) {
-  if (!tracer_thread.writer.ring) return;
-  tracer_thread.fork_token = 0;
-  while (!tracer_thread.fork_token)
-    tracer_thread.fork_token = increment(session->next_fork_token) % abi::max_edges;
-  append(abi::EventKind::fork, tracer_thread.fork_token, sp);
-}
-
-void announce_fork() { announce_fork_at(address_of(__builtin_dwarf_cfa())); }
-
-void drop_fork_token() { tracer_thread.fork_token = 0; }
-
-void announce_exit(void*) { append_thread_finish(); }
-
-[[gnu::constructor]] void start() {
-  if (!prepare_process(Uninterrupted())) return;
-  handle_request_signals();
-  if (__register_atfork)
-    __register_atfork(announce_fork, drop_fork_token, wipe_if_forked, nullptr);
-  else if (pthread_atfork)
-    pthread_atfork(announce_fork, drop_fork_token, wipe_if_forked);
-  // glibc would allocate to set a later key.
-  constexpr unsigned keys_without_malloc = 32;
-  inherited.has_exit_key = pthread_key_create &&
-                           pthread_key_create(&inherited.exit_key, announce_exit) == 0 &&
-                           inherited.exit_key < keys_without_malloc;
-  if (inherited.has_exit_key && tracer_thread.writer.ring) ask_for_exit_notice();
+  if (!this_thread().writer.ring) return;
+  this_thread().fork_token = 0;
+  while (!this_thread().fork_token)
+    this_thread().fork_token = increment(session->next_fork_token) % abi::max_edges;
+  append(abi::EventKind::fork, this_thread().fork_token, sp);
 }
 
 } // namespace
+
+void before_fork() { announce_fork_at(address_of(__builtin_dwarf_cfa())); }
+
+void after_fork_in_parent() { this_thread().fork_token = 0; }
+
+void wipe_if_forked() {
+  if (inherited.phase != ProcessPhase::traced_with_tid_check) return;
+  if (may_be_vforked() || current_pid() == inherited.pid) return;
+  inherited.pid = current_pid();
+  __builtin_memset(&tracer_process, 0, offsetof(ProcessState, channel));
+}
 
 bool prepare_process(const Uninterrupted& uninterrupted) {
   if (has_stopped()) {
     stop_tracing(); // A fork has opened the gate again.
     return false;
   }
-  if (!is_loaded()) return false;
+  if (!front_end::is_ready()) return false;
   wipe_if_forked();
-  if (load(tracer_process.pace) != Pace::slow) {
+  if (load(tracer_process.phase) != ProcessPhase::unannounced) {
     machine::fence();
     return true;
   }
+  if (!load(session)) learn_of_process();
   const ProcessLock lock(uninterrupted);
-  if (tracer_process.pace != Pace::slow || (!has_stopped() && introduce_process(lock))) return true;
+  if (tracer_process.phase != ProcessPhase::unannounced || (!has_stopped() && announce_process(lock)))
+    return true;
   stop_tracing();
   return false;
 }
 
 bool prepare_thread(const Uninterrupted& uninterrupted) {
-  if (!is_loaded()) inherited.early_calls++;
+  if (!front_end::is_ready()) inherited.early_calls++;
   if (!prepare_process(uninterrupted)) return false;
-  ThreadState& thread = tracer_thread;
+  ThreadState& thread = this_thread();
   if (thread.writer.process_serial == tracer_process.serial ||
-      thread.lender.process_serial == tracer_process.serial)
+      thread.vfork_parent.process_serial == tracer_process.serial)
     return !thread.events_until_vfork || follow_vfork(uninterrupted);
-  thread.lender = {};
+  thread.vfork_parent = {};
   thread.events_until_vfork = 0;
-  return !thread.was_refused && introduce_thread(current_tid(), uninterrupted);
+  return !thread.was_refused && announce_thread(current_tid(), uninterrupted);
 }
 
 void expect_vfork(uintptr_t sp) {
   // Signal handlers' events may come first, in any number, and the child may have none.
-  constexpr uint32_t patience = 1 << 16;
+  constexpr uint32_t most_events = 1 << 16;
   if (!prepare_thread(Uninterrupted())) return;
   announce_fork_at(sp);
   const Uninterrupted uninterrupted;
-  tracer_thread.events_until_vfork = patience;
-  tracer_thread.vfork_sp = sp;
+  this_thread().events_until_vfork = most_events;
+  this_thread().vfork_sp = sp;
   end_stretch(uninterrupted);
 }
 

@@ -1,4 +1,4 @@
-// Introduces each process and thread to the recorder, and notices fork and vfork.
+// Announces each process and thread to the recorder, and notices fork and vfork.
 #pragma once
 
 #include "libmcount/system.h"
@@ -15,6 +15,12 @@ bool prepare_process(const Uninterrupted&);
 bool prepare_thread(const Uninterrupted&);
 
 void expect_vfork(uintptr_t sp);
+
+// For pthread_atfork. Without them, a child's trace starts outside its parent's open calls.
+void before_fork();
+void after_fork_in_parent();
+/// Does by hand what MADV_WIPEONFORK would have, where the kernel lacks that.
+void wipe_if_forked();
 
 } // namespace tracer::runtime
 

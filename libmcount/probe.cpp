@@ -11,7 +11,7 @@ extern "C" [[gnu::visibility("hidden")]] void tracer_probe(int calls_itself);
 extern "C" [[gnu::visibility("hidden")]] const char tracer_probe_site[]; ///< Where the hook returns to.
 
 void probe() {
-  tracer_thread.writer.cursor_at_probe = tracer_thread.writer.cursor;
+  this_thread().writer.cursor_at_probe = this_thread().writer.cursor;
   if (clock_in_use == abi::Clock::none) return;
   if (!find_site(address_of(tracer_probe_site)))
     add_site({address_of(tracer_probe_site), machine::thunk_recipe}, ProcessLock(Uninterrupted()));

@@ -15,7 +15,7 @@ void probe_if_first();
 /// The cost changes with the processor's clock and with what else runs on its core.
 inline void probe_if_due() {
   constexpr uintptr_t events_between_probes = 1 << 18;
-  const Writer& writer = tracer_thread.writer;
+  const Writer& writer = this_thread().writer;
   if (writer.cursor - writer.cursor_at_probe >= events_between_probes) [[unlikely]]
     probe();
 }

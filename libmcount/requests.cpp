@@ -6,8 +6,6 @@
 #include "libmcount/lifecycle.h"
 #include "libmcount/session.h"
 
-#include <signal.h>
-
 namespace tracer::runtime {
 namespace {
 
@@ -33,8 +31,6 @@ void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
   if (request == Request::snapshot || request == Request::finish) ring_doorbell();
 }
 
-void on_signal(int signal) { pass_on(session->signal_requests[signal], nullptr, 0, 0); }
-
 } // namespace
 
 TRACER_EXPORT void tracer_request(int kind, const char* text, long long value) {
@@ -44,12 +40,6 @@ TRACER_EXPORT void tracer_request(int kind, const char* text, long long value) {
           sp_in_caller(return_address, address_of(__builtin_dwarf_cfa())));
 }
 
-void handle_request_signals() {
-  struct sigaction action = {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART | SA_ONSTACK;
-  for (int signal = 1; signal < abi::signal_count; signal++)
-    if (session->signal_requests[signal] != Request::none) sigaction(signal, &action, nullptr);
-}
+void take_request_signal(int signal) { pass_on(session->signal_requests[signal], nullptr, 0, 0); }
 
 } // namespace tracer::runtime

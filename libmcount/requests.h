@@ -4,8 +4,8 @@
 
 namespace tracer::runtime {
 
-/// Installs the handlers for `record --signal`. Calls the C library.
-void handle_request_signals();
+/// The handler for `record --signal`.
+void take_request_signal(int signal);
 
 } // namespace tracer::runtime
 

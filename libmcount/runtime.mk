@@ -17,13 +17,18 @@ RUNTIME_FLAGS_arm := -marm -march=armv6k+fp
 RUNTIME_FLAGS_aarch64 := -mno-outline-atomics -mbranch-protection=none
 # Linked against nothing, so that its imports have no versions and it loads with any glibc or musl.
 RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,-z,max-page-size=0x10000,--build-id
-RUNTIME_SOURCES := $(sort $(wildcard libmcount/*.cpp))
 RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 
 .PHONY: runtimes
 all runtimes: $(RUNTIME_LIBRARIES)
 
-$(BUILD)/lib/tracer/%/libmcount.so: $(RUNTIME_SOURCES) $(wildcard libmcount/*.h abi/*.h) \
-    $$(wildcard arch/$$*/runtime/*) libmcount/runtime.mk
-	$(call step,CXX) $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) $(RUNTIME_LINK_FLAGS) \
-	  -o $@ $(RUNTIME_SOURCES) arch/$*/runtime/hooks.S
+compile_runtime = $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*)
+runtime_headers = $(wildcard abi/*.h libmcount/*.h arch/common/runtime/*.h arch/$*/runtime/*.h) $(ABI_VERSION) \
+  libmcount/runtime.mk
+
+# The core needs nothing but libmcount/front_end.h, as scripts/check-runtime-imports sees to.
+$(BUILD)/runtime/%/core.o: $(sort $(wildcard libmcount/*.cpp)) arch/%/runtime/hooks.S $$(runtime_headers)
+	$(call step,CXX) $(compile_runtime) -r -nostdlib -o $@ $(filter %.cpp %.S,$^)
+
+$(BUILD)/lib/tracer/%/libmcount.so: $(BUILD)/runtime/%/core.o $(sort $(wildcard libmcount/preload/*.[ch]*))
+	$(call step,CXX) $(compile_runtime) $(RUNTIME_LINK_FLAGS) -o $@ $(filter %.o %.cpp,$^)

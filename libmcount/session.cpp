@@ -25,31 +25,11 @@ abi::Slot* attach_slab(long id) {
   return attach<abi::Slot>(id);
 }
 
-char* value_of(char* variable, const char* name) {
-  while (*name && *variable == *name) variable++, name++;
-  return !*name && *variable == '=' ? variable + 1 : nullptr;
-}
-
-char* find_variable(char** environment, const char* name) {
-  for (; *environment; environment++)
-    if (char* value = value_of(*environment, name)) return value;
-  return nullptr;
-}
-
 uint64_t take_number(const char*& text) {
   uint64_t number = 0;
   for (; *text >= '0' && *text <= '9'; text++) number = number * 10 + (*text - '0');
   if (*text == ':') text++;
   return number;
-}
-
-/// An emulated program's children run on the host, whose dynamic linker would complain about this library.
-void leave_preload_list(char** environment) {
-  char* list = find_variable(environment, "LD_PRELOAD");
-  if (!list) return;
-  const char* others = list;
-  while (*others && *others++ != ':') continue;
-  while ((*list++ = *others++)) continue;
 }
 
 bool recorder_is_gone() {
@@ -80,9 +60,7 @@ ClaimedSlot claim_free_slot(uint32_t owner) {
 
 abi::Session* session;
 
-bool join_session(char** environment) {
-  const char* text = find_variable(environment, abi::session_variable);
-  if (!text) return false;
+bool join_session(const char* text) {
   auto* found = attach<abi::Session>(static_cast<long>(take_number(text)));
   if (!found) return false;
   if (found->secret != take_number(text) || found->version != abi::version) {
@@ -90,7 +68,6 @@ bool join_session(char** environment) {
     return false;
   }
   session = found;
-  if (session->is_emulated) leave_preload_list(environment);
   return true;
 }
 
@@ -124,8 +101,9 @@ void stop_tracing() {
   static const uint32_t closed_gate = 1;
   store(stopped, true);
   store(tracer_process.gate, &closed_gate);
-  store(tracer_process.pace, Pace::slow);
-  store(tracer_process.assembly, Assembly::nothing);
+  store<const uint32_t*>(tracer_process.addresses.counter_gate, nullptr);
+  store(tracer_process.phase, ProcessPhase::unannounced);
+  store(tracer_process.time_source, TimeSource::unset);
 }
 
 bool has_stopped() { return load(stopped); }

@@ -10,8 +10,8 @@ namespace tracer::runtime {
 /// Null until `join_session` has succeeded.
 extern abi::Session* session;
 
-/// Finds the session by the environment.
-bool join_session(char** environment);
+/// `text` is the session's address: see abi/session.h.
+bool join_session(const char* text);
 
 struct ClaimedSlot {
   abi::Slot* slot; ///< Null if there was none.

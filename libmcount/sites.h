@@ -2,19 +2,22 @@
 #pragma once
 
 #include "libmcount/chains.h"
-#include "libmcount/range.h"
 #include "libmcount/system.h"
 
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
 
-struct Site {
+/// The assembly on ARM loads the address and the return slot's offset as a pair.
+struct alignas(8) Site {
   uintptr_t address = 0;
   abi::Recipe recipe = {{}, {}, 0};
   uint32_t program = 0; ///< See values.h.
   uint32_t next = 0;
 };
+
+static_assert(sizeof(uintptr_t) == 8 ||
+              (offsetof(Site, recipe.return_slot.offset) == 4 && offsetof(Site, next) == TRACER_SITE_NEXT));
 
 inline constexpr uint32_t max_sites = TRACER_POOL_SIZE / TRACER_STUB_SIZE;
 extern Site sites[max_sites];

@@ -1,7 +1,7 @@
 // libmcount lives inside the traced program, which must not notice. Its rules:
 //
 // - Nothing that the program could replace or hold a lock in: no malloc, no stdio, no C++ library. System
-//   calls are made directly. imports.txt lists the few exceptions.
+//   calls are made directly. Only preload/ calls the C library, for what preload/imports.txt lists.
 // - No file descriptor, no floating-point or vector register, and errno stays as it was.
 // - A hook can run before any constructor, ours included. All state is valid while it is still zero.
 // - A signal handler can enter at any instruction, and may never come back. So the fast paths take effect by
@@ -19,8 +19,10 @@
 #include "arch/x86_64/runtime/machine.h"
 #elif defined(__aarch64__)
 #include "arch/aarch64/runtime/machine.h"
-#else
+#elif defined(__arm__)
 #include "arch/arm/runtime/machine.h"
+#else
+#error "There is no runtime for this architecture"
 #endif
 
 #define TRACER_EXPORT extern "C" __attribute__((visibility("default")))
@@ -28,25 +30,41 @@
 
 namespace tracer::runtime {
 
-enum class Pace : uint32_t {
-  slow, ///< The process has yet to introduce itself, or isn't traced.
-  fast,
-  watchful, ///< The kernel doesn't wipe this state on fork, so each event checks who is running.
+enum class ProcessPhase : uint32_t {
+  unannounced, ///< The recorder doesn't know this process yet, or it isn't traced.
+  traced,
+  /// The kernel doesn't wipe `ProcessState` on fork, so each event checks its thread's id.
+  traced_with_tid_check,
 };
 
-/// What the assembly does on its own.
-enum class Assembly : uint32_t {
-  nothing,
-  reads_counter = TRACER_ASSEMBLY_READS_COUNTER,
-  reads_no_clock = TRACER_ASSEMBLY_READS_NO_CLOCK,
+/// Where the assembly gets an event's time.
+enum class TimeSource : uint32_t {
+  unset, ///< It leaves every event to C++.
+  counter = TRACER_TIME_FROM_COUNTER,
+  lap = TRACER_TIME_FROM_LAP,           ///< There is no clock: see abi/ring.h.
+  function = TRACER_TIME_FROM_FUNCTION, ///< `tracer_event_time`
+};
+
+/// Addresses for the assembly on ARM and AArch64, which loads several in the time that it computes one.
+struct Addresses {
+  /// `ProcessState::gate` while the time comes from the counter, and otherwise null.
+  const uint32_t* counter_gate;
+  uintptr_t thread_offset;
+  uintptr_t edges;
+  uintptr_t edge_buckets;
+  uintptr_t site_buckets;
+  uintptr_t sites;
+  uintptr_t leave_base;      ///< A stub's link register minus this is the edge and kind of its exit.
+  uintptr_t return_distance; ///< From a stub's link register to its `Edge::return_address`.
 };
 
 /// Alone on its page, which the kernel wipes in a forked child.
 struct alignas(TRACER_PAGE) ProcessState {
+  Addresses addresses;
   /// Points to a word that is set while no calls are wanted.
   const uint32_t* gate;
-  Assembly assembly;
-  Pace pace;
+  TimeSource time_source;
+  ProcessPhase phase;
   uint32_t lock;
   uint32_t serial;
   abi::Channel* channel;
@@ -54,15 +72,15 @@ struct alignas(TRACER_PAGE) ProcessState {
 
 /// A thread's end of its ring.
 struct Writer {
-  uint64_t time_base;
-  uintptr_t sp_base;
   /// The index of the first free word, or any earlier one if a signal handler has interrupted an append. It
   /// then points to a written word, or out of the stretch, and the slow path puts it right.
   uintptr_t cursor;
+  uint64_t* words;
+  uint64_t time_base;
+  uintptr_t sp_base;
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
   uintptr_t stretch_start;
-  uint64_t* words;
 
   abi::Ring* ring;
   uintptr_t cursor_at_probe;
@@ -73,7 +91,7 @@ struct Writer {
 struct ThreadState {
   Writer writer;
   /// A child of vfork borrows this very state, so its parent's writer waits here.
-  Writer lender;
+  Writer vfork_parent;
   uint32_t events_until_vfork; ///< While set, each event checks whether it is the child's.
   uintptr_t vfork_sp;
   uint32_t fork_token;
@@ -82,11 +100,21 @@ struct ThreadState {
 
 extern "C" {
 extern ProcessState tracer_process;
-extern __thread ThreadState tracer_thread __attribute__((tls_model("initial-exec")));
+/// From any thread's thread pointer to its `ThreadState`.
+extern uintptr_t tracer_thread_offset;
 }
 
-static_assert(offsetof(ProcessState, assembly) == TRACER_PROCESS_ASSEMBLY);
+/// Only once `prepare_process` has succeeded, in this process or in one that it was forked from.
+inline ThreadState& this_thread() {
+  return *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) +
+                                         tracer_thread_offset);
+}
+
+static_assert(offsetof(ProcessState, addresses.counter_gate) == TRACER_PROCESS_COUNTER_GATE);
+static_assert(offsetof(ProcessState, addresses.edges) == TRACER_PROCESS_EDGES);
+static_assert(offsetof(ProcessState, addresses.leave_base) == TRACER_PROCESS_LEAVE_BASE);
 static_assert(offsetof(ProcessState, gate) == TRACER_PROCESS_GATE);
+static_assert(offsetof(ProcessState, time_source) == TRACER_PROCESS_TIME_SOURCE);
 static_assert(offsetof(ThreadState, writer.time_base) == TRACER_THREAD_TIME_BASE);
 static_assert(offsetof(ThreadState, writer.sp_base) == TRACER_THREAD_SP_BASE);
 static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
@@ -122,6 +150,14 @@ template <typename Pointee>
 uintptr_t address_of(Pointee* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
 }
+
+struct Range {
+  uintptr_t begin;
+  uintptr_t end;
+
+  uintptr_t size() const { return end - begin; }
+  bool contains(uintptr_t address) const { return address - begin < size(); }
+};
 
 } // namespace tracer::runtime
 

@@ -1,12 +1,9 @@
 #include "libmcount/system.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 
 namespace tracer::runtime {
-
-extern "C" void tracer_call_saving_vectors(void (*function)(void (*)()), void (*argument)());
 
 void sleep_on(uint32_t& word, uint32_t value) {
   const long timeout[2] = {0, 100'000'000};
@@ -56,15 +53,6 @@ ProcessLock::~ProcessLock() {
   machine::fence();
   if (__atomic_exchange_n(&tracer_process.lock, unlocked, __ATOMIC_RELAXED) == contended)
     syscall(SYS_futex, &tracer_process.lock, FUTEX_WAKE, 1);
-}
-
-void call_c_library(void (*function)()) {
-  const auto call_saving_errno = [](void (*callee)()) {
-    const int saved = errno;
-    callee();
-    errno = saved;
-  };
-  tracer_call_saving_vectors(call_saving_errno, function);
 }
 
 } // namespace tracer::runtime

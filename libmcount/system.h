@@ -47,9 +47,6 @@ public:
   ProcessLock(const ProcessLock&) = delete;
 };
 
-/// Runs `function`, which may call the C library, and then puts errno and the vector registers back.
-void call_c_library(void (*function)());
-
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

@@ -1,7 +1,7 @@
 // Lets unwinders find the tables that the recorder wrote for its thunks, which are in no module.
 #pragma once
 
-#include "libmcount/range.h"
+#include "libmcount/state.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -11,6 +11,9 @@ namespace tracer::runtime {
 
 void remember_area(Range area);
 void forget_area(Range area);
+
+/// For any thread or signal handler. Empty if there is none.
+Range area_around(uintptr_t address);
 
 } // namespace tracer::runtime
 

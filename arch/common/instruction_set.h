@@ -19,6 +19,8 @@ struct Convention {
   RegisterSet call_clobbered = 0;
   /// What the dynamic linker may change on the way to a function that is not bound yet.
   RegisterSet binding_clobbered = 0;
+  /// What the return stub changes, unless the function's prologue saves any of it.
+  RegisterSet return_clobbered = 0;
   /// The registers that a recipe may start from, the best first.
   std::vector<Register> frame_bases;
 

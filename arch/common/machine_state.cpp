@@ -78,6 +78,7 @@ void MachineState::store(const Operation& store) {
   const Value& value = registers_[store.subject];
   const bool is_on_stack = address.is_relative_to(convention_->stack_pointer);
   const bool is_saved = return_slot_.kind != Value::unknown;
+  if (is_on_stack && value == Value{Value::sum, store.subject}) saved_ |= set_of(store.subject);
   if (is_return_address(value)) {
     if (is_saved) {
       if (address != return_slot_) misuse_ |= copied;
@@ -132,8 +133,9 @@ bool MachineState::assume_equal() {
 }
 
 bool MachineState::merge(const MachineState& other) {
-  bool has_changed = (other.misuse_ & ~misuse_) != 0;
+  bool has_changed = (other.misuse_ & ~misuse_) != 0 || (other.saved_ & ~saved_) != 0;
   misuse_ |= other.misuse_;
+  saved_ |= other.saved_;
   const auto keep_if = [&](Value& value, bool agrees) {
     if (agrees || value.kind == Value::unknown) return;
     value = {};

@@ -44,6 +44,8 @@ public:
   const Value& return_slot() const { return return_slot_; }
   uint8_t return_signature() const { return return_signature_; }
   uint8_t misuse() const { return misuse_; }
+  /// The registers whose first values were put on the stack.
+  RegisterSet saved() const { return saved_; }
 
   /// A call counts up to its return.
   void execute(const Instruction& instruction);
@@ -66,6 +68,7 @@ private:
   Value return_slot_;
   uint8_t return_signature_ = 0;
   uint8_t misuse_ = 0;
+  RegisterSet saved_ = 0;
   std::array<Register, 2> compared_{no_register, no_register};
 };
 

@@ -17,6 +17,11 @@ class Target:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def machine(self) -> str:
+        """As tracer names the folder of its runtime."""
+        return self.triple.split("-")[0] or "x86_64"
+
     def tool(self, name: str) -> str:
         """The GNU tool for this target, such as `strip` or `objdump`."""
         return f"{self.triple}-{name}" if self.triple else name

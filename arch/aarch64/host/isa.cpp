@@ -23,6 +23,7 @@ const Convention& Isa::convention() const {
                                   .results = registers_between(x0, x7),
                                   .call_clobbered = registers_between(x0, x18) | set_of(lr),
                                   .binding_clobbered = set_of(x16, x17),
+                                  .return_clobbered = registers_between(x8 + 1, x17),
                                   .frame_bases = {sp, fp}};
   return aapcs64;
 }

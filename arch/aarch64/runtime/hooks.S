@@ -1,6 +1,21 @@
-// The AArch64 entry hooks and the return path. They preserve every register but the flags: the runtime is built
-// without floating point, so only the general registers need saving.
+// The AArch64 entry hooks and the return path. The usual call is dealt with here; anything else goes to
+// libmcount/hooks.cpp. The runtime is built without floating point, so only general registers need saving.
+//
+// Compilers take `_mcount` for an ordinary call, so x9 to x17 are free in it, and when its caller returns.
+// The callers of a patched function may rely on any register, so for thunks all but the flags are preserved.
+//
+// Each path is assembled twice. The first copy reads the counter and does nothing else. What it can't take
+// goes to the second, which has any clock and knows signed return addresses, and from there to C++.
 #include "abi/layout.h"
+#include "abi/ring.h"
+
+process .req x9
+thread  .req x10
+cursor  .req x11
+word    .req x12
+event   .req x13
+edge    .req x16 // Its offset in the pool, which is also its field in an event.
+caller  .req x17
 
 .macro function name
   .p2align 4
@@ -29,10 +44,197 @@
   \single x18, [sp, #144]
 .endm
 
+// x9 to x16, in `PRESERVED` bytes. A thunk has saved x17 itself, and the return path doesn't touch it.
+#define PRESERVED 64
+.macro push_if preserves
+  .if \preserves
+  stp x9, x10, [sp, #-PRESERVED]!
+  .cfi_adjust_cfa_offset PRESERVED
+  stp x11, x12, [sp, #16]
+  stp x13, x14, [sp, #32]
+  stp x15, x16, [sp, #48]
+  .endif
+.endm
+
+// Ends a path with `instruction`. What follows still has the frame.
+.macro pop_if preserves, instruction:vararg
+  .cfi_remember_state
+  .if \preserves
+  ldp x11, x12, [sp, #16]
+  ldp x13, x14, [sp, #32]
+  ldp x15, x16, [sp, #48]
+  ldp x9, x10, [sp], #PRESERVED
+  .cfi_adjust_cfa_offset -PRESERVED
+  .endif
+  \instruction
+  .cfi_restore_state
+.endm
+
+// What must survive `tracer_event_time`.
+//
+//    | x17, x30         | sp + 96
+//    | thread, cursor   | sp + 80
+//    | x0 to x8, x18    | sp
+.macro move_live_registers pair
+  \pair x0, x1, [sp]
+  \pair x2, x3, [sp, #16]
+  \pair x4, x5, [sp, #32]
+  \pair x6, x7, [sp, #48]
+  \pair x8, x18, [sp, #64]
+  \pair thread, cursor, [sp, #80]
+  \pair x17, x30, [sp, #96]
+.endm
+
+// These two take `process`, and the thread's offset in `thread`. They load the thread's `Writer`, with its
+// sp base in `event`, and put the time since its time base in x14. The cursor is read first: see `commit`.
+
+// As on x86-64 no barrier precedes the reading, which may thus be early by a few dozen instructions.
+.macro read_counter slow
+  mrs x14, tpidr_el0
+  add thread, thread, x14
+  ldp cursor, word, [thread, #TRACER_THREAD_CURSOR]
+  ldp x14, event, [thread, #TRACER_THREAD_TIME_BASE]
+  mrs x15, cntvct_el0
+  sub x14, x15, x14
+.endm
+
+.macro read_any_clock slow
+  ldr w15, [process, #TRACER_PROCESS_TIME_SOURCE]
+  cbz w15, \slow
+  mrs x14, tpidr_el0
+  add thread, thread, x14
+  ldr cursor, [thread, #TRACER_THREAD_CURSOR]
+  ubfx x14, cursor, #TRACER_RING_BITS, #32 - TRACER_RING_BITS
+  cmp w15, #TRACER_TIME_FROM_LAP
+  b.eq .Lhas_time\@
+  sub sp, sp, #112
+  .cfi_adjust_cfa_offset 112
+  move_live_registers stp
+  .cfi_rel_offset x30, 104
+  mov x0, thread
+  mov x1, cursor
+  bl tracer_event_time
+  mov x14, x0
+  move_live_registers ldp
+  .cfi_restore x30
+  add sp, sp, #112
+  .cfi_adjust_cfa_offset -112
+  adrp process, tracer_process
+.Lhas_time\@:
+  ldr word, [thread, #TRACER_THREAD_WORDS]
+  ldr event, [thread, #TRACER_THREAD_SP_BASE]
+  cbz word, \slow
+.endm
+
+// Puts the time and `base` + `offset`, as the sp, into `event`, or goes to `slow` if either is out of its window.
+.macro begin_event clock, base, offset, slow
+  read_\clock \slow
+  sub event, \base, event
+  .if \offset
+  add event, event, #\offset
+  .endif
+  orr x15, x14, event, lsl #TRACER_TIME_BITS - TRACER_SP_BITS
+  cmp x15, #1 << TRACER_TIME_BITS
+  b.hs \slow
+  add event, event, x14, lsl #TRACER_SP_BITS
+.endm
+
+// Adds `edge` to the event and appends it, or goes to `slow` with nothing changed.
+//
+// If a signal handler has appended events since the cursor was read, then the word is written or the stretch
+// has moved on. Both are tested after the exclusive load, and any later signal makes the store fail.
+.macro commit slow
+  add event, edge, event, lsl #TRACER_SP_SHIFT - 2
+  bfxil event, cursor, #TRACER_RING_BITS, #1
+  and x14, cursor, #(1 << TRACER_RING_BITS) - 1
+  add word, word, x14, lsl #3
+  ldxr x14, [word]
+  ldr x15, [thread, #TRACER_THREAD_STRETCH_START]
+  sub x15, cursor, x15
+  cmp x15, #TRACER_STRETCH
+  b.hs \slow
+  eor x14, x14, event
+  tbz x14, #0, \slow
+  stxr w14, event, [word]
+  cbnz w14, \slow
+  add cursor, cursor, #1
+  str cursor, [thread, #TRACER_THREAD_CURSOR]
+.endm
+
+// Records an entry and returns from the hook, or goes to `slow`. The frame record is assumed to be at `base` +
+// `offset`. That is safe to read once it is known to be in the thread's window of stack pointers, and safe to
+// rely on because only edges whose frame is like that can be found from here.
+//
+//    _mcount                          a thunk's hook
+//    | return address | x29 + 8       | return address | sp + 72
+//    | caller's x29   | x29           | x17            | sp + 64
+//    | locals, if any |               | x9 to x16      | sp
+.macro enter clock, base, offset, preserves, signs, slow
+  begin_event \clock, \base, \offset, \slow
+  ldr caller, [\base, #\offset + 8]
+  .if \signs
+  mov x14, x30
+  .cfi_register x30, x14
+  mov x30, caller
+  hint #7 // xpaclri
+  mov caller, x30
+  mov x30, x14
+  .cfi_restore x30
+  .endif
+1:
+  ldp x9, x15, [process, #TRACER_PROCESS_EDGES]
+  add x14, x30, caller, lsl #1
+  and x14, x14, #(4 << TRACER_BUCKET_BITS) - 4
+  ldr w16, [x15, x14]
+2:
+  add x14, x9, edge
+  ldp x14, x15, [x14, #TRACER_EDGE_SITE]
+  .if \signs
+  and x14, x14, #(1 << TRACER_KEY_FRAME_SHIFT) - 1
+  .endif
+  cmp x14, x30
+  ccmp x15, caller, #0, eq
+  b.ne 4f
+  commit \slow
+  adrp x17, tracer_stubs
+  add x17, x17, edge
+  .if \preserves
+  add x17, x17, #TRACER_PRESERVING_ENTRY
+  .endif
+  .if \signs
+  ldr x14, [x9, edge]
+  lsr x14, x14, #TRACER_KEY_FRAME_SHIFT
+  cbz x14, 3f
+  add x16, \base, x14
+  hint #8 // pacia1716
+3:
+  .endif
+  str x17, [\base, #\offset + 8]
+  pop_if \preserves, ret
+4:
+  add x14, x9, edge
+  ldr w16, [x14, #TRACER_EDGE_NEXT]
+  cbnz w16, 2b
+  // A stub in the slot means a tail call, whose key is the complement of the real return address.
+  // One that records a result is left to C++.
+  adrp x14, tracer_stubs
+  sub x14, caller, x14
+  and x14, x14, #~TRACER_PRESERVING_ENTRY
+  tst x14, #~(TRACER_POOL_SIZE - TRACER_STUB_SIZE)
+  b.ne \slow
+  add x14, x9, x14
+  ldr caller, [x14, #TRACER_EDGE_RETURN]
+  mvn caller, caller
+  adrp process, tracer_process
+  b 1b
+.endm
+
+// Passes the registers to C++, and returns from the hook.
+//
 //    | sp, as on entry | sp + 248
 //    | x30: the site   | sp + 240
 //    | x0 to x29       | sp
-.macro entry_hook name, hook
+.macro enter_slowly name, hook
 function \name
   sub sp, sp, #256
   .cfi_adjust_cfa_offset 256
@@ -56,11 +258,38 @@ function \name
   .cfi_adjust_cfa_offset -256
   ret
 end \name
+  .hidden \name
+.endm
+
+.macro entry_hook name, hook, base, offset, preserves, signs
+function \name
+  push_if \preserves
+  adrp process, tracer_process
+  ldp x14, thread, [process, #TRACER_PROCESS_COUNTER_GATE]
+  cbz x14, 6f
+  ldr w14, [x14]
+  cbnz w14, 7f
+  enter counter, \base, \offset, \preserves, 0, 5f
+5:
+  adrp process, tracer_process
+  ldp x14, thread, [process, #TRACER_PROCESS_COUNTER_GATE]
+6:
+  ldr x14, [process, #TRACER_PROCESS_GATE]
+  cbz x14, 8f
+  ldr w14, [x14]
+  cbnz w14, 7f
+  enter any_clock, \base, \offset, \preserves, \signs, 8f
+7:
+  pop_if \preserves, ret
+8:
+  pop_if \preserves, b \name\()_slowly
+end \name
+enter_slowly \name\()_slowly, \hook
 .endm
 
   .text
-entry_hook _mcount, TRACER_HOOK_MCOUNT
-entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK
+entry_hook _mcount, TRACER_HOOK_MCOUNT, x29, 0, preserves=0, signs=1
+entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK, sp, PRESERVED, preserves=1, signs=0
   .hidden tracer_thunk_hook
   .globl mcount
   .type mcount, %function
@@ -85,12 +314,44 @@ tracer_probe_site:
   ret
 end tracer_probe
 
-// Called by a stub, once its function has returned. Goes on to the real return address.
+// Records an exit and goes on to the real return address, or goes to `slow`.
+.macro leave clock, preserves, slow
+  begin_event \clock, sp, (\preserves*PRESERVED), \slow
+  ldp x14, x9, [process, #TRACER_PROCESS_LEAVE_BASE]
+  sub edge, x30, x14
+  commit \slow
+  ldr x30, [x30, x9]
+  pop_if \preserves, ret
+.endm
+
+// Called by a stub, once its function has returned. x30 points behind the stub's call.
+.macro return_path name, preserves
+  .hidden \name
+function \name
+  push_if \preserves
+  .if \preserves
+  sub x30, x30, #TRACER_PRESERVING_ENTRY
+  .endif
+  adrp process, tracer_process
+  ldp x14, thread, [process, #TRACER_PROCESS_COUNTER_GATE]
+  cbz x14, 1f
+  leave counter, \preserves, 2f
+1:
+  leave any_clock, \preserves, 2f
+2:
+  pop_if \preserves, b tracer_return_slowly
+end \name
+.endm
+
+return_path tracer_return, preserves=0
+return_path tracer_return_preserving, preserves=1
+
+// The same through C++.
 //
 //    | the caller's frame | sp + 160
-//    | x30: stub + 4      | sp + 152
+//    | x30: in the stub   | sp + 152
 //    | x0 to x18          | sp
-.macro return_path name, target, passes_registers
+.macro return_slowly name, target
   .hidden \name
 function \name
   sub sp, sp, #160
@@ -100,9 +361,7 @@ function \name
   .cfi_rel_offset x30, 152
   mov x0, x30
   add x1, sp, #160
-  .if \passes_registers
   mov x2, sp
-  .endif
   bl \target
   mov x30, x0
   .cfi_restore x30
@@ -113,8 +372,8 @@ function \name
 end \name
 .endm
 
-return_path tracer_return, tracer_leave, 0
-return_path tracer_return_with_result, tracer_leave_with_result, 1
+return_slowly tracer_return_slowly, tracer_leave
+return_slowly tracer_return_with_result, tracer_leave_with_result
 
 // The real function must find its caller's return address, so these jump to it.
 //

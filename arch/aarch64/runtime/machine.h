@@ -2,12 +2,12 @@
 // which do nothing on a core without it.
 #pragma once
 
-#include "abi/layout.h"
-#include "abi/recipe.h"
+#include "arch/common/runtime/call.h"
 
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 31;
+inline constexpr uint32_t frame_pointer = 29;
 /// The hooks pass registers by their DWARF numbers, with their own return address as x30.
 inline constexpr uint32_t site_register = 30;
 inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};
@@ -38,8 +38,6 @@ bool swap_if_unchanged(Word& word, Word expected, Word desired) {
 /// A program can't step through itself here.
 struct SteppingPaused {};
 
-inline bool suits_assembly(const abi::Recipe& /*recipe*/, abi::Hook /*hook*/) { return false; }
-
 inline uintptr_t code_address(uintptr_t return_address) { return return_address; }
 
 inline uintptr_t without_signature(uintptr_t return_address) {
@@ -62,10 +60,46 @@ inline uintptr_t with_signature(uintptr_t address, uintptr_t frame_top, uint32_t
   return x17;
 }
 
-///     bl  tracer_return
-inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
-  const uintptr_t distance = tracer_return - reinterpret_cast<uintptr_t>(stub);
-  *reinterpret_cast<uint32_t*>(stub) = 0x94000000 | (distance >> 2 & 0x3ffffff);
+/// Signing instructions do nothing on a core without pointer authentication, such as any Raspberry Pi's.
+inline bool is_signed(const Call& call) {
+  constexpr uintptr_t signature_bit = uintptr_t{1} << 54;
+  return call.recipe.flags & (abi::signed_with_key_a | abi::signed_with_key_b) &&
+         !without_signature(signature_bit);
+}
+
+/// The frame record: the saved x29, and above it the return address.
+inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot - 8; }
+
+inline bool suits_assembly(const Call& call) {
+  if (call.hook == abi::Hook::thunk) return call.recipe == thunk_recipe;
+  if (call.recipe.flags & abi::preserves_scratch_registers) return false;
+  if (call.registers[frame_pointer] != sp_in_entry(call)) return false;
+  constexpr uintptr_t largest_signed_frame = UINTPTR_MAX >> TRACER_KEY_FRAME_SHIFT;
+  return !is_signed(call) || (call.recipe.flags & abi::signed_with_key_a &&
+                              call.frame_top - sp_in_entry(call) <= largest_signed_frame);
+}
+
+inline uintptr_t site_key(const Call& call) {
+  return call.site | (is_signed(call) ? call.frame_top - sp_in_entry(call) : 0) << TRACER_KEY_FRAME_SHIFT;
+}
+
+inline uintptr_t site_in_key(uintptr_t key) { return key % (uintptr_t{1} << TRACER_KEY_FRAME_SHIFT); }
+inline uint32_t hash(uintptr_t site, uintptr_t caller) { return (site + 2 * caller) / 4; }
+
+extern "C" [[gnu::visibility("hidden")]] void tracer_return_preserving();
+
+inline constexpr uintptr_t stub_entry = TRACER_PRESERVING_ENTRY;
+
+///     +0   bl  tracer_return               For a function that has changed x9 to x17 anyway, by calling
+///     `_mcount`. +8   bl  tracer_return_preserving +16  bl  tracer_return_with_result
+inline void write_stub(uint8_t* stub) {
+  const auto put_call = [](uint8_t* place, void (*target)()) {
+    const uintptr_t distance = reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(place);
+    *reinterpret_cast<uint32_t*>(place) = 0x94000000 | (distance >> 2 & 0x3ffffff);
+  };
+  put_call(stub + TRACER_ENTRY_SIZE, tracer_return_with_result);
+  put_call(stub + TRACER_PRESERVING_ENTRY, tracer_return_preserving);
+  put_call(stub, tracer_return);
 }
 
 struct alignas(16) VectorRegisters {

@@ -1,6 +1,14 @@
-// The ARM entry hooks and the return path. They preserve every register but the flags: the runtime is built
-// without floating point, so only the core registers need saving.
+// The ARM entry hooks and the return path, for ARM and Thumb callers. The usual call is dealt with here;
+// anything else goes to libmcount/hooks.cpp. The runtime is built without floating point, so only core
+// registers need saving. All but the flags are preserved, and in a hook ip, which the way there has used.
+//
+// Each path is assembled twice: once for the counter, and once for any other clock.
 #include "abi/layout.h"
+#include "abi/ring.h"
+
+thread .req r1
+edges  .req r2
+edge   .req r8 // Its offset in the pool, which is also its field in an event.
 
   .syntax unified
   .arm
@@ -20,11 +28,195 @@
   .size \name, . - \name
 .endm
 
+// Puts the address of `symbol` into `register`.
+.macro address_of register, symbol
+  ldr \register, .Ldistance\@
+.Lorigin\@:
+  add \register, pc, \register
+  .subsection 1
+.Ldistance\@:
+  .word \symbol - (.Lorigin\@ + 8)
+  .previous
+.endm
+
+// These two take `thread`, and load from it the cursor (r0), the words (r3) and the sp base (r6). They put the
+// time since the time base in r5:r4. The cursor is read first: see `append`.
+
+// As on x86-64 no barrier precedes the reading, which may thus be early by a few dozen instructions.
+.macro read_counter
+  ldm thread, {r0, r3-r6}
+  mrrc p15, 1, r7, lr, c14
+  subs r4, r7, r4
+  sbc r5, lr, r5
+.endm
+
+.macro read_any_clock
+  ldr r0, [thread, #TRACER_THREAD_CURSOR]
+  address_of r5, tracer_process
+  ldr r5, [r5, #TRACER_PROCESS_TIME_SOURCE]
+  cmp r5, #TRACER_TIME_FROM_LAP
+  lsreq r4, r0, #TRACER_RING_BITS
+  blne tracer_call_event_time
+  mov r5, #0
+  ldr r3, [thread, #TRACER_THREAD_WORDS]
+  ldr r6, [thread, #TRACER_THREAD_SP_BASE]
+.endm
+
+// Appends `edge` with ip as its sp, or goes to `slow` with nothing changed. Takes the thread's offset in
+// `thread`, and keeps r2, r8 and ip.
+//
+// If a signal handler has appended events since the cursor was read, then the word is written or the stretch
+// has moved on. Both are tested after the exclusive load, and any later signal makes the store fail.
+.macro append clock, slow
+  mrc p15, 0, r0, c13, c0, 3
+  add thread, thread, r0
+  read_\clock
+  sub r6, ip, r6
+  orr r5, r5, r4, lsr #TRACER_TIME_BITS
+  orrs r5, r5, r6, lsr #TRACER_SP_BITS
+  bne \slow
+
+  lsl r5, r4, #TRACER_TIME_SHIFT - 32
+  orr r5, r5, r6, lsr #32 - (TRACER_SP_SHIFT - 2)
+  lsls r7, r0, #32 - TRACER_RING_BITS // The lap bit falls into the carry.
+  adc r4, edge, r6, lsl #TRACER_SP_SHIFT - 2
+  add r3, r3, r7, lsr #32 - TRACER_RING_BITS - 3
+
+  ldrexd r6, r7, [r3]
+  ldr r7, [thread, #TRACER_THREAD_STRETCH_START]
+  sub r7, r0, r7
+  eor r6, r6, r4
+  and r6, r6, #1
+  cmp r7, r6, lsl #TRACER_STRETCH_BITS // With the word written, the limit is zero.
+  strexdlo r6, r4, r5, [r3]
+  cmplo r6, #1
+  bhs \slow
+
+  // See `advance_cursor` in libmcount/events.h.
+  ldrex r3, [thread]
+  cmp r3, r0
+  addeq r0, r0, #1
+  strexeq r3, r0, [thread]
+.endm
+
+// Records an entry and returns from the hook, or goes to `slow`. r1 to r5 hold the `Addresses`.
+//
+// Only the site's recipe knows where a function keeps its return address. Its offset is assumed to count from
+// sp. That is safe because only edges whose recipe says the same can be found from here.
+//
+//    __gnu_mcount_nc                            a thunk's hook
+//    | return address | sp + 40 + the offset
+//    | locals         |                         | return address | sp + 44
+//    | the pushed lr  | sp + 40                 | ip             | sp + 40
+//    | lr: the site   | sp + 36                 | lr: the site   | sp + 36
+//    | r0 to r8       | sp                      | r0 to r8       | sp
+.macro enter clock, hook, slow
+  bic lr, lr, #1
+  lsl r0, lr, #32 - TRACER_BUCKET_BITS - 1
+  .if \hook == TRACER_HOOK_THUNK
+  add ip, sp, #44
+  ldr r4, [ip]
+  .else
+  add ip, sp, #40
+  ldr r8, [r4, r0, lsr #32 - TRACER_BUCKET_BITS - 2]
+1:
+  ldrd r6, r7, [r5, r8]
+  cmp r6, lr
+  bne 5f
+  ldr r4, [ip, r7]!
+  .endif
+2:
+  add r5, r0, r4, lsl #32 - TRACER_BUCKET_BITS
+  ldr edge, [r3, r5, lsr #32 - TRACER_BUCKET_BITS - 2]
+3:
+  ldrd r6, r7, [edges, edge]
+  cmp r6, lr
+  cmpeq r7, r4
+  bne 4f
+  append \clock, \slow
+  add r0, edges, edge
+  sub r0, r0, #TRACER_POOL_SIZE
+  str r0, [ip]
+  return_from_hook \hook
+4:
+  add r6, edges, edge
+  ldr edge, [r6, #TRACER_EDGE_NEXT]
+  cmp edge, #0
+  bne 3b
+  // A stub in the slot means a tail call, whose key is the complement of the real return address.
+  // One that records a result is left to C++.
+  add r4, r4, #TRACER_POOL_SIZE
+  sub r6, r4, edges
+  cmp r6, #TRACER_POOL_SIZE
+  bhs \slow
+  tst r4, #TRACER_STUB_SIZE - 1
+  bne \slow
+  ldr r4, [r4, #TRACER_EDGE_RETURN]
+  mvn r4, r4
+  b 2b
+  .if \hook != TRACER_HOOK_THUNK
+5:
+  add r6, r5, r8
+  ldr r8, [r6, #TRACER_SITE_NEXT]
+  cmp r8, #0
+  bne 1b
+  b \slow
+  .endif
+.endm
+
+// `__gnu_mcount_nc` also pops the lr that its caller pushed.
+.macro return_from_hook hook
+  .if \hook == TRACER_HOOK_THUNK
+  pop {r0-r8, pc}
+  .else
+  pop {r0-r8}
+  ldr lr, [sp, #4]
+  ldr pc, [sp], #8
+  .endif
+.endm
+
+.macro entry_hook name, hook
+function \name
+  push {r0-r8, lr}
+  .if \hook == TRACER_HOOK_THUNK
+  .save {ip, lr} // Skips the thunk, and so undoes its push.
+  .pad #4
+  .save {r0-r8}
+  .else
+  .pad #4
+  .save {r0-r8, lr}
+  .endif
+  address_of ip, tracer_process
+  ldm ip, {r0-r5}
+  cmp r0, #0
+  beq 6f
+  ldr r0, [r0]
+  cmp r0, #0
+  bne 7f
+  enter counter, \hook, 8f
+6:
+  ldr r0, [ip, #TRACER_PROCESS_GATE]
+  cmp r0, #0
+  beq 8f
+  ldr r0, [r0]
+  cmp r0, #0
+  bne 7f
+  enter any_clock, \hook, 8f
+7:
+  return_from_hook \hook
+8:
+  pop {r0-r8, lr}
+  b \name\()_slowly
+end \name
+.endm
+
+// Passes the registers to C++.
+//
 //    | what was pushed   | sp + 60: lr for __gnu_mcount_nc, ip and lr by a thunk
 //    | lr: the site      | sp + 56
 //    | sp, as on entry   | sp + 52
 //    | r0 to r12         | sp
-.macro enter hook
+.macro enter_slowly hook
   push {lr}
   .if \hook == TRACER_HOOK_THUNK
   .save {ip, lr} // Skips the thunk, and so undoes its push.
@@ -50,26 +242,48 @@
 .endm
 
   .text
-function __gnu_mcount_nc
+entry_hook __gnu_mcount_nc, TRACER_HOOK_MCOUNT
+entry_hook tracer_thunk_hook, TRACER_HOOK_THUNK
+  .hidden tracer_thunk_hook, __gnu_mcount_nc_slowly, tracer_thunk_hook_slowly
+
+function __gnu_mcount_nc_slowly
   .pad #4
-  enter TRACER_HOOK_MCOUNT
+  enter_slowly TRACER_HOOK_MCOUNT
   ldr lr, [sp, #4]
   ldr pc, [sp], #8
-end __gnu_mcount_nc
+end __gnu_mcount_nc_slowly
 
+function tracer_thunk_hook_slowly
+  enter_slowly TRACER_HOOK_THUNK
+  pop {pc}
+end tracer_thunk_hook_slowly
+
+// The hook of the old ABI.
 function mcount
-  enter TRACER_HOOK_MCOUNT
+  enter_slowly TRACER_HOOK_MCOUNT
   pop {pc}
 end mcount
   .globl _mcount
   .type _mcount, %function
   .set _mcount, mcount
 
-  .hidden tracer_thunk_hook
-function tracer_thunk_hook
-  enter TRACER_HOOK_THUNK
-  pop {pc}
-end tracer_thunk_hook
+// Puts `tracer_event_time(thread, r0)` in r4, and keeps r0 to r2 and ip.
+//
+//    | r0 to r2, r5, ip, lr | r5
+  .hidden tracer_call_event_time
+function tracer_call_event_time
+  push {r0-r2, r5, ip, lr}
+  .save {r0-r2, r5, ip, lr}
+  mov r5, sp
+  .movsp r5
+  bic sp, r5, #7
+  mov r0, thread
+  ldr r1, [r5]
+  bl tracer_event_time
+  mov r4, r0
+  mov sp, r5
+  pop {r0-r2, r5, ip, pc}
+end tracer_call_event_time
 
 // See libmcount/probe.cpp. It has the hook call of a thunk, whose stack is in arch/patch_plan.h.
   .globl tracer_probe_site
@@ -85,35 +299,69 @@ tracer_probe_site:
   bx lr
 end tracer_probe
 
-// Called by a stub, once its function has returned. Goes on to the real return address.
+// Records an exit and goes on to the real return address, or goes to `slow`. ip points to `tracer_process`.
+.macro leave clock, slow
+  ldrd r4, r5, [ip, #TRACER_PROCESS_LEAVE_BASE]
+  sub edge, lr, r4
+  ldr r2, [lr, r5]
+  add ip, sp, #44
+  append \clock, \slow
+  mov lr, r2
+  str lr, [sp, #40]
+  pop {r0-r8, ip, pc}
+.endm
+
+// Called by a stub, once its function has returned.
+//
+//    | the caller's frame | sp + 44
+//    | lr: stub + 4       | sp + 40
+//    | r0 to r8, ip       | sp
+  .hidden tracer_return
+function tracer_return
+  push {r0-r8, ip, lr}
+  .save {r0-r8, ip, lr}
+  address_of ip, tracer_process
+  ldrd r0, thread, [ip]
+  cmp r0, #0
+  beq 1f
+  leave counter, 2f
+1:
+  ldr r0, [ip, #TRACER_PROCESS_TIME_SOURCE]
+  cmp r0, #0
+  beq 2f
+  leave any_clock, 2f
+2:
+  pop {r0-r8, ip, lr}
+  b tracer_return_slowly
+end tracer_return
+
+// The same through C++.
 //
 //    | the caller's frame | sp + 28
-//    | lr: stub + 4       | sp + 24
-//    | r0 to r4, r12      | sp
-.macro return_path name, target, passes_registers
+//    | lr: in the stub    | sp + 24
+//    | r0 to r4, ip       | sp
+.macro return_slowly name, target
   .hidden \name
 function \name
-  push {r0-r4, r12, lr}
-  .save {r0-r4, r12, lr}
+  push {r0-r4, ip, lr}
+  .save {r0-r4, ip, lr}
   mov r4, sp
   .movsp r4
   bic sp, r4, #7
   mov r0, lr
   add r1, r4, #28
-  .if \passes_registers
   mov r2, r4
-  .endif
   bl \target
   mov lr, r0
   mov sp, r4
-  pop {r0-r4, r12}
+  pop {r0-r4, ip}
   add sp, #4
   bx lr
 end \name
 .endm
 
-return_path tracer_return, tracer_leave, 0
-return_path tracer_return_with_result, tracer_leave_with_result, 1
+return_slowly tracer_return_slowly, tracer_leave
+return_slowly tracer_return_with_result, tracer_leave_with_result
 
 // The real function must find its caller's return address, so these jump to it.
 //

@@ -1,8 +1,7 @@
 // What the portable runtime needs from 32-bit ARM. It is built as ARMv6 code, for Raspberry Pi OS.
 #pragma once
 
-#include "abi/layout.h"
-#include "abi/recipe.h"
+#include "arch/common/runtime/call.h"
 
 namespace tracer::runtime::machine {
 
@@ -31,7 +30,7 @@ inline long syscall(long number, long a, long b, long c, long d, long e, long f)
   return r0;
 }
 
-/// ARMv6 has no `dmb`, and a 64-bit kernel may refuse ARMv6's way.
+/// ARMv6 has no `dmb`, and a 64-bit kernel may refuse ARMv6's way. So `start` must come first.
 inline void fence() {
   if (is_armv7)
     asm volatile(".inst 0xf57ff05b" ::: "memory"); // dmb ish
@@ -48,7 +47,15 @@ bool swap_if_unchanged(Word& word, Word expected, Word desired) {
 /// A program can't step through itself here.
 struct SteppingPaused {};
 
-inline bool suits_assembly(const abi::Recipe& /*recipe*/, abi::Hook /*hook*/) { return false; }
+inline bool suits_assembly(const Call& call) {
+  if (call.hook == abi::Hook::thunk) return call.recipe == thunk_recipe;
+  return call.recipe.return_slot.base_register == stack_pointer;
+}
+
+inline uintptr_t site_key(const Call& call) { return call.site; }
+inline uintptr_t site_in_key(uintptr_t key) { return key; }
+inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot; }
+inline uint32_t hash(uintptr_t site, uintptr_t caller) { return site / 2 + caller; }
 
 inline uintptr_t code_address(uintptr_t return_address) { return return_address & ~1U; }
 inline uintptr_t without_signature(uintptr_t return_address) { return return_address; }
@@ -57,10 +64,17 @@ inline uintptr_t with_signature(uintptr_t address, uintptr_t /*frame_top*/, uint
   return address;
 }
 
-///     bl  tracer_return
-inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
-  const uint32_t distance = tracer_return - reinterpret_cast<uintptr_t>(stub) - 8;
-  *reinterpret_cast<uint32_t*>(stub) = 0xeb000000 | (distance >> 2 & 0xffffff);
+inline constexpr uintptr_t stub_entry = 0;
+
+///     +0   bl  tracer_return
+///     +16  bl  tracer_return_with_result
+inline void write_stub(uint8_t* stub) {
+  const auto put_call = [](uint8_t* place, void (*target)()) {
+    const uint32_t distance = reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(place) - 8;
+    *reinterpret_cast<uint32_t*>(place) = 0xeb000000 | (distance >> 2 & 0xffffff);
+  };
+  put_call(stub + TRACER_ENTRY_SIZE, tracer_return_with_result);
+  put_call(stub, tracer_return);
 }
 
 struct alignas(8) VectorRegisters {

@@ -47,7 +47,7 @@
 // Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
 // rsi: the event's edge and kind. rdi: its sp. Uses rax, rcx, rdx and r8.
 .macro append name, slow
-  mov tracer_thread@gottpoff(%rip), %r8
+  mov tracer_thread_offset(%rip), %r8
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
   mov %rcx, %rax
   sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
@@ -65,13 +65,13 @@
   add %fs:TRACER_THREAD_WORDS(%r8), %rdi
   prefetchw 512(%rdi)
 
-  cmpl $TRACER_ASSEMBLY_READS_COUNTER, tracer_process + TRACER_PROCESS_ASSEMBLY(%rip)
+  cmpl $TRACER_TIME_FROM_COUNTER, tracer_process + TRACER_PROCESS_TIME_SOURCE(%rip)
   jne .L\name\()_without_counter
   rdtsc
   shl $32, %rdx
   or %rax, %rdx
   sub %fs:TRACER_THREAD_TIME_BASE(%r8), %rdx
-  cmp $1 << (64 - TRACER_TIME_SHIFT), %rdx
+  cmp $1 << TRACER_TIME_BITS, %rdx
   jae \slow
 .L\name\()_has_time:
   shl $TRACER_TIME_SHIFT, %rdx
@@ -89,13 +89,26 @@
   mov %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
 .endm
 
-// The part of `append` that is kept out of the usual call's way. Falls through if C++ must read the clock.
+// The part of `append` that is kept out of the usual call's way. Falls through if the event needs the slow path.
 .macro append_without_counter name
 .L\name\()_without_counter:
   mov %ecx, %edx
   shr $TRACER_RING_BITS, %edx
-  cmpl $TRACER_ASSEMBLY_READS_NO_CLOCK, tracer_process + TRACER_PROCESS_ASSEMBLY(%rip)
+  mov tracer_process + TRACER_PROCESS_TIME_SOURCE(%rip), %eax
+  cmp $TRACER_TIME_FROM_LAP, %eax
   je .L\name\()_has_time
+  cmp $TRACER_TIME_FROM_FUNCTION, %eax
+  jne .L\name\()_has_no_time
+  save rcx, rsi, rdi, r8, r9, r10, r11
+  mov %fs:0, %rdi
+  add %r8, %rdi
+  mov %rcx, %rsi
+  call_aligned tracer_event_time
+  mov %rax, %rdx
+  restore r11, r10, r9, r8, rdi, rsi, rcx
+  cmp $1 << TRACER_TIME_BITS, %rdx
+  jb .L\name\()_has_time
+.L\name\()_has_no_time:
 .endm
 
 // Passes the registers to C++, and returns from the hook.
@@ -160,7 +173,7 @@ function \name
   lea tracer_edge_buckets(%rip), %rdx
   mov (%rdx,%rax,4), %eax
 2:
-  cmp TRACER_POOL_SIZE + TRACER_EDGE_KEY(%r9,%rax), %rsi
+  cmp TRACER_POOL_SIZE + TRACER_EDGE_CALLER(%r9,%rax), %rsi
   jne 5f
   cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdi
   jne 5f
@@ -258,7 +271,7 @@ function tracer_return
   jmp 1b
 end tracer_return
 
-// The same, from a stub's second entry point.
+// The same, from a stub's second half.
 //
 //    | the caller's frame   | rsp + 80
 //    | inside the stub      | rsp + 72

@@ -1,8 +1,7 @@
 // What the portable runtime needs from x86-64.
 #pragma once
 
-#include "abi/layout.h"
-#include "abi/recipe.h"
+#include "arch/common/runtime/call.h"
 
 namespace tracer::runtime::machine {
 
@@ -50,11 +49,18 @@ private:
   bool was_stepping_ = tracer_set_trap_flag(false);
 };
 
-/// Whether the assembly may deal with this site alone, since its recipe is what the assembly assumes.
-inline bool suits_assembly(const abi::Recipe& recipe, abi::Hook hook) {
-  const uint32_t base = hook == abi::Hook::mcount ? frame_pointer : stack_pointer;
-  const int32_t offset = hook == abi::Hook::mcount ? 8 : 0;
-  return recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
+inline bool suits_assembly(const Call& call) {
+  const uint32_t base = call.hook == abi::Hook::mcount ? frame_pointer : stack_pointer;
+  const int32_t offset = call.hook == abi::Hook::mcount ? 8 : 0;
+  return call.recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
+}
+
+inline uintptr_t site_key(const Call& call) { return call.site; }
+inline uintptr_t site_in_key(uintptr_t key) { return key; }
+inline uintptr_t sp_in_entry(const Call& call) { return call.frame_top; }
+
+inline uint32_t hash(uintptr_t site, uintptr_t caller) {
+  return static_cast<uint32_t>(site + 8 * caller) * TRACER_HASH_FACTOR >> (32 - TRACER_BUCKET_BITS);
 }
 
 inline uintptr_t code_address(uintptr_t return_address) { return return_address; }
@@ -66,22 +72,28 @@ inline uintptr_t with_signature(uintptr_t address, uintptr_t /*frame_top*/, uint
 
 extern "C" [[gnu::visibility("hidden")]] void tracer_resume();
 
-///     call  tracer_return
+inline constexpr uintptr_t stub_entry = 0;
+
+///     call  tracer_return               In the second half, tracer_return_with_result.
 ///     jmp   *real_return_address(%rip)
-///     call  tracer_resume               The primer of the entry that follows: see hooks.S.
-inline void write_stub(uint8_t* stub, uintptr_t tracer_return) {
-  const auto put_offset = [](uint8_t* field, uintptr_t target) {
-    const auto offset = static_cast<uint32_t>(target - reinterpret_cast<uintptr_t>(field + 4));
+///     call  tracer_resume               The primer of the half that follows: see hooks.S.
+inline void write_stub(uint8_t* stub) {
+  const auto put_offset = [](uint8_t* field, auto* target) {
+    const auto offset =
+        static_cast<uint32_t>(reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(field + 4));
     __builtin_memcpy(field, &offset, 4);
   };
-  stub[0] = 0xe8;
-  put_offset(stub + 1, tracer_return);
-  stub[5] = 0xff;
-  stub[6] = 0x25;
-  put_offset(stub + 7,
-             (reinterpret_cast<uintptr_t>(stub) & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
-  stub[TRACER_PRIMER] = 0xe8;
-  put_offset(stub + TRACER_PRIMER + 1, reinterpret_cast<uintptr_t>(tracer_resume));
+  const auto write_half = [&](uint8_t* half, void (*return_path)()) {
+    half[0] = 0xe8;
+    put_offset(half + 1, return_path);
+    half[5] = 0xff;
+    half[6] = 0x25;
+    put_offset(half + 7, stub + TRACER_POOL_SIZE + TRACER_EDGE_RETURN);
+    half[TRACER_PRIMER] = 0xe8;
+    put_offset(half + TRACER_PRIMER + 1, tracer_resume);
+  };
+  write_half(stub + TRACER_ENTRY_SIZE, tracer_return_with_result);
+  write_half(stub, tracer_return);
 }
 
 struct alignas(16) VectorRegisters {

@@ -1,6 +1,8 @@
 // Looks up functions without dlsym, which takes a lock, may allocate, and resets dlerror().
 #pragma once
 
+#include "libmcount/state.h"
+
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
@@ -11,6 +13,13 @@ void* find_in_vdso(const char* name);
 
 /// The definition that the program would use if libmcount had none.
 void* find_next(const char* name);
+
+/// The same, with the answer kept in `known`.
+template <typename Function>
+Function* find_next_once(void*& known, const char* name) {
+  if (!load(known)) store(known, find_next(name));
+  return reinterpret_cast<Function*>(load(known));
+}
 
 } // namespace tracer::runtime
 

@@ -3,10 +3,8 @@
 #include "libmcount/edges.h"
 #include "libmcount/hooks.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/symbols.h"
 #include "libmcount/session.h"
-#include "libmcount/symbols.h"
-
-#include <errno.h>
 
 namespace tracer::runtime {
 namespace {
@@ -22,12 +20,8 @@ long missing_function() { return 0; }
 
 void* real_function(Forwarded which) {
   static void* functions[static_cast<size_t>(Forwarded::count)];
-  void*& function = functions[static_cast<size_t>(which)];
-  if (!load(function)) {
-    const int saved = errno;
-    store(function, find_next(forwarded_names[static_cast<size_t>(which)]));
-    errno = saved;
-  }
+  const auto index = static_cast<size_t>(which);
+  auto* function = find_next_once<void>(functions[index], forwarded_names[index]);
   return function ? function : reinterpret_cast<void*>(missing_function);
 }
 

@@ -1,7 +1,6 @@
-#include "libmcount/symbols.h"
+#include "libmcount/preload/symbols.h"
 
-#include "libmcount/state.h"
-
+#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -107,7 +106,9 @@ const link_map* first_link_map() {
 void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
 
 void* find_next(const char* name) {
+  const int saved = errno; // getauxval may set it.
   const link_map* module = first_link_map();
+  errno = saved;
   while (module && module->l_ld != _DYNAMIC) module = module->l_next;
   while (module && (module = module->l_next))
     if (void* function = LoadedModule(module->l_addr, module->l_ld).find(name)) return function;

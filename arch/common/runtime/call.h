@@ -1,0 +1,29 @@
+// What each arch/ISA/runtime/machine.h is told about a call, to say whether its assembly can take the next
+// one from the same site. Each has these:
+//
+//   suits_assembly(call)   whether the frame is as the assembly assumes. If so:
+//   site_key(call)         what the assembly compares the site with. `site_in_key` gives the site back
+//   sp_in_entry(call)      what the assembly records as the entry's sp
+//   hash(site, caller)     the assembly's hash of an edge, or of a site alone
+//   stub_entry             where C++ points a return address, within a stub
+#pragma once
+
+#include "abi/layout.h"
+#include "abi/recipe.h"
+
+namespace tracer::runtime::machine {
+
+struct Call {
+  uintptr_t site;
+  abi::Hook hook;
+  const abi::Recipe& recipe;
+  const uintptr_t* registers; ///< By their DWARF numbers.
+  uintptr_t return_slot;
+  uintptr_t frame_top;
+};
+
+// The return paths in hooks.S, which stubs call.
+extern "C" [[gnu::visibility("hidden")]] void tracer_return();
+extern "C" [[gnu::visibility("hidden")]] void tracer_return_with_result();
+
+} // namespace tracer::runtime::machine

@@ -1,0 +1,31 @@
+// What the runtime's core needs from the code that brought it into the process. preload/ is that code for
+// LD_PRELOAD. The core itself uses no dynamic linker, C library or thread-local variable.
+#pragma once
+
+#include "libmcount/clock.h"
+
+#pragma GCC visibility push(hidden)
+
+namespace tracer::runtime::front_end {
+
+struct ProcessFacts {
+  const char* session_address; ///< See abi/session.h. Null if the process isn't to be traced.
+  uintptr_t thread_offset;     ///< From each thread's thread pointer to a zeroed `ThreadState` of its own.
+  uintptr_t page_size;
+  uintptr_t hardware_capabilities;
+  uintptr_t main_stack_top;
+  ClockFunction* clock_gettime; ///< The vDSO's, or null.
+};
+
+// These must leave errno and the vector registers as they were.
+
+/// Whether the others may be called yet.
+bool is_ready();
+ProcessFacts describe_process();
+void on_session_joined(const abi::Session& session);
+/// The calling thread has got its first ring.
+void on_new_thread();
+
+} // namespace tracer::runtime::front_end
+
+#pragma GCC visibility pop

@@ -1,0 +1,119 @@
+// Starts the runtime in a process whose dynamic linker has preloaded it.
+#include "libmcount/events.h"
+#include "libmcount/front_end.h"
+#include "libmcount/lifecycle.h"
+#include "libmcount/preload/symbols.h"
+#include "libmcount/requests.h"
+#include "libmcount/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/auxv.h>
+
+// The weak ones are missing from musl, or from a program without threads before glibc 2.34.
+#pragma GCC visibility push(default)
+extern "C" {
+extern char** __environ;
+[[gnu::weak]] int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* module);
+[[gnu::weak]] int pthread_atfork(void (*prepare)(), void (*parent)(), void (*child)());
+[[gnu::weak]] int pthread_key_create(unsigned* key, void (*destructor)(void*));
+[[gnu::weak]] int pthread_setspecific(unsigned key, const void* value);
+}
+#pragma GCC visibility pop
+
+namespace tracer::runtime {
+
+extern "C" [[gnu::visibility("hidden")]] void tracer_call_saving_vectors(void (*function)(void*),
+                                                                         void* argument);
+
+namespace {
+
+[[gnu::tls_model("initial-exec")]] __thread ThreadState thread_state;
+bool has_exit_key;
+unsigned exit_key;
+
+/// Runs `function`, and then puts errno and the vector registers back.
+template <typename Function>
+void call_c_library(Function function) {
+  const auto call_saving_errno = [](void* callee) {
+    const int saved = errno;
+    (*static_cast<Function*>(callee))();
+    errno = saved;
+  };
+  tracer_call_saving_vectors(call_saving_errno, &function);
+}
+
+char* value_of(char* variable, const char* name) {
+  while (*name && *variable == *name) variable++, name++;
+  return !*name && *variable == '=' ? variable + 1 : nullptr;
+}
+
+/// Not `getenv`, which the program may have replaced.
+char* find_variable(const char* name) {
+  for (char** variable = __environ; *variable; variable++)
+    if (char* value = value_of(*variable, name)) return value;
+  return nullptr;
+}
+
+void leave_preload_list() {
+  char* list = find_variable("LD_PRELOAD");
+  if (!list) return;
+  const char* others = list;
+  while (*others && *others++ != ':') continue;
+  while ((*list++ = *others++)) continue;
+}
+
+void handle_request_signals() {
+  struct sigaction action = {};
+  action.sa_handler = take_request_signal;
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  for (int signal = 1; signal < abi::signal_count; signal++)
+    if (session->signal_requests[signal] != abi::Request::none) sigaction(signal, &action, nullptr);
+}
+
+[[gnu::constructor]] void start() {
+  if (!prepare_process(Uninterrupted())) return;
+  handle_request_signals();
+  if (__register_atfork)
+    __register_atfork(before_fork, after_fork_in_parent, wipe_if_forked, nullptr);
+  else if (pthread_atfork)
+    pthread_atfork(before_fork, after_fork_in_parent, wipe_if_forked);
+  // glibc would allocate to set a later key.
+  constexpr unsigned keys_without_malloc = 32;
+  has_exit_key = pthread_key_create &&
+                 pthread_key_create(&exit_key, [](void*) { append_thread_finish(); }) == 0 &&
+                 exit_key < keys_without_malloc;
+  if (thread_state.writer.ring) front_end::on_new_thread();
+}
+
+} // namespace
+
+/// Another library's IFUNC resolver can call a hook before this one is relocated.
+bool front_end::is_ready() {
+  static void* volatile self = const_cast<void**>(&self);
+  return self == &self && __environ;
+}
+
+front_end::ProcessFacts front_end::describe_process() {
+  ProcessFacts facts;
+  call_c_library([&] {
+    facts = {.session_address = find_variable(abi::session_variable),
+             .thread_offset = address_of(&thread_state) - address_of(__builtin_thread_pointer()),
+             .page_size = getauxval(AT_PAGESZ),
+             .hardware_capabilities = getauxval(AT_HWCAP),
+             .main_stack_top = getauxval(AT_RANDOM),
+             .clock_gettime = reinterpret_cast<ClockFunction*>(find_in_vdso(machine::vdso_clock_gettime))};
+  });
+  return facts;
+}
+
+void front_end::on_session_joined(const abi::Session& joined) {
+  // An emulated program's children run on the host, whose dynamic linker would complain about this library.
+  if (joined.is_emulated) leave_preload_list();
+}
+
+void front_end::on_new_thread() {
+  if (has_exit_key) call_c_library([] { pthread_setspecific(exit_key, &exit_key); });
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,55 @@
+"""Checks of the runtime's assembly, by way of breakpoints in it. They suit any tracer, here or on a guest."""
+from collections.abc import Sequence
+from pathlib import Path
+
+from .compile import compile_in
+from .paths import BUILD, PROGRAMS
+from .process import run
+from .targets import Target
+from .tracer import Tracer
+
+# How the calls are compiled, and what it then takes to trace them.
+KINDS = {"gcc": ("cc -O2 -pg", []), "clang": ("clang -O2 -pg", []),
+         "rustc": ("rustc -O -Z instrument-mcount --crate-type lib -C panic=abort --emit obj", []),
+         "patched": ("cc -O2", ["-P", "^(outer|pass_on|leaf)$"]),
+         "signed": ("cc -O2 -pg -mbranch-protection=pac-ret", [])}
+
+
+def build(tracer: Tracer, target: Target, kind: str) -> Path:
+    tool, *flags = KINDS[kind][0].split()
+    source = PROGRAMS / "recording" / ("calls.rs" if tool == "rustc" else "calls.c")
+    compile_in(tracer.folder, [*target.compiler(tool), *flags, *(["-fPIC", "-c"] if tool != "rustc" else []),
+                               str(source), "-o", "calls.o"])
+    compile_in(tracer.folder, [*target.compiler("cc"), "-O1", str(PROGRAMS / "recording/breakpoints.c"),
+                               "calls.o", "-o", "breakpoints"])
+    return tracer.folder / "breakpoints"
+
+
+def functions_of(runtime: Path) -> dict[str, range]:
+    rows = map(str.split, run(["nm", "--print-size", "--defined-only", runtime], BUILD).check().out.splitlines())
+    return {row[3]: range(int(row[0], 16), int(row[0], 16) + int(row[1], 16)) for row in rows if len(row) == 4}
+
+
+def check_calls_stay_in_assembly(tracer: Tracer, target: Target, kind: str, runtime: Path,
+                                 options: Sequence[str] = ()) -> None:
+    """A round may rightly need C++, when the ring's time base has run out. Most don't."""
+    program, functions = build(tracer, target, kind), functions_of(runtime)
+    slow_paths = [str(functions[name].start) for name in ("tracer_enter", "tracer_leave")]
+    assert int(tracer.record(*options, *KINDS[kind][1], program, "count", *slow_paths).out) > 50
+    calls = tracer.replay("--no-event").find("outer")
+    assert {call.shape() for call in calls} == {"outer(pass_on(leaf) strtol)"} and len(calls) == 101
+    assert all(call.ending == "" for outer in calls for call in [outer, *outer.children])
+
+
+def check_signal_at_each_instruction(tracer: Tracer, target: Target, kind: str, runtime: Path, burst: int,
+                                     options: Sequence[str] = ()) -> None:
+    """For ARM and AArch64, whose instructions all have one size."""
+    program, functions = build(tracer, target, kind), functions_of(runtime)
+    is_arm = "__gnu_mcount_nc" in functions
+    hook = "tracer_thunk_hook" if kind == "patched" else "__gnu_mcount_nc" if is_arm else "_mcount"
+    for name in hook, "tracer_return_preserving" if kind == "patched" and not is_arm else "tracer_return":
+        words = [program, "burst", burst, functions[name].start, functions[name].stop]
+        rounds, hits, leaves = map(int, tracer.record(*options, *KINDS[kind][1], *map(str, words)).out.split())
+        assert hits >= 25 and leaves == hits * burst
+        counts = tracer.call_counts()
+        assert [counts[function] for function in ("outer", "pass_on", "leaf")] == [rounds, rounds, rounds + leaves]
