@@ -1,7 +1,7 @@
 // Puts breakpoints into the runtime, to see where a call goes and to interrupt it there. The offsets are from
 // the start of libmcount.so.
 //
-//   breakpoints count OFFSET...        prints in how many of 100 rounds none of them was reached
+//   breakpoints count ONE OTHER        prints in how many of 100 rounds neither was reached
 //   breakpoints burst CALLS FROM TO    a handler makes CALLS calls at each instruction from FROM to TO, in turn
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -30,21 +30,20 @@ static const uint32_t undefined_instruction = 0xe7f000f0;
 static struct Breakpoint {
   char* place;
   char code[sizeof undefined_instruction];
-} breakpoints[8];
+} breakpoints[2];
 static char* runtime;
 static volatile int set_count, burst, hits, leaves;
 
+// Nothing from here to `make_calls` calls a library, since that would be traced and could reach a breakpoint.
 UNTRACED static void put_code(char* place, const void* code) {
-  const uintptr_t page = getpagesize();
-  if (mprotect((void*)((uintptr_t)place & -page), page, PROT_READ | PROT_WRITE | PROT_EXEC)) abort();
-  memcpy(place, code, sizeof undefined_instruction);
+  __builtin_memcpy(place, code, sizeof undefined_instruction);
   __builtin___clear_cache(place, place + sizeof undefined_instruction);
 }
 
 UNTRACED static void set_breakpoint(long offset) {
   struct Breakpoint* breakpoint = &breakpoints[set_count++];
   breakpoint->place = runtime + offset;
-  memcpy(breakpoint->code, breakpoint->place, sizeof breakpoint->code);
+  __builtin_memcpy(breakpoint->code, breakpoint->place, sizeof breakpoint->code);
   put_code(breakpoint->place, &undefined_instruction);
 }
 
@@ -65,6 +64,13 @@ UNTRACED __attribute__((noinline)) static void make_calls(void) {
   if (outer(5) != 7) abort();
 }
 
+UNTRACED static long open_code(long offset) {
+  const uintptr_t page = getpagesize();
+  if (mprotect((void*)((uintptr_t)(runtime + offset) & -page), page, PROT_READ | PROT_WRITE | PROT_EXEC))
+    abort();
+  return offset;
+}
+
 UNTRACED int main(int argc, char** argv) {
   Dl_info library;
   if (!dladdr(dlsym(RTLD_DEFAULT, "tracer_request"), &library)) abort();
@@ -72,10 +78,12 @@ UNTRACED int main(int argc, char** argv) {
   signal(SIGILL, on_breakpoint);
   make_calls();
 
+  const long first = open_code(atol(argv[argc - 2])), last = open_code(atol(argv[argc - 1]));
   int rounds = 0;
   if (strcmp(argv[1], "count") == 0) {
     for (; rounds < 100; rounds++) {
-      for (int i = 2; i < argc; i++) set_breakpoint(atol(argv[i]));
+      set_breakpoint(first);
+      set_breakpoint(last);
       make_calls();
       clear_breakpoints();
     }
@@ -83,7 +91,7 @@ UNTRACED int main(int argc, char** argv) {
     return 0;
   }
   burst = atoi(argv[2]);
-  for (long offset = atol(argv[3]); offset < atol(argv[4]); offset += sizeof undefined_instruction, rounds++) {
+  for (long offset = first; offset < last; offset += sizeof undefined_instruction, rounds++) {
     set_breakpoint(offset);
     make_calls();
     clear_breakpoints();
