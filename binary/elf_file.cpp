@@ -122,8 +122,8 @@ struct ElfFile::Contents {
     // With this much room to spare, no sum of an address and a size in the file can overflow.
     if (!fits_within(segment.p_vaddr, std::max(segment.p_memsz, segment.p_filesz), INT64_MAX))
       fail("{} is damaged: a segment lies outside the address space", path);
-    segments.push_back(
-        {segment.p_vaddr, segment.p_memsz, segment.p_offset, bytes.size(), (segment.p_flags & PF_X) != 0});
+    segments.push_back({segment.p_vaddr, segment.p_memsz, segment.p_offset, bytes.size(),
+                        (segment.p_flags & PF_X) != 0, segment.p_align});
   }
 
   void add_notes(Bytes bytes, uint64_t alignment) {

@@ -30,6 +30,7 @@ struct Segment {
   uint64_t file_offset = 0;
   uint64_t file_size = 0;
   bool executable = false;
+  uint64_t alignment = 0;
 };
 
 struct Section {

@@ -50,7 +50,7 @@ def sshd(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def boot(tmp_path_factory):
-    """`boot("armhf")` or `boot("arm64")` is a `Guest`. Each boots once, and sees every test's folder."""
+    """`boot("armhf")`, "arm64" or "arm64-16k" is a `Guest`. Each boots once, and sees every test's folder."""
     with contextlib.ExitStack() as running:
-        yield functools.cache(lambda architecture: running.enter_context(
-            booted(architecture, tmp_path_factory.mktemp(architecture), tmp_path_factory.getbasetemp())))
+        yield functools.cache(lambda board: running.enter_context(
+            booted(board, tmp_path_factory.mktemp(board), tmp_path_factory.getbasetemp())))

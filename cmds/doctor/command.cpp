@@ -61,7 +61,7 @@ class Doctor : public cli::Command {
       const recorder::Program program =
           is_on_board ? find_on_board(deployment_, options) : examine_program(options);
       binary::ElfFile file(program.desk_path);
-      if (deployment_) check_board_runs(deployment_->board, file, name_);
+      if (deployment_) check_board_runs(*deployment_, file, name_);
       findings_.add(Verdict::ok, "start",
                     fmt::format("{} code, run {}", machine_name(program.machine),
                                 !remote_.host.empty()      ? "on " + remote_.host

@@ -39,6 +39,16 @@ void check_abilities(const recorder::Abilities& abilities, Findings& findings) {
                  "`sysctl kernel.perf_event_paranoid=2`, in a kernel with CONFIG_PERF_EVENTS");
 }
 
+void check_pages(const recorder::HostFacts& facts, Findings& findings) {
+  constexpr uint32_t usual_size = 4096;
+  const std::string size = fmt::format("{} KB", facts.page_size / 1024);
+  if (facts.page_size == usual_size) return findings.add(Verdict::ok, "pages", size);
+  findings.add(
+      Verdict::limited, "pages",
+      size + ": 32-bit programs and libraries that are aligned to 4 KB, as Debian 12's are, can't run",
+      "build for AArch64, or boot a kernel with 4 KB pages (on a Raspberry Pi 5, kernel=kernel8.img)");
+}
+
 /// What is missing for another architecture only limits us.
 void check_own_files(std::string_view topic, std::string_view name, Verdict without_own, Findings& findings) {
   std::vector<std::string> present;
@@ -75,6 +85,7 @@ void check_this_machine(Findings& findings) {
   check_emulators(findings);
   try {
     recorder::LocalHost host;
+    check_pages(host.facts(), findings);
     check_abilities(recorder::probe_abilities(host), findings);
   } catch (const Error& error) {
     findings.add(Verdict::broken, "shared memory", error.what());
@@ -85,6 +96,7 @@ void check_board(recorder::remote::Board& board, Findings& findings) {
   const recorder::remote::BoardFacts& facts = board.facts();
   findings.add(Verdict::ok, "login", fmt::format("{}, Linux {}", facts.processor, board.host_facts().kernel));
   findings.add(Verdict::ok, "folder", facts.folder);
+  check_pages(board.host_facts(), findings);
   if (facts.linkers.empty())
     findings.add(Verdict::limited, "C library",
                  "no dynamic linker in /lib, and static programs can't be traced");

@@ -115,7 +115,9 @@ struct Update {
 static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16, "alike on every architecture");
 
 // How each of these goes into a frame: see packing.h.
-inline auto fields(HostFacts& x) { return std::tie(x.host_name, x.kernel, x.wall_time, x.has_counter); }
+inline auto fields(HostFacts& x) {
+  return std::tie(x.host_name, x.kernel, x.wall_time, x.counter, x.page_size);
+}
 inline auto fields(Abilities& x) {
   return std::tie(x.counter_cost_ps, x.monotonic_cost_ps, x.why_no_schedule, x.why_no_slots, x.has_procfs,
                   x.has_gdbserver);

@@ -12,7 +12,7 @@ Program copy_to_board(const ProgramOptions& options) {
   program.remote = std::make_shared<Deployment>(options.remote, program.path, program.sysroot);
   program.remote->path = program.remote->board.program_path();
   if (const auto file = binary::ElfFile::try_open(program.path))
-    check_board_runs(program.remote->board, *file, program.path);
+    check_board_runs(*program.remote, *file, program.path);
   return program;
 }
 
@@ -36,7 +36,8 @@ binary::Machine machine_of_shell(Deployment& remote) {
 
 } // namespace
 
-void check_board_runs(const Board& board, const binary::ElfFile& file, const std::string& name) {
+void check_board_runs(Deployment& remote, const binary::ElfFile& file, const std::string& name) {
+  Board& board = remote.board;
   const BoardFacts& facts = board.facts();
   const std::string& host = board.options().host;
   if (board.runtime_path(file.machine()).empty())
@@ -51,6 +52,10 @@ void check_board_runs(const Board& board, const binary::ElfFile& file, const std
                     name, linker, host,
                     facts.linkers.empty() ? "none" : "only " + join(facts.linkers, " and ")),
         cannot_run_status);
+  check_page_size(file, {name, host, board.host_facts().page_size}, [&](const std::string& path) {
+    const auto facts_of_file = board.ask<FileFacts>(FrameKind::find_program, path);
+    return binary::ElfFile::try_open(remote.files.copy_of(facts_of_file.path, facts_of_file));
+  });
 }
 
 Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOptions& options) {
@@ -61,7 +66,7 @@ Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOp
   if (const std::string copy = remote->files.copy_of(file.path, file); !copy.empty()) {
     program = examine_copy(options, copy, full_name);
     remote->files.set_sysroot(program.sysroot);
-    check_board_runs(remote->board, binary::ElfFile(copy), full_name);
+    check_board_runs(*remote, binary::ElfFile(copy), full_name);
   } else if (!options.force) {
     fail("{} is not an ELF program that we may read. If it is a script that starts an instrumented program, "
          "pass --force",

@@ -21,6 +21,6 @@ Program deploy_program(const ProgramOptions& options);
 Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOptions& options);
 
 /// Fails, with the cure, unless the board has what this program needs to start.
-void check_board_runs(const Board& board, const binary::ElfFile& file, const std::string& name);
+void check_board_runs(Deployment& remote, const binary::ElfFile& file, const std::string& name);
 
 } // namespace tracer::recorder::remote

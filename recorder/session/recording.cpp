@@ -53,7 +53,7 @@ public:
 
 private:
   abi::Clock choose_clock() const {
-    const bool has_counter = program_.emulator.empty() && facts_.has_counter;
+    const bool has_counter = program_.emulator.empty() && !facts_.counter.empty();
     return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
   }
 

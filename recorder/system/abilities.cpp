@@ -35,7 +35,7 @@ std::string failure_of(const std::function<void()>& attempt) {
 } // namespace
 
 Abilities probe_abilities(Host& host) {
-  return {.counter_cost_ps = counter_is_usable() ? picoseconds_for(abi::read_counter) : 0,
+  return {.counter_cost_ps = usable_counter().empty() ? 0 : picoseconds_for(abi::read_counter),
           .monotonic_cost_ps = picoseconds_for(monotonic_now),
           .why_no_schedule = failure_of([] { const ScheduleWatch watch(getpid()); }),
           .why_no_slots = failure_of([&] { host.memory().add_slots(); }),

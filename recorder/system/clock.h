@@ -3,22 +3,54 @@
 
 #include "abi/session.h"
 
-#include <string_view>
+#include <optional>
+#include <string>
 
 namespace tracer::recorder {
 
 uint64_t monotonic_now();
 
-/// Whether the kernel keeps its own time by the processor's counter, and programs may read that.
-bool counter_is_usable();
+/// The kernel's name for the processor's counter. Empty unless the kernel keeps its own time by it, all cores
+/// share it, and programs may read it.
+std::string usable_counter();
 
 struct ClockReading {
   uint64_t ticks = 0;
   uint64_t time = 0;
+  int64_t time_suspended = 0; ///< Since the machine started.
 };
 
 /// The counter, if that is the clock in use, and CLOCK_MONOTONIC at the same moment.
 ClockReading read_clocks(abi::Clock kind);
+
+/// Relates the counter to CLOCK_MONOTONIC, from readings of both.
+///
+/// A suspend stops CLOCK_MONOTONIC, while the counter may run on, stop or start again from zero. So no rate
+/// is measured across one, and ticks count from the nearest reading on either side of it.
+class Calibration {
+public:
+  explicit Calibration(const ClockReading& first) : oldest_(first), older_(first), latest_(first) {}
+
+  void add(const ClockReading& reading);
+  uint64_t nanoseconds(uint64_t ticks) const;
+  double nanoseconds_per_tick() const { return nanoseconds_per_tick_; }
+
+private:
+  static constexpr uint64_t rate_interval = 1'000'000'000;
+
+  struct Suspend {
+    ClockReading before;
+    ClockReading after;
+  };
+
+  double time_since(const ClockReading& reading, uint64_t ticks) const;
+
+  ClockReading oldest_; ///< The rate is measured from here, one or two intervals back.
+  ClockReading older_;
+  ClockReading latest_;
+  std::optional<Suspend> suspend_; ///< The latest.
+  double nanoseconds_per_tick_ = 1;
+};
 
 class Host;
 
@@ -35,22 +67,22 @@ public:
   Clock(Host& host, abi::Clock kind);
 
   abi::Clock kind() const { return kind_; }
-  std::string_view name() const;
+  std::string name() const;
 
   /// Compares the two clocks again, since CLOCK_MONOTONIC is steered. Returns the time.
   uint64_t calibrate();
 
-  uint64_t nanoseconds(uint64_t ticks) const;
-  Scale scale() const { return scale_; }
+  uint64_t nanoseconds(uint64_t ticks) const {
+    return kind_ == abi::Clock::counter ? calibration_.nanoseconds(ticks) : ticks;
+  }
+  Scale scale() const {
+    return {static_cast<uint64_t>(calibration_.nanoseconds_per_tick() * (1 << Scale::fraction_bits))};
+  }
 
 private:
   Host& host_;
   abi::Clock kind_;
-  ClockReading oldest_; ///< The rate is measured from here, one or two seconds back.
-  ClockReading older_;
-  ClockReading latest_;
-  double nanoseconds_per_tick_ = 1;
-  Scale scale_;
+  Calibration calibration_;
 };
 
 } // namespace tracer::recorder

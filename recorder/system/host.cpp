@@ -1,6 +1,7 @@
 #include "recorder/system/host.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 namespace tracer::recorder {
 
@@ -8,7 +9,8 @@ HostFacts LocalHost::facts() {
   utsname system = {};
   uname(&system);
   const std::chrono::nanoseconds wall_time = std::chrono::system_clock::now().time_since_epoch();
-  return {system.nodename, system.release, static_cast<uint64_t>(wall_time.count()), counter_is_usable()};
+  return {system.nodename, system.release, static_cast<uint64_t>(wall_time.count()), usable_counter(),
+          static_cast<uint32_t>(getpagesize())};
 }
 
 std::vector<Mapping> LocalHost::read_mappings(uint32_t pid) { return recorder::read_mappings(pid); }

@@ -12,7 +12,8 @@ struct HostFacts {
   std::string host_name;
   std::string kernel;
   uint64_t wall_time = 0; ///< Nanoseconds since 1970.
-  bool has_counter = false;
+  std::string counter;    ///< See `usable_counter`.
+  uint32_t page_size = 0;
 };
 
 class Host {

@@ -89,6 +89,9 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
   if (is_foreign && options.sysroot.empty())
     program.sysroot = fmt::format("/usr/{}", describe(program.machine).triple);
   if (is_foreign && !is_remote) choose_emulator(program, file);
+  if (!is_foreign && !is_remote)
+    check_page_size(file, {program.path, "this machine", static_cast<uint32_t>(getpagesize())},
+                    [](const std::string& path) { return binary::ElfFile::try_open(path); });
 
   if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
   program.needs_asan = std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
@@ -100,6 +103,28 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
 
 std::string own_file(Machine machine, std::string_view name) {
   return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
+}
+
+void check_page_size(const binary::ElfFile& program, const PageSizeCheck& check,
+                     const std::function<std::optional<binary::ElfFile>(const std::string&)>& open_there) {
+  constexpr uint32_t smallest_page = 4096;
+  if (check.page_size <= smallest_page) return;
+  const auto check_file = [&](const binary::ElfFile& file, const std::string& name, std::string_view cure) {
+    for (const binary::Segment& segment : file.segments())
+      if (segment.alignment < check.page_size)
+        throw Error(
+            fmt::format("{} is aligned for pages of {} KB, and {} has pages of {} KB, so it can't run there, "
+                        "traced or not. {}, or boot a kernel with 4 KB pages (on a Raspberry Pi 5, put "
+                        "kernel=kernel8.img in /boot/firmware/config.txt)",
+                        name, segment.alignment / 1024, check.machine_name, check.page_size / 1024, cure),
+            cannot_run_status);
+  };
+  // The C library comes first, since linking the program again wouldn't help with that.
+  const std::string linker(program.interpreter());
+  if (const auto file = linker.empty() ? std::nullopt : open_there(linker))
+    check_file(*file, fmt::format("{} needs {}, which", check.program_name, linker),
+               "Build the program for AArch64");
+  check_file(program, check.program_name, "Link it with -Wl,-z,max-page-size=65536");
 }
 
 bool runs_natively(Machine machine) {

@@ -4,6 +4,7 @@
 #include "binary/elf_file.h"
 #include "utils/process.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,17 @@ struct Program {
   bool is_elf = false;
   std::shared_ptr<remote::Deployment> remote; ///< Null if it runs on this machine.
 };
+
+struct PageSizeCheck {
+  std::string program_name;
+  std::string machine_name;
+  uint32_t page_size = 0;
+};
+
+/// Fails, with the cure, if the program or its dynamic linker is laid out for smaller pages. The kernel would
+/// answer that with SIGSEGV. `open_there` opens one of that machine's files.
+void check_page_size(const binary::ElfFile& program, const PageSizeCheck& check,
+                     const std::function<std::optional<binary::ElfFile>(const std::string&)>& open_there);
 
 /// Fails with the cause and the cure.
 Program examine_program(const ProgramOptions& options);

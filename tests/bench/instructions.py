@@ -1,27 +1,53 @@
 """What a call costs on ARM, where emulated time means nothing."""
+import shlex
+from pathlib import Path
+
 from harness import compile
-from harness.targets import TARGETS, Target
+from harness.guest import COUNTING, Guest, RemoteTracer, booted
+from harness.targets import AARCH64, ARMV7, THUMB, Target
 
 from .subject import ONLY_FUNCTIONS, Bench
-from .workloads import FIB
+from .workloads import SOURCES
 
-SMALL, LARGE, CALLS_BETWEEN = 10, 14, 1219 - 177
+BOARDS = {"armhf": ((ARMV7, THUMB), 110), "arm64": ((AARCH64,), 90)}
 
 
-def _count(bench: Bench, target: Target, flags: str, argument: int) -> int:
-    """qemu logs one line for each instruction."""
-    program = compile.build(FIB.source, bench.meter.folder, f"cc -O2 {flags}", target)
-    log = bench.meter.folder / "instructions.log"
-    stepping = {"QEMU_SINGLESTEP": "1", "QEMU_LOG": "exec,nochain", "QEMU_LOG_FILENAME": str(log)}
-    force = [] if flags else ["--force"]
-    bench.tracer.record(*ONLY_FUNCTIONS, *force, program, str(argument), env=stepping)
-    with log.open("rb") as lines:
-        return sum(line.startswith(b"Trace") for line in lines)
+def _build(folder: Path, target: Target, how: str) -> Path:
+    return compile.build(SOURCES / "counted_fib.c", folder / f"{target} {how}", how, target)
+
+
+def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
+    folder, table = bench.meter.folder, bench.table
+    tracer = RemoteTracer(folder, guest=guest)
+
+    def on_board(*words: str | Path) -> float:
+        return float(guest.shell(f"cd /tmp && {shlex.join(map(str, words))}").check().out)
+
+    def traced(program: Path, *options: str) -> float:
+        return float(tracer.record(*ONLY_FUNCTIONS, *options, program).out)
+
+    table.heading(target.name)
+    plain, hooked = (_build(folder, target, how) for how in ("cc -O2", "cc -O2 -pg"))
+    base = on_board(plain)
+    table.row("tracer, with the generic timer", traced(hooked) - base, "instr.", at_most=at_most)
+    table.claim("it counts every call", tracer.call_counts()["fib"] == 635_621 + 242_785)
+    clang_base = on_board(_build(folder, target, "clang -O2"))
+    table.row("the same, built by clang", traced(_build(folder, target, "clang -O2 -pg")) - clang_base, "instr.")
+    table.row("-P fib", traced(plain, "-P", "^fib$") - base, "instr.")
+    table.row("--clock mono: the system clock", traced(hooked, "--clock", "mono") - base, "instr.")
+    table.row("--clock none", traced(hooked, "--clock", "none") - base, "instr.")
+    table.row("--disable", traced(hooked, "--disable") - base, "instr.")
+    if target == AARCH64:  # Debian has no uftrace for armhf.
+        guest.install("uftrace", "arm64")
+        table.row("uftrace", on_board("uftrace", "record", *ONLY_FUNCTIONS, hooked) - base, "instr.")
 
 
 def arm(bench: Bench) -> None:
-    """The instructions that tracing adds to a call, under emulation, without those in the kernel"""
-    for target in (target for target in TARGETS.values() if target.qemu):
-        traced, plain = (_count(bench, target, flags, LARGE) - _count(bench, target, flags, SMALL)
-                         for flags in ("-pg", ""))
-        bench.table.row(target.name, (traced - plain) / CALLS_BETWEEN, "instructions")
+    """The instructions that tracing adds to a call in the program's thread, on emulated ARM kernels"""
+    for board, (targets, at_most) in BOARDS.items():
+        folder = bench.meter.folder / board
+        folder.mkdir()
+        with booted(board, folder, bench.meter.folder, COUNTING) as guest:
+            for target in targets:
+                with bench.table.attempt():
+                    _count(bench, guest, target, at_most)

@@ -41,9 +41,7 @@ def test_stripped_rust_is_named_later(desk, boot):
     assert not [call.name for call in replay.calls() if "+0x" in call.name]
 
 
-@pytest.mark.parametrize("board, target", [
-    ("armhf", THUMB), pytest.param("arm64", ARMV7, marks=pytest.mark.exhaustive),
-    pytest.param("arm64", AARCH64, marks=pytest.mark.exhaustive)], ids=str)
+@pytest.mark.parametrize("board, target", [("armhf", THUMB), ("arm64", ARMV7), ("arm64", AARCH64)], ids=str)
 def test_stripped_c_gets_its_exits_from_a_copy_that_stays_here(desk, boot, board, target):
     guest, program = boot(board), desk.build("core/dummy.c", target=target)
     desk.record(*guest.remote("pi@board"), "--with-syms", program, stripped(program, target))
@@ -101,12 +99,11 @@ def test_unfit_folder_is_passed_over_or_named(desk, boot, option, undone, cause)
 
 @contextlib.contextmanager
 def with_gdbserver(guest, board):
-    path = process.run([ROOT / "scripts/guest-gdbserver", board], ROOT, time_limit_s=900).check().out.strip()
-    guest.shell("cat >/bin/gdbserver && chmod 755 /bin/gdbserver", Path(path).read_bytes()).check()
+    guest.install("gdbserver", board)
     try:
         yield
     finally:
-        guest.shell("rm /bin/gdbserver").check()
+        guest.shell("rm /usr/bin/gdbserver").check()
 
 
 @pytest.mark.exhaustive

@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from .process import TIME_LIMIT_S, Environment, Result, Word, run, started
 from .tracer import Tracer
 
 HOST = "board"  # Its name in the ssh configuration. The users are root and pi.
-EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
-             "arm64": "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off"}
+ARM64 = "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off"
+EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15", "arm64": ARM64, "arm64-16k": ARM64}
+# The guest's clock then advances by a nanosecond for each instruction.
+COUNTING = ("-smp", "1", "-icount", "shift=0")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,14 @@ class Guest(Login):
         """Runs as root, over a connection that is already open."""
         return run([*self._shared_ssh, HOST, script], self.folder, stdin=stdin)
 
+    def install(self, package: str, architecture: str) -> None:
+        """Gives the guest the programs and libraries of one of Debian's packages."""
+        fetched = run([ROOT / "scripts/guest-program", package, architecture], self.folder, time_limit_s=900)
+        copy = self.folder / package
+        shutil.copytree(fetched.check().out.strip(), copy, symlinks=True, dirs_exist_ok=True,
+                        ignore=shutil.ignore_patterns("share"))
+        self.shell(f"tar -c -C {shlex.quote(str(copy))} . | tar -x -C /").check()
+
     def native_tracer(self, triple: str) -> Path:
         """The tool from `make board-TRIPLE`, where the guest sees it."""
         built, copy = BUILD / "boards" / triple, self.folder / triple
@@ -74,6 +84,16 @@ class GuestTracer(Tracer):
         command = ["env", *map("=".join, (env or {}).items()), self.guest.native_tracer(self.triple), *words]
         script = f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}"
         return self.guest.shell(script, stdin)
+
+
+@dataclass(frozen=True)
+class RemoteTracer(Tracer):
+    """Records on a guest with --remote."""
+    guest: Guest = field(kw_only=True)
+
+    def run(self, *words: Word, env: Environment = None, stdin: bytes = b"") -> Result:
+        remote = self.guest.remote() if words[0] in ("record", "doctor") else []
+        return super().run(words[0], *remote, *words[1:], env=env, stdin=stdin)
 
 
 def free_port() -> int:
@@ -107,14 +127,15 @@ def once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def booted(architecture: str, folder: Path, shared: Path) -> Iterator[Guest]:
+def booted(board: str, folder: Path, shared: Path,
+           processors: Sequence[str] = ("-smp", "2")) -> Iterator[Guest]:
     """`shared` has the same path in the guest, and must hold `folder`. The guest can reach no network."""
-    fetched = run([ROOT / "scripts/guest-image", architecture], folder, time_limit_s=900).check()
+    fetched = run([ROOT / "scripts/guest-image", board], folder, time_limit_s=900).check()
     image = Path(fetched.out.strip())
     guest = Guest(folder, free_port())
     _prepare(guest, image)
     emulator: list[Word] = [
-        *EMULATORS[architecture].split(), "-smp", "2", "-m", "768", "-nographic", "-no-reboot",
+        *EMULATORS[board].split(), *processors, "-m", "768", "-nographic", "-no-reboot",
         "-kernel", image / "vmlinuz", "-initrd", "root.cpio",
         "-append", f"console=ttyAMA0 quiet panic=-1 cryptomgr.notests shared={shared}",
         "-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{guest.port}-:22",
