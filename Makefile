@@ -29,7 +29,9 @@ endif
 step = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
-HOST_FLAGS := -std=c++20 -I. $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
+INCLUDES := -I. -I$(BUILD)/include
+ABI_CHECKSUM := $(BUILD)/include/abi_checksum.h
+HOST_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -D_FILE_OFFSET_BITS=64 -pthread -MMD -MP
 
 include packaging/toolchain.mk
 
@@ -79,6 +81,11 @@ $(BUILD)/lib/tracer/%.py: recorder/system/%.py
 # The assembler reads these, so the compiler doesn't list them.
 $(foreach kind,host sanitize fuzz,$(call objects,$(kind),views/web)): \
   $(wildcard $(addprefix views/web/page/*.,html css js))
+
+$(ABI_CHECKSUM): $(sort $(wildcard abi/*.h))
+	$(call step,GEN) cat $^ | cksum | awk '{ print "#define TRACER_ABI_CHECKSUM", $$1 }' >$@
+
+$(foreach kind,host sanitize fuzz,$(call objects,$(kind),recorder/system)): $(ABI_CHECKSUM)
 
 # Written only when the list of files changes.
 unit_text = printf '\#include "%s"\n' $(1)

@@ -1,4 +1,4 @@
-// The memory that a recorder shares with all of its processes. Change `version` with anything in abi.
+// The memory that a recorder shares with all of its processes.
 //
 //    $TRACER_SESSION = "ID:SECRET"
 //            |
@@ -22,7 +22,6 @@
 
 namespace tracer::abi {
 
-inline constexpr uint32_t version = 1;
 inline constexpr char session_variable[] = "TRACER_SESSION";
 
 inline constexpr int signal_count = 65;
@@ -58,9 +57,9 @@ enum class Loss : uint32_t {
 };
 
 struct Session {
-  uint32_t is_off; ///< No new calls are recorded. First, for the assembly.
-  uint32_t version;
-  uint64_t secret; ///< Ids are reused: this tells our segment from a later one.
+  uint32_t is_off;  ///< No new calls are recorded. First, for the assembly.
+  uint32_t version; ///< See version.h.
+  uint64_t secret;  ///< Ids are reused: this tells our segment from a later one.
 
   Clock clock;
   uint32_t is_emulated;

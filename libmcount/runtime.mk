@@ -9,21 +9,21 @@ RUNTIMES ?= $(foreach arch,x86_64 arm aarch64,\
 
 # The user's CXXFLAGS don't apply: a stack protector, a sanitizer or a vector register would break the rules
 # in state.h. A library that is marked for shadow stacks would have them switched on.
-RUNTIME_FLAGS := -std=c++20 -I. $(WARNINGS) -O2 -g1 -fPIC -fvisibility=hidden -ffreestanding -fno-builtin \
+RUNTIME_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -O2 -g1 -fPIC -fvisibility=hidden -ffreestanding -fno-builtin \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-stack-protector -fno-strict-aliasing -U_FORTIFY_SOURCE \
   -fasynchronous-unwind-tables -mgeneral-regs-only
 RUNTIME_FLAGS_x86_64 := -mno-red-zone -fcf-protection=none
 RUNTIME_FLAGS_arm := -marm -march=armv6k+fp
 RUNTIME_FLAGS_aarch64 := -mno-outline-atomics -mbranch-protection=none
 # Linked against nothing, so that its imports have no versions and it loads with any glibc or musl.
-RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,-z,max-page-size=0x10000,--build-id
+RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,--build-id $(ANY_PAGE_SIZE)
 RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 
 .PHONY: runtimes
 all runtimes: $(RUNTIME_LIBRARIES)
 
 compile_runtime = $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*)
-runtime_headers = $(wildcard abi/*.h libmcount/*.h arch/common/runtime/*.h arch/$*/runtime/*.h) $(ABI_VERSION) \
+runtime_headers = $(wildcard abi/*.h libmcount/*.h arch/common/runtime/*.h arch/$*/runtime/*.h) $(ABI_CHECKSUM) \
   libmcount/runtime.mk
 
 # The core needs nothing but libmcount/front_end.h, as scripts/check-runtime-imports sees to.

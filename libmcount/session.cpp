@@ -1,5 +1,7 @@
 #include "libmcount/session.h"
 
+#include "abi/version.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 
@@ -59,6 +61,9 @@ ClaimedSlot claim_free_slot(uint32_t owner) {
 } // namespace
 
 abi::Session* session;
+
+TRACER_EXPORT void version_mark() asm(TRACER_ABI_SYMBOL);
+void version_mark() {}
 
 bool join_session(const char* text) {
   auto* found = attach<abi::Session>(static_cast<long>(take_number(text)));

@@ -48,7 +48,8 @@ missing_library := A library is missing. On Debian, run `scripts/install-package
 include_flags = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_config,--cflags-only-I $(LIBRARIES) fmt)))
 # Only once, since it takes seconds to walk through RE2's dependencies on Abseil.
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(include_flags))$(LIBRARY_FLAGS)
-link_with = $(LINK_FLAGS) -Wl,--as-needed $(call pkg_config,--libs $(1)) -liberty $(LIBATOMIC) -pthread
+link_with = $(LINK_FLAGS) $(if $(filter arm,$(ARCHITECTURE)),$(ANY_PAGE_SIZE)) \
+  -Wl,--as-needed $(call pkg_config,--libs $(1)) -liberty $(LIBATOMIC) -pthread
 HOST_LIBS = $(call link_with,$(LIBRARIES) fmt)
 STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group $(call link_with,--static $(LIBRARIES)) -Wl,--end-group
 
@@ -57,3 +58,5 @@ CLANG_FLAGS := -DFMT_HEADER_ONLY -fpch-instantiate-templates
 GCC_FLAGS := -Wno-subobject-linkage -Wno-psabi # On private types in a unit, and on a change for ARM in gcc 7.
 COMPILER_FLAGS := $(if $(IS_CLANG),$(CLANG_FLAGS),$(GCC_FLAGS))
 LIBATOMIC := $(if $(filter arm,$(ARCHITECTURE)),-latomic) # For 64-bit atomics on ARMv6.
+# Linkers for 32-bit ARM assume pages of 4 KB, and a 64-bit kernel may have 16 or 64.
+ANY_PAGE_SIZE := -Wl,-z,max-page-size=0x10000

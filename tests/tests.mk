@@ -18,25 +18,27 @@ PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(P
 library = $(call objects,$(1),$(filter-out cmds cmds/%,$(HOST_FOLDERS)))
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
-.PHONY: test sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
+.PHONY: test boards sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
 .PHONY: test-capstone5 test-debian13
 .PHONY: random bench pictures fuzz lint
 
 # Targets that install packages go on in a second make, which sees the new compilers.
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) all $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
+	@$(MAKE) all boards $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
+boards: board-arm-linux-gnueabihf board-aarch64-linux-gnu
+
 board-%:
 	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 \
 	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
-test-boards: all board-arm-linux-gnueabihf board-aarch64-linux-gnu
-	@$(PYTEST) --exhaustive tests/e2e/test_kernel.py
+test-boards: all boards
+	@$(PYTEST) --exhaustive tests/e2e/test_boards.py
 
-test-exhaustive: all $(BUILD)/inspect board-arm-linux-gnueabihf board-aarch64-linux-gnu
+test-exhaustive: all $(BUILD)/inspect boards
 	@$(PYTEST) --exhaustive
 
 sanitized: $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
@@ -55,7 +57,7 @@ test-debian13:
 	@$(debian13_make) all build/tracer-static build/inspect build/unit-tests
 	@$(debian13_make) -j1 --keep-going test-unit test-e2e
 
-test-e2e: all $(BUILD)/inspect
+test-e2e: all boards $(BUILD)/inspect
 	@$(PYTEST)
 
 test-sanitized: all $(BUILD)/inspect sanitized
@@ -67,7 +69,7 @@ random: all
 	  $(RANDOM_FLAGS)
 
 bench:
-	@scripts/install-packages build bench
+	@scripts/install-packages build arm bench
 	@$(MAKE) all
 	@$(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH_FLAGS) $(SECTIONS)
 

@@ -1,5 +1,6 @@
 #include "recorder/system/program.h"
 
+#include "abi/version.h"
 #include "binary/libraries.h"
 #include "recorder/system/installation.h"
 #include "utils/error.h"
@@ -160,6 +161,8 @@ Program examine_program(const ProgramOptions& options) {
     fail("{} is for {}, and the runtime for that, {}, is missing. Install the package {}, and build tracer "
          "again",
          program.path, machine_name(program.machine), program.runtime, compiler_package(program.machine));
+  if (!binary::ElfFile(program.runtime).exports_symbol(TRACER_ABI_SYMBOL))
+    fail("{} is from another version of tracer. Build or install tracer again", program.runtime);
   return program;
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/system/shared_memory.h"
 
+#include "abi/version.h"
 #include "utils/error.h"
 #include "utils/file.h"
 #include "utils/units.h"

@@ -1,8 +1,11 @@
 """Installed trees, archives and builds for boards."""
+import shutil
+from pathlib import Path
+
 import pytest
 
 from harness.make import copy_project, make
-from harness.paths import ROOT
+from harness.paths import ROOT, TRACER
 from harness.process import run
 from harness.targets import ARMV7
 from harness.tracer import Tracer
@@ -118,3 +121,19 @@ def test_download_is_repeated_only_if_cut_short_or_damaged(tmp_path):
     assert fill("echo second >file") == {"file": "first\n"}
     (tmp_path / "thing/file").write_text("")
     assert fill("echo third >file") == {"file": "third\n"}
+
+
+def test_runtime_from_another_abi_is_refused(tmp_path):
+    """Any edit of a header counts."""
+    other = tmp_path / "source"
+    for folder in "abi", "arch", "libmcount", "packaging":
+        shutil.copytree(ROOT / folder, other / folder)
+    for name in "Makefile", "tests/tests.mk", "recorder/relay/relay.mk":
+        (other / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, other / name)
+    with (other / "abi/ring.h").open("a") as header:
+        header.write("// An edit.\n")
+    run(["make", "runtimes", "RUNTIMES=x86_64"], other, {"MAKEFLAGS": ""}).check()
+    tracer = Tracer(tmp_path, Path(shutil.copy(TRACER, other / "build")))
+    refused = tracer.run("record", tracer.build("core/dummy.c"))
+    assert refused.status == 125 and "libmcount.so is from another version of tracer" in refused.err
