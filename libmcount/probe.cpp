@@ -6,20 +6,46 @@
 
 namespace tracer::runtime {
 
-/// Calls the hook as a thunk does. Given 1 and not 0, it then calls itself once.
-extern "C" [[gnu::visibility("hidden")]] void tracer_probe(int calls_itself);
+/// Calls the hook as a thunk does, and then itself, `depth` calls deep.
+extern "C" [[gnu::visibility("hidden")]] void tracer_probe(uint32_t depth);
 extern "C" [[gnu::visibility("hidden")]] const char tracer_probe_site[]; ///< Where the hook returns to.
 
+namespace {
+
+/// How many of the thread's last `abi::probe_calls` calls have made calls of their own.
+uint32_t recent_callers(const Writer& writer) {
+  constexpr uint32_t most_callers = abi::probe_calls * 7 / 8; // Keeps the probe's stack small.
+  uint32_t calls = 0;
+  uint32_t callers = 0;
+  bool is_before_entry = false;
+  for (uintptr_t back = 1; back <= 3 * abi::probe_calls && back <= writer.cursor - writer.cursor_at_probe;
+       back++) {
+    const bool is_entry =
+        abi::Event{writer.words[(writer.cursor - back) % abi::ring_words]}.kind() == abi::EventKind::enter;
+    callers += is_entry && is_before_entry;
+    calls += is_entry;
+    is_before_entry = is_entry;
+    if (calls == abi::probe_calls || callers == most_callers) break;
+  }
+  return callers;
+}
+
+} // namespace
+
+/// A caller's return costs more than a leaf's, so the probe has as many callers as the program has just had.
 void probe() {
-  this_thread().writer.cursor_at_probe = this_thread().writer.cursor;
+  Writer& writer = this_thread().writer;
+  const uint32_t callers = recent_callers(writer);
+  writer.cursor_at_probe = writer.cursor;
   if (clock_in_use == abi::Clock::none) return;
   if (!find_site(address_of(tracer_probe_site)))
     add_site({address_of(tracer_probe_site), machine::thunk_recipe}, ProcessLock(Uninterrupted()));
-  // A caller's return costs more than a leaf's, and in ordinary code about one call in three is a caller.
-  static_assert(abi::probe_calls % 3 == 0);
-  for (uint32_t call = 0; call < abi::probe_calls; call += 3) {
-    tracer_probe(1);
-    tracer_probe(0);
+  // Spreads the callers evenly above the leaves, without a division.
+  const uint32_t leaves = abi::probe_calls - callers;
+  for (uint32_t leaf = 0, owed = 0; leaf < leaves; leaf++) {
+    uint32_t depth = 0;
+    for (owed += callers; owed >= leaves; owed -= leaves) depth++;
+    tracer_probe(depth);
   }
 }
 

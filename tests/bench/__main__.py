@@ -16,7 +16,7 @@ from .table import Table
 
 SECTIONS = {section.__name__: section for section in (
     recording.record, reading.read, reading.scale, reading.symbols, recording.patch, recording.modes,
-    recording.trigger, instructions.arm, viewers.viewers, recording.billion)}
+    recording.compensate, recording.trigger, instructions.arm, viewers.viewers, recording.billion)}
 
 
 def describe_machine() -> str:

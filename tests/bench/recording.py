@@ -5,7 +5,7 @@ from harness import compile
 from harness.paths import TRACER
 
 from .subject import MOST_MEGABYTES, ONLY_FUNCTIONS, UFTRACE, Bench, Subject
-from .workloads import FIB, SLOW_CALL, SOURCES, TWO_THREADS, WORKLOADS
+from .workloads import FIB, HELD_OUT, SLOW_CALL, SOURCES, TWO_THREADS, WORKLOADS
 
 XRAY_FLAGS = "-fxray-instrument -fxray-instruction-threshold=1"
 XRAY_BYTES_PER_CALL = 16
@@ -61,17 +61,24 @@ def _compensated_main_seconds(subject: Subject) -> float:
     return max(call.duration_ns or 0 for call in calls) / 1e9
 
 
+def compensate(bench: Bench) -> None:
+    """Times with the cost of recording taken out"""
+    for workload in (*WORKLOADS, *HELD_OUT):
+        with bench.table.attempt():
+            subject = Subject(bench, workload)
+            calls = subject.begin()
+            compensated, untraced = bench.meter.best(partial(_compensated_main_seconds, subject),
+                                                     subject.untraced_seconds)
+            bench.table.row("untraced", untraced * 1e9 / calls, "ns/call")
+            bench.table.row("error in main's time", 100 * abs(compensated / untraced - 1), "%", at_most=25)
+
+
 def modes(bench: Bench) -> None:
-    """The cheaper ways to record, and times with the cost of recording taken out"""
+    """The cheaper ways to record"""
     table = bench.table
     for workload in WORKLOADS:
         subject = Subject(bench, workload)
         calls = subject.begin()
-        with table.attempt():
-            compensated, untraced = bench.meter.best(partial(_compensated_main_seconds, subject),
-                                                     subject.untraced_seconds)
-            table.row("--compensate: error in main's time", 100 * abs(compensated / untraced - 1), "%",
-                      at_most=25)
         with table.attempt():
             ring, cull, disable, floor = subject.added_ns(
                 calls, *map(subject.recorder, ("--ring=16M", "--cull", "--disable")))
@@ -79,7 +86,7 @@ def modes(bench: Bench) -> None:
             table.row("--ring 16M", ring, "ns/call")
             table.row("--ring 16M / floor", ring / floor, "", at_most=1.3)
             table.row("--cull", cull, "ns/call")
-            table.row("--cull / floor", cull / floor, "", at_most=None if workload == FIB else 0.5)
+            table.row("--cull / floor", cull / floor, "", at_most=0.5)
             table.row("--disable", disable, "ns/call", at_most=3)
 
 

@@ -33,3 +33,6 @@ TWO_THREADS = Workload("fib_threads.c", "cc -O2 -pthread", "-pg", lambda size: _
                        "clang -O2 -pthread")
 SLOW_CALL = Workload("slow_call.c", "cc -O2", "-pg", lambda size: round(5_000_000 * size))
 WORKLOADS = (FIB, JSON, RUST)
+# For --compensate, which must not be judged only by programs that were looked at while it was made.
+HELD_OUT = (Workload("words.c", "cc -O2", "-pg", lambda size: round(700_000 * size)),
+            Workload("shapes.cpp", "c++ -O2", "-pg", lambda size: round(41_000 * size)))

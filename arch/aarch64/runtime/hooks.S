@@ -305,7 +305,7 @@ function tracer_probe
   bl tracer_thunk_hook
 tracer_probe_site:
   cbz w0, 1f
-  mov w0, #0
+  sub w0, w0, #1
   bl tracer_probe
 1:
   ldp x17, x30, [sp], #16

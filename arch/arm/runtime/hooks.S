@@ -294,7 +294,7 @@ function tracer_probe
   bl tracer_thunk_hook
 tracer_probe_site:
   subs r0, #1
-  bleq tracer_probe
+  blhs tracer_probe
   pop {ip, lr}
   bx lr
 end tracer_probe

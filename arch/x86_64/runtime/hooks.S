@@ -235,9 +235,8 @@ end tracer_resume
 function tracer_probe
   call tracer_thunk_hook
 tracer_probe_site:
-  test %edi, %edi
-  jz 1f
-  xor %edi, %edi
+  sub $1, %edi
+  jb 1f
   call tracer_probe
 1:
   ret
