@@ -137,7 +137,10 @@ inline bool is_signal_return(uintptr_t return_address) {
 }
 
 inline bool follows_call(uintptr_t return_address) {
-  const uint32_t last = reinterpret_cast<const uint32_t*>(return_address)[-1];
+  const auto* code = reinterpret_cast<const uint32_t*>(return_address);
+  const uint32_t last = code[-1];
+  // glibc 2.41 starts a fiber with `bti c; blr x20`. A real function would first save its return address.
+  if (code[-2] == 0xd503245f && last == 0xd63f0280) return false;
   return last >> 26 == 0x25 || (last & 0xfefff000) == 0xd63f0000;
 }
 
