@@ -51,7 +51,8 @@ struct Message {
   struct Forked {
     uint32_t serial;
     uint32_t parent_serial;
-    uint32_t edge_count; ///< The parent's edges below this number are the child's as well.
+    uint32_t edge_count;   ///< The parent's edges below this number are the child's as well.
+    uint32_t answer_count; ///< The answers that its parent had had, which say what code it has.
   };
   struct Thread {
     uint64_t stack_top; ///< At or a little above the top of the thread's own stack.

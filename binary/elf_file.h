@@ -22,6 +22,7 @@ struct AddressRange {
 
   uint64_t size() const { return end - begin; }
   bool contains(uint64_t address) const { return address >= begin && address < end; }
+  bool operator==(const AddressRange&) const = default;
 };
 
 struct Segment {

@@ -9,6 +9,8 @@
 namespace tracer::runtime {
 namespace {
 
+uint32_t answers_taken;
+
 /// Carries out one answer, and collects what the recorder wants to know about it.
 class Orders {
 public:
@@ -82,10 +84,13 @@ bool ask(const abi::Message& request, const ProcessLock& lock) {
     while (load(channel.answers) == answers)
       if (!wait_for_recorder(channel.answers, answers)) return false;
     machine::fence();
+    answers_taken++;
     message.report = Orders(lock).carry_out(channel);
     if (!channel.expects_report) return !has_stopped();
   }
 }
+
+uint32_t answer_count() { return answers_taken; }
 
 void ask_for_news_if_any(const Uninterrupted& uninterrupted) {
   uint32_t& has_news = tracer_process.channel->has_news;

@@ -12,6 +12,9 @@ bool send(const abi::Message& message, const ProcessLock&);
 /// Sends a request, waits for the answer, and carries out its orders.
 bool ask(const abi::Message& request, const ProcessLock&);
 
+/// How many answers it has had since the exec. A forked child goes on from its parent's count.
+uint32_t answer_count();
+
 void ask_for_news_if_any(const Uninterrupted& uninterrupted);
 
 } // namespace tracer::runtime

@@ -56,7 +56,7 @@ bool announce_after_exec(const ProcessLock& lock) {
 }
 
 bool announce_after_fork(const ProcessLock& lock) {
-  const abi::Message::Forked forked{tracer_process.serial, inherited.serial, edge_count()};
+  const abi::Message::Forked forked{tracer_process.serial, inherited.serial, edge_count(), answer_count()};
   return send({.kind = abi::MessageKind::forked, .forked = forked}, lock);
 }
 

@@ -90,7 +90,7 @@ abi::Request parse_signal_action(std::string_view text) {
   fail("'{}' is not an action: write trace_on, trace_off, snapshot or finish", text);
 }
 
-void parse_signal_rules(std::string_view text, recorder::SteeringOptions& steering) {
+void parse_signal_rules(std::string_view text, recorder::ControlOptions& control) {
   for (const std::string_view rule : split(text, ';')) {
     const auto parts = split(rule, '@');
     if (parts.size() != 2) fail("'{}' is not SIGNAL@ACTION, as in SIGUSR1@trace_on", rule);
@@ -98,7 +98,7 @@ void parse_signal_rules(std::string_view text, recorder::SteeringOptions& steeri
     for (const int fatal : {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL, SIGFPE})
       if (signal == fatal)
         fail("a program can't run on after {}: choose another, such as SIGUSR1", signal_name(signal));
-    steering.signals[signal] = parse_signal_action(parts[1]);
+    control.signals[signal] = parse_signal_action(parts[1]);
   }
 }
 
@@ -116,24 +116,24 @@ uint64_t not_zero(uint64_t limit) {
   return limit;
 }
 
-void declare_steering_options(cli::Options& options, recorder::RecordOptions& record) {
-  recorder::SteeringOptions& steering = record.steering;
+void declare_control_options(cli::Options& options, recorder::RecordOptions& record) {
+  recorder::ControlOptions& control = record.control;
   options.section("Long runs");
   options.value(
-      "--ring", "SIZE", [&](const std::string& text) { steering.ring_size = parse_ring_size(text); },
+      "--ring", "SIZE", [&](const std::string& text) { control.ring_size = parse_ring_size(text); },
       "Keep each thread's last SIZE of events in memory, and write only snapshots");
-  options.number("--max-snapshots", "N", steering.max_snapshots,
+  options.number("--max-snapshots", "N", control.max_snapshots,
                  "Take at most N snapshots before the last (100)");
-  options.flag("--cull", steering.cull, "Stop tracing functions that prove very frequent and very short");
+  options.flag("--cull", control.cull, "Stop tracing functions that prove very frequent and very short");
   options.value(
-      "--signal", "SIG@ACTION", [&](const std::string& text) { parse_signal_rules(text, steering); },
+      "--signal", "SIG@ACTION", [&](const std::string& text) { parse_signal_rules(text, control); },
       "Let a signal switch tracing, as in SIGUSR1@trace_on");
   options.value(
       "--duration", "TIME",
-      [&](const std::string& text) { steering.duration = not_zero(parse_duration(text)); },
+      [&](const std::string& text) { control.duration = not_zero(parse_duration(text)); },
       "End the recording after this long, and let the program run on");
   options.value(
-      "--max-size", "SIZE", [&](const std::string& text) { steering.max_size = not_zero(parse_size(text)); },
+      "--max-size", "SIZE", [&](const std::string& text) { control.max_size = not_zero(parse_size(text)); },
       "The same once the trace is this large");
   options.choice(
       "--clock", "CLOCK", record.clock,
@@ -141,19 +141,19 @@ void declare_steering_options(cli::Options& options, recorder::RecordOptions& re
       "Where times come from. With none, only order and counts are recorded");
 }
 
-void check_steering_options(const recorder::RecordOptions& record) {
+void check_control_options(const recorder::RecordOptions& record) {
   using select::Actions;
   const auto has_trigger = [&](unsigned flags) {
     return std::ranges::any_of(record.filters.functions,
                                [&](const select::Rule& rule) { return rule.actions.has(flags); });
   };
   const auto has_snapshot_signal = std::ranges::any_of(
-      record.steering.signals, [](const auto& entry) { return entry.second == abi::Request::snapshot; });
-  if (!record.steering.ring_size && (has_trigger(Actions::snapshot) || has_snapshot_signal))
+      record.control.signals, [](const auto& entry) { return entry.second == abi::Request::snapshot; });
+  if (!record.control.ring_size && (has_trigger(Actions::snapshot) || has_snapshot_signal))
     throw cli::UsageError("a snapshot needs a flight recorder: add --ring SIZE, as in --ring 16M");
-  if (record.steering.ring_size && record.steering.max_size)
+  if (record.control.ring_size && record.control.max_size)
     throw cli::UsageError("--max-size can't cut a snapshot short. With --ring, use --max-snapshots");
-  const bool needs_times = record.steering.cull || record.filters.min_duration ||
+  const bool needs_times = record.control.cull || record.filters.min_duration ||
                            has_trigger(Actions::sets_time | Actions::snapshot | Actions::trace_on |
                                        Actions::trace_off | Actions::finish);
   if (record.clock == abi::Clock::none && needs_times)
@@ -175,13 +175,13 @@ void declare_record_options(cli::Options& options, recorder::RecordOptions& reco
   declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
   declare_call_kind_options(options, record.filters);
-  declare_steering_options(options, record);
+  declare_control_options(options, record);
 }
 
 recorder::Program prepare_recording(const recorder::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
-  check_steering_options(record);
+  check_control_options(record);
   cli::check_usage([&] { check_patch_options(record.patches, record.filters.syntax); });
   binary::check_search(record.symbol_search());
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))

@@ -62,7 +62,7 @@ TRACER_EXPORT int dlclose(void* library) {
   return result;
 }
 
-/// With glibc, each library calls this before its constructors, unless the program was linked with -pg.
+/// With glibc, each library calls this before its constructors.
 TRACER_EXPORT void __gmon_start__() {
   if (!session) prepare_process(Uninterrupted());
   if (load(may_have_new_library)) tell_of_new_library_if_urgent();

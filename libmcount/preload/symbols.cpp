@@ -1,8 +1,12 @@
 #include "libmcount/preload/symbols.h"
 
+#include "libmcount/code.h"
+#include "libmcount/system.h"
+
 #include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 namespace tracer::runtime {
 namespace {
@@ -16,10 +20,15 @@ public:
   LoadedModule(uintptr_t bias, const Dynamic* dynamic) : bias_(bias), dynamic_(dynamic) {}
 
   void* find(const char* name) const {
+    const Symbol* symbol = find_symbol(name);
+    return symbol ? reinterpret_cast<void*>(bias_ + symbol->st_value) : nullptr;
+  }
+
+  const Symbol* find_symbol(const char* name) const {
     if (const auto* hashes = table<uint32_t>(DT_GNU_HASH)) return find_by_gnu_hash(hashes, name);
     if (const auto* hashes = table<uint32_t>(DT_HASH))
       for (uint32_t index = 0; index < hashes[1]; index++)
-        if (void* function = function_if_named(index, name)) return function;
+        if (const Symbol* symbol = symbol_if_named(index, name)) return symbol;
     return nullptr;
   }
 
@@ -34,7 +43,7 @@ public:
   }
 
 private:
-  void* find_by_gnu_hash(const uint32_t* header, const char* name) const {
+  const Symbol* find_by_gnu_hash(const uint32_t* header, const char* name) const {
     const uint32_t bucket_count = header[0];
     const uint32_t first_symbol = header[1];
     const uint32_t* buckets = header + 4 + header[2] * (sizeof(uintptr_t) / 4);
@@ -43,7 +52,7 @@ private:
     uint32_t hash = 5381;
     for (const char* letter = name; *letter; letter++) hash = hash * 33 + *letter;
     for (uint32_t index = buckets[remainder(hash, bucket_count)]; index >= first_symbol && index; index++) {
-      if (void* function = function_if_named(index, name)) return function;
+      if (const Symbol* symbol = symbol_if_named(index, name)) return symbol;
       if (chains[index - first_symbol] & 1) break;
     }
     return nullptr;
@@ -56,13 +65,13 @@ private:
     return value;
   }
 
-  void* function_if_named(uint32_t index, const char* name) const {
+  const Symbol* symbol_if_named(uint32_t index, const char* name) const {
     constexpr uint16_t old_version = 0x8000;
     const Symbol& symbol = table<Symbol>(DT_SYMTAB)[index];
     const auto* versions = table<uint16_t>(DT_VERSYM);
     if (symbol.st_shndx == SHN_UNDEF || (versions && versions[index] & old_version)) return nullptr;
     for (const char* letter = table<char>(DT_STRTAB) + symbol.st_name; *letter == *name; letter++, name++)
-      if (!*name) return reinterpret_cast<void*>(bias_ + symbol.st_value);
+      if (!*name) return &symbol;
     return nullptr;
   }
 
@@ -113,6 +122,24 @@ void* find_next(const char* name) {
   while (module && (module = module->l_next))
     if (void* function = LoadedModule(module->l_addr, module->l_ld).find(name)) return function;
   return nullptr;
+}
+
+/// The dynamic linker passes over a symbol that is local.
+void hide_program_symbol(const char* name) {
+  const link_map* program = first_link_map();
+  const Symbol* symbol = program ? LoadedModule(program->l_addr, program->l_ld).find_symbol(name) : nullptr;
+  if (!symbol) return;
+  const uintptr_t address = address_of(&symbol->st_info);
+  const auto* segments = reinterpret_cast<const Segment*>(getauxval(AT_PHDR));
+  for (const Segment* segment = segments; segment != segments + getauxval(AT_PHNUM); segment++) {
+    if (segment->p_type != PT_LOAD || address - program->l_addr - segment->p_vaddr >= segment->p_memsz)
+      continue;
+    const int protection =
+        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (syscall(SYS_mprotect, address & -page_size, page_size, protection | PROT_WRITE) != 0) return;
+    *reinterpret_cast<uint8_t*>(address) = ELF32_ST_INFO(STB_LOCAL, STT_FUNC);
+    syscall(SYS_mprotect, address & -page_size, page_size, protection);
+  }
 }
 
 } // namespace tracer::runtime

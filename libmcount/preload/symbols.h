@@ -21,6 +21,9 @@ Function* find_next_once(void*& known, const char* name) {
   return reinterpret_cast<Function*>(load(known));
 }
 
+/// Keeps the dynamic linker from binding later libraries to the program's own definition, if it exports one.
+void hide_program_symbol(const char* name);
+
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

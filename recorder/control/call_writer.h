@@ -1,6 +1,7 @@
+// The last step of a thread's calls on their way into the trace.
 #pragma once
 
-#include "recorder/session/context.h"
+#include "recorder/modules/function_registry.h"
 #include "trace/chunk_encoder.h"
 
 namespace tracer::recorder {
@@ -8,11 +9,11 @@ namespace tracer::recorder {
 /// A thread's encoder, which also counts the pseudo functions among its calls.
 class CallWriter {
 public:
-  CallWriter(Context& context, trace::ThreadId thread)
-      : context_(context), encoder_(context.writer, thread) {}
+  CallWriter(trace::Writer& writer, const FunctionRegistry& functions, trace::ThreadId thread)
+      : functions_(functions), encoder_(writer, thread) {}
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
-    context_.events_written += context_.catalog.is_event(function);
+    pseudo_calls_ += functions_.is_event(function);
     encoder_.enter(function, time, opening);
   }
   void leave(uint64_t time, trace::Ending ending) { encoder_.leave(time, ending); }
@@ -20,13 +21,15 @@ public:
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
     encoder_.attach(kind, time, text);
   }
+  void flush() { encoder_.flush(); }
 
-  trace::ChunkEncoder& encoder() { return encoder_; }
-  const trace::ChunkEncoder& encoder() const { return encoder_; }
+  /// `trace::Writer` counts these as calls, and the summary must not.
+  uint64_t pseudo_calls() const { return pseudo_calls_; }
 
 private:
-  Context& context_;
+  const FunctionRegistry& functions_;
   trace::ChunkEncoder encoder_;
+  uint64_t pseudo_calls_ = 0;
 };
 
 } // namespace tracer::recorder

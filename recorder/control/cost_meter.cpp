@@ -9,8 +9,8 @@
 namespace tracer::recorder {
 namespace {
 
-/// A mean, since a clock's tick may be as long as a call. For the same reason only the times that stand far
-/// out were interrupted: the other long ones make up for those that the clock rounded down.
+/// A tick of the clock may be as long as a call, so single times are rounded up or down, and only their mean
+/// is right. Times far above the 90th percentile were interrupted, and are left out of it.
 uint32_t typical_picoseconds(std::vector<uint64_t> times) {
   std::ranges::sort(times);
   const uint64_t longest = times.empty() ? 0 : 3 * times[times.size() * 9 / 10];

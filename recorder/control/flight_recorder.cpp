@@ -7,7 +7,7 @@
 namespace tracer::recorder {
 
 FlightRing& FlightRecorder::add_thread(trace::ThreadId thread) {
-  return running_.emplace_back(context_, thread, ring_size_);
+  return running_.emplace_back(writer_, functions_, thread, ring_size_);
 }
 
 void FlightRecorder::end_thread(FlightRing& ring) {
@@ -16,8 +16,7 @@ void FlightRecorder::end_thread(FlightRing& ring) {
   const auto place = std::ranges::find_if(running_, [&](const FlightRing& other) { return &other == &ring; });
   ended_.splice(ended_.end(), running_, place);
   ended_bytes_ += ring.bytes_held();
-  // The threads of a process that has just crashed must all stay.
-  if (context_.program_end) return;
+  if (keeps_ended_threads_) return;
   while (ended_.size() > most_ended_threads || ended_bytes_ > rings_for_ended_threads * ring_size_)
     drop_oldest_ended_ring();
 }
@@ -26,25 +25,27 @@ void FlightRecorder::drop_oldest_ended_ring() {
   FlightRing& ring = ended_.front();
   ring.abandon();
   overwritten_ += ring.take_overwritten_count();
+  pseudo_calls_ += ring.pseudo_calls();
   ended_bytes_ -= ring.bytes_held();
   ended_.pop_front();
 }
 
 void FlightRecorder::write_rings() {
   // The program has ended, or soon has to wait for this, so its CPU is free.
-  context_.writer.compress_in_background([this] {
+  writer_.compress_in_background([this] {
     for (std::list<FlightRing>* rings : {&ended_, &running_})
       for (FlightRing& ring : *rings) {
         ring.write_snapshot();
         overwritten_ += ring.take_overwritten_count();
       }
   });
+  for (const FlightRing& ring : ended_) pseudo_calls_ += ring.pseudo_calls();
   ended_.clear();
   ended_bytes_ = 0;
   if (overwritten_)
-    context_.omissions.add({"calls", std::exchange(overwritten_, 0), "",
-                            "they were overwritten before a snapshot", "a larger --ring keeps more"});
-  context_.writer.flush();
+    omissions_.add({"calls", std::exchange(overwritten_, 0), "", "they were overwritten before a snapshot",
+                    "a larger --ring keeps more"});
+  writer_.flush();
 }
 
 bool FlightRecorder::snapshot() {
@@ -57,12 +58,13 @@ bool FlightRecorder::snapshot() {
   return true;
 }
 
-void FlightRecorder::finish() {
+uint64_t FlightRecorder::finish() {
   write_rings();
-  context_.writer.write(trace::Property{"snapshots", std::to_string(snapshots_ + 1)});
+  writer_.write(trace::Property{"snapshots", std::to_string(snapshots_ + 1)});
   if (refused_snapshots_)
-    context_.omissions.add({"snapshots", refused_snapshots_, "",
-                            fmt::format("the limit is {}", max_snapshots_), "raise it with --max-snapshots"});
+    omissions_.add({"snapshots", refused_snapshots_, "", fmt::format("the limit is {}", max_snapshots_),
+                    "raise it with --max-snapshots"});
+  return pseudo_calls_;
 }
 
 } // namespace tracer::recorder

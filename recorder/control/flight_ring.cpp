@@ -14,7 +14,7 @@ constexpr int kind_shift = 28;
 constexpr int detail_shift = 25;
 
 /// Entries are overwritten this many at a time.
-constexpr size_t stretch = 1024;
+constexpr size_t batch_size = 1024;
 
 } // namespace
 
@@ -24,15 +24,15 @@ public:
   explicit Overwriter(FlightRing& ring) : ring_(ring) {}
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
-    ring_.hidden_callers_.push_back({time, function, opening});
+    ring_.open_callers_.push_back({time, function, opening});
   }
 
   void leave(uint64_t time, trace::Ending ending) {
-    if (ring_.hidden_callers_.empty()) return ring_.writer_.leave(time, ending);
-    const trace::OpenCall& call = ring_.hidden_callers_.back();
-    ring_.overwritten_ += is_new_call(call.opening) && !ring_.context_.catalog.is_event(call.function);
+    if (ring_.open_callers_.empty()) return ring_.writer_.leave(time, ending);
+    const trace::OpenCall& call = ring_.open_callers_.back();
+    ring_.overwritten_ += is_new_call(call.opening) && !ring_.functions_.is_event(call.function);
     ring_.has_gap_ = true;
-    ring_.hidden_callers_.pop_back();
+    ring_.open_callers_.pop_back();
   }
 
   void attach(trace::format::Attachment /*kind*/, uint64_t /*time*/, std::string_view /*text*/) {}
@@ -108,7 +108,7 @@ void FlightRing::make_room(size_t entries) {
     grow(size > most_of_a_quiet_thread ? capacity_ : std::min(capacity_, size));
   }
   if (const size_t room = entries_.size() - count_; room < entries)
-    overwrite(entries - room + std::min(capacity_ / 64, stretch));
+    overwrite(entries - room + std::min(capacity_ / 64, batch_size));
 }
 
 std::span<const FlightRing::Entry> FlightRing::oldest(size_t most) const {
@@ -147,7 +147,7 @@ void FlightRing::pop_event(Sink& sink) {
 }
 
 void FlightRing::write_plain_events() {
-  const std::span<const Entry> entries = oldest(stretch);
+  const std::span<const Entry> entries = oldest(batch_size);
   uint64_t end = oldest_time_;
   size_t count = 0;
   for (; count < entries.size() && !(entries[count].subject & special); count++) end += entries[count].step;
@@ -161,19 +161,20 @@ void FlightRing::overwrite_plain_events(size_t most) {
     uint64_t start;
     trace::FunctionId function;
   };
-  std::array<Call, stretch> calls; // NOLINT(*-member-init): each is written before it is read.
+  // Without branches: an entry writes at `depth`, and an exit just below it, where nothing is read again.
+  std::array<Call, batch_size> calls; // NOLINT(*-member-init): each is written before it is read.
   size_t depth = 0;
   size_t count = 0;
   uint64_t time = oldest_time_;
-  for (const Entry entry : oldest(std::min(most, stretch))) {
+  for (const Entry entry : oldest(std::min(most, batch_size))) {
     const size_t level = depth + entry.exit_mask();
-    if (entry.subject & special || level >= stretch) break;
+    if (entry.subject & special || level >= batch_size) break;
     calls[level] = {time += entry.step, entry.subject};
     depth = level + entry.exit_mask() + 1;
     count++;
   }
   for (const Call& call : std::span(calls).first(depth))
-    hidden_callers_.push_back({call.start, call.function, trace::Opening::called});
+    open_callers_.push_back({call.start, call.function, trace::Opening::called});
   overwritten_ += (count - depth) / 2;
   has_gap_ |= count > depth;
   oldest_time_ = time;
@@ -189,7 +190,7 @@ void FlightRing::overwrite(size_t entries) {
 }
 
 void FlightRing::write_snapshot() {
-  for (const trace::OpenCall& call : std::exchange(hidden_callers_, {}))
+  for (const trace::OpenCall& call : std::exchange(open_callers_, {}))
     writer_.enter(call.function, call.start, call.opening);
   // An attachment belongs right beside its call's entry or exit, and its entry may have gone.
   const auto is_attachment = [](Entry entry) {
@@ -197,20 +198,19 @@ void FlightRing::write_snapshot() {
   };
   if (has_gap_ && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
   if (std::exchange(has_gap_, false)) {
-    writer_.enter(context_.catalog.event(trace::PseudoKind::overwritten), oldest_time_,
-                  trace::Opening::called);
+    writer_.enter(functions_.event(trace::PseudoKind::overwritten), oldest_time_, trace::Opening::called);
     writer_.leave(oldest_time_, trace::Ending::returned);
   }
   while (count_ > 0) {
     write_plain_events();
     if (count_ > 0) pop_event(writer_);
   }
-  writer_.encoder().flush();
+  writer_.flush();
 }
 
 void FlightRing::abandon() {
   overwrite(count_);
-  writer_.encoder().flush();
+  writer_.flush();
 }
 
 uint64_t FlightRing::take_overwritten_count() { return std::exchange(overwritten_, 0); }

@@ -2,7 +2,7 @@
 //
 //    in the trace          overwritten              in the ring
 //    main { serve { ... }  serve { parse { ... }    handle { ... } } serve { ...
-//    ^ open there          ^ hidden_callers_        ^ oldest                   ^ newest
+//    ^ open there          ^ open_callers_          ^ oldest                   ^ newest
 //
 // A call that is still open when its entry is overwritten keeps its start time, so every snapshot is whole.
 #pragma once
@@ -13,8 +13,9 @@ namespace tracer::recorder {
 
 class FlightRing {
 public:
-  FlightRing(Context& context, trace::ThreadId thread, uint64_t size)
-      : context_(context), writer_(context, thread), capacity_(static_cast<size_t>(size / sizeof(Entry))) {}
+  FlightRing(trace::Writer& writer, FunctionRegistry& functions, trace::ThreadId thread, uint64_t size)
+      : functions_(functions), writer_(writer, functions, thread),
+        capacity_(static_cast<size_t>(size / sizeof(Entry))) {}
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening);
   void leave(uint64_t time, trace::Ending ending);
@@ -29,10 +30,11 @@ public:
   uint64_t bytes_held() const { return entries_.size() * sizeof(Entry); }
   /// Since this was last called.
   uint64_t take_overwritten_count();
+  uint64_t pseudo_calls() const { return writer_.pseudo_calls(); }
 
 private:
-  /// Any other event has `special` in its subject: see `put`. An attachment's text follows it, eight bytes to
-  /// an entry.
+  /// An event that is no plain entry or exit has the bit `special` in its subject: see `put`. An attachment's
+  /// text follows it, eight bytes to an entry.
   using Entry = trace::PlainEvent;
   enum class Kind : uint8_t { enter, leave, attachment, long_step };
   class Overwriter;
@@ -52,7 +54,7 @@ private:
   void overwrite_plain_events(size_t most);
   void overwrite(size_t entries);
 
-  Context& context_;
+  FunctionRegistry& functions_;
   CallWriter writer_;
   size_t capacity_;
   std::unique_ptr<Entry[]> memory_;
@@ -62,7 +64,8 @@ private:
   uint64_t oldest_time_ = 0;
   uint64_t newest_time_ = 0;
 
-  std::vector<trace::OpenCall> hidden_callers_;
+  std::vector<trace::OpenCall>
+      open_callers_; ///< Calls whose entry has been overwritten, and whose exit has not.
   uint64_t overwritten_ = 0;
   bool has_gap_ = false;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recorder/modules/process.h"
-#include "recorder/stacks/stack_tracker.h"
+#include "recorder/stacks/thread_stack.h"
 
 #include <algorithm>
 #include <deque>
@@ -11,15 +11,15 @@ namespace tracer::recorder {
 
 class ForkPoints {
 public:
-  void add(uint32_t token, StackTracker::Snapshot stack, std::shared_ptr<Process> parent) {
+  void add(uint32_t token, ThreadStack stack, std::shared_ptr<Process> parent) {
     if (points_.size() == max_points) points_.pop_front();
     points_.push_back({token, std::move(stack), std::move(parent)});
   }
 
-  std::optional<StackTracker::Snapshot> take(uint32_t token) {
+  std::optional<ThreadStack> take(uint32_t token) {
     const auto point = std::ranges::find(points_, token, &Point::token);
     if (point == points_.end()) return std::nullopt;
-    StackTracker::Snapshot stack = std::move(point->stack);
+    ThreadStack stack = std::move(point->stack);
     points_.erase(point);
     return stack;
   }
@@ -30,7 +30,7 @@ private:
 
   struct Point {
     uint32_t token;
-    StackTracker::Snapshot stack;
+    ThreadStack stack;
     std::shared_ptr<Process> parent; ///< The child needs its edges, even if it has ended by then.
   };
 

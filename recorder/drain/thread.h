@@ -1,33 +1,49 @@
-// One traced thread: reads its ring, and feeds its stack tracker.
+// One traced thread: hands the events of its ring, and its waits, to its stack tracker and its output.
 #pragma once
 
+#include "recorder/control/controller.h"
 #include "recorder/drain/fork_points.h"
-#include "recorder/system/schedule.h"
+#include "recorder/drain/ring_reader.h"
+#include "recorder/drain/wait_tracker.h"
 
 namespace tracer::recorder {
 
+/// What the summary needs of threads that have ended.
+struct ThreadTotals {
+  uint64_t pseudo_calls = 0;    ///< As in `CallWriter`.
+  uint64_t undefined_calls = 0; ///< Calls whose edge was never described.
+  uint64_t damaged_words = 0;
+
+  void operator+=(const ThreadTotals& more) {
+    pseudo_calls += more.pseudo_calls;
+    undefined_calls += more.undefined_calls;
+    damaged_words += more.damaged_words;
+  }
+};
+
+/// A `horizon` is a time up to which every process's messages have been served.
 class Thread {
 public:
   static constexpr uint64_t never = UINT64_MAX;
 
-  Thread(Context& context, ForkPoints& fork_points, std::shared_ptr<Process> process,
-         const abi::Message::Thread& description);
+  Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
+         ForkPoints& fork_points, std::shared_ptr<Process> process, const abi::Message::Thread& description);
 
   uint32_t slot() const { return slot_; }
   uint32_t pid() const { return record_.pid; }
   uint32_t tid() const { return record_.tid; }
-  Process& process() const { return *process_; }
+  const Process& process() const { return *process_; }
   /// Whether it has announced its end.
   bool is_finishing() const { return is_finishing_; }
 
   /// The time of the first event that hasn't been taken, or `never`.
-  uint64_t next_time();
+  uint64_t next_time(uint64_t horizon);
 
-  /// Takes about `batch` of the events before `horizon`. One that may involve another thread's calls waits if
-  /// it is later than `others_next_time`.
+  /// Takes about `batch` of the events before `horizon` and the controller's cutoff. One that may involve
+  /// another thread's calls waits if it is later than `others_next_time`.
   void drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch);
 
-  void add_switch(const ContextSwitch& change);
+  void add_switch(const ContextSwitch& change) { waits_.add(change); }
   /// Writes the waits that ended before `time`. Every event before that must have been taken.
   void write_waits(uint64_t time);
 
@@ -36,52 +52,45 @@ public:
   /// The same for its name too, which takes a look at /proc.
   void flush();
   /// Closes the open calls as still running, and flushes.
-  void end(uint64_t time);
+  ThreadTotals end(uint64_t time);
 
   uint64_t last_time() const { return output_.last_time(); }
   std::span<const Frame> open_calls() const { return tracker_.open_calls(); }
+  bool has_run_fiber() const { return tracker_.has_run_fiber(); }
 
 private:
-  struct Wait {
-    uint64_t start;
-    uint64_t end;
-    bool is_preempted;
-  };
-
+  /// An event that came before its edge, and the horizon at which it was first seen.
   struct EarlyEvent {
     uint32_t index = 0;
     uint64_t horizon = 0;
   };
 
-  uint64_t word(uint32_t ahead) const;
-  uint64_t data(uint32_t ahead) const { return abi::data_in(word(ahead), cursor_ + ahead); }
-  bool waits_for_edge(abi::Event event);
-  bool take_usual_events(uint64_t until, uint32_t most);
+  bool waits_for_edge(abi::Event event, uint64_t horizon);
+  uint32_t flags_of(uint32_t edge) const;
   void take(abi::Event event, uint64_t time);
-  void take_attachment(uint32_t data_words, uint64_t sp, uint64_t time);
+  void take_call_event(abi::Event event, uint64_t sp, uint64_t time);
+  void take_attachment(const RingReader::Attachment& attachment, uint64_t sp, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
   void take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t sp, uint64_t time);
   void rename(std::string name);
-  void give_back_room();
 
-  Context& context_;
+  Host& host_;
+  Controller& controller_;
+  const OutputStages& stages_;
   ForkPoints& fork_points_;
   std::shared_ptr<Process> process_;
   uint32_t slot_;
-  abi::Ring& ring_;
   trace::Thread record_;
+  RingReader ring_;
+  WaitTracker waits_;
   ThreadOutput output_;
   StackTracker tracker_;
   CostMeter cost_meter_;
 
-  uint32_t cursor_ = abi::ring_words;
-  uint32_t cursor_at_flush_ = abi::ring_words;
-  RingWindow window_;
+  uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;
+  uint64_t undefined_calls_ = 0;
   bool is_finishing_ = false;
-
-  std::optional<ContextSwitch> switched_out_;
-  std::deque<Wait> waits_;
 };
 
 } // namespace tracer::recorder

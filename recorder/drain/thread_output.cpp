@@ -1,11 +1,13 @@
 #include "recorder/drain/thread_output.h"
 
+#include "utils/error.h"
+
 namespace tracer::recorder {
 
-ThreadOutput::ThreadOutput(Context& context, trace::ThreadId thread)
-    : context_(context), writer_(context, thread), culler_(context.steering->culler()) {
-  if (context.selection.is_active()) stage_.emplace(context.selection);
-  if (FlightRecorder* recorder = context.steering->flight_recorder()) ring_ = &recorder->add_thread(thread);
+ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressSpace& space, trace::ThreadId thread)
+    : stages_(stages), space_(space), writer_(stages.writer, stages.functions, thread) {
+  if (stages.selection.is_active()) filter_.emplace(stages.selection);
+  if (stages.flight_recorder) ring_ = &stages.flight_recorder->add_thread(thread);
 }
 
 template <typename Action>
@@ -16,34 +18,33 @@ void ThreadOutput::with_sink(Action action) {
     action(writer_);
 }
 
-/// With no clock, events still have rough times, to put threads in order. Those must not pass for durations.
 uint64_t ThreadOutput::time_to_write(uint64_t time) {
   last_time_ = std::max(last_time_, time);
-  return context_.clock.kind() == abi::Clock::none ? context_.start_time : last_time_;
+  return stages_.fixed_time.value_or(last_time_);
 }
 
 void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
   time = time_to_write(time);
-  if (culler_) culler_calls_.push_back({time, function, opening});
+  if (stages_.cull_policy) open_calls_.push_back({time, function, opening});
   with_sink([&](auto& sink) {
-    stage_ ? stage_->enter(sink, function, time, opening) : sink.enter(function, time, opening);
+    filter_ ? filter_->enter(sink, function, time, opening) : sink.enter(function, time, opening);
   });
 }
 
 void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
   time = time_to_write(time);
-  if (culler_) {
-    const trace::OpenCall call = culler_calls_.back();
-    culler_calls_.pop_back();
+  if (stages_.cull_policy) {
+    const trace::OpenCall call = open_calls_.back();
+    open_calls_.pop_back();
     if (ending == trace::Ending::returned && call.opening == trace::Opening::called)
-      culler_->count(call.function, call.start, time);
+      stages_.cull_policy->count(call.function, call.start, time);
   }
-  with_sink([&](auto& sink) { stage_ ? stage_->leave(sink, time, ending) : sink.leave(time, ending); });
+  with_sink([&](auto& sink) { filter_ ? filter_->leave(sink, time, ending) : sink.leave(time, ending); });
 }
 
 void ThreadOutput::append(trace::PlainRun run) {
-  const bool has_rough_steps = context_.clock.kind() == abi::Clock::none && run.end != run.origin;
-  if (stage_ || culler_ || has_rough_steps) {
+  const bool has_rough_steps = stages_.fixed_time && run.end != run.origin;
+  if (filter_ || stages_.cull_policy || has_rough_steps) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
     return;
   }
@@ -52,23 +53,49 @@ void ThreadOutput::append(trace::PlainRun run) {
   with_sink([&](auto& sink) { sink.append(run); });
 }
 
-void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
+void ThreadOutput::attach_text(trace::format::Attachment kind, uint64_t time, std::string_view text) {
   if (text.empty()) return;
   time = time_to_write(time);
   with_sink(
-      [&](auto& sink) { stage_ ? stage_->attach(sink, kind, time, text) : sink.attach(kind, time, text); });
+      [&](auto& sink) { filter_ ? filter_->attach(sink, kind, time, text) : sink.attach(kind, time, text); });
 }
 
-void ThreadOutput::add_event(trace::FunctionId event, uint64_t start, uint64_t end,
-                             std::string_view arguments) {
-  enter(event, start);
-  attach(trace::format::Attachment::arguments, start, arguments);
-  leave(end);
+void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) {
+  const auto kind =
+      values.kind == abi::AttachmentKind::arguments ? trace::format::arguments : trace::format::result;
+  attach_text(kind, time, stages_.values.text_of(values, function, space_));
 }
 
-void ThreadOutput::close() {
+void ThreadOutput::add(const Wait& wait) {
+  const auto kind = wait.is_preempted ? trace::PseudoKind::preempted : trace::PseudoKind::schedule;
+  add_pseudo_call(stages_.functions.event(kind), wait.start, wait.end, "");
+}
+
+void ThreadOutput::add(const Mark& mark) {
+  add_pseudo_call(stages_.functions.event(trace::PseudoKind::mark), mark.time, mark.time,
+                  fmt::format("\"{}\"", mark.text));
+}
+
+void ThreadOutput::add(const CounterSample& sample) {
+  constexpr size_t most_counters = 10'000;
+  constexpr auto kind = trace::PseudoKind::counter;
+  FunctionRegistry& functions = stages_.functions;
+  const bool has_room = functions.has_event(kind, sample.name) || functions.event_count() < most_counters;
+  add_pseudo_call(functions.event(kind, has_room ? sample.name : "(too many names)"), sample.time,
+                  sample.time, std::to_string(sample.value));
+}
+
+void ThreadOutput::add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end,
+                                   std::string_view arguments) {
+  enter(function, start, trace::Opening::called);
+  attach_text(trace::format::arguments, start, arguments);
+  leave(end, trace::Ending::returned);
+}
+
+uint64_t ThreadOutput::close() {
   flush();
-  if (ring_) context_.steering->flight_recorder()->end_thread(*std::exchange(ring_, nullptr));
+  if (ring_) stages_.flight_recorder->end_thread(*std::exchange(ring_, nullptr));
+  return writer_.pseudo_calls();
 }
 
 } // namespace tracer::recorder

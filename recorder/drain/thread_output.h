@@ -1,42 +1,82 @@
 // Where one thread's calls go once they are strictly nested:
 //
-//    the culler's count -> the filters -> the flight recorder's ring, or the trace
+//    the counts for --cull -> the filters -> the flight recorder's ring, or the trace
+//
+// Events and values arrive as data. The trace holds them as text, and all of that is made here.
 #pragma once
 
-#include "recorder/control/steering.h"
+#include "recorder/control/flight_recorder.h"
+#include "recorder/modules/culling.h"
+#include "recorder/modules/values.h"
 #include "trace/select/stage.h"
 
 namespace tracer::recorder {
 
-class ThreadOutput {
+// The events that are no calls. Each shows in the trace as a call of a pseudo function.
+
+/// The thread was off the CPU.
+struct Wait {
+  uint64_t start;
+  uint64_t end;
+  bool is_preempted;
+};
+
+struct Mark {
+  uint64_t time;
+  std::string_view text;
+};
+
+struct CounterSample {
+  uint64_t time;
+  std::string_view name;
+  int64_t value;
+};
+
+/// The stages that the outputs of all threads share.
+struct OutputStages {
+  CullPolicy* cull_policy; ///< Null without --cull.
+  const select::Selection& selection;
+  FlightRecorder* flight_recorder; ///< Null without --ring.
+  trace::Writer& writer;
+  FunctionRegistry& functions;
+  Values& values;
+  /// With no clock, the time that all events are written with. Their own are rough ones, which only serve to
+  /// put threads in order.
+  std::optional<uint64_t> fixed_time;
+};
+
+class ThreadOutput final : public CallSink {
 public:
-  ThreadOutput(Context& context, trace::ThreadId thread);
+  /// `space` names the functions that values point to.
+  ThreadOutput(const OutputStages& stages, const AddressSpace& space, trace::ThreadId thread);
 
-  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening = trace::Opening::called);
-  void leave(uint64_t time, trace::Ending ending = trace::Ending::returned);
-  void append(trace::PlainRun run);
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) override;
+  void leave(uint64_t time, trace::Ending ending) override;
+  void append(trace::PlainRun run) override;
+  void attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) override;
+  uint64_t last_time() const override { return last_time_; }
 
-  /// Arguments right after `enter`, or a result right before `leave`. Empty text is left out.
-  void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
-  void add_event(trace::FunctionId event, uint64_t start, uint64_t end, std::string_view arguments = {});
+  void add(const Wait& wait);
+  void add(const Mark& mark);
+  void add(const CounterSample& sample);
 
-  void flush() { writer_.encoder().flush(); }
-  /// The last call, once every open call has been closed.
-  void close();
-  /// Also of an event that was left out.
-  uint64_t last_time() const { return last_time_; }
+  void flush() { writer_.flush(); }
+  /// The last call, once every open call has been closed. Returns `CallWriter::pseudo_calls`.
+  uint64_t close();
 
 private:
   uint64_t time_to_write(uint64_t time);
+  void attach_text(trace::format::Attachment kind, uint64_t time, std::string_view text);
+  void add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end, std::string_view arguments);
   template <typename Action>
   void with_sink(Action action);
 
-  Context& context_;
+  const OutputStages stages_;
+  const AddressSpace& space_;
   CallWriter writer_;
-  std::optional<select::Stage> stage_;
+  std::optional<select::Stage> filter_;
   FlightRing* ring_ = nullptr;
-  Culler* culler_;
-  std::vector<trace::OpenCall> culler_calls_;
+  std::vector<trace::OpenCall> open_calls_; ///< Only with --cull.
   uint64_t last_time_ = 0;
 };
 

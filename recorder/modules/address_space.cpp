@@ -18,6 +18,7 @@ const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
 
 bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
 
+/// In a program that isn't position-independent, the address of a library's function is that of a PLT entry.
 uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
   const LoadedModule* program = space.module_at(address);
   if (!program) return address;
@@ -36,7 +37,7 @@ bool same_load(const LoadedModule& a, const LoadedModule& b) {
 /// A program may also map an ELF file as plain data, to read its symbols.
 std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
                                                      const std::vector<Mapping>& mappings) const {
-  if (!guest_base_) return file.load_bias(mapping.addresses.begin, mapping.file_offset);
+  if (!emulator_offset_) return file.load_bias(mapping.addresses.begin, mapping.file_offset);
   const auto segments = file.segments();
   if (mapping.file_offset != 0 || segments.empty()) return std::nullopt;
   const uint64_t host_bias =
@@ -44,19 +45,19 @@ std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file
   const binary::Segment& data = segments.back();
   const Mapping* data_mapping = item_at(mappings, host_bias + data.address);
   const bool is_loaded = data_mapping && data_mapping != &mapping && data_mapping->inode == mapping.inode;
-  return is_loaded ? std::optional(host_bias - *guest_base_) : std::nullopt;
+  return is_loaded ? std::optional(host_bias - *emulator_offset_) : std::nullopt;
 }
 
 std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<Mapping>& mappings) {
   std::vector<LoadedModule> current;
   for (const Mapping& mapping : mappings) {
-    if (guest_base_ ? mapping.file_offset != 0 || mapping.is_writable : !mapping.is_executable) continue;
-    Module* module = catalog_->open_module(pid, mapping);
+    if (emulator_offset_ ? mapping.file_offset != 0 || mapping.is_writable : !mapping.is_executable) continue;
+    Module* module = files_->open(pid, mapping);
     if (!module || module->file().machine() != machine_) continue;
     const auto bias = bias_if_loaded(module->file(), mapping, mappings);
     if (!bias) continue;
     const binary::AddressRange extent = module->file().extent();
-    const LoadedModule found{module, *bias, {extent.begin + *bias, extent.end + *bias}};
+    const LoadedModule found{module, *bias, {extent.begin + *bias, extent.end + *bias}, edges_.size()};
     if (!current.empty() && found.addresses.begin < current.back().addresses.end) continue;
     const LoadedModule* known = module_at(found.addresses.begin);
     current.push_back(known && same_load(*known, found) ? *known : found);
@@ -67,12 +68,10 @@ std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<M
     const LoadedModule* now = module_at(earlier.addresses.begin);
     return now && same_load(*now, earlier);
   });
-  for (const LoadedModule& module : gone)
-    for (uint64_t& site : sites_) {
-      if (!module.addresses.contains(site) && !module.area.contains(site)) continue;
-      taken_sites_.erase(site);
-      site = 0;
-    }
+  for (const LoadedModule& module : gone) {
+    journal_.forget(module.addresses);
+    journal_.forget(module.area);
+  }
   return gone;
 }
 
@@ -104,17 +103,17 @@ bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge)
 
   if (thunk->recipe.flags & abi::returns_twice) edge.flags |= returns_twice;
   if (!thunk->import) {
-    edge.function = catalog_->function(owner->module, thunk->function.address);
+    edge.function = functions_->function(owner->module, thunk->function.address);
     edge.code = static_cast<CodeId>(thunk->function.address + owner->bias);
     return true;
   }
   const LoadedModule* provider = provider_of(thunk->import->name, *owner->module);
   edge.function =
-      catalog_->library_call(*owner->module, *thunk->import, provider ? provider->module : nullptr);
+      functions_->library_call(*owner->module, *thunk->import, provider ? provider->module : nullptr);
   edge.flags |= RecorderEdgeFlag::library_call;
   edge.code = static_cast<CodeId>(message.site);
   if (message.flags & abi::no_exit)
-    catalog_->note_missing_exits(edge.function, "it has to see its real caller", "");
+    functions_->note_missing_exits(edge.function, "it has to see its real caller", "");
   return true;
 }
 
@@ -128,7 +127,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const LoadedModule* owner = module_at(start);
   const Module* module = owner ? owner->module : nullptr;
   const uint64_t address = start - (owner ? owner->bias : 0);
-  edge.function = catalog_->function(module, address);
+  edge.function = functions_->function(module, address);
   if (site && site->function_size && start != code) edge.flags |= inlined;
 
   if (!(message.flags & abi::no_exit)) return;
@@ -138,17 +137,43 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
                                  : site->reason.empty()
                                      ? "its return address is signed in a way that we can't undo"
                                      : site->reason;
-  catalog_->note_missing_exits(edge.function, cause,
-                               site && !is_named ? "give record the unstripped copy with --with-syms" : "");
+  functions_->note_missing_exits(edge.function, cause,
+                                 site && !is_named ? "give record the unstripped copy with --with-syms" : "");
 }
 
-void AddressSpace::keep_edges(uint32_t count) {
-  edges_.resize(std::clamp(count, 1U, abi::max_edges));
+void AddressSpace::checkpoint(uint32_t answer_count) {
+  // A child shows up at its first event, and its parent seldom loads or unloads much before then.
+  constexpr size_t max_checkpoints = 256;
+  if (!checkpoints_.empty() && checkpoints_.back().modules == modules_ &&
+      checkpoints_.back().journal == journal_)
+    return;
+  if (checkpoints_.size() == max_checkpoints) checkpoints_.pop_front();
+  checkpoints_.push_back({answer_count, modules_, journal_});
+}
+
+bool AddressSpace::rewind(const abi::Message::Forked& fork) {
+  // If the parent is unknown, all that the child has inherited stay undefined.
+  edges_.resize(std::clamp(fork.edge_count, 1U, abi::max_edges));
   sites_.resize(edges_.size());
+  while (!checkpoints_.empty() && checkpoints_.back().answer_count > fork.answer_count)
+    checkpoints_.pop_back();
+  if (checkpoints_.empty()) return false;
+  checkpoints_.erase(checkpoints_.begin(), checkpoints_.end() - 1);
+  modules_ = checkpoints_.back().modules;
+  journal_ = checkpoints_.back().journal;
+  return true;
 }
 
-uint64_t AddressSpace::take_site(size_t edge) {
-  return taken_sites_.insert(sites_[edge]).second ? sites_[edge] : 0;
+std::pair<const LoadedModule*, uint64_t> AddressSpace::site_of(size_t edge) const {
+  const uint64_t site = sites_[edge];
+  const auto owner = std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.holds(site); });
+  return {owner != modules_.end() && edge >= owner->first_edge ? &*owner : nullptr, site};
+}
+
+void AddressSpace::skip_edge() {
+  if (edges_.size() == abi::max_edges) return;
+  edges_.emplace_back();
+  sites_.resize(edges_.size());
 }
 
 void AddressSpace::define_edge(const abi::Message::Edge& message) {

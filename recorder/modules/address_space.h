@@ -1,9 +1,11 @@
-// Which module is where in one process, and what its edges stand for.
+// Which module is where in one process, how its code has been changed, and what its edges stand for.
 #pragma once
 
-#include "arch/patch_plan.h"
-#include "recorder/modules/catalog.h"
+#include "recorder/modules/function_registry.h"
+#include "recorder/modules/patch_journal.h"
 #include "recorder/stacks/edge.h"
+
+#include <deque>
 
 namespace tracer::recorder {
 
@@ -11,19 +13,23 @@ struct LoadedModule {
   Module* module = nullptr;
   uint64_t bias = 0;
   binary::AddressRange addresses;
+  size_t first_edge = 0; ///< Earlier edges with these addresses are of a module that was there before.
   binary::AddressRange area = {}; ///< Its thunks, if it has any.
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
-  std::shared_ptr<const std::vector<uint8_t>> area_code = {};
   bool is_planned = false; ///< Whether its patches were considered.
+
+  bool holds(uint64_t address) const { return addresses.contains(address) || area.contains(address); }
+  bool operator==(const LoadedModule&) const = default;
 };
 
-/// A forked child starts with a copy.
+/// A forked child starts with a copy, which it rewinds to the time of the fork.
 class AddressSpace {
 public:
-  AddressSpace(Catalog& catalog, binary::Machine machine) : catalog_(&catalog), machine_(machine) {}
+  AddressSpace(ModuleCache& files, FunctionRegistry& functions, binary::Machine machine)
+      : files_(&files), functions_(&functions), machine_(machine) {}
 
-  /// An emulator keeps the program's addresses `guest_base` above its own, and maps no code as executable.
-  void set_emulated(uint64_t guest_base) { guest_base_ = guest_base; }
+  /// An emulator keeps the program's addresses `offset` above its own, and maps no code as executable.
+  void set_emulated(uint64_t offset) { emulator_offset_ = offset; }
 
   /// Brings the list of modules up to date, and returns those that have gone.
   std::vector<LoadedModule> update(uint32_t pid, const std::vector<Mapping>& mappings);
@@ -38,24 +44,39 @@ public:
   /// Adds it to `edges`.
   void define_edge(const abi::Message::Edge& message);
   std::vector<Edge>& edges() { return edges_; }
-  /// For a forked child: the parent may have added edges since. If that is unknown, they all stay undefined.
-  void keep_edges(uint32_t count);
-  /// An edge's hook site, once: after that, and if its module has gone, zero.
-  uint64_t take_site(size_t edge);
+  /// For a message that couldn't be understood, so that later edges keep their numbers.
+  void skip_edge();
+  /// Where an edge's hook returns to, and the module that has that code. Null if that has been unloaded.
+  std::pair<const LoadedModule*, uint64_t> site_of(size_t edge) const;
+
+  PatchJournal& journal() { return journal_; }
+
+  /// Remembers the modules and the journal as they are once the process has had this many answers.
+  void checkpoint(uint32_t answer_count);
+  /// Goes back to what a forked child has inherited. Returns false if the modules of that time aren't known.
+  bool rewind(const abi::Message::Forked& fork);
 
 private:
+  struct Checkpoint {
+    uint32_t answer_count;
+    std::vector<LoadedModule> modules;
+    PatchJournal journal;
+  };
+
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
                                          const std::vector<Mapping>& mappings) const;
   void identify_function(const abi::Message::Edge& message, Edge& edge);
   bool identify_thunk(const abi::Message::Edge& message, Edge& edge);
 
-  Catalog* catalog_;
+  ModuleCache* files_;
+  FunctionRegistry* functions_;
   binary::Machine machine_;
-  std::optional<uint64_t> guest_base_;
+  std::optional<uint64_t> emulator_offset_;
   std::vector<LoadedModule> modules_; ///< Sorted by address.
   std::vector<Edge> edges_{1};
   std::vector<uint64_t> sites_{0}; ///< By edge.
-  std::set<uint64_t> taken_sites_;
+  PatchJournal journal_;
+  std::deque<Checkpoint> checkpoints_; ///< Oldest first.
 };
 
 } // namespace tracer::recorder

@@ -32,27 +32,28 @@ void Answer::add_sites(std::span<const abi::Site> sites) {
   }
 }
 
-void Answer::fill_area(uint64_t address, Bytes code) {
+void Answer::fill_area(uint64_t address, std::vector<uint8_t> code, PatchJournal& journal) {
   for (size_t offset = 0; offset < code.size(); offset += piece_size) {
-    const Bytes piece = code.subspan(offset, std::min(code.size() - offset, piece_size));
+    const Bytes piece = Bytes(code).subspan(offset, std::min(code.size() - offset, piece_size));
     const binary::AddressRange range{address + offset, address + offset + piece.size()};
     keep_together(2 * order_size(0) + order_size(piece.size()));
     add(abi::OrderKind::open_code, range);
     add(abi::OrderKind::write_code, range, piece);
     add(abi::OrderKind::close_code, range);
   }
+  journal.add_area(address, std::move(code));
 }
 
-void Answer::patch(std::span<const arch::CodeWrite> writes) {
+void Answer::patch(std::vector<arch::CodeWrite> writes, PatchJournal& journal) {
   constexpr size_t most_at_once = 2048;
   // The pages between two writes are made executable too, so there mustn't be a whole page of data there.
   constexpr uint64_t widest_gap = 4096;
-  while (!writes.empty()) {
+  for (std::span<const arch::CodeWrite> rest = writes; !rest.empty();) {
     size_t count = 1;
-    while (count < std::min(writes.size(), most_at_once) &&
-           writes[count].address - writes[count - 1].address < widest_gap)
+    while (count < std::min(rest.size(), most_at_once) &&
+           rest[count].address - rest[count - 1].address < widest_gap)
       count++;
-    const auto run = writes.first(count);
+    const auto run = rest.first(count);
     const binary::AddressRange range{run.front().address, run.back().address + run.back().replacement.size()};
     keep_together(2 * order_size(0) + count * order_size(2 * arch::max_write_size));
     add(abi::OrderKind::open_code, range);
@@ -62,8 +63,9 @@ void Answer::patch(std::span<const arch::CodeWrite> writes) {
       add(abi::OrderKind::write_code, {write.address, write.address + write.replacement.size()}, data);
     }
     add(abi::OrderKind::close_code, range);
-    writes = writes.subspan(count);
+    rest = rest.subspan(count);
   }
+  journal.add_writes(std::move(writes));
 }
 
 std::string Answer::take_page() {

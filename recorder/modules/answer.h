@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/channel.h"
-#include "arch/patch_plan.h"
+#include "recorder/modules/patch_journal.h"
 
 #include <deque>
 #include <string>
@@ -14,10 +14,12 @@ class Answer {
 public:
   void add(abi::OrderKind kind, binary::AddressRange range = {}, Bytes data = {});
   void add_sites(std::span<const abi::Site> sites);
+
+  // Code is only ever written by these two, so the journal is complete.
   /// Fills the area, and makes it executable.
-  void fill_area(uint64_t address, Bytes code);
+  void fill_area(uint64_t address, std::vector<uint8_t> code, PatchJournal& journal);
   /// `writes` is sorted.
-  void patch(std::span<const arch::CodeWrite> writes);
+  void patch(std::vector<arch::CodeWrite> writes, PatchJournal& journal);
 
   bool empty() const { return pages_.empty(); }
   /// An empty one if there is none.

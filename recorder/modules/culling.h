@@ -1,19 +1,76 @@
-// Takes the hooks of the culler's functions out of one process.
+// --cull: finds the functions that are both very frequent and very short, and removes their hooks.
 #pragma once
 
 #include "recorder/modules/address_space.h"
 #include "recorder/modules/answer.h"
-#include "recorder/session/context.h"
 
 namespace tracer::recorder {
 
-class Culling {
+/// Selects the functions, for the whole recording.
+class CullPolicy {
 public:
-  /// Whether `order_patches` may have more to do than when this was last asked.
-  bool has_new_work(const Context& context, AddressSpace& space);
-  void order_patches(Context& context, AddressSpace& space, Answer& answer);
+  CullPolicy(const select::Selection& selection, trace::Writer& writer)
+      : selection_(selection), writer_(writer) {}
+
+  /// The limits follow the cost of tracing a call, which an emulator multiplies.
+  void set_cost(const trace::CallCost& cost);
+
+  void count(trace::FunctionId function, uint64_t start, uint64_t end) {
+    if (function >= samples_.size()) [[unlikely]]
+      samples_.resize(function + 1);
+    Sample& sample = samples_[function];
+    if (sample.calls++ == 0) sample.first_start = start;
+    sample.total_time += end - start;
+    if (sample.calls == sample_size) [[unlikely]]
+      evaluate(function, end);
+  }
+
+  bool is_selected(trace::FunctionId function) const {
+    return function < samples_.size() && samples_[function].is_selected;
+  }
+  size_t selected_count() const { return selected_count_; }
+
+  /// A selected function has lost a hook. The trace is told the first time.
+  void note_culled(trace::FunctionId function, uint64_t time);
+  size_t culled_count() const { return culled_count_; }
 
 private:
+  static constexpr uint32_t sample_size = 1000;
+
+  struct Sample {
+    uint64_t first_start = 0;
+    uint64_t total_time = 0;
+    uint32_t calls = 0;
+    bool is_selected = false;
+    bool is_culled = false;
+  };
+
+  void evaluate(trace::FunctionId function, uint64_t now);
+
+  const select::Selection& selection_;
+  trace::Writer& writer_;
+  uint64_t short_time_ = 1000;
+  std::vector<Sample> samples_; ///< By function.
+  size_t selected_count_ = 0;
+  size_t culled_count_ = 0;
+};
+
+/// Removes the hooks of the selected functions from one process.
+class HookRemover {
+public:
+  HookRemover(CullPolicy& policy, AddressSpace& space, binary::Machine machine)
+      : policy_(policy), space_(space), machine_(machine) {}
+
+  /// Whether `order_patches` may have more to do than when this was last asked.
+  bool has_new_work();
+  void order_patches(Answer& answer, uint64_t now);
+
+private:
+  std::optional<arch::CodeWrite> write_that_removes_hook(size_t edge) const;
+
+  CullPolicy& policy_;
+  AddressSpace& space_;
+  binary::Machine machine_;
   size_t functions_seen_ = 0;
   size_t edges_seen_ = 0;
 };

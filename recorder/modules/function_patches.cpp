@@ -1,6 +1,6 @@
 #include "recorder/modules/function_patches.h"
 
-#include "recorder/modules/catalog.h"
+#include "recorder/modules/function_registry.h"
 #include "utils/error.h"
 #include "utils/units.h"
 
@@ -23,7 +23,7 @@ select::Pattern pattern_of(const FunctionPatchOptions::Rule& rule, select::Synta
 }
 
 /// The runtime can't start without these.
-bool must_stay_as_it_is(const Module& module) {
+bool is_never_patched(const Module& module) {
   const std::string_view name = module.file_name();
   return name.starts_with("libmcount.") || name.starts_with("ld-") || name.starts_with("ld.so");
 }
@@ -69,7 +69,7 @@ const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
   for (Rule& rule : rules_)
     if (rule.module.empty() ? is_main : select::names_module(rule.module, module.path()))
       rules.push_back(&rule);
-  if (rules.empty() || must_stay_as_it_is(module)) return nullptr;
+  if (rules.empty() || is_never_patched(module)) return nullptr;
   const auto [entry, is_new] = plans_.try_emplace(&module);
   if (!is_new) return entry->second.get();
 

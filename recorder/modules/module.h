@@ -1,7 +1,10 @@
-// An ELF file that a traced process has loaded. Its code is read lazily, so a large program starts at once.
+// The ELF files that traced processes have loaded. Code is read lazily, so a large program starts at once.
 #pragma once
 
 #include "arch/backend.h"
+#include "binary/symbol_file.h"
+#include "recorder/system/host.h"
+#include "trace/omissions.h"
 
 #include <map>
 #include <optional>
@@ -24,8 +27,8 @@ public:
   bool is_traced() const { return is_instrumented_ || is_patched_; }
   void set_patched() { is_patched_ = true; }
 
-  /// The sites in the stretch of code around the site `address`. If reading the code misses that one, as it
-  /// may a call through a register, then that one alone.
+  /// The sites in the block of code around the site `address`. If decoding the block doesn't find that site,
+  /// as when it calls through a register, this returns it alone.
   std::span<const arch::HookSite> sites_around(uint64_t address, abi::Hook hook);
   /// Null unless `sites_around` has returned it.
   const arch::HookSite* known_site(uint64_t address) const;
@@ -33,15 +36,40 @@ public:
   bool has_hook_in(const binary::Function& function);
 
 private:
-  static constexpr uint64_t stretch_size = 64 << 10;
+  static constexpr uint64_t block_size = 64 << 10;
 
   binary::ElfFile file_;
   std::string path_;
   arch::Backend backend_;
   bool is_instrumented_;
   bool is_patched_ = false;
-  std::unordered_map<uint64_t, std::vector<arch::HookSite>> stretches_;
-  std::map<uint64_t, arch::HookSite> stray_sites_;
+  std::unordered_map<uint64_t, std::vector<arch::HookSite>> blocks_;
+  std::map<uint64_t, arch::HookSite> indirect_sites_;
+};
+
+/// Opens each file once for the whole recording.
+class ModuleCache {
+public:
+  /// `search` says where the symbols of stripped modules are.
+  ModuleCache(Host& host, binary::SymbolSearch search, Omissions& omissions)
+      : host_(host), symbol_search_(std::move(search)), omissions_(omissions) {}
+
+  /// Null unless the file is an ELF file for a supported machine.
+  Module* open(uint32_t pid, const Mapping& mapping);
+
+  /// About symbols that are missing or weren't used.
+  std::vector<std::string> warnings() const;
+
+private:
+  /// Device, inode, path and time of modification.
+  using FileIdentity = std::tuple<std::string, uint64_t, std::string, int64_t>;
+
+  void add_missing_symbols(binary::ElfFile& file, const std::string& path);
+
+  Host& host_;
+  binary::SymbolSearch symbol_search_;
+  Omissions& omissions_;
+  std::map<FileIdentity, std::unique_ptr<Module>> files_;
 };
 
 } // namespace tracer::recorder

@@ -21,14 +21,15 @@ bool is_program(const Module& module) {
 
 } // namespace
 
-PatchPolicy::PatchPolicy(PatchOptions options, const std::string& program, FunctionPatches& functions)
-    : options_(options), functions_(functions) {
+PatchPolicy::PatchPolicy(LibraryCallOptions library_calls, const std::string& program,
+                         FunctionPatches& functions)
+    : library_calls_(library_calls), functions_(functions) {
   char resolved[PATH_MAX];
   program_ = realpath(program.c_str(), resolved) ? resolved : program;
 }
 
 bool PatchPolicy::shows_library_calls(const Module& module, AddressSpace& space) const {
-  if (!options_.library_calls || (!is_program(module) && !options_.nested_library_calls)) return false;
+  if (!library_calls_.is_wanted || (!is_program(module) && !library_calls_.is_nested)) return false;
   if (!is_program(module) && is_system_library(module.file_name())) return false;
   // Leaves out the shells and tools that a program runs.
   return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {

@@ -6,19 +6,19 @@
 
 namespace tracer::recorder {
 
-struct PatchOptions {
-  bool library_calls = true;
-  bool nested_library_calls = false; ///< Also those that libraries make.
+struct LibraryCallOptions {
+  bool is_wanted = true;
+  bool is_nested = false; ///< Also those that libraries make.
 };
 
 class PatchPolicy {
 public:
   /// `program` is the path of the file that the user named.
-  PatchPolicy(PatchOptions options, const std::string& program, FunctionPatches& functions);
+  PatchPolicy(LibraryCallOptions library_calls, const std::string& program, FunctionPatches& functions);
 
   /// Whether a library may need patches although none of its hooks has run.
   bool wants_libraries() const {
-    return (options_.library_calls && options_.nested_library_calls) || functions_.names_a_module();
+    return (library_calls_.is_wanted && library_calls_.is_nested) || functions_.names_a_module();
   }
 
   /// Null if there is nothing to patch.
@@ -29,7 +29,7 @@ private:
   bool leads_to_traced_function(const binary::Import& import, AddressSpace& space);
   bool shows_library_calls(const Module& module, AddressSpace& space) const;
 
-  PatchOptions options_;
+  LibraryCallOptions library_calls_;
   std::string program_;
   FunctionPatches& functions_;
   std::optional<bool> is_script_; ///< Then every program that it starts counts as the main one.

@@ -44,27 +44,28 @@ bool ValuePlanner::may_want(const Callee& callee) {
   }
   if (!callee.hook || callee.hook->hook != abi::Hook::cyg_profile) return true;
   for (const auto part : {ValueRule::Part::arguments, ValueRule::Part::result})
-    if (wish_for(part, callee, name_of(callee)).is_wanted && without_registers_.insert(callee.module).second)
+    if (choice_for(part, callee, name_of(callee)).is_wanted &&
+        without_registers_.insert(callee.module).second)
       omissions_.add({"modules' values", 1, std::string(callee.module->file_name()),
                       "the hooks of -finstrument-functions don't get them", "build with -pg, or use -P"});
   return false;
 }
 
-ValuePlanner::Wish ValuePlanner::wish_for(ValueRule::Part part, const Callee& callee,
-                                          const std::string& name) {
-  Wish wish{all_, {}};
+ValuePlanner::Choice ValuePlanner::choice_for(ValueRule::Part part, const Callee& callee,
+                                              const std::string& name) {
+  Choice choice{all_, {}};
   for (Rule& rule : rules_) {
     if (rule.part != part || !matches(rule.pattern, callee, name) ||
         !is_in_module(callee, rule.functions.module))
       continue;
-    wish.is_wanted = rule.has_matched = true;
+    choice.is_wanted = rule.has_matched = true;
     for (const values::Spec& spec : rule.specs) {
       const auto earlier = std::ranges::find_if(
-          wish.specs, [&](const values::Spec& each) { return each.is_same_value(spec); });
-      (earlier == wish.specs.end() ? wish.specs.emplace_back() : *earlier) = spec;
+          choice.specs, [&](const values::Spec& each) { return each.is_same_value(spec); });
+      (earlier == choice.specs.end() ? choice.specs.emplace_back() : *earlier) = spec;
     }
   }
-  return wish;
+  return choice;
 }
 
 arch::ValueLocator& ValuePlanner::locator_for(const Module& module) {
@@ -109,8 +110,8 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
 
 std::optional<values::CallValues> ValuePlanner::plan(const Callee& callee) {
   const std::string name = name_of(callee);
-  const Wish arguments = wish_for(ValueRule::Part::arguments, callee, name);
-  const Wish result = wish_for(ValueRule::Part::result, callee, name);
+  const Choice arguments = choice_for(ValueRule::Part::arguments, callee, name);
+  const Choice result = choice_for(ValueRule::Part::result, callee, name);
   const uint64_t hook_site = callee.hook ? callee.hook->address : 0;
   arch::ValueLocator& locator = locator_for(*callee.module);
 
@@ -124,8 +125,8 @@ std::optional<values::CallValues> ValuePlanner::plan(const Callee& callee) {
     }
   if (!arguments.needs_signature()) call = {{}, false, call.result, call.result_address};
   if (!result.needs_signature()) call = {call.arguments, call.is_variadic, {}, {}};
-  for (const Wish* wish : {&arguments, &result})
-    for (const values::Spec& spec : wish->specs) locator.place(spec, call);
+  for (const Choice* choice : {&arguments, &result})
+    for (const values::Spec& spec : choice->specs) locator.place(spec, call);
 
   if (call.arguments.empty() && !call.is_variadic && !call.result) return std::nullopt;
   if (callee.hook) locator.move_to_hook(call, callee.function, *callee.hook);

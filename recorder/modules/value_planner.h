@@ -40,7 +40,7 @@ private:
     select::Pattern pattern;
     bool has_matched = false;
   };
-  struct Wish {
+  struct Choice {
     bool is_wanted = false;
     std::vector<values::Spec> specs;
 
@@ -51,7 +51,7 @@ private:
     std::optional<std::unique_ptr<values::DebugInfo>> debug_info; ///< Null if it has none.
   };
 
-  Wish wish_for(ValueRule::Part part, const Callee& callee, const std::string& name);
+  Choice choice_for(ValueRule::Part part, const Callee& callee, const std::string& name);
   arch::ValueLocator& locator_for(const Module& module);
   values::DebugInfo* debug_info_of(const Module& module);
   std::optional<values::Signature> signature_of(const Callee& callee, const std::string& name);

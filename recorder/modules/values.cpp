@@ -2,8 +2,6 @@
 
 #include "binary/demangle.h"
 
-#include <cstring>
-
 namespace tracer::recorder {
 namespace {
 
@@ -18,11 +16,11 @@ Callee callee_of(const Module& module, const arch::ThunkSite& site) {
 
 } // namespace
 
-uint32_t Values::flag_for(const Module& module, const arch::HookSite& site) {
+uint32_t Values::program_flag(const Module& module, const arch::HookSite& site) {
   return planner_.is_active() && planner_.may_want(callee_of(module, site)) ? abi::Site::has_program : 0;
 }
 
-uint32_t Values::flag_for(const Module& module, const arch::ThunkSite& site) {
+uint32_t Values::program_flag(const Module& module, const arch::ThunkSite& site) {
   return planner_.is_active() && planner_.may_want(callee_of(module, site)) ? abi::Site::has_program : 0;
 }
 
@@ -50,29 +48,21 @@ std::string Values::program_for(AddressSpace& space, uint64_t site) {
   return entry->second;
 }
 
-std::optional<abi::ValuesHeader> Values::load(abi::AttachmentKind kind, std::string_view bytes) {
-  abi::ValuesHeader header{};
-  if (bytes.size() < sizeof header) return std::nullopt;
-  std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.program >= captures_.size()) return std::nullopt;
-  loaded_ = &captures_[header.program];
-  snapshot_.load(kind == abi::AttachmentKind::arguments ? loaded_->program.entry : loaded_->program.exit,
-                 bytes.substr(sizeof header), word_size_);
-  return header;
-}
+std::string Values::text_of(const CapturedValues& captured, trace::FunctionId function,
+                            const AddressSpace& space) {
+  const Capture& capture = captures_[captured.program];
+  const bool is_arguments = captured.kind == abi::AttachmentKind::arguments;
+  snapshot_.load(is_arguments ? capture.program.entry : capture.program.exit, captured.bytes, word_size_);
+  const values::FunctionNamer namer = [&](uint64_t address) { return function_named_at(space, address); };
+  values::Printer printer(snapshot_, word_size_, namer);
 
-std::string Values::arguments(trace::FunctionId function, const AddressSpace& space) {
   if (function >= by_function_.size()) by_function_.resize(function + 1);
-  by_function_[function] = loaded_;
-  const values::FunctionNamer namer = [&](uint64_t address) { return function_named_at(space, address); };
-  return values::Printer(snapshot_, word_size_, namer).arguments(loaded_->values);
-}
-
-std::string Values::result(trace::FunctionId function, const AddressSpace& space) {
-  const Capture* capture = function < by_function_.size() ? by_function_[function] : nullptr;
-  if (!capture || !capture->values.result) return {};
-  const values::FunctionNamer namer = [&](uint64_t address) { return function_named_at(space, address); };
-  return values::Printer(snapshot_, word_size_, namer).result(*capture->values.result);
+  if (is_arguments) {
+    by_function_[function] = &capture;
+    return printer.arguments(capture.values);
+  }
+  const Capture* own = by_function_[function];
+  return own && own->values.result ? printer.result(*own->values.result) : "";
 }
 
 std::string Values::function_named_at(const AddressSpace& space, uint64_t address) {

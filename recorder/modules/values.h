@@ -1,9 +1,10 @@
-// Arguments and results on their way: programs out to the runtime, and what they copied back in as text.
+// Gives the runtime the programs that copy arguments and results, and interprets what they have copied.
 #pragma once
 
 #include "binary/values/printer.h"
 #include "recorder/modules/address_space.h"
 #include "recorder/modules/value_planner.h"
+#include "recorder/stacks/call_sink.h"
 
 #include <deque>
 
@@ -15,17 +16,16 @@ public:
       : planner_(std::move(planner)), word_size_(word_size_of(machine)) {}
 
   // These two give `abi::Site::program`.
-  uint32_t flag_for(const Module& module, const arch::HookSite& site);
-  uint32_t flag_for(const Module& module, const arch::ThunkSite& site);
+  uint32_t program_flag(const Module& module, const arch::HookSite& site);
+  uint32_t program_flag(const Module& module, const arch::ThunkSite& site);
 
   /// What follows `abi::OrderKind::set_program`.
   std::string program_for(AddressSpace& space, uint64_t site);
 
-  /// Takes an attachment, which must outlive the calls below. Nothing if it is damaged.
-  std::optional<abi::ValuesHeader> load(abi::AttachmentKind kind, std::string_view bytes);
-  std::string arguments(trace::FunctionId function, const AddressSpace& space);
-  /// Also for a function that has made a tail call to the one that returned. Empty if it isn't wanted.
-  std::string result(trace::FunctionId function, const AddressSpace& space);
+  bool has_program(uint32_t id) const { return id < captures_.size(); }
+  /// As the trace holds it. `function` may have made a tail call to the one whose result this is. Empty if
+  /// it isn't wanted. `captured.program` must be one that it has.
+  std::string text_of(const CapturedValues& captured, trace::FunctionId function, const AddressSpace& space);
 
   std::vector<std::string> warnings() const { return planner_.warnings(); }
 
@@ -44,7 +44,6 @@ private:
   std::map<std::pair<const Module*, uint64_t>, std::string> programs_;
   std::vector<const Capture*> by_function_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;
-  const Capture* loaded_ = nullptr;
   values::Snapshot snapshot_;
 };
 

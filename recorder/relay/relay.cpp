@@ -102,8 +102,6 @@ void Relay::answer(FrameKind question, ByteReader& in) {
   }
   case FrameKind::prepare: return reply(prepare(take<Launch>(in)));
   case FrameKind::mappings: return reply(describe_mappings(in.u32()));
-  case FrameKind::descendant_may_join:
-    return reply(target_.descendant_may_join() || host_.memory().is_in_use());
   case FrameKind::watch_schedule: target_.watch_schedule(); break;
   case FrameKind::start: target_.start(); break;
   case FrameKind::add_slots: host_.memory().add_slots(); break;
@@ -133,7 +131,7 @@ uint32_t Relay::prepare(const Launch& launch) {
 }
 
 void Relay::begin_update(const UpdateRequest& request) {
-  original_.apply(request);
+  sender_.apply(request);
   if (program_streams_) program_streams_->resize(request.window);
   clock_ = request.clock;
   update_deadline_ = host_.now() + uint64_t{request.wait_ms} * 1'000'000;
@@ -146,10 +144,11 @@ void Relay::send_update() {
   const bool has_just_ended = pid_ && !status_ && (status_ = target_.try_reap());
   update.has_ended = status_.has_value();
   update.status = status_.value_or(ExitStatus());
+  update.has_descendants = status_ && target_.has_descendants();
   update.is_in_use = host_.memory().is_in_use();
-  update.dead_threads = original_.dead_threads(has_just_ended);
+  update.exited_threads = sender_.exited_threads(has_just_ended);
   update.clocks = host_.read_clocks(clock_);
-  original_.take_changes(update);
+  sender_.take_changes(update);
   update.switches = target_.collect_switches();
   update.lost_switches = target_.lost_switches();
   if (program_streams_) update.modes = program_streams_->modes();

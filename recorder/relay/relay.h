@@ -1,8 +1,8 @@
 // Runs on a board, and answers the desk: see remote/protocol.h.
 #pragma once
 
-#include "recorder/relay/original.h"
 #include "recorder/relay/program_streams.h"
+#include "recorder/relay/shm_sender.h"
 #include "recorder/system/target.h"
 
 namespace tracer::recorder::remote {
@@ -24,7 +24,7 @@ private:
 
   LocalHost host_;
   LocalTarget target_{host_.memory(), [this] { program_streams_->adopt_in_child(); }};
-  Original original_{host_};
+  ShmSender sender_{host_};
   Link link_;
   Streams streams_{link_};
   std::optional<ProgramStreams> program_streams_;

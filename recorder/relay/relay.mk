@@ -3,7 +3,7 @@
 RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
-  $(patsubst %,recorder/remote/%.cpp,link shadow streams word_codec) \
+  $(patsubst %,recorder/remote/%.cpp,header_diff link streams word_codec) \
   $(patsubst %,recorder/system/%.cpp,clock host launch procfs schedule shared_memory target) \
   recorder/system/abilities.cpp \
   $(patsubst %,utils/%.cpp,byte_reader file process text units)

@@ -75,7 +75,7 @@ std::string Board::original_of(const std::string& path) const {
   return original == originals_.end() ? "" : original->second;
 }
 
-void Board::give_up(std::string_view cause) {
+void Board::disconnect(std::string_view cause) {
   log_out();
   throw LinkLost(fmt::format("the link to {} was lost: {}", options_.host, cause));
 }
@@ -85,7 +85,7 @@ std::optional<Frame> Board::next_reply() {
     while (std::optional<Frame> frame = link_.receive())
       if (!streams_.take_frame(*frame)) return frame;
   } catch (const Error& error) {
-    give_up(error.what());
+    disconnect(error.what());
   }
   return std::nullopt;
 }
@@ -104,7 +104,7 @@ Frame Board::await_reply() {
       const auto message = take<std::string>(in);
       throw Error(fmt::format("on {}, {}", options_.host, message), take<int32_t>(in));
     }
-    if (link_.is_closed()) give_up("the connection was closed");
+    if (link_.is_closed()) disconnect("the connection was closed");
 
     std::vector<pollfd> waits;
     link_.add_waits(waits);
@@ -112,7 +112,7 @@ Frame Board::await_reply() {
     poll(waits.data(), waits.size(), 1000);
     silence += std::min(monotonic_now() - start, second); // Any more, and it was we who were stopped.
   }
-  give_up(fmt::format("nothing has come for {} seconds", longest_silence / second));
+  disconnect(fmt::format("nothing has come for {} seconds", longest_silence / second));
 }
 
 } // namespace tracer::recorder::remote

@@ -44,7 +44,7 @@ public:
   }
 
   /// Logs out, and throws `LinkLost`.
-  [[noreturn]] void give_up(std::string_view cause);
+  [[noreturn]] void disconnect(std::string_view cause);
   void log_out() { ssh_.close(); }
 
 private:

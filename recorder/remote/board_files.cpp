@@ -55,16 +55,16 @@ std::string BoardFiles::fetch(const std::string& name, const FileFacts& file) {
   std::string path = fmt::format("{}/{}", folder, version_of(file));
   if (is_regular_file(path)) return path;
 
-  const std::string draft = fmt::format("{}.{}", path, getpid());
+  const std::string temporary = fmt::format("{}.{}", path, getpid());
   Fd target;
   if (std::error_code ignored; !cache.empty()) {
     std::filesystem::remove_all(folder, ignored);
     std::filesystem::create_directories(folder, ignored);
-    target = try_open_file(draft, O_RDWR | O_CREAT | O_TRUNC, 0700);
+    target = try_open_file(temporary, O_RDWR | O_CREAT | O_TRUNC, 0700);
   }
   if (!target) target.reset(memfd_create("module", MFD_CLOEXEC));
-  download(file, target, draft);
-  if (rename(draft.c_str(), path.c_str()) == 0) return path;
+  download(file, target, temporary);
+  if (rename(temporary.c_str(), path.c_str()) == 0) return path;
   return fmt::format("/proc/self/fd/{}", unnamed_copies_.emplace_back(std::move(target)).get());
 }
 

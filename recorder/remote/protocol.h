@@ -1,10 +1,10 @@
 // What the recorder on the desk and its relay on a board say to each other. Both are from the same build.
 //
 //    desk                                     board
-//    recorder <-> Mirror <-> Link <== ssh ==> Link <-> Original <-> SharedMemory <-> program
+//    recorder <-> ShmReplica <-> Link <== ssh ==> Link <-> ShmSender <-> SharedMemory <-> program
 //
 // The relay only does what must be done on the board. All that needs a symbol or a decision stays on the
-// desk, which works on a mirror of the shared memory. The link is ssh's standard input and output, and the
+// desk, which works on a replica of the shared memory. The link is ssh's standard input and output, and the
 // desk has one question open on it at a time, most often `update`.
 #pragma once
 
@@ -33,9 +33,8 @@ enum class FrameKind : uint8_t {
   watch_schedule,
   start,
   add_slots,
-  mappings,            ///< pid -> a list of MappedCode
-  descendant_may_join, ///< -> bool
-  update,              ///< UpdateRequest -> Update
+  mappings, ///< pid -> a list of MappedCode
+  update,   ///< UpdateRequest -> Update
   finish,
   probe, ///< -> Abilities
   // From the relay, one for each question.
@@ -73,7 +72,7 @@ struct Launch {
   bool under_gdbserver = false;
 };
 
-/// A 32-bit word of a header that both sides write: see shadow.h.
+/// A 32-bit word of a header that both sides write: see header_diff.h.
 struct WordChange {
   uint32_t index;
   uint32_t value;
@@ -97,12 +96,13 @@ struct UpdateRequest {
   uint32_t wait_ms = 0; ///< How long the reply may wait for the doorbell.
 };
 
-/// The relay gathers these in this order, which is the one that `Agent::work` relies on.
+/// The relay gathers these in this order, which is the one that `Collector::work` relies on.
 struct Update {
   bool has_ended = false;
   ExitStatus status;
+  bool has_descendants = false;
   bool is_in_use = false;
-  std::vector<uint32_t> dead_threads;
+  std::vector<uint32_t> exited_threads;
   ClockReading clocks;
   std::vector<SlotChange> slots;
   std::vector<WordChange> session;
@@ -137,8 +137,8 @@ inline auto fields(UpdateRequest& x) {
   return std::tie(x.released_slots, x.slots, x.session, x.clock, x.window, x.wait_ms);
 }
 inline auto fields(Update& x) {
-  return std::tie(x.has_ended, x.status, x.is_in_use, x.dead_threads, x.clocks, x.slots, x.session,
-                  x.switches, x.lost_switches, x.modes, x.time);
+  return std::tie(x.has_ended, x.status, x.has_descendants, x.is_in_use, x.exited_threads, x.clocks, x.slots,
+                  x.session, x.switches, x.lost_switches, x.modes, x.time);
 }
 
 } // namespace tracer::recorder::remote

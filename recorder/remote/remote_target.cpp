@@ -1,8 +1,8 @@
 #include "recorder/remote/remote_target.h"
 
 #include "recorder/remote/desk_streams.h"
-#include "recorder/remote/mirror.h"
 #include "recorder/remote/remote_program.h"
+#include "recorder/remote/shm_replica.h"
 #include "utils/terminal.h"
 
 #include <unistd.h>
@@ -12,7 +12,7 @@
 namespace tracer::recorder::remote {
 namespace {
 
-class RemoteHost : public Host, Mirror {
+class RemoteHost : public Host, ShmReplica {
 public:
   explicit RemoteHost(Deployment& deployment) : deployment_(deployment) { update(); }
 
@@ -58,7 +58,7 @@ public:
     return path;
   }
 
-  bool thread_exists(uint32_t /*pid*/, uint32_t tid) override { return !dead_threads_.contains(tid); }
+  bool thread_exists(uint32_t /*pid*/, uint32_t tid) override { return !exited_threads_.contains(tid); }
 
   std::optional<std::string> read_thread_name(uint32_t /*pid*/, uint32_t tid) override {
     auto name = thread_names_.extract(tid);
@@ -82,7 +82,7 @@ public:
       } catch (const LinkLost&) {
         throw;
       } catch (const Error& error) {
-        board_.give_up(error.what());
+        board_.disconnect(error.what());
       }
     } catch (const LinkLost& lost) {
       if (!has_started_) throw;
@@ -105,19 +105,19 @@ private:
 
   void add_slots() override {
     board_.ask(FrameKind::add_slots);
-    Mirror::add_slots();
+    ShmReplica::add_slots();
   }
 
   void release(uint32_t number) override {
     thread_names_.erase(session().owners[number]);
-    Mirror::release(number);
+    ShmReplica::release(number);
   }
 
   void sleep(uint32_t /*seen*/, std::chrono::milliseconds limit) override { update(limit); }
 
   void take(Update update) {
     apply(update);
-    dead_threads_ = {update.dead_threads.begin(), update.dead_threads.end()};
+    exited_threads_ = {update.exited_threads.begin(), update.exited_threads.end()};
     for (SlotChange& change : update.slots)
       if (!change.thread_name.empty()) thread_names_[change.owner] = std::move(change.thread_name);
     switches_.insert(switches_.end(), update.switches.begin(), update.switches.end());
@@ -134,7 +134,7 @@ private:
   std::string failure_;
 
   Update latest_;
-  std::set<uint32_t> dead_threads_;
+  std::set<uint32_t> exited_threads_;
   std::map<uint32_t, std::string> thread_names_;
   std::vector<ContextSwitch> switches_;
   std::map<std::pair<std::string, uint64_t>, FileFacts> files_; ///< By device and inode.
@@ -171,11 +171,7 @@ public:
     if (!gdb_has_it) board_.tell(FrameKind::signal, signal, went_to_group);
   }
 
-  bool descendant_may_join() override {
-    bool may_come = false;
-    host_.while_linked([&] { may_come = board_.ask<bool>(FrameKind::descendant_may_join); });
-    return may_come;
-  }
+  bool has_descendants() override { return host_.latest().has_descendants; }
 
   void finish() override {
     host_.while_linked([&] { board_.ask(FrameKind::finish); });

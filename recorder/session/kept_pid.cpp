@@ -1,6 +1,8 @@
 #include "recorder/session/kept_pid.h"
 
 #include "recorder/remote/packing.h"
+#include "recorder/system/clock.h"
+#include "recorder/system/procfs.h"
 #include "utils/error.h"
 #include "utils/file.h"
 
@@ -8,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace tracer::recorder {
@@ -34,17 +37,35 @@ namespace {
   _exit(error == ENOENT ? not_found_status : cannot_run_status);
 }
 
+/// For a moment during exec a process has an executable, but no arguments or environment yet.
+bool is_in_exec(const std::string& folder) {
+  return try_read_file(folder + "/cmdline") == "" && access((folder + "/exe").c_str(), F_OK) == 0;
+}
+
+/// Whether a process younger than `first_pid` has `variable`, as "NAME=VALUE", or is in the middle of exec.
+bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
+  const std::string load = try_read_file("/proc/loadavg").value_or("");
+  const unsigned long last_pid = std::strtoul(load.c_str() + load.rfind(' ') + 1, nullptr, 10);
+  const bool pids_have_wrapped = last_pid < first_pid;
+  return std::ranges::any_of(numbered_entries("/proc"), [&](uint32_t pid) {
+    if (pid <= first_pid && !pids_have_wrapped) return false;
+    const std::string folder = fmt::format("/proc/{}", pid);
+    return is_in_exec(folder) ||
+           try_read_file(folder + "/environ").value_or("").find(variable) != std::string::npos;
+  });
+}
+
 } // namespace
 
 KeptPid leave_pid_to_program() {
   const auto pid = static_cast<uint32_t>(getpid());
   int ends[2];
-  pid_t go_between = -1;
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (go_between = fork()) < 0)
+  pid_t intermediate = -1;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0 || (intermediate = fork()) < 0)
     fail("--keep-pid: the recorder can't be started: {}", errno_text(errno));
-  if (go_between > 0) {
+  if (intermediate > 0) {
     close(ends[0]);
-    waitpid(go_between, nullptr, 0);
+    waitpid(intermediate, nullptr, 0);
     become_program(ends[1]);
   }
   close(ends[1]);
@@ -75,6 +96,17 @@ std::optional<ExitStatus> KeptPidTarget::try_reap() {
   const auto has = [&](std::string_view line) { return status.find(line) != std::string::npos; };
   const bool has_ended = status.empty() || (has("\nState:\tZ") && has("\nThreads:\t1\n"));
   return has_ended ? std::optional(ExitStatus()) : std::nullopt;
+}
+
+bool KeptPidTarget::has_descendants() {
+  // Between exec and the runtime's start a process has no memory attached, and a static one never has.
+  constexpr uint64_t time_for_exec = 2'000'000'000;
+  const uint64_t now = monotonic_now();
+  const bool is_in_use = memory_.is_in_use();
+  if (is_in_use || !last_in_use_) last_in_use_ = now;
+  return is_in_use ||
+         (now - last_in_use_ <= time_for_exec &&
+          younger_process_may_have(pid_, fmt::format("{}={}", abi::session_variable, session_address_)));
 }
 
 } // namespace tracer::recorder

@@ -17,7 +17,8 @@ KeptPid leave_pid_to_program();
 
 class KeptPidTarget : public LocalTarget {
 public:
-  KeptPidTarget(const SharedMemory& memory, KeptPid kept) : LocalTarget(memory), kept_(kept) {}
+  KeptPidTarget(const SharedMemory& memory, KeptPid kept)
+      : LocalTarget(memory), memory_(memory), kept_(kept) {}
 
   uint32_t prepare(const Program& program) override;
   void start() override;
@@ -25,8 +26,12 @@ public:
   std::optional<ExitStatus> try_reap() override;
   /// Whoever means the program knows its pid.
   void pass_signal(int /*signal*/, bool /*went_to_group*/) override {}
+  /// We are not their ancestor, so this has to search for them.
+  bool has_descendants() override;
 
 private:
+  const SharedMemory& memory_;
+  uint64_t last_in_use_ = 0;
   KeptPid kept_;
 };
 

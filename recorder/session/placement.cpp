@@ -26,7 +26,9 @@ public:
 
   void start() override {
     LocalTarget::start();
-    if (is_emulated_) debugger_->connect_to_stub();
+    if (!is_emulated_) return;
+    debugger_->connect_to_stub();
+    subreaper_->exclude_current_children();
   }
 
   std::optional<ExitStatus> try_reap() override {

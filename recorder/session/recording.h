@@ -2,9 +2,7 @@
 #pragma once
 
 #include "abi/session.h"
-#include "recorder/control/steering_options.h"
-#include "recorder/modules/patch_policy.h"
-#include "recorder/modules/value_options.h"
+#include "recorder/control/controller.h"
 #include "recorder/session/trace_file.h"
 #include "recorder/system/debugger.h"
 #include "trace/select/rules.h"
@@ -20,7 +18,7 @@ struct RecordOptions {
   std::vector<std::string> symbol_paths;
   bool keeps_pid = false;
   DebuggerOptions debugger;
-  SteeringOptions steering;
+  ControlOptions control;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
 
   binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot}; }

@@ -32,26 +32,26 @@ TraceFile::TraceFile(std::string path, bool is_private) : path_(std::move(path))
   }
 
   const std::string folder = path_.substr(0, path_.rfind('/') + 1);
-  const std::string draft = fmt::format("{}.tracer-{}.new", folder, getpid());
-  unlink(draft.c_str());
-  fd_ = try_open_file(draft, O_WRONLY | O_CREAT | O_EXCL, is_private ? 0600 : 0666);
+  const std::string temporary = fmt::format("{}.tracer-{}.new", folder, getpid());
+  unlink(temporary.c_str());
+  fd_ = try_open_file(temporary, O_WRONLY | O_CREAT | O_EXCL, is_private ? 0600 : 0666);
   if (!fd_ && errno == ENOENT)
     fail("{} can't be written: there is no folder {}. Create it, or change -d", path_, folder);
   if (!fd_) fail("{} can't be written: {}. Name another place with -d", path_, errno_text(errno));
-  draft_path_ = draft;
+  temporary_path_ = temporary;
 }
 
 TraceFile::~TraceFile() {
-  if (!draft_path_.empty()) unlink(draft_path_.c_str());
+  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }
 
-void TraceFile::take_its_place() {
-  if (draft_path_.empty()) return;
-  const std::string draft = std::exchange(draft_path_, "");
+void TraceFile::commit() {
+  if (temporary_path_.empty()) return;
+  const std::string temporary = std::exchange(temporary_path_, "");
   const bool is_vacant = rename(path_.c_str(), (path_ + ".old").c_str()) == 0 || errno == ENOENT;
-  if (is_vacant && rename(draft.c_str(), path_.c_str()) == 0) return;
+  if (is_vacant && rename(temporary.c_str(), path_.c_str()) == 0) return;
   failure_ = fmt::format("{} can't be replaced: {}. Name another place with -d", path_, errno_text(errno));
-  unlink(draft.c_str());
+  unlink(temporary.c_str());
 }
 
 void TraceFile::write(std::string_view bytes) {

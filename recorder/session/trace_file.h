@@ -7,7 +7,7 @@ namespace tracer::recorder {
 
 class TraceFile {
 public:
-  /// Fails if nothing can be written there. An earlier trace stays where it is until `take_its_place`.
+  /// Fails if nothing can be written there. An earlier trace stays where it is until `commit`.
   /// A private one is for its owner's eyes alone.
   TraceFile(std::string path, bool is_private);
   /// Writes to a descriptor that is already open. `name` is for messages.
@@ -19,7 +19,7 @@ public:
   int fd() const { return fd_.get(); }
 
   /// Moves the earlier trace to PATH.old.
-  void take_its_place();
+  void commit();
 
   /// After a failure it writes no more, so that the file remains a trace that was cut short.
   void write(std::string_view bytes);
@@ -28,7 +28,7 @@ public:
 
 private:
   std::string path_;
-  std::string draft_path_;
+  std::string temporary_path_;
   Fd fd_;
   std::string failure_;
 };

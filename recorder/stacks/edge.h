@@ -1,3 +1,4 @@
+// What the recorder knows of each edge that the runtime has announced.
 #pragma once
 
 #include "abi/channel.h"
@@ -18,6 +19,7 @@ enum RecorderEdgeFlag : uint32_t {
   undefined = 1U << 10, ///< Nothing is known of it.
   probe = 1U << 11,     ///< The runtime's own empty function. Also `undefined`.
   library_call = 1U << 12,
+  culled = 1U << 13, ///< Its function's hook has been removed, so later calls of that go unseen.
 };
 
 /// A function together with one place that it is called from.
@@ -50,6 +52,11 @@ struct Edge {
     if (is_usual(nesting.parent, nesting.gap)) return;
     std::shift_right(usual_nestings.begin(), usual_nestings.end(), 1);
     usual_nestings.front() = nesting;
+  }
+
+  void learn_that_it_starts_fibers() {
+    flags |= abi::made_up_return;
+    caller = 0;
   }
 };
 

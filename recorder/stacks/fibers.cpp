@@ -2,12 +2,12 @@
 
 namespace tracer::recorder {
 
-void Fibers::park(std::span<const Frame> frames) {
+void Fibers::park(std::span<const Frame> frames, uint64_t gap_changes) {
   for (const Frame& frame : frames)
     if (const auto earlier = by_sp_.find(frame.sp); earlier != by_sp_.end()) take(earlier->second.fiber);
   while (!parked_.empty() && frame_count_ + frames.size() > max_parked_frames) take(parked_.begin());
 
-  const auto fiber = parked_.insert(parked_.end(), Fiber{{frames.begin(), frames.end()}});
+  const auto fiber = parked_.insert(parked_.end(), Fiber{{frames.begin(), frames.end()}, gap_changes});
   for (size_t index = 0; index < frames.size(); index++) by_sp_[frames[index].sp] = {fiber, index};
   frame_count_ += frames.size();
 }
@@ -36,6 +36,11 @@ std::optional<Fibers::Place> Fibers::at_or_above(uint64_t sp) const {
 std::optional<Fibers::Place> Fibers::at_or_below(uint64_t sp) const {
   const auto after = by_sp_.upper_bound(sp);
   return after == by_sp_.begin() ? std::nullopt : std::optional(std::prev(after)->second);
+}
+
+void Fibers::park_migrated_fiber(uint64_t sp, const FiberRunner& runner) {
+  for (FiberRunner* other : runners_)
+    if (other != &runner && other->park_fiber_if_at(sp)) return; // That has changed `runners_`.
 }
 
 } // namespace tracer::recorder

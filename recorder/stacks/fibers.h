@@ -1,34 +1,30 @@
 // The open calls of a process's fibers while they are switched out. Any of its threads may resume one.
 #pragma once
 
-#include "recorder/stacks/edge.h"
+#include "recorder/stacks/thread_stack.h"
 
 #include <list>
 #include <map>
 #include <optional>
-#include <span>
 #include <unordered_set>
-#include <vector>
 
 namespace tracer::recorder {
 
-class StackTracker;
+/// A thread that was last seen on a fiber. This is all that one thread's tracker may do to another's.
+class FiberRunner {
+public:
+  /// Another thread is running at `sp`. If that is on this thread's fiber, parks the fiber and returns true.
+  virtual bool park_fiber_if_at(uint64_t sp) = 0;
 
-/// An open call.
-struct Frame {
-  /// The stack pointer that it returns with. A callee's is lower, and a tail callee's the same.
-  uint64_t sp = 0;
-  uint32_t edge = 0;
-  trace::FunctionId function = Edge::never - 1;
-  uint32_t tail_depth = 0; ///< How many frames beneath return with this one.
-  /// It is on another stack than the frame beneath, or may be: so its sp says nothing about that one.
-  bool starts_run = false;
+protected:
+  ~FiberRunner() = default;
 };
 
 class Fibers {
 public:
   struct Fiber {
     std::vector<Frame> frames; ///< Outermost first.
+    uint64_t gap_changes = 0;  ///< `TracingGaps::changes` when it was parked.
   };
   using Handle = std::list<Fiber>::iterator;
   struct Place {
@@ -36,8 +32,8 @@ public:
     size_t index;
   };
 
-  /// Forgets the fibers that held the same positions, and the oldest if there are too many.
-  void park(std::span<const Frame> frames);
+  /// Forgets the fibers that had a frame at the same sp, and the oldest if there are too many.
+  void park(std::span<const Frame> frames, uint64_t gap_changes);
   std::vector<Frame> take(Handle fiber);
   /// For when a new fiber or thread has that memory as its stack.
   void forget_between(uint64_t lowest, uint64_t highest);
@@ -47,12 +43,15 @@ public:
   /// The same for the highest sp up to `sp`.
   std::optional<Place> at_or_below(uint64_t sp) const;
 
-  /// Return addresses that have been seen at the bottom of another stack.
-  std::unordered_set<uint32_t> roots;
-  /// The threads that were last seen on a fiber.
-  std::unordered_set<StackTracker*> hosts;
-  /// How many of the threads that have ended ever ran one.
-  uint64_t ended_hosts = 0;
+  /// An entry point is a return address that has been seen at the bottom of a fiber's stack.
+  void add_entry_point(uint32_t return_address) { entry_points_.insert(return_address); }
+  bool is_entry_point(uint32_t return_address) const { return entry_points_.contains(return_address); }
+
+  void add_runner(FiberRunner& runner) { runners_.insert(&runner); }
+  void remove_runner(FiberRunner& runner) { runners_.erase(&runner); }
+  /// A fiber that left a thread with no further event there is still among that thread's frames. This parks
+  /// it, if `runner` is now running on it at `sp`.
+  void park_migrated_fiber(uint64_t sp, const FiberRunner& runner);
 
 private:
   /// Abandoned fibers are never resumed, so they would pile up.
@@ -61,6 +60,8 @@ private:
   std::list<Fiber> parked_; ///< Oldest first.
   std::map<uint64_t, Place> by_sp_;
   size_t frame_count_ = 0;
+  std::unordered_set<uint32_t> entry_points_;
+  std::unordered_set<FiberRunner*> runners_;
 };
 
 } // namespace tracer::recorder

@@ -3,8 +3,12 @@
 namespace tracer::recorder {
 namespace {
 
-/// A sp can be this much too low where a prologue pushes arguments before the frame record.
-constexpr uint64_t inexactness = 256;
+/// An event's sp is too low where a prologue pushes arguments before the frame record. This is more than all
+/// the argument registers of any ABI take: AArch64's take 192 bytes.
+constexpr uint64_t sp_tolerance = 256;
+/// How many calls that longjmp skipped are looked past. They can lie above the sp only if their caller has
+/// since taken as much stack as they had, so there are few. It also bounds the time of a search.
+constexpr size_t max_skipped_calls = 16;
 
 } // namespace
 
@@ -28,19 +32,24 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     if (frames[i - 1].edge == edge_number_) count = i - 1;
 
   // Calls that longjmp skipped may lie above the sp, if the caller has grown its frame since.
-  const size_t most_skipped = goal_ == Goal::caller ? 16 : 1;
-  for (size_t i = count; edge_.caller && i > 0 && count - i < most_skipped; i--)
-    if (edges_[frames[i - 1].edge].code == edge_.caller) return Match{i - 1, frames[i - 1].sp - sp_, true};
+  const size_t most_skipped = goal_ == Goal::caller ? max_skipped_calls : 1;
+  for (size_t i = count; edge_.caller && i > 0 && count - i < most_skipped; i--) {
+    const Frame& frame = frames[i - 1];
+    if (edges_[frame.edge].code != edge_.caller) continue;
+    // The real caller may be a deeper call of the same function, which wasn't seen.
+    if (i < count && (frame.spans_gap || edges_[frame.edge].flags & culled)) break;
+    return Match{i - 1, frame.sp - sp_, true};
+  }
   return Match{count - 1, frames[count - 1].sp - sp_, false};
 }
 
 std::optional<Match> FrameSearch::tail_caller(std::span<const Frame> frames) const {
   std::optional<Match> best;
-  if (frames.front().sp + inexactness < sp_) return best;
-  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_ + inexactness;) {
+  if (frames.front().sp + sp_tolerance < sp_) return best;
+  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_ + sp_tolerance;) {
     const uint64_t sp = frames[i].sp;
     const Match match{i, sp > sp_ ? sp - sp_ : sp_ - sp, true};
-    if (match.distance > inexactness || edges_[frames[i].edge].return_address != edge_.return_address)
+    if (match.distance > sp_tolerance || edges_[frames[i].edge].return_address != edge_.return_address)
       continue;
     if (!best || match.is_better_than(*best)) best = match;
     if (match.distance == 0) break;
@@ -56,7 +65,8 @@ std::optional<Match> FrameSearch::returning_call(std::span<const Frame> frames) 
         best = Match{i, frames[i].sp - sp_, true};
     return best;
   }
-  const uint64_t reach = edge_.flags & abi::cyg_leave_by_jump ? UINT32_MAX : inexactness;
+  // A function that jumps to its exit hook has given up its frame, which may be of any size.
+  const uint64_t reach = edge_.flags & abi::cyg_leave_by_jump ? UINT32_MAX : sp_tolerance;
   if (frames.front().sp + reach < sp_) return best;
   for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_;) {
     const Match match{i, sp_ - frames[i].sp, true};

@@ -1,44 +1,44 @@
 // Rebuilds one thread's open calls from entries and exits that need not nest, and passes on ones that do.
 //
-// No event says that a jump or a switch of stacks has happened. The next event's sp does: the calls
-// below it on the same stack are gone, and those on another stack are waiting.
-//
-//     frames_:  | sentinel | the thread's own stack | a fiber's stack | a signal handler's |
-//                          ^ runs_[0]               ^ runs_[1]        ^ runs_[2]
-//                                                     fiber_start_
-//
-// The thread's own calls stay open beneath a fiber's. There is one fiber at a time: the others are in
-// `Fibers`.
+// No event says that a jump or a switch of stacks has happened, but the next event's sp shows it: the calls
+// below that on the same stack are gone, and those on another stack are waiting. `FrameSearch` finds the open
+// call that an event belongs to, `StackClassifier` judges whether it is on the same stack, and this class
+// opens and closes calls accordingly. docs/stack-inference.md has examples.
 #pragma once
 
-#include "recorder/drain/thread_output.h"
-#include "recorder/stacks/frame_search.h"
-#include "recorder/stacks/ring_window.h"
+#include "recorder/stacks/call_sink.h"
+#include "recorder/stacks/stack_classifier.h"
 
 namespace tracer::recorder {
 
-class StackTracker {
-public:
-  struct Snapshot {
-    std::vector<Frame> frames;
-    size_t fiber_start = 0;
-  };
+/// What a ring's events count from since its last `rebase`.
+struct RingWindow {
+  static constexpr int fraction_bits = 28;
 
-  StackTracker(ThreadOutput& output, std::vector<Edge>& edges, Fibers& fibers, uint64_t stack_top,
-               const bool& misses_calls)
-      : output_(output), edges_(edges), fibers_(fibers), stack_top_(stack_top), misses_calls_(misses_calls) {}
-  ~StackTracker() { fibers_.hosts.erase(this); }
+  uint64_t time = 0;
+  uint64_t sp = 0;
+  uint64_t tick_length = uint64_t{1} << fraction_bits; ///< In nanoseconds, as a fixed-point number.
+
+  uint64_t time_of(abi::Event event) const { return time + (event.time() * tick_length >> fraction_bits); }
+  uint64_t sp_of(abi::Event event) const { return sp + event.sp(); }
+};
+
+class StackTracker final : private FiberRunner {
+public:
+  /// `edges` and `fibers` are shared by the threads of a process. `stack_top` is as in `ThreadStack`.
+  StackTracker(CallSink& sink, std::vector<Edge>& edges, Fibers& fibers, const TracingGaps& gaps,
+               uint64_t stack_top)
+      : stack_{stack_top}, sink_(sink), edges_(edges), fibers_(fibers), gaps_(gaps) {}
+  ~StackTracker() { fibers_.remove_runner(*this); }
   StackTracker(const StackTracker&) = delete;
 
   /// Takes entries and exits for as long as each is written, comes before `until`, and looks like an earlier
   /// one on its edge. `words` are of one lap. Returns how many it took, which may be fewer.
   size_t take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window, uint64_t until);
 
-  using ResultOf = std::function<std::string(trace::FunctionId)>;
-
-  void enter(uint32_t edge, uint64_t sp, uint64_t time, std::string_view arguments = {});
-  /// `result_of` is asked for each call that returns here: after a tail call there are several.
-  void leave(uint32_t edge, uint64_t sp, uint64_t time, const ResultOf& result_of = {});
+  void enter(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* arguments = nullptr);
+  /// After a tail call several calls return here, and each gets the result.
+  void leave(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* result = nullptr);
   /// The thread is running at `sp`. Returns false if no open call is near that.
   bool catch_up(uint64_t sp, uint64_t time);
   /// An unwinder that runs at `sp` has passed one traced call.
@@ -48,55 +48,48 @@ public:
   /// The recording or the process ends here.
   void cut_off(uint64_t time);
 
-  Snapshot snapshot() const { return {frames_, fiber_start_}; }
-  /// For a forked child. With no snapshot its inherited calls show as they return.
-  void inherit(const Snapshot* parent, uint64_t time);
+  const ThreadStack& stack() const { return stack_; }
+  /// For a forked child. If its parent's stack isn't known, the inherited calls show as they return.
+  void inherit(const ThreadStack* parent, uint64_t time);
 
-  bool is_on_fiber() const { return fiber_start_ != 0; }
+  bool is_on_fiber() const { return stack_.fiber_start != 0; }
   bool has_run_fiber() const { return has_run_fiber_; }
   /// Outermost first.
-  std::span<const Frame> open_calls() const { return std::span(frames_).subspan(1); }
+  std::span<const Frame> open_calls() const { return std::span(stack_.frames).subspan(1); }
 
 private:
   /// A longer chain of tail calls is shortened, so that an endless one takes no memory.
   static constexpr uint32_t max_tail_depth = 1000;
 
-  struct Found : Match {
-    std::optional<Fibers::Handle> parked; ///< If set, `index` is within that fiber.
-  };
-  enum class Start : uint8_t { same_run, new_run, new_fiber };
+  enum class Start : uint8_t { same_segment, new_segment, new_fiber };
 
-  std::span<const Frame> run(size_t number) const;
-  std::optional<Found> find(const FrameSearch& search);
-  void call_back_migrated_fiber(uint64_t sp);
-  bool is_innermost(const Found& found) const;
-  bool is_near_enough(const Found& found, const Edge& edge) const;
-  bool is_on_own_stack(uint64_t sp, uint64_t reach) const;
+  bool park_fiber_if_at(uint64_t sp) override;
+  void mark_frames_in_gap();
+  std::optional<FoundFrame> find(const FrameSearch& search);
 
   Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);
   bool return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time);
-  void drop_abandoned_handler(uint64_t sp, uint64_t time);
-  void return_to(const Found& found, uint64_t time);
+  void prepare_for_handler(uint64_t sp, uint64_t time);
+  void return_to(const FoundFrame& found, uint64_t time);
 
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);
   void reopen(const Frame& frame, bool starts_fiber, uint64_t time, trace::Opening opening);
   void close_down_to(size_t count, uint64_t time, trace::Ending ending);
-  void close_with_tail_callers(uint64_t time, trace::Ending ending);
-  void close_with_results(uint64_t time, const ResultOf& result_of);
+  void close_with_tail_callers(uint64_t time, trace::Ending ending, const CapturedValues* result = nullptr);
   void suspend_fiber(uint64_t time);
+  void forget_fibers_in(SpRange memory) { fibers_.forget_between(memory.lowest, memory.highest); }
 
-  std::vector<Frame> frames_{1};
-  ThreadOutput& output_;
+  ThreadStack stack_;
+  CallSink& sink_;
   std::vector<Edge>& edges_;
   Fibers& fibers_;
-  uint64_t stack_top_;
-  const bool& misses_calls_;
-  std::vector<size_t> runs_;
-  size_t fiber_start_ = 0;
+  const TracingGaps& gaps_;
+  const StackClassifier classifier_{stack_, edges_, fibers_};
+  uint64_t gap_changes_seen_ = 0;
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;
-  trace::Opening unseen_opening_ = trace::Opening::resumed;
-  std::pair<uint64_t, size_t> last_unwind_; ///< Its sp, and the count of frames that it left.
+  trace::Opening unseen_opening_ = trace::Opening::resumed; ///< For a call whose exit is all that we see.
+  std::pair<uint64_t, size_t> last_unwind_;                 ///< Its sp, and the count of frames that it left.
 };
 
 } // namespace tracer::recorder

@@ -1,4 +1,5 @@
-// The recorder's hot loop. Whatever it refuses goes to stack_tracker.cpp, which teaches the edges.
+// The recorder's hot loop. Whatever it refuses goes to stack_tracker.cpp, where each edge learns what is
+// usual.
 #include "recorder/stacks/stack_tracker.h"
 
 namespace tracer::recorder {
@@ -17,14 +18,15 @@ constexpr uint64_t leave_bits = abi::Event::make(abi::EventKind::leave, 0, 0, 0)
 
 size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window,
                                        uint64_t until) {
+  mark_frames_in_gap();
   const uint64_t first_time = window.time_of({words.front()});
-  const uint64_t origin = std::max(first_time, output_.last_time());
+  const uint64_t origin = std::max(first_time, sink_.last_time());
   until = std::min(until, origin + UINT32_MAX);
   words = words.first(std::min(words.size(), events_per_run));
 
   const std::span<const Edge> edges = edges_;
-  frames_.resize(frames_.size() + spare_frames);
-  Frame* const highest = &frames_.back();
+  stack_.frames.resize(stack_.frames.size() + spare_frames);
+  Frame* const highest = &stack_.frames.back();
   Frame* top = highest - spare_frames;
   std::array<PlainEvent, 2 * events_per_run + max_tail_depth> run; // NOLINT: written before it is read.
   PlainEvent* out = run.data();
@@ -49,10 +51,10 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
       *out++ = {step, edge.function};
     } else {
       if (bits != leave_bits || top->function != edge.function) break;
-      if (top->sp + edge.exit_offset != window.sp_of(event) || top->starts_run) break;
+      if (top->sp + edge.exit_offset != window.sp_of(event) || top->starts_segment) break;
       if (top->tail_depth) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
-        if (!has_room || (top - top->tail_depth)->starts_run) break;
+        if (!has_room || (top - top->tail_depth)->starts_segment) break;
         std::fill_n(out + 1, top->tail_depth, PlainEvent{0, PlainEvent::exit});
         *out = {step, PlainEvent::exit};
         out += top->tail_depth + 1;
@@ -65,8 +67,8 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
     previous_time = time;
   }
 
-  frames_.resize(top + 1 - frames_.data());
-  if (out != run.data()) output_.append({origin, {run.data(), out}, previous_time});
+  stack_.frames.resize(top + 1 - stack_.frames.data());
+  if (out != run.data()) sink_.append({origin, {run.data(), out}, previous_time});
   return word - words.data();
 }
 

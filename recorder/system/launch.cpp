@@ -5,12 +5,15 @@
 #include "utils/process.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
+#include <sstream>
 
 namespace tracer::recorder {
 namespace {
@@ -24,6 +27,14 @@ void set_variable(std::vector<std::string>& environment, const std::string& assi
   const std::string_view name = std::string_view(assignment).substr(0, assignment.find('=') + 1);
   std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(name); });
   environment.push_back(assignment);
+}
+
+/// Orphans go to the main thread. Nothing if the kernel lacks CONFIG_PROC_CHILDREN.
+std::optional<std::set<int>> own_children() {
+  const auto list = try_read_file(fmt::format("/proc/self/task/{}/children", getpid()));
+  if (!list) return std::nullopt;
+  std::istringstream pids(*list);
+  return std::set<int>(std::istream_iterator<int>(pids), {});
 }
 
 } // namespace
@@ -112,6 +123,33 @@ std::optional<ExitStatus> Child::try_reap() const {
   int status = 0;
   if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
   return WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status), 0};
+}
+
+/// Orphans that we couldn't list would never be reaped.
+Subreaper::Subreaper() {
+  if (own_children()) prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+}
+
+Subreaper::~Subreaper() { prctl(PR_SET_CHILD_SUBREAPER, 0UL); }
+
+void Subreaper::exclude_current_children() { excluded_ = own_children().value_or(std::set<int>()); }
+
+void Subreaper::reap_ended() {
+  siginfo_t ended = {};
+  if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0) has_orphans();
+}
+
+bool Subreaper::has_orphans() {
+  // An orphan that ends may leave orphans of its own, after we have read the list.
+  for (;;) {
+    const std::set<int> children = own_children().value_or(std::set<int>());
+    std::erase_if(excluded_, [&](int pid) { return !children.contains(pid); }); // Pids are reused.
+    size_t reaped = 0;
+    for (const int pid : children)
+      if (!excluded_.contains(pid) && waitpid(pid, nullptr, WNOHANG) == pid) reaped++;
+    const bool is_any_left = children.size() > excluded_.size() + reaped;
+    if (is_any_left || reaped == 0) return is_any_left;
+  }
 }
 
 } // namespace tracer::recorder

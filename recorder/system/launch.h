@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 namespace tracer::recorder {
 
@@ -53,6 +54,25 @@ private:
   std::string path_;
   Fd socket_;
   int pid_;
+};
+
+/// While one exists, descendants whose parents end become our children. So each descendant that is alive has
+/// a child of ours among its ancestors, or is one.
+class Subreaper {
+public:
+  Subreaper();
+  ~Subreaper();
+  Subreaper(const Subreaper&) = delete;
+
+  /// The children that we have now are no orphans: the program, our helpers, and any that a shell left us.
+  void exclude_current_children();
+  /// Reaps the orphans that have ended. It is cheap if there are none.
+  void reap_ended();
+  /// The same, and then says whether any is left.
+  bool has_orphans();
+
+private:
+  std::set<int> excluded_;
 };
 
 } // namespace tracer::recorder

@@ -44,16 +44,23 @@ bool has_inode(const std::string& path, uint64_t inode) {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
 }
 
-/// For a moment during exec a process has an executable, but no arguments or environment yet.
-bool is_in_exec(const std::string& folder) {
-  return try_read_file(folder + "/cmdline") == "" && access((folder + "/exe").c_str(), F_OK) == 0;
+/// /proc/PID has no memory or files once the main thread has exited, but those of the other threads do.
+std::string folder_of_live_thread(uint32_t pid) {
+  std::string main_folder = fmt::format("/proc/{}", pid);
+  const auto has_memory = [](const std::string& folder) {
+    return access((folder + "/exe").c_str(), F_OK) == 0;
+  };
+  if (has_memory(main_folder)) return main_folder;
+  for (const uint32_t tid : numbered_entries(main_folder + "/task"))
+    if (std::string folder = fmt::format("/proc/{}", tid); has_memory(folder)) return folder;
+  return main_folder;
 }
 
 } // namespace
 
 std::vector<Mapping> read_mappings(uint32_t pid) {
   std::vector<Mapping> mappings;
-  const std::string text = try_read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+  const std::string text = try_read_file(folder_of_live_thread(pid) + "/maps").value_or("");
   for (const std::string_view line : split(text, '\n'))
     if (auto mapping = parse_mapping(std::string(line))) mappings.push_back(std::move(*mapping));
   return mappings;
@@ -61,7 +68,7 @@ std::vector<Mapping> read_mappings(uint32_t pid) {
 
 std::string path_to_open(uint32_t pid, const Mapping& mapping) {
   if (!mapping.is_deleted && has_inode(mapping.path, mapping.inode)) return mapping.path;
-  const std::string folder = fmt::format("/proc/{}", pid);
+  const std::string folder = folder_of_live_thread(pid);
   for (const std::string& path :
        {folder + "/exe", folder + "/root" + mapping.path,
         fmt::format("{}/map_files/{:x}-{:x}", folder, mapping.addresses.begin, mapping.addresses.end)})
@@ -80,21 +87,13 @@ std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) {
   return name;
 }
 
-bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
-  const std::string load = try_read_file("/proc/loadavg").value_or("");
-  const unsigned long last_pid = std::strtoul(load.c_str() + load.rfind(' ') + 1, nullptr, 10);
-  if (last_pid == first_pid) return false;
-  const std::unique_ptr<DIR, int (*)(DIR*)> processes(opendir("/proc"), closedir);
-  while (const dirent* entry = processes ? readdir(processes.get()) : nullptr) {
-    const unsigned long pid = std::strtoul(entry->d_name, nullptr, 10);
-    const bool pids_have_wrapped = last_pid < first_pid;
-    if (pid == 0 || (pid <= first_pid && !pids_have_wrapped)) continue;
-    const std::string folder = fmt::format("/proc/{}", pid);
-    if (is_in_exec(folder) ||
-        try_read_file(folder + "/environ").value_or("").find(variable) != std::string::npos)
-      return true;
-  }
-  return false;
+std::vector<uint32_t> numbered_entries(const std::string& folder) {
+  std::vector<uint32_t> numbers;
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
+  while (const dirent* entry = entries ? readdir(entries.get()) : nullptr)
+    if (const auto number = static_cast<uint32_t>(std::strtoul(entry->d_name, nullptr, 10)))
+      numbers.push_back(number);
+  return numbers;
 }
 
 } // namespace tracer::recorder

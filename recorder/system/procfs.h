@@ -32,7 +32,7 @@ bool thread_exists(uint32_t pid, uint32_t tid);
 
 std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid);
 
-/// Whether a process younger than `first_pid` has `variable`, as "NAME=VALUE", or is in the middle of exec.
-bool younger_process_may_have(uint32_t first_pid, const std::string& variable);
+/// The processes in /proc, or the threads in /proc/PID/task.
+std::vector<uint32_t> numbered_entries(const std::string& folder);
 
 } // namespace tracer::recorder

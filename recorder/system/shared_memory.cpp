@@ -20,9 +20,9 @@
 namespace tracer::recorder {
 
 /// Has the kernel mark a word when this thread dies, even by SIGKILL and before it is reaped.
-class SharedMemory::DeathNotice {
+class SharedMemory::RobustFutex {
 public:
-  explicit DeathNotice(uint32_t& word) {
+  explicit RobustFutex(uint32_t& word) {
     word = static_cast<uint32_t>(syscall(SYS_gettid));
     head_.list.next = &entry_;
     head_.futex_offset = reinterpret_cast<char*>(&word) - reinterpret_cast<char*>(&entry_);
@@ -31,8 +31,8 @@ public:
     syscall(SYS_get_robust_list, 0, &previous_, &size);
     syscall(SYS_set_robust_list, &head_, sizeof head_);
   }
-  ~DeathNotice() { syscall(SYS_set_robust_list, previous_, sizeof head_); }
-  DeathNotice(const DeathNotice&) = delete;
+  ~RobustFutex() { syscall(SYS_set_robust_list, previous_, sizeof head_); }
+  RobustFutex(const RobustFutex&) = delete;
 
 private:
   robust_list_head head_{};
@@ -66,7 +66,7 @@ SharedMemory::Segment SharedMemory::create_segment(size_t size) {
 SharedMemory::SharedMemory()
     : session_segment_(create_segment(sizeof(abi::Session))),
       session_(static_cast<abi::Session*>(session_segment_.address.get())),
-      death_notice_(std::make_unique<DeathNotice>(session_->recorder_futex)) {
+      robust_futex_(std::make_unique<RobustFutex>(session_->recorder_futex)) {
   session_->version = abi::version;
   session_->recorder_pid = getpid();
   if (getrandom(&session_->secret, sizeof session_->secret, GRND_NONBLOCK) < 0)

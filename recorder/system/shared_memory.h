@@ -61,14 +61,14 @@ private:
     int id;
     std::unique_ptr<void, Detach> address;
   };
-  class DeathNotice;
+  class RobustFutex;
 
   static Segment create_segment(size_t size);
 
   Segment session_segment_;
   abi::Session* session_;
   std::vector<Segment> slabs_;
-  std::unique_ptr<DeathNotice> death_notice_;
+  std::unique_ptr<RobustFutex> robust_futex_;
 };
 
 } // namespace tracer::recorder

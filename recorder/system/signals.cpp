@@ -21,8 +21,8 @@ void note_signal(int signal, siginfo_t* info, void* context) {
   ring(signal, info, context);
 }
 
-[[noreturn]] void bear_witness(int socket) {
-  prctl(PR_SET_NAME, "signal-witness");
+[[noreturn]] void run_probe(int socket) {
+  prctl(PR_SET_NAME, "signal-probe");
   // A pipe that it held would stay open after the recorder's end.
   for (int stream = 0; stream < 3; stream++)
     if (stream != socket) close(stream);
@@ -39,7 +39,7 @@ void note_signal(int signal, siginfo_t* info, void* context) {
 
 } // namespace
 
-GroupWitness::GroupWitness() {
+GroupSignalProbe::GroupSignalProbe() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
   socket_.reset(ends[0]);
@@ -51,23 +51,23 @@ GroupWitness::GroupWitness() {
   sigprocmask(SIG_BLOCK, &blocked, &previous);
   if ((pid_ = fork()) == 0) {
     socket_.reset();
-    bear_witness(theirs.get());
+    run_probe(theirs.get());
   }
   sigprocmask(SIG_SETMASK, &previous, nullptr);
 }
 
-GroupWitness::~GroupWitness() {
+GroupSignalProbe::~GroupSignalProbe() {
   if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
 }
 
-bool GroupWitness::also_got(int signal) const {
+bool GroupSignalProbe::also_got(int signal) const {
   char byte = static_cast<char>(signal);
   return send(socket_.get(), &byte, 1, MSG_NOSIGNAL) == 1 && read(socket_.get(), &byte, 1) == 1 && byte;
 }
 
-SignalRelay::SignalRelay(const GroupWitness& witness, SharedMemory& memory, Target& target,
+SignalRelay::SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target,
                          uint32_t program_pid)
-    : witness_(witness), target_(target) {
+    : group_probe_(group_probe), target_(target) {
   doorbell_to_ring = &memory.session().doorbell;
   ignored_sender = static_cast<int>(program_pid);
   pending = 0;
@@ -91,7 +91,7 @@ void SignalRelay::install(int signal, void (*handler)(int, siginfo_t*, void*)) {
 void SignalRelay::pass_on() const {
   const uint32_t received = pending.exchange(0);
   for (const int signal : relayed_signals)
-    if (received >> signal & 1) target_.pass_signal(signal, witness_.also_got(signal));
+    if (received >> signal & 1) target_.pass_signal(signal, group_probe_.also_got(signal));
 }
 
 bool SignalRelay::was_asked_to_stop() const {

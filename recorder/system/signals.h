@@ -12,12 +12,12 @@ inline constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGU
 
 /// Tells whether a signal went to our whole process group, and so has reached the program already. Nothing in
 /// the signal says so, but another member of the group will have it too.
-class GroupWitness {
+class GroupSignalProbe {
 public:
   /// Create it before the shared memory, where it would count as a traced process.
-  GroupWitness();
-  ~GroupWitness();
-  GroupWitness(const GroupWitness&) = delete;
+  GroupSignalProbe();
+  ~GroupSignalProbe();
+  GroupSignalProbe(const GroupSignalProbe&) = delete;
 
   bool also_got(int signal) const;
 
@@ -30,7 +30,8 @@ private:
 class SignalRelay {
 public:
   /// Each signal, and the end of a child, rings the doorbell.
-  SignalRelay(const GroupWitness& witness, SharedMemory& memory, Target& target, uint32_t program_pid);
+  SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target,
+              uint32_t program_pid);
   ~SignalRelay();
   SignalRelay(const SignalRelay&) = delete;
 
@@ -42,7 +43,7 @@ public:
 private:
   void install(int signal, void (*handler)(int, siginfo_t*, void*));
 
-  const GroupWitness& witness_;
+  const GroupSignalProbe& group_probe_;
   Target& target_;
   std::vector<std::pair<int, struct sigaction>> previous_;
 };

@@ -1,8 +1,5 @@
 #include "recorder/system/target.h"
 
-#include "recorder/system/procfs.h"
-#include "utils/error.h"
-
 #include <unistd.h>
 
 #include <csignal>
@@ -16,6 +13,7 @@ uint32_t LocalTarget::prepare(const Program& program) {
 uint32_t LocalTarget::prepare_invocation(Invocation invocation) {
   invocation_ = std::move(invocation);
   child_ = std::make_unique<Child>(invocation_, before_exec_);
+  subreaper_.emplace().exclude_current_children();
   return pid_ = child_->pid();
 }
 
@@ -25,9 +23,13 @@ void LocalTarget::pass_signal(int signal, bool went_to_group) {
   if (!has_reached_it) kill(pid, signal);
 }
 
-bool LocalTarget::descendant_may_join() {
-  return younger_process_may_have(pid_, fmt::format("{}={}", abi::session_variable, session_address_));
+std::optional<ExitStatus> LocalTarget::try_reap() {
+  const std::optional<ExitStatus> status = child_->try_reap();
+  if (!status) subreaper_->reap_ended();
+  return status;
 }
+
+bool LocalTarget::has_descendants() { return subreaper_->has_orphans(); }
 
 std::vector<ContextSwitch> LocalTarget::collect_switches() {
   return schedule_ ? schedule_->collect() : std::vector<ContextSwitch>();

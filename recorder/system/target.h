@@ -19,8 +19,8 @@ public:
   virtual std::optional<ExitStatus> try_reap() = 0;
   /// Makes sure that the program gets a signal that was sent to the recorder, or to its whole process group.
   virtual void pass_signal(int signal, bool went_to_group) = 0;
-  /// Whether a descendant of the program may yet join the session, being in the middle of exec.
-  virtual bool descendant_may_join() = 0;
+  /// For when the program has ended: whether a process that it started is still running.
+  virtual bool has_descendants() = 0;
   /// The last call. Returns when all that the program wrote has reached our standard streams.
   virtual void finish() {}
 
@@ -42,9 +42,9 @@ public:
   /// The same for an invocation that has been changed.
   uint32_t prepare_invocation(Invocation invocation);
   void start() override { child_->start(); }
-  std::optional<ExitStatus> try_reap() override { return child_->try_reap(); }
+  std::optional<ExitStatus> try_reap() override;
   void pass_signal(int signal, bool went_to_group) override;
-  bool descendant_may_join() override;
+  bool has_descendants() override;
 
   void watch_schedule() override { schedule_.emplace(pid_); }
   std::vector<ContextSwitch> collect_switches() override;
@@ -54,6 +54,7 @@ protected:
   std::string session_address_;
   Invocation invocation_;
   uint32_t pid_ = 0;
+  std::optional<Subreaper> subreaper_;
 
 private:
   std::function<void()> before_exec_;

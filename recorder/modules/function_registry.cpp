@@ -1,10 +1,8 @@
-#include "recorder/modules/catalog.h"
+#include "recorder/modules/function_registry.h"
 
 #include "binary/demangle.h"
 #include "binary/source_lines.h"
 #include "utils/error.h"
-
-#include <sys/stat.h>
 
 namespace tracer::recorder {
 
@@ -12,32 +10,7 @@ std::string display_name(std::string_view symbol, uint64_t address) {
   return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
 }
 
-void Catalog::add_missing_symbols(binary::ElfFile& file, const std::string& path) {
-  // The symbols decide what is patched, so with no build id to compare it takes the user's word.
-  if (file.has_symbol_table() || (file.build_id().empty() && symbol_search_.paths.empty())) return;
-  binary::SymbolFile found = binary::find_symbol_file({path, file.build_id()}, symbol_search_);
-  if (found.file && found.file->machine() == file.machine() && found.file->build_id() == file.build_id())
-    file.add_symbols_from(std::move(*found.file));
-  if (!symbol_search_.paths.empty() && !found.refusals.empty())
-    omissions_.add(
-        {"symbols", 1, path, found.refusals.front(), "give --with-syms the unstripped copy of this build"});
-}
-
-Module* Catalog::open_module(uint32_t pid, const Mapping& mapping) {
-  const std::string path = host_.path_to_open(pid, mapping);
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
-  const int64_t modified = int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec;
-  const auto [entry, is_new] = files_.try_emplace({mapping.device, mapping.inode, mapping.path, modified});
-  if (is_new)
-    if (auto file = binary::ElfFile::try_open(path); file && file->machine() != binary::Machine::other) {
-      add_missing_symbols(*file, mapping.path);
-      entry->second = std::make_unique<Module>(std::move(*file), mapping.path);
-    }
-  return entry->second.get();
-}
-
-Catalog::ModuleEntry& Catalog::entry_of(const Module* module) {
+FunctionRegistry::ModuleEntry& FunctionRegistry::entry_of(const Module* module) {
   const auto [entry, is_new] = modules_.try_emplace(module);
   if (is_new)
     entry->second.id = module ? writer_.add_module(module->path(), module->file().build_id())
@@ -45,9 +18,9 @@ Catalog::ModuleEntry& Catalog::entry_of(const Module* module) {
   return entry->second;
 }
 
-trace::ModuleId Catalog::module_id(const Module* module) { return entry_of(module).id; }
+trace::ModuleId FunctionRegistry::module_id(const Module* module) { return entry_of(module).id; }
 
-std::string_view Catalog::source_file(const Module& module, uint64_t address) {
+std::string_view FunctionRegistry::source_file(const Module& module, uint64_t address) {
   auto& files = entry_of(&module).source_files;
   if (files) return (*files)[address];
   files.emplace();
@@ -61,7 +34,8 @@ std::string_view Catalog::source_file(const Module& module, uint64_t address) {
   return (*files)[address];
 }
 
-trace::FunctionId Catalog::add_function(const Module* module, uint64_t address, select::FunctionFacts facts) {
+trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t address,
+                                                 select::FunctionFacts facts) {
   const bool is_event = facts.kind == trace::FunctionKind::event;
   const trace::FunctionId id = writer_.add_function(is_event ? 0 : module_id(module), address, facts.kind);
   names_.push_back({facts.symbol, address, is_event});
@@ -80,7 +54,7 @@ trace::FunctionId Catalog::add_function(const Module* module, uint64_t address, 
   return id;
 }
 
-trace::FunctionId Catalog::function(const Module* module, uint64_t address) {
+trace::FunctionId FunctionRegistry::function(const Module* module, uint64_t address) {
   const auto [entry, is_new] = entry_of(module).functions.try_emplace(address);
   if (!is_new) return entry->second;
   const auto symbol =
@@ -90,8 +64,8 @@ trace::FunctionId Catalog::function(const Module* module, uint64_t address) {
                           {.name = {}, .symbol = symbol.name, .size = static_cast<uint32_t>(symbol.size)});
 }
 
-trace::FunctionId Catalog::library_call(const Module& caller, const binary::Import& import,
-                                        const Module* provider) {
+trace::FunctionId FunctionRegistry::library_call(const Module& caller, const binary::Import& import,
+                                                 const Module* provider) {
   const auto [entry, is_new] = entry_of(&caller).functions.try_emplace(import.slot);
   if (!is_new) return entry->second;
   return entry->second = add_function(&caller, import.slot,
@@ -101,7 +75,7 @@ trace::FunctionId Catalog::library_call(const Module& caller, const binary::Impo
                                        .library = provider ? provider->file_name() : ""});
 }
 
-trace::FunctionId Catalog::event(trace::PseudoKind kind, std::string_view label) {
+trace::FunctionId FunctionRegistry::event(trace::PseudoKind kind, std::string_view label) {
   const auto [entry, is_new] = events_.try_emplace(pseudo_name(kind, label));
   if (is_new)
     entry->second = add_function(
@@ -109,24 +83,12 @@ trace::FunctionId Catalog::event(trace::PseudoKind kind, std::string_view label)
   return entry->second;
 }
 
-std::string Catalog::name_of(trace::FunctionId function) const {
+std::string FunctionRegistry::name_of(trace::FunctionId function) const {
   return display_name(names_[function].symbol, names_[function].address);
 }
 
-std::vector<std::string> Catalog::warnings() const {
-  std::vector<binary::ModuleIdentity> modules;
-  for (const auto& [identity, module] : files_)
-    if (module) modules.push_back({module->path(), module->file().build_id()});
-  std::vector<std::string> warnings = binary::unused_symbol_file_warnings(symbol_search_, modules);
-  for (const auto& [identity, module] : files_)
-    if (module && module->is_traced() && !module->file().has_symbol_table())
-      warnings.push_back(fmt::format(
-          "{} is stripped. For its names, give the unstripped copy to any command with --with-syms",
-          module->path()));
-  return warnings;
-}
-
-void Catalog::note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure) {
+void FunctionRegistry::note_missing_exits(trace::FunctionId function, std::string_view cause,
+                                          std::string_view cure) {
   if (without_exits_.insert(function).second)
     omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});
 }

@@ -2,21 +2,33 @@
 #pragma once
 
 #include "recorder/control/cost_meter.h"
-#include "recorder/control/culler.h"
 #include "recorder/control/flight_recorder.h"
-#include "recorder/control/steering_options.h"
+#include "recorder/modules/planner.h"
+#include "recorder/stacks/thread_stack.h"
 
 namespace tracer::recorder {
 
-/// What is never recorded needs no filter, and a filter costs time.
+/// Zero means that there is no such limit, or no ring.
+struct ControlOptions {
+  uint64_t ring_size = 0;
+  uint32_t max_snapshots = 100;
+  bool cull = false;
+  uint64_t duration = 0;
+  uint64_t max_size = 0;
+  std::map<int, abi::Request> signals;
+};
+
+/// Leaves out the filters for what the runtime never reports, since any filter slows the recorder down.
 select::FilterOptions filters_for_recorder(select::FilterOptions filters);
 
-class Steering {
+class Controller {
 public:
-  Steering(Context& context, const SteeringOptions& options, bool starts_on);
+  Controller(const ControlOptions& options, bool starts_on, Host& host, abi::Clock clock, Planner& planner,
+             select::Selection& selection, trace::Writer& writer, Omissions& omissions);
+  Controller(const Controller&) = delete;
 
   FlightRecorder* flight_recorder() { return flight_recorder_ ? &*flight_recorder_ : nullptr; }
-  Culler* culler() { return culler_ ? &*culler_ : nullptr; }
+  const TracingGaps& gaps() const { return gaps_; }
 
   /// Call this when the program starts.
   void start();
@@ -25,8 +37,9 @@ public:
   /// For the program's own request, which has switched the runtime already.
   void take_request(abi::Request request, uint64_t time);
   void take_cost(trace::CallCost cost);
-  /// Writes what was held back. Call it once every thread has ended.
-  void finish(bool was_cut_short);
+  /// Writes what was held back. Call it once every thread has ended. Returns how many of the calls that the
+  /// flight recorder wrote were of pseudo functions.
+  uint64_t finish(bool was_cut_short);
 
   /// No event from this time on belongs in the trace.
   uint64_t cutoff() const { return cutoff_; }
@@ -40,10 +53,16 @@ private:
   void switch_tracing(bool on, uint64_t time);
   void stop_at(uint64_t time, std::string reason);
 
-  Context& context_;
-  SteeringOptions options_;
+  ControlOptions options_;
+  Host& host_;
+  select::Selection& selection_;
+  trace::Writer& writer_;
+  Omissions& omissions_;
+  CullPolicy* cull_policy_;
+  bool has_clock_;
+  bool is_switched_by_runtime_; ///< Or else by the filters.
+  TracingGaps gaps_;
   std::optional<FlightRecorder> flight_recorder_;
-  std::optional<Culler> culler_;
   MeanCost cost_;
   bool has_been_off_ = false;
   uint64_t cutoff_ = UINT64_MAX;

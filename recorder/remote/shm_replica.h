@@ -2,16 +2,16 @@
 // room back only when the copy has been read, so no more than a ring is ever on its way.
 #pragma once
 
-#include "recorder/remote/shadow.h"
+#include "recorder/remote/header_diff.h"
 #include "recorder/remote/word_codec.h"
 
 #include <map>
 
 namespace tracer::recorder::remote {
 
-class Mirror : public SharedMemory {
+class ShmReplica : public SharedMemory {
 public:
-  Mirror();
+  ShmReplica();
 
   void release(uint32_t number) override;
 
@@ -22,13 +22,13 @@ protected:
 
 private:
   struct Copy {
-    Shadow header;
+    HeaderDiff header;
     WordCodec words;
   };
 
   void apply(const SlotChange& change);
 
-  Shadow session_header_{session()};
+  HeaderDiff session_header_{session()};
   std::map<uint32_t, Copy> copies_; ///< By slot.
   std::vector<uint32_t> released_;
 };

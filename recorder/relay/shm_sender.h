@@ -1,30 +1,30 @@
-// The board's side of remote/mirror.h.
+// The board's side of remote/shm_replica.h.
 #pragma once
 
-#include "recorder/remote/shadow.h"
+#include "recorder/remote/header_diff.h"
 #include "recorder/remote/word_codec.h"
 
 #include <map>
 
 namespace tracer::recorder::remote {
 
-class Original {
+class ShmSender {
 public:
-  explicit Original(Host& host) : host_(host) {}
+  explicit ShmSender(Host& host) : host_(host) {}
 
   void apply(const UpdateRequest& request);
 
   /// Asks the kernel only now and then, unless `at_once` or a slot is wanted.
-  std::vector<uint32_t> dead_threads(bool at_once);
+  std::vector<uint32_t> exited_threads(bool at_once);
   /// Adds what the processes have written since the last time.
   void take_changes(Update& update);
 
 private:
   struct Watched {
     uint32_t owner;
-    Shadow header;
+    HeaderDiff header;
     WordCodec words = {};
-    bool is_dead = false;
+    bool has_exited = false;
     uint64_t next_naming = 0;
   };
 
@@ -35,9 +35,9 @@ private:
 
   Host& host_;
   SharedMemory& memory_ = host_.memory();
-  Shadow session_header_{memory_.session()};
+  HeaderDiff session_header_{memory_.session()};
   std::map<uint32_t, Watched> watched_; ///< By slot.
-  uint64_t next_death_check_ = 0;
+  uint64_t next_exit_check_ = 0;
 };
 
 } // namespace tracer::recorder::remote

@@ -1,4 +1,4 @@
-#include "recorder/relay/original.h"
+#include "recorder/relay/shm_sender.h"
 
 #include "recorder/remote/packing.h"
 
@@ -8,14 +8,14 @@
 
 namespace tracer::recorder::remote {
 
-void Original::apply(const UpdateRequest& request) {
+void ShmSender::apply(const UpdateRequest& request) {
   for (const uint32_t number : request.released_slots) {
     watched_.erase(number);
     memory_.release(number);
   }
   for (const SlotChange& change : request.slots) {
     std::ranges::copy(change.contents, memory_.slot(change.slot).channel.answer);
-    Shadow& header = watched_.at(change.slot).header;
+    HeaderDiff& header = watched_.at(change.slot).header;
     header.apply(change.header);
     header.announce(change.header);
   }
@@ -23,23 +23,23 @@ void Original::apply(const UpdateRequest& request) {
   session_header_.announce(request.session);
 }
 
-std::vector<uint32_t> Original::dead_threads(bool at_once) {
+std::vector<uint32_t> ShmSender::exited_threads(bool at_once) {
   constexpr uint64_t check_interval = 20'000'000;
   const uint64_t now = host_.now();
-  const bool is_due = at_once || now >= next_death_check_ || load_acquire(memory_.session().wants_slot);
-  if (is_due) next_death_check_ = now + check_interval;
+  const bool is_due = at_once || now >= next_exit_check_ || load_acquire(memory_.session().wants_slot);
+  if (is_due) next_exit_check_ = now + check_interval;
   watch_new_slots();
-  std::vector<uint32_t> dead;
+  std::vector<uint32_t> exited;
   for (auto& [number, watched] : watched_) {
     const uint32_t tid = watched.owner & ~abi::owner_is_process;
     // Unlike tgkill, this finds a thread without its pid.
-    if (is_due) watched.is_dead = kill(static_cast<pid_t>(tid), 0) != 0 && errno == ESRCH;
-    if (watched.is_dead) dead.push_back(tid);
+    if (is_due) watched.has_exited = kill(static_cast<pid_t>(tid), 0) != 0 && errno == ESRCH;
+    if (watched.has_exited) exited.push_back(tid);
   }
-  return dead;
+  return exited;
 }
 
-bool Original::watch_new_slots() {
+bool ShmSender::watch_new_slots() {
   const size_t count_before = watched_.size();
   for (uint32_t number = 0; number < memory_.slot_count(); number++) {
     const uint32_t owner = load_acquire(memory_.session().owners[number]);
@@ -51,8 +51,8 @@ bool Original::watch_new_slots() {
   return watched_.size() != count_before;
 }
 
-/// As in `Census::serve`, a child is never found before its parent, nor before what that sent until then.
-void Original::take_changes(Update& update) {
+/// As in `TaskTable::serve`, a child is never found before its parent, nor before what that sent until then.
+void ShmSender::take_changes(Update& update) {
   while (watch_new_slots()) continue;
   for (auto& [number, watched] : watched_)
     if (watched.owner & abi::owner_is_process) take_channel(number, watched, update);
@@ -61,7 +61,7 @@ void Original::take_changes(Update& update) {
   update.session = session_header_.take_changes();
 }
 
-void Original::take_channel(uint32_t number, Watched& watched, Update& update) {
+void ShmSender::take_channel(uint32_t number, Watched& watched, Update& update) {
   const abi::Channel& channel = memory_.slot(number).channel;
   const uint32_t first = watched.header.known(channel.sent);
   SlotChange change{number, watched.owner, watched.header.take_changes(), {}, {}};
@@ -71,7 +71,7 @@ void Original::take_channel(uint32_t number, Watched& watched, Update& update) {
   if (!change.header.empty()) update.slots.push_back(std::move(change));
 }
 
-void Original::take_ring(uint32_t number, Watched& watched, Update& update) {
+void ShmSender::take_ring(uint32_t number, Watched& watched, Update& update) {
   constexpr uint64_t naming_interval = 250'000'000;
   SlotChange change{number,
                     watched.owner,

@@ -6,10 +6,10 @@
 
 namespace tracer::recorder::remote {
 
-class Shadow {
+class HeaderDiff {
 public:
-  explicit Shadow(abi::Session& session);
-  Shadow(abi::Slot& slot, uint32_t owner);
+  explicit HeaderDiff(abi::Session& session);
+  HeaderDiff(abi::Slot& slot, uint32_t owner);
 
   /// The last word first, since a count comes before what it publishes.
   std::vector<WordChange> take_changes();
@@ -21,7 +21,7 @@ public:
   uint32_t known(const uint32_t& word) const { return known_[&word - words_]; }
 
 private:
-  Shadow(void* header, size_t size);
+  HeaderDiff(void* header, size_t size);
 
   uint32_t* words_;
   std::vector<uint32_t> known_;

@@ -1,9 +1,8 @@
-// The modules and functions of a recording. Each goes into the trace when it is first needed.
+// Gives functions and modules their ids. Each goes into the trace when it is first needed.
 #pragma once
 
 #include "binary/symbol_file.h"
 #include "recorder/modules/module.h"
-#include "recorder/system/host.h"
 #include "trace/omissions.h"
 #include "trace/select/selection.h"
 
@@ -15,16 +14,13 @@ namespace tracer::recorder {
 /// A function's name as the user sees it.
 std::string display_name(std::string_view symbol, uint64_t address);
 
-class Catalog {
+class FunctionRegistry {
 public:
-  Catalog(Host& host, trace::Writer& writer, Omissions& omissions, select::Selection& selection)
-      : host_(host), writer_(writer), omissions_(omissions), selection_(selection) {}
+  /// `search` says where the source lines for -L are.
+  FunctionRegistry(trace::Writer& writer, Omissions& omissions, select::Selection& selection,
+                   binary::SymbolSearch search)
+      : writer_(writer), omissions_(omissions), selection_(selection), symbol_search_(std::move(search)) {}
 
-  /// Where the symbols of stripped modules are.
-  void search_symbols_in(binary::SymbolSearch search) { symbol_search_ = std::move(search); }
-
-  /// Null unless the file is an ELF file for a supported machine.
-  Module* open_module(uint32_t pid, const Mapping& mapping);
   /// Lists it in the trace.
   trace::ModuleId module_id(const Module* module);
 
@@ -43,14 +39,10 @@ public:
   /// As the user sees it.
   std::string name_of(trace::FunctionId function) const;
 
-  /// About symbols that are missing or weren't used.
-  std::vector<std::string> warnings() const;
-
   /// Reports each function once.
   void note_missing_exits(trace::FunctionId function, std::string_view cause, std::string_view cure);
 
 private:
-  using FileIdentity = std::tuple<std::string, uint64_t, std::string, int64_t>;
   struct ModuleEntry {
     trace::ModuleId id;
     std::unordered_map<uint64_t, trace::FunctionId> functions;
@@ -63,17 +55,14 @@ private:
     bool is_event;
   };
 
-  void add_missing_symbols(binary::ElfFile& file, const std::string& path);
   ModuleEntry& entry_of(const Module* module);
   trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
   std::string_view source_file(const Module& module, uint64_t address);
 
-  Host& host_;
   trace::Writer& writer_;
   Omissions& omissions_;
   select::Selection& selection_;
   binary::SymbolSearch symbol_search_;
-  std::map<FileIdentity, std::unique_ptr<Module>> files_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::vector<Name> names_; ///< By function.
   std::map<std::string, trace::FunctionId> events_;

@@ -1,19 +1,19 @@
-#include "recorder/remote/mirror.h"
+#include "recorder/remote/shm_replica.h"
 
 #include "utils/error.h"
 
 namespace tracer::recorder::remote {
 
 /// The board's session keeps its own secret and pid.
-Mirror::Mirror() { session_header_.take_changes(); }
+ShmReplica::ShmReplica() { session_header_.take_changes(); }
 
-void Mirror::release(uint32_t number) {
+void ShmReplica::release(uint32_t number) {
   SharedMemory::release(number);
   copies_.erase(number);
   released_.push_back(number);
 }
 
-void Mirror::take_changes(UpdateRequest& request) {
+void ShmReplica::take_changes(UpdateRequest& request) {
   request.released_slots = std::exchange(released_, {});
   for (auto& [number, copy] : copies_) {
     SlotChange change;
@@ -28,12 +28,12 @@ void Mirror::take_changes(UpdateRequest& request) {
   request.session = session_header_.take_changes();
 }
 
-void Mirror::apply(const Update& update) {
+void ShmReplica::apply(const Update& update) {
   for (const SlotChange& change : update.slots) apply(change);
   session_header_.apply(update.session);
 }
 
-void Mirror::apply(const SlotChange& change) {
+void ShmReplica::apply(const SlotChange& change) {
   if (change.slot >= slot_count()) fail("it names slot {} of {}", change.slot, slot_count());
   abi::Slot& target = slot(change.slot);
   if (!copies_.contains(change.slot)) {

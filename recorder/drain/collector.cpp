@@ -1,0 +1,177 @@
+#include "recorder/drain/collector.h"
+
+#include "utils/error.h"
+
+#include <queue>
+
+namespace tracer::recorder {
+namespace {
+
+constexpr uint64_t exit_check_interval = 100'000'000;
+constexpr uint64_t flush_interval = 500'000'000;
+
+} // namespace
+
+Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
+                     select::Selection& selection, trace::Writer& writer, Omissions& omissions,
+                     uint64_t start_time)
+    : host_(host), target_(target), clock_(clock), controller_(controller), selection_(selection),
+      writer_(writer),
+      omissions_(omissions), stages_{planner.cull_policy(),
+                                     selection,
+                                     controller.flight_recorder(),
+                                     writer,
+                                     planner.functions(),
+                                     planner.values(),
+                                     clock.kind() == abi::Clock::none ? std::optional(start_time)
+                                                                      : std::nullopt},
+      tasks_(host, planner, omissions,
+             [this](std::shared_ptr<Process> process, const abi::Message::Thread& description) {
+               return std::make_unique<Thread>(host_, clock_, controller_, stages_, fork_points_,
+                                               std::move(process), description);
+             }) {}
+
+void Collector::watch_schedule() {
+  try {
+    target_.watch_schedule();
+  } catch (const Error& error) {
+    omissions_.add({"schedule events", 0, "", error.what(),
+                    "allow them with `sysctl kernel.perf_event_paranoid=2`, or pass --no-sched"});
+  }
+}
+
+/// The order matters. A thread that had exited before the horizon was read has no later event. And the thread
+/// and the edge of any event before the horizon have been announced by the time that the channels are served.
+void Collector::work() {
+  const bool slot_is_wanted = __atomic_exchange_n(&memory_.session().wants_slot, 0U, __ATOMIC_ACQ_REL);
+  const bool is_check_due = slot_is_wanted || host_.now() >= next_exit_check_;
+  tasks_.find_exited(is_check_due);
+  tasks_.begin_reaping();
+  const uint64_t horizon = clock_.calibrate();
+  if (is_check_due) next_exit_check_ = horizon + exit_check_interval;
+  tasks_.serve();
+
+  drain(tasks_.threads(), horizon);
+  tasks_.reap([this](Thread& thread) { end_thread(thread); });
+  if (slot_is_wanted) offer_slots();
+  if (horizon < next_flush_) return;
+  next_flush_ = horizon + flush_interval;
+  for (Thread* thread : tasks_.threads()) thread->flush();
+  writer_.flush();
+  selection_.tracing().forget_before(horizon - flush_interval);
+}
+
+void Collector::program_has_ended(uint32_t pid) {
+  program_pid_ = pid;
+  if (stages_.flight_recorder) stages_.flight_recorder->keep_ended_threads();
+  program_end_ = host_.now();
+  next_exit_check_ = 0;
+}
+
+uint64_t Collector::finish() {
+  memory_.end_session();
+  memory_.sleep(memory_.doorbell(), {}); // Brings a replica up to date.
+  work();
+  if (memory_.is_in_use()) recording_end_ = host_.now();
+  tasks_.mark_all_exited();
+  work();
+  const uint64_t end = recording_end_ ? recording_end_ : program_end_;
+  totals_.pseudo_calls += controller_.finish(controller_.cutoff() < end);
+  report_losses();
+  writer_.flush();
+  return totals_.pseudo_calls;
+}
+
+/// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
+void Collector::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
+  route_switches(threads);
+  // An event that is taken here can bring the cutoff forward.
+  const auto until = [&] { return std::min(horizon, controller_.cutoff()); };
+  using Turn = std::pair<uint64_t, Thread*>;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+  const auto wait_for_turn = [&](Thread* thread) {
+    if (const uint64_t time = thread->next_time(horizon); time < until()) turns.emplace(time, thread);
+  };
+  std::ranges::for_each(threads, wait_for_turn);
+
+  while (!turns.empty()) {
+    Thread* thread = turns.top().second;
+    turns.pop();
+    const uint32_t batch = batch_size(threads);
+    thread->drain(horizon, turns.empty() ? Thread::never : turns.top().first, batch);
+    wait_for_turn(thread);
+  }
+  for (Thread* thread : threads) thread->write_waits(until());
+}
+
+/// Near the limit on the trace's size, events are written out at once, and fewer are taken at a time.
+uint32_t Collector::batch_size(const std::vector<Thread*>& threads) {
+  constexpr uint32_t usual = abi::ring_words / 16;
+  constexpr uint64_t most_held_by_a_thread = 1 << 20;
+  constexpr uint64_t most_bytes_for_an_event = 16;
+  if (controller_.check_room() / threads.size() > most_held_by_a_thread) return usual;
+  for (Thread* thread : threads) thread->flush_events();
+  writer_.flush();
+  return static_cast<uint32_t>(
+      std::min<uint64_t>(controller_.check_room() / most_bytes_for_an_event + 1, usual));
+}
+
+void Collector::route_switches(const std::vector<Thread*>& threads) {
+  const std::vector<ContextSwitch> switches = target_.collect_switches();
+  if (switches.empty()) return;
+  std::unordered_map<uint32_t, Thread*> by_tid;
+  for (Thread* thread : threads) by_tid[thread->tid()] = thread;
+  for (const ContextSwitch& change : switches)
+    if (const auto thread = by_tid.find(change.tid); thread != by_tid.end())
+      thread->second->add_switch(change);
+}
+
+/// Open calls last until their process is known to have ended, or else until their thread's last event.
+void Collector::end_thread(Thread& thread) {
+  const bool ended_with_program = program_end_ && thread.pid() == program_pid_;
+  if (ended_with_program && !thread.open_calls().empty()) {
+    LastStack& stack = last_stacks_.emplace_back(LastStack{thread.tid(), thread.last_time(), {}});
+    for (const Frame& frame : thread.open_calls()) stack.functions.push_back(frame.function);
+  }
+  totals_ += thread.end(std::min(ended_with_program ? program_end_ : recording_end_, controller_.cutoff()));
+  if (stages_.fixed_time && thread.has_run_fiber() && ++fiber_runners_[thread.pid()] == 2)
+    omissions_.add({"the order of events across threads", 0, "",
+                    "with --clock none, a fiber that changes threads may show under the wrong callers",
+                    "record with a clock"});
+}
+
+void Collector::offer_slots() {
+  abi::Session& session = memory_.session();
+  bool is_full = false;
+  try {
+    // With too few to spare, every new thread would wait for a search for exited ones.
+    if (memory_.free_slots() < abi::slots_per_slab / 2) memory_.add_slots();
+  } catch (const Error& error) {
+    why_no_slots_ = error.what();
+    is_full = memory_.free_slots() == 0;
+  }
+  store_release<uint32_t>(session.is_full, is_full);
+  store_release(session.slot_rounds, session.slot_rounds + 1);
+  wake(session.slot_rounds);
+}
+
+void Collector::report_losses() {
+  const auto report = [&](uint64_t count, const char* kind, const std::string& cause, const char* cure) {
+    if (count) omissions_.add({kind, count, "", cause, cure});
+  };
+  const auto lost = [&](abi::Loss loss) { return memory_.session().losses[static_cast<size_t>(loss)]; };
+  report(lost(abi::Loss::early_calls), "calls", "they came before the C library was ready", "");
+  report(lost(abi::Loss::calls_no_stub), "calls",
+         "the runtime has no return stub for them: there are too many call sites, or it may not make code",
+         "instrument fewer modules, or allow executable memory");
+  report(lost(abi::Loss::threads), "threads", why_no_slots_, "");
+  report(lost(abi::Loss::foreign_processes), "processes", "they are in another PID namespace",
+         "run tracer inside it");
+  report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
+         "choose some with -A and -R");
+  report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
+  report(totals_.damaged_words, "events", "the program wrote over the memory that it shares with tracer", "");
+  report(target_.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
+}
+
+} // namespace tracer::recorder

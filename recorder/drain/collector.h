@@ -1,0 +1,67 @@
+// Serves every traced process and thread, and turns their events into the trace.
+#pragma once
+
+#include "recorder/drain/task_table.h"
+#include "recorder/system/target.h"
+
+namespace tracer::recorder {
+
+/// The calls that were open in a thread when its process ended.
+struct LastStack {
+  uint32_t tid;
+  uint64_t last_time;
+  std::vector<trace::FunctionId> functions; ///< Outermost first.
+};
+
+class Collector {
+public:
+  Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
+            select::Selection& selection, trace::Writer& writer, Omissions& omissions, uint64_t start_time);
+  Collector(const Collector&) = delete;
+
+  /// Call this before the program's exec. If the kernel refuses, the trace says so.
+  void watch_schedule();
+
+  /// Deals with everything that has happened so far.
+  void work();
+  /// The program's own process has ended, which need not be a child of ours.
+  void program_has_ended(uint32_t pid);
+  /// Lets any process that is left run free, takes the last events, and closes the calls that are still open.
+  /// Returns how many of the calls in the trace are of pseudo functions.
+  uint64_t finish();
+
+  const TaskTable& tasks() const { return tasks_; }
+  /// Those of the program's own process.
+  const std::vector<LastStack>& last_stacks() const { return last_stacks_; }
+
+private:
+  void drain(const std::vector<Thread*>& threads, uint64_t horizon);
+  uint32_t batch_size(const std::vector<Thread*>& threads);
+  void route_switches(const std::vector<Thread*>& threads);
+  void end_thread(Thread& thread);
+  void offer_slots();
+  void report_losses();
+
+  Host& host_;
+  SharedMemory& memory_ = host_.memory();
+  Target& target_;
+  Clock& clock_;
+  Controller& controller_;
+  select::Selection& selection_;
+  trace::Writer& writer_;
+  Omissions& omissions_;
+  const OutputStages stages_;
+  ForkPoints fork_points_;
+  TaskTable tasks_;
+  uint32_t program_pid_ = 0;
+  uint64_t program_end_ = 0;   ///< Zero while its own process runs.
+  uint64_t recording_end_ = 0; ///< Zero unless some process outlives the recording.
+  uint64_t next_exit_check_ = 0;
+  uint64_t next_flush_ = 0;
+  std::string why_no_slots_ = "the recorder's shared memory can't be attached, as after a change of user";
+  std::vector<LastStack> last_stacks_;
+  ThreadTotals totals_;
+  std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
+};
+
+} // namespace tracer::recorder

@@ -1,0 +1,130 @@
+#include "recorder/drain/task_table.h"
+
+namespace tracer::recorder {
+
+void TaskTable::find_exited(bool checks_all) {
+  for (auto& [thread, state] : threads_)
+    if (state == State::running && (checks_all || thread->is_finishing()) &&
+        !host_.thread_exists(thread->pid(), thread->tid()))
+      state = State::exited;
+  if (!checks_all) return;
+  for (auto& [serial, process] : processes_)
+    if (process.state == State::running && !host_.thread_exists(process.task->pid(), process.task->pid()))
+      process.state = State::exited;
+}
+
+void TaskTable::mark_all_exited() {
+  for (auto& [serial, process] : processes_) process.state = State::exited;
+  for (auto& thread : threads_) thread.state = State::exited;
+}
+
+void TaskTable::begin_reaping() {
+  for (auto& thread : threads_)
+    if (thread.state == State::exited) thread.state = State::reapable;
+  for (auto& [serial, process] : processes_)
+    if (process.state == State::exited) process.state = State::reapable;
+}
+
+void TaskTable::reap(const std::function<void(Thread&)>& end_thread) {
+  std::set<const Process*> reaped;
+  for (const auto& [serial, process] : processes_)
+    if (process.state == State::reapable) reaped.insert(process.task.get());
+  const auto is_ready = [&](const auto& thread) {
+    return thread.state == State::reapable || reaped.contains(&thread.task->process());
+  };
+  for (const auto& thread : threads_) {
+    if (!is_ready(thread)) continue;
+    end_thread(*thread.task);
+    release(thread.task->slot());
+  }
+  std::erase_if(threads_, is_ready);
+  if (reaped.empty()) return;
+
+  constexpr size_t most_recently_reaped = 8;
+  for (const auto& [serial, process] : processes_) {
+    if (process.state != State::reapable) continue;
+    release(process.task->slot());
+    reaped_[serial] = process.task;
+    recently_reaped_.push_back(process.task);
+    if (recently_reaped_.size() > most_recently_reaped) recently_reaped_.pop_front();
+  }
+  std::erase_if(processes_, [](const auto& entry) { return entry.second.state == State::reapable; });
+  std::erase_if(reaped_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+void TaskTable::release(uint32_t slot) {
+  is_adopted_[slot] = false;
+  memory_.release(slot);
+}
+
+/// Whatever a parent sent before its child appeared is taken before the child is.
+void TaskTable::serve() {
+  is_adopted_.resize(memory_.slot_count());
+  const auto new_processes = find_new_processes();
+  for (const auto& [serial, process] : processes_) serve(process.task);
+  for (const auto& [serial, slot] : new_processes) adopt_process(serial, slot);
+}
+
+/// Returns slots by serial number. Looks until nothing changes, so no child is found without its parent.
+std::map<uint32_t, uint32_t> TaskTable::find_new_processes() const {
+  std::map<uint32_t, uint32_t> slots;
+  size_t found_before = 0;
+  do {
+    found_before = slots.size();
+    for (uint32_t slot = 0; slot < memory_.slot_count(); slot++) {
+      if (is_adopted_[slot] || !(load_acquire(memory_.session().owners[slot]) & abi::owner_is_process))
+        continue;
+      const abi::Channel& channel = memory_.slot(slot).channel;
+      if (load_acquire(channel.sent) == 0) continue;
+      const abi::Message& first = channel.messages[0];
+      slots[first.kind == abi::MessageKind::forked ? first.forked.serial : first.started.serial] = slot;
+    }
+  } while (slots.size() != found_before);
+  return slots;
+}
+
+void TaskTable::adopt_process(uint32_t serial, uint32_t slot) {
+  if (processes_.contains(serial)) return;
+  const abi::Message first = memory_.slot(slot).channel.messages[0];
+  const uint32_t pid = memory_.session().owners[slot] & ~abi::owner_is_process;
+  // Whatever had this pid has called exec.
+  for (auto& [other_serial, process] : processes_)
+    if (process.task->pid() == pid && process.state == State::running) process.state = State::exited;
+  for (auto& [thread, state] : threads_)
+    if (thread->pid() == pid && state == State::running) state = State::exited;
+
+  std::shared_ptr<Process> parent;
+  if (first.kind == abi::MessageKind::forked) {
+    const auto living = processes_.find(first.forked.parent_serial);
+    parent = living != processes_.end() ? living->second.task : reaped_[first.forked.parent_serial].lock();
+  }
+  is_adopted_[slot] = true;
+  serve(processes_[serial].task =
+            std::make_shared<Process>(host_, planner_, omissions_, slot, pid, parent.get()));
+}
+
+void TaskTable::serve(const std::shared_ptr<Process>& process) {
+  for (const abi::Message::Thread& description : process->serve()) {
+    if (description.slot >= is_adopted_.size() || is_adopted_[description.slot]) continue;
+    is_adopted_[description.slot] = true;
+    threads_.push_back({make_thread_(process, description)});
+    threads_seen_++;
+    pids_seen_.insert(description.pid);
+  }
+}
+
+std::vector<Thread*> TaskTable::threads() const {
+  std::vector<Thread*> all;
+  all.reserve(threads_.size());
+  for (const auto& thread : threads_) all.push_back(thread.task.get());
+  return all;
+}
+
+std::vector<uint32_t> TaskTable::live_pids() const {
+  std::vector<uint32_t> pids;
+  for (const auto& [serial, process] : processes_)
+    if (process.state == State::running) pids.push_back(process.task->pid());
+  return pids;
+}
+
+} // namespace tracer::recorder

@@ -1,0 +1,68 @@
+// The traced processes and threads: takes in new ones, and notices when they exit. Each goes through these
+// states, so that its last events are taken before its slot is freed:
+//
+//    running --find_exited--> exited --begin_reaping--> reapable --reap--> (gone)
+#pragma once
+
+#include "recorder/drain/thread.h"
+
+#include <set>
+
+namespace tracer::recorder {
+
+class TaskTable {
+public:
+  using ThreadFactory =
+      std::function<std::unique_ptr<Thread>(std::shared_ptr<Process>, const abi::Message::Thread&)>;
+
+  TaskTable(Host& host, Planner& planner, Omissions& omissions, ThreadFactory make_thread)
+      : host_(host), planner_(planner), omissions_(omissions), make_thread_(std::move(make_thread)) {}
+
+  /// Asks the kernel about every thread and process, or only about the threads that have announced their end.
+  void find_exited(bool checks_all);
+  void mark_all_exited();
+  /// Fixes which the next `reap` takes. The caller must then drain their rings, up to a later time than now.
+  void begin_reaping();
+  /// Passes each reapable thread to `end_thread`, and frees the slots.
+  void reap(const std::function<void(Thread&)>& end_thread);
+
+  /// Takes and answers all waiting messages.
+  void serve();
+
+  /// Also those that have exited, until they are reaped.
+  std::vector<Thread*> threads() const;
+  std::vector<uint32_t> live_pids() const;
+  uint32_t threads_seen() const { return threads_seen_; }
+  size_t processes_seen() const { return pids_seen_.size(); }
+
+private:
+  enum class State : uint8_t { running, exited, reapable };
+  template <typename Pointer>
+  struct Entry {
+    Pointer task;
+    State state = State::running;
+  };
+
+  std::map<uint32_t, uint32_t> find_new_processes() const;
+  void adopt_process(uint32_t serial, uint32_t slot);
+  void serve(const std::shared_ptr<Process>& process);
+  void release(uint32_t slot);
+
+  Host& host_;
+  SharedMemory& memory_ = host_.memory();
+  Planner& planner_;
+  Omissions& omissions_;
+  ThreadFactory make_thread_;
+  std::map<uint32_t, Entry<std::shared_ptr<Process>>> processes_; ///< By serial number.
+  std::vector<Entry<std::unique_ptr<Thread>>> threads_;
+  std::vector<bool> is_adopted_; ///< By slot.
+
+  /// A forked child needs its parent's edges, and may first show up after the parent's end.
+  std::map<uint32_t, std::weak_ptr<Process>> reaped_;
+  std::deque<std::shared_ptr<Process>> recently_reaped_;
+
+  uint32_t threads_seen_ = 0;
+  std::set<uint32_t> pids_seen_;
+};
+
+} // namespace tracer::recorder

@@ -1,0 +1,44 @@
+// Pairs one thread's context switches into waits, and holds those until its calls have caught up with them.
+#pragma once
+
+#include "recorder/drain/thread_output.h"
+#include "recorder/modules/process.h"
+#include "recorder/system/schedule.h"
+
+#include <deque>
+#include <utility>
+
+namespace tracer::recorder {
+
+class WaitTracker {
+public:
+  WaitTracker(Process& process, uint32_t tid) : process_(process), tid_(tid) {}
+
+  /// In order of time. A wait for the recorder's answer is not the program's, and is left out.
+  void add(const ContextSwitch& change) {
+    if (change.kind != ContextSwitch::Kind::in) {
+      switched_out_ = change;
+      return;
+    }
+    const auto out = std::exchange(switched_out_, std::nullopt);
+    if (out && !process_.was_waiting_for_answer(tid_, out->time, change.time))
+      waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
+  }
+
+  /// When the oldest wait ended, or UINT64_MAX if there is none.
+  uint64_t next_end() const { return waits_.empty() ? UINT64_MAX : waits_.front().end; }
+
+  Wait take_oldest() {
+    const Wait wait = waits_.front();
+    waits_.pop_front();
+    return wait;
+  }
+
+private:
+  Process& process_;
+  uint32_t tid_;
+  std::optional<ContextSwitch> switched_out_;
+  std::deque<Wait> waits_;
+};
+
+} // namespace tracer::recorder

@@ -1,0 +1,77 @@
+#include "recorder/modules/patch_session.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracer::recorder {
+
+bool PatchSession::expects_report() const {
+  if (state_ == State::idle) return !std::ranges::all_of(space_.modules(), &LoadedModule::is_planned);
+  return state_ != State::stopped;
+}
+
+void PatchSession::start_next_module(uint64_t hook) {
+  if (state_ != State::idle || !answer_.empty()) return;
+  for (LoadedModule& loaded : space_.modules()) {
+    if (std::exchange(loaded.is_planned, true)) continue;
+    plan_ = policy_.plan(*loaded.module, space_);
+    if (!plan_) continue;
+    state_ = State::mapping;
+    current_ = loaded;
+    hook_ = hook;
+    const abi::AreaRequest request{plan_->area_size(), plan_->max_distance()};
+    return answer_.add(abi::OrderKind::map_area,
+                       {plan_->anchor().begin + loaded.bias, plan_->anchor().end + loaded.bias},
+                       {reinterpret_cast<const uint8_t*>(&request), sizeof request});
+  }
+}
+
+void PatchSession::take_report(const abi::Message::Report& report) {
+  const bool has_module = state_ == State::mapping || state_ == State::writing;
+  const std::string name(has_module ? current_.module->file_name() : "");
+  if (report.failed_writes)
+    omissions_.add({"patches", report.failed_writes, name,
+                    "the code can't be written to, or differs from its file", ""});
+  switch (state_) {
+  case State::mapping:
+    state_ = State::idle;
+    if (!report.area)
+      omissions_.add({"modules' patches", 1, name, "there is no free memory near it", ""});
+    else if (LoadedModule* loaded = current_module())
+      order_writes(*loaded, report.area);
+    plan_.reset();
+    break;
+  case State::writing:
+    if (answer_.empty()) state_ = State::idle;
+    break;
+  case State::idle:
+  case State::stopped: break;
+  }
+}
+
+void PatchSession::stop() {
+  state_ = State::stopped;
+  plan_.reset();
+}
+
+/// Null if it has gone, which takes a message out of turn.
+LoadedModule* PatchSession::current_module() {
+  const auto loaded = std::ranges::find(space_.modules(), current_);
+  return loaded == space_.modules().end() ? nullptr : &*loaded;
+}
+
+void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
+  arch::Patches patches = plan_->emit(loaded.bias, area, hook_);
+  std::vector<abi::Site> sites;
+  sites.reserve(patches.sites.size());
+  for (const arch::ThunkSite& site : patches.sites)
+    sites.push_back({site.address, site.recipe, values_.program_flag(*loaded.module, site)});
+  loaded.area = {area, area + patches.area.size()};
+  loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
+  answer_.add_sites(sites);
+  answer_.fill_area(area, std::move(patches.area), space_.journal());
+  answer_.patch(std::move(patches.writes), space_.journal());
+  state_ = State::writing;
+}
+
+} // namespace tracer::recorder

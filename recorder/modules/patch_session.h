@@ -1,0 +1,51 @@
+// Patches one process's modules, one after another. A module's code can only be made once the runtime has
+// found memory near it for the thunks, so each takes two exchanges or more:
+//
+//           a module needs patches:                 the report gives the area:
+//           order `map_area`                        order the sites, the thunks and the writes
+//    idle ---------------------------> mapping ---------------------------------------------> writing
+//     ^ ^                                 |                                                      |
+//     | +----- the report has no area ----+                                                      |
+//     +----------------------------------------------- the report on the last page of orders ----+
+#pragma once
+
+#include "recorder/modules/planner.h"
+
+namespace tracer::recorder {
+
+class PatchSession {
+public:
+  enum class State : uint8_t { idle, mapping, writing, stopped };
+
+  /// Its orders go into `answer`.
+  PatchSession(PatchPolicy& policy, Values& values, AddressSpace& space, Answer& answer, Omissions& omissions)
+      : policy_(policy), values_(values), space_(space), answer_(answer), omissions_(omissions) {}
+
+  State state() const { return state_; }
+  /// Whether the process must ask again after this page, since there is more to do.
+  bool expects_report() const;
+
+  /// Goes on to the next module that needs patches, if it is idle and no other orders are waiting. So
+  /// `map_area` has a page of its own, and the next report is about it. `hook` is what thunks call.
+  void start_next_module(uint64_t hook);
+  void take_report(const abi::Message::Report& report);
+  /// For good, from any state.
+  void stop();
+
+private:
+  LoadedModule* current_module();
+  void order_writes(LoadedModule& loaded, uint64_t area);
+
+  PatchPolicy& policy_;
+  Values& values_;
+  AddressSpace& space_;
+  Answer& answer_;
+  Omissions& omissions_;
+
+  State state_ = State::idle;
+  LoadedModule current_;                  ///< While mapping and writing: as it was at the start.
+  std::unique_ptr<arch::PatchPlan> plan_; ///< While mapping.
+  uint64_t hook_ = 0;
+};
+
+} // namespace tracer::recorder

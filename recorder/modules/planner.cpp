@@ -1,0 +1,26 @@
+#include "recorder/modules/planner.h"
+
+namespace tracer::recorder {
+
+Planner::Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
+                 trace::Writer& writer, Omissions& omissions)
+    : machine_(program.machine), is_emulated_(!program.emulator.empty()),
+      files_(host, options.symbol_search, omissions),
+      functions_(writer, omissions, selection, options.symbol_search),
+      values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_),
+      function_patches_(options.patches, selection.options().syntax, omissions),
+      patches_(options.library_calls, program.path, function_patches_) {
+  if (options.culls) cull_policy_.emplace(selection, writer);
+  abi::Session& session = host.memory().session();
+  session.is_emulated = is_emulated_;
+  session.wants_libraries = patches_.wants_libraries();
+}
+
+std::vector<std::string> Planner::warnings() const {
+  std::vector<std::string> all;
+  for (const auto& some : {function_patches_.warnings(), files_.warnings(), values_.warnings()})
+    all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+} // namespace tracer::recorder

@@ -1,0 +1,52 @@
+// Decides what the runtime does in each module: which functions it hooks, and which values it copies. The
+// processes of a recording share one, so that each file is read and planned once.
+#pragma once
+
+#include "recorder/modules/culling.h"
+#include "recorder/modules/patch_policy.h"
+#include "recorder/modules/values.h"
+#include "recorder/system/program.h"
+
+namespace tracer::recorder {
+
+struct PlanOptions {
+  LibraryCallOptions library_calls;
+  FunctionPatchOptions patches;
+  ValueOptions values;
+  binary::SymbolSearch symbol_search;
+  bool culls = false;
+};
+
+class Planner {
+public:
+  Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
+          trace::Writer& writer, Omissions& omissions);
+  Planner(const Planner&) = delete;
+
+  binary::Machine machine() const { return machine_; }
+  bool is_emulated() const { return is_emulated_; }
+  AddressSpace new_address_space() { return {files_, functions_, machine_}; }
+
+  FunctionRegistry& functions() { return functions_; }
+  PatchPolicy& patches() { return patches_; }
+  Values& values() { return values_; }
+  /// Null without --cull.
+  CullPolicy* cull_policy() { return cull_policy_ ? &*cull_policy_ : nullptr; }
+
+  /// How many functions were patched and refused. Empty without -P.
+  std::string patch_summary() const { return function_patches_.summary(); }
+  /// About options that matched nothing, and symbols that are missing.
+  std::vector<std::string> warnings() const;
+
+private:
+  binary::Machine machine_;
+  bool is_emulated_;
+  ModuleCache files_;
+  FunctionRegistry functions_;
+  Values values_;
+  FunctionPatches function_patches_;
+  PatchPolicy patches_;
+  std::optional<CullPolicy> cull_policy_;
+};
+
+} // namespace tracer::recorder

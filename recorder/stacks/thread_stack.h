@@ -1,0 +1,51 @@
+// The calls that are open in one thread. They may lie on several stacks, each of which is a segment:
+//
+//     frames:  | sentinel | the thread's own stack | a fiber's stack | a signal handler's |
+//                         ^ segments[0]            ^ segments[1]     ^ segments[2]
+//                                                    fiber_start
+//
+// The thread's own calls stay open beneath a fiber's. One fiber runs at a time: the others are in `Fibers`.
+#pragma once
+
+#include "recorder/stacks/edge.h"
+
+#include <span>
+#include <vector>
+
+namespace tracer::recorder {
+
+/// An open call.
+struct Frame {
+  /// The stack pointer that it returns with. A callee's is lower, and a tail callee's the same.
+  uint64_t sp = 0;
+  uint32_t edge = 0;
+  trace::FunctionId function = Edge::never - 1; ///< The sentinel's must match no edge and no nesting.
+  uint32_t tail_depth = 0;                      ///< How many frames beneath return with this one.
+  /// It is on another stack than the frame beneath, or may be: so its sp says nothing about that one.
+  bool starts_segment = false;
+  /// It was open while tracing was off, so it may have callees that were never seen.
+  bool spans_gap = false;
+};
+
+/// The times when the runtime reported no new calls, since tracing was off.
+struct TracingGaps {
+  uint64_t changes = 0; ///< How often tracing has gone off, or come back on.
+  bool is_open = false;
+
+  /// Whether any part of a gap has passed since `changes` had this value.
+  bool any_since(uint64_t earlier_changes) const { return is_open || changes != earlier_changes; }
+};
+
+struct ThreadStack {
+  uint64_t top = 0;             ///< At or a little above the top of the thread's own stack.
+  std::vector<Frame> frames{1}; ///< Outermost first.
+  std::vector<size_t> segments = {};
+  size_t fiber_start = 0; ///< Zero unless a fiber is running.
+
+  std::span<const Frame> segment(size_t number) const {
+    const size_t end = number + 1 < segments.size() ? segments[number + 1] : frames.size();
+    return std::span(frames).subspan(segments[number], end - segments[number]);
+  }
+};
+
+} // namespace tracer::recorder
