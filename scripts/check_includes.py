@@ -1,4 +1,4 @@
-"""Fails if an include points the wrong way. See "Layout" in docs/development.md."""
+"""Fails if an include points the wrong way. See docs/architecture.md. Run it in the project's root."""
 import re
 import sys
 from collections.abc import Iterator
@@ -6,18 +6,33 @@ from pathlib import Path
 
 # A part may include itself, the parts listed for it, and whatever those may include.
 MAY_INCLUDE: dict[str, list[str]] = {
-    "command": ["cmds/shared"],
-    "cmds/shared": ["recorder/session", "cmds/cli", "views/text"],
-    "recorder/session": ["cmds/cli", "arch/common", "trace/select", "trace"],
-    "cmds/cli": ["utils"],
-    "views/text": ["analysis"],
-    "analysis": ["trace/select", "trace"],
+    "command": ["cmds/shared"],  # Each command is a part of its own.
+    "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web"],
+    "cmds/cli": ["trace"],
+
+    "views/exports": ["views/text"],
+    "views/tui": ["views/text"],
+    "views/web": ["views/text"],
+    "views/text": ["views/common"],
+    "views/common": ["analysis"],
+    "analysis": ["trace/select"],
+
+    "recorder/session": ["recorder/drain", "recorder/remote"],
+    "recorder/relay": ["recorder/remote"],
+    "recorder/remote": ["recorder/system"],
+    "recorder/drain": ["recorder/control"],
+    "recorder/control": ["recorder/modules"],
+    "recorder/modules": ["recorder/stacks", "recorder/system", "arch", "trace/select"],
+    "recorder/stacks": ["trace"],
+    "recorder/system": ["trace"],
+
     "trace/select": ["trace"],
     "trace": ["binary"],
-    "arch/common": ["binary/values"],
+    "arch": ["binary/values"],
     "binary/values": ["binary"],
-    "binary": ["utils"],
-    "utils": ["abi"],
+    "binary": ["utils", "abi"],
+    "utils": [],
+
     "libmcount": ["arch/runtime"],
     "arch/runtime": ["abi"],
     "abi": [],
@@ -26,15 +41,14 @@ FREESTANDING = ("libmcount", "arch/runtime", "abi")
 
 
 def part_of(path: Path) -> str:
-    """A key of MAY_INCLUDE, or `command NAME`."""
+    """A key of MAY_INCLUDE, `command NAME`, or a folder that has no place yet."""
     top, second = path.parts[:2]
+    folder = f"{top}/{second}"
     if top == "arch":
-        return "arch/runtime" if "runtime" in path.parts else "arch/common"
-    if top == "libmcount":
-        return top
-    if top == "cmds" and f"cmds/{second}" not in MAY_INCLUDE:
+        return "arch/runtime" if "runtime" in path.parts else top
+    if top == "cmds" and folder not in MAY_INCLUDE:
         return "command " + re.split(r"[._]", second.replace("main", "commands"))[0]
-    return f"{top}/{second}"
+    return top if top == "libmcount" or folder == "trace/uftrace" or len(path.parts) == 2 else folder
 
 
 def reachable(part: str) -> set[str]:
@@ -49,7 +63,7 @@ def problems(path: Path) -> Iterator[str]:
     for number, line in enumerate(path.read_text().splitlines(), 1):
         if ours := re.match(r'# *include "(.+)"', line):
             included = Path(ours[1])
-            if len(included.parts) < 2 or not included.exists():
+            if len(included.parts) < 2 or ".." in included.parts or not included.exists():
                 yield f"{path}:{number}: name {included} from the root of the project"
             elif part_of(included) not in reachable(part):
                 yield f"{path}:{number}: {part} must not include {part_of(included)}"
@@ -58,8 +72,9 @@ def problems(path: Path) -> Iterator[str]:
 
 
 def main() -> int:
-    files = [path for top in ("arch", "cmds", "libmcount", "utils") for path in sorted(Path(top).rglob("*"))
-             if path.suffix in (".h", ".cpp", ".S")]
+    tops = {Path(part.split("/")[0]) for part in MAY_INCLUDE}
+    files = sorted(path for top in tops for path in top.rglob("*")
+                   if path.suffix in (".h", ".cpp", ".S") and "node_modules" not in path.parts)
     found = [problem for path in files for problem in problems(path)]
     sys.stdout.writelines(f"{problem}\n" for problem in found)
     return 1 if found or not files else 0
