@@ -8,7 +8,7 @@ from pathlib import Path
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],  # Each command is a part of its own.
     "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web"],
-    "cmds/cli": ["trace"],
+    "cmds/cli": ["utils"],
 
     "views/exports": ["views/text"],
     "views/tui": ["views/text"],
