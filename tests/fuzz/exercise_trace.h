@@ -35,7 +35,7 @@ inline void check_events(trace::EventReader& reader, const trace::Catalog& catal
 }
 
 inline void exercise_graphs(analysis::TraceView& view, Output& out) {
-  using namespace render;
+  using namespace views;
   const GraphStyle style{{GraphField::total, GraphField::self, GraphField::id}, {}};
   const analysis::CallGraph graph = build_call_graph(view);
   std::vector<bool> odd_functions;
