@@ -14,6 +14,8 @@
 #define TRACER_PRIMER 11
 /// AArch64: the entry point that preserves x9 to x17 too. See its `write_stub`.
 #define TRACER_PRESERVING_ENTRY 8
+/// AArch64: where a stub holds its edge's address.
+#define TRACER_STUB_EDGE 24
 #if __SIZEOF_POINTER__ == 8
 #define TRACER_POOL_SIZE 0x2000000
 #else
@@ -26,6 +28,7 @@
 #define TRACER_EDGE_CALLER __SIZEOF_POINTER__
 #define TRACER_EDGE_RETURN (2 * __SIZEOF_POINTER__)
 #define TRACER_EDGE_NEXT (3 * __SIZEOF_POINTER__)
+#define TRACER_EDGE_IS_SIGNAL_HANDLER (TRACER_EDGE_NEXT + 4)
 
 /// AArch64: a site key has the size of the frame from this bit up, if the return address is signed.
 #define TRACER_KEY_FRAME_SHIFT 48

@@ -14,10 +14,30 @@ namespace {
 uint32_t last_edge;
 uint32_t stub_bytes;
 
+#ifdef __aarch64__
+extern "C" const uint8_t tracer_pool_test[], tracer_second_pool_test[];
+
+/// See `edge_address` in arch/aarch64/runtime/stubs.S. The table shares its pages with the runtime's code.
+void prepare_stubs() {
+  const uint64_t numbers[] = {address_of(tracer_stubs), -uint64_t{TRACER_POOL_SIZE}};
+  constexpr uintptr_t between = sizeof *numbers + 2;
+  const Range table{address_of(tracer_pool_test), address_of(tracer_second_pool_test) + 2 * between};
+  if (!open_code(table)) return;
+  const uint8_t* tests[] = {tracer_pool_test, tracer_second_pool_test};
+  for (const uint8_t* test : tests)
+    for (size_t i = 0; i < 2; i++)
+      __builtin_memcpy(const_cast<uint8_t*>(test) + i * between, &numbers[i], sizeof *numbers);
+  close_code(table);
+}
+#else
+void prepare_stubs() {}
+#endif
+
 /// Stubs are written a page at a time, before any thread can run them.
 bool has_stub_for(uint32_t edge) {
   if (edge * TRACER_STUB_SIZE < stub_bytes) return true;
   if (stub_bytes == TRACER_POOL_SIZE) return false;
+  if (stub_bytes == 0) prepare_stubs();
   uint8_t* page = tracer_stubs + stub_bytes;
   const Range code{address_of(page), address_of(page) + page_size};
   // A fork may have copied the page when it was already finished, and so read-only.
@@ -60,6 +80,7 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t resul
   Edge& edge = edge_chains().entries[++last_edge];
   edge.key = key;
   edge.return_address = return_address;
+  edge.is_signal_handler = description.flags & abi::called_by_kernel;
   edge.result_program = result_program;
   edge_chains().insert(key.bucket(), edge);
   return &edge;

@@ -9,23 +9,70 @@ constexpr int continue_unwinding = 8;
 
 #ifdef __arm__
 
-/// On ARM the routine unwinds the frame itself. libgcc keeps r14 and r15 in words 15 and 16 of the context,
-/// and LLVM's libunwind in 16 and 17.
-extern "C" int tracer_personality(uint32_t state, void* /*exception*/, uintptr_t* context) {
+/// libgcc's context starts with flags, which are zero or nearly all ones, and has r0 to r15 next.
+static bool is_libgcc(const uintptr_t* context) { return context[0] == 0 || context[0] >= 0xffff0000; }
+
+/// LLVM's is a C++ object with r0 to r15 from word 2 on. Its `step` copies lr to pc, and finds the next
+/// entry.
+static void step_llvm(uintptr_t* context) {
+  constexpr int lr = 16;
+  constexpr int pc = 17;
+  constexpr int step = 8;
+  context[lr] = edge_of(context[pc]).return_address;
+  (*reinterpret_cast<int (***)(uintptr_t*, bool)>(context))[step](context, false);
+}
+
+/// LLVM aborts if it unwinds a frame that has the handler's sp, as the last stub's does. So that stub takes
+/// two turns: the first changes both numbers, and the second puts them back. Returns whether this was the
+/// first.
+static bool takes_another_turn(uintptr_t& sp, uintptr_t& handler_sp) {
+  if (sp == handler_sp) {
+    sp += 2;
+    handler_sp += 1;
+    return true;
+  }
+  if (sp & 2) handler_sp = sp -= 2;
+  return false;
+}
+
+/// On ARM the routine unwinds the frame itself.
+extern "C" int tracer_personality(uint32_t state, uintptr_t* exception, uintptr_t* context) {
   constexpr uint32_t action_mask = 3;
   constexpr uint32_t unwind_frame_starting = 1;
-  for (int word = 15; word <= 17; word++)
-    if (is_stub(context[word])) context[word] = edge_of(context[word]).return_address;
-  if ((state & action_mask) == unwind_frame_starting)
-    append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
+  constexpr int lr = 15;
+  constexpr int pc = 16;
+  constexpr int llvm_sp = 15;
+  constexpr int handler_sp = 8;
+  const bool is_unwinding = (state & action_mask) == unwind_frame_starting;
+  if (is_libgcc(context))
+    context[lr] = context[pc] = edge_of(context[pc]).return_address;
+  else if (is_unwinding && takes_another_turn(context[llvm_sp], exception[handler_sp]))
+    return continue_unwinding;
+  else
+    step_llvm(context);
+  if (is_unwinding) append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
   return continue_unwinding;
 }
 
 #else
 
-extern "C" int tracer_personality(int /*version*/, int actions) {
+/// To enter a handler, the nongnu libunwind overwrites the word that it took the return address from. That
+/// must not be the edge's, so the dead call's own slot gets the address back. It only throws on x86-64.
+/// Its context has the CFA and the pc in words 2 and 3, where no other unwinder's has an edge's address.
+static void restore_slot_for_nongnu([[maybe_unused]] const uintptr_t* context) {
+#ifdef __x86_64__
+  if (!is_stub(context[3] - TRACER_POOL_SIZE)) return;
+  reinterpret_cast<uintptr_t*>(context[2] & -8)[-1] =
+      reinterpret_cast<const Edge*>(context[3])->return_address;
+#endif
+}
+
+extern "C" int tracer_personality(int /*version*/, int actions, uint64_t /*kind*/, void* /*exception*/,
+                                  const uintptr_t* context) {
   constexpr int cleanup_phase = 2;
-  if (actions & cleanup_phase) append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
+  if (!(actions & cleanup_phase)) return continue_unwinding;
+  restore_slot_for_nongnu(context);
+  append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
   return continue_unwinding;
 }
 

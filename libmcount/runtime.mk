@@ -16,7 +16,7 @@ RUNTIME_FLAGS_x86_64 := -mno-red-zone -fcf-protection=none
 RUNTIME_FLAGS_arm := -marm -march=armv6k+fp
 RUNTIME_FLAGS_aarch64 := -mno-outline-atomics -mbranch-protection=none
 # Linked against nothing, so that its imports have no versions and it loads with any glibc or musl.
-RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,--build-id $(ANY_PAGE_SIZE)
+RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,--build-id,--eh-frame-hdr $(ANY_PAGE_SIZE)
 RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 
 .PHONY: runtimes
@@ -27,7 +27,7 @@ runtime_headers = $(wildcard abi/*.h libmcount/*.h arch/common/runtime/*.h arch/
   libmcount/runtime.mk
 
 # The core needs nothing but libmcount/front_end.h, as scripts/check-runtime-imports sees to.
-$(BUILD)/runtime/%/core.o: $(sort $(wildcard libmcount/*.cpp)) arch/%/runtime/hooks.S $$(runtime_headers)
+$(BUILD)/runtime/%/core.o: $(sort $(wildcard libmcount/*.cpp)) $$(wildcard arch/$$*/runtime/*.S) $$(runtime_headers)
 	$(call step,CXX) $(compile_runtime) -r -nostdlib -o $@ $(filter %.cpp %.S,$^)
 
 $(BUILD)/lib/tracer/%/libmcount.so: $(BUILD)/runtime/%/core.o $(sort $(wildcard libmcount/preload/*.[ch]*))

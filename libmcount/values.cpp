@@ -12,6 +12,7 @@ constexpr ProgramHandle first_handle = 2;
 static_assert(first_handle > abi::Site::has_program);
 
 uint32_t programs[TRACER_POOL_SIZE / sizeof(uint32_t)];
+static_assert(sizeof programs / sizeof *programs + first_handle < 1U << 24, "see Edge::result_program");
 uint32_t words_in_use;
 
 const abi::CaptureProgram& program_at(ProgramHandle handle) {

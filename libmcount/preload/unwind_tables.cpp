@@ -1,8 +1,11 @@
 // Unwinders ask the C library for the table that covers an address, also when they are linked statically. The
-// runtime answers for its areas of thunks, and passes every other question on.
+// runtime answers for its areas of thunks and for its stubs, and passes every other question on.
 #include "abi/area.h"
+#include "libmcount/edges.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/thunk_areas.h"
+
+#include <link.h>
 
 namespace tracer::runtime {
 namespace {
@@ -29,9 +32,19 @@ TRACER_EXPORT uintptr_t __gnu_Unwind_Find_exidx(uintptr_t address, int* count) {
 struct FoundObject {
   uint64_t flags;
   Range mapping;
-  void* link_map;
+  const link_map* module;
   uintptr_t eh_frame_header;
 };
+
+extern "C" [[gnu::visibility("hidden")]] const uint8_t tracer_direct_unwind_table[];
+
+static bool is_shared_libgcc(const link_map& module) {
+  constexpr char name[] = "/libgcc_s.so.1";
+  size_t length = 0;
+  while (module.l_name[length]) length++;
+  return length >= sizeof name &&
+         __builtin_memcmp(module.l_name + length + 1 - sizeof name, name, sizeof name) == 0;
+}
 
 TRACER_EXPORT int _dl_find_object(uintptr_t address, FoundObject* found) {
   if (const Range area = area_around(address); area.end) {
@@ -40,7 +53,13 @@ TRACER_EXPORT int _dl_find_object(uintptr_t address, FoundObject* found) {
   }
   static void* known;
   auto* next = find_next_once<int(uintptr_t, FoundObject*)>(known, "_dl_find_object");
-  return next ? next(address, found) : -1;
+  if (!next) return -1;
+  // See arch/common/runtime/unwind_entries.h.
+  const uintptr_t asker = machine::without_signature(address_of(__builtin_return_address(0)));
+  const bool is_direct = is_stub(address) && next(asker, found) == 0 && is_shared_libgcc(*found->module);
+  const int status = next(address, found);
+  if (is_direct) found->eh_frame_header = address_of(tracer_direct_unwind_table);
+  return status;
 }
 
 #endif

@@ -428,24 +428,4 @@ function tracer_call_saving_vectors
   ret
 end tracer_call_saving_vectors
 
-// One unwind entry covers all the stubs. A stub's frame is empty, but unwinders tell frames apart by their CFA,
-// so it gets one that no real frame has.
-  .bss
-  .balign TRACER_PAGE
-  .globl tracer_stubs
-  .hidden tracer_stubs
-  .type tracer_stubs, %function
-tracer_stubs:
-  .cfi_startproc simple
-  .cfi_personality 0x1b, tracer_personality
-  .cfi_def_cfa sp, 8
-  // sp: val_expression(breg31 0)
-  .cfi_escape 0x16, 31, 2, 0x8f, 0
-  // x30: expression((breg30 0 & the low 48 bits & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN)
-  .cfi_escape 0x10, 30, 18, 0x8e, 0, 0x0e, 256 - TRACER_STUB_SIZE, 255, 255, 255, 255, 255, 0, 0, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, 0, TRACER_POOL_SIZE >> 24, 0x22
-  .skip TRACER_POOL_SIZE
-  .cfi_endproc
-  .size tracer_stubs, TRACER_POOL_SIZE
-  .skip TRACER_POOL_SIZE
-
   .section .note.GNU-stack, "", %progbits

@@ -90,13 +90,16 @@ extern "C" [[gnu::visibility("hidden")]] void tracer_return_preserving();
 
 inline constexpr uintptr_t stub_entry = TRACER_PRESERVING_ENTRY;
 
-///     +0   bl  tracer_return               For a function that has changed x9 to x17 anyway, by calling
-///     `_mcount`. +8   bl  tracer_return_preserving +16  bl  tracer_return_with_result
+///     +0   bl  tracer_return              After `_mcount`, which has changed x9 to x17 anyway.
+///     +8   bl  tracer_return_preserving
+///     +16  bl  tracer_return_with_result
+///     +24  the edge's address             For unwinders.
 inline void write_stub(uint8_t* stub) {
   const auto put_call = [](uint8_t* place, void (*target)()) {
     const uintptr_t distance = reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(place);
     *reinterpret_cast<uint32_t*>(place) = 0x94000000 | (distance >> 2 & 0x3ffffff);
   };
+  *reinterpret_cast<uint8_t**>(stub + TRACER_STUB_EDGE) = stub + TRACER_POOL_SIZE;
   put_call(stub + TRACER_ENTRY_SIZE, tracer_return_with_result);
   put_call(stub + TRACER_PRESERVING_ENTRY, tracer_return_preserving);
   put_call(stub, tracer_return);

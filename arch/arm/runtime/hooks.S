@@ -13,7 +13,6 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   .syntax unified
   .arm
   .fpu vfp
-  .cfi_sections .debug_frame
 
 .macro function name
   .p2align 2
@@ -410,25 +409,5 @@ end tracer_call_saving_vectors
 .endr
 tracer_personality_unused:
   udf #0
-
-// One unwind entry covers all the stubs: the personality routine for the program, and CFI for debuggers.
-  .section .bss.stubs, "aw", %nobits
-  .balign TRACER_PAGE
-  .globl tracer_stubs
-  .hidden tracer_stubs
-tracer_stubs:
-  .fnstart
-  .personality tracer_personality
-  .cfi_startproc simple
-  .cfi_def_cfa sp, 2
-  // sp: val_expression(breg13 0)
-  .cfi_escape 0x16, 13, 2, 0x7d, 0
-  // lr: expression((breg15 0 & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN)
-  .cfi_escape 0x10, 14, 11, 0x7f, 0, 0x09, 256 - TRACER_STUB_SIZE, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, TRACER_POOL_SIZE >> 16, 0, 0x22
-  .skip TRACER_POOL_SIZE
-  .cfi_endproc
-  .fnend
-  .size tracer_stubs, TRACER_POOL_SIZE
-  .skip TRACER_POOL_SIZE
 
   .section .note.GNU-stack, "", %progbits

@@ -286,35 +286,10 @@ function tracer_return_with_result
   ret
 end tracer_return_with_result
 
-// One unwind entry covers all the stubs. A stub's frame is empty, but unwinders tell frames apart by their CFA,
-// so it gets one that no real frame has.
-  .bss
-  .balign TRACER_PAGE
-  .globl tracer_stubs
-  .hidden tracer_stubs
-  .type tracer_stubs, @function
-tracer_stubs:
-  .cfi_startproc simple
-  .cfi_personality 0x1b, tracer_personality
-  .cfi_def_cfa rsp, 4
-#define IS_PRIMER 0x80, 0, 0x30 + TRACER_ENTRY_SIZE - 1, 0x1a, 0x30 + TRACER_PRIMER, 0x29
-#define RETURN_FIELD 0x80, 0, 0x09, 256 - TRACER_STUB_SIZE, 0x1a, 0x0c, TRACER_EDGE_RETURN, 0, 0, TRACER_POOL_SIZE >> 24, 0x22
-  // IS_PRIMER:    rip % TRACER_ENTRY_SIZE == TRACER_PRIMER
-  // RETURN_FIELD: (rip & -TRACER_STUB_SIZE) + TRACER_POOL_SIZE + TRACER_EDGE_RETURN
-  // rsp: val_expression(rsp + (IS_PRIMER << 3))
-  .cfi_escape 0x16, 7, 11, 0x77, 0, IS_PRIMER, 0x33, 0x24, 0x22
-  // rip: expression(IS_PRIMER ? rsp : RETURN_FIELD)
-  .cfi_escape 0x10, 16, 23, 0x77, 0, IS_PRIMER, 0x28, 12, 0, 0x13, RETURN_FIELD
-  .skip TRACER_POOL_SIZE
-  .cfi_endproc
-  .size tracer_stubs, TRACER_POOL_SIZE
-  .skip TRACER_POOL_SIZE
-
 // The real function must find its caller's return address, so these jump to it.
 //
 //    | return address | rsp + 24
 //    | 3 arguments    | rsp
-  .text
   .set forwarded, 0
 .irp name, TRACER_FORWARDED
 function \name

@@ -1,0 +1,59 @@
+"""Throws, cancellation and walks through traced calls, with each unwinder."""
+import shlex
+
+import pytest
+
+from harness.process import run
+from harness.targets import AARCH64
+from harness.unwinders import UNWINDERS, link_flags, shared_library
+
+pytestmark = pytest.mark.release_only
+
+THROWN = "plain:unwound(inner:unwound(clean_up))"
+ENDED = f"outer:unwound(middle:unwound({THROWN}) clean_up)"
+SHAPES = {"throw": f"outer(middle({THROWN}) clean_up)", "rethrow": f"outer(middle:unwound({THROWN}) clean_up)",
+          "walk": "outer(middle(plain(inner(walk clean_up))) clean_up)",
+          "signal": "outer(middle(plain(inner(on_signal(walk) clean_up))) clean_up)",
+          "exit": ENDED, "cancel": ENDED}
+
+
+def works_untraced(way, unwinder, is_static, target):
+    """The C library ends threads with the shared libgcc, whose context any other unwinder misreads."""
+    is_arm = target.machine == "arm"
+    if way in ("exit", "cancel"):
+        if unwinder == "libgcc":
+            return not is_static or is_arm
+        return unwinder == "nongnu" and target.machine != "x86_64" and (is_arm or not is_static)
+    return not (way == "signal" and unwinder == "nongnu" and is_arm)
+
+
+@pytest.mark.parametrize("is_static", [False, True], ids=["shared", "static"])
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_program_behaves_as_untraced(tracer, target, unwinder, is_static):
+    flags = shlex.join(link_flags(unwinder, is_static, target))
+    program = tracer.build("unwinding/unwind.cpp", f"c++ -O2 -pg -pthread -rdynamic {flags}", target)
+    for way, shape in SHAPES.items():
+        if works_untraced(way, unwinder, is_static, target):
+            untraced = run([*target.emulator, program, way], tracer.folder).check()
+            assert "outer" in untraced.out
+            assert tracer.record("--no-libcall", program, way).out == untraced.out, way
+            assert [call.shape() for call in tracer.replay("--no-event").find("outer")] == [shape] * 3, way
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_signed_return_addresses(tracer, unwinder):
+    flags = shlex.join(link_flags(unwinder, False, AARCH64))
+    how = f"c++ -O2 -pg -pthread -rdynamic -mbranch-protection=pac-ret {flags}"
+    program = tracer.build("unwinding/unwind.cpp", how, AARCH64)
+    assert "caught 7 in outer, with 42" in tracer.record(program, "rethrow").out
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_rust_panic(tracer, unwinder):
+    """rustc links libgcc first, so the others are preloaded."""
+    program = tracer.build("unwinding/panic.rs")
+    env = {"LD_PRELOAD": shared_library(unwinder)}
+    untraced = run([program], tracer.folder, env).check()
+    assert tracer.record("--no-libcall", program, env=env).out == untraced.out
+    assert untraced.out.count("dropped\ncaught\n") == 3
+    assert [call.ending for call in tracer.replay().find("panic::fail")] == ["unwound"] * 3
