@@ -31,13 +31,14 @@ def flags_from_make(goal: str, source: str) -> set[Flags]:
 
 def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
     """The runtime is checked once for each architecture."""
+    programs: set[Flags] = {PROGRAM_FLAGS}
     host, runtimes = flags_from_make("all", "cmds/main.cpp"), flags_from_make("runtimes", "libmcount/")
     assert host and runtimes
     found: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for source in sources:
         is_program = "programs" in source.parts or source.parts[0] == "examples"
         is_alone = is_program or source.name == "main.cpp" or source.parent.name == "fuzz"
-        for flags in {PROGRAM_FLAGS} if is_program else runtimes if source.parts[0] == "libmcount" else host:
+        for flags in programs if is_program else runtimes if source.parts[0] == "libmcount" else host:
             found[source if is_alone else source.parent, flags].append(source)
     return found
 
@@ -46,15 +47,16 @@ def findings_in(sources: list[Path], flags: Flags) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
         unit.writelines(f'#include "{source}"\n' for source in sources)
         unit.flush()
-        result = subprocess.run(["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *flags],
-                                capture_output=True, text=True)
+        command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *flags]
+        result = subprocess.run(command, capture_output=True, text=True)
     return (result.stdout or result.stderr) if result.returncode else ""
 
 
 def main() -> int:
     roots = map(Path, sys.argv[1:]) if sys.argv[1:] else (path for path in Path().glob("[a-z]*/")
                                                           if path.name != "build")
-    sources = sorted(path for root in roots for path in root.rglob("*.cpp") if "node_modules" not in path.parts)
+    sources = sorted(path for root in roots for path in root.rglob("*.cpp")
+                     if "node_modules" not in path.parts)
     largest_first = sorted(units(sources).items(), key=lambda unit: -len(unit[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         findings = "".join(pool.map(lambda unit: findings_in(unit[1], unit[0][1]), largest_first))

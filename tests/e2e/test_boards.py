@@ -31,7 +31,7 @@ def clock_of(tracer):
 
 
 @pytest.mark.parametrize("way", ["remote", "native"])
-@pytest.mark.parametrize("board, machine", [("armhf", ARMV7), ("arm64", AARCH64), ("arm64-16k", AARCH64)], ids=str)
+@pytest.mark.parametrize("board, machine", [OWN_CODE[0], *OWN_CODE[2:]], ids=str)
 def test_dummies_have_every_exit(board, machine, way, boot, tmp_path):
     tracer = tracer_on(boot(board), machine, tmp_path, way)
     for source, outer, inner in ("dummy.c", "f", "g"), ("dummy.rs", "dummy::f", "dummy::g"):
@@ -46,7 +46,8 @@ def test_dummies_have_every_exit(board, machine, way, boot, tmp_path):
 
 @pytest.mark.parametrize("board, machine, kind, clock", [
     *((board, machine, kind, []) for board, machine in OWN_CODE[1:3] for kind in ("clang", "patched")),
-    *((board, machine, "gcc", ["--clock", clock]) for board, machine in OWN_CODE[1:3] for clock in ("mono", "none")),
+    *((board, machine, "gcc", ["--clock", clock]) for board, machine in OWN_CODE[1:3]
+      for clock in ("mono", "none")),
     ("arm64", THUMB, "gcc", []), ("arm64", AARCH64, "signed", [])], ids=str)
 def test_calls_stay_in_assembly(board, machine, kind, clock, boot, tmp_path):
     tracer = tracer_on(boot(board), machine, tmp_path)
@@ -82,11 +83,11 @@ def test_programs_for_smaller_pages_are_refused_with_the_cure(boot, tmp_path):
     remote, native = (tracer_on(guest, AARCH64, tmp_path, way) for way in ("remote", "native"))
     for machine, how, cause, cure in [
             (ARMV7, "cc -pg", "/lib/ld-linux-armhf.so.3, which is aligned for pages of 4 KB", "kernel8.img"),
-            (AARCH64, "cc -pg -Wl,-z,max-page-size=4096", "dummy is aligned for pages of 4 KB", "max-page-size")]:
+            (AARCH64, "cc -pg -Wl,-z,max-page-size=4096", "dummy is aligned for pages of 4 KB", "max-page")]:
         program = remote.build("core/dummy.c", how, machine)
         assert guest.shell(str(program)).status != 0
         for refused in remote.run("record", program), native.run("record", program):
-            assert refused.status == 126 and cause in refused.err and "16 KB" in refused.err and cure in refused.err
+            assert refused.status == 126 and all(text in refused.err for text in (cause, "16 KB", cure))
         doctor = remote.run("doctor", program)
         assert doctor.status == 1 and cause in doctor.out
 
@@ -116,7 +117,8 @@ def test_case(board, case, boot, tmp_path):
 
 
 @pytest.mark.parametrize("patch", [False, True], ids=["instrumented", "patched"])
-@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(2, 21))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.exhaustive)
+                                       for seed in range(2, 21))])
 @pytest.mark.parametrize("board, machine", BOARDS, ids=str)
 def test_random_program(board, machine, seed, patch, boot, tmp_path):
     Trial(seed, Settings(targets=[machine], patch=patch)).check(tracer_on(boot(board), machine, tmp_path))

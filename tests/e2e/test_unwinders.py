@@ -11,7 +11,8 @@ pytestmark = pytest.mark.release_only
 
 THROWN = "plain:unwound(inner:unwound(clean_up))"
 ENDED = f"outer:unwound(middle:unwound({THROWN}) clean_up)"
-SHAPES = {"throw": f"outer(middle({THROWN}) clean_up)", "rethrow": f"outer(middle:unwound({THROWN}) clean_up)",
+SHAPES = {"throw": f"outer(middle({THROWN}) clean_up)",
+          "rethrow": f"outer(middle:unwound({THROWN}) clean_up)",
           "walk": "outer(middle(plain(inner(walk clean_up))) clean_up)",
           "signal": "outer(middle(plain(inner(on_signal(walk) clean_up))) clean_up)",
           "exit": ENDED, "cancel": ENDED}

@@ -1,4 +1,5 @@
 """Checks of the runtime's assembly, by way of breakpoints in it. They suit any tracer, here or on a guest."""
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,15 +9,18 @@ from .process import run
 from .targets import Target
 from .tracer import Tracer
 
-# How the calls are compiled, and what it then takes to trace them.
-KINDS = {"gcc": ("cc -O2 -pg", []), "clang": ("clang -O2 -pg", []),
-         "rustc": ("rustc -O -Z instrument-mcount --crate-type lib -C panic=abort --emit obj", []),
-         "patched": ("cc -O2", ["-P", "^(outer|pass_on|leaf)$"]),
-         "signed": ("cc -O2 -pg -mbranch-protection=pac-ret", [])}
+# How the calls are compiled.
+KINDS = {"gcc": "cc -O2 -pg", "clang": "clang -O2 -pg", "patched": "cc -O2",
+         "rustc": "rustc -O -Z instrument-mcount --crate-type lib -C panic=abort --emit obj",
+         "signed": "cc -O2 -pg -mbranch-protection=pac-ret"}
+
+
+def patches_for(kind: str) -> list[str]:
+    return ["-P", "^(outer|pass_on|leaf)$"] if kind == "patched" else []
 
 
 def build(tracer: Tracer, target: Target, kind: str) -> Path:
-    tool, *flags = KINDS[kind][0].split()
+    tool, *flags = KINDS[kind].split()
     source = PROGRAMS / "recording" / ("calls.rs" if tool == "rustc" else "calls.c")
     compile_in(tracer.folder, [*target.compiler(tool), *flags, *(["-fPIC", "-c"] if tool != "rustc" else []),
                                str(source), "-o", "calls.o"])
@@ -26,8 +30,9 @@ def build(tracer: Tracer, target: Target, kind: str) -> Path:
 
 
 def functions_of(runtime: Path) -> dict[str, range]:
-    rows = map(str.split, run(["nm", "--print-size", "--defined-only", runtime], BUILD).check().out.splitlines())
-    return {row[3]: range(int(row[0], 16), int(row[0], 16) + int(row[1], 16)) for row in rows if len(row) == 4}
+    listing = run(["nm", "--print-size", "--defined-only", runtime], BUILD).check().out
+    return {name: range(int(start, 16), int(start, 16) + int(size, 16))
+            for start, size, name in re.findall(r"^(\w+) (\w+) \w (\w+)$", listing, re.M)}
 
 
 def check_calls_stay_in_assembly(tracer: Tracer, target: Target, kind: str, runtime: Path,
@@ -35,7 +40,7 @@ def check_calls_stay_in_assembly(tracer: Tracer, target: Target, kind: str, runt
     """A round may rightly need C++, when the ring's time base has run out. Most don't."""
     program, functions = build(tracer, target, kind), functions_of(runtime)
     slow_paths = [str(functions[name].start) for name in ("tracer_enter", "tracer_leave")]
-    assert int(tracer.record(*options, *KINDS[kind][1], program, "count", *slow_paths).out) > 50
+    assert int(tracer.record(*options, *patches_for(kind), program, "count", *slow_paths).out) > 50
     calls = tracer.replay("--no-event").find("outer")
     assert {call.shape() for call in calls} == {"outer(pass_on(leaf) strtol)"} and len(calls) == 101
     assert all(call.ending == "" for outer in calls for call in [outer, *outer.children])
@@ -48,8 +53,9 @@ def check_signal_at_each_instruction(tracer: Tracer, target: Target, kind: str, 
     is_arm = "__gnu_mcount_nc" in functions
     hook = "tracer_thunk_hook" if kind == "patched" else "__gnu_mcount_nc" if is_arm else "_mcount"
     for name in hook, "tracer_return_preserving" if kind == "patched" and not is_arm else "tracer_return":
-        words = [program, "burst", burst, functions[name].start, functions[name].stop]
-        rounds, hits, leaves = map(int, tracer.record(*options, *KINDS[kind][1], *map(str, words)).out.split())
+        numbers = map(str, (burst, functions[name].start, functions[name].stop))
+        printed = tracer.record(*options, *patches_for(kind), program, "burst", *numbers).out
+        rounds, hits, leaves = map(int, printed.split())
         assert hits >= 25 and leaves == hits * burst
         counts = tracer.call_counts()
-        assert [counts[function] for function in ("outer", "pass_on", "leaf")] == [rounds, rounds, rounds + leaves]
+        assert (counts["outer"], counts["pass_on"], counts["leaf"]) == (rounds, rounds, rounds + leaves)

@@ -15,7 +15,8 @@ from .tracer import Tracer
 
 HOST = "board"  # Its name in the ssh configuration. The users are root and pi.
 ARM64 = "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off"
-EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15", "arm64": ARM64, "arm64-16k": ARM64}
+EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
+             "arm64": ARM64, "arm64-16k": ARM64}
 # The guest's clock then advances by a nanosecond for each instruction.
 COUNTING = ("-smp", "1", "-icount", "shift=0")
 
