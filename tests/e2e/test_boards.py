@@ -121,4 +121,5 @@ def test_case(board, case, boot, tmp_path):
                                        for seed in range(2, 21))])
 @pytest.mark.parametrize("board, machine", BOARDS, ids=str)
 def test_random_program(board, machine, seed, patch, boot, tmp_path):
-    Trial(seed, Settings(targets=[machine], patch=patch)).check(tracer_on(boot(board), machine, tmp_path))
+    trial = Trial(seed, Settings(targets=[machine], patch=patch, varies_unwinder=False))
+    trial.check(tracer_on(boot(board), machine, tmp_path))

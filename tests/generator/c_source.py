@@ -75,6 +75,8 @@ class CWriter(Writer):
         yield f"uint32_t frame = log_enter({function.number});"
         if function.locals in LOCALS:
             yield from [LOCALS[function.locals], "KEEP(space);"]
+        yield from [self.mix("hash_of_callers()")] * function.walks
+        yield from [self.mix("place_of_caller()")] * function.asks_for_caller
 
     def file(self, program: Program, main: list[str]) -> Lines:
         yield '#include "prelude.h"'

@@ -198,3 +198,10 @@ def invent(random: Random, compiler: str, hazards: frozenset[Hazard]) -> Program
         root = inventor.entry(Context(hazards), random.randint(12, 26))
         if root.cost <= MOST_COST:
             return Program(inventor.functions, Hazard.TIMER in hazards)
+
+
+def look_at_stacks(random: Random, program: Program, hazards: frozenset[Hazard]) -> None:
+    """No unwinder is safe at the bottom of a fiber that was made by hand."""
+    for function in program.functions:
+        function.walks = Hazard.FIBERS not in hazards and random.random() < 0.2
+        function.asks_for_caller = random.random() < 0.1

@@ -50,6 +50,8 @@ class Function:
     is_silent: bool = False  # Its callers log for it, so that it can be a true leaf, or a single jump.
     is_variadic: bool = False
     in_library: bool = False
+    walks: bool = False  # Its hash takes in its callers, as an unwinder finds them.
+    asks_for_caller: bool = False  # The same for the return address that a callee of it reads.
     recursion: int = 0  # If not 0, its first parameter counts down from this, and it calls itself.
     cost: int = 1  # An upper bound on the time of one call, in calls.
 
@@ -109,3 +111,7 @@ class Program:
     @property
     def has_library(self) -> bool:
         return any(function.in_library for function in self.functions)
+
+    @property
+    def exits_threads(self) -> bool:
+        return any(Escape.EXIT_THREAD in function.body for function in self.functions)

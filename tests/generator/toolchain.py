@@ -1,10 +1,11 @@
 """Chooses a compiler and flags, and builds a program with them."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from harness import compile
 from harness.targets import AARCH64, X86_64, Target
+from harness.unwinders import UNWINDERS, link_flags
 
 from .c_source import CWriter
 from .model import Hazard, Program
@@ -22,9 +23,12 @@ class Toolchain:
     target: Target
     compiler: str
     flags: list[str]
+    unwinder: str = "libgcc"
+    has_static_unwinder: bool = False
 
     def __str__(self) -> str:
-        return " ".join([self.target.name, self.compiler, *self.flags])
+        return " ".join([self.target.name, self.compiler, *self.flags, "with",
+                         *["static"] * self.has_static_unwinder, self.unwinder])
 
     @property
     def optimises(self) -> bool:
@@ -68,6 +72,14 @@ def choose(random: Random, target: Target, compiler: str, instrumented: bool, va
     return Toolchain(target, compiler, flags + ["-g"] * values)
 
 
+def vary_unwinder(random: Random, toolchain: Toolchain, program: Program) -> Toolchain:
+    """A process must have only one, and the C library ends threads with the shared libgcc."""
+    if SUFFIXES[toolchain.compiler] != "cpp" or program.exits_threads:
+        return toolchain
+    return replace(toolchain, unwinder=random.choice(UNWINDERS),
+                   has_static_unwinder=not program.has_library and random.random() < 0.3)
+
+
 def build(program: Program, toolchain: Toolchain, folder: Path) -> Path:
     """Leaves the source, the program and any library in `folder`."""
     support = [str(compile.build(source, folder, "cc -c -O2 -fPIC -fexceptions", toolchain.target))
@@ -85,6 +97,7 @@ def build(program: Program, toolchain: Toolchain, folder: Path) -> Path:
             shared = [word for word in command if not word.endswith("no-pie")]
             compile.compile_in(folder, [*shared, "-DLIBRARY", "-shared", "-fPIC", "-o", f"lib{LIBRARY}.so"])
             command += ["-L.", f"-l{LIBRARY}", "-Wl,-rpath,$ORIGIN"]
-        command += [*support, "-pthread"]
+        command += [*support, "-pthread",
+                    *link_flags(toolchain.unwinder, toolchain.has_static_unwinder, toolchain.target)]
     compile.compile_in(folder, [*command, "-o", "program"])
     return folder / "program"

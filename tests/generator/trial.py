@@ -11,7 +11,7 @@ from harness.tracer import Tracer
 
 from . import toolchain
 from .compare import compare
-from .invent import invent
+from .invent import invent, look_at_stacks
 from .log import Log, read_log
 from .model import Hazard
 from .shown_values import ValueCheck
@@ -26,6 +26,7 @@ class Settings:
     without: Sequence[Hazard] = ()
     patch: bool = False  # Build without instrumentation, and record with -P.
     values: bool = False  # Record with -a, and compare arguments and results.
+    varies_unwinder: bool = True  # A guest has only libgcc.
     record_options: Sequence[str] = ()
     behaviour_only: bool = False  # For options under which the trace is rightly incomplete.
 
@@ -42,6 +43,9 @@ class Trial:
         self.options = ["--no-libcall"] * random.randint(0, 1)
         self.program = invent(random, compiler, hazards)
         self.toolchain = toolchain.choose(random, target, compiler, not settings.patch, settings.values)
+        look_at_stacks(random, self.program, hazards)
+        if settings.varies_unwinder:
+            self.toolchain = toolchain.vary_unwinder(random, self.toolchain, self.program)
         if settings.patch:
             self.options += ["-P", "."] + ["-P", f".@lib{toolchain.LIBRARY}.so"] * self.program.has_library
         self.options += ["-a"] * settings.values + list(settings.record_options)

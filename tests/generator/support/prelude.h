@@ -16,6 +16,11 @@
 
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
+TRACED static uint32_t place_of_caller(void) {
+  __asm__ volatile("");
+  return place_in_program(__builtin_return_address(0));
+}
+
 static const char* const texts[] = {"absolute", "birthday", "calendar", "daughter"};
 
 #ifdef __cplusplus

@@ -36,6 +36,10 @@ void split(void); // Both processes return from this: first the child, which run
 void end_split(void);
 void raise_signal(Entry handler, int32_t number, bool on_alternate_stack);
 
+// walk.c. Neither changes with where the program is loaded, and only its own code counts.
+uint32_t place_in_program(const void* address);
+uint32_t hash_of_callers(void);
+
 // fibers.c. Fibers that need more than `turns` are abandoned.
 void run_fibers(Entry entry, int32_t seed, int32_t count, int32_t turns, bool by_hand, bool migrate);
 void yield_fiber(void);
