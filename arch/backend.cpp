@@ -1,6 +1,7 @@
 #include "arch/backend.h"
 
 #include "arch/common/explorer.h"
+#include "arch/common/function_check.h"
 #include "arch/common/linker_stubs.h"
 #include "binary/hooks.h"
 
@@ -106,6 +107,26 @@ void read_stripped_prologue(CodeReader& code, HookSite& site) {
   site.reason = unknown_start;
 }
 
+/// Whether the function would read its stub, by `__builtin_return_address`. With a link register, compilers
+/// take the address from that before they call the hook. The exception is gcc's ARM leaf, whose lr is the
+/// slot.
+bool would_read_stub(CodeReader& code, const binary::Function& function, const HookSite& site) {
+  const Convention& convention = code.convention();
+  const bool has_link = convention.link_register != no_register;
+  if (has_link && site.recipe.return_slot != abi::Location{0, convention.stack_pointer}) return false;
+  if (!code.isa().may_fetch_return_address(code.file().bytes_at(function.address, function.size)))
+    return false;
+  return has_link || loads_return_slot(code, function, site.address);
+}
+
+/// With these, every function passes its return address to a runtime, and doesn't use it itself.
+bool reports_callers(const binary::ElfFile& file) {
+  return file.exports_symbol("__tsan_func_entry") ||
+         std::ranges::any_of(file.imports(), [](const binary::Import& import) {
+           return import.name == "__tsan_func_entry" || import.name == "__cyg_profile_func_enter";
+         });
+}
+
 HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
   const abi::Location stack{0, code.convention().stack_pointer};
   HookSite site{address, hook, address, 0, {stack, stack, abi::entry_only}, {}};
@@ -122,6 +143,12 @@ HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
     site.reason = not_in_prologue;
   else
     Prologue(code, site).read(entry_of(*function), function->range().end, true);
+
+  if (function && site.reason.empty() && would_read_stub(code, *function, site) &&
+      !reports_callers(code.file())) {
+    site.recipe.flags |= abi::entry_only | abi::needs_real_caller;
+    site.reason = reads_own_return;
+  }
   return site;
 }
 
@@ -176,6 +203,12 @@ bool Backend::calls_hook(const binary::Function& function) {
     return next.flow != Flow::call;
   });
   return is_found;
+}
+
+bool Backend::reads_return_address(const binary::Function& function) {
+  if (!isa_->may_fetch_return_address(file_.bytes_at(function.address, function.size))) return false;
+  CodeReader code(file_, *isa_);
+  return check_return_address(code, function) == reads_own_return && !reports_callers(file_);
 }
 
 HookSite Backend::hook_site(uint64_t address, abi::Hook hook) {

@@ -38,6 +38,8 @@ public:
   std::vector<HookSite> hook_sites(binary::AddressRange range);
 
   bool calls_hook(const binary::Function& function);
+  /// For a function with no hook: whether it asks who called it.
+  bool reads_return_address(const binary::Function& function);
 
   /// Always answers for a call that the runtime saw, however it was made. A Thumb bit is ignored.
   HookSite hook_site(uint64_t address, abi::Hook hook);

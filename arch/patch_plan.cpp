@@ -17,10 +17,11 @@ namespace tracer::arch {
 namespace {
 
 /// The flags for an import's recipe, or nothing if its calls are left alone.
-std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilter& is_shown) {
+std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilter& is_shown,
+                                  const ImportFilter& reads_caller) {
   if (import.is_data || import.has_own_convention) return std::nullopt;
   const Special kind = special_kind(import.name);
-  if (kind == Special::looks_at_caller)
+  if (kind == Special::looks_at_caller || (kind == Special::no && reads_caller && reads_caller(import)))
     return abi::entry_only | abi::needs_real_caller | (is_shown(import) ? 0U : abi::hidden);
   if ((kind != Special::no && kind != Special::returns_twice) || !is_shown(import)) return std::nullopt;
   return kind == Special::returns_twice ? abi::returns_twice : 0U;
@@ -124,10 +125,11 @@ PatchPlan::PatchPlan(const binary::ElfFile& file) : contents_(new Contents{file}
 PatchPlan::PatchPlan(const PatchPlan& other) : contents_(new Contents(*other.contents_)) {}
 PatchPlan::~PatchPlan() = default;
 
-void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&)>& is_shown) {
+void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
+                                  const std::function<bool(const binary::Import&)>& reads_caller) {
   Contents& plan = *contents_;
   for (const binary::Import& import : plan.file.imports())
-    if (const auto flags = flags_for(import, is_shown)) plan.import_flags[&import] = *flags;
+    if (const auto flags = flags_for(import, is_shown, reads_caller)) plan.import_flags[&import] = *flags;
   if (plan.import_flags.empty()) return;
 
   auto uses = plan.patcher->find_import_uses(plan.file, *plan.isa, [&](const binary::Import& import) {

@@ -60,9 +60,10 @@ public:
   ~PatchPlan();
 
   /// Hooks the calls of the imports that `is_shown` accepts, except those in special_functions.cpp that must
-  /// be left alone. An import that looks at its caller is hooked either way, with `abi::hidden` if it is not
-  /// shown. Call this at most once.
-  void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown);
+  /// be left alone. An import that looks at its caller, by that table or by `reads_caller`, is hooked either
+  /// way, with `abi::hidden` if it is not shown. Call this at most once.
+  void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
+                         const std::function<bool(const binary::Import&)>& reads_caller = {});
 
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
   /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it

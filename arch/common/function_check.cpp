@@ -18,7 +18,7 @@ public:
     explorer_.add_path(entry_of(function_), MachineState(code_));
     const bool is_whole = explore() && explore_cases();
     if ((misuse_ & MachineState::replaced) != 0) return "it replaces its own return address";
-    if (misuse_ != 0) return "it reads its own return address";
+    if (misuse_ != 0) return reads_own_return;
     if (!is_whole) return not_decodable;
     if (calls_without_frame_ && !leaves_) return not_called;
     // Such a function's mode is only inferred, and code in the wrong mode would hardly get this right.
@@ -27,6 +27,9 @@ public:
       return "the file is stripped, and it may be either ARM or Thumb code";
     return {};
   }
+
+  /// The highest address of an instruction that loads the return address from the stack, or zero.
+  uint64_t last_slot_load() const { return last_slot_load_; }
 
 private:
   static constexpr size_t max_steps_per_byte = 16;
@@ -57,6 +60,7 @@ private:
     reached_.insert(instruction.address);
     misuse_ |= after.misuse();
     if (computes_with_return_address(instruction, before)) misuse_ |= MachineState::copied;
+    if (loads_slot(instruction, after)) last_slot_load_ = std::max(last_slot_load_, instruction.address);
     const bool has_frame = before[convention_.stack_pointer] != Value{Value::sum, convention_.stack_pointer};
     const bool is_indirect_jump = instruction.flow == Flow::jump && !instruction.target;
     if (is_indirect_jump && (has_frame || !at_switch_)) at_switch_ = before;
@@ -73,6 +77,13 @@ private:
     const bool is_before_data = convention_.link_register != no_register &&
                                 operands_.contains(code_.isa().without_mode(instruction.end()));
     return !is_before_data || instruction.flow == Flow::jump;
+  }
+
+  bool loads_slot(const Instruction& instruction, const MachineState& after) const {
+    return std::ranges::any_of(instruction.operations, [&](const Operation& step) {
+      return step.kind == Operation::load && step.subject != destination &&
+             after.is_return_address(after[step.subject]);
+    });
   }
 
   bool computes_with_return_address(const Instruction& instruction, const MachineState& state) const {
@@ -92,6 +103,7 @@ private:
   std::unordered_set<uint64_t> reached_;
   std::unordered_set<uint64_t> operands_;
   std::optional<MachineState> at_switch_;
+  uint64_t last_slot_load_ = 0;
   uint8_t misuse_ = 0;
   bool calls_without_frame_ = false;
   bool leaves_ = false;
@@ -102,6 +114,12 @@ private:
 
 std::string_view check_return_address(CodeReader& code, const binary::Function& function) {
   return Check(code, function).run();
+}
+
+bool loads_return_slot(CodeReader& code, const binary::Function& function, uint64_t from) {
+  Check check(code, function);
+  check.run();
+  return check.last_slot_load() >= from;
 }
 
 } // namespace tracer::arch

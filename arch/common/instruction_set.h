@@ -62,6 +62,10 @@ public:
   /// address is. `before` is the code that ends at `site`, where the hook returns to.
   virtual std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const = 0;
 
+  /// Whether a function's bytes hold anything like the ways in which compilers fetch the return address. This
+  /// spares nearly all functions a decoding.
+  virtual bool may_fetch_return_address(Bytes function) const = 0;
+
   /// How many words below the frame pointer the prologue, which is `before`, has pushed a register. Or zero.
   virtual uint32_t spill_depth(Bytes /*before*/, Register /*pushed*/) const { return 0; }
 

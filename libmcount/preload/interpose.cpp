@@ -1,4 +1,5 @@
 // The few functions of the C library that the runtime stands in for.
+#include "abi/sanitizers.h"
 #include "libmcount/channel.h"
 #include "libmcount/edges.h"
 #include "libmcount/hooks.h"
@@ -74,7 +75,6 @@ TRACER_EXPORT void monstartup() {}
 TRACER_EXPORT void moncontrol() {}
 TRACER_EXPORT void _mcleanup() {}
 
-/// AddressSanitizer would refuse to run behind another library.
-TRACER_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+TRACER_EXPORT const char* __asan_default_options() { return abi::sanitizer_options; }
 
 } // namespace tracer::runtime

@@ -34,6 +34,9 @@ public:
   const arch::HookSite* known_site(uint64_t address) const;
 
   bool has_hook_in(const binary::Function& function);
+  bool reads_return_address(const binary::Function& function) {
+    return backend_.reads_return_address(function);
+  }
 
 private:
   static constexpr uint64_t block_size = 64 << 10;

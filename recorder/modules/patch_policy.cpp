@@ -19,6 +19,19 @@ bool is_program(const Module& module) {
   return !module.file().interpreter().empty() && module.file().dynamic().soname.empty();
 }
 
+/// What the standard libraries have of the kind is known by name: see arch/common/special_functions.cpp.
+bool reads_its_caller(const binary::Import& import, AddressSpace& space) {
+  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
+    Module& module = *loaded.module;
+    const std::string_view name = module.file_name();
+    if (is_system_library(name) || name.starts_with("libstdc++.") || name.starts_with("libm.")) return false;
+    const auto function = module.file().exports_symbol(import.name)
+                              ? module.file().exported_function(import.name)
+                              : std::nullopt;
+    return function && module.reads_return_address(*function) && !module.has_hook_in(*function);
+  });
+}
+
 } // namespace
 
 PatchPolicy::PatchPolicy(LibraryCallOptions library_calls, const std::string& program,
@@ -59,7 +72,8 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
                         : std::make_unique<arch::PatchPlan>(module.file());
   if (shows_library_calls(module, space))
     plan->add_library_calls(
-        [&](const binary::Import& import) { return !leads_to_traced_function(import, space); });
+        [&](const binary::Import& import) { return !leads_to_traced_function(import, space); },
+        [&](const binary::Import& import) { return reads_its_caller(import, space); });
   return plan->empty() ? nullptr : std::move(plan);
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/system/launch.h"
 
+#include "abi/sanitizers.h"
 #include "abi/session.h"
 #include "utils/error.h"
 #include "utils/process.h"
@@ -51,7 +52,8 @@ Invocation plan_invocation(const Program& program, const std::string& session_ad
   set_variable(invocation.environment, fmt::format("{}={}", abi::session_variable, session_address));
   // The runtime's own default for this is lost if the program has a function for its defaults.
   if (program.needs_asan)
-    set_variable(invocation.environment, variable_with_prefix("ASAN_OPTIONS", "verify_asan_link_order=0"));
+    for (const char* name : {"ASAN_OPTIONS", "LSAN_OPTIONS"})
+      set_variable(invocation.environment, variable_with_prefix(name, abi::sanitizer_options));
   const std::string preload = variable_with_prefix("LD_PRELOAD", runtime);
   if (program.emulator.empty()) {
     set_variable(invocation.environment, preload);

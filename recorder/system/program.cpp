@@ -95,9 +95,11 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
                     [](const std::string& path) { return binary::ElfFile::try_open(path); });
 
   if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
-  program.needs_asan = std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
-    return name.starts_with("libasan.") || name.starts_with("libclang_rt.asan");
-  });
+  program.needs_asan = file.exports_symbol("__lsan_do_leak_check") ||
+                       std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
+                         return name.starts_with("libasan.") || name.starts_with("liblsan.") ||
+                                name.starts_with("libclang_rt.asan");
+                       });
 }
 
 } // namespace

@@ -53,4 +53,12 @@ std::optional<uint64_t> Isa::find_prologue(Bytes before, uint64_t site, abi::Hoo
   return std::nullopt;
 }
 
+/// `mov xN, x30`, or `xpaclri`.
+bool Isa::may_fetch_return_address(Bytes function) const {
+  for (size_t at = 0; at < function.size(); at += 4)
+    if (const auto word = peek<uint32_t>(function, at); (word & ~31U) == 0xaa1e03e0 || word == 0xd50320ff)
+      return true;
+  return false;
+}
+
 } // namespace tracer::arch::aarch64

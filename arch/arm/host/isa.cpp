@@ -111,4 +111,13 @@ uint64_t Isa::with_mode_of_call(Bytes before, uint64_t site) const {
   return site % 4 != 0 || (is_thumb_call && !follows_arm_push) ? site | thumb_bit : site;
 }
 
+/// `mov rN, lr`, in either mode.
+bool Isa::may_fetch_return_address(Bytes function) const {
+  for (size_t at = 0; at < function.size(); at += 2)
+    if ((peek<uint16_t>(function, at) & 0xff78) == 0x4670 ||
+        (peek<uint32_t>(function, at) & 0x0fff0fff) == 0x01a0000e)
+      return true;
+  return false;
+}
+
 } // namespace tracer::arch::arm

@@ -18,6 +18,7 @@ public:
   std::optional<Instruction> decode(Bytes code, uint64_t address) override;
   void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
   std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
+  bool may_fetch_return_address(Bytes function) const override;
   uint64_t with_mode_of_call(Bytes before, uint64_t site) const override;
 
 private:

@@ -73,4 +73,20 @@ std::optional<uint64_t> Isa::find_prologue(Bytes before, uint64_t site, abi::Hoo
   return address_of(frame);
 }
 
+/// A load from 8(%rbp), or from the top of the stack, or from above all that `sub` has taken from %rsp.
+bool Isa::may_fetch_return_address(Bytes function) const {
+  uint32_t locals = 0;
+  for (size_t at = 0; at + 4 <= function.size(); at++) {
+    const auto word = peek<uint32_t>(function, at);
+    if (bits(word, 23, 0) == 0xec8348) locals = std::max<uint32_t>(locals, function[at + 3]);
+    if (bits(word, 23, 0) == 0xec8148) locals = std::max(locals, peek<uint32_t>(function, at + 3));
+    if ((word & 0xfffb) != 0x8b48) continue;
+    const uint32_t operand = word >> 16 & 0xffc7; // Without the destination.
+    if (operand == 0x0845 || operand == 0x2404) return true;
+    if (operand == 0x2444 && peek<uint8_t>(function, at + 4) >= locals) return true;
+    if (operand == 0x2484 && peek<uint32_t>(function, at + 4) >= locals) return true;
+  }
+  return false;
+}
+
 } // namespace tracer::arch::x86_64
