@@ -35,7 +35,7 @@ struct alignas(TRACER_STUB_SIZE) Edge {
   uintptr_t return_address;
   uint32_t next;
   bool is_signal_handler;
-  uint32_t result_program : 24; ///< Set if its calls return to the stub's second half.
+  uint32_t result_program : 24; ///< Copies the result. If set, calls return to the stub's second half.
 };
 
 static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, key.site) == TRACER_EDGE_SITE &&

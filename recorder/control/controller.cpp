@@ -68,10 +68,15 @@ void Controller::take_request(Request request, uint64_t time) {
 }
 
 void Controller::take_trigger(Actions::Flag trigger, uint64_t time) {
-  if (trigger == Actions::snapshot) return take_request(Request::snapshot, time);
-  if (trigger != Actions::finish) return switch_tracing(trigger == Actions::trace_on, time);
-  stop_at(time + 1, "a finish trigger fired");
-  selection_.tracing().set(time + 1, false);
+  switch (trigger) {
+  case Actions::trace_on: return switch_tracing(true, time);
+  case Actions::trace_off: return switch_tracing(false, time);
+  case Actions::snapshot: return take_request(Request::snapshot, time);
+  case Actions::finish:
+    stop_at(time + 1, "a finish trigger fired");
+    return selection_.tracing().set(time + 1, false);
+  default: throw std::logic_error("the recorder has no action for a trigger that was fired");
+  }
 }
 
 void Controller::switch_tracing(bool on, uint64_t time) {
