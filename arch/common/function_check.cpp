@@ -72,6 +72,11 @@ private:
                               (after.is_return_address(after[destination]) ||
                                after.is_return_address(after[convention_.link_register]));
 
+    // Where the call isn't made, the link register still has the return address.
+    if (instruction.flow == Flow::call && instruction.is_conditional) {
+      explorer_.add_path(instruction.end(), before);
+      return false;
+    }
     // A call that never returns may be followed by constants.
     if (instruction.operand) operands_.insert(*instruction.operand);
     const bool is_before_data = convention_.link_register != no_register &&
