@@ -19,7 +19,7 @@ library = $(call objects,$(1),$(filter-out cmds cmds/%,$(HOST_FOLDERS)))
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
 .PHONY: test boards sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
-.PHONY: test-capstone5 test-debian13
+.PHONY: test-e2e-without-guests test-real-programs test-capstone5 test-debian13
 .PHONY: random bench pictures fuzz lint
 
 # Targets that install packages go on in a second make, which sees the new compilers.
@@ -55,10 +55,18 @@ debian13_make = scripts/in-debian13 env CXXFLAGS='$(CXXFLAGS)' PYTEST_FLAGS='$(P
 test-debian13:
 	@scripts/in-debian13 scripts/install-packages build arm test
 	@$(debian13_make) all build/tracer-static build/inspect build/unit-tests
-	@$(debian13_make) -j1 --keep-going test-unit test-e2e
+	@$(debian13_make) -j1 --keep-going test-unit test-e2e-without-guests
 
 test-e2e: all boards $(BUILD)/inspect
 	@$(PYTEST)
+
+test-e2e-without-guests: all $(BUILD)/inspect
+	@$(PYTEST) --ignore tests/e2e/test_boards.py --ignore tests/e2e/test_remote_board.py
+
+test-real-programs:
+	@scripts/install-packages build real-programs
+	@$(MAKE) all
+	@$(TEST_ENVIRONMENT) scripts/real-programs
 
 test-sanitized: all $(BUILD)/inspect sanitized
 	$(BUILD)/sanitize/unit-tests

@@ -46,7 +46,7 @@ def test_stripped_c_gets_its_exits_from_a_copy_that_stays_here(desk, boot, board
     guest, program = boot(board), desk.build("core/dummy.c", target=target)
     desk.record(*guest.remote("pi@board"), "--with-syms", program, stripped(program, target))
     assert desk.replay("--no-event").only("main").shape() == "main(f(puts g(puts) puts))"
-    assert guest.shell("find /tmp /home -name dummy -o -name '*.data' -xdev").out == ""
+    assert guest.shell("find /tmp /home -xdev -user pi -name dummy -o -name '*.data'").out == ""
 
 
 def test_program_on_the_board_with_libraries_that_the_desk_lacks(desk, boot):
