@@ -2,6 +2,7 @@
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
 #include "cmds/shared/replaying.h"
+#include "recorder/system/signals.h"
 #include "utils/output.h"
 
 #include <fcntl.h>
@@ -38,20 +39,25 @@ class Live : public cli::Command {
     declare_naming_options(options, reading_.view.naming);
   }
 
-  int run(const Display& display) override {
+  int run(const Display& display) override { return recorder::end_like(record_and_replay(display)); }
+
+  recorder::ExitStatus record_and_replay(const Display& display) {
+    record_.keeps_output = true;
     reading_.view.naming.symbol_paths = record_.symbol_paths;
     reading_.view.naming.sysroot = record_.program.sysroot;
     const recorder::Program program = prepare_recording(record_);
     const auto file = path_.empty() ? temporary_trace()
                                     : std::make_unique<recorder::TraceFile>(path_, record_.values.any());
     const recorder::Outcome outcome = run_recording(program, record_, *file);
-    reading_.path = path_.empty() ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
+    recorder::unblock_signals();
+    // A path such as /dev/fd/3 means nothing any more.
+    reading_.path = !is_regular_file(path_) ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
     reading_.view.filters = display_rules(record_.filters);
     try {
       replay(*open_trace(reading_), style_, display);
     } catch (const OutputClosed&) { // Leaving the pager early doesn't change how the program ended.
     }
-    return outcome.status.number();
+    return outcome.status;
   }
 
   std::string path_;

@@ -1,6 +1,7 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/record_options.h"
 #include "recorder/session/summary.h"
+#include "recorder/system/signals.h"
 
 namespace tracer::cmds {
 namespace {
@@ -13,12 +14,14 @@ class Record : public cli::Command {
     declare_record_options(options, record_);
   }
 
-  int run(const Display& /*display*/) override {
+  int run(const Display& /*display*/) override { return recorder::end_like(record()); }
+
+  recorder::ExitStatus record() const {
     const recorder::Program program = prepare_recording(record_);
     recorder::TraceFile file(path_, record_.values.any());
     const recorder::Outcome outcome = run_recording(program, record_, file);
     recorder::print_totals(outcome, path_);
-    return outcome.status.number();
+    return outcome.status;
   }
 
   std::string path_ = "tracer.data";

@@ -26,6 +26,7 @@ uint32_t rings_by_processes() { return load_acquire(*doorbell) - rings_by_descri
 /// With handlers, which exec undoes, so that the program starts with the usual dispositions.
 Link open_link(SharedMemory& memory) {
   doorbell = &memory.session().doorbell;
+  for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
   struct sigaction action = {};
   action.sa_handler = ring_doorbell;
   action.sa_flags = SA_RESTART;
@@ -33,7 +34,6 @@ Link open_link(SharedMemory& memory) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) signal(number, SIG_DFL);
   return {signalling(duplicate(STDIN_FILENO)), signalling(duplicate(STDOUT_FILENO))};
 }
 
@@ -68,7 +68,7 @@ void Relay::run() {
     if (!link_.pump()) host_.memory().sleep(seen, 20ms);
   }
   host_.memory().end_session();
-  if (!status_) send_signal(SIGHUP, true);
+  for (const int number : {SIGHUP, SIGCONT}) send_signal({.number = number, .went_to_group = true});
   // The doorbell is about to go.
   sigset_t all;
   sigfillset(&all);
@@ -78,10 +78,7 @@ void Relay::run() {
 void Relay::take_frame(const Frame& frame) {
   if (streams_.take_frame(frame)) return;
   ByteReader in = frame.reader();
-  if (frame.kind == FrameKind::signal) {
-    const auto signal = take<int32_t>(in);
-    return send_signal(signal, take<bool>(in));
-  }
+  if (frame.kind == FrameKind::signal) return send_signal(take<Signal>(in));
   try {
     answer(frame.kind, in);
   } catch (const Error& error) {
@@ -144,6 +141,8 @@ void Relay::send_update() {
   const bool has_just_ended = pid_ && !status_ && (status_ = target_.try_reap());
   update.has_ended = status_.has_value();
   update.status = status_.value_or(ExitStatus());
+  if (const std::optional<Stop> stop = pid_ && !status_ ? target_.take_stop() : std::nullopt)
+    update.stop_signal = stop->signal;
   update.has_descendants = status_ && target_.has_descendants();
   update.is_in_use = host_.memory().is_in_use();
   update.exited_threads = sender_.exited_threads(has_just_ended);
@@ -156,10 +155,10 @@ void Relay::send_update() {
   link_.send(FrameKind::reply, update);
 }
 
-void Relay::send_signal(int signal, bool to_group) const {
+void Relay::send_signal(const Signal& signal) const {
   if (!pid_ || status_) return;
-  if (to_group) kill(-pid_, signal);
-  if (!to_group || getpgid(pid_) != pid_) kill(pid_, signal);
+  if (signal.went_to_group) kill(-pid_, signal.number);
+  if (!signal.went_to_group || getpgid(pid_) != pid_) signal.send_to(pid_);
 }
 
 } // namespace tracer::recorder::remote

@@ -20,7 +20,7 @@ private:
   uint32_t prepare(const Launch& launch);
   void begin_update(const UpdateRequest& request);
   void send_update();
-  void send_signal(int signal, bool to_group) const;
+  void send_signal(const Signal& signal) const;
 
   LocalHost host_;
   LocalTarget target_{host_.memory(), [this] { program_streams_->adopt_in_child(); }};

@@ -22,8 +22,8 @@ StreamKind kind_of(int stream) {
 } // namespace
 
 DeskStreams::DeskStreams() {
-  for (int stream = 0; stream < 3 && terminal_ < 0; stream++)
-    if (tcgetattr(stream, &first_modes_) == 0) terminal_ = stream;
+  for (int stream = 0; stream < 3 && !terminal_; stream++)
+    if (tcgetattr(stream, &first_modes_) == 0) terminal_ = duplicate(stream);
   modes_ = first_modes_;
 }
 
@@ -31,18 +31,18 @@ void DeskStreams::describe(Launch& launch) const {
   for (int stream = 0; stream < 3; stream++) launch.streams.push_back(kind_of(stream));
   launch.modes = first_modes_;
   launch.window = window();
-  if (const char* type = getenv("TERM"); type && terminal_ >= 0)
+  if (const char* type = getenv("TERM"); type && terminal_)
     launch.variables.push_back(std::string("TERM=") + type);
 }
 
 winsize DeskStreams::window() const {
   winsize size = {};
-  if (terminal_ >= 0) ioctl(terminal_, TIOCGWINSZ, &size);
+  if (terminal_) ioctl(terminal_.get(), TIOCGWINSZ, &size);
   return size;
 }
 
 void DeskStreams::follow(const termios& modes) {
-  if (terminal_ < 0) return;
+  if (!terminal_) return;
   termios wanted = modes_;
   wanted.c_iflag = modes.c_iflag;
   wanted.c_oflag = (modes.c_oflag & ~OPOST) | (first_modes_.c_oflag & OPOST);
@@ -53,7 +53,7 @@ void DeskStreams::follow(const termios& modes) {
   const bool is_set = wanted.c_iflag == modes_.c_iflag && wanted.c_oflag == modes_.c_oflag &&
                       wanted.c_cflag == modes_.c_cflag && wanted.c_lflag == modes_.c_lflag &&
                       std::memcmp(wanted.c_cc, modes_.c_cc, sizeof wanted.c_cc) == 0;
-  if (!is_set && tcgetpgrp(terminal_) == getpgrp() && tcsetattr(terminal_, TCSANOW, &wanted) == 0)
+  if (!is_set && tcgetpgrp(terminal_.get()) == getpgrp() && tcsetattr(terminal_.get(), TCSANOW, &wanted) == 0)
     modes_ = wanted;
 }
 

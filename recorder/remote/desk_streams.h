@@ -9,17 +9,18 @@ namespace tracer::recorder::remote {
 class DeskStreams {
 public:
   DeskStreams();
-  /// Puts the terminal's modes back.
-  ~DeskStreams() { follow(first_modes_); }
+  ~DeskStreams() { restore(); }
   DeskStreams(const DeskStreams&) = delete;
 
   void describe(Launch& launch) const;
 
   winsize window() const;
   void follow(const termios& modes);
+  /// Puts the terminal's modes back, until the next `follow`.
+  void restore() { follow(first_modes_); }
 
 private:
-  int terminal_ = -1;
+  Fd terminal_;
   termios first_modes_ = {};
   termios modes_ = {};
 };

@@ -24,7 +24,7 @@ enum class FrameKind : uint8_t {
   stream_taken,
   stream_refused,
   // From the desk, at any time.
-  signal, ///< Its number, and whether it is for the whole process group.
+  signal, ///< A Signal.
   // Questions from the desk.
   facts,        ///< -> HostFacts, the session's id
   find_program, ///< A name or a path -> FileFacts
@@ -100,6 +100,7 @@ struct UpdateRequest {
 struct Update {
   bool has_ended = false;
   ExitStatus status;
+  int32_t stop_signal = 0; ///< If the program has stopped since the last update.
   bool has_descendants = false;
   bool is_in_use = false;
   std::vector<uint32_t> exited_threads;
@@ -112,7 +113,8 @@ struct Update {
   uint64_t time = 0;
 };
 
-static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16, "alike on every architecture");
+static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16 && sizeof(Signal) == 32,
+              "alike on every architecture");
 
 // How each of these goes into a frame: see packing.h.
 inline auto fields(HostFacts& x) {
@@ -137,8 +139,8 @@ inline auto fields(UpdateRequest& x) {
   return std::tie(x.released_slots, x.slots, x.session, x.clock, x.window, x.wait_ms);
 }
 inline auto fields(Update& x) {
-  return std::tie(x.has_ended, x.status, x.has_descendants, x.is_in_use, x.exited_threads, x.clocks, x.slots,
-                  x.session, x.switches, x.lost_switches, x.modes, x.time);
+  return std::tie(x.has_ended, x.status, x.stop_signal, x.has_descendants, x.is_in_use, x.exited_threads,
+                  x.clocks, x.slots, x.session, x.switches, x.lost_switches, x.modes, x.time);
 }
 
 } // namespace tracer::recorder::remote

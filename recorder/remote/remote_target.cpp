@@ -3,6 +3,7 @@
 #include "recorder/remote/desk_streams.h"
 #include "recorder/remote/remote_program.h"
 #include "recorder/remote/shm_replica.h"
+#include "recorder/system/signals.h"
 #include "utils/terminal.h"
 
 #include <unistd.h>
@@ -67,7 +68,8 @@ public:
 
   // For the target.
   const Update& latest() const { return latest_; }
-  const DeskStreams& desk_streams() const { return streams_; }
+  DeskStreams& desk_streams() { return streams_; }
+  int take_stop_signal() { return std::exchange(stop_signal_, 0); }
   std::vector<ContextSwitch> take_switches() { return std::exchange(switches_, {}); }
 
   void set_started(bool follows_terminal) {
@@ -122,6 +124,7 @@ private:
       if (!change.thread_name.empty()) thread_names_[change.owner] = std::move(change.thread_name);
     switches_.insert(switches_.end(), update.switches.begin(), update.switches.end());
     if (follows_terminal_) streams_.follow(update.modes);
+    if (update.stop_signal) stop_signal_ = update.stop_signal;
     latest_ = std::move(update);
   }
 
@@ -134,6 +137,7 @@ private:
   std::string failure_;
 
   Update latest_;
+  int stop_signal_ = 0;
   std::set<uint32_t> exited_threads_;
   std::map<uint32_t, std::string> thread_names_;
   std::vector<ContextSwitch> switches_;
@@ -166,16 +170,25 @@ public:
     return debugger_ ? debugger_->try_reap() : host_.latest().status;
   }
 
-  void pass_signal(int signal, bool went_to_group) override {
-    const bool gdb_has_it = debugger_ && went_to_group;
-    if (!gdb_has_it) board_.tell(FrameKind::signal, signal, went_to_group);
+  void pass_signal(const Signal& signal) override {
+    if (debugger_ && signal.number == SIGCONT) return debugger_->pass_signal(signal);
+    const bool gdb_has_it = debugger_ && signal.went_to_group;
+    if (!gdb_has_it) board_.tell(FrameKind::signal, signal);
+  }
+
+  std::optional<Stop> take_stop() override {
+    if (debugger_) return debugger_->take_stop();
+    const int signal = host_.take_stop_signal();
+    if (!signal) return std::nullopt;
+    host_.desk_streams().restore();
+    return Stop{signal, 0};
   }
 
   bool has_descendants() override { return host_.latest().has_descendants; }
 
   void finish() override {
     host_.while_linked([&] { board_.ask(FrameKind::finish); });
-    board_.streams().drain_sinks();
+    while (!board_.streams().drain_sinks() && !was_asked_to_stop()) continue;
     board_.log_out();
   }
 

@@ -1,7 +1,7 @@
 #include "recorder/remote/ssh.h"
 
-#include "recorder/system/signals.h"
 #include "utils/error.h"
+#include "utils/process.h"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -14,14 +14,14 @@
 namespace tracer::recorder::remote {
 namespace {
 
-/// It stays in our process group, so that it can ask for a password, but has to outlive a Ctrl-C.
+/// It stays in our process group, so that it can ask for a password, but has to outlast the program's
+/// signals.
 void shield_from_signals() {
   sigset_t blocked;
-  sigemptyset(&blocked);
-  for (const int number : relayed_signals) {
-    sigaddset(&blocked, number);
-    signal(number, SIG_IGN);
-  }
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGCHLD);
+  for (int number = 1; number < NSIG; number++)
+    if (sigismember(&blocked, number) == 1) signal(number, SIG_IGN);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 }

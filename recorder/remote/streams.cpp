@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 
@@ -102,8 +103,10 @@ void Streams::drain_sources() {
   sources_.clear();
 }
 
-void Streams::drain_sinks() {
-  for (auto& [stream, sink] : sinks_) write_sink(stream, sink, -1);
+bool Streams::drain_sinks() {
+  constexpr int moment_ms = 20;
+  for (auto& [stream, sink] : sinks_) write_sink(stream, sink, moment_ms);
+  return std::ranges::all_of(sinks_, [](const auto& entry) { return entry.second.waiting.empty(); });
 }
 
 } // namespace tracer::recorder::remote

@@ -27,8 +27,8 @@ public:
 
   /// Sends what the sources hold now, and closes them.
   void drain_sources();
-  /// Waits until the sinks have taken all that has come, or a signal arrives.
-  void drain_sinks();
+  /// Waits a moment for the sinks. Returns whether they have taken all that has come.
+  bool drain_sinks();
 
 private:
   struct Source {

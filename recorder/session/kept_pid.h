@@ -25,7 +25,8 @@ public:
   /// Only its parent learns the status.
   std::optional<ExitStatus> try_reap() override;
   /// Whoever means the program knows its pid.
-  void pass_signal(int /*signal*/, bool /*went_to_group*/) override {}
+  void pass_signal(const Signal& /*signal*/) override {}
+  std::optional<Stop> take_stop() override { return std::nullopt; }
   /// We are not their ancestor, so this has to search for them.
   bool has_descendants() override;
 

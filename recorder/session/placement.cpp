@@ -35,8 +35,17 @@ public:
     if (!is_emulated_) return LocalTarget::try_reap();
     emulator_has_ended_ = emulator_has_ended_ || LocalTarget::try_reap();
     const std::optional<ExitStatus> status = debugger_->try_reap();
-    if (status && !emulator_has_ended_) pass_signal(SIGKILL, false); // It may still be waiting for gdb.
+    if (status && !emulator_has_ended_) kill(static_cast<pid_t>(pid_), SIGKILL); // It may be waiting for gdb.
     return emulator_has_ended_ ? status : std::nullopt;
+  }
+
+  void pass_signal(const Signal& signal) override {
+    if (is_emulated_ && signal.number == SIGCONT) debugger_->pass_signal(signal);
+    if (!emulator_has_ended_) LocalTarget::pass_signal(signal);
+  }
+
+  std::optional<Stop> take_stop() override {
+    return is_emulated_ ? debugger_->take_stop() : LocalTarget::take_stop();
   }
 
 private:

@@ -3,6 +3,7 @@
 #include "recorder/control/control_socket.h"
 #include "recorder/drain/collector.h"
 #include "recorder/session/placement.h"
+#include "recorder/system/descriptors.h"
 #include "recorder/system/signals.h"
 #include "trace/version.h"
 #include "utils/error.h"
@@ -34,20 +35,23 @@ public:
   Outcome run() {
     write_session();
     const uint32_t pid = target_.prepare(program_);
-    const SignalRelay signals(group_probe_, memory_, target_, pid);
+    const SignalRelay signals(group_probe_, memory_, target_);
     if (options_.filters.events && options_.filters.schedule_events && clock_.kind() != abi::Clock::none)
       collector_.watch_schedule();
-    target_.start();
+    start_program();
     controller_.start();
     file_.commit();
 
     std::optional<ExitStatus> status;
     work_until([&] {
       signals.pass_on();
+      signals.follow_stop();
+      watch_error_stream(pid);
       return (status = target_.try_reap()).has_value();
     });
     if (status) collector_.program_has_ended(pid);
-    wait_for_descendants(signals);
+    SignalRelay::program_has_ended();
+    wait_for_descendants(pid);
     stop_recording();
     target_.finish();
     write_end(status);
@@ -58,6 +62,21 @@ private:
   abi::Clock choose_clock() const {
     const bool has_counter = program_.emulator.empty() && !facts_.counter.empty();
     return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
+  }
+
+  void start_program() {
+    const bool start_needs_streams = options_.debugger.is_wanted || program_.remote;
+    if (start_needs_streams) target_.start();
+    release_inherited_descriptors(options_.keeps_output);
+    if (!start_needs_streams) target_.start();
+  }
+
+  /// Not for a board: ssh holds the stream to the end.
+  void watch_error_stream(uint32_t program_pid) {
+    if (program_.remote || !error_stream_.is_due()) return;
+    std::vector<uint32_t> pids{program_pid};
+    std::ranges::copy(collector_.tasks().live_pids(), std::back_inserter(pids));
+    error_stream_.check(pids);
   }
 
   void write_session() {
@@ -105,14 +124,15 @@ private:
     if (!std::exchange(has_stopped_, true)) pseudo_calls_ = collector_.finish();
   }
 
-  void wait_for_descendants(const SignalRelay& signals) {
+  void wait_for_descendants(uint32_t pid) {
     constexpr uint64_t time_to_announce = 200'000'000;
     const uint64_t start = host_.now();
     bool has_announced = false;
     work_until([&] {
-      if (has_stopped_ || signals.was_asked_to_stop()) return true;
+      if (has_stopped_ || was_asked_to_stop()) return true;
       if (!target_.has_descendants() && !memory_.is_in_use()) return true;
       if (host_.now() - start > time_to_announce && !std::exchange(has_announced, true)) announce_waiting();
+      if (options_.keeps_pid) watch_error_stream(pid); // Otherwise our caller waits for us anyway.
       return false;
     });
   }
@@ -182,6 +202,7 @@ private:
   Collector collector_{host_,      target_, clock_,     planner_,   controller_,
                        selection_, writer_, omissions_, start_time_};
   ControlSocket control_socket_;
+  ErrorStreamWatch error_stream_;
 
   bool has_stopped_ = false;
   uint64_t pseudo_calls_ = 0;

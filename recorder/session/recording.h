@@ -17,6 +17,7 @@ struct RecordOptions {
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;
   bool keeps_pid = false;
+  bool keeps_output = false; ///< We will print there afterwards.
   DebuggerOptions debugger;
   ControlOptions control;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.

@@ -1,6 +1,7 @@
 #include "recorder/system/debugger.h"
 
 #include "recorder/system/installation.h"
+#include "recorder/system/signals.h"
 #include "utils/error.h"
 #include "utils/process.h"
 #include "utils/text.h"
@@ -71,7 +72,7 @@ Invocation Debugger::around(Invocation program) const {
 }
 
 void Debugger::start() {
-  gdb_ = std::make_unique<Child>(gdb_with({"-ex", "target remote " + socket_path()}), nullptr);
+  gdb_ = std::make_unique<Child>(gdb_with({"-ex", "target remote " + socket_path()}), unblock_signals);
   gdb_->start();
 }
 
@@ -99,6 +100,15 @@ Fd Debugger::connect_to_us() {
 std::optional<ExitStatus> Debugger::try_reap() {
   if (gdb_ && !status_) status_ = gdb_->try_reap();
   return status_;
+}
+
+std::optional<Stop> Debugger::take_stop() const {
+  const int signal = gdb_ && !status_ ? gdb_->take_stop_signal() : 0;
+  return signal ? std::optional(Stop{signal, gdb_->pid()}) : std::nullopt;
+}
+
+void Debugger::pass_signal(const Signal& signal) const {
+  if (gdb_ && !status_ && !signal.went_to_group) signal.send_to(static_cast<int>(gdb_->pid()));
 }
 
 } // namespace tracer::recorder

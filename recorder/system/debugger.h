@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/symbol_file.h"
-#include "recorder/system/launch.h"
+#include "recorder/system/target.h"
 
 namespace tracer::recorder {
 
@@ -29,6 +29,8 @@ public:
   Fd connect_to_us();
   /// For a gdb from those two. Nothing while it runs.
   std::optional<ExitStatus> try_reap();
+  std::optional<Stop> take_stop() const;
+  void pass_signal(const Signal& signal) const;
 
 private:
   Invocation gdb_with(const std::vector<std::string>& arguments) const;

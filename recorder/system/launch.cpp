@@ -127,6 +127,11 @@ std::optional<ExitStatus> Child::try_reap() const {
   return WIFSIGNALED(status) ? ExitStatus{0, WTERMSIG(status)} : ExitStatus{WEXITSTATUS(status), 0};
 }
 
+int Child::take_stop_signal() const {
+  siginfo_t stopped = {};
+  return waitid(P_PID, pid_, &stopped, WSTOPPED | WNOHANG) == 0 && stopped.si_pid ? stopped.si_status : 0;
+}
+
 /// Orphans that we couldn't list would never be reaped.
 Subreaper::Subreaper() {
   if (own_children()) prctl(PR_SET_CHILD_SUBREAPER, 1UL);

@@ -49,6 +49,8 @@ public:
   void start();
   /// Nothing while it runs.
   std::optional<ExitStatus> try_reap() const;
+  /// The signal that has stopped it since the last call, or zero.
+  int take_stop_signal() const;
 
 private:
   std::string path_;

@@ -1,4 +1,4 @@
-// Keeps the recorder alive through the signals that are meant for the program, and passes them on.
+// Makes the recorder stand in for the program: signals that we get go to it, and we stop and die as it does.
 #pragma once
 
 #include "recorder/system/target.h"
@@ -8,10 +8,8 @@
 
 namespace tracer::recorder {
 
-inline constexpr int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-
-/// Tells whether a signal went to our whole process group, and so has reached the program already. Nothing in
-/// the signal says so, but another member of the group will have it too.
+/// An idle child in our process group. A signal doesn't say whether it went to the whole group, and so has
+/// reached the program already, but if it did the probe has it too. The probe also runs while we are stopped.
 class GroupSignalProbe {
 public:
   /// Create it before the shared memory, where it would count as a traced process.
@@ -19,33 +17,53 @@ public:
   ~GroupSignalProbe();
   GroupSignalProbe(const GroupSignalProbe&) = delete;
 
-  bool also_got(int signal) const;
+  int pid() const { return pid_; }
+  /// Returns once it has closed the descriptors that it inherited.
+  void await_start() const { read_answer(); }
+  /// The signals that it has got since the last call. If there are none, it first waits this long for one.
+  std::vector<Signal> take_signals(int patience_ms) const;
+  /// From now on it sends us SIGCONT whenever this process is not stopped. Zero ends that.
+  void continue_us_with(uint32_t pid) const;
 
 private:
+  std::vector<Signal> read_answer() const;
+
   Fd socket_;
   int pid_ = -1;
 };
 
-/// Only one may exist at a time. Create it after forking the program, which must keep its dispositions.
+/// Only one may exist at a time. Create it after forking the program, which must keep its mask and
+/// dispositions. Signals stay blocked after it has gone, so that a late one can't change our exit status.
 class SignalRelay {
 public:
-  /// Each signal, and the end of a child, rings the doorbell.
-  SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target,
-              uint32_t program_pid);
+  /// The end or stop of a child rings the doorbell.
+  SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target);
   ~SignalRelay();
   SignalRelay(const SignalRelay&) = delete;
 
   /// Sends the program the signals that only we got.
   void pass_on() const;
-  /// For when the program has ended: whether someone has asked us to.
-  bool was_asked_to_stop() const;
+  /// If the program has stopped, stops us until either is continued.
+  void follow_stop() const;
+  /// Ctrl-Z now stops us.
+  static void program_has_ended();
 
 private:
-  void install(int signal, void (*handler)(int, siginfo_t*, void*));
+  /// Returns false if there were none.
+  bool receive(std::vector<Signal>& signals) const;
 
   const GroupSignalProbe& group_probe_;
   Target& target_;
-  std::vector<std::pair<int, struct sigaction>> previous_;
 };
+
+/// For when the program has ended: whether someone has asked us to.
+bool was_asked_to_stop();
+
+/// Drops the signals that are waiting, and lets later ones act on this process.
+void unblock_signals();
+
+/// If a signal ended the program, it ends us too, without a core file. Otherwise returns the status to exit
+/// with.
+int end_like(ExitStatus status);
 
 } // namespace tracer::recorder

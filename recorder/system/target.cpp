@@ -6,21 +6,40 @@
 
 namespace tracer::recorder {
 
+void Signal::send_to(int pid) const {
+  sigval data = {};
+  data.sival_ptr = reinterpret_cast<void*>(static_cast<uintptr_t>(value));
+  if (has_value)
+    sigqueue(pid, number, data);
+  else
+    kill(pid, number);
+}
+
 uint32_t LocalTarget::prepare(const Program& program) {
   return prepare_invocation(plan_invocation(program, session_address_));
 }
 
 uint32_t LocalTarget::prepare_invocation(Invocation invocation) {
   invocation_ = std::move(invocation);
+  parent_pid_ = getppid();
   child_ = std::make_unique<Child>(invocation_, before_exec_);
   subreaper_.emplace().exclude_current_children();
   return pid_ = child_->pid();
 }
 
-void LocalTarget::pass_signal(int signal, bool went_to_group) {
+void LocalTarget::pass_signal(const Signal& signal) {
   const auto pid = static_cast<pid_t>(pid_);
-  const bool has_reached_it = went_to_group && getpgid(pid) == getpgrp();
-  if (!has_reached_it) kill(pid, signal);
+  if (signal.sender == pid) {
+    // It takes us for the parent that started it, as when a server says that it is ready.
+    if (!signal.went_to_group && getppid() == parent_pid_ && parent_pid_ != 0) signal.send_to(parent_pid_);
+  } else if (!signal.went_to_group || getpgid(pid) != getpgrp()) {
+    signal.send_to(pid);
+  }
+}
+
+std::optional<Stop> LocalTarget::take_stop() {
+  const int signal = child_->take_stop_signal();
+  return signal ? std::optional(Stop{signal, pid_}) : std::nullopt;
 }
 
 std::optional<ExitStatus> LocalTarget::try_reap() {

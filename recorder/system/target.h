@@ -7,6 +7,22 @@
 
 namespace tracer::recorder {
 
+/// A signal that the recorder got.
+struct Signal {
+  int number = 0;
+  int sender = 0;         ///< Its pid, or zero for the kernel.
+  bool has_value = false; ///< It came from `sigqueue`.
+  uint64_t value = 0;
+  bool went_to_group = false;
+
+  void send_to(int pid) const;
+};
+
+struct Stop {
+  int signal;
+  uint32_t local_pid; ///< Of the process that has stopped, or zero if it is on another machine.
+};
+
 class Target {
 public:
   virtual ~Target() = default;
@@ -18,7 +34,9 @@ public:
   /// Nothing while it runs.
   virtual std::optional<ExitStatus> try_reap() = 0;
   /// Makes sure that the program gets a signal that was sent to the recorder, or to its whole process group.
-  virtual void pass_signal(int signal, bool went_to_group) = 0;
+  virtual void pass_signal(const Signal& signal) = 0;
+  /// Something once for each time that the program has stopped, and is stopped still.
+  virtual std::optional<Stop> take_stop() = 0;
   /// For when the program has ended: whether a process that it started is still running.
   virtual bool has_descendants() = 0;
   /// The last call. Returns when all that the program wrote has reached our standard streams.
@@ -43,7 +61,8 @@ public:
   uint32_t prepare_invocation(Invocation invocation);
   void start() override { child_->start(); }
   std::optional<ExitStatus> try_reap() override;
-  void pass_signal(int signal, bool went_to_group) override;
+  void pass_signal(const Signal& signal) override;
+  std::optional<Stop> take_stop() override;
   bool has_descendants() override;
 
   void watch_schedule() override { schedule_.emplace(pid_); }
@@ -58,6 +77,7 @@ protected:
 
 private:
   std::function<void()> before_exec_;
+  int parent_pid_ = 0;
   std::unique_ptr<Child> child_;
   std::optional<ScheduleWatch> schedule_;
 };

@@ -16,7 +16,7 @@ def test_a_crash_keeps_every_call_and_shows_the_open_ones(tracer, target):
     with recording(tracer, target=target, launcher=["prlimit", "--core=0"]) as running:
         running.order("tick", 1000)
         running.send("crash")
-        assert running.finish() == 128 + signal.SIGSEGV
+        assert running.finish() == -signal.SIGSEGV
     assert re.search(r"SIGSEGV.*\n.*innermost first:\n.* crash\n.* obey\n.* main\n", running.messages())
     assert tracer.call_counts()["tick"] == 1000
     assert tracer.replay().only("crash").ending == "still running"
@@ -36,7 +36,7 @@ def test_ctrl_c_ends_the_program_and_finishes_the_trace(tracer):
     with recording(tracer) as running:
         running.order("tick", 5)
         os.killpg(running.recorder.pid, signal.SIGINT)
-        assert running.recorder.wait() == 128 + signal.SIGINT
+        assert running.recorder.wait() == -signal.SIGINT
     result = tracer.run("report", "-f", "call").check()
     assert re.search(r" 5 +tick", result.out) and not result.err
 

@@ -101,7 +101,7 @@ def test_closed_output_ends_the_program_with_sigpipe(tracer, obey):
     with recording(tracer, *shell_as_board(tracer), obey, "flood", stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"more\n"
         child.stdout.close()
-        assert child.wait(30) == 128 + signal.SIGPIPE
+        assert child.wait(30) == -signal.SIGPIPE
 
 
 def test_crash_is_reported_with_its_stack(tracer, obey):

@@ -41,7 +41,7 @@ class Recording:
         return self.messages_path.read_text()
 
     def finish(self) -> int:
-        """Ends the program's input, and returns the status of `record`."""
+        """Ends the program's input, and returns the status of `record`: -N after signal N."""
         assert self.recorder.stdin
         self.recorder.stdin.close()
         return self.recorder.wait(process.TIME_LIMIT_S)
