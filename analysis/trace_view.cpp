@@ -124,6 +124,11 @@ void TraceView::check_for_damage() {
   }
 }
 
+std::string TraceView::command_line() const {
+  const std::vector<std::string>& words = catalog().session.command_line;
+  return options_.shows_command_line || words.empty() ? join(words, " ") : words.front();
+}
+
 std::vector<std::string> TraceView::take_warnings() {
   for (std::string& problem : source_->problems()) {
     if (std::ranges::count(reported_problems_, problem) > 0) continue;

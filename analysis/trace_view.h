@@ -10,8 +10,9 @@ struct ViewOptions {
   select::FilterOptions filters;
   NamingOptions naming;
   TimeRange range;
-  std::vector<uint32_t> tids; ///< Empty for all.
-  bool compensate = false;    ///< Subtract the cost of tracing from all times.
+  std::vector<uint32_t> tids;     ///< Empty for all.
+  bool compensate = false;        ///< Subtract the cost of tracing from all times.
+  bool shows_command_line = true; ///< Otherwise the program is named without its arguments.
 };
 
 /// A trace as the user asked to see it: named and filtered. Every command reads through one of these, with
@@ -28,6 +29,8 @@ public:
   std::string shown_source_line(trace::FunctionId id) const {
     return options_.naming.source_lines ? functions_.source_line(id) : "";
   }
+  /// The program, and its arguments if the options show them.
+  std::string command_line() const;
   /// The chosen threads, in the order of their first events.
   const std::vector<trace::ThreadId>& threads() const { return threads_; }
   /// The calls of those threads before filtering, which is the total for `ReadHints::progress`.

@@ -14,6 +14,7 @@ class Dump : public cli::Command {
   void declare(cli::Options& options) override {
     options.value("-o,--output", "FILE", output_, "Write to FILE, not to standard output");
     options.duration("--sample-time", sample_time_, "What --flame-graph counts in (default: 1ns)");
+    declare_export_options(options, reading_.view);
     options.section("Formats");
     const auto format = [&](std::string_view name, const Writer& writer, std::string_view help) {
       const auto choose = [this, name, writer] {
@@ -50,10 +51,7 @@ class Dump : public cli::Command {
       writer_(*view, pager.out());
       pager.finish();
     } else {
-      const Fd file = create_export(reading_.path, output_);
-      Output out(file.get(), output_);
-      writer_(*view, out);
-      out.flush();
+      write_export(output_, [&](Output& out) { writer_(*view, out); });
     }
     print_warnings(*view);
     return 0;
@@ -65,7 +63,7 @@ class Dump : public cli::Command {
       throw cli::UsageError("--sample-time works only with --flame-graph");
     if (output_ == "-" && format_ == "--perfetto" && isatty(STDOUT_FILENO))
       throw cli::UsageError("--perfetto is a binary format; write it to a file, as with `-o trace.pftrace`");
-    if (output_ != "-") refuse_to_overwrite(reading_.path, output_);
+    refuse_to_overwrite(reading_.path, output_);
   }
 
   ReadingOptions reading_;

@@ -46,12 +46,12 @@ class Live : public cli::Command {
     reading_.view.naming.symbol_paths = record_.symbol_paths;
     reading_.view.naming.sysroot = record_.program.sysroot;
     const recorder::Program program = prepare_recording(record_);
-    const auto file = path_.empty() ? temporary_trace()
-                                    : std::make_unique<recorder::TraceFile>(path_, record_.values.any());
+    const auto file = path_.empty() ? temporary_trace() : std::make_unique<recorder::TraceFile>(path_);
+    const std::string open_path = fmt::format("/proc/self/fd/{}", file->fd());
+    if (!is_regular_file(open_path)) fail("-d: a trace can't be read back from {}. Name a file", path_);
     const recorder::Outcome outcome = run_recording(program, record_, *file);
     recorder::unblock_signals();
-    // A path such as /dev/fd/3 means nothing any more.
-    reading_.path = !is_regular_file(path_) ? fmt::format("/proc/self/fd/{}", file->fd()) : path_;
+    reading_.path = file->is_in_place() ? file->path() : open_path;
     reading_.view.filters = display_rules(record_.filters);
     try {
       replay(*open_trace(reading_), style_, display);

@@ -18,9 +18,9 @@ class Record : public cli::Command {
 
   recorder::ExitStatus record() const {
     const recorder::Program program = prepare_recording(record_);
-    recorder::TraceFile file(path_, record_.values.any());
+    recorder::TraceFile file(path_);
     const recorder::Outcome outcome = run_recording(program, record_, file);
-    recorder::print_totals(outcome, path_);
+    if (!file.has_earlier_trace()) recorder::print_totals(outcome, file.path());
     return outcome.status;
   }
 

@@ -34,6 +34,7 @@ class View : public cli::Command {
     options.off_flag("--no-open", opens_, "Only write the page");
     options.value("--diff", "OTHER", other_path_,
                   "Also show what changed from this trace to the trace OTHER");
+    declare_export_options(options, reading_.view);
     declare_reading_options(options, reading_);
   }
 
@@ -46,11 +47,13 @@ class View : public cli::Command {
     const views::web::Page page = views::web::make_page(*view, other.get());
     for (const std::string& warning : page.warnings) warn("{}", warning);
 
-    const Fd file = output_ == "-" ? Fd() : create_export(reading_.path, output_);
-    Output out(file ? file.get() : STDOUT_FILENO, file ? output_ : "standard output");
-    out.write(page.html);
-    out.flush();
-    if (!file) return 0;
+    if (output_ == "-") {
+      Output out(STDOUT_FILENO, "standard output");
+      out.write(page.html);
+      out.flush();
+      return 0;
+    }
+    write_export(output_, [&](Output& out) { out.write(page.html); });
     note("wrote {} ({})", output_, format_size(page.html.size()));
     if (opens_) open_in_browser(output_);
     return 0;

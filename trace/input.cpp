@@ -1,5 +1,6 @@
 #include "trace/input.h"
 
+#include "trace/file_state.h"
 #include "trace/format.h"
 #include "utils/error.h"
 #include "utils/file.h"
@@ -82,7 +83,9 @@ Fd spool(const Fd& stream, const std::string& path) {
 } // namespace
 
 std::unique_ptr<Input> file_input(const std::string& path) {
-  Fd fd = open_file(path == "-" ? "/dev/stdin" : path, O_RDONLY);
+  const std::string name = path == "-" ? "/dev/stdin" : path;
+  Fd fd = try_open_when_finished(name);
+  if (!fd) fail("can't open {}: {}", name, errno_text(errno));
   if (!S_ISREG(status_of(fd, path).st_mode)) fd = spool(fd, path);
   return std::make_unique<FileInput>(std::move(fd), path);
 }

@@ -3,14 +3,27 @@
 #include "binary/symbol_file.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
+#include "trace/file_state.h"
 #include "utils/checked.h"
+#include "utils/output_file.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 namespace tracer::cmds {
+namespace {
+
+bool is_part_of_uftrace_data(int file, const std::string& folder, const std::string& path) {
+  const std::string_view name = file_name(path);
+  const auto has_ending = [&](std::string_view ending) { return name.ends_with(ending); };
+  return (name == "info" || name == "task.txt" ||
+          std::ranges::any_of(std::array{".dat", ".map", ".sym", ".dbg"}, has_ending)) &&
+         trace::is_file_at(file, fmt::format("{}/{}", folder, name));
+}
+
+} // namespace
 
 void declare_trace_path(cli::Options& options, std::string& path) {
   options.value("-d,--data", "PATH", path, "The trace (default: tracer.data)");
@@ -73,18 +86,31 @@ void print_warnings(analysis::TraceView& view) {
   for (const std::string& warning : view.take_warnings()) warn("{}", warning);
 }
 
-void refuse_to_overwrite(const std::string& trace_path, const std::string& output_path) {
-  struct stat trace = {};
-  struct stat output = {};
-  if (stat(trace_path.c_str(), &trace) == 0 && stat(output_path.c_str(), &output) == 0 &&
-      trace.st_dev == output.st_dev && trace.st_ino == output.st_ino)
-    throw cli::UsageError(fmt::format("-o: {} is the trace itself; choose another name", output_path));
+void declare_export_options(cli::Options& options, analysis::ViewOptions& view) {
+  view.shows_command_line = false;
+  options.flag("--command-line", view.shows_command_line,
+               "Include the arguments that the program was run with");
 }
 
-Fd create_export(const std::string& trace_path, const std::string& output_path) {
-  struct stat trace = {};
-  const bool is_private = stat(trace_path.c_str(), &trace) == 0 && (trace.st_mode & (S_IRGRP | S_IROTH)) == 0;
-  return open_file(output_path, O_WRONLY | O_CREAT | O_TRUNC, is_private ? 0600 : 0666);
+void refuse_to_overwrite(const std::string& trace_path, const std::string& output_path) {
+  if (output_path == "-" || !is_regular_file(output_path)) return;
+  if (access(output_path.c_str(), W_OK) != 0)
+    fail("{} can't be written: {}. Name another place with -o", output_path, errno_text(errno));
+  const Fd output = try_open_file(output_path, O_RDONLY);
+  if (trace::is_file_at(output.get(), trace_path == "-" ? "/dev/stdin" : trace_path) ||
+      is_part_of_uftrace_data(output.get(), trace_path, output_path))
+    throw cli::UsageError(fmt::format("-o: {} is the trace itself; choose another name", output_path));
+  const trace::Contents contents = trace::examine_contents(output.get());
+  if (contents == trace::Contents::trace || contents == trace::Contents::trace_without_events)
+    throw cli::UsageError(fmt::format("-o: {} is a trace; choose another name", output_path));
+}
+
+void write_export(const std::string& path, const std::function<void(Output&)>& write) {
+  OutputFile file(path, "-o");
+  Output out(file.fd(), path);
+  write(out);
+  out.flush();
+  file.replace();
 }
 
 } // namespace tracer::cmds

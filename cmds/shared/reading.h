@@ -3,7 +3,7 @@
 
 #include "analysis/trace_view.h"
 #include "cmds/cli/options.h"
-#include "utils/file.h"
+#include "utils/output.h"
 
 namespace tracer::cmds {
 
@@ -32,10 +32,13 @@ std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading);
 /// Prints the warnings that are new. Call it after reading, which may have found damage.
 void print_warnings(analysis::TraceView& view);
 
-/// Throws a `cli::UsageError` if -o names the trace itself.
+/// For a command whose output is meant to be passed on.
+void declare_export_options(cli::Options& options, analysis::ViewOptions& view);
+
+/// Fails if -o names this trace, another, or a file that is write-protected.
 void refuse_to_overwrite(const std::string& trace_path, const std::string& output_path);
 
-/// Opens the file of -o. A trace that others can't read may hold secrets, so they can't read this either.
-Fd create_export(const std::string& trace_path, const std::string& output_path);
+/// Writes the file of -o, as an `OutputFile`.
+void write_export(const std::string& path, const std::function<void(Output&)>& write);
 
 } // namespace tracer::cmds

@@ -199,6 +199,7 @@ recorder::Outcome run_recording(const recorder::Program& program, const recorder
   recorder::announce_emulator(program);
   recorder::Outcome outcome = recorder::record(program, record, file);
   recorder::print_problems(program, outcome);
+  if (file.has_earlier_trace()) note("nothing was recorded, so {} is still the earlier trace", file.path());
   if (!file.failure().empty())
     fail("the trace is incomplete: {}\nThe program's own exit status was {}", file.failure(),
          outcome.status.number());

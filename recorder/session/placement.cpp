@@ -3,8 +3,6 @@
 #include "recorder/remote/remote_target.h"
 #include "recorder/session/kept_pid.h"
 
-#include <sys/file.h>
-
 #include <csignal>
 
 namespace tracer::recorder {
@@ -65,7 +63,7 @@ Placement on_this_machine(const Arguments&... arguments) {
 
 PlacementMaker choose_placement(const Program& program, const RecordOptions& options, const TraceFile& file) {
   if (options.keeps_pid) {
-    flock(file.fd(), LOCK_EX | LOCK_NB); // Lets a script wait for the recorder, which outlives the program.
+    file.lock_for_scripts(); // The recorder outlives the program.
     return [kept = leave_pid_to_program()] { return on_this_machine<KeptPidTarget>(kept); };
   }
   std::shared_ptr<Debugger> debugger;

@@ -38,9 +38,12 @@ public:
     const SignalRelay signals(group_probe_, memory_, target_);
     if (options_.filters.events && options_.filters.schedule_events && clock_.kind() != abi::Clock::none)
       collector_.watch_schedule();
+    file_.claim();
+    const uint32_t local_pid = program_.remote ? 0 : pid;
+    file_.expect_end_with(local_pid);
     start_program();
     controller_.start();
-    file_.commit();
+    if (!file_.has_earlier_trace()) file_.commit();
 
     std::optional<ExitStatus> status;
     work_until([&] {
@@ -52,9 +55,12 @@ public:
     if (status) collector_.program_has_ended(pid);
     SignalRelay::program_has_ended();
     wait_for_descendants(pid);
+    file_.expect_end_with(local_pid);
     stop_recording();
     target_.finish();
     write_end(status);
+    if (has_traced_a_thread() || (status && status->number() == 0)) file_.commit();
+    file_.finish();
     return outcome(status.value_or(ExitStatus()));
   }
 
@@ -63,6 +69,9 @@ private:
     const bool has_counter = program_.emulator.empty() && !facts_.counter.empty();
     return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
   }
+
+  /// Until then the program may yet fail to start, as for want of a library, and the earlier trace stays.
+  bool has_traced_a_thread() const { return collector_.tasks().threads_seen() > 0; }
 
   void start_program() {
     const bool start_needs_streams = options_.debugger.is_wanted || program_.remote;
@@ -104,6 +113,7 @@ private:
     for (uint32_t doorbell = memory_.doorbell(); host_.failure().empty() && !is_done();
          doorbell = memory_.doorbell()) {
       if (!has_stopped_) collector_.work();
+      if (has_traced_a_thread()) file_.commit();
       control_socket_.serve([this](abi::Request request) { take_command(request); });
       const std::string reason = file_.failure().empty() ? controller_.reason_to_stop() : file_.failure();
       if (!has_stopped_ && !reason.empty()) {
@@ -138,6 +148,7 @@ private:
   }
 
   void announce_waiting() const {
+    file_.expect_end_with(0);
     std::vector<std::string> pids;
     for (const uint32_t pid : collector_.tasks().live_pids()) pids.push_back(std::to_string(pid));
     note("{} has ended; waiting for the processes that it left running{}. Ctrl-C stops recording",

@@ -1,25 +1,35 @@
-// The file that a recording goes to.
+// The file that a recording goes to. It only ever takes the place of a trace that nobody is writing.
 #pragma once
 
-#include "utils/file.h"
+#include "utils/output_file.h"
 
 namespace tracer::recorder {
 
 class TraceFile {
 public:
-  /// Fails if nothing can be written there. An earlier trace stays where it is until `commit`.
-  /// A private one is for its owner's eyes alone.
-  TraceFile(std::string path, bool is_private);
+  /// Fails if nothing can be written there, or if that would destroy anything but an old trace.
+  explicit TraceFile(std::string path);
   /// Writes to a descriptor that is already open. `name` is for messages.
-  TraceFile(Fd fd, std::string name) : path_(std::move(name)), fd_(std::move(fd)) {}
-  ~TraceFile();
-  TraceFile(const TraceFile&) = delete;
+  TraceFile(Fd fd, std::string name) : path_(name), output_(std::move(fd), std::move(name)) {}
 
   const std::string& path() const { return path_; }
-  int fd() const { return fd_.get(); }
+  int fd() const { return output_.fd(); }
+  /// Whether `path` names it.
+  bool is_in_place() const { return is_committed_ && !output_.is_stream(); }
 
-  /// Moves the earlier trace to PATH.old.
+  /// Keeps other recordings away, or fails if one is there. Call it in the process that will write.
+  void claim();
+  /// Once this process has ended, readers wait for `finish`. With zero they don't.
+  void expect_end_with(uint32_t pid) const;
+  /// Has flock(1) wait for this process and its children.
+  void lock_for_scripts() const;
+
+  /// Whether an earlier trace is still at `path`.
+  bool has_earlier_trace() const { return earlier_ && !is_committed_ && !output_.is_stream(); }
+  /// Puts the file at `path`, and the earlier trace at PATH.old. It does so once, and not after a failure.
   void commit();
+  /// Call it after the last write.
+  void finish();
 
   /// After a failure it writes no more, so that the file remains a trace that was cut short.
   void write(std::string_view bytes);
@@ -27,9 +37,15 @@ public:
   const std::string& failure() const { return failure_; }
 
 private:
+  std::string backup_path() const { return output_.destination() + ".old"; }
+  void check_backup() const;
+  void put_in_place();
+
   std::string path_;
-  std::string temporary_path_;
-  Fd fd_;
+  OutputFile output_;
+  Fd earlier_;
+  bool keeps_earlier_ = false; ///< One without events must not push out the one before it.
+  bool is_committed_ = false;
   std::string failure_;
 };
 

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import stat
 from collections import Counter, defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
@@ -288,7 +287,7 @@ def test_a_view_with_no_calls_is_still_well_formed(tracer):
     ("--sample-time 1us", 2, "only with --flame-graph"),
     ("--flame-graph --sample-time 0", 2, "can't be zero"),
     ("-o ./tracer.data", 2, "is the trace itself"),
-    ("-o missing/out", 1, "missing/out: No such file"),
+    ("-o missing/out", 1, "there is no folder missing"),
     ("-o /dev/full", 1, "/dev/full: No space"),
 ])
 def test_refusals(tracer, words, status, message):
@@ -301,9 +300,3 @@ def test_refusals(tracer, words, status, message):
 def test_binary_output_stays_off_a_terminal(tracer):
     result = tracer.on_terminal("dump", "--perfetto", "-d", SAMPLE)
     assert result.status == 2 and "write it to a file" in result.out
-
-
-def test_a_private_trace_has_private_exports(tracer):
-    Path(shutil.copy(SAMPLE, tracer.folder / "tracer.data")).chmod(0o600)
-    tracer.output("dump", "--json", "-o", "calls")
-    assert stat.S_IMODE((tracer.folder / "calls").stat().st_mode) == 0o600

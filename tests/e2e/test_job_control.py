@@ -240,8 +240,9 @@ def test_the_summary_reaches_a_pipe_that_the_program_kept(tracer):
 
 
 def test_a_lock_that_belongs_to_the_process_lasts(tracer):
-    take = "import fcntl, os, sys; fd = os.open('lock', os.O_RDWR | os.O_CREAT); fcntl.lockf(fd, fcntl.LOCK_EX)"
-    launcher = [sys.executable, "-c", f"{take}; os.set_inheritable(fd, True); os.execv(sys.argv[1], sys.argv[1:])"]
+    launcher = [sys.executable, "-c", "import fcntl, os, sys; fd = os.open('lock', os.O_RDWR | os.O_CREAT);"
+                "fcntl.lockf(fd, fcntl.LOCK_EX); os.set_inheritable(fd, True);"
+                "os.execv(sys.argv[1], sys.argv[1:])"]
     with job(tracer, "record", launcher=launcher), open(tracer.folder / "lock", "w") as lock:
         with pytest.raises(BlockingIOError):
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

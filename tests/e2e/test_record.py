@@ -6,7 +6,10 @@ import shutil
 import pytest
 
 from harness.live import recording
+from harness.paths import ROOT
 from harness.targets import ARMV7, X86_64
+
+EARLIER = (ROOT / "tests/data/format-1.data").read_bytes()
 
 
 def test_a_child_of_vfork_is_told_from_its_parent_after_many_signals(tracer):
@@ -112,11 +115,11 @@ def not_executable(tracer):
     (lambda tracer: ["--sysroot", "/nowhere", tracer.build("core/dummy.c", target=ARMV7)], 125, ["/nowhere"]),
 ])
 def test_bad_input_gets_its_cause_and_leaves_the_trace(tracer, words, status, says):
-    (tracer.folder / "tracer.data").write_text("earlier")
+    (tracer.folder / "tracer.data").write_bytes(EARLIER)
     result = tracer.run("record", *words(tracer))
     assert result.status == status and not result.out
     assert all(phrase in result.err for phrase in says), result.err
-    assert (tracer.folder / "tracer.data").read_text() == "earlier"
+    assert (tracer.folder / "tracer.data").read_bytes() == EARLIER
     assert set(os.listdir(tracer.folder)) <= {"tracer.data", "dummy"}
 
 

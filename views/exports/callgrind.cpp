@@ -75,7 +75,7 @@ void write_callgrind(analysis::TraceView& view, Output& out) {
   const analysis::CallEdges edges = gather_call_edges(view);
   out.print("# callgrind format\nversion: 1\ncreator: tracer {}\ncmd: {}\npositions: line\n"
             "event: ns : Time in nanoseconds\nevents: ns\nsummary: {}\n",
-            version, printable(join(view.catalog().session.command_line, " ")), edges.total_time);
+            version, printable(view.command_line()), edges.total_time);
   CallgrindWriter writer(view, out);
   writer.write_program(program_name(view.catalog()), edges.outermost);
   for (const analysis::FunctionNode& node : edges.functions) writer.write_function(node);

@@ -101,7 +101,7 @@ void write_chrome(analysis::TraceView& view, Output& out) {
   walk_timeline(view, writer);
   out.print("\n], \"displayTimeUnit\": \"ns\", \"metadata\": {{\n"
             "\"version\":\"tracer {}\",\n\"command_line\":{}\n}} }}\n",
-            version, json_string(join(view.catalog().session.command_line, " ")));
+            version, json_string(view.command_line()));
 }
 
 } // namespace tracer::views

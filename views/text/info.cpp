@@ -42,12 +42,13 @@ std::string exit_text(const std::optional<trace::SessionEnd>& end) {
   return fmt::format("terminated by signal: {} ({})", end->signal, strsignal(static_cast<int>(end->signal)));
 }
 
-void print_system(const Catalog& catalog, Output& out) {
+void print_system(const analysis::TraceView& view, Output& out) {
+  const Catalog& catalog = view.catalog();
   const trace::Session& session = catalog.session;
   print_title(out, "system information");
   print_fact(out, "program version", session.tool_version);
   print_fact(out, "recorded on", date_of(session.start_wall_time));
-  print_fact(out, "cmdline", join(session.command_line, " "));
+  print_fact(out, "cmdline", view.command_line());
   print_fact(out, "machine", session.machine);
   print_fact(out, "kernel version", session.kernel);
   print_fact(out, "hostname", session.host_name);
@@ -109,7 +110,7 @@ void print_left_out(const analysis::TraceView& view, Output& out) {
 } // namespace
 
 void print_info(const analysis::TraceView& view, Output& out) {
-  print_system(view.catalog(), out);
+  print_system(view, out);
   out.write("#\n");
   print_process(view, out);
   out.write("#\n");
