@@ -48,6 +48,8 @@ public:
 
   /// Verifies the checksums of the events, for a command that doesn't read them.
   void check_for_damage();
+  /// What is damaged or missing, as far as it has been read.
+  std::vector<std::string> problems() const { return source_->problems(); }
   /// What the user should hear about the options, and about the trace as far as it has been read.
   /// Each sentence is returned once.
   std::vector<std::string> take_warnings();

@@ -1,7 +1,9 @@
 #include "cmds/cli/command.h"
+#include "analysis/blind_spots.h"
 #include "analysis/caveats.h"
 #include "cmds/report/options.h"
 #include "utils/pager.h"
+#include "utils/text.h"
 
 #include <algorithm>
 
@@ -77,8 +79,12 @@ class Report : public cli::Command {
       pager.finish();
     } catch (const OutputClosed&) { // A regression must still set the exit status.
     }
-    const std::string regressions = plan.tolerance ? describe_regressions(pairs, plan) : "";
-    if (!regressions.empty()) fail("{}", regressions);
+    if (!plan.tolerance) return 0;
+    if (const std::string regressions = describe_regressions(pairs, plan); !regressions.empty())
+      fail("{}", regressions);
+    if (const auto reasons = analysis::find_blind_spots({base, base_rows}, {*other, other_rows});
+        !reasons.empty())
+      fail("--fail-above can't rule out a regression:\n  {}", join(reasons, "\n  "));
     return 0;
   }
 

@@ -111,6 +111,13 @@ uint64_t parse_ring_size(const std::string& text) {
   return size;
 }
 
+/// A bare number is in seconds, as for timeout(1).
+uint64_t parse_run_time(const std::string& text) {
+  const bool is_bare = !text.empty() && isdigit(static_cast<unsigned char>(text.back()));
+  const uint64_t time = parse_duration(text); // So that an error quotes what was typed.
+  return is_bare ? parse_duration(text + "s") : time;
+}
+
 uint64_t not_zero(uint64_t limit) {
   if (limit == 0) fail("a limit of zero would record nothing");
   return limit;
@@ -130,7 +137,7 @@ void declare_control_options(cli::Options& options, recorder::RecordOptions& rec
       "Let a signal switch tracing, as in SIGUSR1@trace_on");
   options.value(
       "--duration", "TIME",
-      [&](const std::string& text) { control.duration = not_zero(parse_duration(text)); },
+      [&](const std::string& text) { control.duration = not_zero(parse_run_time(text)); },
       "End the recording after this long, and let the program run on");
   options.value(
       "--max-size", "SIZE", [&](const std::string& text) { control.max_size = not_zero(parse_size(text)); },
@@ -199,6 +206,8 @@ recorder::Outcome run_recording(const recorder::Program& program, const recorder
   recorder::announce_emulator(program);
   recorder::Outcome outcome = recorder::record(program, record, file);
   recorder::print_problems(program, outcome);
+  if (file.failure().empty() && outcome.failure.empty())
+    recorder::explain_empty_trace(program, record, outcome);
   if (file.has_earlier_trace()) note("nothing was recorded, so {} is still the earlier trace", file.path());
   if (!file.failure().empty())
     fail("the trace is incomplete: {}\nThe program's own exit status was {}", file.failure(),

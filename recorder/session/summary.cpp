@@ -5,6 +5,8 @@
 #include "utils/terminal.h"
 #include "utils/units.h"
 
+#include <sys/resource.h>
+
 #include <cstring>
 
 namespace tracer::recorder {
@@ -35,6 +37,16 @@ void print_omission(const trace::LeftOut& omission) {
        omission.cause, omission.cure.empty() ? "" : "; ", omission.cure);
 }
 
+/// As the command that sets it, or nothing. The program has inherited ours.
+std::string memory_limit() {
+  for (const auto& [resource, option] : {std::pair(RLIMIT_AS, 'v'), std::pair(RLIMIT_DATA, 'd')}) {
+    constexpr rlim_t ample = rlim_t{1} << 30;
+    if (rlimit limit = {}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < ample)
+      return fmt::format("`ulimit -{} {}`", option, limit.rlim_cur / 1024);
+  }
+  return "";
+}
+
 } // namespace
 
 void announce_emulator(const Program& program) {
@@ -52,7 +64,22 @@ void print_problems(const Program& program, const Outcome& outcome) {
     note("culled {}: `tracer info` says which, and from when",
          format_count(outcome.culled_functions, "function"));
   for (const std::string& warning : outcome.warnings) warn("{}", warning);
-  if (outcome.threads == 0 && outcome.patch_summary.empty() && outcome.left_out.empty())
+}
+
+void explain_empty_trace(const Program& program, const RecordOptions& options, const Outcome& outcome) {
+  if (outcome.threads > 0 || !outcome.patch_summary.empty() || !outcome.left_out.empty()) return;
+  const std::string limit = program.remote ? "" : memory_limit();
+  const bool is_known_to_be_instrumented = program.is_elf && !options.program.force;
+  if (!limit.empty())
+    warn("no call was traced. Memory is limited by {}, which may leave no room for tracer's runtime", limit);
+  else if (outcome.status.code == not_found_status)
+    warn("{} exited with 127 before any traced call, as when a library or a command is missing",
+         program.path);
+  else if (outcome.status.number() != 0)
+    warn("{} ended with status {} before any traced call", program.path, outcome.status.number());
+  else if (is_known_to_be_instrumented)
+    warn("{} has instrumented functions, but none ran while tracing was on", program.path);
+  else
     warn("no instrumented function ran. Was the program built with -pg?");
 }
 

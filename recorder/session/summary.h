@@ -10,6 +10,9 @@ void announce_emulator(const Program& program);
 /// A signal and the calls that it ended, what was left out, and filters that matched nothing.
 void print_problems(const Program& program, const Outcome& outcome);
 
+/// If no thread was traced and nothing else has said why.
+void explain_empty_trace(const Program& program, const RecordOptions& options, const Outcome& outcome);
+
 /// The totals, and the next command.
 void print_totals(const Outcome& outcome, const std::string& path);
 

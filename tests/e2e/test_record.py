@@ -205,3 +205,10 @@ def test_what_is_left_behind_is_reclaimed(tracer, order, warm_up, count, functio
         assert running.peak_kb < before[0] + 2048 and recorder_peak_kb(running) < before[1] + 4096
         running.finish()
     assert tracer.call_counts()[function] == warm_up + count
+
+
+@pytest.mark.parametrize("script, says", [("exit 127", "a library or a command is missing"),
+                                          ("exit 3", "ended with status 3"), ("exit 0", "built with -pg")])
+def test_an_empty_trace_is_explained(tracer, script, says):
+    messages = tracer.run("record", "--force", "--no-libcall", "sh", "-c", script).err
+    assert says in messages and ("-pg" in messages) == ("-pg" in says)
