@@ -53,6 +53,7 @@ enum class EventKind : uint8_t {
   fork,    ///< The thread is about to fork, from this sp. `edge` is a token for the child.
   inherit, ///< A forked child's first event. `edge` is the token, or zero.
   finish,  ///< The thread has left its outermost function for good.
+  jump,    ///< The thread is about to `longjmp` to this sp.
   // For these, `edge` is the number of data words.
   rebase,     ///< The time and the sp that later events count from.
   attachment, ///< An `AttachmentKind` << 32 | a size, and then that many bytes, seven to a word.

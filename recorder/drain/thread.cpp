@@ -69,6 +69,7 @@ void Thread::take(abi::Event event, uint64_t time) {
   case EventKind::enter:
   case EventKind::leave: take_call_event(event, sp, time); break;
   case EventKind::unwind: tracker_.unwind(sp, time); break;
+  case EventKind::jump: tracker_.jump(sp, time); break;
   case EventKind::fork:
     tracker_.catch_up(sp, time);
     fork_points_.add(event.edge(), tracker_.stack(), process_);

@@ -20,6 +20,7 @@ enum RecorderEdgeFlag : uint32_t {
   probe = 1U << 11,     ///< The runtime's own empty function. Also `undefined`.
   library_call = 1U << 12,
   culled = 1U << 13, ///< Its function's hook has been removed, so later calls of that go unseen.
+  destroys_thread_local = 1U << 14, ///< Called by the C library when a thread ends, or from `exit`.
 };
 
 /// A function together with one place that it is called from.

@@ -18,6 +18,10 @@ constexpr uint64_t entry_point_use = 2 << 10;
 /// A few saved registers, as a trampoline pushes. No stack fits into so small a space.
 constexpr uint64_t trampoline_use = 512;
 
+/// The frame of glibc's loop over thread_local destructors, which has up to 48 bytes. When `exit` calls it,
+/// at least 80 lie between a destructor and the outermost call.
+constexpr uint64_t destructor_loop_use = 64;
+
 /// The default limit on a thread's stack. An sp further than this from the top is on another.
 constexpr uint64_t default_stack_size = 8 << 20;
 // `ThreadStack::top` is near a thread's TLS. The smallest stack that a thread can have, 16 KB, leaves this
@@ -72,6 +76,16 @@ StackClassifier::Stack StackClassifier::stack_of_first_call(const Edge& edge, ui
 
 bool StackClassifier::is_running_under(const FoundFrame& found) {
   return found.distance <= (found.parked ? fiber_use : callback_use);
+}
+
+bool StackClassifier::is_above_own_calls(uint64_t sp) const {
+  return !stack_.fiber_start && has_own_frames() && sp <= stack_.top &&
+         sp - stack_.frames[1].sp < callback_use;
+}
+
+bool StackClassifier::follows_thread_function(const Edge& edge, uint64_t sp) const {
+  return edge.flags & destroys_thread_local && has_own_frames() &&
+         stack_.frames[1].sp - sp < destructor_loop_use;
 }
 
 bool StackClassifier::is_interrupted_fiber(const FoundFrame& found) const {

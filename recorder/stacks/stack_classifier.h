@@ -51,6 +51,11 @@ public:
   /// Memory that is surely the thread's own, or that of a fiber whose first call is at `sp`.
   SpRange own_memory() const;
   static SpRange memory_of_new_fiber(uint64_t sp);
+  /// Whether a jump to `sp` leaves all of the thread's calls.
+  bool is_above_own_calls(uint64_t sp) const;
+  /// Whether this call shows that `pthread_exit` or a cancellation has ended the outermost one. Their
+  /// unwinding stops just short of reporting that.
+  bool follows_thread_function(const Edge& edge, uint64_t sp) const;
 
 private:
   bool is_innermost(const FoundFrame& found) const;

@@ -111,11 +111,22 @@ void StackTracker::return_to(const FoundFrame& found, uint64_t time) {
   close_down_to(index + 1, time, Ending::unwound);
 }
 
+/// With both -pg and -finstrument-functions, the second hook reports the call that the first has just opened.
+bool StackTracker::take_second_entry(const Edge& edge, uint64_t sp) {
+  Frame& frame = stack_.frames.back();
+  if (!(edge.flags & abi::cyg_enter) || frame.function != edge.function || frame.sp < sp) return false;
+  const Edge& first = edges_[frame.edge];
+  return !(first.flags & abi::cyg_enter) && first.code == edge.code &&
+         first.return_address == edge.return_address && !std::exchange(frame.was_entered_twice, true);
+}
+
 void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* arguments) {
   mark_frames_in_gap();
   if (std::exchange(has_new_stack_, false)) forget_fibers_in(classifier_.own_memory());
   Edge& edge = edges_[number];
   Frame frame{sp + edge.entry_offset, number, edge.function};
+  if (take_second_entry(edge, sp)) return;
+  if (classifier_.follows_thread_function(edge, frame.sp)) finish(time);
   Start start = Start::same_segment;
   if (edge.flags & abi::tail_call && return_to_tail_caller(number, frame.sp, time)) {
     frame.tail_depth = stack_.frames.back().tail_depth + 1;
@@ -146,13 +157,14 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
 void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result) {
   mark_frames_in_gap();
   Edge& edge = edges_[number];
+  const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
   if (const auto returning = find({Goal::returning_call, edges_, number, sp})) {
     return_to(*returning, time);
+    if (is_cyg && !(edges_[stack_.frames.back().edge].flags & abi::cyg_enter)) return; // Its stub ends it.
     edge.exit_offset = static_cast<int32_t>(sp - stack_.frames.back().sp);
     return close_with_tail_callers(time, Ending::returned, result);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
-  const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
   if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, sp, time);
   if (edge.flags & returns_twice || (is_cyg && gaps_.changes != 0)) return;
   sink_.enter(edge.function, time, unseen_opening_);
@@ -175,6 +187,17 @@ void StackTracker::unwind(uint64_t sp, uint64_t time) {
   if (!is_same_pass && !catch_up(sp, time)) return;
   if (stack_.frames.size() > 1) close_with_tail_callers(time, Ending::unwound);
   last_unwind_ = {sp, stack_.frames.size()};
+}
+
+void StackTracker::jump(uint64_t sp, uint64_t time) {
+  mark_frames_in_gap();
+  const auto innermost = find({Goal::nearest_above, edges_, 0, sp});
+  if (innermost && StackClassifier::is_running_under(*innermost)) {
+    // A switch to another fiber shows with more certainty at the next event.
+    if (!innermost->parked) return_to(*innermost, time);
+  } else if (classifier_.is_above_own_calls(sp)) {
+    close_down_to(1, time, Ending::unwound);
+  }
 }
 
 void StackTracker::finish(uint64_t time) {

@@ -43,6 +43,8 @@ public:
   bool catch_up(uint64_t sp, uint64_t time);
   /// An unwinder that runs at `sp` has passed one traced call.
   void unwind(uint64_t sp, uint64_t time);
+  /// The thread goes on at `sp`, by `longjmp`.
+  void jump(uint64_t sp, uint64_t time);
   /// The thread has left its outermost function.
   void finish(uint64_t time);
   /// The recording or the process ends here.
@@ -67,6 +69,7 @@ private:
   void mark_frames_in_gap();
   std::optional<FoundFrame> find(const FrameSearch& search);
 
+  bool take_second_entry(const Edge& edge, uint64_t sp);
   Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);
   bool return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time);
   void prepare_for_handler(uint64_t sp, uint64_t time);

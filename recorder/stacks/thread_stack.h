@@ -25,6 +25,8 @@ struct Frame {
   bool starts_segment = false;
   /// It was open while tracing was off, so it may have callees that were never seen.
   bool spans_gap = false;
+  /// -finstrument-functions has reported this call too, after another hook had.
+  bool was_entered_twice = false;
 };
 
 /// The times when the runtime reported no new calls, since tracing was off.

@@ -44,10 +44,10 @@ def cost(statement: Statement) -> int:
     return 1
 
 
-def may_jump(statement: Statement) -> bool:
+def may_jump_unannounced(statement: Statement) -> bool:
     match statement:
         case Repeat(_, Catch(escape)):
-            return escape in JUMPS
+            return escape == Escape.BUILTIN_LONGJMP
     return False
 
 
@@ -89,7 +89,8 @@ class Inventor:
             groups.append([Support("yield_fiber")])
         self.random.shuffle(groups)
         for statement in (statement for group in groups for statement in group):
-            if any(map(may_jump, function.body[-1:])) and isinstance(statement, (Support, Vfork, Escape)):
+            is_unseen = isinstance(statement, (Support, Vfork, Escape))
+            if is_unseen and any(map(may_jump_unannounced, function.body[-1:])):
                 function.body.append(self.witness(context))
             function.body.append(statement)
         function.cost += sum(map(cost, function.body))

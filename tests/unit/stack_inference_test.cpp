@@ -82,6 +82,8 @@ private:
       tracker().leave(edge_of(name), sp, 0);
     } else if (verb == "unwind" && in >> word >> sp) {
       tracker().unwind(sp, 0);
+    } else if (verb == "jump" && in >> word >> sp) {
+      tracker().jump(sp, 0);
     } else if (verb == "thread" && in >> sp) {
       switch_thread(sp);
     } else if (verb == "gap") {
