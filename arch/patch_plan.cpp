@@ -7,6 +7,7 @@
 #include "arch/common/function_list.h"
 #include "arch/common/jump_targets.h"
 #include "arch/common/special_functions.h"
+#include "binary/go_code.h"
 
 #include <algorithm>
 #include <array>
@@ -128,8 +129,10 @@ PatchPlan::~PatchPlan() = default;
 void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
                                   const std::function<bool(const binary::Import&)>& reads_caller) {
   Contents& plan = *contents_;
+  const binary::GoCode go(plan.file);
   for (const binary::Import& import : plan.file.imports())
-    if (const auto flags = flags_for(import, is_shown, reads_caller)) plan.import_flags[&import] = *flags;
+    if (const auto flags = flags_for(import, is_shown, reads_caller); flags && !go.is_target_of(import))
+      plan.import_flags[&import] = *flags;
   if (plan.import_flags.empty()) return;
 
   auto uses = plan.patcher->find_import_uses(plan.file, *plan.isa, [&](const binary::Import& import) {

@@ -51,7 +51,8 @@ std::string_view string_at(Bytes table, uint64_t offset) {
   if (offset >= table.size()) return {};
   const std::string_view text = as_text(table).substr(static_cast<size_t>(offset), max_length);
   const size_t length = text.find('\0');
-  return length == std::string_view::npos ? std::string_view() : text.substr(0, length);
+  return length == std::string_view::npos && text.size() < max_length ? std::string_view()
+                                                                      : text.substr(0, length);
 }
 
 DynamicTables read_dynamic_tables(const ElfFile& file, Elf* elf, uint64_t dynamic) {

@@ -56,7 +56,7 @@ private:
   std::optional<std::shared_ptr<Dwarf_CFI_s>> rules_;
 };
 
-/// Empty if the offset or the string's end lies outside the table.
+/// Empty if the offset or the string's end lies outside the table. A very long string is cut short.
 std::string_view string_at(Bytes table, uint64_t offset);
 
 /// The last item whose key is at most `key`, or null.

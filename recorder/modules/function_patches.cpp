@@ -1,5 +1,6 @@
 #include "recorder/modules/function_patches.h"
 
+#include "binary/go_code.h"
 #include "recorder/modules/function_registry.h"
 #include "utils/error.h"
 #include "utils/units.h"
@@ -74,12 +75,23 @@ const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
   if (!is_new) return entry->second.get();
 
   auto plan = std::make_unique<arch::PatchPlan>(module.file());
-  for (const arch::Refusal& refusal :
-       plan->add_functions([&](const binary::Function& function) { return is_wanted(function, rules); })) {
+  const binary::GoCode go(module.file());
+  uint64_t go_functions = 0;
+  const auto is_patched = [&](const binary::Function& function) {
+    if (!is_wanted(function, rules)) return false;
+    const bool is_go = go.contains(function.address);
+    go_functions += is_go;
+    return !is_go;
+  };
+  for (const arch::Refusal& refusal : plan->add_functions(is_patched)) {
     omissions_.add({"patches", 1, display_name(refusal.function.name, refusal.function.address),
                     std::string(refusal.reason), ""});
     refused_++;
   }
+  if (go_functions > 0)
+    omissions_.add({"patches", go_functions, std::string(module.file_name()),
+                    "it is Go code, whose runtime moves stacks and checks return addresses", ""});
+  refused_ += go_functions;
   if (plan->empty()) return nullptr;
   patched_ += plan->function_count();
   module.set_patched();
