@@ -17,12 +17,14 @@ enum class MessageKind : uint32_t {
   forked, ///< The first message of a process that carries on with its parent's memory.
   thread,
   edge,
+  maps_text,
   // The process waits for an answer to these.
   started, ///< The first message after exec.
   unknown_site,
   unknown_program, ///< Has an `UnknownSite`.
   libraries_changed,
-  news, ///< Sent because of `Channel::has_news`.
+  libraries_opened, ///< The same, when the new ones are relocated.
+  news,             ///< Sent because of `Channel::has_news`.
   report,
 };
 
@@ -76,6 +78,11 @@ struct Message {
     Hook hook;
     uint32_t tid; ///< The thread that waits for the answer.
   };
+  /// The next piece of /proc/self/maps. The last one is empty.
+  struct MapsText {
+    uint8_t size;
+    char text[31];
+  };
   struct Report {
     uint64_t area;          ///< What `map_area` mapped, or zero.
     uint32_t failed_writes; ///< How many `write_code` orders found other bytes, or couldn't write.
@@ -88,6 +95,7 @@ struct Message {
     Thread thread;
     Edge edge;
     UnknownSite unknown_site;
+    MapsText maps_text;
     Report report;
   };
 };
@@ -97,12 +105,17 @@ enum class OrderKind : uint32_t {
   forget,      ///< The code from `begin` to `end` was unloaded.
   map_area,    ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
   unmap_area,  ///< From `begin` to `end`.
-  open_code,   ///< Makes `begin` to `end` writable.
+  open_code,   ///< Makes `begin` to `end` writable. They are at most `max_open_size` apart.
   write_code,  ///< Followed by the bytes for `begin` to `end`, and optionally as many that must be there now.
-  close_code,  ///< Makes `begin` to `end` executable and read-only, and flushes the instruction cache.
+  close_code,  ///< Flushes the instruction cache, and makes what was read-only so again, and executable.
   set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
+  bind_slot,   ///< The GOT slot at `begin`. Followed by a `Binding`.
+  send_maps,   ///< Send `maps_text`, and then the same request again.
   stop_tracing, ///< For this process and those that it forks.
 };
+
+/// With the smallest pages, such a range touches no more than 64.
+inline constexpr uint64_t max_open_size = 63 << 12;
 
 struct Order {
   OrderKind kind;
@@ -122,6 +135,11 @@ struct Site {
 struct AreaRequest {
   uint64_t size;
   uint64_t reach; ///< The greatest distance between any byte of the area and any of the module.
+};
+
+struct Binding {
+  uint64_t function;
+  uint64_t unrelocated; ///< A slot that still holds this belongs to the dynamic linker, and is left alone.
 };
 
 struct Channel {

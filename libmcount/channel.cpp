@@ -6,10 +6,25 @@
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 namespace tracer::runtime {
 namespace {
 
 uint32_t answers_taken;
+
+/// For when the recorder may not read it, as after PR_SET_DUMPABLE 0.
+void send_maps(const ProcessLock& lock) {
+  const long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+  abi::Message message{.kind = abi::MessageKind::maps_text, .maps_text = {}};
+  abi::Message::MapsText& piece = message.maps_text;
+  do {
+    const long size = failed(file) ? 0 : syscall(SYS_read, file, piece.text, sizeof piece.text);
+    piece.size = failed(size) ? 0 : size;
+  } while (send(message, lock) && piece.size);
+  if (!failed(file)) syscall(SYS_close, file);
+}
 
 /// Carries out one answer, and collects what the recorder wants to know about it.
 class Orders {
@@ -25,6 +40,8 @@ public:
     return report_;
   }
 
+  bool wants_request_again() const { return wants_request_again_; }
+
 private:
   void carry_out(const abi::Order& order, const uint8_t* data) {
     const Range range{static_cast<uintptr_t>(order.begin), static_cast<uintptr_t>(order.end)};
@@ -38,23 +55,29 @@ private:
       report_.area = map_area(range, *reinterpret_cast<const abi::AreaRequest*>(data));
       return;
     case abi::OrderKind::unmap_area: return unmap_area(range);
-    case abi::OrderKind::open_code: is_open_ = open_code(range); return;
+    case abi::OrderKind::open_code: code_.open(range, PROT_READ | PROT_EXEC); return;
     case abi::OrderKind::write_code:
-      if (!is_open_ || !write_code(range, data, order.size > range.size() ? data + range.size() : nullptr))
+      if (!code_.is_open() ||
+          !write_code(range, data, order.size > range.size() ? data + range.size() : nullptr))
         report_.failed_writes++;
       return;
     case abi::OrderKind::close_code:
-      if (is_open_ && !close_code(range)) report_.failed_writes++;
-      is_open_ = false;
+      if (!code_.is_open()) return;
+      machine::flush_instruction_cache(range.begin, range.end);
+      if (!code_.close()) report_.failed_writes++;
       return;
     case abi::OrderKind::set_program: return set_program(range.begin, data, order.size, lock_);
+    case abi::OrderKind::bind_slot:
+      return bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
+    case abi::OrderKind::send_maps: wants_request_again_ = true; return send_maps(lock_);
     case abi::OrderKind::stop_tracing: return stop_tracing();
     }
   }
 
   const ProcessLock& lock_;
   abi::Message::Report report_{};
-  bool is_open_ = false;
+  OpenPages code_;
+  bool wants_request_again_ = false;
 };
 
 } // namespace
@@ -77,7 +100,7 @@ bool send(const abi::Message& message, const ProcessLock&) {
 bool ask(const abi::Message& request, const ProcessLock& lock) {
   if (has_stopped()) return false;
   abi::Channel& channel = *tracer_process.channel;
-  for (abi::Message message = request;; message.kind = abi::MessageKind::report) {
+  for (abi::Message message = request;;) {
     const uint32_t answers = load(channel.answers);
     if (!send(message, lock)) return false;
     ring_doorbell();
@@ -85,8 +108,12 @@ bool ask(const abi::Message& request, const ProcessLock& lock) {
       if (!wait_for_recorder(channel.answers, answers)) return false;
     machine::fence();
     answers_taken++;
-    message.report = Orders(lock).carry_out(channel);
-    if (!channel.expects_report) return !has_stopped();
+    Orders orders(lock);
+    message = {.kind = abi::MessageKind::report, .report = orders.carry_out(channel)};
+    if (orders.wants_request_again())
+      message = request;
+    else if (!channel.expects_report)
+      return !has_stopped();
   }
 }
 

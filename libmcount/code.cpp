@@ -1,8 +1,11 @@
 #include "libmcount/code.h"
 
+#include "libmcount/session.h"
 #include "libmcount/system.h"
 #include "libmcount/thunk_areas.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 
 namespace tracer::runtime {
@@ -17,6 +20,15 @@ constexpr long mmap_call = SYS_mmap;
 bool protect(Range code, int protection) {
   const uintptr_t begin = code.begin & -page_size;
   return syscall(SYS_mprotect, begin, code.end - begin, protection) == 0;
+}
+
+bool is_writable(uintptr_t page) {
+  // An emulator write-protects the code that it has translated, but checks a buffer as the program sees it.
+  if (session->is_emulated) return syscall(SYS_read, -1, page, 1) == -EBADF;
+  // The kernel adds zero to the first word, atomically.
+  uint32_t unwatched = 0;
+  return syscall(SYS_futex, &unwatched, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
 
 /// The kernel may take another address than `hint`, which will do if it is within `allowed`.
@@ -62,8 +74,42 @@ void unmap_area(Range area) {
   syscall(SYS_munmap, area.begin, area.size());
 }
 
-/// It stays executable meanwhile, since other threads may be running it.
-bool open_code(Range code) { return protect(code, PROT_READ | PROT_WRITE | PROT_EXEC); }
+bool OpenPages::open(Range range, int protection) {
+  first_page_ = range.begin & -page_size;
+  protection_ = protection;
+  read_only_pages_ = 0;
+  uint64_t bit = 1;
+  for (uintptr_t page = first_page_; page < range.end; page += page_size, bit <<= 1)
+    if (!is_writable(page)) read_only_pages_ |= bit;
+  // Code stays executable meanwhile, since other threads may be running it.
+  is_open_ = protect_read_only_pages(protection | PROT_WRITE);
+  if (!is_open_) close();
+  return is_open_;
+}
+
+bool OpenPages::close() {
+  is_open_ = false;
+  return protect_read_only_pages(protection_);
+}
+
+bool OpenPages::protect_read_only_pages(int protection) const {
+  uintptr_t page = first_page_;
+  for (uint64_t rest = read_only_pages_; rest; rest >>= 1, page += page_size) {
+    const uintptr_t begin = page;
+    for (; rest & 1; rest >>= 1) page += page_size;
+    if (page != begin && !protect({begin, page}, protection)) return false;
+  }
+  return true;
+}
+
+void bind_slot(uintptr_t slot, const abi::Binding& binding) {
+  uintptr_t& word = *reinterpret_cast<uintptr_t*>(slot);
+  if (load(word) == binding.function || load(word) == binding.unrelocated) return;
+  OpenPages pages;
+  if (!pages.open({slot, slot + sizeof word}, PROT_READ)) return;
+  store(word, static_cast<uintptr_t>(binding.function));
+  pages.close();
+}
 
 bool write_code(Range code, const uint8_t* replacement, const uint8_t* expected) {
   auto* bytes = reinterpret_cast<uint8_t*>(code.begin);
@@ -80,6 +126,8 @@ bool write_code(Range code, const uint8_t* replacement, const uint8_t* expected)
   }
   return true;
 }
+
+bool open_code(Range code) { return protect(code, PROT_READ | PROT_WRITE | PROT_EXEC); }
 
 bool close_code(Range code) {
   machine::flush_instruction_cache(code.begin, code.end);

@@ -1,7 +1,9 @@
-// The few functions of the C library that the runtime stands in for.
+#include "libmcount/preload/interpose.h"
+
 #include "abi/sanitizers.h"
 #include "libmcount/channel.h"
 #include "libmcount/edges.h"
+#include "libmcount/front_end.h"
 #include "libmcount/hooks.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/symbols.h"
@@ -15,7 +17,9 @@ constexpr char forwarded_names[][8] = {"vfork", "dlopen", "dlmopen", "dlsym", "d
 static_assert(sizeof forwarded_names / sizeof *forwarded_names == static_cast<size_t>(Forwarded::count));
 
 bool may_have_new_library;
+bool has_other_namespace;
 uint32_t unloads_under_way;
+uintptr_t known_libraries; ///< Their digest.
 
 long missing_function() { return 0; }
 
@@ -26,19 +30,27 @@ void* real_function(Forwarded which) {
   return function ? function : reinterpret_cast<void*>(missing_function);
 }
 
-void tell_of_libraries() {
+void tell_of_libraries(abi::MessageKind kind) {
   const Uninterrupted uninterrupted;
-  if (prepare_process(uninterrupted))
-    ask({.kind = abi::MessageKind::libraries_changed, .report = {}}, ProcessLock(uninterrupted));
+  if (prepare_process(uninterrupted)) ask({.kind = kind, .report = {}}, ProcessLock(uninterrupted));
 }
 
-/// Other libraries are found when one of their hooks first runs.
+/// For libraries that don't call our `__gmon_start__`. Others are found when one of their hooks first runs.
 void tell_of_new_library_if_urgent() {
   // One that was just unloaded may have had the same address.
-  if (session && (session->wants_libraries || load(unloads_under_way))) tell_of_libraries();
+  if (session && (session->wants_libraries || load(unloads_under_way) || load(has_other_namespace)))
+    tell_of_libraries(abi::MessageKind::libraries_opened);
 }
 
 } // namespace
+
+void start_before_constructors() {
+  static bool has_started;
+  if (!front_end::is_ready() || __atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED)) return;
+  store(known_libraries, digest_of_libraries());
+  // A program that was linked with -pg has its own, which would keep new libraries from calling ours.
+  if (prepare_process(Uninterrupted())) hide_program_symbol("__gmon_start__");
+}
 
 /// Called on the way to one of TRACER_FORWARDED. Returns where to jump.
 extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr_t frame_top) {
@@ -48,6 +60,7 @@ extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr
   }
   // The others choose a search path or a scope by their caller.
   give_back_return_address(return_slot, frame_top);
+  if (which == Forwarded::dlmopen) store(has_other_namespace, true);
   if (which == Forwarded::dlopen || which == Forwarded::dlmopen)
     store(may_have_new_library, true);
   else if (__atomic_exchange_n(&may_have_new_library, false, __ATOMIC_RELAXED))
@@ -58,19 +71,25 @@ extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr
 TRACER_EXPORT int dlclose(void* library) {
   increment(unloads_under_way);
   const int result = reinterpret_cast<int (*)(void*)>(real_function(Forwarded::dlclose))(library);
-  tell_of_libraries();
+  store(known_libraries, uintptr_t{0});
+  tell_of_libraries(abi::MessageKind::libraries_changed);
   __atomic_sub_fetch(&unloads_under_way, 1, __ATOMIC_RELAXED);
   return result;
 }
 
-/// With glibc, each library calls this before its constructors.
+/// With glibc, each library calls this before its constructors. So its file is still there to be opened, and
+/// no thread runs its code yet.
 TRACER_EXPORT void __gmon_start__() {
-  if (!session) prepare_process(Uninterrupted());
-  if (load(may_have_new_library)) tell_of_new_library_if_urgent();
+  start_before_constructors();
+  if (!session) return;
+  const uintptr_t libraries = digest_of_libraries();
+  if (__atomic_exchange_n(&known_libraries, libraries, __ATOMIC_RELAXED) != libraries)
+    tell_of_libraries(abi::MessageKind::libraries_opened);
 }
 
-// A program that was linked with -pg would start a profiling timer, and write gmon.out.
-TRACER_EXPORT void __monstartup() {}
+// A program that was linked with -pg would start a profiling timer, and write gmon.out. Its own
+// `__gmon_start__` calls the first of these.
+TRACER_EXPORT void __monstartup() { start_before_constructors(); }
 TRACER_EXPORT void monstartup() {}
 TRACER_EXPORT void moncontrol() {}
 TRACER_EXPORT void _mcleanup() {}

@@ -2,6 +2,7 @@
 #include "libmcount/events.h"
 #include "libmcount/front_end.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/interpose.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/requests.h"
 #include "libmcount/session.h"
@@ -72,10 +73,9 @@ void handle_request_signals() {
 }
 
 [[gnu::constructor]] void start() {
+  start_before_constructors();
   if (!prepare_process(Uninterrupted())) return;
   handle_request_signals();
-  // A program that was linked with -pg has its own, which would keep new libraries from calling ours.
-  if (session->wants_libraries) hide_program_symbol("__gmon_start__");
   if (__register_atfork)
     __register_atfork(before_fork, after_fork_in_parent, wipe_if_forked, nullptr);
   else if (pthread_atfork)

@@ -124,6 +124,17 @@ void* find_next(const char* name) {
   return nullptr;
 }
 
+uintptr_t digest_of_libraries() {
+  const int saved = errno;
+  uintptr_t digest = 0;
+  for (const link_map* module = first_link_map(); module; module = module->l_next) {
+    digest = digest * 33 + module->l_addr;
+    for (const char* letter = module->l_name; letter && *letter; letter++) digest = digest * 33 + *letter;
+  }
+  errno = saved;
+  return digest;
+}
+
 /// The dynamic linker passes over a symbol that is local.
 void hide_program_symbol(const char* name) {
   const link_map* program = first_link_map();

@@ -21,6 +21,9 @@ Function* find_next_once(void*& known, const char* name) {
   return reinterpret_cast<Function*>(load(known));
 }
 
+/// A digest of the names and addresses of the libraries in the program's namespace.
+uintptr_t digest_of_libraries();
+
 /// Keeps the dynamic linker from binding later libraries to the program's own definition, if it exports one.
 void hide_program_symbol(const char* name);
 

@@ -2,6 +2,7 @@
 
 #include "abi/ring.h"
 #include "binary/elf_file.h"
+#include "binary/hooks.h"
 
 #include <algorithm>
 #include <utility>
@@ -32,6 +33,18 @@ bool same_load(const LoadedModule& a, const LoadedModule& b) {
   return a.module == b.module && a.bias == b.bias;
 }
 
+bool is_file_of(const LoadedModule& loaded, const Mapping& mapping) {
+  return mapping.inode == loaded.inode && mapping.device == loaded.device;
+}
+
+bool is_c_library(const Module& module) { return module.file().dynamic().soname.starts_with("libc.so"); }
+
+bool runs_thread_local_destructors(const Module& module, uint64_t address) {
+  const auto function =
+      is_c_library(module) ? module.file().exported_function("__call_tls_dtors") : std::nullopt;
+  return function && function->range().contains(address);
+}
+
 } // namespace
 
 /// A program may also map an ELF file as plain data, to read its symbols.
@@ -48,19 +61,46 @@ std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file
   return is_loaded ? std::optional(host_bias - *emulator_offset_) : std::nullopt;
 }
 
+/// Whatever protection the program has given it since.
+bool AddressSpace::is_still_mapped(const LoadedModule& loaded, const std::vector<Mapping>& mappings) const {
+  const auto is_in_place = [&](const binary::Segment& segment) {
+    const uint64_t address = segment.address + loaded.bias + emulator_offset_.value_or(0);
+    const Mapping* mapping = item_at(mappings, address);
+    return segment.file_size == 0 ||
+           (mapping && is_file_of(loaded, *mapping) &&
+            mapping->file_offset + (address - mapping->addresses.begin) == segment.file_offset);
+  };
+  const auto segments = loaded.module->file().segments();
+  return is_in_place(segments.front()) && is_in_place(segments.back());
+}
+
 std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<Mapping>& mappings) {
   std::vector<LoadedModule> current;
+  const auto add = [&](const LoadedModule& loaded) {
+    if (current.empty() || loaded.addresses.begin >= current.back().addresses.end) current.push_back(loaded);
+  };
   for (const Mapping& mapping : mappings) {
-    if (emulator_offset_ ? mapping.file_offset != 0 || mapping.is_writable : !mapping.is_executable) continue;
-    Module* module = files_->open(pid, mapping);
+    // A known module's file is never opened again: its path may lead to another file by now, or to none.
+    const LoadedModule* known = module_at(mapping.addresses.end - 1 - emulator_offset_.value_or(0));
+    if (!known) known = module_at(mapping.addresses.begin - emulator_offset_.value_or(0));
+    if (known && !is_file_of(*known, mapping)) known = nullptr;
+    if (known && is_still_mapped(*known, mappings)) {
+      add(*known);
+      continue;
+    }
+    if (emulator_offset_ ? mapping.file_offset != 0 : !mapping.is_executable) continue;
+    Module* module = known ? known->module : files_->open(pid, mapping);
     if (!module || module->file().machine() != machine_) continue;
     const auto bias = bias_if_loaded(module->file(), mapping, mappings);
     if (!bias) continue;
     const binary::AddressRange extent = module->file().extent();
-    const LoadedModule found{module, *bias, {extent.begin + *bias, extent.end + *bias}, edges_.size()};
-    if (!current.empty() && found.addresses.begin < current.back().addresses.end) continue;
-    const LoadedModule* known = module_at(found.addresses.begin);
-    current.push_back(known && same_load(*known, found) ? *known : found);
+    const LoadedModule found{.module = module,
+                             .bias = *bias,
+                             .addresses = {extent.begin + *bias, extent.end + *bias},
+                             .first_edge = edges_.size(),
+                             .device = mapping.device,
+                             .inode = mapping.inode};
+    add(known && same_load(*known, found) ? *known : found);
   }
 
   std::vector<LoadedModule> gone = std::exchange(modules_, std::move(current));
@@ -86,6 +126,41 @@ const LoadedModule* AddressSpace::provider_of(std::string_view name, const Modul
     if (!provider || (module.is_traced() && &module != &importer)) provider = &loaded;
   }
   return provider;
+}
+
+std::vector<std::pair<uint64_t, abi::Binding>>
+AddressSpace::hook_bindings(const LoadedModule& importer) const {
+  std::vector<std::pair<uint64_t, abi::Binding>> bindings;
+  const binary::ElfFile& file = importer.module->file();
+  const auto runtime =
+      std::ranges::find_if(modules_, [](const auto& loaded) { return is_runtime(*loaded.module); });
+  if (runtime == modules_.end()) return bindings;
+  for (const binary::Import& import : file.imports()) {
+    if (!binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit") continue;
+    const auto has_own_hook = [&](const LoadedModule& loaded) {
+      const Module& module = *loaded.module;
+      return !is_runtime(module) && !is_c_library(module) && module.file().exports_symbol(import.name);
+    };
+    const auto hook = runtime->module->file().exported_function(import.name);
+    if (!hook || std::ranges::any_of(modules_, has_own_hook)) continue;
+    abi::Binding binding{hook->address + runtime->bias, 0};
+    std::ranges::copy(file.bytes_at(import.slot, binary::word_size_of(machine_)),
+                      reinterpret_cast<uint8_t*>(&binding.unrelocated));
+    bindings.emplace_back(import.slot + importer.bias, binding);
+  }
+  return bindings;
+}
+
+bool AddressSpace::has_isolated_unwinder() const {
+  const auto is_isolated = [](const LoadedModule& loaded) {
+    const auto imports = [&](std::string_view name) {
+      const auto all = loaded.module->file().imports();
+      return std::ranges::find(all, name, &binary::Import::name) != all.end();
+    };
+    return imports("__gnu_Unwind_Find_exidx") || (imports("dl_iterate_phdr") && !imports("_dl_find_object"));
+  };
+  const auto has_c_library = [](const LoadedModule& loaded) { return is_c_library(*loaded.module); };
+  return std::ranges::count_if(modules_, has_c_library) > 1 && std::ranges::any_of(modules_, is_isolated);
 }
 
 std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {
@@ -133,9 +208,10 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   if (!(message.flags & abi::no_exit)) return;
   const auto symbol = module ? module->file().function_at(address) : std::nullopt;
   const bool is_named = symbol && !symbol->name.empty();
-  const std::string_view cause = !site ? "its code is in no file that could be read"
-                                 : site->reason.empty()
-                                     ? "its return address is signed in a way that we can't undo"
+  const std::string_view cause =
+      !site                          ? "its code is in no file that could be read"
+      : host->keeps_return_addresses ? "after dlmopen, the unwinder couldn't pass a return stub"
+      : site->reason.empty()         ? "its return address is signed in a way that we can't undo"
                                      : site->reason;
   functions_->note_missing_exits(edge.function, cause,
                                  site && !is_named ? "give record the unstripped copy with --with-syms" : "");
@@ -185,11 +261,16 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
             .flags = message.flags & (inlined - 1),
             // With -finstrument-functions the event has the sp that the function's callees return with.
             .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset};
+  // No sp is odd, so none of its exits is usual until the tracker has seen that it ends a call.
+  if (message.flags & abi::cyg_leave_by_jump) edge.exit_offset = 1;
   if (!identify_thunk(message, edge)) identify_function(message, edge);
 
   // A call that never returns can be a function's last instruction.
   const uint64_t call = message.return_address - 1;
-  if (const LoadedModule* loaded = module_at(call); loaded && loaded->module->is_traced())
+  const LoadedModule* loaded = module_at(call);
+  if (loaded && runs_thread_local_destructors(*loaded->module, call - loaded->bias))
+    edge.flags |= destroys_thread_local;
+  if (loaded && loaded->module->is_traced())
     if (const auto caller = loaded->module->file().function_at(call - loaded->bias))
       edge.caller = static_cast<CodeId>(caller->address + loaded->bias);
   if (edge.flags & inlined) edge.caller = edge.code;

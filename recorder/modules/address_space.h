@@ -16,7 +16,12 @@ struct LoadedModule {
   size_t first_edge = 0; ///< Earlier edges with these addresses are of a module that was there before.
   binary::AddressRange area = {}; ///< Its thunks, if it has any.
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
-  bool is_planned = false; ///< Whether its patches were considered.
+  bool is_planned = false;             ///< Whether its patches were considered.
+  bool has_bound_hooks = false;        ///< Whether its imports of hooks are known to lead to the runtime.
+  bool keeps_return_addresses = false; ///< See `has_isolated_unwinder`.
+  // Of the file, as the mappings show it. They stay the same whatever happens to its name or its times.
+  std::string device = {};
+  uint64_t inode = 0;
 
   bool holds(uint64_t address) const { return addresses.contains(address) || area.contains(address); }
   bool operator==(const LoadedModule&) const = default;
@@ -40,6 +45,15 @@ public:
   std::pair<const LoadedModule*, const arch::ThunkSite*> thunk_at(uint64_t site) const;
   /// A loaded module that defines this name.
   const LoadedModule* provider_of(std::string_view name, const Module& importer) const;
+
+  /// The module's GOT slots for hooks, each with the runtime's function. The C library has functions of the
+  /// same names, which RTLD_DEEPBIND and `dlmopen` prefer. Leaves out the hooks that the program defines
+  /// itself.
+  std::vector<std::pair<uint64_t, abi::Binding>> hook_bindings(const LoadedModule& importer) const;
+
+  /// Whether `dlmopen` has made a namespace, and an unwinder is loaded that finds tables only in its own
+  /// namespace. Return stubs would stop it.
+  bool has_isolated_unwinder() const;
 
   /// Adds it to `edges`.
   void define_edge(const abi::Message::Edge& message);
@@ -65,6 +79,7 @@ private:
 
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
                                          const std::vector<Mapping>& mappings) const;
+  bool is_still_mapped(const LoadedModule& loaded, const std::vector<Mapping>& mappings) const;
   void identify_function(const abi::Message::Edge& message, Edge& edge);
   bool identify_thunk(const abi::Message::Edge& message, Edge& edge);
 

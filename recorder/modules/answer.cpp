@@ -51,7 +51,8 @@ void Answer::patch(std::vector<arch::CodeWrite> writes, PatchJournal& journal) {
   for (std::span<const arch::CodeWrite> rest = writes; !rest.empty();) {
     size_t count = 1;
     while (count < std::min(rest.size(), most_at_once) &&
-           rest[count].address - rest[count - 1].address < widest_gap)
+           rest[count].address - rest[count - 1].address < widest_gap &&
+           rest[count].address + arch::max_write_size - rest.front().address <= abi::max_open_size)
       count++;
     const auto run = rest.first(count);
     const binary::AddressRange range{run.front().address, run.back().address + run.back().replacement.size()};

@@ -50,7 +50,7 @@ private:
   };
 
   struct Name {
-    std::string_view symbol;
+    std::string symbol; ///< A copy, since a library's file may be overwritten once it is unloaded.
     uint64_t address;
     bool is_event;
   };

@@ -62,13 +62,17 @@ void Process::take(const abi::Message& message) {
   switch (message.kind) {
   case abi::MessageKind::forked: return inherit(message.forked);
   case abi::MessageKind::edge: return space_.define_edge(message.edge);
+  case abi::MessageKind::maps_text: return take_maps_text(message.maps_text);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_sites(message.unknown_site); break;
   case abi::MessageKind::unknown_program:
     answer_.add(abi::OrderKind::set_program, {message.unknown_site.site, 0},
                 as_bytes(planner_.values().program_for(space_, message.unknown_site.site)));
     break;
-  case abi::MessageKind::libraries_changed: update_modules(host_.read_mappings(pid_)); break;
+  case abi::MessageKind::libraries_changed: refresh_modules(); break;
+  case abi::MessageKind::libraries_opened:
+    if (refresh_modules()) bind_hooks();
+    break;
   case abi::MessageKind::news:
     if (hook_remover_) hook_remover_->order_patches(answer_, host_.now());
     break;
@@ -100,6 +104,7 @@ void Process::start(const abi::Message::Started& started) {
   if (planner_.is_emulated()) space_.set_emulated(session->addresses.begin - started.session_address);
   thunk_hook_ = started.thunk_hook;
   update_modules(mappings);
+  for (LoadedModule& loaded : space_.modules()) loaded.has_bound_hooks = true;
 }
 
 /// The parent may have loaded, unloaded or patched code since the fork, and the child may be gone already.
@@ -112,6 +117,35 @@ void Process::inherit(const abi::Message::Forked& fork) {
     space_.update(pid_, mappings);
   // Its code is as its parent had patched it.
   for (LoadedModule& loaded : space_.modules()) loaded.is_planned = true;
+}
+
+void Process::take_maps_text(const abi::Message::MapsText& piece) {
+  constexpr size_t max_size = 64 << 20;
+  if (maps_text_.size() < max_size)
+    maps_text_.append(piece.text, std::min<size_t>(piece.size, sizeof piece.text));
+  has_maps_text_ = piece.size == 0;
+}
+
+/// Returns false if the process has to send its mappings first, and repeat its request.
+bool Process::refresh_modules() {
+  if (std::exchange(has_maps_text_, false)) {
+    update_modules(parse_mappings(std::exchange(maps_text_, {})));
+    return true;
+  }
+  const std::vector<Mapping> mappings = host_.read_mappings(pid_);
+  if (mappings.empty()) answer_.add(abi::OrderKind::send_maps);
+  update_modules(mappings);
+  return !mappings.empty();
+}
+
+void Process::bind_hooks() {
+  for (LoadedModule& loaded : space_.modules()) {
+    if (std::exchange(loaded.has_bound_hooks, true)) continue;
+    loaded.keeps_return_addresses = loaded.module->is_traced() && space_.has_isolated_unwinder();
+    for (const auto& [slot, binding] : space_.hook_bindings(loaded))
+      answer_.add(abi::OrderKind::bind_slot, {slot, 0},
+                  {reinterpret_cast<const uint8_t*>(&binding), sizeof binding});
+  }
 }
 
 void Process::update_modules(const std::vector<Mapping>& mappings) {
@@ -129,7 +163,7 @@ void Process::update_modules(const std::vector<Mapping>& mappings) {
 void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
   const LoadedModule* loaded = space_.module_at(request.site);
   // The C library unloads some libraries of its own without telling, and none of those has hooks.
-  if (!loaded || !loaded->module->is_traced()) update_modules(host_.read_mappings(pid_));
+  if ((!loaded || !loaded->module->is_traced()) && !refresh_modules()) return;
   loaded = space_.module_at(request.site);
 
   std::vector<abi::Site> sites;
@@ -139,6 +173,8 @@ void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
           {site.address + loaded->bias, site.recipe, planner_.values().program_flag(*loaded->module, site)});
   else
     sites.push_back({request.site, recipe_without_exit(planner_.machine())});
+  if (loaded && loaded->keeps_return_addresses)
+    for (abi::Site& site : sites) site.recipe.flags |= abi::entry_only;
   answer_.add_sites(sites);
 }
 

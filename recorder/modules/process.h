@@ -31,7 +31,10 @@ private:
   void start(const abi::Message::Started& started);
   void inherit(const abi::Message::Forked& fork);
 
+  void take_maps_text(const abi::Message::MapsText& piece);
+  bool refresh_modules();
   void update_modules(const std::vector<Mapping>& mappings);
+  void bind_hooks();
   void answer_with_sites(const abi::Message::UnknownSite& request);
   void send_answer();
 
@@ -46,6 +49,8 @@ private:
   AddressSpace space_;
   Fibers fibers_;
   uint64_t thunk_hook_ = 0;
+  std::string maps_text_; ///< As the process has sent it.
+  bool has_maps_text_ = false;
 
   Answer answer_;
   std::set<std::pair<uint32_t, uint64_t>> answer_times_; ///< By thread.

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+#include <filesystem>
 
 namespace tracer::recorder {
 namespace {
@@ -59,8 +60,11 @@ std::string folder_of_live_thread(uint32_t pid) {
 } // namespace
 
 std::vector<Mapping> read_mappings(uint32_t pid) {
+  return parse_mappings(try_read_file(folder_of_live_thread(pid) + "/maps").value_or(""));
+}
+
+std::vector<Mapping> parse_mappings(std::string_view text) {
   std::vector<Mapping> mappings;
-  const std::string text = try_read_file(folder_of_live_thread(pid) + "/maps").value_or("");
   for (const std::string_view line : split(text, '\n'))
     if (auto mapping = parse_mapping(std::string(line))) mappings.push_back(std::move(*mapping));
   return mappings;
@@ -73,6 +77,14 @@ std::string path_to_open(uint32_t pid, const Mapping& mapping) {
        {folder + "/exe", folder + "/root" + mapping.path,
         fmt::format("{}/map_files/{:x}-{:x}", folder, mapping.addresses.begin, mapping.addresses.end)})
     if (has_inode(path, mapping.inode)) return path;
+  // Only root may use map_files, but a memfd or a deleted file that is being loaded is usually still open.
+  for (const uint32_t number : numbered_entries(folder + "/fd")) {
+    std::string path = fmt::format("{}/fd/{}", folder, number);
+    std::error_code ignored;
+    if (std::filesystem::read_symlink(path, ignored).string().starts_with(mapping.path) &&
+        has_inode(path, mapping.inode))
+      return path;
+  }
   // An overlay file system may show another inode than the mapping's.
   return mapping.is_deleted ? "" : mapping.path;
 }

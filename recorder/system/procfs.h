@@ -24,6 +24,9 @@ struct Mapping {
 /// Sorted by address. Empty if the process is gone or closed to us.
 std::vector<Mapping> read_mappings(uint32_t pid);
 
+/// The same for the text of such a file.
+std::vector<Mapping> parse_mappings(std::string_view text);
+
 /// A path that still opens the file, though it may have been deleted or replaced.
 std::string path_to_open(uint32_t pid, const Mapping& mapping);
 

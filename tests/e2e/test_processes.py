@@ -79,3 +79,14 @@ def test_record_does_not_wait_for_a_child_that_its_shell_left_it(tracer):
     program = tracer.build("core/dummy.c", "cc -O2 -pg")
     script = 'mkfifo messages; cat messages & exec "$0" record "$1" 2>messages'
     assert "recorded" in process.run(["sh", "-c", script, tracer.path, program], tracer.folder).check().out
+
+
+@pytest.mark.parametrize("options", [QUIET, ("--no-event",)], ids=["functions", "library calls"])
+def test_a_thread_local_is_destroyed_under_exit_but_after_pthread_exit(tracer, target, options):
+    tracer.record(*options, tracer.build("recording/thread_locals.cpp", "c++ -O1 -pg -pthread", target))
+    replay = tracer.replay()
+    expected = ("exiting", "unwound", 0), ("cancelled", "unwound", 0), ("last", "still running", 1)
+    for name, ending, destructors in expected:
+        call = replay.only(name)
+        assert (call.ending, call.shape().count("~Local")) == (ending, destructors)
+    assert tracer.call_counts()["Local::~Local"] == 3

@@ -1,0 +1,144 @@
+"""Modules whose files change, whose code is writable or foreign, or that are loaded in unusual ways."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness.paths import BUILD, PROGRAMS
+from harness.process import run
+from harness.targets import X86_64
+
+INSTRUMENTED, PATCHED = ("-pg", []), ("", ["-P", ".@libplugin", "-P", ".@memfd:libplugin"])
+EITHER_WAY = pytest.mark.parametrize("flags, options", [INSTRUMENTED, PATCHED], ids=["-pg", "-P"])
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
+def check_plugin_is_traced(tracer, target, flags, options, steps):
+    program = tracer.build("recording/changing_files.c", "cc -pg", target, [f"plugin -DPLUGIN {flags}"])
+    for path in program, tracer.folder / "libplugin.so":  # The built files are shared with other tests.
+        shutil.move(shutil.copy(path, tracer.folder / "copy"), path)
+    command = [*UNPRIVILEGED, tracer.path, "record", "--no-event", *options, program, *steps.split()]
+    assert run(command, tracer.folder).check().out == "done\n"
+    calls = [call.shape() for call in tracer.replay().find("plugin_outer")]
+    assert calls == steps.count("call") * ["plugin_outer(plugin_inner)"]
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("steps", [
+    "open call touch other call", "open rename other call", "open call replace other call close open call",
+    "open delete other call", "memfd other call", "private open call close open delete other call",
+    "private fork open call other call",
+])
+def test_a_module_is_what_is_mapped(tracer, flags, options, steps):
+    check_plugin_is_traced(tracer, X86_64, flags, options, steps)
+
+
+def test_files_may_change_on_any_target(tracer, target):
+    check_plugin_is_traced(tracer, target, *PATCHED, "private open call touch other replace other call")
+
+
+@pytest.mark.parametrize("flags", ["-pg", "-pg -Wl,-z,now", "-finstrument-functions"])
+def test_a_library_that_prefers_the_hooks_of_the_c_library_gets_ours(tracer, target, flags):
+    steps = "deepbind call close lazy-deepbind call close dlmopen call"
+    check_plugin_is_traced(tracer, target, flags, [], steps)
+
+
+def test_a_library_in_another_namespace_can_throw(tracer, target):
+    program = tracer.build_text("throws.cpp", """
+        #ifdef PLUGIN
+        void thrower() { throw 7; }
+        extern "C" int plugin() try { thrower(); return 0; } catch (int number) { return number; }
+        #else
+        #include <dlfcn.h>
+        int main() {
+          void* library = dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW);
+          return ((int (*)())dlsym(library, "plugin"))() != 7;
+        }
+        #endif""", "c++ -pg", target, ["plugin -DPLUGIN -pg"])
+    tracer.record(program)
+    ending = "exit unknown" if target.machine == "arm" else "unwound"
+    assert tracer.replay().only("thrower").ending == ending
+
+
+def test_the_hooks_that_a_program_defines_are_left_to_it(tracer):
+    program = tracer.build_text("own.c", """
+        #ifdef PLUGIN
+        void plugin(void) {}
+        #else
+        #include <dlfcn.h>
+        int entries;
+        void __cyg_profile_func_enter(void* function, void* caller) { entries++; }
+        void __cyg_profile_func_exit(void* function, void* caller) {}
+        int main(void) {
+          ((void (*)(void))dlsym(dlopen("./libplugin.so", RTLD_NOW), "plugin"))();
+          return entries != 1;
+        }
+        #endif""", "cc -rdynamic", libraries=["plugin -DPLUGIN -finstrument-functions"])
+    tracer.record("-P", "main", program)
+
+
+@pytest.mark.parametrize("how", ["-DOPEN", "-Wl,--no-as-needed,-rpath,$ORIGIN -L. -learly"],
+                         ids=["opened", "linked"])
+def test_a_library_is_patched_before_its_constructor_starts_a_thread(tracer, target, how):
+    program = tracer.build("patch/early_thread.c", f"cc -pg {how} -lm", target, ["early -DLIBRARY -pthread"])
+    tracer.record("-P", "^step$@libearly", program)
+    assert tracer.call_counts()["step"] == 100
+
+
+def test_code_that_the_program_made_writable_stays_so_when_it_is_culled(tracer, target):
+    program = tracer.build("patch/writable_code.c", "cc -O1 -pg -DOWN_PROTECTION", target)
+    assert tracer.record("--cull", program).out == "010\n"
+    assert 0 < tracer.call_counts()["second"] < 100_000
+
+
+def test_a_writable_segment_stays_so_when_it_is_patched(tracer, target):
+    program = tracer.build("patch/writable_code.c", "cc -O1", target)
+    image = bytearray(program.read_bytes())
+    is_64_bit = image[4] == 2
+    table, size, flags = (64, 56, 4) if is_64_bit else (52, 32, 24)
+    for header in range(table, table + size * image[56 if is_64_bit else 44], size):
+        image[header + flags] |= 2 * (image[header + flags] & 1)  # PF_W beside each PF_X
+    program.unlink()
+    program.write_bytes(image)
+    program.chmod(0o755)
+    assert tracer.record("-P", ".", program).out == "111\n"
+    assert tracer.call_counts()["second"] == 100_000
+
+
+@pytest.mark.parametrize("flags, options", [("-pg", []), ("", ["-P", "."])], ids=["instrumented", "patched"])
+def test_a_very_long_name_is_a_function_of_its_own(tracer, flags, options):
+    name = "f" + 70_000 * "x"
+    text = f"volatile int n; void {name}(void) {{ n++; }} int main() {{ {name}(); }}"
+    program = tracer.build_text("long.c", text, f"cc {flags}")
+    tracer.record("--no-libcall", *options, program)
+    assert tracer.call_counts() == {"main": 1, name[:65536]: 1}
+
+
+def build_go(tracer, *options):
+    shutil.copy(PROGRAMS / "patch/mixed.go", tracer.folder)
+    (tracer.folder / "go.mod").write_text("module mixed\n")
+    (tracer.folder / "part.c").write_text("""
+        #include <unistd.h>
+        int descend(int depth);
+        int through_c(int depth) { return descend(depth) + (getpid() == 0); }""")
+    environment = {"GOCACHE": str(BUILD / "go-cache"), "CGO_ENABLED": "1", "GOFLAGS": "-buildvcs=false"}
+    run(["go", "build", *options], tracer.folder, environment).check()
+
+
+@pytest.mark.parametrize("link_flags", ["", "-s"], ids=["with symbols", "stripped"])
+def test_go_code_is_left_alone_and_its_c_code_is_traced(tracer, link_flags):
+    build_go(tracer, "-o", "mixed", f"-ldflags={link_flags}")
+    messages = tracer.record("-P", ".", "./mixed").err
+    assert re.search(r"^30000$", messages, re.M) and "Go code" in messages
+    counts = tracer.call_counts()
+    assert counts["getpid"] >= 1 and counts["through_c"] == 1
+    assert not [name for name in counts if name.startswith(("main.", "runtime."))]
+
+
+def test_go_code_in_a_c_program_is_left_alone(tracer):
+    build_go(tracer, "-buildmode=c-archive", "-o", "mixed.a")
+    (tracer.folder / "host.c").write_text("int through_c(int); int main() { return !through_c(20000); }")
+    run(["gcc", "host.c", "mixed.a", "-pthread", "-o", "host"], tracer.folder).check()
+    assert "Go code" in tracer.record("-P", ".", "./host").err
+    assert [call.name for call in tracer.replay("--no-event").only("main").children] == ["through_c"]
