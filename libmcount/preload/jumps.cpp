@@ -28,7 +28,7 @@ uintptr_t rotate_right(uintptr_t word, uint32_t count) {
 }
 
 /// Stands in for `_setjmp`, and saves only the stack pointer that it was called with.
-[[gnu::noipa]] int save_sp(uintptr_t* buffer) {
+[[gnu::noinline, gnu::used]] int save_sp(uintptr_t* buffer) {
   *buffer = address_of(__builtin_dwarf_cfa());
   return 0;
 }

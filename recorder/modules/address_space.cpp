@@ -19,6 +19,10 @@ const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
 
 bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
 
+bool has_import(const binary::ElfFile& file, std::string_view name) {
+  return std::ranges::find(file.imports(), name, &binary::Import::name) != file.imports().end();
+}
+
 /// In a program that isn't position-independent, the address of a library's function is that of a PLT entry.
 uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
   const LoadedModule* program = space.module_at(address);
@@ -27,6 +31,23 @@ uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
   const LoadedModule* provider = name.empty() ? nullptr : space.provider_of(name, *program->module);
   const auto function = provider ? provider->module->file().exported_function(name) : std::nullopt;
   return function ? function->address + provider->bias : address;
+}
+
+/// -finstrument-functions reports a call of a clone such as `f.constprop.0` as one of `f`. In a file that has
+/// it, -pg must do the same, or the call would show twice.
+uint64_t original_of_clone(const binary::ElfFile& file, uint64_t address) {
+  const auto clone = file.function_at(address);
+  const size_t suffix = clone ? std::min(clone->name.find(".constprop."), clone->name.find(".isra.")) : 0;
+  if (!clone || suffix == std::string_view::npos || !has_import(file, "__cyg_profile_func_enter"))
+    return address;
+  // Static functions may share a name, and a clone is near its own.
+  const auto distance = [&](uint64_t other) { return std::max(other, address) - std::min(other, address); };
+  std::optional<uint64_t> original;
+  for (const binary::Function& function : file.functions())
+    if (function.name == clone->name.substr(0, suffix) &&
+        (!original || distance(function.address) < distance(*original)))
+      original = function.address;
+  return original.value_or(address);
 }
 
 bool same_load(const LoadedModule& a, const LoadedModule& b) {
@@ -153,10 +174,7 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
 
 bool AddressSpace::has_isolated_unwinder() const {
   const auto is_isolated = [](const LoadedModule& loaded) {
-    const auto imports = [&](std::string_view name) {
-      const auto all = loaded.module->file().imports();
-      return std::ranges::find(all, name, &binary::Import::name) != all.end();
-    };
+    const auto imports = [&](std::string_view name) { return has_import(loaded.module->file(), name); };
     return imports("__gnu_Unwind_Find_exidx") || (imports("dl_iterate_phdr") && !imports("_dl_find_object"));
   };
   const auto has_c_library = [](const LoadedModule& loaded) { return is_c_library(*loaded.module); };
@@ -202,7 +220,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const LoadedModule* owner = module_at(start);
   const Module* module = owner ? owner->module : nullptr;
   const uint64_t address = start - (owner ? owner->bias : 0);
-  edge.function = functions_->function(module, address);
+  edge.function = functions_->function(module, module ? original_of_clone(module->file(), address) : address);
   if (site && site->function_size && start != code) edge.flags |= inlined;
 
   if (!(message.flags & abi::no_exit)) return;
