@@ -1,12 +1,19 @@
 // The memory that a recorder shares with all of its processes.
 //
-//    $TRACER_SESSION = "ID:SECRET"
-//            |
-//            v            slab_ids[]
-//       +---------+      +--------------------------+     Each box is a System V segment that is marked for
-//       | Session |----->| Slot | Slot | ... | Slot |     removal. It has no name and no descriptor, can be
-//       +---------+  |   +--------------------------+     reached by its id, and goes with its last user.
-//                    +-->| Slot | ...
+//       +---------+------------------------------+-------------------
+//       | Session | Slab: Slot, Slot, ..., Slot  | Slab: Slot, ...
+//       +---------+------------------------------+-------------------
+//
+// It is one memfd, which grows by a slab at a time and goes with its last user. A process opens it once,
+// after exec, and keeps no descriptor. Under a limit on the size of files, which binds a memfd too, each box
+// is a System V segment instead, which only the recorder's user can attach, and only in its IPC namespace.
+//
+//    $TRACER_SESSION = "NAME:PLACE:SECRET:KEY"
+//
+//    NAME    of the memfd, and of the socket in session_socket.h: "tracer-PID-RANDOM", with the recorder's
+//    pid PLACE   the memfd's path under /proc, or the id of the Session's segment SECRET  is in each box, and
+//    tells it from any other memory. It is never sent to the socket KEY     opens the socket. It is left out
+//    where other users could read it
 //
 // A slot is a process's `Channel` or a thread's `Ring`:
 //
@@ -23,6 +30,7 @@
 namespace tracer::abi {
 
 inline constexpr char session_variable[] = "TRACER_SESSION";
+inline constexpr uint32_t max_address_size = 128;
 
 inline constexpr int signal_count = 65;
 /// How many calls of an empty function make one measurement of the cost of tracing.
@@ -35,6 +43,12 @@ union Slot {
   Channel channel;
   Ring ring;
   uint8_t whole_pages[(sizeof(Ring) + 0xffff) & ~0xffffU];
+};
+
+struct Slab {
+  uint64_t secret;
+  uint8_t rest_of_page[0x10000 - sizeof secret];
+  Slot slots[slots_per_slab];
 };
 
 /// In `Session::owners`, beside the pid. A thread is announced by a message instead.
@@ -56,10 +70,17 @@ enum class Loss : uint32_t {
   count
 };
 
+/// A program that a traced process has started, and whose runtime has yet to join the session.
+struct Launch {
+  enum class State : uint32_t { free, being_written, pending };
+  State state;
+  char name[44]; ///< The start of its file's name.
+};
+
 struct Session {
   uint32_t is_off;  ///< No new calls are recorded. First, for the assembly.
   uint32_t version; ///< See version.h.
-  uint64_t secret;  ///< Ids are reused: this tells our segment from a later one.
+  uint64_t secret;
 
   Clock clock;
   uint32_t is_emulated;
@@ -76,13 +97,23 @@ struct Session {
   uint32_t next_serial;
   uint32_t next_fork_token;
   uint32_t losses[static_cast<uint32_t>(Loss::count)];
+  Launch launches[64];
 
   uint32_t wants_slot;  ///< Set by a process that found none free, which then sleeps on `slot_rounds`.
   uint32_t slot_rounds; ///< How often the recorder has looked for room.
   uint32_t is_full;     ///< It found none, the last time.
   uint32_t slab_count;
-  int32_t slab_ids[max_slabs];
+  int32_t slab_ids[max_slabs]; ///< Of System V segments.
   uint32_t owners[max_slabs * slots_per_slab];
+  /// CLOCK_MONOTONIC when the recorder last woke, for processes whose time namespace has another.
+  alignas(8) uint64_t wake_time;
+  uint32_t wakes;      ///< Goes up by one before `wake_time` changes, and by one after.
+  uint32_t wants_time; ///< Set by a process that sleeps on `wakes`.
 };
+
+inline constexpr uint32_t first_slab_offset = (sizeof(Session) + 0xffff) & ~0xffffU;
+constexpr uint64_t slab_offset(uint32_t number) {
+  return first_slab_offset + uint64_t{number} * sizeof(Slab);
+}
 
 } // namespace tracer::abi

@@ -17,16 +17,26 @@ using ClockFunction = int(int clock, KernelTime* time);
 
 extern abi::Clock clock_in_use;
 extern ClockFunction* clock_function;
+extern bool is_counter_guarded;
+extern uint64_t clock_offset; ///< From the recorder's CLOCK_MONOTONIC to this process's.
 
 /// With no `vdso_clock_gettime`, the system clock takes a system call.
 void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime);
 
+/// For each new process, whose CLOCK_MONOTONIC may differ from the recorder's. False if the recorder is gone.
+bool follow_time_namespace();
+
+/// From now on, `now` works in a thread that PR_SET_TSC forbids the counter, which the vDSO reads too.
+void guard_counter();
+uint64_t read_guarded_counter();
+
 inline uint64_t now() {
-  if (clock_in_use == abi::Clock::counter) return abi::read_counter();
+  if (clock_in_use == abi::Clock::counter)
+    return load(is_counter_guarded) ? read_guarded_counter() : abi::read_counter();
   constexpr int monotonic = 1;
   KernelTime time;
   clock_function(monotonic, &time);
-  return uint64_t{time.seconds} * 1'000'000'000 + time.nanoseconds;
+  return uint64_t{time.seconds} * 1'000'000'000 + time.nanoseconds - clock_offset;
 }
 
 } // namespace tracer::runtime

@@ -11,12 +11,6 @@
 namespace tracer::runtime {
 namespace {
 
-#ifdef SYS_mmap2
-constexpr long mmap_call = SYS_mmap2;
-#else
-constexpr long mmap_call = SYS_mmap;
-#endif
-
 bool protect(Range code, int protection) {
   const uintptr_t begin = code.begin & -page_size;
   return syscall(SYS_mprotect, begin, code.end - begin, protection) == 0;
@@ -33,8 +27,7 @@ bool is_writable(uintptr_t page) {
 
 /// The kernel may take another address than `hint`, which will do if it is within `allowed`.
 uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed) {
-  const long area =
-      syscall(mmap_call, hint & -page_size, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const long area = map_memory(hint & -page_size, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS);
   if (failed(area)) return 0;
   if (allowed.contains(area) && allowed.contains(area + size - 1)) {
     remember_area({static_cast<uintptr_t>(area), area + size});

@@ -3,6 +3,7 @@
 #include "libmcount/channel.h"
 #include "libmcount/code.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
@@ -40,10 +41,9 @@ bool has_stub_for(uint32_t edge) {
   if (stub_bytes == 0) prepare_stubs();
   uint8_t* page = tracer_stubs + stub_bytes;
   const Range code{address_of(page), address_of(page) + page_size};
-  // A fork may have copied the page when it was already finished, and so read-only.
-  if (!*reinterpret_cast<const uint32_t*>(page + page_size - TRACER_STUB_SIZE))
-    for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE)
-      machine::write_stub(page + offset);
+  if (!make_writable(page, page_size) || !make_writable(page + TRACER_POOL_SIZE, page_size)) return false;
+  for (uintptr_t offset = 0; offset < page_size; offset += TRACER_STUB_SIZE)
+    machine::write_stub(page + offset);
   if (!close_code(code)) return false;
   stub_bytes += page_size;
   return true;

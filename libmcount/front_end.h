@@ -22,7 +22,7 @@ struct ProcessFacts {
 /// Whether the others may be called yet.
 bool is_ready();
 ProcessFacts describe_process();
-void on_session_joined(const abi::Session& session);
+void on_session_joined();
 /// The calling thread has got its first ring.
 void on_new_thread();
 

@@ -42,7 +42,7 @@ void learn_of_process() {
 }
 
 bool announce_after_exec(const ProcessLock& lock) {
-  front_end::on_session_joined(*session);
+  front_end::on_session_joined();
   inherited.main_thread = &this_thread();
   start_clock(session->clock, inherited.vdso_clock_gettime);
   // An emulator may report success and do nothing.
@@ -75,7 +75,7 @@ Addresses addresses_for_assembly() {
 TimeSource time_source() {
   if (inherited.phase == ProcessPhase::traced_with_tid_check) return TimeSource::function;
   switch (clock_in_use) {
-  case abi::Clock::counter: return TimeSource::counter;
+  case abi::Clock::counter: return is_counter_guarded ? TimeSource::function : TimeSource::counter;
   case abi::Clock::none: return TimeSource::lap;
   case abi::Clock::monotonic: break;
   }
@@ -96,14 +96,14 @@ bool announce_process(const ProcessLock& lock) {
   const bool is_forked = session != nullptr;
   if (!is_forked && !(inherited.session_address && join_session(inherited.session_address))) return false;
   if (load(session->has_ended)) return false;
-  const bool is_in_new_pid_namespace = is_forked && syscall(SYS_getppid) == 0;
-  if (is_in_new_pid_namespace) {
+  const uint32_t pid = identify_process().pid;
+  if (!pid) {
     count_loss(abi::Loss::foreign_processes);
     return false;
   }
 
   inherited.pid = current_pid();
-  const ClaimedSlot claimed = claim_slot(inherited.pid | abi::owner_is_process, lock);
+  const ClaimedSlot claimed = claim_slot(pid | abi::owner_is_process, lock);
   if (!claimed.slot) {
     count_loss(abi::Loss::threads);
     return false;
@@ -111,6 +111,8 @@ bool announce_process(const ProcessLock& lock) {
   tracer_process.channel = &claimed.slot->channel;
   tracer_process.serial = increment(session->next_serial);
   if (!(is_forked ? announce_after_fork(lock) : announce_after_exec(lock))) return false;
+
+  if (!follow_time_namespace()) return false;
 
   inherited.serial = tracer_process.serial;
   open_fast_paths();
@@ -123,21 +125,20 @@ bool may_be_vforked() { return this_thread().events_until_vfork && !session->is_
 bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   ThreadState& thread = this_thread();
   const bool is_forked = thread.writer.ring != nullptr;
-  const uint32_t pid = current_pid();
+  const abi::TaskIds ids = identify_thread(inherited.pid);
   // A thread's TLS lies just above its stack, except for the first thread's.
   const uintptr_t stack_top =
       &thread == inherited.main_thread ? inherited.main_stack_top : address_of(&thread);
   {
     const ProcessLock lock(uninterrupted);
-    const ClaimedSlot claimed = claim_slot(tid, lock);
+    const ClaimedSlot claimed = ids.tid ? claim_slot(ids.tid, lock) : ClaimedSlot{};
     thread.writer = {};
     if (!claimed.slot) {
       thread.was_refused = true;
       count_loss(abi::Loss::threads);
       return false;
     }
-    const abi::Message::Thread description{stack_top, claimed.number, tid, pid,
-                                           static_cast<uint32_t>(syscall(SYS_getppid))};
+    const abi::Message::Thread description{stack_top, claimed.number, ids.tid, ids.pid, ids.parent_pid};
     if (!send({.kind = abi::MessageKind::thread, .thread = description}, lock)) return false;
     thread.writer.ring = &claimed.slot->ring;
   }
@@ -217,6 +218,16 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
   thread.vfork_parent = {};
   thread.events_until_vfork = 0;
   return !thread.was_refused && announce_thread(current_tid(), uninterrupted);
+}
+
+void expect_forbidden_counter() {
+  const Uninterrupted uninterrupted;
+  const bool is_traced = prepare_process(uninterrupted);
+  guard_counter();
+  if (!is_traced) return;
+  const ProcessLock lock(uninterrupted);
+  store<const uint32_t*>(tracer_process.addresses.counter_gate, nullptr);
+  if (!has_stopped()) store(tracer_process.time_source, time_source());
 }
 
 void expect_vfork(uintptr_t sp) {

@@ -15,6 +15,8 @@ bool prepare_process(const Uninterrupted&);
 bool prepare_thread(const Uninterrupted&);
 
 void expect_vfork(uintptr_t sp);
+/// A thread is about to forbid itself the processor's counter.
+void expect_forbidden_counter();
 
 // For pthread_atfork. Without them, a child's trace starts outside its parent's open calls.
 void before_fork();

@@ -17,6 +17,8 @@ RUNTIME_FLAGS_arm := -marm -march=armv6k+fp
 RUNTIME_FLAGS_aarch64 := -mno-outline-atomics -mbranch-protection=none
 # Linked against nothing, so that its imports have no versions and it loads with any glibc or musl.
 RUNTIME_LINK_FLAGS := -shared -nostdlib -Wl,-z,now,-z,relro,-z,nodelete,--build-id,--eh-frame-hdr $(ANY_PAGE_SIZE)
+# Past all else, so that it gets a segment of its own: see libmcount/reserve.h.
+RUNTIME_LINK_FLAGS += -Wl,--section-start=tracer_reserve=0x400000
 RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 
 .PHONY: runtimes

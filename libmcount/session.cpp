@@ -1,6 +1,7 @@
 #include "libmcount/session.h"
 
 #include "abi/version.h"
+#include "libmcount/windows.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -8,52 +9,42 @@
 namespace tracer::runtime {
 namespace {
 
-abi::Slot* slabs[abi::max_slabs];
+SessionAddress address;
 bool stopped;
+/// Whether ids differ from the recorder's. It is known only once the recorder has been asked.
+bool is_in_other_pid_namespace;
 
-template <typename Contents>
-Contents* attach(long id, uintptr_t place = 0) {
-  const long address = syscall(SYS_shmat, id, place, 0);
-  return failed(address) ? nullptr : reinterpret_cast<Contents*>(address);
-}
-
-/// A Thumb branch reaches 16 MB, so a slab right below the libraries would leave their thunks no room.
-abi::Slot* attach_slab(long id) {
-  if (sizeof(uintptr_t) == 4 && !session->is_emulated) {
-    constexpr uintptr_t distance = 64 << 20;
-    const uintptr_t place = (address_of(session) - distance) & -uintptr_t{TRACER_PAGE};
-    if (auto* slab = attach<abi::Slot>(id, place)) return slab; // Fails if the place is taken.
-  }
-  return attach<abi::Slot>(id);
-}
-
-uint64_t take_number(const char*& text) {
-  uint64_t number = 0;
-  for (; *text >= '0' && *text <= '9'; text++) number = number * 10 + (*text - '0');
-  if (*text == ':') text++;
-  return number;
-}
+bool recorder_has_no_pid() { return syscall(SYS_kill, session->recorder_pid, 0) == -ESRCH; }
 
 bool recorder_is_gone() {
   // A recorder that itself runs under an emulator has no robust futex.
   return load(session->has_ended) || load(session->recorder_futex) & FUTEX_OWNER_DIED ||
-         syscall(SYS_kill, session->recorder_pid, 0) == -ESRCH;
+         (!is_in_other_pid_namespace && recorder_has_no_pid() && syscall(SYS_getppid) != 0);
 }
 
-ClaimedSlot claim_free_slot(uint32_t owner) {
+abi::TaskIds local_ids() {
+  return {current_pid(), current_tid(), static_cast<uint32_t>(syscall(SYS_getppid))};
+}
+
+abi::TaskIds ask_for_ids() {
+  abi::TaskIds ids{};
+  if (const long file = address.open_by_socket(ids); file >= 0) syscall(SYS_close, file);
+  return ids;
+}
+
+ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
   const uint32_t slot_count = load(session->slab_count) * abi::slots_per_slab;
   machine::fence();
   for (uint32_t number = 0; number < slot_count; number++) {
     uint32_t previous = load(session->owners[number]);
     if (previous) continue;
-    abi::Slot*& slab = slabs[number / abi::slots_per_slab];
-    if (!slab) slab = attach_slab(session->slab_ids[number / abi::slots_per_slab]);
+    abi::Slab* slab = map_slab(address, number / abi::slots_per_slab, lock);
     if (!slab) return {nullptr, 0};
     if (!__atomic_compare_exchange_n(&session->owners[number], &previous, owner, false, __ATOMIC_RELAXED,
                                      __ATOMIC_RELAXED))
       continue;
     machine::fence();
-    return {&slab[number % abi::slots_per_slab], number};
+    return {&slab->slots[number % abi::slots_per_slab], number};
   }
   return {nullptr, slot_count};
 }
@@ -66,20 +57,31 @@ TRACER_EXPORT void version_mark() asm(TRACER_ABI_SYMBOL);
 void version_mark() {}
 
 bool join_session(const char* text) {
-  auto* found = attach<abi::Session>(static_cast<long>(take_number(text)));
-  if (!found) return false;
-  if (found->secret != take_number(text) || found->version != abi::version) {
-    syscall(SYS_shmdt, found);
-    return false;
-  }
-  session = found;
+  abi::TaskIds ids{};
+  if (!address.parse(text) || !(session = map_session(address, ids))) return false;
+  is_in_other_pid_namespace = ids.pid ? ids.pid != current_pid() : recorder_has_no_pid();
   return true;
 }
 
-ClaimedSlot claim_slot(uint32_t owner, const ProcessLock&) {
+abi::TaskIds identify_process() {
+  const abi::TaskIds local = local_ids();
+  // The first process of a namespace has no parent there.
+  if (!is_in_other_pid_namespace && local.parent_pid != 0) return local;
+  const abi::TaskIds ids = ask_for_ids();
+  is_in_other_pid_namespace = ids.pid != local.pid;
+  return ids;
+}
+
+abi::TaskIds identify_thread(uint32_t process_pid) {
+  const abi::TaskIds local = local_ids();
+  const bool is_vforked_into_namespace = local.pid != process_pid && local.parent_pid == 0;
+  return is_in_other_pid_namespace || is_vforked_into_namespace ? ask_for_ids() : local;
+}
+
+ClaimedSlot claim_slot(uint32_t owner, const ProcessLock& lock) {
   for (bool has_asked = false;; has_asked = true) {
     const uint32_t round = load(session->slot_rounds);
-    const ClaimedSlot claimed = claim_free_slot(owner);
+    const ClaimedSlot claimed = claim_free_slot(owner, lock);
     const bool cannot_attach = claimed.number == 0;
     if (claimed.slot || cannot_attach || (has_asked && load(session->is_full))) return claimed;
     store(session->wants_slot, 1U);

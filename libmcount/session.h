@@ -1,6 +1,7 @@
 // The memory that is shared with the recorder: see abi/session.h.
 #pragma once
 
+#include "abi/session_socket.h"
 #include "libmcount/system.h"
 
 #pragma GCC visibility push(hidden)
@@ -12,6 +13,11 @@ extern abi::Session* session;
 
 /// `text` is the session's address: see abi/session.h.
 bool join_session(const char* text);
+
+// The caller's ids in the recorder's PID namespace, or zeros if those can't be learnt.
+abi::TaskIds identify_process();
+/// `process_pid` is the `current_pid` of the process whose memory this is.
+abi::TaskIds identify_thread(uint32_t process_pid);
 
 struct ClaimedSlot {
   abi::Slot* slot; ///< Null if there was none.

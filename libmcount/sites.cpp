@@ -4,16 +4,20 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
 
-constinit Site sites[max_sites];
+#define TRACER_SITES_SIZE (TRACER_POOL_SIZE / TRACER_STUB_SIZE * (24 + 2 * __SIZEOF_POINTER__))
+static_assert(sizeof sites == TRACER_SITES_SIZE);
+TRACER_RESERVE(tracer_sites, TRACER_SITES_SIZE);
 uint32_t site_buckets[bucket_count];
 
 namespace {
 constexpr Chains<Site> site_chains{sites, site_buckets};
 uint32_t last_site;
+uintptr_t writable_site_bytes;
 
 /// Otherwise nearly every new function would cost its caller a page fault or two.
 void touch_buckets() {
@@ -38,6 +42,7 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
 void add_site(const abi::Site& site, const ProcessLock&) {
   const auto address = static_cast<uintptr_t>(site.address);
   if (last_site + 1 == max_sites || find_site(address)) return;
+  if (!grow_table(sites, writable_site_bytes, (last_site + 2) * sizeof(Site))) return;
   if (last_site == 0) touch_buckets();
   Site& entry = sites[++last_site];
   entry.address = address;

@@ -20,7 +20,7 @@ static_assert(sizeof(uintptr_t) == 8 ||
               (offsetof(Site, recipe.return_slot.offset) == 4 && offsetof(Site, next) == TRACER_SITE_NEXT));
 
 inline constexpr uint32_t max_sites = TRACER_POOL_SIZE / TRACER_STUB_SIZE;
-extern Site sites[max_sites];
+extern Site sites[max_sites] asm("tracer_sites");
 extern uint32_t site_buckets[bucket_count];
 
 inline const Site* find_site(uintptr_t address) {

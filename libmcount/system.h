@@ -17,6 +17,15 @@ long syscall(long number, Arguments... arguments) {
 
 inline bool failed(long result) { return static_cast<unsigned long>(result) >= -4095UL; }
 
+inline long map_memory(uintptr_t address, uintptr_t size, int protection, int flags, long file = -1,
+                       uint64_t offset = 0) {
+#ifdef SYS_mmap2
+  return syscall(SYS_mmap2, address, size, protection, flags, file, offset / 4096);
+#else
+  return syscall(SYS_mmap, address, size, protection, flags, file, offset);
+#endif
+}
+
 inline uint32_t current_pid() { return syscall(SYS_getpid); }
 inline uint32_t current_tid() { return syscall(SYS_gettid); }
 

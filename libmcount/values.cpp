@@ -3,17 +3,23 @@
 #include "libmcount/channel.h"
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
+
+[[gnu::visibility("hidden")]] extern uint32_t
+    programs[TRACER_POOL_SIZE / sizeof(uint32_t)] asm("tracer_programs");
+TRACER_RESERVE(tracer_programs, TRACER_POOL_SIZE);
+
 namespace {
 
 constexpr ProgramHandle first_handle = 2;
 static_assert(first_handle > abi::Site::has_program);
 
-uint32_t programs[TRACER_POOL_SIZE / sizeof(uint32_t)];
 static_assert(sizeof programs / sizeof *programs + first_handle < 1U << 24, "see Edge::result_program");
 uint32_t words_in_use;
+uintptr_t writable_program_bytes;
 
 const abi::CaptureProgram& program_at(ProgramHandle handle) {
   return *reinterpret_cast<const abi::CaptureProgram*>(programs + handle - first_handle);
@@ -200,7 +206,9 @@ ProgramHandle program_for(const Site& site) {
 void set_program(uintptr_t address, const uint8_t* program, uint32_t size, const ProcessLock&) {
   auto* site = const_cast<Site*>(find_site(address));
   if (!site) return;
-  const bool fits = size <= sizeof programs - words_in_use * sizeof(uint32_t);
+  const uintptr_t used = words_in_use * sizeof(uint32_t);
+  const bool fits =
+      size <= sizeof programs - used && grow_table(programs, writable_program_bytes, used + size);
   if (!fits) count_loss(abi::Loss::programs);
   if (!fits || size == 0) return store(site->program, 0U);
   __builtin_memcpy(programs + words_in_use, program, size);

@@ -23,7 +23,7 @@ void check_clock(const recorder::Abilities& abilities, Findings& findings) {
 
 void check_abilities(const recorder::Abilities& abilities, Findings& findings) {
   if (abilities.why_no_slots.empty())
-    findings.add(Verdict::ok, "shared memory", "System V, up to 1 MB for each thread");
+    findings.add(Verdict::ok, "shared memory", "up to 1 MB for each thread");
   else
     findings.add(Verdict::limited, "shared memory",
                  fmt::format("only {} threads and processes at a time, since {}", abi::slots_per_slab,

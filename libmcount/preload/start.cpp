@@ -1,13 +1,17 @@
 // Starts the runtime in a process whose dynamic linker has preloaded it.
 #include "libmcount/events.h"
 #include "libmcount/front_end.h"
+#include "libmcount/launches.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/environment.h"
 #include "libmcount/preload/interpose.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/requests.h"
 #include "libmcount/session.h"
+#include "libmcount/text.h"
 
 #include <errno.h>
+#include <linux/mman.h>
 #include <signal.h>
 #include <sys/auxv.h>
 
@@ -21,6 +25,8 @@ extern char** __environ;
 [[gnu::weak]] int pthread_setspecific(unsigned key, const void* value);
 }
 #pragma GCC visibility pop
+
+extern "C" [[gnu::visibility("hidden")]] const char __start_tracer_reserve[], __stop_tracer_reserve[];
 
 namespace tracer::runtime {
 
@@ -44,24 +50,12 @@ void call_c_library(Function function) {
   tracer_call_saving_vectors(call_saving_errno, &function);
 }
 
-char* value_of(char* variable, const char* name) {
-  while (*name && *variable == *name) variable++, name++;
-  return !*name && *variable == '=' ? variable + 1 : nullptr;
-}
-
-/// Not `getenv`, which the program may have replaced.
-char* find_variable(const char* name) {
-  for (char** variable = __environ; *variable; variable++)
-    if (char* value = value_of(*variable, name)) return value;
-  return nullptr;
-}
-
-void leave_preload_list() {
-  char* list = find_variable("LD_PRELOAD");
-  if (!list) return;
-  const char* others = list;
-  while (*others && *others++ != ':') continue;
-  while ((*list++ = *others++)) continue;
+/// Only glibc passes `arguments`. Its execvp hands a script with no "#!" to the shell.
+void settle_own_launch(char** arguments) {
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (!path || settle_launch(path)) return;
+  if (__register_atfork && is_same_text(path, "/bin/sh") && arguments[0] && arguments[1])
+    settle_launch(arguments[1]);
 }
 
 void handle_request_signals() {
@@ -72,9 +66,10 @@ void handle_request_signals() {
     if (session->signal_requests[signal] != abi::Request::none) sigaction(signal, &action, nullptr);
 }
 
-[[gnu::constructor]] void start() {
+[[gnu::constructor]] void start(int, char** arguments) {
   start_before_constructors();
   if (!prepare_process(Uninterrupted())) return;
+  settle_own_launch(arguments);
   handle_request_signals();
   if (__register_atfork)
     __register_atfork(before_fork, after_fork_in_parent, wipe_if_forked, nullptr);
@@ -99,7 +94,7 @@ bool front_end::is_ready() {
 front_end::ProcessFacts front_end::describe_process() {
   ProcessFacts facts;
   call_c_library([&] {
-    facts = {.session_address = find_variable(abi::session_variable),
+    facts = {.session_address = find_variable(__environ, abi::session_variable),
              .thread_offset = address_of(&thread_state) - address_of(__builtin_thread_pointer()),
              .page_size = getauxval(AT_PAGESZ),
              .hardware_capabilities = getauxval(AT_HWCAP),
@@ -109,9 +104,12 @@ front_end::ProcessFacts front_end::describe_process() {
   return facts;
 }
 
-void front_end::on_session_joined(const abi::Session& joined) {
-  // An emulated program's children run on the host, whose dynamic linker would complain about this library.
-  if (joined.is_emulated) leave_preload_list();
+void front_end::on_session_joined() {
+  // musl maps a read-only segment from the file, even past the file's end, where glibc maps zeros.
+  if (!__register_atfork)
+    map_memory(address_of(__start_tracer_reserve), __stop_tracer_reserve - __start_tracer_reserve, PROT_READ,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED);
+  call_c_library([] { take_over_environment(); });
 }
 
 void front_end::on_new_thread() {

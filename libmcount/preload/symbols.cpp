@@ -114,6 +114,12 @@ const link_map* first_link_map() {
 
 void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
 
+const char* own_path() {
+  const link_map* module = first_link_map();
+  while (module && module->l_ld != _DYNAMIC) module = module->l_next;
+  return module ? module->l_name : "";
+}
+
 void* find_next(const char* name) {
   const int saved = errno; // getauxval may set it.
   const link_map* module = first_link_map();

@@ -11,6 +11,9 @@ namespace tracer::runtime {
 
 void* find_in_vdso(const char* name);
 
+/// The runtime's path as the dynamic linker was given it, or an empty text.
+const char* own_path();
+
 /// The definition that the program would use if libmcount had none.
 void* find_next(const char* name);
 

@@ -2,6 +2,7 @@
 
 #include "utils/error.h"
 
+#include <cstring>
 #include <queue>
 
 namespace tracer::recorder {
@@ -165,10 +166,15 @@ void Collector::report_losses() {
          "the runtime has no return stub for them: there are too many call sites, or it may not make code",
          "instrument fewer modules, or allow executable memory");
   report(lost(abi::Loss::threads), "threads", why_no_slots_, "");
-  report(lost(abi::Loss::foreign_processes), "processes", "they are in another PID namespace",
-         "run tracer inside it");
+  report(lost(abi::Loss::foreign_processes), "processes", "they are in other PID and network namespaces",
+         "run tracer inside those");
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");
+  for (const abi::Launch& launch : memory_.session().launches)
+    if (launch.state == abi::Launch::State::pending)
+      omissions_.add({"programs", 1, std::string(launch.name, strnlen(launch.name, sizeof launch.name)),
+                      "they are static or setuid, or can't read tracer's runtime or reach the recorder",
+                      "link them dynamically, and install tracer where every user can read it"});
   report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
   report(totals_.damaged_words, "events", "the program wrote over the memory that it shares with tracer", "");
   report(target_.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");

@@ -58,7 +58,7 @@ private:
   uint64_t recording_end_ = 0; ///< Zero unless some process outlives the recording.
   uint64_t next_exit_check_ = 0;
   uint64_t next_flush_ = 0;
-  std::string why_no_slots_ = "the recorder's shared memory can't be attached, as after a change of user";
+  std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
   std::vector<LastStack> last_stacks_;
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.

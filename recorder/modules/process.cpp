@@ -93,9 +93,8 @@ bool Process::was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end)
 
 void Process::start(const abi::Message::Started& started) {
   const std::vector<Mapping> mappings = host_.read_mappings(pid_);
-  const auto session = std::ranges::find_if(mappings, [&](const Mapping& mapping) {
-    return mapping.path.starts_with("/SYSV") && mapping.inode == static_cast<uint64_t>(host_.memory().id());
-  });
+  const auto session = std::ranges::find_if(
+      mappings, [&](const Mapping& mapping) { return host_.memory().is_session(mapping); });
   if (session == mappings.end()) {
     omissions_.add({"processes", 1, "", "its /proc/PID/maps can't be read from here",
                     "mount /proc, and run tracer in the same PID namespace"});

@@ -44,7 +44,7 @@ Board::Board(RemoteOptions options, const std::string& program)
     fail("tracer's relay doesn't start on {} (status {}).{}", options_.host, ssh_.close(),
          facts_.processor.starts_with("armv6")
              ? " It needs a C library for ARMv6: build tracer with RELAY_CXX_arm set to the board's own g++"
-             : " Check that its kernel has System V shared memory");
+             : " Check that its kernel has memfd_create");
   }
 }
 

@@ -67,10 +67,6 @@ Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOp
     program = examine_copy(options, copy, full_name);
     remote->files.set_sysroot(program.sysroot);
     check_board_runs(*remote, binary::ElfFile(copy), full_name);
-  } else if (!options.force) {
-    fail("{} is not an ELF program that we may read. If it is a script that starts an instrumented program, "
-         "pass --force",
-         full_name);
   }
   program.path = remote->path = file.path;
   program.words = options.words;

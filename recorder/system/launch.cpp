@@ -77,8 +77,11 @@ std::vector<std::string> settings_for_shell(const Invocation& invocation) {
   std::vector<std::string> settings;
   for (const std::string& variable : invocation.environment) {
     const size_t value_start = variable.find('=') + 1;
-    if (std::ranges::find(ours, variable) == ours.end())
-      settings.push_back(variable.substr(0, value_start) + shell_quoted({variable.substr(value_start)}));
+    if (std::ranges::find(ours, variable) != ours.end()) continue;
+    std::string value = variable.substr(value_start);
+    // Every user can read a command line, so the socket's key stays out of it.
+    if (variable.starts_with(fmt::format("{}=", abi::session_variable))) value.resize(value.rfind(':'));
+    settings.push_back(variable.substr(0, value_start) + shell_quoted({value}));
   }
   return settings;
 }

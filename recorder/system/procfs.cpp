@@ -57,6 +57,13 @@ std::string folder_of_live_thread(uint32_t pid) {
   return main_folder;
 }
 
+/// The last number on that line of a status file.
+std::optional<uint32_t> status_field(const std::string& status, std::string_view name) {
+  const size_t line = status.find(fmt::format("\n{}:", name));
+  if (line == std::string::npos) return std::nullopt;
+  return std::strtoul(status.c_str() + status.rfind('\t', status.find('\n', line + 1)) + 1, nullptr, 10);
+}
+
 } // namespace
 
 std::vector<Mapping> read_mappings(uint32_t pid) {
@@ -91,6 +98,17 @@ std::string path_to_open(uint32_t pid, const Mapping& mapping) {
 
 bool thread_exists(uint32_t pid, uint32_t tid) {
   return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
+}
+
+abi::TaskIds find_task(uint32_t pid, uint32_t inner_tid) {
+  const std::vector<uint32_t> tids = numbered_entries(fmt::format("/proc/{}/task", pid));
+  // The one that asks is most likely the newest.
+  for (auto tid = tids.rbegin(); tid != tids.rend(); ++tid) {
+    const std::string status = try_read_file(fmt::format("/proc/{}/task/{}/status", pid, *tid)).value_or("");
+    if (status_field(status, "NSpid").value_or(*tid) == inner_tid)
+      return {pid, *tid, status_field(status, "PPid").value_or(0)};
+  }
+  return {};
 }
 
 std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) {

@@ -1,6 +1,7 @@
 // What the kernel tells about other processes.
 #pragma once
 
+#include "abi/session_socket.h"
 #include "binary/elf_file.h"
 
 #include <optional>
@@ -32,6 +33,9 @@ std::string path_to_open(uint32_t pid, const Mapping& mapping);
 
 /// Also true until a dead process has been reaped.
 bool thread_exists(uint32_t pid, uint32_t tid);
+
+/// The thread of `pid` whose id in its own PID namespace is `inner_tid`. Zeros if there is none.
+abi::TaskIds find_task(uint32_t pid, uint32_t inner_tid);
 
 std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid);
 

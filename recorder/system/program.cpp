@@ -8,6 +8,7 @@
 #include "utils/process.h"
 #include "utils/text.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,6 +38,12 @@ std::string locate(const std::string& name) {
     throw Error(fmt::format("{} can't be run: {}. Try `chmod +x {}`", name, errno_text(errno), name),
                 cannot_run_status);
   return name;
+}
+
+bool is_script(const std::string& path) {
+  const Fd file = try_open_file(path, O_RDONLY);
+  char start[2] = {};
+  return file && read(file.get(), start, sizeof start) == sizeof start && start[0] == '#' && start[1] == '!';
 }
 
 void check_preloadable(const binary::ElfFile& file) {
@@ -153,9 +160,9 @@ Program examine_program(const ProgramOptions& options) {
   program.words = options.words;
   if (const auto file = binary::ElfFile::try_open(program.path))
     examine_elf_file(program, *file, options);
-  else if (!options.force && !options.is_patched)
-    fail("{} is not an ELF program, so it has no instrumentation (-pg). If it is a script that starts an "
-         "instrumented program, pass --force",
+  else if (!options.force && !options.is_patched && !is_script(program.path))
+    fail("{} is neither an ELF program nor a script that starts with #!, so it has no instrumentation (-pg). "
+         "If it starts an instrumented program, pass --force",
          program.path);
 
   program.runtime = own_file(program.machine, "libmcount.so");

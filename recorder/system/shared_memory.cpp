@@ -1,14 +1,18 @@
 #include "recorder/system/shared_memory.h"
 
 #include "abi/version.h"
+#include "recorder/system/clock.h"
 #include "utils/error.h"
 #include "utils/file.h"
 #include "utils/units.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,8 +20,30 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <random>
 
 namespace tracer::recorder {
+namespace {
+
+constexpr std::string_view memfd_prefix = "/memfd:tracer-";
+constexpr std::string_view system_v_prefix = "/SYSV";
+
+/// Never zero. Unlike getrandom, this neither waits nor fails early in a board's boot.
+uint64_t random_number() {
+  std::random_device source("/dev/urandom");
+  return std::uniform_int_distribution<uint64_t>(1)(source);
+}
+
+Fd create_memfd(const std::string& name) {
+  rlimit file_size{};
+  if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur != RLIM_INFINITY) return {};
+  Fd file(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  // A process that cut it short would crash all the others.
+  if (file) fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL);
+  return file;
+}
+
+} // namespace
 
 /// Has the kernel mark a word when this thread dies, even by SIGKILL and before it is reaped.
 class SharedMemory::RobustFutex {
@@ -42,9 +68,32 @@ private:
 
 void wake(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX); }
 
-void SharedMemory::Detach::operator()(void* address) const { shmdt(address); }
+std::optional<uint32_t> recorder_behind(const Mapping& mapping) {
+  if (mapping.path.starts_with(memfd_prefix))
+    return std::strtoul(mapping.path.c_str() + memfd_prefix.size(), nullptr, 10);
+  shmid_ds segment{};
+  if (mapping.path.starts_with(system_v_prefix) &&
+      shmctl(static_cast<int>(mapping.inode), IPC_STAT, &segment) == 0)
+    return segment.shm_cpid;
+  return std::nullopt;
+}
 
-SharedMemory::Segment SharedMemory::create_segment(size_t size) {
+void SharedMemory::Unmap::operator()(void* address) const { munmap(address, size); }
+
+SharedMemory::Segment SharedMemory::create_segment(uint64_t offset, size_t size) const {
+  if (!memfd_) return create_system_v_segment(size);
+  struct stat status = {};
+  void* address = MAP_FAILED;
+  if (ftruncate(memfd_.get(), static_cast<off_t>(offset + size)) == 0 && fstat(memfd_.get(), &status) == 0)
+    address =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memfd_.get(), static_cast<off_t>(offset));
+  if (address == MAP_FAILED)
+    fail("shared memory is full: no room for {} more ({}). `ulimit -v` shows the limit on the address space",
+         format_size(size), errno_text(errno));
+  return {static_cast<int>(status.st_ino), {address, Unmap{size}}};
+}
+
+SharedMemory::Segment SharedMemory::create_system_v_segment(size_t size) {
   // A signal that ended us before the segment is marked for removal would leave it behind.
   sigset_t all;
   sigset_t previous;
@@ -56,31 +105,43 @@ SharedMemory::Segment SharedMemory::create_segment(size_t size) {
   if (id >= 0) shmctl(id, IPC_RMID, nullptr);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 
-  if (address != MAP_FAILED) return {id, std::unique_ptr<void, Detach>(address)};
-  if (error == ENOSYS) fail("this kernel has no System V shared memory. Use one built with CONFIG_SYSVIPC");
+  if (address != MAP_FAILED) return {id, {address, Unmap{size}}};
+  if (error == ENOSYS)
+    fail("this kernel has no System V shared memory, and a memfd can't be used. Lift `ulimit -f`");
   fail("shared memory is full: no room for {} more ({}). `ipcs -m` shows what uses it, and sysctl sets its "
        "limits, kernel.shmall, kernel.shmmax and kernel.shmmni",
        format_size(size), errno_text(error));
 }
 
 SharedMemory::SharedMemory()
-    : session_segment_(create_segment(sizeof(abi::Session))),
+    : name_(fmt::format("tracer-{}-{:x}", getpid(), random_number())), secret_(random_number()),
+      memfd_(create_memfd(name_)), socket_(name_, random_number()),
+      session_segment_(create_segment(0, abi::first_slab_offset)),
       session_(static_cast<abi::Session*>(session_segment_.address.get())),
       robust_futex_(std::make_unique<RobustFutex>(session_->recorder_futex)) {
   session_->version = abi::version;
   session_->recorder_pid = getpid();
-  if (getrandom(&session_->secret, sizeof session_->secret, GRND_NONBLOCK) < 0)
-    session_->secret = std::chrono::steady_clock::now().time_since_epoch().count();
+  session_->secret = secret_;
+  publish_time();
   SharedMemory::add_slots();
 }
 
 SharedMemory::~SharedMemory() { end_session(); }
 
-std::string SharedMemory::address() const { return fmt::format("{}:{}", id(), session_->secret); }
+bool SharedMemory::is_session(const Mapping& mapping) const {
+  return (mapping.path.starts_with(memfd_prefix) || mapping.path.starts_with(system_v_prefix)) &&
+         static_cast<int>(mapping.inode) == id() && mapping.file_offset == 0;
+}
+
+std::string SharedMemory::address() const {
+  const std::string place =
+      memfd_ ? fmt::format("/proc/{}/fd/{}", getpid(), memfd_.get()) : std::to_string(id());
+  return fmt::format("{}:{}:{}:{}", name_, place, secret_, socket_.key());
+}
 
 abi::Slot& SharedMemory::slot(uint32_t number) const {
-  return static_cast<abi::Slot*>(
-      slabs_[number / abi::slots_per_slab].address.get())[number % abi::slots_per_slab];
+  return static_cast<abi::Slab*>(slabs_[number / abi::slots_per_slab].address.get())
+      ->slots[number % abi::slots_per_slab];
 }
 
 uint32_t SharedMemory::free_slots() const {
@@ -99,12 +160,19 @@ void SharedMemory::add_slots() {
   if (slabs_.size() == abi::max_slabs)
     fail("shared memory is full: it has room for {} threads and processes at a time",
          format_count(slot_count()));
-  slabs_.push_back(create_segment(sizeof(abi::Slot) * abi::slots_per_slab));
+  slabs_.push_back(create_segment(abi::slab_offset(static_cast<uint32_t>(slabs_.size())), sizeof(abi::Slab)));
+  static_cast<abi::Slab*>(slabs_.back().address.get())->secret = secret_;
   session_->slab_ids[slabs_.size() - 1] = slabs_.back().id;
   store_release(session_->slab_count, static_cast<uint32_t>(slabs_.size()));
 }
 
 bool SharedMemory::is_in_use() const {
+  if (memfd_) {
+    // Each process's mapping holds a shared lock.
+    const bool is_locked = flock(memfd_.get(), LOCK_EX | LOCK_NB) != 0;
+    flock(memfd_.get(), LOCK_UN);
+    return is_locked;
+  }
   shmid_ds status{};
   return shmctl(id(), IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }
@@ -114,6 +182,15 @@ void SharedMemory::sleep(uint32_t seen, std::chrono::milliseconds limit) {
   __atomic_store_n(&session_->is_asleep, 1U, __ATOMIC_SEQ_CST);
   syscall(SYS_futex, &session_->doorbell, FUTEX_WAIT, seen, timeout);
   store_release(session_->is_asleep, 0U);
+  publish_time();
+  socket_.serve(memfd_);
+}
+
+void SharedMemory::publish_time() {
+  __atomic_add_fetch(&session_->wakes, 1, __ATOMIC_SEQ_CST);
+  session_->wake_time = monotonic_now();
+  __atomic_add_fetch(&session_->wakes, 1, __ATOMIC_SEQ_CST);
+  if (__atomic_exchange_n(&session_->wants_time, 0U, __ATOMIC_SEQ_CST)) wake(session_->wakes);
 }
 
 void SharedMemory::end_session() {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "abi/session.h"
+#include "recorder/system/procfs.h"
+#include "recorder/system/session_socket.h"
 
 #include <chrono>
 #include <memory>
@@ -23,6 +25,9 @@ void store_release(Word& word, Word value) {
 /// Wakes the processes that sleep on `word`.
 void wake(uint32_t& word);
 
+/// The pid of the recorder, if the mapping is of a session's memory or may be.
+std::optional<uint32_t> recorder_behind(const Mapping& mapping);
+
 /// Processes can write all of this memory, so nothing that is read from it is trusted as an index or a size.
 /// It must be used by the thread that created it, since that thread's death tells the processes to run free.
 class SharedMemory {
@@ -32,7 +37,9 @@ public:
   SharedMemory(const SharedMemory&) = delete;
 
   abi::Session& session() const { return *session_; }
+  /// The low bits of the inode that /proc/PID/maps shows for the session.
   virtual int id() const { return session_segment_.id; }
+  bool is_session(const Mapping& mapping) const;
   /// The value for `abi::session_variable`.
   std::string address() const;
 
@@ -48,23 +55,30 @@ public:
   virtual bool is_in_use() const;
 
   uint32_t doorbell() const { return load_acquire(session_->doorbell); }
-  /// Returns at once if the doorbell no longer reads `seen`.
+  /// Returns at once if the doorbell no longer reads `seen`. It also lets in the processes at the socket.
   virtual void sleep(uint32_t seen, std::chrono::milliseconds limit);
   /// Lets every process run on untraced.
   void end_session();
 
 private:
-  struct Detach {
+  struct Unmap {
+    size_t size;
     void operator()(void* address) const;
   };
   struct Segment {
     int id;
-    std::unique_ptr<void, Detach> address;
+    std::unique_ptr<void, Unmap> address;
   };
   class RobustFutex;
 
-  static Segment create_segment(size_t size);
+  Segment create_segment(uint64_t offset, size_t size) const;
+  static Segment create_system_v_segment(size_t size);
+  void publish_time();
 
+  std::string name_;
+  uint64_t secret_;
+  Fd memfd_; ///< Empty if the memory is System V's.
+  SessionSocket socket_;
   Segment session_segment_;
   abi::Session* session_;
   std::vector<Segment> slabs_;

@@ -2,12 +2,12 @@
 import os
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness.live import recording, wait_until
+from harness.namespaces import SYSTEM_V, in_namespaces
 
 MORE_THAN_A_RING = 300_000
 
@@ -46,11 +46,12 @@ def segments_of(creator):
     return [row for row in rows if row[4] == str(creator)]
 
 
-def test_the_program_outlives_a_killed_recorder(tracer):
-    with recording(tracer) as running:
+@pytest.mark.parametrize("launcher", [[], SYSTEM_V], ids=["memfd", "System V"])
+def test_the_program_outlives_a_killed_recorder(tracer, launcher):
+    with recording(tracer, launcher=launcher) as running:
         running.order("tick", 1000)
         wait_until(lambda: "tick" in tracer.run("report").out, "the calls can be read during the recording")
-        assert segments_of(running.recorder.pid)
+        assert bool(segments_of(running.recorder.pid)) == bool(launcher)
         running.recorder.kill()  # Not reaped, so it still has its pid.
         running.order("tick", MORE_THAN_A_RING)
         running.order("crowd", 40)
@@ -70,15 +71,6 @@ def test_no_call_is_dropped_while_the_recorder_is_stopped(tracer):
         running.recorder.send_signal(signal.SIGCONT)
         assert running.finish() == 0
     assert tracer.call_counts()["tick"] == 1 + MORE_THAN_A_RING
-
-
-def in_namespaces(kind, setup):
-    command = ["unshare", "--map-root-user", kind, "sh", "-c", f'{setup} && exec "$@"', "sh"]
-    probe = subprocess.run([*command, "true"], cwd="/", capture_output=True, text=True)
-    if re.search("not permitted|[Pp]ermission denied|Read-only|No space left", probe.stderr):
-        pytest.skip(f"this machine allows no private namespace: {probe.stderr.strip()}")
-    assert probe.returncode == 0, probe.stderr
-    return command
 
 
 def test_a_full_disk_is_named_and_the_program_runs_on(tracer):
@@ -102,7 +94,8 @@ def test_a_file_size_limit_leaves_a_readable_trace(tracer):
 
 
 def test_full_shared_memory_is_named_and_the_threads_run_on(tracer):
-    with recording(tracer, launcher=in_namespaces("--ipc", "echo 2 > /proc/sys/kernel/shmmni")) as running:
+    launcher = [*in_namespaces("--ipc", "echo 2 > /proc/sys/kernel/shmmni"), *SYSTEM_V]
+    with recording(tracer, launcher=launcher) as running:
         running.order("crowd", 40)
         assert running.finish() == 0
     left_out = re.search(r"left out threads \((\d+)\): shared memory is full", running.messages())

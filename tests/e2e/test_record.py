@@ -72,13 +72,12 @@ def test_streams_arguments_and_status_are_the_programs(tracer):
     assert result.err.startswith("oops\n")
 
 
-def test_a_script_needs_force_and_its_late_child_is_traced(tracer):
+def test_a_script_needs_no_force_and_its_late_child_is_traced(tracer):
     tracer.build("core/dummy.c")
     script = tracer.folder / "start"
     script.write_text("#!/bin/sh\n(sleep 0.3; ./dummy) &\n")
     script.chmod(0o755)
-    assert "--force" in tracer.run("record", script).err
-    tracer.record("--force", script)
+    tracer.record(script)
     assert tracer.call_counts("--no-libcall") == {"main": 1, "f": 1, "g": 1}
 
 

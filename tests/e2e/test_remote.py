@@ -155,12 +155,11 @@ def test_program_on_the_board_is_not_copied(tracer, obey):
     assert not list((tracer.folder / "board").rglob("obey"))
 
 
-def test_script_on_the_board_needs_force(tracer, obey):
+def test_script_on_the_board_needs_no_force(tracer, obey):
     script = tracer.folder / "start"
     script.write_text(f"#!/bin/sh\n{obey} variable HOME\n")
     script.chmod(0o755)
-    assert "--force" in tracer.run("record", *shell_as_board(tracer), f":{script}").err
-    tracer.record(*shell_as_board(tracer), "--force", f":{script}")
+    tracer.record(*shell_as_board(tracer), f":{script}")
     assert tracer.replay().only("say").duration_ns
 
 

@@ -135,7 +135,7 @@ tracer_direct_unwind_table:
 .endm
 
 .macro begin_stubs
-  .section .bss.stubs, "aw", %nobits
+  .section tracer_reserve, "a", %nobits // See libmcount/reserve.h.
   .balign TRACER_PAGE
   .globl tracer_stubs
   .hidden tracer_stubs

@@ -1,0 +1,48 @@
+#include "libmcount/launches.h"
+
+#include "libmcount/session.h"
+#include "libmcount/text.h"
+
+namespace tracer::runtime {
+namespace {
+
+using State = abi::Launch::State;
+
+abi::Launch launch_of(const char* path) {
+  const char* name = path;
+  for (; *path; path++)
+    if (*path == '/') name = path + 1;
+  abi::Launch launch{};
+  for (size_t i = 0; name[i] && i < sizeof launch.name - 1; i++) launch.name[i] = name[i];
+  return launch;
+}
+
+bool change_state(abi::Launch& launch, State from, State to) {
+  return __atomic_compare_exchange(&launch.state, &from, &to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+} // namespace
+
+void expect_launch(const char* path) {
+  const abi::Launch wanted = launch_of(path);
+  // With no name, or by way of the dynamic linker, the program wouldn't know its entry.
+  if (!*wanted.name || after_prefix(wanted.name, "ld-linux") || after_prefix(wanted.name, "ld-musl")) return;
+  for (abi::Launch& launch : session->launches) {
+    if (!change_state(launch, State::free, State::being_written)) continue;
+    __builtin_memcpy(launch.name, wanted.name, sizeof launch.name);
+    return publish(launch.state, State::pending);
+  }
+}
+
+bool settle_launch(const char* path) {
+  const abi::Launch wanted = launch_of(path);
+  for (abi::Launch& launch : session->launches) {
+    if (load(launch.state) != State::pending) continue;
+    machine::fence();
+    if (is_same_text(wanted.name, launch.name) && change_state(launch, State::pending, State::free))
+      return true;
+  }
+  return false;
+}
+
+} // namespace tracer::runtime

@@ -1,0 +1,151 @@
+"""A descendant is traced whatever its environment, user and namespaces, or else the summary names it."""
+import os
+import re
+import shutil
+import socket
+import struct
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import process
+from harness.live import recording
+from harness.namespaces import SYSTEM_V, in_namespaces
+from harness.tracer import Tracer
+
+CROWD, TOIL = 40, 200_000
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+
+
+@pytest.fixture
+def program(tracer):
+    return tracer.build("recording/descendants.c", "cc -O1 -pg -pthread")
+
+
+@pytest.fixture
+def public(tracer):
+    """An installed copy of tracer, in a folder that every user can read."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        runtime = "lib/tracer/x86_64/libmcount.so"
+        (folder / runtime).parent.mkdir(parents=True)
+        shutil.copy(tracer.path.parent / runtime, folder / runtime)
+        yield Tracer(folder, Path(shutil.copy(tracer.path, folder)))
+
+
+def record_under(launcher, tracer, *words):
+    return Tracer(tracer.folder, launcher[0]).run(*launcher[1:], tracer.path, "record", *words).check()
+
+
+def assert_whole(tracer, result, calls):
+    assert tracer.call_counts()["work"] == calls
+    assert not re.search("left out (programs|processes|threads)", result.err), result.err
+
+
+def test_threads_past_the_first_mapping_are_traced_and_no_descriptor_stays(tracer, target):
+    program = tracer.build("recording/descendants.c", "cc -O1 -pg -pthread", target)
+    assert_whole(tracer, tracer.record(program, "crowd,fork,crowd,descriptors"), 2 * CROWD)
+
+
+def test_threads_in_a_new_ipc_namespace_are_traced(tracer, program):
+    result = record_under(in_namespaces("--ipc"), tracer, program, "ipc,segments,crowd,untouched")
+    assert_whole(tracer, result, CROWD)
+
+
+def test_a_segment_of_the_program_is_not_taken_for_the_recorder_s(tracer, program):
+    launcher = [*in_namespaces("--ipc"), *SYSTEM_V]
+    result = record_under(launcher, tracer, program, "ipc,segments,crowd,untouched")
+    left_out = re.search(r"left out threads \((\d+)\)", result.err)
+    assert left_out and tracer.call_counts()["work"] == CROWD - int(left_out[1])
+
+
+@pytest.mark.parametrize("options", ["--ipc", "--net", "--user", "--pid --fork", "--pid --fork --mount-proc"])
+def test_a_program_that_starts_in_other_namespaces_is_traced(tracer, program, options):
+    result = record_under(in_namespaces("--mount"), tracer, "--force", "unshare", *options.split(), program,
+                          "crowd,fork,toil,descriptors")
+    assert_whole(tracer, result, CROWD + TOIL)
+
+
+@pytest.mark.parametrize("rest", ["pid,fork,crowd", "pid system {} crowd", "pid vfork {} crowd"])
+def test_a_child_in_a_new_pid_namespace_is_traced(tracer, program, rest):
+    result = record_under(in_namespaces("--mount"), tracer, program, *rest.format(program).split())
+    assert_whole(tracer, result, CROWD)
+
+
+@pytest.mark.parametrize("offset", [-2, 100_000])
+def test_a_time_namespace_does_not_shift_the_trace(tracer, program, offset):
+    launcher = in_namespaces("--time")
+    result = record_under(launcher, tracer, "--clock", "mono", "--force", "unshare", "--time", "--fork",
+                          f"--monotonic={offset}", program, "toil,fork,work")
+    assert_whole(tracer, result, TOIL + 1)
+    rows = [line.split(",") for line in tracer.output("report", "--format", "csv").splitlines()]
+    total = {row[0]: row[rows[0].index("total_ns")] for row in rows}
+    assert 0 < int(total["work"]) < int(total["main"]) < 100_000e9
+
+
+@needs_root
+def test_threads_of_a_daemon_that_has_dropped_root_are_traced(tracer, program):
+    assert_whole(tracer, tracer.record(program, "nobody,crowd,fork,crowd"), 2 * CROWD)
+
+
+@needs_root
+def test_a_program_that_starts_as_another_user_is_traced(public):
+    program = public.build("recording/descendants.c", "cc -O1 -pg -pthread")
+    assert_whole(public, public.record(program, "nobody", "execv", program, "crowd,descriptors"), CROWD)
+
+
+@needs_root
+@pytest.mark.parametrize("how, name", [("execv", "descendants"), ("system", "sh")])
+def test_a_program_whose_user_cannot_read_the_runtime_runs_quietly_and_is_named(public, how, name):
+    program = public.build("recording/descendants.c", "cc -O1 -finstrument-functions -pthread")
+    (public.folder / "lib").chmod(0o700)
+    result = public.record(program, "nobody", how, program, "work")
+    assert f"left out programs ({name})" in result.err and "ld.so" not in result.err
+
+
+OWN = ["execve", "execvpe", "execle", "fexecve", "execveat", "posix_spawn", "posix_spawnp", "vfork"]
+INHERITED = ["execv", "execvp", "execl", "execlp", "system", "popen"]
+
+
+@pytest.mark.parametrize("how", OWN + INHERITED)
+def test_a_child_with_its_own_environment_is_traced_and_sees_only_that(tracer, how):
+    program = tracer.build("recording/descendants.c", "cc -O1 -finstrument-functions -pthread")
+    words = [program, "clearenv", how, program, "work,environment"]
+    result = tracer.record(*words)
+    assert result.out == process.run(words, tracer.folder).check().out
+    assert_whole(tracer, result, 1)
+
+
+def test_a_child_keeps_its_own_preload_list_and_passes_the_runtime_on(tracer, program):
+    result = tracer.record("--force", "env", "-i", "LD_PRELOAD=libm.so.6", program, "work,environment,fork",
+                           "system", program, "work")
+    assert result.out.splitlines()[-1] == "LD_PRELOAD=libm.so.6" and "TRACER" not in result.out
+    assert_whole(tracer, result, 2)
+
+
+def test_a_static_child_is_named_and_one_that_fails_to_start_is_not(tracer, program):
+    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static")
+    (tracer.folder / "plain").write_text(f"{program} work")
+    (tracer.folder / "plain").chmod(0o755)
+    result = tracer.record("--force", "sh", "-c", f"env missing; {static}; env ./plain")
+    assert "left out programs (alone)" in result.err and tracer.call_counts()["work"] == 1
+
+
+def test_the_socket_gives_the_memory_only_for_the_key(tracer):
+    with recording(tracer) as running, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
+        environment = Path(f"/proc/{running.pid}/environ").read_text()
+        name, _, secret, key = re.search("TRACER_SESSION=([^\0]*)", environment)[1].split(":")
+        client.bind("")
+        client.connect("\0" + name)
+
+        def descriptors_for(guess):
+            client.send(struct.pack("QQ", guess, os.getpid()))
+            descriptors = socket.recv_fds(client, 64, 1)[1]
+            for descriptor in descriptors:
+                os.close(descriptor)
+            return len(descriptors)
+
+        assert [descriptors_for(guess) for guess in (0, int(secret), int(key) ^ 1, int(key))] == [0, 0, 0, 1]
+        assert running.finish() == 0
