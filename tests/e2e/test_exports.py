@@ -40,7 +40,7 @@ def shown(name):
 
 def reader_folder(name):
     folder = run([ROOT / "scripts/export-readers", name], ROOT).check().out.strip()
-    if name == "perfetto" and not shutil.which("micromamba"):
+    if name == "perfetto" and not folder and not shutil.which("micromamba"):
         pytest.skip("fetching Perfetto needs micromamba")
     assert folder, f"scripts/export-readers has no folder for {name}"
     return Path(folder)
