@@ -152,7 +152,7 @@ void Thread::rename(std::string name) {
 
 void Thread::write_waits(uint64_t time) {
   while (waits_.next_end() < time) {
-    const Wait wait = waits_.take_oldest();
+    const OffCpu wait = waits_.take_oldest();
     if (!tracker_.open_calls().empty() && wait.end > output_.last_time()) output_.add(wait);
   }
 }

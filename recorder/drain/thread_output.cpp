@@ -66,7 +66,7 @@ void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const Captu
   attach_text(kind, time, stages_.values.text_of(values, function, space_));
 }
 
-void ThreadOutput::add(const Wait& wait) {
+void ThreadOutput::add(const OffCpu& wait) {
   const auto kind = wait.is_preempted ? trace::PseudoKind::preempted : trace::PseudoKind::schedule;
   add_pseudo_call(stages_.functions.event(kind), wait.start, wait.end, "");
 }

@@ -15,7 +15,7 @@ namespace tracer::recorder {
 // The events that are no calls. Each shows in the trace as a call of a pseudo function.
 
 /// The thread was off the CPU.
-struct Wait {
+struct OffCpu {
   uint64_t start;
   uint64_t end;
   bool is_preempted;
@@ -56,7 +56,7 @@ public:
   void attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) override;
   uint64_t last_time() const override { return last_time_; }
 
-  void add(const Wait& wait);
+  void add(const OffCpu& wait);
   void add(const Mark& mark);
   void add(const CounterSample& sample);
 

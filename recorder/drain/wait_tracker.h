@@ -28,8 +28,8 @@ public:
   /// When the oldest wait ended, or UINT64_MAX if there is none.
   uint64_t next_end() const { return waits_.empty() ? UINT64_MAX : waits_.front().end; }
 
-  Wait take_oldest() {
-    const Wait wait = waits_.front();
+  OffCpu take_oldest() {
+    const OffCpu wait = waits_.front();
     waits_.pop_front();
     return wait;
   }
@@ -38,7 +38,7 @@ private:
   Process& process_;
   uint32_t tid_;
   std::optional<ContextSwitch> switched_out_;
-  std::deque<Wait> waits_;
+  std::deque<OffCpu> waits_;
 };
 
 } // namespace tracer::recorder

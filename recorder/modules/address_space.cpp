@@ -224,6 +224,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   if (site && site->function_size && start != code) edge.flags |= inlined;
 
   if (!(message.flags & abi::no_exit)) return;
+  if (site && site->recipe.flags & abi::needs_real_caller) edge.flags |= has_known_frame;
   const auto symbol = module ? module->file().function_at(address) : std::nullopt;
   const bool is_named = symbol && !symbol->name.empty();
   const std::string_view cause =

@@ -21,6 +21,9 @@ enum RecorderEdgeFlag : uint32_t {
   library_call = 1U << 12,
   culled = 1U << 13, ///< Its function's hook has been removed, so later calls of that go unseen.
   destroys_thread_local = 1U << 14, ///< Called by the C library when a thread ends, or from `exit`.
+  /// It has `no_exit`, but its sp is right. So it can stay open above its callees, until an event shows it
+  /// gone.
+  has_known_frame = 1U << 15,
 };
 
 /// A function together with one place that it is called from.

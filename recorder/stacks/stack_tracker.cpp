@@ -141,7 +141,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
     start = return_to_caller(number, frame.sp, time);
   }
 
-  if (edge.flags & abi::no_exit) {
+  if (edge.flags & abi::no_exit && !(edge.flags & has_known_frame)) {
     sink_.enter(edge.function, time, Opening::called);
     if (arguments) sink_.attach(edge.function, time, *arguments);
     return sink_.leave(time, Ending::unknown);
@@ -239,8 +239,9 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
   for (; stack_.frames.size() > count; stack_.frames.pop_back()) {
     const Frame& frame = stack_.frames.back();
     if (frame.starts_segment) stack_.segments.pop_back();
+    const uint32_t flags = edges_[frame.edge].flags;
     // The exit hook of -finstrument-functions reports nothing while tracing is off.
-    const bool exit_may_be_missed = frame.spans_gap && edges_[frame.edge].flags & abi::cyg_enter;
+    const bool exit_may_be_missed = flags & abi::no_exit || (frame.spans_gap && flags & abi::cyg_enter);
     sink_.leave(time, ending == Ending::unwound && exit_may_be_missed ? Ending::unknown : ending);
   }
   if (stack_.fiber_start < count) return;

@@ -144,3 +144,11 @@ def test_a_shadow_call_stack_is_left_alone(tmp_path):
     how = "cc -O2 -pg -fsanitize=shadow-call-stack -ffixed-x18 -fno-exceptions"
     [site] = hook_sites(build_text("shadow.c", "int main(void) { return 0; }", tmp_path, how, AARCH64))
     assert (site.flags, site.reason) == (ENTRY_ONLY, "its return address is not kept on the stack")
+
+
+def test_function_that_keeps_its_return_address_still_has_its_callees(tracer):
+    program = tracer.build("hazards/who_called.c", "cc -O0 -pg -rdynamic -L. -lplain -Wl,-rpath,$ORIGIN",
+                           libraries=["plain -O2 -DLIBRARY"])
+    assert "it reads its own return address" in tracer.record("--no-libcall", program).err
+    expected = "first(leaf:exit unknown name_of with_frame:exit unknown(name_of) name_of name_of)"
+    assert [call.shape() for call in tracer.replay("--no-event").find("first")] == [expected] * 3

@@ -5,6 +5,7 @@
 // build: cc -O2 -pg -rdynamic -L. -lplain -Wl,-rpath,$ORIGIN
 // out: 0 wrong
 // calls: leaf=3 with_frame=3 first=3 name_of=12
+// edges: main>first first>leaf first>with_frame first,with_frame>name_of
 // open: yes
 #define _GNU_SOURCE
 #include <dlfcn.h>
