@@ -71,45 +71,48 @@ using Spawn = int(int* pid, const char* path, const void* actions, const void* a
 
 } // namespace
 
-TRACER_EXPORT int execve(const char* path, Words arguments, Words environment) {
+TRACER_EXPORT int execve(const char* path, Words arguments, Words environment) noexcept {
   return execute(path, arguments, environment);
 }
 
-TRACER_EXPORT int execv(const char* path, Words arguments) { return execute(path, arguments, __environ); }
+TRACER_EXPORT int execv(const char* path, Words arguments) noexcept {
+  return execute(path, arguments, __environ);
+}
 
-TRACER_EXPORT int execvpe(const char* file, Words arguments, Words environment) {
+TRACER_EXPORT int execvpe(const char* file, Words arguments, Words environment) noexcept {
   return search_and_execute(file, arguments, environment);
 }
 
-TRACER_EXPORT int execvp(const char* file, Words arguments) {
+TRACER_EXPORT int execvp(const char* file, Words arguments) noexcept {
   return search_and_execute(file, arguments, __environ);
 }
 
-TRACER_EXPORT int execl(const char* path, const char* first, ...) {
+TRACER_EXPORT int execl(const char* path, const char* first, ...) noexcept {
   va_list list;
   va_start(list, first);
   return with_arguments(first, list, [&](Words words) { return execute(path, words, __environ); });
 }
 
-TRACER_EXPORT int execle(const char* path, const char* first, ...) {
+TRACER_EXPORT int execle(const char* path, const char* first, ...) noexcept {
   va_list list;
   va_start(list, first);
   return with_arguments(first, list, [&](Words words) { return execute(path, words, va_arg(list, Words)); });
 }
 
-TRACER_EXPORT int execlp(const char* file, const char* first, ...) {
+TRACER_EXPORT int execlp(const char* file, const char* first, ...) noexcept {
   va_list list;
   va_start(list, first);
   return with_arguments(first, list, [&](Words words) { return search_and_execute(file, words, __environ); });
 }
 
-TRACER_EXPORT int fexecve(int file, Words arguments, Words environment) {
+TRACER_EXPORT int fexecve(int file, Words arguments, Words environment) noexcept {
   static void* known;
   auto* real = find_next_once<int(int, Words, Words)>(known, "fexecve");
   return launch(nullptr, environment, [&](Words changed) { return real(file, arguments, changed); });
 }
 
-TRACER_EXPORT int execveat(int folder, const char* path, Words arguments, Words environment, int flags) {
+TRACER_EXPORT int execveat(int folder, const char* path, Words arguments, Words environment,
+                           int flags) noexcept {
   static void* known;
   // Before glibc 2.34 there is no function to pass it on to.
   auto* real = find_next_once<long(long, ...)>(known, "syscall");

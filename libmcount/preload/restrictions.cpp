@@ -1,14 +1,15 @@
 // Stands in for the calls by which a program restricts itself, where those would also hit the runtime.
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/symbols.h"
+#include "libmcount/session.h"
 #include "libmcount/windows.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mman.h>
 #include <linux/prctl.h>
-#include <linux/resource.h>
 #include <stdarg.h>
+#include <sys/resource.h>
 
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __stop_tracer_reserve[];
 
@@ -58,16 +59,19 @@ bool is_within_lock_limit(uint64_t size) {
 
 /// The kernel would weigh all of the address space against the limit, our reserve included, and then fill
 /// that. So this locks the program's mappings one by one.
-TRACER_EXPORT int mlockall(int flags) {
+TRACER_EXPORT int mlockall(int flags) noexcept {
   static void* known;
   auto* real = find_next_once<int(int)>(known, "mlockall");
   const int saved_errno = errno;
   const bool locks_current = (flags & ~(MCL_FUTURE | MCL_ONFAULT)) == MCL_CURRENT;
   // A sanitizer's version does nothing, even with no flags, since its shadow memory is vast.
   const bool is_ignored = real(0) == 0;
+  // There the kernel's list has the emulator's addresses.
+  const bool is_emulated = session && session->is_emulated;
   errno = saved_errno;
   uint64_t size = 0;
-  if (!locks_current || is_ignored || !for_each_program_mapping([&](Range part) { size += part.size(); }))
+  if (!locks_current || is_ignored || is_emulated ||
+      !for_each_program_mapping([&](Range part) { size += part.size(); }))
     return real(flags);
   // Only the kernel knows whether the process may pass the limit.
   if (!is_within_lock_limit(size) && failed(syscall(SYS_mlockall, MCL_CURRENT | MCL_ONFAULT)))

@@ -76,8 +76,10 @@ std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file
   if (mapping.file_offset != 0 || segments.empty()) return std::nullopt;
   const uint64_t host_bias =
       mapping.addresses.begin - (segments.front().address - segments.front().file_offset);
-  const binary::Segment& data = segments.back();
-  const Mapping* data_mapping = item_at(mappings, host_bias + data.address);
+  // The very last may be only zeros, as in the runtime.
+  const binary::Segment* data = &segments.back();
+  while (data->file_size == 0 && data != &segments.front()) data--;
+  const Mapping* data_mapping = item_at(mappings, host_bias + data->address);
   const bool is_loaded = data_mapping && data_mapping != &mapping && data_mapping->inode == mapping.inode;
   return is_loaded ? std::optional(host_bias - *emulator_offset_) : std::nullopt;
 }

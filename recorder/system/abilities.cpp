@@ -7,6 +7,8 @@
 
 #include <unistd.h>
 
+#include <functional>
+
 namespace tracer::recorder {
 namespace {
 
