@@ -208,3 +208,26 @@ def test_exports_have_the_arguments_only_if_asked(tracer, program):
     for export in [*EXPORTS, ["view", "--diff", "tracer.data"], *(["dump", name] for name in others)]:
         assert "hunter2" not in exported(tracer, *export)
     assert "hunter2" in tracer.output("info")
+
+
+@pytest.mark.release_only
+def test_a_file_system_without_nameless_files_or_links(tracer, program):
+    """As FAT is."""
+    (tracer.folder / "fat.c").write_text("""
+        #define _GNU_SOURCE
+        #include <errno.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #include <linux/fcntl.h>
+        int open(const char* path, int flags, int mode) {
+          if ((flags & O_TMPFILE) == O_TMPFILE) return errno = EOPNOTSUPP, -1;
+          return syscall(SYS_openat, AT_FDCWD, path, flags, mode);
+        }
+        int open64(const char*, int, int) __attribute__((alias("open")));
+        int link(const char* from, const char* to) { return errno = EPERM, -1; }
+        int linkat(int a, const char* from, int b, const char* to, int c) { return errno = EPERM, -1; }""")
+    in_shell(tracer, """set -e; cc -shared -fPIC fat.c -o fat.so; export LD_PRELOAD=$PWD/fat.so
+                        for i in 1 2 3; do "$0" record "$1"; "$0" dump -o out; done
+                        trap '' XFSZ; ! prlimit --fsize=10 "$0" dump -o out""", program).check()
+    assert sorted(files(tracer)) == ["dummy", "fat.c", "fat.so", "out", "tracer.data", "tracer.data.old"]
+    assert (tracer.folder / "out").read_text() == tracer.output("dump")

@@ -246,3 +246,16 @@ def test_a_lock_that_belongs_to_the_process_lasts(tracer):
     with job(tracer, "record", launcher=launcher), open(tracer.folder / "lock", "w") as lock:
         with pytest.raises(BlockingIOError):
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@pytest.mark.parametrize("target", [X86_64, ARMV7], ids=["here", "emulated"])
+def test_the_job_stops_with_gdb(tracer, target):
+    program = tracer.build("recording/signalled.c", "cc -O2 -pg", target)
+    command = shlex.join([str(tracer.path), "record", "--gdb", str(program)])
+    (tracer.folder / "debug").write_text(f"exec {command}")
+    with in_terminal(["bash", "--norc", "-i"], tracer.folder, {"PS1": "ready ", "HISTFILE": ""}) as terminal:
+        terminal.wait_for("^ready")
+        terminal.press("sh Space debug Enter", r"^\(gdb\)")
+        terminal.press("C-z", "Stopped")
+        terminal.press("fg Enter", "^sh debug")
+        terminal.press("print Space 6*7 Enter", "= 42")
