@@ -17,8 +17,6 @@ struct ValueRule {
 struct ValueOptions {
   bool all = false;
   std::vector<ValueRule> rules;
-
-  bool any() const { return all || !rules.empty(); }
 };
 
 /// Reads `PATTERN[@ITEM,...][;...]`, where an item is a `values::Spec` or a module.
