@@ -68,7 +68,7 @@ extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr
   return real_function(which);
 }
 
-TRACER_EXPORT int dlclose(void* library) {
+TRACER_EXPORT int dlclose(void* library) noexcept {
   increment(unloads_under_way);
   const int result = reinterpret_cast<int (*)(void*)>(real_function(Forwarded::dlclose))(library);
   store(known_libraries, uintptr_t{0});

@@ -46,7 +46,9 @@ static bool is_shared_libgcc(const link_map& module) {
          __builtin_memcmp(module.l_name + length + 1 - sizeof name, name, sizeof name) == 0;
 }
 
-TRACER_EXPORT int _dl_find_object(uintptr_t address, FoundObject* found) {
+// Under another name, since newer headers declare it with their own struct.
+TRACER_EXPORT int tracer_find_object(uintptr_t address, FoundObject* found) asm("_dl_find_object");
+int tracer_find_object(uintptr_t address, FoundObject* found) {
   if (const Range area = area_around(address); area.end) {
     *found = {0, area, nullptr, area.begin + header_of(area).unwind_table};
     return 0;
