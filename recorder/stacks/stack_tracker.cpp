@@ -241,8 +241,11 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
     if (frame.starts_segment) stack_.segments.pop_back();
     const uint32_t flags = edges_[frame.edge].flags;
     // The exit hook of -finstrument-functions reports nothing while tracing is off.
-    const bool exit_may_be_missed = flags & abi::no_exit || (frame.spans_gap && flags & abi::cyg_enter);
-    sink_.leave(time, ending == Ending::unwound && exit_may_be_missed ? Ending::unknown : ending);
+    const bool exit_may_be_missed = frame.spans_gap && flags & abi::cyg_enter;
+    if (flags & abi::no_exit && ending == Ending::unwound)
+      sink_.leave(sink_.last_time(), Ending::unknown); // All that is known is that it lasted this long.
+    else
+      sink_.leave(time, ending == Ending::unwound && exit_may_be_missed ? Ending::unknown : ending);
   }
   if (stack_.fiber_start < count) return;
   stack_.fiber_start = 0;
