@@ -24,7 +24,7 @@ enum class MessageKind : uint32_t {
   unknown_program, ///< Has an `UnknownSite`.
   libraries_changed,
   libraries_opened, ///< The same, when the new ones are relocated.
-  news,             ///< Sent because of `Channel::has_news`.
+  fetch_orders,     ///< Sent because of `Channel::has_orders`.
   report,
 };
 
@@ -151,7 +151,7 @@ struct Channel {
   uint32_t answers;
   uint32_t answer_size;
   uint32_t expects_report;
-  uint32_t has_news; ///< The recorder has orders, and would like to be asked.
+  uint32_t has_orders; ///< The recorder has orders, and would like to be asked.
   Message messages[message_capacity];
   alignas(8) uint8_t answer[answer_capacity];
 };

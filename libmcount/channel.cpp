@@ -119,10 +119,10 @@ bool ask(const abi::Message& request, const ProcessLock& lock) {
 
 uint32_t answer_count() { return answers_taken; }
 
-void ask_for_news_if_any(const Uninterrupted& uninterrupted) {
-  uint32_t& has_news = tracer_process.channel->has_news;
-  if (load(has_news) && __atomic_exchange_n(&has_news, 0U, __ATOMIC_RELAXED))
-    ask({.kind = abi::MessageKind::news, .report = {}}, ProcessLock(uninterrupted));
+void fetch_pending_orders(const Uninterrupted& uninterrupted) {
+  uint32_t& has_orders = tracer_process.channel->has_orders;
+  if (load(has_orders) && __atomic_exchange_n(&has_orders, 0U, __ATOMIC_RELAXED))
+    ask({.kind = abi::MessageKind::fetch_orders, .report = {}}, ProcessLock(uninterrupted));
 }
 
 } // namespace tracer::runtime

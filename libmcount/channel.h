@@ -15,7 +15,7 @@ bool ask(const abi::Message& request, const ProcessLock&);
 /// How many answers it has had since the exec. A forked child goes on from its parent's count.
 uint32_t answer_count();
 
-void ask_for_news_if_any(const Uninterrupted& uninterrupted);
+void fetch_pending_orders(const Uninterrupted& uninterrupted);
 
 } // namespace tracer::runtime
 

@@ -47,7 +47,7 @@ public:
   /// Lets the fast paths go on.
   void grant(uint32_t words_read) {
     const uint32_t left = room(words_read);
-    allow(this_thread().events_until_vfork ? 0 : left < stretch ? left : stretch);
+    allow(this_thread().vfork_checks_left ? 0 : left < stretch ? left : stretch);
     if (abi::ring_words - left >= stretch) ring_doorbell();
   }
 
@@ -90,8 +90,8 @@ private:
 void end_vfork_checks_soon_if_returned(uintptr_t sp) {
   constexpr uint32_t last_events = 64;
   ThreadState& thread = this_thread();
-  if (thread.events_until_vfork > last_events && sp - thread.vfork_sp < abi::sp_window)
-    thread.events_until_vfork = last_events;
+  if (thread.vfork_checks_left > last_events && sp - thread.vfork_sp < abi::sp_window)
+    thread.vfork_checks_left = last_events;
 }
 
 template <typename Write>
@@ -108,7 +108,7 @@ bool when_there_is_room(Write write) {
       if (writer.room(words_read) > slow_event_words) {
         write(writer);
         writer.grant(words_read);
-        ask_for_news_if_any(uninterrupted);
+        fetch_pending_orders(uninterrupted);
         return true;
       }
     }

@@ -120,7 +120,7 @@ bool announce_process(const ProcessLock& lock) {
 }
 
 /// A child of vfork shares its parent's memory, except under an emulator.
-bool may_be_vforked() { return this_thread().events_until_vfork && !session->is_emulated; }
+bool may_be_vforked() { return this_thread().vfork_checks_left && !session->is_emulated; }
 
 bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   ThreadState& thread = this_thread();
@@ -156,13 +156,13 @@ bool follow_vfork(const Uninterrupted& uninterrupted) {
   if (tid == thread.vfork_parent.tid) {
     thread.writer = thread.vfork_parent;
     thread.vfork_parent = {};
-    thread.events_until_vfork = thread.fork_token = 0;
+    thread.vfork_checks_left = thread.fork_token = 0;
     thread.was_refused = false;
   } else if (tid != thread.writer.tid) {
     if (!thread.vfork_parent.tid) thread.vfork_parent = thread.writer;
     return !thread.was_refused && announce_thread(tid, uninterrupted);
   } else if (!thread.vfork_parent.tid) {
-    thread.events_until_vfork--;
+    thread.vfork_checks_left--;
   }
   return true;
 }
@@ -214,9 +214,9 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
   ThreadState& thread = this_thread();
   if (thread.writer.process_serial == tracer_process.serial ||
       thread.vfork_parent.process_serial == tracer_process.serial)
-    return !thread.events_until_vfork || follow_vfork(uninterrupted);
+    return !thread.vfork_checks_left || follow_vfork(uninterrupted);
   thread.vfork_parent = {};
-  thread.events_until_vfork = 0;
+  thread.vfork_checks_left = 0;
   return !thread.was_refused && announce_thread(current_tid(), uninterrupted);
 }
 
@@ -236,7 +236,7 @@ void expect_vfork(uintptr_t sp) {
   if (!prepare_thread(Uninterrupted())) return;
   announce_fork_at(sp);
   const Uninterrupted uninterrupted;
-  this_thread().events_until_vfork = most_events;
+  this_thread().vfork_checks_left = most_events;
   this_thread().vfork_sp = sp;
   end_stretch(uninterrupted);
 }

@@ -92,7 +92,7 @@ struct ThreadState {
   Writer writer;
   /// A child of vfork borrows this very state, so its parent's writer waits here.
   Writer vfork_parent;
-  uint32_t events_until_vfork; ///< While set, each event checks whether it is the child's.
+  uint32_t vfork_checks_left; ///< While set, each event checks whether it is the child's.
   uintptr_t vfork_sp;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.

@@ -35,7 +35,7 @@ std::vector<abi::Message::Thread> Process::serve() {
       take_or_stop_tracing(message);
     is_first_message_ = false;
   }
-  if (hook_remover_ && hook_remover_->has_new_work()) store_release(channel_.has_news, 1U);
+  if (hook_remover_ && hook_remover_->has_new_work()) store_release(channel_.has_orders, 1U);
   if (waiting == 0) return threads;
   const uint32_t unread = load_acquire(channel_.sent) - channel_.received;
   store_release(channel_.received, received_);
@@ -73,7 +73,7 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::libraries_opened:
     if (refresh_modules()) bind_hooks();
     break;
-  case abi::MessageKind::news:
+  case abi::MessageKind::fetch_orders:
     if (hook_remover_) hook_remover_->order_patches(answer_, host_.now());
     break;
   case abi::MessageKind::report: patch_session_.take_report(message.report); break;

@@ -38,8 +38,8 @@ public:
     while (!history_.empty()) {
       context_.height = std::max(screen_.height(), frame_rows + 1) - frame_rows;
       if (std::exchange(context_.width, screen_.width()) != screen_.width()) pane().refresh();
-      const bool has_news = work();
-      if (has_news || needs_drawing_) draw();
+      const bool has_orders = work();
+      if (has_orders || needs_drawing_) draw();
       const std::optional<Key> pressed =
           screen_.read_key(context_.profile.is_complete() && !pane().is_busy());
       if (pressed) press(*pressed);
