@@ -35,7 +35,7 @@ cli::CommandInfo record_command() {
           .summary = "Run a program and record its calls",
           .create = cli::create<Record>,
           .examples = "tracer record ./prog --its-option\ntracer record -d slow.data -t 1ms ./prog\n"
-                      "tracer record --force ./start.sh",
+                      "tracer record ./start.sh",
           .statuses = cli::launcher_statuses};
 }
 

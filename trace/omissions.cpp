@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace tracer::recorder {
+namespace tracer::trace {
 
-void Omissions::add(const trace::LeftOut& omission) {
+void Omissions::add(const LeftOut& omission) {
   writer_.write(omission);
-  const auto total = std::ranges::find_if(totals_, [&](const trace::LeftOut& earlier) {
+  const auto total = std::ranges::find_if(totals_, [&](const LeftOut& earlier) {
     return earlier.kind == omission.kind && earlier.cause == omission.cause;
   });
   if (total == totals_.end())
@@ -15,4 +15,4 @@ void Omissions::add(const trace::LeftOut& omission) {
     total->count += omission.count;
 }
 
-} // namespace tracer::recorder
+} // namespace tracer::trace

@@ -5,21 +5,21 @@
 
 #include <vector>
 
-namespace tracer::recorder {
+namespace tracer::trace {
 
 class Omissions {
 public:
-  explicit Omissions(trace::Writer& writer) : writer_(writer) {}
+  explicit Omissions(Writer& writer) : writer_(writer) {}
 
   /// Writes it at once, so that a trace that is cut short still says so.
-  void add(const trace::LeftOut& omission);
+  void add(const LeftOut& omission);
 
   /// One for each kind and cause, with the counts added up and the first subject.
-  const std::vector<trace::LeftOut>& totals() const { return totals_; }
+  const std::vector<LeftOut>& totals() const { return totals_; }
 
 private:
-  trace::Writer& writer_;
-  std::vector<trace::LeftOut> totals_;
+  Writer& writer_;
+  std::vector<LeftOut> totals_;
 };
 
-} // namespace tracer::recorder
+} // namespace tracer::trace

@@ -26,7 +26,7 @@ select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
 
 Controller::Controller(const ControlOptions& options, bool starts_on, Host& host, abi::Clock clock,
                        Planner& planner, select::Selection& selection, trace::Writer& writer,
-                       Omissions& omissions)
+                       trace::Omissions& omissions)
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
       cull_policy_(planner.cull_policy()), has_clock_(clock != abi::Clock::none),
       is_switched_by_runtime_(!has_switching_trigger(selection.options())) {

@@ -24,7 +24,7 @@ select::FilterOptions filters_for_recorder(select::FilterOptions filters);
 class Controller {
 public:
   Controller(const ControlOptions& options, bool starts_on, Host& host, abi::Clock clock, Planner& planner,
-             select::Selection& selection, trace::Writer& writer, Omissions& omissions);
+             select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions);
   Controller(const Controller&) = delete;
 
   FlightRecorder* flight_recorder() { return flight_recorder_ ? &*flight_recorder_ : nullptr; }
@@ -57,7 +57,7 @@ private:
   Host& host_;
   select::Selection& selection_;
   trace::Writer& writer_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   CullPolicy* cull_policy_;
   bool has_clock_;
   bool is_switched_by_runtime_; ///< Or else by the filters.

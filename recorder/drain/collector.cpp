@@ -14,7 +14,7 @@ constexpr uint64_t flush_interval = 500'000'000;
 } // namespace
 
 Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
-                     select::Selection& selection, trace::Writer& writer, Omissions& omissions,
+                     select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
                      uint64_t start_time)
     : host_(host), target_(target), clock_(clock), controller_(controller), selection_(selection),
       writer_(writer),

@@ -16,7 +16,8 @@ struct LastStack {
 class Collector {
 public:
   Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
-            select::Selection& selection, trace::Writer& writer, Omissions& omissions, uint64_t start_time);
+            select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
+            uint64_t start_time);
   Collector(const Collector&) = delete;
 
   /// Call this before the program's exec. If the kernel refuses, the trace says so.
@@ -49,7 +50,7 @@ private:
   Controller& controller_;
   select::Selection& selection_;
   trace::Writer& writer_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   const OutputStages stages_;
   ForkPoints fork_points_;
   TaskTable tasks_;

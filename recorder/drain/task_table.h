@@ -15,7 +15,7 @@ public:
   using ThreadFactory =
       std::function<std::unique_ptr<Thread>(std::shared_ptr<Process>, const abi::Message::Thread&)>;
 
-  TaskTable(Host& host, Planner& planner, Omissions& omissions, ThreadFactory make_thread)
+  TaskTable(Host& host, Planner& planner, trace::Omissions& omissions, ThreadFactory make_thread)
       : host_(host), planner_(planner), omissions_(omissions), make_thread_(std::move(make_thread)) {}
 
   /// Asks the kernel about every thread and process, or only about the threads that have announced their end.
@@ -51,7 +51,7 @@ private:
   Host& host_;
   SharedMemory& memory_ = host_.memory();
   Planner& planner_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   ThreadFactory make_thread_;
   std::map<uint32_t, Entry<std::shared_ptr<Process>>> processes_; ///< By serial number.
   std::vector<Entry<std::unique_ptr<Thread>>> threads_;

@@ -38,7 +38,7 @@ void check_patch_options(const FunctionPatchOptions& options, select::Syntax syn
 }
 
 FunctionPatches::FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax,
-                                 Omissions& omissions)
+                                 trace::Omissions& omissions)
     : min_size_(options.min_size), omissions_(omissions) {
   for (const FunctionPatchOptions::Rule& rule : options.rules) {
     const size_t at = rule.text.rfind('@');

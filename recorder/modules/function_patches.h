@@ -23,7 +23,7 @@ void check_patch_options(const FunctionPatchOptions& options, select::Syntax syn
 
 class FunctionPatches {
 public:
-  FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax, Omissions& omissions);
+  FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax, trace::Omissions& omissions);
 
   bool names_a_module() const;
 
@@ -48,7 +48,7 @@ private:
 
   std::vector<Rule> rules_;
   uint32_t min_size_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   std::map<const Module*, std::unique_ptr<arch::PatchPlan>> plans_;
   uint64_t patched_ = 0;
   uint64_t refused_ = 0;

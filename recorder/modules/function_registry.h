@@ -17,7 +17,7 @@ std::string display_name(std::string_view symbol, uint64_t address);
 class FunctionRegistry {
 public:
   /// `search` says where the source lines for -L are.
-  FunctionRegistry(trace::Writer& writer, Omissions& omissions, select::Selection& selection,
+  FunctionRegistry(trace::Writer& writer, trace::Omissions& omissions, select::Selection& selection,
                    binary::SymbolSearch search)
       : writer_(writer), omissions_(omissions), selection_(selection), symbol_search_(std::move(search)) {}
 
@@ -60,7 +60,7 @@ private:
   std::string_view source_file(const Module& module, uint64_t address);
 
   trace::Writer& writer_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   select::Selection& selection_;
   binary::SymbolSearch symbol_search_;
   std::unordered_map<const Module*, ModuleEntry> modules_;

@@ -54,7 +54,7 @@ private:
 class ModuleCache {
 public:
   /// `search` says where the symbols of stripped modules are.
-  ModuleCache(Host& host, binary::SymbolSearch search, Omissions& omissions)
+  ModuleCache(Host& host, binary::SymbolSearch search, trace::Omissions& omissions)
       : host_(host), symbol_search_(std::move(search)), omissions_(omissions) {}
 
   /// Null unless the file is an ELF file for a supported machine.
@@ -71,7 +71,7 @@ private:
 
   Host& host_;
   binary::SymbolSearch symbol_search_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   std::map<FileIdentity, std::unique_ptr<Module>> files_;
 };
 

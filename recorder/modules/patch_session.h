@@ -18,7 +18,8 @@ public:
   enum class State : uint8_t { idle, mapping, writing, stopped };
 
   /// Its orders go into `answer`.
-  PatchSession(PatchPolicy& policy, Values& values, AddressSpace& space, Answer& answer, Omissions& omissions)
+  PatchSession(PatchPolicy& policy, Values& values, AddressSpace& space, Answer& answer,
+               trace::Omissions& omissions)
       : policy_(policy), values_(values), space_(space), answer_(answer), omissions_(omissions) {}
 
   State state() const { return state_; }
@@ -40,7 +41,7 @@ private:
   Values& values_;
   AddressSpace& space_;
   Answer& answer_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
 
   State state_ = State::idle;
   LoadedModule current_;                  ///< While mapping and writing: as it was at the start.

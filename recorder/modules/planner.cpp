@@ -3,7 +3,7 @@
 namespace tracer::recorder {
 
 Planner::Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
-                 trace::Writer& writer, Omissions& omissions)
+                 trace::Writer& writer, trace::Omissions& omissions)
     : machine_(program.machine), is_emulated_(!program.emulator.empty()),
       files_(host, options.symbol_search, omissions),
       functions_(writer, omissions, selection, options.symbol_search),

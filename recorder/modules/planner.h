@@ -20,7 +20,7 @@ struct PlanOptions {
 class Planner {
 public:
   Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
-          trace::Writer& writer, Omissions& omissions);
+          trace::Writer& writer, trace::Omissions& omissions);
   Planner(const Planner&) = delete;
 
   binary::Machine machine() const { return machine_; }

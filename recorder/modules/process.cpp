@@ -15,7 +15,7 @@ abi::Recipe recipe_without_exit(binary::Machine machine) {
 
 } // namespace
 
-Process::Process(Host& host, Planner& planner, Omissions& omissions, uint32_t slot, uint32_t pid,
+Process::Process(Host& host, Planner& planner, trace::Omissions& omissions, uint32_t slot, uint32_t pid,
                  const Process* parent)
     : host_(host), planner_(planner), omissions_(omissions), slot_(slot), pid_(pid),
       channel_(host.memory().slot(slot).channel),

@@ -9,7 +9,7 @@ namespace tracer::recorder {
 class Process {
 public:
   /// `parent` is the process that it was forked from, with its messages served, or null.
-  Process(Host& host, Planner& planner, Omissions& omissions, uint32_t slot, uint32_t pid,
+  Process(Host& host, Planner& planner, trace::Omissions& omissions, uint32_t slot, uint32_t pid,
           const Process* parent);
   Process(const Process&) = delete;
 
@@ -40,7 +40,7 @@ private:
 
   Host& host_;
   Planner& planner_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   uint32_t slot_;
   uint32_t pid_;
   abi::Channel& channel_;

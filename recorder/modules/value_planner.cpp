@@ -30,7 +30,7 @@ bool is_in_module(const Callee& callee, const std::string& module) {
 } // namespace
 
 ValuePlanner::ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
-                           Omissions& omissions)
+                           trace::Omissions& omissions)
     : all_(options.all), search_(std::move(search)), omissions_(omissions) {
   for (const ValueRule& rule : options.rules)
     rules_.push_back({rule, select::compile(rule.functions, syntax)});

@@ -24,7 +24,7 @@ struct Callee {
 class ValuePlanner {
 public:
   ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
-               Omissions& omissions);
+               trace::Omissions& omissions);
 
   bool is_active() const { return all_ || !rules_.empty(); }
   /// Goes by the name alone, so it is quick enough for every function.
@@ -59,7 +59,7 @@ private:
   bool all_;
   std::vector<Rule> rules_;
   binary::SymbolSearch search_;
-  Omissions& omissions_;
+  trace::Omissions& omissions_;
   std::map<const Module*, Reader> readers_;
   std::set<const Module*> without_registers_; ///< Those built with -finstrument-functions.
   std::set<std::string> names_;               ///< For suggestions.

@@ -204,7 +204,7 @@ private:
   HostFacts facts_ = host_.facts();
   Clock clock_{host_, choose_clock()};
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
-  Omissions omissions_{writer_};
+  trace::Omissions omissions_{writer_};
   Planner planner_{program_, plan_options(options_), host_, selection_, writer_, omissions_};
   Controller controller_{
       options_.control, options_.filters.starts_on, host_, clock_.kind(), planner_, selection_, writer_,

@@ -95,7 +95,7 @@ struct FakeRecording {
   FakeHost host;
   std::string bytes;
   trace::Writer writer{[this](std::string_view more) { bytes += more; }};
-  recorder::Omissions omissions{writer};
+  trace::Omissions omissions{writer};
   select::Selection selection;
   recorder::Planner planner;
 };
