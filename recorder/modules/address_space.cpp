@@ -291,9 +291,13 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
   const LoadedModule* loaded = module_at(call);
   if (loaded && runs_thread_local_destructors(*loaded->module, call - loaded->bias))
     edge.flags |= destroys_thread_local;
-  if (loaded && loaded->module->is_traced())
-    if (const auto caller = loaded->module->file().function_at(call - loaded->bias))
-      edge.caller = static_cast<CodeId>(caller->address + loaded->bias);
+  if (loaded && loaded->module->is_traced()) {
+    const auto caller = loaded->module->file().function_at(call - loaded->bias);
+    // A fiber that is started by a return has its own address in the link register.
+    const bool only_lies_before = caller && edge.flags & abi::made_up_return &&
+                                  caller->range().end + loaded->bias == message.return_address;
+    if (caller && !only_lies_before) edge.caller = static_cast<CodeId>(caller->address + loaded->bias);
+  }
   if (edge.flags & inlined) edge.caller = edge.code;
   edges_.push_back(edge);
 }
