@@ -132,7 +132,7 @@ def test_go_code_is_left_alone_and_its_c_code_is_traced(tracer, link_flags):
     messages = tracer.record("-P", ".", "./mixed").err
     assert re.search(r"^30000$", messages, re.M) and "Go code" in messages
     counts = tracer.call_counts()
-    assert counts["getpid"] >= 1 and counts["through_c"] == 1
+    assert counts["getpid"] >= 1 and counts["descend"] == 1
     assert not [name for name in counts if name.startswith(("main.", "runtime."))]
 
 

@@ -69,7 +69,7 @@ def test_room_from_the_compiler_lets_a_loop_start_a_function(tracer, target, how
 
 
 def test_an_xray_sled_takes_the_jump(tracer):
-    how = "clang -O2 -fxray-instrument -fxray-instruction-threshold=1 -fnoxray-link-deps"
+    how = "clang -O2 -Xclang -fxray-instrument -Xclang -fxray-instruction-threshold=1"  # Links no runtime.
     tracer.record("-P", ".", *QUIET, tracer.build("core/prologues.c", how))
     assert tracer.call_counts()["check"] == 39
 

@@ -43,7 +43,8 @@ def hook_calls(program, target):
 
 def frame_rules(program, target):
     """For each function's start, the rows of its table: address, rule for the frame, rule for the return."""
-    table = run([target.tool("readelf"), "--debug-dump=frames-interp", program], program.parent).check().out
+    # A warning about gold's .eh_frame_hdr makes the status 1.
+    table = run([target.tool("readelf"), "--debug-dump=frames-interp", program], program.parent).out
     rules = {}
     for start, body in re.findall(r"FDE .* pc=(\w+)\.\..*\n((?:.+\n)*)", table):
         header, *rows = [line.split() for line in re.sub(r" \(\w+\)", "", body).splitlines()] or [[]]
@@ -82,7 +83,8 @@ BUILDS = [(target, PROLOGUES, how) for target in (X86_64, ARMV7, THUMB, AARCH64)
     (ARMV7, PROLOGUES, "cc -O2 -march=armv6 -mfpu=vfp -fuse-ld=gold"),
     (THUMB, PROLOGUES, "cc -O2 -mcpu=cortex-a15 -mfpu=neon-vfpv4"),
     (THUMB, PROLOGUES, "clang -Os"),
-    (AARCH64, PROLOGUES, "clang -O2 -mbranch-protection=standard -fuse-ld=lld"),
+    # In a PIE, objdump gives the wrong names to lld's PLT entries for BTI.
+    (AARCH64, PROLOGUES, "clang -O2 -mbranch-protection=standard -fuse-ld=lld -fno-pie -no-pie"),
 ]
 
 

@@ -88,7 +88,7 @@ def test_exec_of_a_program_with_the_same_name(tracer):
     "-a",
     "-A . -R app::.*",
     "-A app::scalars@arg2/x16,arg1/c -A app::sc.*@arg2/i16,arg4/u,fparg1/32 -R app::paint@retval/x32 -a",
-    "-A app::wide@arg1%rdi,arg1%rsi,arg2%rdi -A open@typed,arg1/s -A mmap@libc,arg1 -A plug@libplugin,arg1",
+    "-A app::wide@arg1%rdi,arg1%rsi,arg2%rdi -A open@typed,arg1/s -A mmap@libc,arg1 -A plug@arg1",
     "--match glob -A app::s*@arg1/i8 -T app::paint@arg1,retval",
 ])
 def test_values_are_the_same(tracer, options):

@@ -5,7 +5,7 @@ import pytest
 
 from harness.process import run
 from harness.targets import AARCH64
-from harness.unwinders import UNWINDERS, link_flags, shared_library
+from harness.unwinders import UNWINDERS, link_flags, llvm_version, shared_library
 
 pytestmark = pytest.mark.release_only
 
@@ -25,6 +25,8 @@ def works_untraced(way, unwinder, is_static, target):
         if unwinder == "libgcc":
             return not is_static or is_arm
         return unwinder == "nongnu" and target.machine != "x86_64" and (is_arm or not is_static)
+    if way == "signal" and unwinder == "llvm" and target == AARCH64:
+        return llvm_version() < 19  # Under qemu, it crashes at the signal's frame.
     return not (way == "signal" and unwinder == "nongnu" and is_arm)
 
 

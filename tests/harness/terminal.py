@@ -59,7 +59,8 @@ def in_terminal(command: Sequence[Word], cwd: Path, env: Environment = None,
                 size: tuple[int, int] = (80, 24)) -> Iterator[Terminal]:
     """After the command, the window says `status N`, and `same modes` if it left the terminal's alone."""
     settings = {"LC_ALL": "C.UTF-8", "NO_COLOR": "", "VISUAL": "", **(env or {})}
-    words = ["env", *map("=".join, settings.items()), *map(str, command)]
+    # Python's readline exports a size, which curses would take for the window's.
+    words = ["env", "-u", "LINES", "-u", "COLUMNS", *map("=".join, settings.items()), *map(str, command)]
     script = (f'trap : INT; modes=$(stty -g); {shlex.join(words)}; echo "status $?"; '
               '[ "$(stty -g)" = "$modes" ] && echo same modes; exec cat')
     # A socket's path must be short.

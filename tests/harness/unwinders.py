@@ -34,3 +34,8 @@ def link_flags(unwinder: str, is_static: bool, target: Target) -> list[str]:
             *(f"-L{folder}" for folder in folders), f"-Wl,--disable-new-dtags,-rpath,{':'.join(folders)}",
             "-Wl,--push-state,-Bstatic" if is_static else "-Wl,--push-state,--no-as-needed", *libraries,
             "-Wl,--pop-state", *["-no-pie"] * is_static]  # Debian's archives are not position-independent.
+
+
+def llvm_version() -> int:
+    [folder] = _unpacked("amd64").glob("llvm/usr/lib/llvm-*")
+    return int(folder.name.removeprefix("llvm-"))
