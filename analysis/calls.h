@@ -32,6 +32,8 @@ struct Call {
   uint64_t duration() const { return end - start; }
   uint64_t self_time() const { return duration() - callee_time; }
   bool is_timed() const { return ending != trace::Ending::unknown; }
+  /// Whether its duration counts towards its function's average, extremes and percentiles.
+  bool is_sample() const { return is_timed() && opening != trace::Opening::inherited; }
   /// False if it is counted elsewhere: where its fiber first ran, or in the parent process.
   bool is_new() const { return is_new_call(opening); }
 };

@@ -19,7 +19,7 @@ inline void Profile::leave(const Call& call) {
   innermost_ = graph_[innermost_].parent;
   statistics_.leave(call);
   std::optional<Call>& slowest = slowest_[canonical_ids_[call.function]];
-  if ((!slowest || call.duration() > slowest->duration()) && call.is_timed()) slowest = call;
+  if ((!slowest || call.duration() > slowest->duration()) && call.is_sample()) slowest = call;
 }
 
 void Profile::read_while(const std::function<bool()>& goes_on) {

@@ -13,7 +13,7 @@ struct Ranking {
   void enter(const Call&) {}
 
   void leave(const Call& call) {
-    if (!wanted[call.function] || !call.is_timed()) return;
+    if (!wanted[call.function] || !call.is_sample()) return;
     if (heap.size() == count) {
       if (!is_slower(call, heap.front())) return;
       std::ranges::pop_heap(heap, is_slower);

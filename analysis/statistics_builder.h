@@ -36,7 +36,7 @@ public:
       ++tally.outermost_calls;
       tally.calls_beneath += entries_ - tally.entries_at_entry;
     }
-    if (!call.is_timed()) [[unlikely]] {
+    if (!call.is_sample()) [[unlikely]] {
       ++tally.untimed_calls;
       tally.untimed_self_time += self_time;
       return;

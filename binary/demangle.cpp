@@ -1,5 +1,7 @@
 #include "binary/demanglers.h"
 
+#include <re2/re2.h>
+
 #include <csetjmp>
 
 namespace tracer::binary {
@@ -26,6 +28,13 @@ bool run_printer(const std::function<int(TextSink, void*)>& print, Collector& co
   return print(collect, &collector) != 0;
 }
 
+/// `f` for a compiler's copy of the whole function, such as `f.constprop.0.isra.0`.
+std::string_view without_clone_suffix(std::string_view symbol) {
+  static const RE2 clone(R"([^.]+(?:\.(?:constprop|isra|lto_priv|llvm|specialized|__uniq)\.\d+)+)");
+  const bool is_clone = symbol.find('.') != symbol.npos && RE2::FullMatch(symbol, clone);
+  return is_clone ? symbol.substr(0, symbol.find('.')) : symbol;
+}
+
 } // namespace
 
 std::optional<std::string> collect_text(const std::function<int(TextSink, void*)>& print) {
@@ -46,7 +55,8 @@ std::string demangle(std::string_view symbol, Demangle style) {
   std::optional<std::string> name;
   if (mangled.starts_with("_R") || mangled.starts_with("_ZN")) name = demangle_rust(mangled, style);
   if (!name && mangled.starts_with("_Z")) name = demangle_cxx(mangled, style);
-  return name && !name->empty() ? prefix + *name : std::string(symbol);
+  if (name && !name->empty()) return prefix + *name;
+  return std::string(style == Demangle::simple ? without_clone_suffix(symbol) : symbol);
 }
 
 } // namespace tracer::binary

@@ -141,6 +141,8 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
   });
 }
 
+void append_thread_name() { when_there_is_room(put_thread_name); }
+
 void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);

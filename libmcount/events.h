@@ -55,6 +55,7 @@ bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp);
   return try_append(kind, edge, sp) || append_slowly(kind, edge, sp);
 }
 
+void append_thread_name();
 void append_thread_finish();
 
 /// `size` is at most `abi::max_attachment_size`.

@@ -83,6 +83,11 @@ void handle_request_signals() {
   if (thread_state.writer.ring) front_end::on_new_thread();
 }
 
+/// `exit` runs no key's destructor.
+[[gnu::destructor]] void end() {
+  if (thread_state.writer.ring) append_thread_name();
+}
+
 } // namespace
 
 /// Another library's IFUNC resolver can call a hook before this one is relocated.

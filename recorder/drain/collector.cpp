@@ -85,7 +85,7 @@ uint64_t Collector::finish() {
 
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
 void Collector::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
-  route_switches(threads);
+  route_switches(threads, horizon);
   // An event that is taken here can bring the cutoff forward.
   const auto until = [&] { return std::min(horizon, controller_.cutoff()); };
   using Turn = std::pair<uint64_t, Thread*>;
@@ -117,14 +117,17 @@ uint32_t Collector::batch_size(const std::vector<Thread*>& threads) {
       std::min<uint64_t>(controller_.check_room() / most_bytes_for_an_event + 1, usual));
 }
 
-void Collector::route_switches(const std::vector<Thread*>& threads) {
-  const std::vector<ContextSwitch> switches = target_.collect_switches();
+void Collector::route_switches(const std::vector<Thread*>& threads, uint64_t horizon) {
+  std::vector<ContextSwitch> switches = std::exchange(early_switches_, {});
+  std::ranges::copy(target_.collect_switches(), std::back_inserter(switches));
   if (switches.empty()) return;
   std::unordered_map<uint32_t, Thread*> by_tid;
   for (Thread* thread : threads) by_tid[thread->tid()] = thread;
   for (const ContextSwitch& change : switches)
     if (const auto thread = by_tid.find(change.tid); thread != by_tid.end())
       thread->second->add_switch(change);
+    else if (change.time >= horizon)
+      early_switches_.push_back(change);
 }
 
 /// Open calls last until their process is known to have ended, or else until their thread's last event.

@@ -38,7 +38,7 @@ public:
 private:
   void drain(const std::vector<Thread*>& threads, uint64_t horizon);
   uint32_t batch_size(const std::vector<Thread*>& threads);
-  void route_switches(const std::vector<Thread*>& threads);
+  void route_switches(const std::vector<Thread*>& threads, uint64_t horizon);
   void end_thread(Thread& thread);
   void offer_slots();
   void report_losses();
@@ -60,6 +60,7 @@ private:
   uint64_t next_exit_check_ = 0;
   uint64_t next_flush_ = 0;
   std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
+  std::vector<ContextSwitch> early_switches_; ///< Of threads that may not have been served yet.
   std::vector<LastStack> last_stacks_;
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
