@@ -31,8 +31,9 @@ bool run_printer(const std::function<int(TextSink, void*)>& print, Collector& co
 /// `f` for a compiler's copy of the whole function, such as `f.constprop.0.isra.0`.
 std::string_view without_clone_suffix(std::string_view symbol) {
   static const RE2 clone(R"([^.]+(?:\.(?:constprop|isra|lto_priv|llvm|specialized|__uniq)\.\d+)+)");
-  const bool is_clone = symbol.find('.') != symbol.npos && RE2::FullMatch(symbol, clone);
-  return is_clone ? symbol.substr(0, symbol.find('.')) : symbol;
+  const size_t dot = symbol.find('.');
+  const bool is_clone = dot != symbol.npos && RE2::FullMatch({symbol.data(), symbol.size()}, clone);
+  return is_clone ? symbol.substr(0, dot) : symbol;
 }
 
 } // namespace
