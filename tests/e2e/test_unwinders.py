@@ -3,8 +3,9 @@ import shlex
 
 import pytest
 
+from harness.paths import BUILD
 from harness.process import run
-from harness.targets import AARCH64
+from harness.targets import AARCH64, ARMV7
 from harness.unwinders import UNWINDERS, link_flags, llvm_version, shared_library
 
 pytestmark = pytest.mark.release_only
@@ -60,3 +61,10 @@ def test_rust_panic(tracer, unwinder):
     assert tracer.record("--no-libcall", program, env=env).out == untraced.out
     assert untraced.out.count("dropped\ncaught\n") == 3
     assert [call.ending for call in tracer.replay().find("panic::fail")] == ["unwound"] * 3
+
+
+def test_the_stubs_entry_on_arm_ends_with_them():
+    """Or a walk would take a library that has no table, and is mapped above them, for a stub."""
+    table = run([ARMV7.tool("readelf"), "--unwind", BUILD / "lib/tracer/arm/libmcount.so"], BUILD).check().out
+    *_, stubs, last = (line for line in table.splitlines() if line.startswith("0x"))
+    assert "<tracer_stubs>" in stubs and last.endswith("[cantunwind]")

@@ -83,7 +83,8 @@ class GuestTracer(Tracer):
         if words[0] != "record":
             return super().run(*words, env=env, stdin=stdin)
         command = ["env", *map("=".join, (env or {}).items()), self.guest.native_tracer(self.triple), *words]
-        script = f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}"
+        # With `exit`, the shell stays to turn a signal into a status.
+        script = f"cd {shlex.quote(str(self.folder))} && {shlex.join(map(str, command))}; exit $?"
         return self.guest.shell(script, stdin)
 
 

@@ -27,4 +27,8 @@
   .personality tracer_personality
   .skip TRACER_POOL_SIZE
   .fnend
+  // An entry lasts until the next, and glibc hands this table out for a later library that has none.
+  .fnstart
+  .cantunwind
+  .fnend
   end_stubs
