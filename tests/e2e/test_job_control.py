@@ -177,13 +177,19 @@ def test_a_stopped_group_goes_on_when_record_alone_is_continued(tracer):
         assert running.finish() == (0, "")
 
 
+@contextlib.contextmanager
+def at_a_prompt(tracer):
+    with in_terminal(["bash", "--norc", "-i"], tracer.folder, {"PS1": "ready ", "HISTFILE": ""}) as terminal:
+        terminal.wait_for("^ready")
+        yield terminal
+
+
 @pytest.mark.parametrize("options", [[], ["--keep-pid"]])
 def test_keys_in_a_real_shell(tracer, options):
     program = tracer.build("recording/signalled.c", "cc -O2 -pg")
     command = shlex.join([str(tracer.path), "record", *options, str(program)])
     (tracer.folder / "loop").write_text(f"for i in 1 2; do {command}; done; touch went_on")
-    with in_terminal(["bash", "--norc", "-i"], tracer.folder, {"PS1": "ready ", "HISTFILE": ""}) as terminal:
-        terminal.wait_for("^ready")
+    with at_a_prompt(tracer) as terminal:
         terminal.press("bash Space loop Enter", r"^pid \d+")
         terminal.press("C-z", "Stopped")
         terminal.press("fg Enter", "^bash loop")
@@ -253,8 +259,7 @@ def test_the_job_stops_with_gdb(tracer, target):
     program = tracer.build("recording/signalled.c", "cc -O2 -pg", target)
     command = shlex.join([str(tracer.path), "record", "--gdb", str(program)])
     (tracer.folder / "debug").write_text(f"exec {command}")
-    with in_terminal(["bash", "--norc", "-i"], tracer.folder, {"PS1": "ready ", "HISTFILE": ""}) as terminal:
-        terminal.wait_for("^ready")
+    with at_a_prompt(tracer) as terminal:
         terminal.press("sh Space debug Enter", r"^\(gdb\)")
         terminal.press("C-z", "Stopped")
         terminal.press("fg Enter", "^sh debug")
