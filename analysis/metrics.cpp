@@ -17,23 +17,23 @@ Value field(const Row& row) {
 /// Nothing for a function whose exits are all unknown, since zero would read as a measurement.
 template <auto member>
 Value time_sum(const Row& row) {
-  return row.timed_calls == 0 && row.total_time == 0 ? Value() : row.*member;
+  return row.samples == 0 && row.total_time == 0 ? Value() : row.*member;
 }
 
 template <Times times>
 Value average(const Row& row) {
-  return row.timed_calls == 0 ? Value() : (row.*times).sum / row.timed_calls;
+  return row.samples == 0 ? Value() : (row.*times).sum / row.samples;
 }
 
 template <Times times, auto end>
 Value extreme(const Row& row) {
-  return row.timed_calls == 0 ? Value() : row.*times.*end;
+  return row.samples == 0 ? Value() : row.*times.*end;
 }
 
 template <Times times, unsigned percent>
 Value percentile(const Row& row) {
   const Distribution& all = row.*times;
-  return row.timed_calls == 0 ? Value() : std::clamp(all.histogram.percentile(percent), all.min, all.max);
+  return row.samples == 0 ? Value() : std::clamp(all.histogram.percentile(percent), all.min, all.max);
 }
 
 Value code_size(const Row& row) { return row.code_size == 0 ? Value() : row.code_size; }

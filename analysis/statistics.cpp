@@ -55,11 +55,11 @@ std::vector<Row> StatisticsBuilder::take_rows() {
   std::vector<Row> rows;
   rows.reserve(tallies_.size());
   for (Tally& tally : tallies_) {
-    const uint64_t entries = tally.row.timed_calls + tally.untimed_calls;
+    const uint64_t entries = tally.row.samples + tally.non_samples;
     if (entries == 0) continue;
     Row& row = rows.emplace_back(std::move(tally.row));
     row.calls = entries - tally.reopenings;
-    row.self_time = row.self.sum + tally.untimed_self_time;
+    row.self_time = row.self.sum + tally.non_sample_self_time;
     if (!cost_ || row.is_event) continue;
     const uint64_t added_ps = (tally.outermost_calls + tally.calls_beneath) * cost_->inside_ps +
                               tally.calls_beneath * cost_->outside_ps;

@@ -18,7 +18,7 @@ struct Distribution {
 /// The calls of the functions that share a name, a module or a source file, or those of a thread.
 struct Row {
   uint64_t calls = 0;
-  uint64_t timed_calls = 0;  ///< The size of the distributions: see `Call::is_sample`.
+  uint64_t samples = 0;      ///< The size of the distributions: see `Call::is_sample`.
   uint64_t total_time = 0;   ///< During which one of the calls was open, so recursion counts once.
   uint64_t self_time = 0;    ///< During which one was the innermost.
   uint64_t off_cpu_time = 0; ///< The part of `total_time` in schedule events.

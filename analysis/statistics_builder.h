@@ -37,11 +37,11 @@ public:
       tally.calls_beneath += entries_ - tally.entries_at_entry;
     }
     if (!call.is_sample()) [[unlikely]] {
-      ++tally.untimed_calls;
-      tally.untimed_self_time += self_time;
+      ++tally.non_samples;
+      tally.non_sample_self_time += self_time;
       return;
     }
-    ++row.timed_calls;
+    ++row.samples;
     add(row.total, duration);
     add(row.self, self_time);
     if (with_percentiles_) [[unlikely]] {
@@ -54,7 +54,7 @@ public:
 
 private:
   /// A row while it is gathered. To keep the usual call cheap, `row.calls` and `row.self_time` are left to
-  /// the end, and only the calls that differ from `row.timed_calls` are counted.
+  /// the end, and only the calls that differ from `row.samples` are counted.
   struct Tally {
     uint64_t open_calls = 0;
     uint64_t off_cpu_at_entry = 0;
@@ -62,8 +62,8 @@ private:
     uint64_t outermost_calls = 0;
     uint64_t calls_beneath = 0;
     Row row;
-    uint64_t untimed_calls = 0;
-    uint64_t untimed_self_time = 0;
+    uint64_t non_samples = 0;
+    uint64_t non_sample_self_time = 0;
     uint64_t reopenings = 0;
   };
 

@@ -39,7 +39,8 @@ public:
       : profile_(profile), limits_(limits), timeline_(timeline), origin_(view.catalog().first_time),
         functions_(view.functions().size()), value_room_(limits.value_bytes) {
     for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
-      functions_[id].is_mark = view.functions().is_event(id) && !view.functions().is_off_cpu(id);
+      functions_[id].is_mark =
+          view.functions().is_event(id) && view.functions().pseudo_time(id) == trace::PseudoTime::none;
       if (const auto& slowest = profile.slowest_call(id)) functions_[id].slowest_start = slowest->start;
     }
   }

@@ -48,10 +48,11 @@ inline constexpr uint16_t call = 16;  ///< Plus a function id below `short_funct
 inline constexpr uint32_t short_function_ids = 65536 - call;
 } // namespace op
 
-/// The kinds of attachment. Both hold text, as `replay` shows it, and belong to the innermost open call.
+/// The kinds of attachment. Each holds text, and belongs to the innermost open call.
 enum Attachment : uint32_t {
-  arguments = 1, ///< Right after the entry.
-  result = 2,    ///< Right before the exit.
+  arguments = 1,   ///< Right after the entry.
+  result = 2,      ///< Right before the exit.
+  hidden_time = 3, ///< In decimal: the nanoseconds of earlier waits and gaps that a filter has left out.
 };
 
 /// In the steps column: the step is in the extras column.
@@ -94,6 +95,7 @@ TRACER_LAYOUT(LeftOut, 7, r.kind, r.count, r.subject, r.cause, r.cure);
 TRACER_LAYOUT(Property, 8, r.name, r.value);
 TRACER_LAYOUT(Culled, 9, r.function, r.time);
 TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps);
+TRACER_LAYOUT(Heartbeat, 11, r.time);
 
 #undef TRACER_LAYOUT
 

@@ -44,6 +44,11 @@ struct SessionEnd {
   uint64_t time = 0;
 };
 
+/// The recording was still going on at this time, so the calls that are open had lasted until then.
+struct Heartbeat {
+  uint64_t time = 0;
+};
+
 /// Any further fact for `info` to show, such as "emulator": "qemu-arm".
 struct Property {
   std::string name;

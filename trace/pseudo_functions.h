@@ -17,29 +17,47 @@ enum class PseudoKind : uint8_t {
   preempted,   ///< Lasts while the thread could run, but has no CPU.
   mark,        ///< An instant. Its arguments are the quoted text.
   counter,     ///< An instant. Its label is the counter's name, and its arguments are the number.
-  overwritten, ///< An instant, before which the flight ring dropped calls.
+  wait,        ///< Lasts while the thread waits for the recorder.
+  overwritten, ///< A gap, whose calls a flight ring dropped. In older traces it has no duration.
+  off,         ///< A gap, in which tracing was off.
+  lost,        ///< A gap, whose records were dropped or damaged.
   unknown,     ///< From a later release. Must stay last.
+};
+
+/// What the duration of a pseudo function's call stands for.
+enum class PseudoTime : uint8_t {
+  none,    ///< It is an instant.
+  off_cpu, ///< The program's own time, in which the thread didn't run.
+  wait,    ///< Our time.
+  gap,     ///< Time about which the trace says nothing.
 };
 
 struct PseudoDescription {
   std::string_view name;
-  bool has_label;  ///< The name is a prefix, and each label after it makes a function of its own.
-  bool is_off_cpu; ///< Its duration is time in which the thread didn't run.
+  PseudoTime time = PseudoTime::none;
+  bool has_label = false; ///< The name is a prefix, and each label after it makes a function of its own.
 };
 
 constexpr PseudoDescription describe(PseudoKind kind) {
   using enum PseudoKind;
   switch (kind) {
-  case schedule: return {.name = "linux:schedule", .has_label = false, .is_off_cpu = true};
-  case preempted: return {.name = "linux:schedule (pre-empted)", .has_label = false, .is_off_cpu = true};
-  case mark: return {.name = "mark", .has_label = false, .is_off_cpu = false};
-  case counter: return {.name = "counter:", .has_label = true, .is_off_cpu = false};
-  case overwritten:
-    return {.name = "earlier calls were overwritten", .has_label = false, .is_off_cpu = false};
+  case schedule: return {"linux:schedule", PseudoTime::off_cpu};
+  case preempted: return {"linux:schedule (pre-empted)", PseudoTime::off_cpu};
+  case mark: return {"mark"};
+  case counter: return {.name = "counter:", .has_label = true};
+  case wait: return {"tracer:wait", PseudoTime::wait};
+  case overwritten: return {"earlier calls were overwritten", PseudoTime::gap};
+  case off: return {"tracing was off", PseudoTime::gap};
+  case lost: return {"calls were lost", PseudoTime::gap};
   case none:
   case unknown: break;
   }
   return {};
+}
+
+/// Whether its duration must never count as a function's self time, even where a filter hides it.
+constexpr bool is_wait_or_gap(PseudoKind kind) {
+  return describe(kind).time == PseudoTime::wait || describe(kind).time == PseudoTime::gap;
 }
 
 /// The name that the file stores.

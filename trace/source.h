@@ -52,9 +52,10 @@ struct Event {
   enum class Kind : uint8_t {
     exit, ///< Of the innermost open call.
     entry,
-    caller,    ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
-    arguments, ///< Of the innermost open call, if there is one. `EventReader::text` has them.
-    result,    ///< Likewise.
+    caller,      ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
+    arguments,   ///< Of the innermost open call, if there is one. `EventReader::text` has them.
+    result,      ///< Likewise.
+    hidden_time, ///< Likewise: see `format::hidden_time`.
   };
 
   uint64_t time;

@@ -18,6 +18,10 @@ bool has_switching_trigger(const select::FilterOptions& filters) {
 
 } // namespace
 
+std::string WaitTotals::text() const {
+  return fmt::format("{} in {}", format_duration(time), format_count(count, "wait"));
+}
+
 select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
   filters.library_calls = filters.events = filters.schedule_events = true;
   if (!has_switching_trigger(filters)) filters.starts_on = true;
@@ -120,6 +124,7 @@ std::string Controller::reason_to_stop() const {
 uint64_t Controller::finish(bool was_cut_short) {
   const uint64_t pseudo_calls = flight_recorder_ ? flight_recorder_->finish() : 0;
   if (cost_.count() > 1) writer_.write(cost_.get());
+  if (waits_.count) writer_.write(trace::Property{pseudo_name(trace::PseudoKind::wait), waits_.text()});
   if (was_cut_short) omissions_.add({"the rest of the run", 0, "", cutoff_reason_, ""});
   return pseudo_calls;
 }

@@ -18,6 +18,15 @@ struct ControlOptions {
   std::map<int, abi::Request> signals;
 };
 
+/// How often, and for how long, the program's threads have waited for the recorder.
+struct WaitTotals {
+  uint64_t count = 0;
+  uint64_t time = 0;
+
+  /// Such as "1.250 ms in 3 waits".
+  std::string text() const;
+};
+
 /// Leaves out the filters for what the runtime never reports, since any filter slows the recorder down.
 select::FilterOptions filters_for_recorder(select::FilterOptions filters);
 
@@ -29,6 +38,7 @@ public:
 
   FlightRecorder* flight_recorder() { return flight_recorder_ ? &*flight_recorder_ : nullptr; }
   const TracingGaps& gaps() const { return gaps_; }
+  WaitTotals& waits() { return waits_; }
 
   /// Call this when the program starts.
   void start();
@@ -64,6 +74,7 @@ private:
   TracingGaps gaps_;
   std::optional<FlightRecorder> flight_recorder_;
   MeanCost cost_;
+  WaitTotals waits_;
   bool has_been_off_ = false;
   uint64_t cutoff_ = UINT64_MAX;
   std::string cutoff_reason_;

@@ -24,14 +24,18 @@ public:
   explicit Overwriter(FlightRing& ring) : ring_(ring) {}
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
-    ring_.open_callers_.push_back({time, function, opening});
+    ring_.open_callers_.push_back({{time, function, opening}, std::exchange(ring_.gap_, {})});
   }
 
   void leave(uint64_t time, trace::Ending ending) {
-    if (ring_.open_callers_.empty()) return ring_.writer_.leave(time, ending);
-    const trace::OpenCall& call = ring_.open_callers_.back();
+    if (ring_.open_callers_.empty()) {
+      ring_.write_gap(std::exchange(ring_.gap_, {}));
+      return ring_.writer_.leave(time, ending);
+    }
+    const auto& [call, gap_before] = ring_.open_callers_.back();
     ring_.overwritten_ += is_new_call(call.opening) && !ring_.functions_.is_event(call.function);
-    ring_.has_gap_ = true;
+    ring_.gap_ = gap_before;
+    ring_.extend_gap({call.start, time});
     ring_.open_callers_.pop_back();
   }
 
@@ -39,6 +43,34 @@ public:
 
 private:
   FlightRing& ring_;
+};
+
+/// Takes the events of a snapshot, and joins the gaps among them that nothing separates.
+class FlightRing::SnapshotWriter {
+public:
+  explicit SnapshotWriter(FlightRing& ring) : ring_(ring) {}
+
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+    is_in_gap_ = ring_.functions_.pseudo_kind(function) == trace::PseudoKind::overwritten;
+    is_in_gap_ ? ring_.extend_gap({time, time}) : after_gap().enter(function, time, opening);
+  }
+
+  void leave(uint64_t time, trace::Ending ending) {
+    std::exchange(is_in_gap_, false) ? ring_.extend_gap({time, time}) : after_gap().leave(time, ending);
+  }
+
+  void attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
+    after_gap().attach(kind, time, text);
+  }
+
+  CallWriter& after_gap() {
+    ring_.write_gap(std::exchange(ring_.gap_, {}));
+    return ring_.writer_;
+  }
+
+private:
+  FlightRing& ring_;
+  bool is_in_gap_ = false;
 };
 
 void FlightRing::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
@@ -151,6 +183,7 @@ void FlightRing::write_plain_events() {
   uint64_t end = oldest_time_;
   size_t count = 0;
   for (; count < entries.size() && !(entries[count].subject & special); count++) end += entries[count].step;
+  if (count > 0) write_gap(std::exchange(gap_, {}));
   writer_.append({std::exchange(oldest_time_, end), entries.first(count), end});
   drop(count);
 }
@@ -160,23 +193,32 @@ void FlightRing::overwrite_plain_events(size_t most) {
   struct Call {
     uint64_t start;
     trace::FunctionId function;
+    uint32_t index;
   };
   // Without branches: an entry writes at `depth`, and an exit just below it, where nothing is read again.
   std::array<Call, batch_size> calls; // NOLINT(*-member-init): each is written before it is read.
   size_t depth = 0;
-  size_t count = 0;
+  uint32_t count = 0;
   uint64_t time = oldest_time_;
-  for (const Entry entry : oldest(std::min(most, batch_size))) {
+  const std::span<const Entry> entries = oldest(std::min(most, batch_size));
+  for (const Entry entry : entries) {
     const size_t level = depth + entry.exit_mask();
     if (entry.subject & special || level >= batch_size) break;
-    calls[level] = {time += entry.step, entry.subject};
+    calls[level] = {time += entry.step, entry.subject, count};
     depth = level + entry.exit_mask() + 1;
     count++;
   }
-  for (const Call& call : std::span(calls).first(depth))
-    open_callers_.push_back({call.start, call.function, trace::Opening::called});
+  // Whatever lies between the entries of two calls that stay open is whole calls.
+  uint32_t next = 0;
+  for (const Call& call : std::span(calls).first(depth)) {
+    if (next < call.index)
+      extend_gap({oldest_time_ + entries[next].step, call.start - entries[call.index].step});
+    Overwriter(*this).enter(call.function, call.start, trace::Opening::called);
+    next = call.index + 1;
+    oldest_time_ = call.start;
+  }
+  if (next < count) extend_gap({oldest_time_ + entries[next].step, time});
   overwritten_ += (count - depth) / 2;
-  has_gap_ |= count > depth;
   oldest_time_ = time;
   drop(count);
 }
@@ -189,22 +231,32 @@ void FlightRing::overwrite(size_t entries) {
   }
 }
 
+void FlightRing::extend_gap(Span span) { gap_ = {gap_ ? gap_->start : span.start, span.end}; }
+
+void FlightRing::write_gap(std::optional<Span> gap) {
+  if (!gap) return;
+  writer_.enter(functions_.event(trace::PseudoKind::overwritten), gap->start, trace::Opening::called);
+  writer_.leave(gap->end, trace::Ending::returned);
+}
+
 void FlightRing::write_snapshot() {
-  for (const trace::OpenCall& call : std::exchange(open_callers_, {}))
-    writer_.enter(call.function, call.start, call.opening);
+  SnapshotWriter snapshot(*this);
+  const std::optional<Span> innermost_gap = gap_;
+  for (const auto& [call, gap_before] : std::exchange(open_callers_, {})) {
+    gap_ = gap_before;
+    snapshot.enter(call.function, call.start, call.opening);
+  }
+  if (innermost_gap) gap_ = innermost_gap;
   // An attachment belongs right beside its call's entry or exit, and its entry may have gone.
   const auto is_attachment = [](Entry entry) {
     return entry.subject >> kind_shift == (special >> kind_shift | static_cast<uint32_t>(Kind::attachment));
   };
-  if (has_gap_ && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
-  if (std::exchange(has_gap_, false)) {
-    writer_.enter(functions_.event(trace::PseudoKind::overwritten), oldest_time_, trace::Opening::called);
-    writer_.leave(oldest_time_, trace::Ending::returned);
-  }
+  if (innermost_gap && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
   while (count_ > 0) {
     write_plain_events();
-    if (count_ > 0) pop_event(writer_);
+    if (count_ > 0) pop_event(snapshot);
   }
+  write_gap(std::exchange(gap_, {}));
   writer_.flush();
 }
 

@@ -1,10 +1,12 @@
 // One thread's latest events, held in memory until a snapshot.
 //
-//    in the trace          overwritten              in the ring
-//    main { serve { ... }  serve { parse { ... }    handle { ... } } serve { ...
-//    ^ open there          ^ open_callers_          ^ oldest                   ^ newest
+//    in the trace    overwritten                                   in the ring
+//    main {          serve { ... } ... serve { parse { ... } ...   handle { ... } } serve { ...
+//                    '-- its gap ----' ^       '-- gap_ -------'   ^ oldest                   ^ newest
+//                                      open_callers_
 //
 // A call that is still open when its entry is overwritten keeps its start time, so every snapshot is whole.
+// Of the calls that have ended, each level keeps the time from the first entry to the last exit, as a gap.
 #pragma once
 
 #include "recorder/control/call_writer.h"
@@ -38,6 +40,18 @@ private:
   using Entry = trace::PlainEvent;
   enum class Kind : uint8_t { enter, leave, attachment, long_step };
   class Overwriter;
+  class SnapshotWriter;
+
+  struct Span {
+    uint64_t start;
+    uint64_t end;
+  };
+
+  /// A call whose entry has been overwritten, and whose exit has not.
+  struct OpenCaller {
+    trace::OpenCall call;
+    std::optional<Span> gap_before;
+  };
 
   void put(Kind kind, uint32_t detail, uint32_t operand, uint64_t time);
   void push(std::span<const Entry> entries);
@@ -53,6 +67,8 @@ private:
   void write_plain_events();
   void overwrite_plain_events(size_t most);
   void overwrite(size_t entries);
+  void extend_gap(Span span);
+  void write_gap(std::optional<Span> gap);
 
   FunctionRegistry& functions_;
   CallWriter writer_;
@@ -64,10 +80,9 @@ private:
   uint64_t oldest_time_ = 0;
   uint64_t newest_time_ = 0;
 
-  std::vector<trace::OpenCall>
-      open_callers_; ///< Calls whose entry has been overwritten, and whose exit has not.
+  std::vector<OpenCaller> open_callers_;
+  std::optional<Span> gap_; ///< Beneath the innermost of those.
   uint64_t overwritten_ = 0;
-  bool has_gap_ = false;
 };
 
 } // namespace tracer::recorder

@@ -24,6 +24,7 @@ uint64_t ThreadOutput::time_to_write(uint64_t time) {
 }
 
 void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+  end_wait(time);
   time = time_to_write(time);
   if (stages_.cull_policy) open_calls_.push_back({time, function, opening});
   with_sink([&](auto& sink) {
@@ -32,6 +33,7 @@ void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Openi
 }
 
 void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
+  end_wait(time);
   time = time_to_write(time);
   if (stages_.cull_policy) {
     const trace::OpenCall call = open_calls_.back();
@@ -43,6 +45,7 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
 }
 
 void ThreadOutput::append(trace::PlainRun run) {
+  end_wait(run.origin);
   const bool has_rough_steps = stages_.fixed_time && run.end != run.origin;
   if (filter_ || stages_.cull_policy || has_rough_steps) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
@@ -66,7 +69,26 @@ void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const Captu
   attach_text(kind, time, stages_.values.text_of(values, function, space_));
 }
 
+void ThreadOutput::begin_wait(uint64_t time) {
+  if (stages_.fixed_time || wait_start_) return;
+  enter(stages_.functions.event(trace::PseudoKind::wait), time, trace::Opening::called);
+  wait_start_ = last_time_;
+}
+
+void ThreadOutput::end_wait(uint64_t time) {
+  if (!wait_start_) return;
+  const uint64_t start = *std::exchange(wait_start_, std::nullopt);
+  leave(time, trace::Ending::returned);
+  stages_.waits.count++;
+  stages_.waits.time += last_time_ - start;
+}
+
+void ThreadOutput::add(const Gap& gap) {
+  add_pseudo_call(stages_.functions.event(gap.kind), gap.start, gap.end, "");
+}
+
 void ThreadOutput::add(const OffCpu& wait) {
+  if (wait_start_) return;
   const auto kind = wait.is_preempted ? trace::PseudoKind::preempted : trace::PseudoKind::schedule;
   add_pseudo_call(stages_.functions.event(kind), wait.start, wait.end, "");
 }
@@ -93,6 +115,7 @@ void ThreadOutput::add_pseudo_call(trace::FunctionId function, uint64_t start, u
 }
 
 uint64_t ThreadOutput::close() {
+  end_wait(last_time_);
   flush();
   if (ring_) stages_.flight_recorder->end_thread(*std::exchange(ring_, nullptr));
   return writer_.pseudo_calls();

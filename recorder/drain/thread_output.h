@@ -5,7 +5,7 @@
 // Events and values arrive as data. The trace holds them as text, and all of that is made here.
 #pragma once
 
-#include "recorder/control/flight_recorder.h"
+#include "recorder/control/controller.h"
 #include "recorder/modules/culling.h"
 #include "recorder/modules/values.h"
 #include "trace/select/stage.h"
@@ -19,6 +19,13 @@ struct OffCpu {
   uint64_t start;
   uint64_t end;
   bool is_preempted;
+};
+
+/// Calls that the runtime overwrote, or with `PseudoKind::lost` dropped, beneath the innermost open call.
+struct Gap {
+  uint64_t start;
+  uint64_t end;
+  trace::PseudoKind kind = trace::PseudoKind::overwritten;
 };
 
 struct Mark {
@@ -40,6 +47,7 @@ struct OutputStages {
   trace::Writer& writer;
   FunctionRegistry& functions;
   Values& values;
+  WaitTotals& waits;
   /// With no clock, the time that all events are written with. Their own are rough ones, which only serve to
   /// put threads in order.
   std::optional<uint64_t> fixed_time;
@@ -56,7 +64,15 @@ public:
   void attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) override;
   uint64_t last_time() const override { return last_time_; }
 
+  /// The thread waits for the recorder, until `end_wait` or any other event but an `OffCpu`.
+  void begin_wait(uint64_t time);
+  /// Does nothing if no wait is open.
+  void end_wait(uint64_t time);
+
+  /// Left out if it is part of a wait for the recorder.
   void add(const OffCpu& wait);
+  /// Add it before the `OffCpu`s that lie within it.
+  void add(const Gap& gap);
   void add(const Mark& mark);
   void add(const CounterSample& sample);
 
@@ -77,6 +93,7 @@ private:
   std::optional<select::Stage> filter_;
   FlightRing* ring_ = nullptr;
   std::vector<trace::OpenCall> open_calls_; ///< Only with --cull.
+  std::optional<uint64_t> wait_start_;
   uint64_t last_time_ = 0;
 };
 

@@ -38,7 +38,7 @@ trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t 
                                                  select::FunctionFacts facts) {
   const bool is_event = facts.kind == trace::FunctionKind::event;
   const trace::FunctionId id = writer_.add_function(is_event ? 0 : module_id(module), address, facts.kind);
-  names_.push_back({std::string(facts.symbol), address, is_event});
+  names_.push_back({std::string(facts.symbol), address, facts.pseudo});
   if (!facts.symbol.empty())
     writer_.write(trace::FunctionName{.id = id,
                                       .symbol = std::string(facts.symbol),

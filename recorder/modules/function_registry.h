@@ -34,7 +34,8 @@ public:
   bool has_event(trace::PseudoKind kind, std::string_view label) const {
     return events_.contains(pseudo_name(kind, label));
   }
-  bool is_event(trace::FunctionId function) const { return names_[function].is_event; }
+  bool is_event(trace::FunctionId function) const { return pseudo_kind(function) != trace::PseudoKind::none; }
+  trace::PseudoKind pseudo_kind(trace::FunctionId function) const { return names_[function].pseudo; }
 
   /// As the user sees it.
   std::string name_of(trace::FunctionId function) const;
@@ -52,7 +53,7 @@ private:
   struct Name {
     std::string symbol; ///< A copy, since a library's file may be overwritten once it is unloaded.
     uint64_t address;
-    bool is_event;
+    trace::PseudoKind pseudo;
   };
 
   ModuleEntry& entry_of(const Module* module);

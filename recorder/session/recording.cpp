@@ -188,7 +188,8 @@ private:
             .stacks = named_last_stacks(),
             .failure = host_.failure(),
             .patch_summary = planner_.patch_summary(),
-            .culled_functions = cull_policy ? cull_policy->culled_count() : 0};
+            .culled_functions = cull_policy ? cull_policy->culled_count() : 0,
+            .waits = controller_.waits()};
   }
 
   const Program& program_;

@@ -44,6 +44,7 @@ struct Outcome {
   std::string failure;       ///< Why the program's machine was lost before the end, if it was.
   std::string patch_summary; ///< Empty without -P.
   uint64_t culled_functions = 0;
+  WaitTotals waits;
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

@@ -52,7 +52,9 @@ TEST_CASE_FIXTURE(SmallFlightRing,
   ring.write_snapshot();
   read();
   CHECK(calls[outer].at(0).start == 500);
-  CHECK(calls[gap].size() == 1);
+  REQUIRE(calls[gap].size() == 1);
+  CHECK(calls[gap][0].start == 1010);
+  CHECK(calls[gap][0].end == calls[inner].at(0).start - 10);
   REQUIRE(calls[inner].size() >= 60); // Of the 64 that fit.
   CHECK(calls[inner].size() + ring.take_overwritten_count() == 1000);
   CHECK(calls[inner].back().end == time);
@@ -72,6 +74,57 @@ TEST_CASE_FIXTURE(SmallFlightRing,
   REQUIRE(calls[outer].size() == 1);
   CHECK(calls[outer][0].duration() == time - 1000);
   CHECK(calls[outer][0].ending == trace::Ending::unwound);
+}
+
+TEST_CASE_FIXTURE(SmallFlightRing, "each level of a flight ring keeps the time of its overwritten calls") {
+  constexpr trace::PlainEvent leave{1, trace::PlainEvent::exit};
+  std::vector<trace::PlainEvent> events;
+  for (int level = 0; level < 3; level++) {
+    events.push_back({7, outer});
+    for (int i = 0; i < 200; i++) events.insert(events.end(), {{1, inner}, leave});
+  }
+  events.insert(events.end(), 3, leave);
+  SUBCASE("one at a time") {
+    for (const trace::PlainEvent event : events) event.send_to(ring, time += event.step);
+  }
+  SUBCASE("as one run") { ring.append({time, events, time + 3 * 407 + 3}); }
+  ring.write_snapshot();
+  read();
+  REQUIRE(calls[gap].size() == 3);
+  for (uint32_t level = 0; level < 3; level++) {
+    CHECK(calls[gap][level].depth == level + 1);
+    CHECK(calls[gap][level].start == 1008 + level * 407);
+  }
+  CHECK(calls[gap][0].duration() == 399);
+  CHECK(calls[gap][1].duration() == 399);
+  CHECK(calls[outer].back().self_time() == 1 + 7 + 1);
+}
+
+TEST_CASE_FIXTURE(SmallFlightRing, "a call from an earlier snapshot gets the gap that was beneath it") {
+  ring.enter(outer, time, trace::Opening::called);
+  ring.write_snapshot();
+  for (int i = 0; i < 10; i++) call(inner);
+  ring.leave(time, trace::Ending::returned);
+  for (int i = 0; i < 100; i++) call(inner);
+  ring.write_snapshot();
+  read();
+  CHECK(calls[outer].at(0).self_time() == 10);
+  CHECK(calls[gap].size() == 2);
+}
+
+TEST_CASE_FIXTURE(SmallFlightRing, "the runtime's gaps join those of the flight ring, and each other") {
+  ring.enter(outer, time, trace::Opening::called);
+  for (int i = 0; i < 100; i++) call(inner);
+  for (int i = 0; i < 70; i++) call(gap);
+  call(inner);
+  call(gap);
+  call(gap);
+  ring.write_snapshot();
+  read();
+  REQUIRE(calls[gap].size() == 2);
+  CHECK(calls[gap][0].duration() == 170 * 20 - 10);
+  CHECK(calls[gap][1].duration() == 30);
+  CHECK(ring.take_overwritten_count() == 100);
 }
 
 TEST_CASE_FIXTURE(SmallFlightRing, "arguments in a flight ring stay with their own calls") {

@@ -58,7 +58,10 @@ bool Selection::hides_kind(const FunctionFacts& facts) const {
   case preempted: return !options_.events || !options_.schedule_events || !options_.preemptions;
   case mark:
   case counter:
+  case wait:
   case overwritten:
+  case off:
+  case lost:
   case unknown: break;
   }
   return !options_.events;

@@ -127,7 +127,10 @@ void TreePrinter::print_event(const Call& call, bool is_start) {
   case none:
   case mark:
   case counter:
+  case wait:
   case overwritten:
+  case off:
+  case lost:
   case unknown: break;
   }
   out_.print("/* {}: {} */\n", printable(view_.functions().name(call.function)), is_start ? "start" : "end");

@@ -21,10 +21,13 @@ std::string_view kind_of(const analysis::TraceView& view, trace::FunctionId func
   switch (info.pseudo) {
   case none: return info.kind == trace::FunctionKind::library_call ? "library" : "function";
   case schedule:
-  case preempted: return "schedule";
+  case preempted:
+  case wait:
+  case overwritten:
+  case off:
+  case lost: return "schedule";
   case counter: return "counter";
   case mark:
-  case overwritten:
   case unknown: break;
   }
   return "mark";
