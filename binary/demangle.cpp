@@ -1,6 +1,5 @@
+#include "binary/clone_name.h"
 #include "binary/demanglers.h"
-
-#include <re2/re2.h>
 
 #include <csetjmp>
 
@@ -28,14 +27,6 @@ bool run_printer(const std::function<int(TextSink, void*)>& print, Collector& co
   return print(collect, &collector) != 0;
 }
 
-/// `f` for a compiler's copy of the whole function, such as `f.constprop.0.isra.0`.
-std::string_view without_clone_suffix(std::string_view symbol) {
-  static const RE2 clone(R"([^.]+(?:\.(?:constprop|isra|lto_priv|llvm|specialized|__uniq)\.\d+)+)");
-  const size_t dot = symbol.find('.');
-  const bool is_clone = dot != symbol.npos && RE2::FullMatch({symbol.data(), symbol.size()}, clone);
-  return is_clone ? symbol.substr(0, dot) : symbol;
-}
-
 } // namespace
 
 std::optional<std::string> collect_text(const std::function<int(TextSink, void*)>& print) {
@@ -57,7 +48,8 @@ std::string demangle(std::string_view symbol, Demangle style) {
   if (mangled.starts_with("_R") || mangled.starts_with("_ZN")) name = demangle_rust(mangled, style);
   if (!name && mangled.starts_with("_Z")) name = demangle_cxx(mangled, style);
   if (name && !name->empty()) return prefix + *name;
-  return std::string(style == Demangle::simple ? without_clone_suffix(symbol) : symbol);
+  const CloneName clone = parse_clone_name(symbol);
+  return std::string(style == Demangle::simple && clone.is_whole() ? clone.function : symbol);
 }
 
 } // namespace tracer::binary

@@ -1,17 +1,10 @@
+#include "binary/clone_name.h"
 #include "binary/elf_tables.h"
 
 #include <tuple>
 
 namespace tracer::binary {
 namespace {
-
-bool names_a_fragment(std::string_view name) {
-  const size_t at = name.rfind(".cold");
-  if (at == std::string_view::npos) return false;
-  // Only a number may follow: Rust's legacy names spell `::cold_path` as `..cold_path`.
-  return name.find_first_not_of(".0123456789", at + std::string_view(".cold").size()) ==
-         std::string_view::npos;
-}
 
 /// Of two names for one address the smaller wins: `malloc` over `__libc_malloc`, `f` over `f.localalias`.
 auto alias_rank(const FunctionSymbol& symbol) {
@@ -48,7 +41,7 @@ void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
     if (name.empty()) continue;
     const bool is_thumb = describe(machine).has_thumb && (symbol.st_value & 1) != 0;
     const Function function{symbol.st_value - (is_thumb ? 1 : 0), symbol.st_size, name, is_thumb,
-                            names_a_fragment(name)};
+                            parse_clone_name(name).is_fragment};
     out.push_back({function, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info))});
   }
 }

@@ -1,5 +1,6 @@
 #include "binary/values/debug_info.h"
 
+#include "binary/clone_name.h"
 #include "binary/values/dwarf_locations.h"
 #include "binary/values/dwarf_types.h"
 #include "utils/file.h"
@@ -73,12 +74,6 @@ bool describes_types(const DwarfEntry& scope, unsigned depth = 0) {
          });
 }
 
-/// gcc gives a function a new name when it changes its parameters.
-bool is_gcc_clone(std::string_view symbol) {
-  return std::ranges::any_of(std::initializer_list<std::string_view>{".isra", ".constprop", ".part"},
-                             [&](std::string_view mark) { return symbol.find(mark) != std::string::npos; });
-}
-
 std::optional<unsigned> clang_version(std::string_view producer) {
   constexpr std::string_view mark = "clang version ";
   const size_t at = producer.find(mark);
@@ -124,7 +119,7 @@ void mark_large_rust_parameters(Signature& signature, bool may_be_c, binary::Mac
 
 Convention convention_of(const DwarfEntry& function, const DwarfEntry& unit, std::string_view symbol) {
   if (function.number(DW_AT_calling_convention).value_or(DW_CC_normal) != DW_CC_normal ||
-      is_gcc_clone(symbol))
+      binary::parse_clone_name(symbol).has_own_signature())
     return Convention::changed;
   if (is_rust(unit)) return Convention::rust;
   const auto clang = clang_version(unit.text(DW_AT_producer));

@@ -1,6 +1,7 @@
 #include "recorder/modules/address_space.h"
 
 #include "abi/ring.h"
+#include "binary/clone_name.h"
 #include "binary/elf_file.h"
 #include "binary/hooks.h"
 
@@ -37,15 +38,13 @@ uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
 /// it, -pg must do the same, or the call would show twice.
 uint64_t original_of_clone(const binary::ElfFile& file, uint64_t address) {
   const auto clone = file.function_at(address);
-  const size_t suffix = clone ? std::min(clone->name.find(".constprop."), clone->name.find(".isra.")) : 0;
-  if (!clone || suffix == std::string_view::npos || !has_import(file, "__cyg_profile_func_enter"))
-    return address;
+  const std::string_view name = clone ? binary::parse_clone_name(clone->name).specialised_from : "";
+  if (name.empty() || !has_import(file, "__cyg_profile_func_enter")) return address;
   // Static functions may share a name, and a clone is near its own.
   const auto distance = [&](uint64_t other) { return std::max(other, address) - std::min(other, address); };
   std::optional<uint64_t> original;
   for (const binary::Function& function : file.functions())
-    if (function.name == clone->name.substr(0, suffix) &&
-        (!original || distance(function.address) < distance(*original)))
+    if (function.name == name && (!original || distance(function.address) < distance(*original)))
       original = function.address;
   return original.value_or(address);
 }

@@ -1,3 +1,4 @@
+#include "binary/clone_name.h"
 #include "binary/demangle.h"
 #include "binary/libraries.h"
 #include "utils/error.h"
@@ -72,6 +73,20 @@ TEST_CASE("short names have no hash, parameters or generic arguments") {
   for (const auto& [symbol, name] : names) CHECK(demangle(symbol, Demangle::simple) == name);
   CHECK(demangle("_ZN1AplERKS_", Demangle::full) == "A::operator+(A const&)");
   CHECK(demangle("_ZN1AplERKS_", Demangle::none) == "_ZN1AplERKS_");
+}
+
+TEST_CASE("a clone's suffixes say what it is a copy of") {
+  const CloneName part = parse_clone_name("f.lto_priv.0.part.0.constprop.1.isra.0");
+  CHECK(part.function == "f");
+  CHECK(part.specialised_from == "f.lto_priv.0.part.0");
+  CHECK_FALSE(part.is_whole());
+  CHECK(parse_clone_name("f.part.0").has_own_signature());
+  CHECK_FALSE(parse_clone_name("f.llvm.123").has_own_signature());
+  for (const char* symbol : {"f.cold", "f.cold.1", "f.isra.0.cold"})
+    CHECK(parse_clone_name(symbol).is_fragment);
+  for (const char* symbol :
+       {"", ".cold", "f.", "f.1", "_ZN20core..part..Split$GT$4next17h01E", "a..cold_path"})
+    CHECK(parse_clone_name(symbol).function == symbol);
 }
 
 TEST_CASE("a symbol that would expand without bound stays as it is") {
