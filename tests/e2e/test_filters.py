@@ -55,6 +55,20 @@ def test_calls_that_start_while_tracing_is_off_are_left_out(tracer, recorded):
     assert read_with(tracer, recorded, "-H ^[cd]$ -T slow@trace_off -T e@trace_on") == "main(a(b) e(b))"
 
 
+def test_a_library_call_is_as_small_as_its_stub(tracer):
+    program = tracer.build_text("sizes.c", """#include <unistd.h>
+        volatile int n;
+        void large(void) { n++, n++, n++, n++, n++, n++, n++, n++, getppid(); }
+        void small(void) { getpid(), large(); }
+        int main(void) { small(); }""")
+    theirs = shape(parse_replay(run(["uftrace", "--no-event", "-Z100", program], tracer.folder).check().out))
+    tracer.record("--no-event", program)
+    assert shape(tracer.replay("-Z100")) == theirs == "large"
+    assert shape(tracer.replay("-Z16", "-F", "small")) == "small(getpid large(getppid))"
+    tracer.record("--no-event", "-Z100", program)
+    assert shape(tracer.replay()) == theirs
+
+
 def test_source_lines_come_from_the_program_that_was_recorded(tracer):
     program = tracer.build("filters/loop.c", "cc -gdwarf-5 -pg")
     tracer.record(*ONLY_FUNCTIONS, program, "1")

@@ -39,7 +39,8 @@ void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
     actions.add(rule.actions);
     matched = true;
   }
-  const bool too_small = facts.size != 0 && facts.size < options_.min_size;
+  const uint32_t size = facts.kind == FunctionKind::library_call ? plt_entry_size : facts.size;
+  const bool too_small = size != 0 && size < options_.min_size;
   if (hides_location(facts.source_file) || hides_kind(facts) || too_small ||
       (options_.hide_std && is_standard_library(facts.symbol)))
     actions.flags |= Actions::hide;

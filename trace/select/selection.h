@@ -8,6 +8,9 @@
 
 namespace tracer::select {
 
+/// For -Z, a library call is as large as the usual stub that it goes through.
+inline constexpr uint32_t plt_entry_size = 16;
+
 /// What rules can ask about a function.
 struct FunctionFacts {
   std::string_view name; ///< As the user sees it.
