@@ -23,8 +23,9 @@ std::string script(std::string_view name) {
   return path;
 }
 
-void use_our_wrapper() {
-  if (const char* theirs = std::getenv("RUSTC_WRAPPER")) set_variable("TRACER_CARGO_USER_WRAPPER", theirs);
+void use_our_wrapper(const CargoLine& line) {
+  const char* theirs = std::getenv("RUSTC_WRAPPER");
+  set_variable("TRACER_CARGO_USER_WRAPPER", theirs ? theirs : line.configured_wrapper());
   set_variable("RUSTC_WRAPPER", script("rustc-wrapper"));
 }
 
@@ -62,7 +63,8 @@ public:
 
   int run(const Display&) override {
     const CargoLine line(words_, among_cargos_);
-    const auto folder = std::filesystem::absolute(line.target_folder()) / "tracer";
+    const CargoLine::Folders folders = line.own_folders();
+    const std::filesystem::path folder = folders.target;
     std::error_code ignored; // The error is reported when the file is written.
     std::filesystem::create_directories(folder, ignored);
     write_file(folder / "runs", "");
@@ -72,9 +74,9 @@ public:
     set_variable("TRACER_CARGO_TRACE", std::filesystem::absolute(trace_path()));
     set_variable("TRACER_CARGO_RECORD",
                  shell_quoted({recorder::own_executable(), "record"}) + ' ' + shell_quoted(record_options_));
-    use_our_wrapper();
+    use_our_wrapper(line);
     use_our_runner(line.values("--target"));
-    exec_command(line.command(folder));
+    exec_command(line.command(folders));
   }
 
 private:

@@ -47,6 +47,20 @@ def test_build_records_nothing_and_keeps_the_users_wrapper(tracer):
 
 
 @release_only
+def test_a_configured_wrapper_runs_and_a_configured_build_folder_stays_clean(tracer):
+    (tracer.folder / ".cargo").mkdir()
+    (tracer.folder / ".cargo/config.toml").write_text('[build]\nbuild-dir = "work"\nrustc-wrapper = "./wrap"')
+    (tracer.folder / "wrap").write_text(f'#!/bin/sh\necho "$@" >>{tracer.folder}/wrapped\nexec "$@"\n')
+    (tracer.folder / "wrap").chmod(0o755)
+    result = run([tracer.path, "cargo", "run", "-q", "-d", "../t", "-Nputs", "you", "-a"],
+                 tracer.folder / "src")
+    assert result.check().out == "Hello, you\nHello, -a\n" and "-N 'puts'" in result.err
+    assert "instrument-mcount" in (tracer.folder / "wrapped").read_text()
+    assert tracer.call_counts("-d", "t")["greeter::greet"] == 2
+    assert not list(tracer.folder.glob("*/debug"))
+
+
+@release_only
 def test_another_target_gets_its_linker_and_emulator(tracer):
     (tracer.folder / "build.rs").unlink()  # That rustc has no standard library for the host.
     result = tracer.run("cargo", "run", "--target", ARMV7.rust_triple, "you",
@@ -59,6 +73,7 @@ def test_another_target_gets_its_linker_and_emulator(tracer):
     ("publish", "run, test, bench or build"),
     ("+stable", "run, test, bench or build"),
     ("run --data", "--data needs a value"),
+    ("run -F greet", "write --filter greet"),
     ("test --doc", "can't be traced"),
     ("run --manifest-path missing/Cargo.toml", "cargo project")])
 def test_mistakes_are_named(tracer, words, complaint):
