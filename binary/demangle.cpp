@@ -49,7 +49,8 @@ std::string demangle(std::string_view symbol, Demangle style) {
   if (!name && mangled.starts_with("_Z")) name = demangle_cxx(mangled, style);
   if (name && !name->empty()) return prefix + *name;
   const CloneName clone = parse_clone_name(symbol);
-  return std::string(style == Demangle::simple && clone.is_whole() ? clone.function : symbol);
+  if (style != Demangle::simple) return std::string(symbol);
+  return std::string(without_time64(clone.is_whole() ? clone.function : symbol));
 }
 
 } // namespace tracer::binary

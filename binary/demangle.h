@@ -16,4 +16,8 @@ enum class Demangle : uint8_t {
 /// would expand beyond 64 KB. Safe in any thread.
 std::string demangle(std::string_view symbol, Demangle style);
 
+/// With 64-bit time on a 32-bit machine, the C library's headers rename its functions: this gives `time` for
+/// `__time64`. Any other name comes back as it is. Simple names have this done.
+std::string_view without_time64(std::string_view symbol);
+
 } // namespace tracer::binary

@@ -95,8 +95,9 @@ std::vector<Import> read_imports(const DynamicTables& tables, Machine machine) {
     GElf_Rela relocation;
     for (int i = 0; read_relocation(table, i, relocation); i++) {
       const uint64_t type = GELF_R_TYPE(relocation.r_info);
-      if ((type != description.jump_slot_relocation && type != description.global_data_relocation) ||
-          relocation.r_addend != 0)
+      // With -z mark-plt, a jump slot's addend only says where its PLT entry is.
+      if (type != description.jump_slot_relocation &&
+          (type != description.global_data_relocation || relocation.r_addend != 0))
         continue;
       GElf_Sym symbol;
       if (gelf_getsym(tables.symbols, static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol) == nullptr)

@@ -70,6 +70,8 @@ struct ElfFile::Contents {
   Elf_Data* symbols = nullptr;
   Bytes symbol_names;
   std::vector<ElfFile> symbol_files;
+  std::string embedded_image;
+  Lazy<ElfFile> embedded_file;
 
   FrameRules frame_rules;
   Lazy<Import> imports;
@@ -89,6 +91,20 @@ struct ElfFile::Contents {
     read_segments();
     read_sections();
     if (dynamic_address) dynamic = read_dynamic_tables(file, elf.get(), *dynamic_address);
+  }
+
+  /// None, or the one in .gnu_debugdata.
+  std::span<const ElfFile> embedded_symbol_files(const Section* section) {
+    return embedded_file.get([&] {
+      std::vector<ElfFile> files;
+      if (section == nullptr || symbols != nullptr) return files;
+      embedded_image = expand_xz(section->bytes);
+      try {
+        files.emplace_back(as_bytes(embedded_image), path);
+      } catch (const Error&) { // The program runs without it.
+      }
+      return files;
+    });
   }
 
   void read_header() {
@@ -295,18 +311,24 @@ void ElfFile::add_symbols_from(ElfFile symbols) {
 }
 
 bool ElfFile::has_symbol_table() const {
-  return contents_->symbols != nullptr ||
-         std::ranges::any_of(contents_->symbol_files,
-                             [](const ElfFile& file) { return file.contents_->symbols != nullptr; });
+  return contents_->symbols != nullptr || section(".gnu_debugdata") != nullptr ||
+         std::ranges::any_of(contents_->symbol_files, &ElfFile::has_symbol_table);
 }
 
 std::span<const Function> ElfFile::functions() const {
   return contents_->functions->get([&] {
     std::vector<FunctionSymbol> symbols;
-    read_function_symbols(contents_->symbols, contents_->symbol_names, machine(), symbols);
-    read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
-    for (const ElfFile& file : contents_->symbol_files)
+    const auto read_table = [&](const ElfFile& file) {
       read_function_symbols(file.contents_->symbols, file.contents_->symbol_names, machine(), symbols);
+    };
+    const auto read_tables = [&](const ElfFile& file) {
+      read_table(file);
+      std::ranges::for_each(file.contents_->embedded_symbol_files(file.section(".gnu_debugdata")),
+                            read_table);
+    };
+    read_tables(*this);
+    read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
+    std::ranges::for_each(contents_->symbol_files, read_tables);
     return arrange_functions(std::move(symbols), *this);
   });
 }

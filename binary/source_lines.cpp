@@ -1,10 +1,8 @@
 #include "binary/source_lines.h"
 
-#include "utils/file.h"
+#include "binary/dwarf_file.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <numeric>
@@ -42,12 +40,12 @@ public:
     std::ranges::sort(order_, {}, [&](size_t i) { return functions_[i].begin; });
   }
 
-  std::vector<SourceLine> run(Dwarf* dwarf) {
-    Dwarf_Die unit;
-    Dwarf_Die split;
-    uint8_t type = 0;
-    for (Dwarf_CU* at = nullptr; dwarf_get_units(dwarf, at, &at, nullptr, &type, &unit, &split) == 0;)
-      if (!wanted_in(unit).empty()) dwarf_getfuncs(type == DW_UT_skeleton ? &split : &unit, visit, this, 0);
+  std::vector<SourceLine> run(DwarfFile& file) {
+    for (Dwarf_Die& unit : file.units()) {
+      if (wanted_in(unit).empty()) continue;
+      if (Dwarf_Die contents = file.contents_of(unit); contents.addr)
+        dwarf_getfuncs(&contents, visit, this, 0);
+    }
     return std::move(lines_);
   }
 
@@ -91,22 +89,18 @@ private:
 } // namespace
 
 struct SourceLines::Session {
-  Fd file;
-  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf{nullptr, dwarf_end};
-  Paths paths;
+  DwarfFile file;
+  Paths paths = {};
 };
 
-SourceLines::SourceLines(const std::string& path) : session_(std::make_unique<Session>()) {
-  session_->file = open_file(path, O_RDONLY | O_NONBLOCK);
-  session_->dwarf.reset(dwarf_begin(session_->file.get(), DWARF_C_READ));
-}
+SourceLines::SourceLines(const std::string& path) : session_(new Session{DwarfFile(path)}) {}
 
 SourceLines::SourceLines(SourceLines&&) noexcept = default;
 SourceLines& SourceLines::operator=(SourceLines&&) noexcept = default;
 SourceLines::~SourceLines() = default;
 
 std::vector<SourceLine> SourceLines::find(std::span<const AddressRange> functions) {
-  return Query(functions, session_->paths).run(session_->dwarf.get());
+  return Query(functions, session_->paths).run(session_->file);
 }
 
 } // namespace tracer::binary

@@ -1,6 +1,7 @@
 // The places for debug files are those that gdb's manual lists under "Separate Debug Files".
 #include "binary/symbol_file.h"
 
+#include "binary/debuginfod.h"
 #include "binary/elf_tables.h"
 #include "utils/error.h"
 #include "utils/file.h"
@@ -42,7 +43,8 @@ public:
       : module_(module), search_(search), is_useful_(is_useful), name_(file_name(module.path)) {}
 
   SymbolFile run() {
-    if (try_user_paths() || try_below(search_.sysroot) || (!search_.sysroot.empty() && try_below("")))
+    if (try_user_paths() || try_below(search_.sysroot) || (!search_.sysroot.empty() && try_below("")) ||
+        try_downloads())
       result_.refusals.clear();
     return std::move(result_);
   }
@@ -68,6 +70,16 @@ private:
 
   bool try_below(const std::string& root) {
     return try_file(root + module_.path, root) || try_build_id(root + std::string(debug_root));
+  }
+
+  bool try_downloads() {
+    const auto try_download = [&](const std::string& path) {
+      auto file = ElfFile::try_open(path);
+      return file && file->build_id() == module_.build_id && accept(std::move(file));
+    };
+    if (search_.downloads) return std::ranges::any_of(*search_.downloads, try_download);
+    const auto path = download_debug_file(module_.build_id, name_);
+    return path && try_download(*path);
   }
 
   bool try_build_id(const std::string& folder) {

@@ -18,6 +18,8 @@ struct SymbolSearch {
   /// Files and folders that the user named (--with-syms).
   std::vector<std::string> paths;
   std::string sysroot;
+  /// A recorder mustn't keep the program waiting for debuginfod. It has what was downloaded before the start.
+  std::optional<std::vector<std::string>> downloads = {};
 };
 
 struct SymbolFile {
@@ -27,7 +29,7 @@ struct SymbolFile {
 };
 
 /// A file with the module's symbol table. Tries the user's paths, the module itself (below the sysroot
-/// first), its debuglink and the build-id folders.
+/// first), its debuglink, the build-id folders and debuginfod.
 SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search);
 
 /// The same for a file with DWARF.

@@ -16,7 +16,7 @@ class Record : public cli::Command {
 
   int run(const Display& /*display*/) override { return recorder::end_like(record()); }
 
-  recorder::ExitStatus record() const {
+  recorder::ExitStatus record() {
     const recorder::Program program = prepare_recording(record_);
     recorder::TraceFile file(path_);
     const recorder::Outcome outcome = run_recording(program, record_, file);

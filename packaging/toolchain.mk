@@ -41,7 +41,7 @@ PKG_CONFIG ?= $(if $(is_cross_compiler),PKG_CONFIG_LIBDIR=/usr/lib/$(MACHINE)/pk
 endif
 
 # Asked when a recipe runs, since by then the libraries have been fetched. libiberty has no file for pkg-config.
-LIBRARIES := libdw libelf capstone re2 libzstd libxxhash ncursesw zlib
+LIBRARIES := libdw libelf capstone re2 libzstd liblzma libxxhash ncursesw zlib
 pkg_config = $(shell $(PKG_CONFIG) $(1))$(if $(filter-out 0,$(.SHELLSTATUS)),$(error $(missing_library)))
 missing_library := A library is missing. On Debian, run `scripts/install-packages build`. Elsewhere, see packages.txt
 # As -isystem, a sysroot's own /usr/include would come too early for the #include_next in libstdc++.

@@ -42,6 +42,12 @@ def private_cache(tmp_path_factory):
     os.environ["TRACER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_debuginfod():
+    """Some distributions name a server for every login."""
+    os.environ.pop("DEBUGINFOD_URLS", None)
+
+
 @pytest.fixture(scope="session")
 def sshd(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("sshd")) as login:

@@ -1,6 +1,7 @@
 #include "arch/common/function_list.h"
 
-#include "arch/common/code_reader.h"
+#include "arch/common/linker_stubs.h"
+#include "arch/common/machine_state.h"
 
 #include <algorithm>
 #include <set>
@@ -22,6 +23,34 @@ void keep_those_with_known_mode(std::vector<binary::Function>& functions, const 
   });
 }
 
+/// No call leads to `main`, and on ARM the unwind table may not know it. The program's first instructions
+/// pass its address, with its mode, in r0 to the C library.
+std::optional<binary::Function> find_arm_main(const binary::ElfFile& file, InstructionSet& isa) {
+  constexpr int max_steps = 32;
+  constexpr Register first_argument = 0;
+  if (file.interpreter().empty()) return std::nullopt;
+  CodeReader code(file, isa);
+  MachineState state(code);
+  const Instruction* next = code.at(file.entry_point());
+  for (int step = 0; next != nullptr && next->flow == Flow::next && step < max_steps; step++) {
+    state.execute(*next);
+    next = code.at(next->end());
+  }
+  const binary::Import* callee =
+      next != nullptr && next->target ? import_behind_stub(code, *next->target) : nullptr;
+  if (callee == nullptr || callee->name != "__libc_start_main") return std::nullopt;
+
+  const Value& value = state[first_argument];
+  if (!value.is_constant() && !value.slot()) return std::nullopt;
+  const uint64_t entry = value.is_constant() ? value.offset : peek<uint32_t>(file.bytes_at(value.offset), 0);
+  const uint64_t address = isa.without_mode(entry);
+  if (entry == 0 || file.function_at(address) || is_in_plt(file, address)) return std::nullopt;
+  const auto range = file.unwind_range_at(address);
+  const uint64_t end = range ? range->end : std::max(code_around(file, address).end, address);
+  return binary::Function{
+      .address = address, .size = end - address, .name = {}, .is_thumb = entry != address};
+}
+
 } // namespace
 
 bool is_in_plt(const binary::ElfFile& file, uint64_t address) {
@@ -36,15 +65,17 @@ void scan_all_branches(const binary::ElfFile& file, const InstructionSet& isa, c
     isa.scan_branches(file.bytes_at(range.begin, range.size()), range.begin, visit);
 }
 
-std::vector<binary::Function> list_functions(const binary::ElfFile& file, const InstructionSet& isa) {
+std::vector<binary::Function> list_functions(const binary::ElfFile& file, InstructionSet& isa) {
   std::vector<binary::Function> functions;
   for (const binary::AddressRange range : file.unwind_ranges()) {
     const auto named = file.function_at(range.begin);
     if ((!named || named->name.empty()) && !is_in_plt(file, range.begin))
       functions.push_back({.address = range.begin, .size = range.size(), .name = {}});
   }
-  if (binary::describe(file.machine()).has_thumb && !functions.empty())
-    keep_those_with_known_mode(functions, file, isa);
+  if (binary::describe(file.machine()).has_thumb) {
+    if (!functions.empty()) keep_those_with_known_mode(functions, file, isa);
+    if (const auto main = find_arm_main(file, isa)) functions.push_back(*main);
+  }
   for (const binary::Function& function : file.functions())
     if (!is_in_plt(file, function.address)) functions.push_back(function);
 

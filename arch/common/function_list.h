@@ -5,7 +5,7 @@
 namespace tracer::arch {
 
 /// The named functions, and nameless ones for what else the unwind table covers. Sorted and disjoint.
-std::vector<binary::Function> list_functions(const binary::ElfFile& file, const InstructionSet& isa);
+std::vector<binary::Function> list_functions(const binary::ElfFile& file, InstructionSet& isa);
 
 bool is_in_plt(const binary::ElfFile& file, uint64_t address);
 

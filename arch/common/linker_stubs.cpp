@@ -15,6 +15,12 @@ const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
     if (instruction->flow != Flow::next && instruction->flow != Flow::jump) break;
     state.execute(*instruction);
     if (const auto slot = state[destination].slot()) return code.file().import_at(*slot);
+    // Only the PLT reads a jump slot. What follows may be a retpoline, which goes there by a return.
+    for (const Operation& load : instruction->operations) {
+      const auto slot = load.kind == Operation::load ? state[load.subject].slot() : std::nullopt;
+      const binary::Import* import = slot ? code.file().import_at(*slot) : nullptr;
+      if (import != nullptr && import->is_jump_slot) return import;
+    }
 
     if (instruction->flow == Flow::next)
       address = instruction->end();
@@ -24,6 +30,20 @@ const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
       break;
   }
   return nullptr;
+}
+
+bool calls_by_name(CodeReader& code, binary::AddressRange range,
+                   const std::function<bool(std::string_view)>& is_wanted) {
+  const binary::ElfFile& file = code.file();
+  bool is_found = false;
+  code.isa().scan_branches(file.bytes_at(range.begin, range.size()), range.begin, [&](const Branch& branch) {
+    if (is_found || !branch.is_call) return;
+    const auto own = file.function_at(code.isa().without_mode(branch.target));
+    const binary::Import* import =
+        branch.is_through_slot ? file.import_at(branch.target) : import_behind_stub(code, branch.target);
+    is_found = import != nullptr ? is_wanted(import->name) : own && is_wanted(own->name);
+  });
+  return is_found;
 }
 
 } // namespace tracer::arch

@@ -8,4 +8,9 @@ namespace tracer::arch {
 /// the PLT entries and veneers of any linker.
 const binary::Import* import_behind_stub(CodeReader& code, uint64_t address);
 
+/// Whether this code seems to call a function, imported or not, whose name `is_wanted` accepts. It is only
+/// scanned, and not decoded.
+bool calls_by_name(CodeReader& code, binary::AddressRange range,
+                   const std::function<bool(std::string_view)>& is_wanted);
+
 } // namespace tracer::arch

@@ -1,12 +1,11 @@
 #include "binary/values/debug_info.h"
 
 #include "binary/clone_name.h"
+#include "binary/dwarf_file.h"
 #include "binary/values/dwarf_locations.h"
 #include "binary/values/dwarf_types.h"
-#include "utils/file.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
 
 #include <algorithm>
 #include <charconv>
@@ -70,7 +69,7 @@ bool describes_types(const DwarfEntry& scope, unsigned depth = 0) {
   constexpr unsigned max_depth = 32;
   return depth < max_depth && std::ranges::any_of(scope.children(), [&](const DwarfEntry& child) {
            const bool is_type = child.tag() == DW_TAG_base_type || child.tag() == DW_TAG_pointer_type;
-           return is_type || child.has_own(DW_AT_type) || describes_types(child, depth + 1);
+           return is_type || child.has(DW_AT_type) || describes_types(child, depth + 1);
          });
 }
 
@@ -84,6 +83,36 @@ std::optional<unsigned> clang_version(std::string_view producer) {
 }
 
 bool is_rust(const DwarfEntry& unit) { return unit.number(DW_AT_language) == DW_LANG_Rust; }
+
+/// Others have their own ways to pass what DWARF calls an integer or a struct, as Fortran does by reference.
+bool is_in_known_language(const DwarfEntry& function, const DwarfEntry& unit) {
+  constexpr uint64_t c_plus_plus_17 = 0x2a, c_plus_plus_20 = 0x2b, c17 = 0x2c, c_plus_plus_23 = 0x3a,
+                     c23 = 0x3e;
+  constexpr uint64_t known[] = {DW_LANG_C89,
+                                DW_LANG_C,
+                                DW_LANG_C99,
+                                DW_LANG_C11,
+                                c17,
+                                c23,
+                                DW_LANG_C_plus_plus,
+                                DW_LANG_C_plus_plus_03,
+                                DW_LANG_C_plus_plus_11,
+                                DW_LANG_C_plus_plus_14,
+                                c_plus_plus_17,
+                                c_plus_plus_20,
+                                c_plus_plus_23,
+                                DW_LANG_ObjC,
+                                DW_LANG_ObjC_plus_plus,
+                                DW_LANG_Rust};
+  // After gcc's link-time optimisation, only the unit of the declaration has the source's language.
+  DwarfEntry declaration = function;
+  for (int level = 0; level < 2; level++)
+    declaration = declaration.reference(DW_AT_abstract_origin).value_or(declaration);
+  const auto home = declaration.unit();
+  const DwarfEntry& source = home && home->has(DW_AT_language) ? *home : unit;
+  return std::ranges::count(known, source.number(DW_AT_language).value_or(0)) > 0 &&
+         !source.text(DW_AT_producer).starts_with("zig "); // It claims to be C.
+}
 
 /// Anything larger than a word, unless it is one or two scalars.
 bool is_passed_in_memory_by_rust(const Type& type, binary::Machine machine) {
@@ -146,16 +175,11 @@ bool has_promoted_float(const DwarfEntry& function, const DwarfEntry& unit, cons
 class DebugInfo::Session {
 public:
   Session(const std::string& path, binary::Machine machine)
-      : file_(open_file(path, O_RDONLY | O_NONBLOCK)),
-        dwarf_(dwarf_begin(file_.get(), DWARF_C_READ), dwarf_end), machine_(machine), types_(machine) {
-    Dwarf_Die unit;
-    Dwarf_Die split;
-    uint8_t type = 0;
-    for (Dwarf_CU* at = nullptr;
-         dwarf_get_units(dwarf_.get(), at, &at, nullptr, &type, &unit, &split) == 0;) {
+      : file_(path), machine_(machine), types_(machine) {
+    for (const Dwarf_Die& unit : file_.units()) {
       for (const binary::AddressRange range : code_of(DwarfEntry(unit)))
         unit_at_.try_emplace(range.begin, units_.size());
-      units_.push_back({DwarfEntry(type == DW_UT_skeleton ? split : unit)});
+      units_.push_back({DwarfEntry(unit)});
     }
   }
 
@@ -165,10 +189,15 @@ public:
     const auto after = unit_at_.upper_bound(last);
     if (after == unit_at_.begin() || function.is_fragment) return std::nullopt;
     Unit& unit = units_[std::prev(after)->second];
-    if (!std::exchange(unit.is_listed, true) && unit.entry.identity() && describes_types(unit.entry))
-      dwarf_getfuncs(unit.entry.die(), list_function, this, 0);
+    if (!std::exchange(unit.is_listed, true)) {
+      unit.entry = DwarfEntry(file_.contents_of(*unit.entry.die()));
+      if (unit.entry.identity() && describes_types(unit.entry))
+        dwarf_getfuncs(unit.entry.die(), list_function, this, 0);
+    }
     const auto found = functions_.lower_bound(function.address);
     if (found == functions_.end() || found->first > last) return std::nullopt;
+    if (!is_in_known_language(found->second, unit.entry))
+      return Signature{.parameters = {}, .is_in_other_language = true};
     return read(found->second, unit.entry, function);
   }
 
@@ -204,8 +233,7 @@ private:
     return signature;
   }
 
-  Fd file_;
-  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
+  binary::DwarfFile file_;
   binary::Machine machine_;
   DwarfTypes types_;
   std::vector<Unit> units_;

@@ -1,5 +1,6 @@
 #include "binary/values/library_functions.h"
 
+#include "binary/demangle.h"
 #include "utils/text.h"
 
 #include <unordered_map>
@@ -94,6 +95,7 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i:pli", "fseek fseeko"},
     {"i:pqi", "fseeko64"},
     {"l:p", "ftell ftello time mktime"},
+    {"q:p", "__time64 __mktime64"},
     {"i:ppiz", "setvbuf"},
     // Files and sockets
     {"i:sx.", "open open64"},
@@ -201,7 +203,8 @@ std::optional<Signature> library_signature(std::string_view symbol, uint32_t wor
       for (const std::string_view each : split(symbols, ' ')) all.emplace(each, letters);
     return all;
   }();
-  const auto found = letters_by_symbol.find(symbol);
+  auto found = letters_by_symbol.find(symbol);
+  if (found == letters_by_symbol.end()) found = letters_by_symbol.find(binary::without_time64(symbol));
   if (found == letters_by_symbol.end()) return std::nullopt;
 
   const std::string_view letters = found->second;

@@ -53,6 +53,7 @@ struct Signature {
   const Type* result = nullptr; ///< Null if it returns nothing.
   bool is_variadic = false;
   Convention convention = Convention::standard;
+  bool is_in_other_language = false; ///< Than C, C++ and Rust. Then nothing else is known.
 
   bool is_rust() const { return convention == Convention::rust || convention == Convention::rust_or_c; }
 };

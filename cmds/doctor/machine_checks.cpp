@@ -1,6 +1,7 @@
 #include "cmds/doctor/machine_checks.h"
 
 #include "recorder/system/host.h"
+#include "recorder/system/schedule.h"
 #include "utils/text.h"
 
 namespace tracer::cmds::doctor {
@@ -36,7 +37,7 @@ void check_abilities(const recorder::Abilities& abilities, Findings& findings) {
     findings.add(Verdict::ok, "schedule events", "time off the CPU is recorded");
   else
     findings.add(Verdict::limited, "schedule events", abilities.why_no_schedule,
-                 "`sysctl kernel.perf_event_paranoid=2`, in a kernel with CONFIG_PERF_EVENTS");
+                 recorder::ScheduleWatch::cure_for(abilities.why_no_schedule));
 }
 
 void check_pages(const recorder::HostFacts& facts, Findings& findings) {

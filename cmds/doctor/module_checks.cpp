@@ -3,7 +3,7 @@
 #include "arch/backend.h"
 #include "binary/demangle.h"
 #include "binary/libraries.h"
-#include "trace/select/standard_library.h"
+#include "recorder/modules/coverage.h"
 #include "utils/progress.h"
 #include "utils/text.h"
 #include "utils/units.h"
@@ -17,32 +17,6 @@ namespace {
 using binary::ElfFile;
 
 constexpr std::string_view how_to_instrument = "-pg (Rust: `tracer cargo`, or -Z instrument-mcount)";
-
-/// What the toolchain adds to every program, already compiled, or writes itself.
-bool is_from_toolchain(const binary::Function& function) {
-  constexpr std::string_view names[] = {
-      "atexit",      "call_gmon_start",       "call_weak_fn",      "deregister_tm_clones",
-      "frame_dummy", "init_have_lse_atomics", "register_tm_clones"};
-  constexpr std::string_view thunks[] = {"_ZTh", "_ZTv", "_ZTc", "_ZTW"};
-  const std::string_view name = function.name;
-  const bool is_mangled = name.starts_with("_Z") || name.starts_with("_R");
-  return function.is_fragment || (name.starts_with('_') && !is_mangled) || name.starts_with('.') ||
-         std::ranges::count(names, name) || std::ranges::count(thunks, name.substr(0, 4)) ||
-         select::is_standard_library(name);
-}
-
-/// Rust's `main` and standard library come compiled, and so do the crates that only that uses.
-bool is_from_rust_toolchain(const binary::Function& function) {
-  constexpr std::string_view crates[] = {"addr2line",  "adler",     "__rustc", "compiler_builtins",
-                                         "gimli",      "hashbrown", "memchr",  "miniz_oxide",
-                                         "object",     "panic_",    "rust_",   "rustc_demangle",
-                                         "std_detect", "unwind"};
-  const std::string name = binary::demangle(function.name, binary::Demangle::simple);
-  const std::string_view path =
-      std::string_view(name).substr(std::min(name.find_first_not_of("<&"), name.size()));
-  return name == "main" ||
-         std::ranges::any_of(crates, [&](std::string_view crate) { return path.starts_with(crate); });
-}
 
 std::string examples_of(const std::vector<std::string_view>& symbols) {
   constexpr size_t most = 3;
@@ -93,16 +67,14 @@ void check_symbols(ElfFile& file, const binary::SymbolSearch& search, Findings& 
 void check_coverage(const ElfFile& file, const std::vector<arch::HookSite>& sites, Findings& findings) {
   if (!file.has_symbol_table())
     return findings.add(Verdict::ok, "instrumentation", format_count(sites.size(), "hook"));
-  const bool is_rust = std::ranges::any_of(file.functions(), [](const binary::Function& function) {
-    return function.name.find("rust_begin_unwind") != std::string_view::npos;
-  });
+  const recorder::ToolchainCode toolchain(file);
   size_t hooked = 0;
   std::vector<std::string_view> missing;
   for (const binary::Function& function : file.functions()) {
     const auto site = std::ranges::upper_bound(sites, function.address, {}, &arch::HookSite::address);
     if (site != sites.end() && site->address <= function.range().end)
       hooked++;
-    else if (!is_from_toolchain(function) && !(is_rust && is_from_rust_toolchain(function)))
+    else if (!toolchain.contains(function))
       missing.push_back(function.name);
   }
   if (missing.empty())

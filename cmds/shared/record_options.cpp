@@ -1,6 +1,8 @@
 #include "cmds/shared/record_options.h"
 
 #include "arch/value_locator.h"
+#include "binary/debuginfod.h"
+#include "binary/libraries.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
@@ -15,6 +17,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <filesystem>
 
 namespace tracer::cmds {
 namespace {
@@ -29,7 +32,7 @@ void declare_patch_options(cli::Options& options, recorder::RecordOptions& recor
   const auto add_rules = [&record](bool patches) {
     return [&record, patches](const std::string& text) {
       if (text.empty()) fail("give a pattern, such as `.` for every function");
-      for (const std::string_view rule : split(text, ';'))
+      for (const std::string_view rule : select::split_rules(text))
         record.patches.rules.push_back({patches, std::string(rule)});
       record.program.is_patched = true;
     };
@@ -168,6 +171,45 @@ void check_control_options(const recorder::RecordOptions& record) {
         "--cull, -t and the triggers that act at a time need a clock: leave out --clock none");
 }
 
+/// Modules go by the names of their files, but the user knows the program by the name that started it.
+void follow_link_to_program(recorder::RecordOptions& record, const std::string& path) {
+  std::error_code error;
+  if (!record.program.remote.host.empty() || !std::filesystem::is_symlink(path, error)) return;
+  const std::string real = std::filesystem::canonical(path, error);
+  const auto resolved = [&](const std::string& module) {
+    return !error && (module == path || module == file_name(path)) ? real : module;
+  };
+  for (select::Rule& rule : record.filters.functions) rule.module = resolved(rule.module);
+  for (ValueRule& rule : record.values.rules) rule.functions.module = resolved(rule.functions.module);
+  for (auto& [patches, text] : record.patches.rules)
+    if (const size_t at = text.rfind('@'); at != std::string::npos)
+      text = text.substr(0, at + 1) + resolved(text.substr(at + 1));
+}
+
+/// Only for the modules that will be traced, and lack what the options need.
+void download_debug_files(recorder::RecordOptions& record, const recorder::Program& program) {
+  const bool needs_dwarf =
+      record.values.all || !record.values.rules.empty() || !record.filters.locations.empty();
+  const auto provide_for = [&](const binary::ElfFile& file, bool is_program) {
+    const auto is_patched_by = [&](const recorder::FunctionPatchOptions::Rule& rule) {
+      const size_t at = rule.text.rfind('@');
+      return is_program ||
+             (at != std::string::npos && select::names_module(rule.text.substr(at + 1), file.path()));
+    };
+    if (!file.is_instrumented() && std::ranges::none_of(record.patches.rules, is_patched_by)) return;
+    const auto find = needs_dwarf ? binary::find_debug_file : binary::find_symbol_file;
+    if (find({file.path(), file.build_id()}, record.symbol_search()).file) return;
+    if (const auto path = binary::download_debug_file(file.build_id(), file.path()))
+      record.downloads.push_back(*path);
+  };
+  const binary::ElfFile file(program.desk_path);
+  provide_for(file, true);
+  const char* library_path = getenv("LD_LIBRARY_PATH");
+  for (const auto& library :
+       find_needed_libraries(file, {program.sysroot, library_path ? library_path : ""}).found)
+    provide_for(library, false);
+}
+
 } // namespace
 
 void declare_record_options(cli::Options& options, recorder::RecordOptions& record) {
@@ -185,7 +227,7 @@ void declare_record_options(cli::Options& options, recorder::RecordOptions& reco
   declare_control_options(options, record);
 }
 
-recorder::Program prepare_recording(const recorder::RecordOptions& record) {
+recorder::Program prepare_recording(recorder::RecordOptions& record) {
   reserve_closed_streams();
   check_patterns(record.filters);
   check_control_options(record);
@@ -198,6 +240,8 @@ recorder::Program prepare_recording(const recorder::RecordOptions& record) {
                                   ? recorder::examine_program(record.program)
                                   : recorder::remote::deploy_program(record.program);
   check_value_options(record.values, record.filters.syntax, program.machine);
+  follow_link_to_program(record, program.path);
+  if (binary::has_debuginfod() && program.is_elf) download_debug_files(record, program);
   return program;
 }
 

@@ -37,7 +37,7 @@ void Collector::watch_schedule() {
     target_.watch_schedule();
   } catch (const Error& error) {
     omissions_.add({"schedule events", 0, "", error.what(),
-                    "allow them with `sysctl kernel.perf_event_paranoid=2`, or pass --no-sched"});
+                    ScheduleWatch::cure_for(error.what()) + ", or pass --no-sched"});
   }
 }
 

@@ -68,7 +68,9 @@ bool FunctionPatches::is_wanted(const binary::Function& function, std::span<Rule
 const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
   std::vector<Rule*> rules;
   for (Rule& rule : rules_)
-    if (rule.module.empty() ? is_main : select::names_module(rule.module, module.path()))
+    if (rule.module.empty() ? is_main
+                            : select::names_module(rule.module, module.path()) ||
+                                  select::names_module(rule.module, module.file().dynamic().soname))
       rules.push_back(&rule);
   if (rules.empty() || is_never_patched(module)) return nullptr;
   const auto [entry, is_new] = plans_.try_emplace(&module);

@@ -1,5 +1,7 @@
 #include "recorder/modules/module.h"
 
+#include "binary/demangle.h"
+#include "recorder/modules/coverage.h"
 #include "utils/error.h"
 #include "utils/text.h"
 
@@ -82,6 +84,13 @@ std::vector<std::string> ModuleCache::warnings() const {
       warnings.push_back(fmt::format(
           "{} is stripped. For its names, give the unstripped copy to any command with --with-syms",
           module->path()));
+  for (const auto& [identity, module] : files_)
+    if (const auto example =
+            module && module->relies_on_hooks() ? find_uninstrumented(module->file()) : std::nullopt)
+      warnings.push_back(fmt::format("part of {} has no instrumentation, so functions such as {} don't show. "
+                                     "`tracer doctor` says more",
+                                     module->path(),
+                                     binary::demangle(example->name, binary::Demangle::simple)));
   return warnings;
 }
 

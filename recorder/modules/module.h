@@ -25,6 +25,7 @@ public:
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }
+  bool relies_on_hooks() const { return is_instrumented_ && !is_patched_; }
   void set_patched() { is_patched_ = true; }
 
   /// The sites in the block of code around the site `address`. If decoding the block doesn't find that site,

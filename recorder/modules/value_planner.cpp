@@ -54,14 +54,18 @@ bool ValuePlanner::may_want(const Callee& callee) {
 ValuePlanner::Choice ValuePlanner::choice_for(ValueRule::Part part, const Callee& callee,
                                               const std::string& name) {
   Choice choice{all_, {}};
+  std::vector<values::Spec> given_by_name; // No pattern overrides these.
   for (Rule& rule : rules_) {
     if (rule.part != part || !matches(rule.pattern, callee, name) ||
         !is_in_module(callee, rule.functions.module))
       continue;
     choice.is_wanted = rule.has_matched = true;
+    const bool is_exact = rule.pattern.text() == name || rule.pattern.text() == callee.function.name;
     for (const values::Spec& spec : rule.specs) {
-      const auto earlier = std::ranges::find_if(
-          choice.specs, [&](const values::Spec& each) { return each.is_same_value(spec); });
+      const auto is_same = [&](const values::Spec& each) { return each.is_same_value(spec); };
+      if (!is_exact && std::ranges::any_of(given_by_name, is_same)) continue;
+      if (is_exact) given_by_name.push_back(spec);
+      const auto earlier = std::ranges::find_if(choice.specs, is_same);
       (earlier == choice.specs.end() ? choice.specs.emplace_back() : *earlier) = spec;
     }
   }
@@ -100,6 +104,9 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
     if (!signature)
       omissions_.add({omission_kind, 1, name, "no debug information gives their types",
                       "build with -g, or describe them as in -A NAME@arg1/s"});
+    else if (signature->is_in_other_language)
+      omissions_.add({omission_kind, 1, name, "only the conventions of C, C++ and Rust are known",
+                      "describe them as in -A NAME@arg1/x"});
     return signature;
   }
   if (auto known = values::library_signature(symbol, word_size_of(callee.module->file().machine())))

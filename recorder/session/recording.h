@@ -16,13 +16,14 @@ struct RecordOptions {
   bool nested_library_calls = false;
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;
+  std::vector<std::string> downloads; ///< Debug files from debuginfod.
   bool keeps_pid = false;
   bool keeps_output = false; ///< We will print there afterwards.
   DebuggerOptions debugger;
   ControlOptions control;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
 
-  binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot}; }
+  binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot, downloads}; }
 };
 
 struct Outcome {

@@ -23,10 +23,10 @@ using binary::Machine;
 std::string locate(const std::string& name) {
   if (name.find('/') == std::string::npos) {
     if (const auto path = find_in_path(name)) return *path;
-    const std::string hint = is_regular_file(name)
-                                 ? fmt::format("For the file in this folder, type ./{}", name)
-                                 : "Check the name, or give its path";
-    throw Error(fmt::format("{}: no such program in PATH. {}", name, hint), not_found_status);
+    if (is_regular_file(name)) return locate("./" + name);
+    throw Error(
+        fmt::format("{}: no such program in PATH or in this folder. Check the name, or give its path", name),
+        not_found_status);
   }
   if (access(name.c_str(), F_OK) != 0 && errno != EACCES)
     throw Error(fmt::format("{}: no such program. Check the path, or build it first", name),
@@ -65,7 +65,7 @@ void check_instrumented(const binary::ElfFile& file, const std::string& sysroot)
   if (!libraries.missing.empty() || std::ranges::any_of(libraries.found, &binary::ElfFile::is_instrumented))
     return;
   fail("{} has no instrumentation, and nor do its libraries. Build it with\n"
-       "  gcc, clang:  -pg\n"
+       "  gcc, clang:  -pg (with gcc -flto, when linking too)\n"
        "  rustc:       -Z instrument-mcount, with RUSTC_BOOTSTRAP=1 in the environment\n"
        "or trace it as it is with `-P .`, or pass --force if it loads or starts instrumented code",
        file.path());

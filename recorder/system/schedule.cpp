@@ -4,7 +4,9 @@
 #include "utils/error.h"
 
 #include <linux/perf_event.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +16,8 @@
 
 namespace tracer::recorder {
 namespace {
+
+constexpr std::string_view seccomp_filter = "a seccomp filter";
 
 /// A software event that counts nothing, so no hardware counter is needed.
 Fd open_switch_event(uint32_t pid, int cpu) {
@@ -88,7 +92,17 @@ ScheduleWatch::ScheduleWatch(uint32_t pid) {
     else
       error = errno;
   }
-  if (buffers_.empty()) fail("the kernel refuses perf_event_open: {}", errno_text(error));
+  if (!buffers_.empty()) return;
+  // kernel.perf_event_paranoid gives EACCES.
+  const bool is_filtered =
+      (error == EPERM || error == ENOSYS) && prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
+  fail("{} refuses perf_event_open: {}", is_filtered ? seccomp_filter : "the kernel", errno_text(error));
+}
+
+std::string ScheduleWatch::cure_for(std::string_view refusal) {
+  return refusal.find(seccomp_filter) != std::string_view::npos
+             ? "allow that call in the container's seccomp profile, as `docker run --cap-add PERFMON` does"
+             : "allow them with `sysctl kernel.perf_event_paranoid=2`, in a kernel with CONFIG_PERF_EVENTS";
 }
 
 ScheduleWatch::~ScheduleWatch() = default;

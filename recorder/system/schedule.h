@@ -17,6 +17,8 @@ public:
   /// Fails with the kernel's reason.
   explicit ScheduleWatch(uint32_t pid);
   ~ScheduleWatch();
+  /// For the text of such a failure, which may have come from a board.
+  static std::string cure_for(std::string_view refusal);
 
   /// The switches since the last call, in order of time.
   std::vector<ContextSwitch> collect();

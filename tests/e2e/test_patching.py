@@ -132,7 +132,8 @@ def test_python_runs_patched(tracer):
 
 LINKS = {
     X86_64: ["cc", "cc -fno-plt", "clang -fno-plt", "cc -fno-pie -no-pie", "cc -fuse-ld=gold",
-             "cc -fuse-ld=mold", "clang -fuse-ld=lld -Wl,-z,now", "cc -fcf-protection -Wl,-z,ibtplt"],
+             "cc -fuse-ld=mold", "clang -fuse-ld=lld -Wl,-z,now", "cc -fcf-protection -Wl,-z,ibtplt",
+             "clang -fuse-ld=lld -Wl,-z,retpolineplt", "clang -fuse-ld=lld -Wl,-z,retpolineplt,-z,now"],
     ARMV7: ["cc -Wl,--long-plt,-z,now", "clang -fuse-ld=lld"],
     THUMB: ["cc", "cc -fuse-ld=gold", "clang -fuse-ld=mold"],
     AARCH64: ["cc -fno-plt", "cc -fuse-ld=gold", "clang -fuse-ld=mold",

@@ -111,8 +111,7 @@ def test_calls_have_their_exits_with_no_help_and_are_named_later(tracer, target,
     assert all_have_returned(tracer.replay().calls())
     counts = tracer.call_counts("--with-syms", "full/prologues")
     assert counts["recurse"] == 18 and not any(name.startswith("<") for name in counts)
-    if "-P" not in options or target not in (ARMV7, THUMB):  # There, -P misses main without symbols.
-        assert counts["main"] == 1
+    assert counts["main"] == 1
 
 
 @pytest.mark.parametrize("arm", [pytest.param(ARMV7, marks=pytest.mark.release_only), THUMB], ids=str)

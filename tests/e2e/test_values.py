@@ -5,6 +5,7 @@ import stat
 
 import pytest
 
+from harness import process
 from harness.paths import PROGRAMS
 from harness.targets import AARCH64, X86_64
 
@@ -168,3 +169,10 @@ def test_values_are_private_and_reach_the_readers(tracer):
     assert shown(tracer.replay("--no-args").only("mixed")) == "mixed()"
     assert "2.5" in json.dumps([event.get("args") for event in
                                 json.loads(tracer.output("dump", "--chrome"))["traceEvents"]])
+
+
+def test_a_spec_for_an_exact_name_wins_over_a_pattern(tracer):
+    program = tracer.build_text("exact.c", "void f(int x) {} void g(int x) {} int main() { f(42), g(42); }")
+    options = ["-A", "f@arg1/x32", "-A", "^[fg]$@arg1/i32", "-F", "f;g", "--no-event", "-f", "none", program]
+    theirs = process.run(["uftrace", *options], tracer.folder).check().out
+    assert tracer.output(*options).split() == theirs.split() == ["f(0x2a);", "g(42);"]

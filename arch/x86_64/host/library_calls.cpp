@@ -48,7 +48,8 @@ std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, In
         continue;
       }
       const Register holder = by_encoding[bits(code[at - 1], 2, 2) << 3 | bits(operands, 5, 3)];
-      if (is_only_called({file, isa}, range.begin + at - 1, holder))
+      // A PLT with retpolines loads the slot, and goes there by a return.
+      if (import->is_jump_slot || is_only_called({file, isa}, range.begin + at - 1, holder))
         uses.push_back({range.begin + at - 1, 7, import, holder});
     }
   }
