@@ -7,7 +7,8 @@
 //
 //    | ValuesHeader | count | the first step's bytes | count | the second step's bytes | ...
 //
-// A count is one byte, and is less than the step's size if the memory or the string ended early.
+// Only a step that reads memory has a count. That is one byte, and is less than the step's size if the memory
+// or the string ended early. Traces hold the steps and their output as they are.
 #pragma once
 
 #include <stdint.h>
@@ -42,6 +43,9 @@ struct Step {
   uint8_t target;  ///< The variable that it sets.
   int32_t offset;
 
+  constexpr bool has_count() const {
+    return source > Source::vector_registers && source != Source::result_address;
+  }
   bool operator==(const Step&) const = default;
 };
 

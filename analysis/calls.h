@@ -9,11 +9,13 @@
 //
 //       void arguments(const Call& call, std::string_view text); // After `enter`, if they were recorded.
 //       void result(const Call& call, std::string_view text);    // Before `leave`.
+//       void values(const Call& call, trace::StoredValues values); // Either, without the cost of the text.
 //       void caller(ThreadId, FunctionId, uint64_t time);        // For the backtraces of triggers.
 #pragma once
 
 #include "analysis/thread_merger.h"
 #include "analysis/trace_view.h"
+#include "trace/value_text.h"
 
 namespace tracer::analysis {
 
@@ -41,7 +43,7 @@ struct Call {
 /// One thread's open calls.
 class CallStack {
 public:
-  explicit CallStack(trace::ThreadId thread) : thread_(thread) {}
+  CallStack(const trace::Catalog& catalog, trace::ThreadId thread) : thread_(thread), text_(catalog) {}
 
   /// Not inlined, so that its loop has the registers to itself.
   template <typename Visitor>
@@ -75,26 +77,30 @@ public:
 private:
   template <typename Visitor>
   void annotate(const trace::Event& event, const Call* call, const trace::EventReader& reader,
-                Visitor& visitor) const {
+                Visitor& visitor) {
     using Kind = trace::Event::Kind;
     if constexpr (requires { &Visitor::caller; })
       if (event.kind == Kind::caller) visitor.caller(thread_, event.function, event.time);
+    if (event.kind == Kind::caller || !call) return;
+    [[maybe_unused]] const auto stored = [&] { return trace::StoredValues{event.how, reader.bytes(event)}; };
+    if constexpr (requires { &Visitor::values; }) visitor.values(*call, stored());
     if constexpr (requires { &Visitor::arguments; })
-      if (event.kind == Kind::arguments && call) visitor.arguments(*call, reader.text(event));
+      if (event.kind == Kind::arguments) visitor.arguments(*call, text_.of(stored()));
     if constexpr (requires { &Visitor::result; })
-      if (event.kind == Kind::result && call) visitor.result(*call, reader.text(event));
+      if (event.kind == Kind::result) visitor.result(*call, text_.of(stored()));
   }
 
   std::vector<Call> calls_; ///< The first stands in for the caller of the outermost calls.
   uint32_t depth_ = 0;
   trace::ThreadId thread_;
+  trace::ValueText text_;
 };
 
 /// Visits a thread a few hundred calls at a time, for those who have other things to do in between.
 class ThreadWalk {
 public:
   ThreadWalk(TraceView& view, trace::ThreadId thread, const trace::ReadHints& hints = {})
-      : reader_(view.read(thread, hints)), stack_(thread) {}
+      : reader_(view.read(thread, hints)), stack_(view.catalog(), thread) {}
 
   /// False if nothing was left.
   template <typename Visitor>
@@ -138,7 +144,7 @@ void walk_in_time_order(TraceView& view, Visitor& visitor) {
   ThreadMerger merger(view.catalog(), view.threads(), [&](auto thread) { return view.read(thread); });
   while (const auto run = merger.next()) {
     auto& stack = stacks[run->thread];
-    if (!stack) stack = std::make_unique<CallStack>(run->thread);
+    if (!stack) stack = std::make_unique<CallStack>(view.catalog(), run->thread);
     stack->feed(run->events, run->reader, visitor);
     if (stack->empty()) stack.reset();
   }

@@ -25,7 +25,7 @@ public:
     return moved_;
   }
 
-  std::string_view text(const Event& value) const override { return input_->text(value); }
+  std::string_view bytes(const Event& value) const override { return input_->bytes(value); }
 
 private:
   void move_back(Event& event) {

@@ -18,14 +18,15 @@ struct EventList {
   void caller(trace::FunctionId function, uint64_t time) {
     events.push_back({time, function, Event::Kind::caller, 0});
   }
-  void attach(Attachment kind, uint64_t time, std::string_view text) {
-    const auto event_kind = kind == Attachment::result ? Event::Kind::result : Event::Kind::arguments;
-    events.push_back({time, static_cast<trace::FunctionId>(texts.size()), event_kind, 0});
-    texts.emplace_back(text);
+  void attach(Attachment kind, uint64_t time, std::string_view bytes) {
+    const auto event_kind = is_result(kind) ? Event::Kind::result : Event::Kind::arguments;
+    events.push_back(
+        {time, static_cast<trace::FunctionId>(attachments.size()), event_kind, static_cast<uint8_t>(kind)});
+    attachments.emplace_back(bytes);
   }
 
   std::vector<Event> events;
-  std::vector<std::string> texts;
+  std::vector<std::string> attachments;
 };
 
 class FilteredReader : public trace::EventReader {
@@ -35,7 +36,7 @@ public:
 
   std::span<const Event> next() override {
     passed_.events.clear();
-    passed_.texts.clear();
+    passed_.attachments.clear();
     while (passed_.events.size() < events_per_batch) {
       if (unread_.empty()) unread_ = input_->next();
       if (unread_.empty()) break;
@@ -46,13 +47,12 @@ public:
       else if (event.kind == Event::Kind::exit)
         stage_.leave(passed_, event.time, event.ending());
       else
-        stage_.attach(passed_, event.kind == Event::Kind::result ? Attachment::result : Attachment::arguments,
-                      event.time, input_->text(event));
+        stage_.attach(passed_, Attachment{event.how}, event.time, input_->bytes(event));
     }
     return passed_.events;
   }
 
-  std::string_view text(const Event& value) const override { return passed_.texts[value.function]; }
+  std::string_view bytes(const Event& value) const override { return passed_.attachments[value.function]; }
 
 private:
   std::unique_ptr<trace::EventReader> input_;

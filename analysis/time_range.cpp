@@ -31,7 +31,7 @@ public:
     return passed_;
   }
 
-  std::string_view text(const Event& value) const override { return input_->text(value); }
+  std::string_view bytes(const Event& value) const override { return input_->bytes(value); }
 
 private:
   /// Returns false once the span is over.

@@ -1,5 +1,7 @@
 #include "analysis/timeline.h"
 
+#include "trace/format.h"
+
 #include <algorithm>
 #include <map>
 
@@ -37,7 +39,7 @@ public:
   TimelineBuilder(const TraceView& view, const Profile& profile, const TimelineLimits& limits,
                   Timeline& timeline)
       : profile_(profile), limits_(limits), timeline_(timeline), origin_(view.catalog().first_time),
-        functions_(view.functions().size()), value_room_(limits.value_bytes) {
+        functions_(view.functions().size()), value_room_(limits.value_bytes), text_(view.catalog()) {
     for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
       functions_[id].is_mark =
           view.functions().is_event(id) && view.functions().pseudo_time(id) == trace::PseudoTime::none;
@@ -48,8 +50,12 @@ public:
   void start_thread(ThreadTimeline& thread) { rows_ = &thread.rows; }
 
   void enter(const Call&) {}
-  void arguments(const Call& call, std::string_view text) { values_at(call.depth).first = text; }
-  void result(const Call& call, std::string_view text) { values_at(call.depth).second = text; }
+  void values(const Call& call, trace::StoredValues stored) {
+    values_.resize(size_t{call.depth} + 1);
+    HeldValues& held = trace::format::is_result(stored.kind) ? values_.back().second : values_.back().first;
+    held.kind = stored.kind;
+    held.bytes = stored.bytes;
+  }
 
   void leave(const Call& call) {
     if (call.depth >= rows_->size()) [[unlikely]]
@@ -69,10 +75,13 @@ private:
     bool is_mark = false;
   };
 
-  std::pair<std::string, std::string>& values_at(uint32_t depth) {
-    values_.resize(size_t{depth} + 1);
-    return values_.back();
-  }
+  /// Few calls are kept, so the text is made only then.
+  struct HeldValues {
+    uint8_t kind = trace::format::arguments;
+    std::string bytes;
+  };
+
+  std::string text_of(const HeldValues& held) { return std::string(text_.of({held.kind, held.bytes})); }
 
   bool is_kept(const Call& call) {
     if (call.duration() >= timeline_.threshold && call.is_timed()) return true;
@@ -89,7 +98,8 @@ private:
   void keep(const Call& call) {
     KeptCall& kept = (*rows_)[call.depth].calls.emplace_back(KeptCall{call, "", ""});
     if (values_.size() <= call.depth) return;
-    auto& [arguments, result] = values_[call.depth];
+    std::string arguments = text_of(values_[call.depth].first);
+    std::string result = text_of(values_[call.depth].second);
     const size_t size = arguments.size() + result.size();
     if (size > value_room_) {
       ++timeline_.dropped_values;
@@ -132,8 +142,9 @@ private:
   uint64_t origin_;
   std::vector<FunctionFacts> functions_;
   std::vector<TimelineRow>* rows_ = nullptr;
-  std::vector<std::pair<std::string, std::string>> values_; ///< Of the open calls, by depth.
+  std::vector<std::pair<HeldValues, HeldValues>> values_; ///< Of the open calls, by depth.
   size_t value_room_;
+  trace::ValueText text_;
   size_t slowest_calls_ = 0;
   size_t marks_ = 0;
   size_t unusual_calls_ = 0;

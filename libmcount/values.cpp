@@ -105,8 +105,9 @@ private:
 
   uint8_t* take(Steps steps) {
     for (const abi::Step& step : steps) {
-      uint8_t* bytes = output_ + 1;
-      const uint8_t count = *output_ = copy(step, bytes);
+      uint8_t* bytes = output_ + step.has_count();
+      const uint8_t count = copy(step, bytes);
+      if (step.has_count()) *output_ = count;
       output_ = bytes + count;
       if (step.target == abi::unused_variable) continue;
       variables_[step.target] = 0;

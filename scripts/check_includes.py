@@ -27,7 +27,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "recorder/system": ["trace"],
 
     "trace/select": ["trace"],
-    "trace": ["binary"],
+    "trace": ["binary/values"],
     "arch": ["binary/values"],
     "binary/values": ["binary"],
     "binary": ["utils", "abi"],

@@ -1,6 +1,7 @@
 #include "trace/catalog_builder.h"
 
 #include "trace/decoding.h"
+#include "trace/value_layouts.h"
 #include "utils/error.h"
 
 #include <algorithm>
@@ -36,6 +37,8 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<Property>::type: add_note(catalog_.properties, fields); break;
   case Layout<Culled>::type: add_note(catalog_.culled, fields); break;
   case Layout<CallCost>::type: catalog_.call_cost = get_fields<CallCost>(fields); break;
+  case Layout<ValueType>::type: value_layouts().add(get_fields<ValueType>(fields)); break;
+  case Layout<ValueLayout>::type: value_layouts().add(get_fields<ValueLayout>(fields)); break;
   case Layout<Module>::type: {
     const auto module = get_fields<Module>(fields);
     slot(catalog_.modules, module.id) = module;
@@ -43,6 +46,11 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   }
   default: break; // From a later release.
   }
+}
+
+ValueLayouts& CatalogBuilder::value_layouts() {
+  if (!value_layouts_) catalog_.value_layouts = value_layouts_ = std::make_shared<ValueLayouts>();
+  return *value_layouts_;
 }
 
 /// Ids are dense, so a gap in them is an error unless damaged bytes could have held the missing records.

@@ -25,10 +25,12 @@ private:
   template <typename Item>
   Item& slot(std::vector<Item>& table, uint32_t id);
   ThreadId thread_index(ThreadId id_in_file);
+  ValueLayouts& value_layouts();
 
   FileIndex& index_;
   Catalog& catalog_;
   std::unordered_map<ThreadId, ThreadId> thread_indexes_;
+  std::shared_ptr<ValueLayouts> value_layouts_;
   uint64_t missing_ids_ = 0;
 };
 

@@ -108,7 +108,7 @@ std::span<Event> ChunkDecoder::decode(std::span<Event> out) {
   return {out.data(), event};
 }
 
-std::string_view ChunkDecoder::text(const Event& value) const {
+std::string_view ChunkDecoder::bytes(const Event& value) const {
   ByteReader in(as_bytes(extras_).subspan(value.function));
   return get_text(in);
 }
@@ -128,9 +128,10 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
   } else if (operation == op::attach) {
     const uint64_t kind = extras_reader_.varint();
     event = {time_, static_cast<FunctionId>(extras_reader_.offset()),
-             kind == format::Attachment::result ? Event::Kind::result : Event::Kind::arguments, 0};
+             format::is_result(kind) ? Event::Kind::result : Event::Kind::arguments,
+             static_cast<uint8_t>(kind)};
     get_text(extras_reader_);
-    return kind == format::Attachment::arguments || kind == format::Attachment::result;
+    return format::is_arguments(kind) || format::is_result(kind);
   } else {
     fail("a chunk has the unknown operation {}", operation);
   }

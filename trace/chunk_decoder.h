@@ -31,7 +31,7 @@ public:
   /// Fills `out`, which is no longer than events_left(), and returns the part used: unknown attachments are
   /// skipped.
   std::span<Event> decode(std::span<Event> out);
-  std::string_view text(const Event& value) const;
+  std::string_view bytes(const Event& value) const;
 
 private:
   void read_outline(std::string_view bytes, const format::ChunkSummary& summary);

@@ -48,12 +48,17 @@ inline constexpr uint16_t call = 16;  ///< Plus a function id below `short_funct
 inline constexpr uint32_t short_function_ids = 65536 - call;
 } // namespace op
 
-/// The kinds of attachment. Each holds text, and belongs to the innermost open call.
+/// The kinds of attachment. Each belongs to the innermost open call, and the first three hold text.
 enum Attachment : uint32_t {
-  arguments = 1,   ///< Right after the entry.
-  result = 2,      ///< Right before the exit.
-  hidden_time = 3, ///< In decimal: the nanoseconds of earlier waits and gaps that a filter has left out.
+  arguments = 1,      ///< Right after the entry.
+  result = 2,         ///< Right before the exit.
+  hidden_time = 3,    ///< In decimal: the nanoseconds of earlier waits and gaps that a filter has left out.
+  argument_bytes = 4, ///< As `arguments`, but to be read by a `ValueLayout`.
+  result_bytes = 5,
 };
+
+constexpr bool is_arguments(uint64_t kind) { return kind == arguments || kind == argument_bytes; }
+constexpr bool is_result(uint64_t kind) { return kind == result || kind == result_bytes; }
 
 /// In the steps column: the step is in the extras column.
 inline constexpr uint8_t long_step = 255;
@@ -96,6 +101,8 @@ TRACER_LAYOUT(Property, 8, r.name, r.value);
 TRACER_LAYOUT(Culled, 9, r.function, r.time);
 TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps);
 TRACER_LAYOUT(Heartbeat, 11, r.time);
+TRACER_LAYOUT(ValueType, 20, r.id, r.description);
+TRACER_LAYOUT(ValueLayout, 21, r.id, r.description);
 
 #undef TRACER_LAYOUT
 

@@ -108,6 +108,17 @@ struct Culled {
   uint64_t time = 0;
 };
 
+/// These two say how to read the bytes of arguments and results: see value_layouts.h.
+struct ValueType {
+  uint32_t id = 0;
+  std::string description;
+};
+
+struct ValueLayout {
+  uint32_t id = 0;
+  std::string description;
+};
+
 /// How a call came to be open. Only `resumed` and `inherited` aren't new calls.
 enum class Opening : uint8_t {
   called,

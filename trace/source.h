@@ -10,6 +10,8 @@
 
 namespace tracer::trace {
 
+class ValueLayouts;
+
 struct FunctionInfo {
   ModuleId module = 0;
   uint64_t address = 0;
@@ -42,7 +44,8 @@ struct Catalog {
   std::vector<LeftOut> left_out;
   std::vector<Culled> culled;
   std::optional<CallCost> call_cost;
-  uint64_t first_time = 0; ///< Of any event: where elapsed time counts from.
+  std::shared_ptr<const ValueLayouts> value_layouts; ///< Null if it has none.
+  uint64_t first_time = 0;                           ///< Of any event: where elapsed time counts from.
   uint64_t last_time = 0;
 
   bool has_times() const { return session.clock != no_clock; }
@@ -53,7 +56,7 @@ struct Event {
     exit, ///< Of the innermost open call.
     entry,
     caller,      ///< One line of the backtrace that a trigger asked for, before the entry. No file has these.
-    arguments,   ///< Of the innermost open call, if there is one. `EventReader::text` has them.
+    arguments,   ///< Of the innermost open call, if there is one. `EventReader::bytes` has them.
     result,      ///< Likewise.
     hidden_time, ///< Likewise: see `format::hidden_time`.
   };
@@ -61,7 +64,7 @@ struct Event {
   uint64_t time;
   FunctionId function; ///< Not for exits. For values, a number that only their reader understands.
   Kind kind;
-  uint8_t how; ///< An Opening or an Ending.
+  uint8_t how; ///< An Opening, an Ending, or for values a `format::Attachment`.
 
   static Event entry(FunctionId function, uint64_t time, Opening opening = Opening::called) {
     return {time, function, Kind::entry, static_cast<uint8_t>(opening)};
@@ -81,8 +84,8 @@ public:
 
   /// The next few events, valid until the next call. Empty only at the end.
   virtual std::span<const Event> next() = 0;
-  /// The text of an `arguments` or `result` event among those.
-  virtual std::string_view text(const Event&) const { return {}; }
+  /// What an `arguments` or `result` event among those holds. `ValueText` makes it readable.
+  virtual std::string_view bytes(const Event&) const { return {}; }
 };
 
 /// Calls that the consumer will drop anyway. A source may leave any of them out to save time.

@@ -23,7 +23,7 @@ public:
   ~ThreadReader() override;
 
   std::span<const Event> next() override;
-  std::string_view text(const Event& value) const override { return decoder_->text(value); }
+  std::string_view bytes(const Event& value) const override { return decoder_->bytes(value); }
 
 private:
   std::span<const Event> decode_batch();

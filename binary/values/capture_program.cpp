@@ -21,6 +21,11 @@ uint8_t run_length(std::span<const Place> places) {
   return count;
 }
 
+bool holds_string(const Type& type) {
+  return type.string || type.kind == Type::c_string || type.kind == Type::string_reference ||
+         std::ranges::any_of(type.members, [](const Member& member) { return holds_string(*member.type); });
+}
+
 class Compiler {
 public:
   Compiler(std::vector<Step>& steps, uint32_t word_size)
@@ -74,18 +79,21 @@ private:
     for (const Step& step : steps) size += 1 + step.size;
     if (size > abi::max_attachment_size) return false;
     size_ = size;
-    steps_.insert(steps_.end(), steps);
+    for (const Step& step : steps) {
+      // A step that sets a variable copies too, so an earlier plain copy of that word is of no use.
+      if (step.source < Source::pointee) std::erase(steps_, into(step, abi::unused_variable));
+      steps_.push_back(step);
+    }
     return true;
   }
 
   void follow_into(const Type& type, std::optional<Step> address, uint8_t variable) {
-    if (!address || variable + 1 >= abi::variable_count || !add({into(*address, variable)})) return;
-    const size_t count = steps_.size();
+    if (!address || !holds_string(type) || variable + 1 >= abi::variable_count) return;
+    if (!add({into(*address, variable)})) return;
     const WordAt words = [&](uint32_t offset) {
       return Step{Source::pointee, word_size_, variable, 0, static_cast<int32_t>(offset)};
     };
     follow(type, 0, words, variable + 1);
-    if (steps_.size() == count) steps_.pop_back();
   }
 
   void follow(const Type& type, uint32_t offset, const WordAt& words, uint8_t variable) {

@@ -13,7 +13,7 @@ namespace {
 // Far above real use. They keep a damaged file's types from taking for ever.
 constexpr unsigned max_depth = 64;
 constexpr size_t max_parts = 2048;
-constexpr uint64_t max_size = 1 << 24;
+constexpr uint64_t max_size = max_type_size;
 
 uint32_t size_of(const DwarfEntry& entry) {
   return static_cast<uint32_t>(std::min(entry.number(DW_AT_byte_size).value_or(0), max_size));
@@ -24,11 +24,6 @@ size_t count_parts(const Type& type) {
   for (const Member& member : type.members)
     if (count <= max_parts) count += count_parts(*member.type);
   return count;
-}
-
-bool fits(const Member& member, const Type& whole) {
-  const uint32_t size = member.bit_count ? (member.first_bit + member.bit_count + 7) / 8 : member.type->size;
-  return member.type->kind != Type::unknown && member.offset + size <= whole.size;
 }
 
 bool is_plain_char(const DwarfEntry& entry) { return entry.name() == "char" && size_of(entry) == 1; }
@@ -48,7 +43,7 @@ const Type& DwarfTypes::read(const DwarfEntry& entry) {
   depth_++;
   Type type = describe(entry);
   depth_--;
-  const auto is_sound = [&](const Member& member) { return fits(member, type); };
+  const auto is_sound = [&](const Member& member) { return member.fits_in(type); };
   if (type.size > max_value_size) type.members.clear();
   if (!std::ranges::all_of(type.members, is_sound) || (type.tag && !is_sound(*type.tag)) ||
       count_parts(type) > max_parts || type.size >= max_size)

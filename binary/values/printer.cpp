@@ -4,13 +4,13 @@
 
 #include <fmt/format.h>
 
+#include <bitset>
 #include <cstring>
-#include <utility>
 
 namespace tracer::values {
 namespace {
 
-constexpr std::string_view unavailable = "?";
+constexpr size_t max_text_size = 65536;
 constexpr std::string_view not_recorded = "{...}";
 constexpr uint32_t x87_size = 10;
 
@@ -35,7 +35,38 @@ bool has_one_bit_tag(const Type& type) {
          std::ranges::all_of(type.members, [](const Member& variant) { return variant.tag.value_or(2) < 2; });
 }
 
-} // namespace
+class Printer {
+public:
+  Printer(std::string& out, const Snapshot& snapshot, uint32_t word_size, const FunctionNamer& name_function)
+      : out_(out), snapshot_(snapshot), word_size_(word_size), name_function_(name_function) {}
+
+  void print(const Value& value);
+
+private:
+  /// A value's bytes, as far as they are known.
+  struct Contents {
+    char bytes[max_value_size] = {};
+    std::bitset<max_value_size> is_known;
+
+    std::optional<std::string_view> part(uint32_t offset, uint32_t size) const;
+    std::optional<uint64_t> number(uint32_t offset, uint32_t size) const;
+  };
+
+  Contents contents_at(uint64_t address, uint32_t size) const;
+  void print(const Type& type, const Contents& contents, uint32_t offset);
+  void print_scalar(const Type& type, std::string_view bytes);
+  void print_address(uint64_t address);
+  void print_enumerator(const Type& type, std::string_view bytes);
+  void print_string(uint64_t address, std::optional<uint64_t> length);
+  void print_members(const Type& type, const Contents& contents, uint32_t offset, std::string_view brackets);
+  void print_bit_field(const Member& member, const Contents& contents, uint32_t offset);
+  void print_variant(const Type& type, const Contents& contents, uint32_t offset);
+
+  std::string& out_;
+  const Snapshot& snapshot_;
+  uint32_t word_size_;
+  const FunctionNamer& name_function_;
+};
 
 std::optional<std::string_view> Printer::Contents::part(uint32_t offset, uint32_t size) const {
   for (uint32_t i = offset; i < offset + size; i++)
@@ -46,20 +77,6 @@ std::optional<std::string_view> Printer::Contents::part(uint32_t offset, uint32_
 std::optional<uint64_t> Printer::Contents::number(uint32_t offset, uint32_t size) const {
   const auto found = part(offset, size);
   return found ? std::optional(number_in(*found)) : std::nullopt;
-}
-
-std::string Printer::arguments(const CallValues& values) {
-  for (const Value& argument : values.arguments) {
-    if (!out_.empty()) out_ += ", ";
-    print(argument);
-  }
-  if (values.is_variadic) out_ += out_.empty() ? "..." : ", ...";
-  return std::exchange(out_, {});
-}
-
-std::string Printer::result(const Value& value) {
-  print(value);
-  return std::exchange(out_, {});
 }
 
 Printer::Contents Printer::contents_at(uint64_t address, uint32_t size) const {
@@ -146,7 +163,7 @@ void Printer::print_scalar(const Type& type, std::string_view bytes) {
     return string.is_known.any() ? print(*type.element, string, 0) : print_address(number);
   }
   case Type::function_pointer: {
-    const std::string name = name_function_(number);
+    const std::string_view name = name_function_(number);
     if (name.empty()) return print_address(number);
     out_.append("&").append(name);
     return;
@@ -195,6 +212,7 @@ void Printer::print_members(const Type& type, const Contents& contents, uint32_t
                             std::string_view brackets) {
   out_ += brackets.front();
   for (const Member& member : type.members) {
+    if (out_.size() >= max_text_size) return;
     if (&member != type.members.data()) out_ += ", ";
     if (!member.name.empty()) out_.append(member.name).append(": ");
     const Type::Kind kind = member.type->kind;
@@ -233,6 +251,20 @@ void Printer::print_variant(const Type& type, const Contents& contents, uint32_t
   if (!chosen || chosen->type->members.empty()) return;
   print_members(*chosen->type, contents, offset + chosen->offset,
                 chosen->type->members[0].name.empty() ? "()" : "{}");
+}
+
+} // namespace
+
+void print(std::string& out, const Layout& layout, const Snapshot& snapshot,
+           const FunctionNamer& name_function) {
+  Printer printer(out, snapshot, layout.word_size, name_function);
+  for (const Value& value : layout.values) {
+    if (out.size() >= max_text_size) break;
+    if (&value != layout.values.data()) out += ", ";
+    printer.print(value);
+  }
+  if (layout.is_variadic) out += layout.values.empty() ? "..." : ", ...";
+  if (out.size() > max_text_size) out.resize(max_text_size);
 }
 
 } // namespace tracer::values

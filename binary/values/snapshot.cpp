@@ -4,20 +4,22 @@
 
 namespace tracer::values {
 
-void Snapshot::load(std::span<const abi::Step> steps, std::string_view output, uint32_t word_size) {
+std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
   regions_.clear();
   uint64_t variables[abi::variable_count] = {};
-  for (const abi::Step& step : steps) {
-    if (output.empty()) return;
-    const std::string_view bytes = output.substr(1, static_cast<uint8_t>(output.front()));
-    output.remove_prefix(1 + bytes.size());
+  for (const abi::Step& step : layout.steps) {
+    if (output.empty()) break;
+    const uint8_t size = step.has_count() ? static_cast<uint8_t>(output.front()) : step.size;
+    const std::string_view bytes = output.substr(step.has_count(), size);
+    output.remove_prefix(step.has_count() + bytes.size());
     const bool is_pointed_to = step.source >= abi::Source::pointee;
     regions_.push_back({std::min(step.source, abi::Source::pointee),
                         (is_pointed_to ? variables[step.pointer] : 0) + static_cast<uint64_t>(step.offset),
                         bytes});
     variables[step.target] = 0;
-    if (bytes.size() == word_size) std::memcpy(&variables[step.target], bytes.data(), word_size);
+    if (bytes.size() == layout.word_size) std::memcpy(&variables[step.target], bytes.data(), bytes.size());
   }
+  return output;
 }
 
 std::optional<uint8_t> Snapshot::byte_at(Place place) const {

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "binary/values/capture_program.h"
-
-#include <span>
+#include "binary/values/layout.h"
 
 namespace tracer::values {
 
 /// What the steps of a program saw of the registers and the memory.
 class Snapshot {
 public:
-  /// `output` comes from the traced program, and may be anything. It must outlive the lookups.
-  void load(std::span<const abi::Step> steps, std::string_view output, uint32_t word_size);
+  /// `output` comes from the traced program, and may be anything. It must outlive the lookups. Returns what
+  /// follows the last step's bytes.
+  std::string_view load(const Layout& layout, std::string_view output);
 
   std::optional<uint8_t> byte_at(Place place) const;
   /// The bytes from `address` on. None if it couldn't be read, and nothing if that wasn't tried.

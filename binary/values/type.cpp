@@ -5,8 +5,6 @@
 namespace tracer::values {
 namespace {
 
-constexpr uint32_t max_scalar_size = 16;
-
 void add_leaves(Member part, std::vector<Member>& leaves) {
   const Type& type = *part.type;
   if (!type.is_aggregate() || type.kind == Type::vector) return leaves.push_back(part);
@@ -32,6 +30,11 @@ Type reference_to(const Type& string) {
 }
 
 } // namespace
+
+bool Member::fits_in(const Type& whole) const {
+  const uint64_t size = bit_count ? (first_bit + bit_count + 7) / 8 : type->size;
+  return type->kind != Type::unknown && offset + size <= whole.size;
+}
 
 const Type& scalar_type(Type::Kind kind, uint32_t size) {
   static const std::vector<Type> types = [] {

@@ -10,6 +10,9 @@ namespace tracer::values {
 
 /// The contents of a larger value are not recorded.
 constexpr uint32_t max_value_size = 128;
+constexpr uint32_t max_scalar_size = 16;
+/// A type of this size or more is taken for damage.
+constexpr uint32_t max_type_size = 1 << 24;
 
 struct Type;
 
@@ -21,6 +24,8 @@ struct Member {
   uint8_t bit_count = 0; ///< ...and has this many bits.
   /// For a variant: the tag that chooses it. The one without stands for every other tag.
   std::optional<uint64_t> tag = {};
+
+  bool fits_in(const Type& whole) const;
 };
 
 struct Enumerator {
@@ -35,6 +40,7 @@ struct CountedString {
 };
 
 struct Type {
+  /// Traces hold these numbers.
   enum Kind : uint8_t {
     unknown, ///< Not even its size, or how it is passed.
     signed_integer,

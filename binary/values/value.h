@@ -9,7 +9,7 @@
 namespace tracer::values {
 
 struct Place {
-  /// From `general` on these are `abi::Source`s, and `index` counts their bytes.
+  /// From `general` on these are `abi::Source`s, and `index` counts their bytes. Traces hold these numbers.
   enum Space : uint8_t { nowhere, constant, general, vector, frame, stack, result_address };
 
   Space space = nowhere;

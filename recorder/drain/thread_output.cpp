@@ -56,17 +56,18 @@ void ThreadOutput::append(trace::PlainRun run) {
   with_sink([&](auto& sink) { sink.append(run); });
 }
 
-void ThreadOutput::attach_text(trace::format::Attachment kind, uint64_t time, std::string_view text) {
-  if (text.empty()) return;
+void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
+  if (bytes.empty()) return;
   time = time_to_write(time);
-  with_sink(
-      [&](auto& sink) { filter_ ? filter_->attach(sink, kind, time, text) : sink.attach(kind, time, text); });
+  with_sink([&](auto& sink) {
+    filter_ ? filter_->attach(sink, kind, time, bytes) : sink.attach(kind, time, bytes);
+  });
 }
 
 void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) {
-  const auto kind =
-      values.kind == abi::AttachmentKind::arguments ? trace::format::arguments : trace::format::result;
-  attach_text(kind, time, stages_.values.text_of(values, function, space_));
+  const bool is_entry = values.kind == abi::AttachmentKind::arguments;
+  attach(is_entry ? trace::format::argument_bytes : trace::format::result_bytes, time,
+         stages_.values.attachment_of(values, function, space_));
 }
 
 void ThreadOutput::begin_wait(uint64_t time) {
@@ -110,7 +111,7 @@ void ThreadOutput::add(const CounterSample& sample) {
 void ThreadOutput::add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end,
                                    std::string_view arguments) {
   enter(function, start, trace::Opening::called);
-  attach_text(trace::format::arguments, start, arguments);
+  attach(trace::format::arguments, start, arguments);
   leave(end, trace::Ending::returned);
 }
 

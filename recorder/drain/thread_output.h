@@ -1,13 +1,11 @@
 // Where one thread's calls go once they are strictly nested:
 //
 //    the counts for --cull -> the filters -> the flight recorder's ring, or the trace
-//
-// Events and values arrive as data. The trace holds them as text, and all of that is made here.
 #pragma once
 
 #include "recorder/control/controller.h"
 #include "recorder/modules/culling.h"
-#include "recorder/modules/values.h"
+#include "recorder/modules/value_attachments.h"
 #include "trace/select/stage.h"
 
 namespace tracer::recorder {
@@ -46,7 +44,7 @@ struct OutputStages {
   FlightRecorder* flight_recorder; ///< Null without --ring.
   trace::Writer& writer;
   FunctionRegistry& functions;
-  Values& values;
+  ValueAttachments& values;
   WaitTotals& waits;
   /// With no clock, the time that all events are written with. Their own are rough ones, which only serve to
   /// put threads in order.
@@ -82,7 +80,7 @@ public:
 
 private:
   uint64_t time_to_write(uint64_t time);
-  void attach_text(trace::format::Attachment kind, uint64_t time, std::string_view text);
+  void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
   void add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end, std::string_view arguments);
   template <typename Action>
   void with_sink(Action action);

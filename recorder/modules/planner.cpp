@@ -7,7 +7,8 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
     : machine_(program.machine), is_emulated_(!program.emulator.empty()),
       files_(host, options.symbol_search, omissions),
       functions_(writer, omissions, selection, options.symbol_search),
-      values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_),
+      values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
+              writer),
       function_patches_(options.patches, selection.options().syntax, omissions),
       patches_(options.library_calls, program.path, function_patches_) {
   if (options.culls) cull_policy_.emplace(selection, writer);

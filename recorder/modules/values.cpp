@@ -1,7 +1,5 @@
 #include "recorder/modules/values.h"
 
-#include "binary/demangle.h"
-
 namespace tracer::recorder {
 namespace {
 
@@ -42,35 +40,9 @@ std::string Values::program_for(AddressSpace& space, uint64_t site) {
 
   const auto [entry, is_new] = programs_.try_emplace({callee.module, address});
   if (const auto planned = is_new ? planner_.plan(callee) : std::nullopt) {
-    captures_.push_back({*planned, {*planned, word_size_}});
-    entry->second = captures_.back().program.encode(static_cast<uint32_t>(captures_.size() - 1));
+    const values::CaptureProgram program(*planned, word_size_);
+    entry->second = program.encode(attachments_.add_program(*planned, program));
   }
-  return entry->second;
-}
-
-std::string Values::text_of(const CapturedValues& captured, trace::FunctionId function,
-                            const AddressSpace& space) {
-  const Capture& capture = captures_[captured.program];
-  const bool is_arguments = captured.kind == abi::AttachmentKind::arguments;
-  snapshot_.load(is_arguments ? capture.program.entry : capture.program.exit, captured.bytes, word_size_);
-  const values::FunctionNamer namer = [&](uint64_t address) { return function_named_at(space, address); };
-  values::Printer printer(snapshot_, word_size_, namer);
-
-  if (function >= by_function_.size()) by_function_.resize(function + 1);
-  if (is_arguments) {
-    by_function_[function] = &capture;
-    return printer.arguments(capture.values);
-  }
-  const Capture* own = by_function_[function];
-  return own && own->values.result ? printer.result(*own->values.result) : "";
-}
-
-std::string Values::function_named_at(const AddressSpace& space, uint64_t address) {
-  const LoadedModule* loaded = space.module_at(address);
-  const auto function = loaded ? loaded->module->file().function_at(address - loaded->bias) : std::nullopt;
-  if (!function || function->address + function->is_thumb != address - loaded->bias) return {};
-  const auto [entry, is_new] = names_by_symbol_.try_emplace(function->name);
-  if (is_new) entry->second = binary::demangle(function->name, binary::Demangle::simple);
   return entry->second;
 }
 

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from harness import process
-from harness.paths import PROGRAMS
+from harness.paths import PROGRAMS, ROOT
 from harness.targets import AARCH64, X86_64
 
 RUST_HOOK = "-Z instrument-mcount"
@@ -176,3 +176,20 @@ def test_a_spec_for_an_exact_name_wins_over_a_pattern(tracer):
     options = ["-A", "f@arg1/x32", "-A", "^[fg]$@arg1/i32", "-F", "f;g", "--no-event", "-f", "none", program]
     theirs = process.run(["uftrace", *options], tracer.folder).check().out
     assert tracer.output(*options).split() == theirs.split() == ["f(0x2a);", "g(42);"]
+
+
+STORED = ['make("box", READ|RUN) = {name: "box", sizes: [5, -1], level: 5, {whole: 0, real: 0.0}}',
+          'weigh({name: "box", sizes: [5, -1], level: 5, {whole: 0, real: 0.0}}, 0.5, ...) = 2.5',
+          "apply(&twice, 21) = 42", "twice(21) = 42"]
+
+
+@pytest.mark.parametrize("options", [[], ["-t", "1ns"], ["-r", "0ns~"], ["--compensate"]])
+def test_stored_bytes_are_read_by_their_layouts(tracer, options):
+    replay = tracer.replay("-d", ROOT / "tests/data/format-1-values.data", *options)
+    assert [shown(call) for call in replay.calls()] == ["main() = 0", *STORED]
+
+
+@pytest.mark.parametrize("options", [["-C", "make|weigh|twice"], ["--ring", "64K", "-T", "main@snapshot"]])
+def test_values_that_the_recorder_holds_back_stay_whole(tracer, options):
+    tracer.record("-a", "--no-event", *options, tracer.build("values/stored.c", "cc -g -pg"))
+    assert [shown(call) for call in tracer.replay("-F", "main").calls()] == ["main() = 0", *STORED]

@@ -48,7 +48,7 @@ public:
     if (released_ < stack_.size() && must_be_shown(actions, frame, duration)) release(sink);
     if (released_ == stack_.size()) {
       --released_;
-      if (result_) sink.attach(trace::format::Attachment::result, time, *result_);
+      if (result_) sink.attach(result_->kind, time, result_->bytes);
       if (frame.shown) sink.leave(time, ending);
     } else if (frame.holds_arguments) {
       held_arguments_.pop_back();
@@ -62,16 +62,16 @@ public:
 
   /// Values of the innermost call: its arguments right after `enter`, or its result right before `leave`.
   template <typename Sink>
-  void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view text) {
+  void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
     Frame& frame = stack_.back();
     if (!frame.shown || !selection_->options().values) return;
-    if (kind == trace::format::Attachment::result) {
-      result_ = text;
+    if (is_result(kind)) {
+      result_ = {kind, std::string(bytes)};
     } else if (released_ == stack_.size()) {
-      sink.attach(kind, time, text);
+      sink.attach(kind, time, bytes);
     } else if (!frame.holds_arguments) {
       frame.holds_arguments = true;
-      held_arguments_.emplace_back(text);
+      held_arguments_.push_back({kind, std::string(bytes)});
     }
   }
 
@@ -94,6 +94,11 @@ private:
     bool holds_arguments = false;
   };
 
+  struct HeldValues {
+    trace::format::Attachment kind;
+    std::string bytes;
+  };
+
   void apply(const Actions& actions, Frame& frame) const;
 
   bool must_be_shown(const Actions& actions, const Frame& frame, uint64_t duration) const {
@@ -111,8 +116,9 @@ private:
           for (size_t i = 1; i < released_; ++i) sink.caller(stack_[i].function, frame.start);
       }
       sink.enter(frame.function, frame.start, frame.opening);
-      if (frame.holds_arguments)
-        sink.attach(trace::format::Attachment::arguments, frame.start, held_arguments_[next_arguments++]);
+      if (!frame.holds_arguments) continue;
+      const HeldValues& arguments = held_arguments_[next_arguments++];
+      sink.attach(arguments.kind, frame.start, arguments.bytes);
     }
     held_arguments_.clear();
   }
@@ -120,8 +126,8 @@ private:
   const Selection* selection_;
   std::vector<Frame> stack_; ///< The first frame is no call: it holds the limits of the options.
   size_t released_ = 1;      ///< The frames below this are no longer held back.
-  std::vector<std::string> held_arguments_; ///< Outermost first.
-  std::optional<std::string> result_;
+  std::vector<HeldValues> held_arguments_; ///< Outermost first.
+  std::optional<HeldValues> result_;
 };
 
 } // namespace tracer::select

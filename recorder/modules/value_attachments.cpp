@@ -1,0 +1,76 @@
+#include "recorder/modules/value_attachments.h"
+
+#include "binary/demangle.h"
+#include "binary/values/printer.h"
+
+namespace tracer::recorder {
+namespace {
+
+bool holds_function_pointer(const values::Value& value) {
+  return std::ranges::any_of(leaves_of(*value.type), [](const values::Member& leaf) {
+    return leaf.type->kind == values::Type::function_pointer;
+  });
+}
+
+} // namespace
+
+uint32_t ValueAttachments::add_program(values::CallValues values, values::CaptureProgram program) {
+  captures_.push_back({std::move(values), std::move(program)});
+  return static_cast<uint32_t>(captures_.size() - 1);
+}
+
+ValueAttachments::Written ValueAttachments::write(values::Layout layout) {
+  std::string id;
+  if (!layout.values.empty() || layout.is_variadic) trace::put_varint(id, layout_writer_.id_of(layout));
+  std::erase_if(layout.values, std::not_fn(holds_function_pointer));
+  return {std::move(id), std::move(layout)};
+}
+
+const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValues& captured,
+                                                              trace::FunctionId function) {
+  Capture& capture = captures_[captured.program];
+  if (function >= by_function_.size()) by_function_.resize(function + 1);
+  if (captured.kind == abi::AttachmentKind::arguments) {
+    by_function_[function] = &capture;
+    if (!capture.arguments)
+      capture.arguments =
+          write({word_size_, capture.program.entry, capture.values.arguments, capture.values.is_variadic});
+    return &*capture.arguments;
+  }
+  Capture* own = by_function_[function];
+  if (!own || !own->values.result) return nullptr;
+  const auto [entry, is_new] = own->results.try_emplace(captured.program);
+  if (is_new) entry->second = write({word_size_, capture.program.exit, {*own->values.result}});
+  return &entry->second;
+}
+
+std::string_view ValueAttachments::attachment_of(const CapturedValues& captured, trace::FunctionId function,
+                                                 const AddressSpace& space) {
+  const Written* layout = layout_for(captured, function);
+  if (!layout || layout->id.empty()) return {};
+  attachment_.assign(layout->id).append(captured.bytes);
+  if (layout->to_name.values.empty()) return attachment_;
+
+  // Only now is it known what lies at an address. The printer knows which pointers will show.
+  attachment_.resize(attachment_.size() - snapshot_.load(layout->to_name, captured.bytes).size());
+  std::string unused_text;
+  values::print(unused_text, layout->to_name, snapshot_, [&](uint64_t address) {
+    const std::string_view name = function_named_at(space, address);
+    if (name.empty()) return name;
+    trace::put_varint(attachment_, address);
+    trace::put_field(attachment_, name);
+    return name;
+  });
+  return attachment_;
+}
+
+std::string_view ValueAttachments::function_named_at(const AddressSpace& space, uint64_t address) {
+  const LoadedModule* loaded = space.module_at(address);
+  const auto function = loaded ? loaded->module->file().function_at(address - loaded->bias) : std::nullopt;
+  if (!function || function->address + function->is_thumb != address - loaded->bias) return {};
+  const auto [entry, is_new] = names_by_symbol_.try_emplace(function->name);
+  if (is_new) entry->second = binary::demangle(function->name, binary::Demangle::simple);
+  return entry->second;
+}
+
+} // namespace tracer::recorder
