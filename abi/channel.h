@@ -19,8 +19,8 @@ enum class MessageKind : uint32_t {
   edge,
   maps_text,
   // The process waits for an answer to these.
-  started, ///< The first message after exec.
-  unknown_site,
+  started,         ///< The first message after exec.
+  unknown_site,    ///< One that a scan of its module has missed, or in a module that wasn't announced.
   unknown_program, ///< Has an `UnknownSite`.
   libraries_changed,
   libraries_opened, ///< The same, when the new ones are relocated.
@@ -101,11 +101,12 @@ struct Message {
 };
 
 enum class OrderKind : uint32_t {
-  add_sites,   ///< Followed by `Site`s.
-  forget,      ///< The code from `begin` to `end` was unloaded.
-  map_area,    ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
-  unmap_area,  ///< From `begin` to `end`.
-  open_code,   ///< Makes `begin` to `end` writable. They are at most `max_open_size` apart.
+  add_sites,    ///< Followed by `Site`s.
+  forget,       ///< The code from `begin` to `end` was unloaded.
+  revive_edges, ///< The edges from number `begin` to `end` were forgotten, and their code is back.
+  map_area,     ///< Followed by an `AreaRequest`. It is for the module from `begin` to `end`.
+  unmap_area,   ///< From `begin` to `end`.
+  open_code,    ///< Makes `begin` to `end` writable. They are at most `max_open_size` apart.
   write_code,  ///< Followed by the bytes for `begin` to `end`, and optionally as many that must be there now.
   close_code,  ///< Flushes the instruction cache, and makes what was read-only so again, and executable.
   set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
@@ -132,6 +133,9 @@ struct Site {
   uint32_t program = 0; ///< With `has_program`, the runtime asks for it at the first call.
 };
 
+/// How many sites a process has room for.
+constexpr uint32_t site_capacity(uint32_t word_size) { return word_size == 8 ? 1 << 20 : 1 << 18; }
+
 struct AreaRequest {
   uint64_t size;
   uint64_t reach; ///< The greatest distance between any byte of the area and any of the module.
@@ -143,7 +147,7 @@ struct Binding {
 };
 
 struct Channel {
-  static constexpr uint32_t message_capacity = 4096;
+  static constexpr uint32_t message_capacity = 16384;
   static constexpr uint32_t answer_capacity = 256 << 10;
 
   uint32_t sent;

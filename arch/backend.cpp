@@ -4,8 +4,12 @@
 #include "arch/common/function_check.h"
 #include "arch/common/linker_stubs.h"
 #include "binary/hooks.h"
+#include "utils/parallel.h"
+#include "utils/progress.h"
+#include "utils/text.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace tracer::arch {
@@ -41,12 +45,15 @@ public:
   /// since one that never returns could lead into the next function.
   void read(uint64_t start, uint64_t end, bool is_certain) {
     at_hook_.reset();
+    is_self_contained_ = true;
     Explorer explorer(code_, {start, end}, max_prologue_steps);
     explorer.add_path(start, MachineState(code_));
     const bool is_whole = explorer.run([&](const Instruction& next, const auto& before, const auto& after) {
-      if (next.flow != Flow::call) return true;
-      if (code_.isa().without_mode(next.end()) != site_.address)
-        return is_certain && !hook_of(callee(code_, next, after));
+      if (next.flow != Flow::call || code_.isa().without_mode(next.end()) != site_.address) {
+        is_self_contained_ &= next.flow == Flow::next && !next.operand &&
+                              std::ranges::count(next.operations, Operation::load, &Operation::kind) == 0;
+        return next.flow != Flow::call || (is_certain && !hook_of(callee(code_, next, after)));
+      }
       if (!at_hook_) at_hook_ = before;
       at_hook_->merge(before);
       const binary::Import* hook = callee(code_, next, after);
@@ -55,6 +62,9 @@ public:
     });
     site_.reason = !is_whole ? undecodable : !at_hook_ ? not_in_prologue : write_recipe(*at_hook_, start);
   }
+
+  /// Whether the same bytes would give the same recipe anywhere, before a call of the same hook.
+  bool is_self_contained() const { return is_self_contained_ && site_.reason.empty(); }
 
 private:
   std::string_view write_recipe(const MachineState& state, uint64_t start) {
@@ -87,6 +97,7 @@ private:
   HookSite& site_;
   std::optional<MachineState> at_hook_;
   bool is_bound_lazily_ = false;
+  bool is_self_contained_ = false;
 };
 
 void read_stripped_prologue(CodeReader& code, HookSite& site) {
@@ -127,7 +138,34 @@ bool reports_callers(const binary::ElfFile& file) {
          });
 }
 
-HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
+} // namespace
+
+/// Compilers use the same few prologues over and over, so each is decoded once.
+class Backend::KnownPrologues {
+public:
+  /// `call` is the hook's, if a scan has found it.
+  void read(CodeReader& code, HookSite& site, const binary::Function& function, const Branch* call) {
+    const uint64_t size = call ? code.isa().without_mode(call->address) - function.address : UINT64_MAX;
+    Recipes* recipes = size <= max_prologue_size ? &by_call_[{call->target, function.is_thumb}] : nullptr;
+    const std::string_view bytes = as_text(code.file().bytes_at(function.address, size));
+    if (recipes)
+      if (const auto known = recipes->find(bytes); known != recipes->end()) {
+        site.recipe = known->second;
+        return;
+      }
+    Prologue prologue(code, site);
+    prologue.read(entry_of(function), function.range().end, true);
+    if (recipes && prologue.is_self_contained()) recipes->emplace(bytes, site.recipe);
+  }
+
+private:
+  using Recipes = std::unordered_map<std::string_view, abi::Recipe>;
+
+  std::map<std::pair<uint64_t, bool>, Recipes> by_call_; ///< By its target, and whether it is Thumb code.
+};
+
+HookSite Backend::analyse(uint64_t address, abi::Hook hook, const Branch* call) {
+  CodeReader code(file_, *isa_);
   const abi::Location stack{0, code.convention().stack_pointer};
   HookSite site{address, hook, address, 0, {stack, stack, abi::entry_only}, {}};
   const auto function = code.file().function_at(address - 1);
@@ -142,7 +180,7 @@ HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
   else if (function->is_fragment)
     site.reason = not_in_prologue;
   else
-    Prologue(code, site).read(entry_of(*function), function->range().end, true);
+    prologues_->read(code, site, *function, call);
 
   if (function && site.reason.empty() && would_read_stub(code, *function, site) &&
       !reports_callers(code.file())) {
@@ -152,11 +190,19 @@ HookSite analyse(CodeReader& code, uint64_t address, abi::Hook hook) {
   return site;
 }
 
-} // namespace
-
-Backend::Backend(const binary::ElfFile& file) : file_(file), isa_(InstructionSet::of(file)) {}
+Backend::Backend(const binary::ElfFile& file)
+    : file_(file), isa_(InstructionSet::of(file)), prologues_(std::make_unique<KnownPrologues>()) {}
 Backend::Backend(Backend&&) noexcept = default;
 Backend::~Backend() = default;
+
+std::optional<abi::Hook> Backend::hook_called_by(const Branch& call) {
+  if (call.is_through_slot) return hook_of(file_.import_at(call.target));
+  if (code_around(file_, call.target).size() == 0) return std::nullopt;
+  const auto [stub, is_new] = hooks_by_target_.try_emplace(call.target);
+  CodeReader code(file_, *isa_);
+  if (is_new) stub->second = hook_of(import_behind_stub(code, call.target));
+  return stub->second;
+}
 
 std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
   if (range.begin >= range.end) return {};
@@ -164,17 +210,9 @@ std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
   if (const auto last = file_.function_at(range.end - 1)) range.end = last->range().end;
 
   std::vector<HookSite> sites;
-  CodeReader code(file_, *isa_);
-  std::unordered_map<uint64_t, std::optional<abi::Hook>> stubs;
   const auto visit = [&](const Branch& branch) {
-    if (!branch.is_call ||
-        code_around(file_, branch.is_through_slot ? branch.address : branch.target).size() == 0)
-      return;
-    const auto [stub, is_new] = stubs.try_emplace(branch.target);
-    if (is_new)
-      stub->second = hook_of(branch.is_through_slot ? file_.import_at(branch.target)
-                                                    : import_behind_stub(code, branch.target));
-    if (stub->second) sites.push_back(hook_site(branch.end, *stub->second));
+    if (const auto hook = branch.is_call ? hook_called_by(branch) : std::nullopt)
+      sites.push_back(analyse(isa_->without_mode(branch.end), *hook, &branch));
   };
   for (const binary::AddressRange part : code_ranges(file_)) {
     constexpr uint64_t longest_call = 8; // One may start before the range and return into it.
@@ -212,8 +250,40 @@ bool Backend::reads_return_address(const binary::Function& function) {
 }
 
 HookSite Backend::hook_site(uint64_t address, abi::Hook hook) {
-  CodeReader code(file_, *isa_);
-  return analyse(code, isa_->without_mode(address), hook);
+  return analyse(isa_->without_mode(address), hook, nullptr);
+}
+
+std::vector<HookSite> all_hook_sites(const binary::ElfFile& file) {
+  constexpr uint64_t block_size = 64 << 10;
+  std::vector<binary::AddressRange> blocks;
+  for (const binary::AddressRange range : code_ranges(file)) {
+    const uint64_t end = range.begin + file.bytes_at(range.begin, range.size()).size();
+    for (uint64_t begin = range.begin; begin < end; begin += block_size) {
+      // A call may be the last instruction.
+      const binary::AddressRange block{begin + 1, std::min(begin + block_size, end) + 1};
+      if (!blocks.empty() && block.end - blocks.back().begin <= block_size)
+        blocks.back().end = block.end;
+      else
+        blocks.push_back(block);
+    }
+  }
+
+  Progress progress(fmt::format("reading {}", file_name(file.path())), blocks.size());
+  std::vector<std::vector<HookSite>> found(blocks.size());
+  work_in_parallel(blocks.size(), [&](JobNumbers& jobs) {
+    Backend backend(file);
+    while (const auto i = jobs.next()) {
+      found[*i] = backend.hook_sites(blocks[*i]);
+      std::erase_if(found[*i], [&](const HookSite& site) { return !blocks[*i].contains(site.address); });
+      progress.advance(1);
+    }
+  });
+  size_t count = 0;
+  for (const std::vector<HookSite>& some : found) count += some.size();
+  std::vector<HookSite> sites;
+  sites.reserve(count);
+  for (const std::vector<HookSite>& some : found) sites.insert(sites.end(), some.begin(), some.end());
+  return sites;
 }
 
 } // namespace tracer::arch

@@ -6,11 +6,13 @@
 
 #include <memory>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace tracer::arch {
 
 class InstructionSet;
+struct Branch;
 
 /// One call of a hook.
 struct HookSite {
@@ -45,8 +47,18 @@ public:
   HookSite hook_site(uint64_t address, abi::Hook hook);
 
 private:
+  class KnownPrologues;
+
+  std::optional<abi::Hook> hook_called_by(const Branch& call);
+  HookSite analyse(uint64_t address, abi::Hook hook, const Branch* call);
+
   const binary::ElfFile& file_;
   std::unique_ptr<InstructionSet> isa_;
+  std::unique_ptr<KnownPrologues> prologues_;
+  std::unordered_map<uint64_t, std::optional<abi::Hook>> hooks_by_target_;
 };
+
+/// `Backend::hook_sites` for the whole file, on all cores.
+std::vector<HookSite> all_hook_sites(const binary::ElfFile& file);
 
 } // namespace tracer::arch

@@ -12,7 +12,7 @@ inline uint32_t bucket_of(uintptr_t site, uintptr_t caller = 0) {
 }
 
 /// Buckets and `Entry::next` hold byte offsets into `entries`, whose first is unused. An entry is never
-/// moved or reused, so a reader can go on from one that has just been taken out.
+/// moved, so a reader can go on from one that has just been taken out.
 template <typename Entry>
 struct Chains {
   Entry* entries;

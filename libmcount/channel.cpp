@@ -47,9 +47,9 @@ private:
     const Range range{static_cast<uintptr_t>(order.begin), static_cast<uintptr_t>(order.end)};
     switch (order.kind) {
     case abi::OrderKind::add_sites:
-      for (uint32_t offset = 0; offset < order.size; offset += sizeof(abi::Site))
-        add_site(*reinterpret_cast<const abi::Site*>(data + offset), lock_);
-      return;
+      add_sites(reinterpret_cast<const abi::Site*>(data), order.size / sizeof(abi::Site), lock_);
+      return prepare_edges(site_count(), lock_);
+    case abi::OrderKind::revive_edges: return revive_edges(range, lock_);
     case abi::OrderKind::forget: forget_sites(range, lock_); return forget_edges(range, lock_);
     case abi::OrderKind::map_area:
       report_.area = map_area(range, *reinterpret_cast<const abi::AreaRequest*>(data));
@@ -94,6 +94,8 @@ bool send(const abi::Message& message, const ProcessLock&) {
   machine::fence();
   channel.messages[sent % abi::Channel::message_capacity] = message;
   publish(channel.sent, sent + 1);
+  // The recorder starts on a burst of new edges long before they fill the channel.
+  if ((sent + 1) % (abi::Channel::message_capacity / 8) == 0) ring_doorbell();
   return true;
 }
 

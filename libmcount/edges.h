@@ -72,8 +72,13 @@ inline uintptr_t sp_in_caller(uintptr_t return_address, uintptr_t frame_top) {
 /// traced, or there is no stub left.
 const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t result_program = 0);
 
+/// Writes the stubs and touches the memory for about this many edges, so that first calls don't have to.
+void prepare_edges(uint32_t count, const ProcessLock&);
+
 /// Stubs stay valid, since calls may be under way.
 void forget_edges(Range code, const ProcessLock&);
+/// Undoes that.
+void revive_edges(Range numbers, const ProcessLock&);
 
 /// Counts the unused first one.
 uint32_t edge_count();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/version.h"
+#include "libmcount/code.h"
 #include "libmcount/system.h"
 
 #include <linux/mman.h>
@@ -17,6 +18,13 @@ namespace tracer::runtime {
 
 inline bool make_writable(const void* pages, uintptr_t size) {
   return syscall(SYS_mprotect, pages, size, PROT_READ | PROT_WRITE) == 0;
+}
+
+/// Takes the page faults now and all at once, where the kernel can: from Linux 5.14.
+inline void populate(const void* start, uintptr_t size) {
+  constexpr int populate_write = 23;
+  const uintptr_t page = address_of(start) & -page_size;
+  syscall(SYS_madvise, page, address_of(start) + size - page, populate_write);
 }
 
 /// Sees to it that the first `needed` bytes can be written. `writable` keeps count.

@@ -19,11 +19,20 @@ constexpr Chains<Site> site_chains{sites, site_buckets};
 uint32_t last_site;
 uintptr_t writable_site_bytes;
 
-/// Otherwise nearly every new function would cost its caller a page fault or two.
-void touch_buckets() {
-  constexpr int populate_write = 23; // MADV_POPULATE_WRITE, from Linux 5.14.
-  syscall(SYS_madvise, address_of(site_buckets) & -page_size, sizeof site_buckets, populate_write);
-  syscall(SYS_madvise, address_of(tracer_edge_buckets) & -page_size, sizeof site_buckets, populate_write);
+/// A chain of the entries whose code was unloaded. A reader that strays into it finds nothing, and then looks
+/// again under the lock.
+uint32_t first_free;
+
+bool has_room() { return first_free || last_site + 1 < max_sites; }
+
+Site* take_entry() {
+  if (first_free) {
+    Site* entry = site_chains.at(first_free);
+    first_free = entry->next;
+    return entry;
+  }
+  return grow_table(sites, writable_site_bytes, (last_site + 2) * sizeof(Site)) ? &sites[++last_site]
+                                                                                : nullptr;
 }
 
 } // namespace
@@ -32,7 +41,7 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
   const Uninterrupted uninterrupted;
   if (!prepare_thread(uninterrupted)) return nullptr;
   const ProcessLock lock(uninterrupted);
-  if (!find_site(address) && last_site + 1 < max_sites)
+  if (!find_site(address) && has_room())
     ask({.kind = abi::MessageKind::unknown_site, .unknown_site = {address, hook, current_tid()}}, lock);
   const Site* site = find_site(address);
   if (!site && !has_stopped()) count_loss(abi::Loss::calls_no_stub);
@@ -41,19 +50,32 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
 
 void add_site(const abi::Site& site, const ProcessLock&) {
   const auto address = static_cast<uintptr_t>(site.address);
-  if (last_site + 1 == max_sites || find_site(address)) return;
-  if (!grow_table(sites, writable_site_bytes, (last_site + 2) * sizeof(Site))) return;
-  if (last_site == 0) touch_buckets();
-  Site& entry = sites[++last_site];
-  entry.address = address;
-  entry.recipe = site.recipe;
-  entry.program = site.program;
-  site_chains.insert(bucket_of(address), entry);
+  Site* entry = has_room() && !find_site(address) ? take_entry() : nullptr;
+  if (!entry) return;
+  entry->recipe = site.recipe;
+  entry->program = site.program;
+  publish(entry->address, address);
+  site_chains.insert(bucket_of(address), *entry);
+}
+
+void add_sites(const abi::Site* first, uint32_t count, const ProcessLock& lock) {
+  // Buckets are random, so a few dozen sites already touch a good part of the pages.
+  constexpr uint32_t many = 32;
+  if (last_site < many && last_site + count >= many) populate(site_buckets, sizeof site_buckets);
+  for (uint32_t i = 0; i < count; i++) add_site(first[i], lock);
 }
 
 void forget_sites(Range code, const ProcessLock&) {
-  for (uint32_t i = 1; i <= last_site; i++)
-    if (code.contains(sites[i].address)) site_chains.remove(bucket_of(sites[i].address), sites[i]);
+  for (uint32_t i = 1; i <= last_site; i++) {
+    Site& site = sites[i];
+    if (!site.address || !code.contains(site.address)) continue;
+    site_chains.remove(bucket_of(site.address), site);
+    store(site.address, uintptr_t{0});
+    store(site.next, first_free);
+    first_free = site_chains.offset_of(site);
+  }
 }
+
+uint32_t site_count() { return last_site; }
 
 } // namespace tracer::runtime

@@ -1,4 +1,4 @@
-// The recipe for each place that calls a hook. The recorder supplies them as they are first needed.
+// The recipe for each place that calls a hook. The recorder supplies a module's when that is loaded.
 #pragma once
 
 #include "libmcount/chains.h"
@@ -19,7 +19,7 @@ struct alignas(8) Site {
 static_assert(sizeof(uintptr_t) == 8 ||
               (offsetof(Site, recipe.return_slot.offset) == 4 && offsetof(Site, next) == TRACER_SITE_NEXT));
 
-inline constexpr uint32_t max_sites = TRACER_POOL_SIZE / TRACER_STUB_SIZE;
+inline constexpr uint32_t max_sites = abi::site_capacity(sizeof(uintptr_t));
 extern Site sites[max_sites] asm("tracer_sites");
 extern uint32_t site_buckets[bucket_count];
 
@@ -32,7 +32,10 @@ inline const Site* find_site(uintptr_t address) {
 const Site* ask_for_site(uintptr_t address, abi::Hook hook);
 
 void add_site(const abi::Site& site, const ProcessLock&);
+void add_sites(const abi::Site* first, uint32_t count, const ProcessLock&);
 void forget_sites(Range code, const ProcessLock&);
+/// The most that there have been at one time.
+uint32_t site_count();
 
 } // namespace tracer::runtime
 

@@ -4,7 +4,6 @@
 #include "binary/demangle.h"
 #include "binary/libraries.h"
 #include "recorder/modules/coverage.h"
-#include "utils/progress.h"
 #include "utils/text.h"
 #include "utils/units.h"
 
@@ -24,24 +23,6 @@ std::string examples_of(const std::vector<std::string_view>& symbols) {
   for (size_t i = 0; i < std::min(symbols.size(), most); i++)
     names.push_back(binary::demangle(symbols[i], binary::Demangle::simple));
   return join(names, ", ") + (symbols.size() > most ? ", ..." : "");
-}
-
-std::vector<arch::HookSite> all_hook_sites(const ElfFile& file) {
-  constexpr uint64_t stretch_size = 64 << 10;
-  arch::Backend backend(file);
-  Progress progress(fmt::format("reading {}", file_name(file.path())));
-  std::vector<arch::HookSite> sites;
-  for (const binary::Segment& segment : file.segments()) {
-    const uint64_t size = segment.executable ? file.bytes_at(segment.address).size() : 0;
-    for (uint64_t offset = 0; offset < size; offset += stretch_size) {
-      const binary::AddressRange stretch{segment.address + offset, segment.address + offset + stretch_size};
-      for (const arch::HookSite& site : backend.hook_sites(stretch))
-        if (stretch.contains(site.address)) sites.push_back(site);
-      progress.show(format_count(sites.size(), "hook"));
-    }
-  }
-  std::ranges::sort(sites, {}, &arch::HookSite::address);
-  return sites;
 }
 
 void check_symbols(ElfFile& file, const binary::SymbolSearch& search, Findings& findings) {
@@ -107,7 +88,7 @@ void check_module(ElfFile& file, Verdict without_hooks, const binary::SymbolSear
     return findings.add(
         without_hooks, "instrumentation", "none, so its functions won't show",
         fmt::format("build it with {}, or record with -P .@{}", how_to_instrument, file_name(file.path())));
-  const std::vector<arch::HookSite> sites = all_hook_sites(file);
+  const std::vector<arch::HookSite> sites = arch::all_hook_sites(file);
   check_coverage(file, sites, findings);
   check_exits(file, sites, findings);
 }

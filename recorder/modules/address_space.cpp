@@ -53,6 +53,16 @@ bool same_load(const LoadedModule& a, const LoadedModule& b) {
   return a.module == b.module && a.bias == b.bias;
 }
 
+bool has_same_hooks(const LoadedModule& a, const LoadedModule& b) {
+  const auto is_same = [](const arch::ThunkSite& x, const arch::ThunkSite& y) {
+    return x.address == y.address && x.recipe == y.recipe && x.import == y.import &&
+           x.function.address == y.function.address;
+  };
+  return same_load(a, b) && a.keeps_return_addresses == b.keeps_return_addresses && a.area == b.area &&
+         (a.thunks == b.thunks ||
+          (a.thunks && b.thunks && std::ranges::equal(*a.thunks, *b.thunks, is_same)));
+}
+
 bool is_file_of(const LoadedModule& loaded, const Mapping& mapping) {
   return mapping.inode == loaded.inode && mapping.device == loaded.device;
 }
@@ -119,7 +129,6 @@ std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<M
     const LoadedModule found{.module = module,
                              .bias = *bias,
                              .addresses = {extent.begin + *bias, extent.end + *bias},
-                             .first_edge = edges_.size(),
                              .device = mapping.device,
                              .inode = mapping.inode};
     add(known && same_load(*known, found) ? *known : found);
@@ -133,8 +142,51 @@ std::vector<LoadedModule> AddressSpace::update(uint32_t pid, const std::vector<M
   for (const LoadedModule& module : gone) {
     journal_.forget(module.addresses);
     journal_.forget(module.area);
+    constexpr size_t most_remembered = 256;
+    if (unloaded_.size() == most_remembered) unloaded_.pop_front();
+    if (module.load_number) unloaded_.push_back(module);
   }
   return gone;
+}
+
+std::vector<binary::AddressRange> AddressSpace::number_loads() {
+  std::vector<uint32_t> returned;
+  for (LoadedModule& loaded : modules_) {
+    if (loaded.load_number) continue;
+    const auto earlier = std::ranges::find_if(
+        unloaded_, [&](const LoadedModule& gone) { return has_same_hooks(gone, loaded); });
+    loaded.load_number = earlier == unloaded_.end() ? ++last_load_number_ : earlier->load_number;
+    if (earlier == unloaded_.end()) continue;
+    returned.push_back(loaded.load_number);
+    unloaded_.erase(earlier);
+  }
+
+  std::vector<binary::AddressRange> revived;
+  for (size_t edge = 1; edge < origins_.size() && !returned.empty(); edge++) {
+    const Origin& origin = origins_[edge];
+    if (std::ranges::find_first_of(origin.loads, returned) == origin.loads.end() ||
+        origin.loads != loads_at(origin.addresses))
+      continue;
+    if (revived.empty() || revived.back().end != edge) revived.push_back({edge, edge});
+    revived.back().end++;
+  }
+  revival_count_ += !revived.empty();
+  return revived;
+}
+
+/// Unlike `module_at`, it knows the thunks too.
+const LoadedModule* AddressSpace::holder_of(uint64_t address) const {
+  if (const LoadedModule* loaded = module_at(address); loaded || address == 0) return loaded;
+  const auto owner =
+      std::ranges::find_if(modules_, [&](const auto& each) { return each.area.contains(address); });
+  return owner == modules_.end() ? nullptr : &*owner;
+}
+
+std::array<uint32_t, 3> AddressSpace::loads_at(const std::array<uint64_t, 3>& addresses) const {
+  std::array<uint32_t, 3> loads{};
+  for (size_t i = 0; i < loads.size(); i++)
+    if (const LoadedModule* holder = holder_of(addresses[i])) loads[i] = holder->load_number;
+  return loads;
 }
 
 const LoadedModule* AddressSpace::module_at(uint64_t address) const { return item_at(modules_, address); }
@@ -183,12 +235,11 @@ bool AddressSpace::has_isolated_unwinder() const {
 }
 
 std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {
-  const auto owner =
-      std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.area.contains(site); });
-  if (owner == modules_.end()) return {};
+  const LoadedModule* owner = holder_of(site);
+  if (!owner || !owner->area.contains(site)) return {};
   const auto thunk = std::ranges::lower_bound(*owner->thunks, site, {}, &arch::ThunkSite::address);
   if (thunk == owner->thunks->end() || thunk->address != site) return {};
-  return {&*owner, &*thunk};
+  return {owner, &*thunk};
 }
 
 bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge) {
@@ -250,7 +301,7 @@ void AddressSpace::checkpoint(uint32_t answer_count) {
 bool AddressSpace::rewind(const abi::Message::Forked& fork) {
   // If the parent is unknown, all that the child has inherited stay undefined.
   edges_.resize(std::clamp(fork.edge_count, 1U, abi::max_edges));
-  sites_.resize(edges_.size());
+  origins_.resize(edges_.size());
   while (!checkpoints_.empty() && checkpoints_.back().answer_count > fork.answer_count)
     checkpoints_.pop_back();
   if (checkpoints_.empty()) return false;
@@ -261,20 +312,21 @@ bool AddressSpace::rewind(const abi::Message::Forked& fork) {
 }
 
 std::pair<const LoadedModule*, uint64_t> AddressSpace::site_of(size_t edge) const {
-  const uint64_t site = sites_[edge];
-  const auto owner = std::ranges::find_if(modules_, [&](const auto& loaded) { return loaded.holds(site); });
-  return {owner != modules_.end() && edge >= owner->first_edge ? &*owner : nullptr, site};
+  const uint64_t site = origins_[edge].addresses[0];
+  const LoadedModule* owner = holder_of(site);
+  return {owner && owner->load_number == origins_[edge].loads[0] ? owner : nullptr, site};
 }
 
 void AddressSpace::skip_edge() {
   if (edges_.size() == abi::max_edges) return;
   edges_.emplace_back();
-  sites_.resize(edges_.size());
+  origins_.resize(edges_.size());
 }
 
 void AddressSpace::define_edge(const abi::Message::Edge& message) {
   if (edges_.size() == abi::max_edges) return;
-  sites_.push_back(message.site);
+  const std::array<uint64_t, 3> addresses{message.site, message.return_address, message.function};
+  origins_.push_back({addresses, loads_at(addresses)});
   if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
     return edges_.push_back({.flags = undefined | probe});
   Edge edge{.return_address = static_cast<uint32_t>(message.return_address),

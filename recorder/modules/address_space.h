@@ -6,6 +6,7 @@
 #include "recorder/stacks/edge.h"
 
 #include <deque>
+#include <utility>
 
 namespace tracer::recorder {
 
@@ -13,17 +14,18 @@ struct LoadedModule {
   Module* module = nullptr;
   uint64_t bias = 0;
   binary::AddressRange addresses;
-  size_t first_edge = 0; ///< Earlier edges with these addresses are of a module that was there before.
+  /// From `number_loads`. A module that comes back just as it was gets its earlier number.
+  uint32_t load_number = 0;
   binary::AddressRange area = {}; ///< Its thunks, if it has any.
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
   bool is_planned = false;             ///< Whether its patches were considered.
   bool has_bound_hooks = false;        ///< Whether its imports of hooks are known to lead to the runtime.
+  bool has_sites = false;              ///< Whether the runtime has been given all its hook sites.
   bool keeps_return_addresses = false; ///< See `has_isolated_unwinder`.
   // Of the file, as the mappings show it. They stay the same whatever happens to its name or its times.
   std::string device = {};
   uint64_t inode = 0;
 
-  bool holds(uint64_t address) const { return addresses.contains(address) || area.contains(address); }
   bool operator==(const LoadedModule&) const = default;
 };
 
@@ -39,8 +41,17 @@ public:
   /// Brings the list of modules up to date, and returns those that have gone.
   std::vector<LoadedModule> update(uint32_t pid, const std::vector<Mapping>& mappings);
 
+  /// Takes in the new modules, once they have their patches. Returns the ranges of edges that are valid
+  /// again, because their code is back in its place.
+  std::vector<binary::AddressRange> number_loads();
+  /// How often that has returned any.
+  size_t revival_count() const { return revival_count_; }
+
   std::vector<LoadedModule>& modules() { return modules_; }
   const LoadedModule* module_at(uint64_t address) const;
+  LoadedModule* module_at(uint64_t address) {
+    return const_cast<LoadedModule*>(std::as_const(*this).module_at(address));
+  }
   /// The thunk whose hook returns to `site`, and its module. Null if there is none.
   std::pair<const LoadedModule*, const arch::ThunkSite*> thunk_at(uint64_t site) const;
   /// A loaded module that defines this name.
@@ -77,6 +88,14 @@ private:
     PatchJournal journal;
   };
 
+  /// An edge's site, return address and function, and the `load_number` that was at each, or zero.
+  struct Origin {
+    std::array<uint64_t, 3> addresses;
+    std::array<uint32_t, 3> loads;
+  };
+
+  const LoadedModule* holder_of(uint64_t address) const;
+  std::array<uint32_t, 3> loads_at(const std::array<uint64_t, 3>& addresses) const;
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
                                          const std::vector<Mapping>& mappings) const;
   bool is_still_mapped(const LoadedModule& loaded, const std::vector<Mapping>& mappings) const;
@@ -89,7 +108,10 @@ private:
   std::optional<uint64_t> emulator_offset_;
   std::vector<LoadedModule> modules_; ///< Sorted by address.
   std::vector<Edge> edges_{1};
-  std::vector<uint64_t> sites_{0}; ///< By edge.
+  std::vector<Origin> origins_{1};    ///< By edge.
+  std::deque<LoadedModule> unloaded_; ///< Oldest first.
+  uint32_t last_load_number_ = 0;
+  size_t revival_count_ = 0;
   PatchJournal journal_;
   std::deque<Checkpoint> checkpoints_; ///< Oldest first.
 };

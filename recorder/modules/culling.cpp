@@ -39,6 +39,8 @@ void CullPolicy::note_culled(trace::FunctionId function, uint64_t time) {
 }
 
 bool HookRemover::has_new_work() {
+  // A module that is loaded again has its hooks again.
+  if (std::exchange(revivals_seen_, space_.revival_count()) != space_.revival_count()) edges_seen_ = 0;
   const auto new_edges = std::span(space_.edges()).subspan(std::exchange(edges_seen_, space_.edges().size()));
   return std::exchange(functions_seen_, policy_.selected_count()) != policy_.selected_count() ||
          std::ranges::any_of(new_edges, [&](const Edge& edge) { return policy_.is_selected(edge.function); });

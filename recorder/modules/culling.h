@@ -73,6 +73,7 @@ private:
   binary::Machine machine_;
   size_t functions_seen_ = 0;
   size_t edges_seen_ = 0;
+  size_t revivals_seen_ = 0;
 };
 
 } // namespace tracer::recorder

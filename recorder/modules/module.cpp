@@ -10,14 +10,6 @@
 #include <algorithm>
 
 namespace tracer::recorder {
-namespace {
-
-const arch::HookSite* find_site(const std::vector<arch::HookSite>& sorted, uint64_t address) {
-  const auto site = std::ranges::lower_bound(sorted, address, {}, &arch::HookSite::address);
-  return site != sorted.end() && site->address == address ? &*site : nullptr;
-}
-
-} // namespace
 
 Module::Module(binary::ElfFile file, std::string path)
     : file_(std::move(file)), path_(std::move(path)), backend_(file_),
@@ -25,24 +17,23 @@ Module::Module(binary::ElfFile file, std::string path)
 
 std::string_view Module::file_name() const { return tracer::file_name(path_); }
 
-std::span<const arch::HookSite> Module::sites_around(uint64_t address, abi::Hook hook) {
-  const binary::AddressRange range{address & -block_size, (address & -block_size) + block_size};
-  const auto [block, is_new] = blocks_.try_emplace(range.begin);
-  std::vector<arch::HookSite>& sites = block->second;
-  if (is_new) {
-    sites = backend_.hook_sites(range);
-    std::erase_if(sites, [&](const arch::HookSite& site) { return !range.contains(site.address); });
-  }
-  if (find_site(sites, address)) return sites;
-  if (!indirect_sites_.contains(address)) indirect_sites_[address] = backend_.hook_site(address, hook);
-  return {&indirect_sites_[address], 1};
+std::span<const arch::HookSite> Module::sites() {
+  if (!is_instrumented_) return {};
+  if (!sites_) sites_ = arch::all_hook_sites(file_);
+  return *sites_;
+}
+
+const arch::HookSite& Module::site_at(uint64_t address, abi::Hook hook) {
+  const arch::HookSite* known = known_site(address);
+  return known ? *known : indirect_sites_[address] = backend_.hook_site(address, hook);
 }
 
 const arch::HookSite* Module::known_site(uint64_t address) const {
   if (const auto indirect = indirect_sites_.find(address); indirect != indirect_sites_.end())
     return &indirect->second;
-  const auto block = blocks_.find(address & -block_size);
-  return block == blocks_.end() ? nullptr : find_site(block->second, address);
+  if (!sites_) return nullptr;
+  const auto site = std::ranges::lower_bound(*sites_, address, {}, &arch::HookSite::address);
+  return site != sites_->end() && site->address == address ? &*site : nullptr;
 }
 
 bool Module::has_hook_in(const binary::Function& function) {

@@ -1,4 +1,4 @@
-// The ELF files that traced processes have loaded. Code is read lazily, so a large program starts at once.
+// The ELF files that traced processes have loaded.
 #pragma once
 
 #include "arch/backend.h"
@@ -9,7 +9,6 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <unordered_map>
 
 namespace tracer::recorder {
 
@@ -28,10 +27,11 @@ public:
   bool relies_on_hooks() const { return is_instrumented_ && !is_patched_; }
   void set_patched() { is_patched_ = true; }
 
-  /// The sites in the block of code around the site `address`. If decoding the block doesn't find that site,
-  /// as when it calls through a register, this returns it alone.
-  std::span<const arch::HookSite> sites_around(uint64_t address, abi::Hook hook);
-  /// Null unless `sites_around` has returned it.
+  /// Those that a scan of its code finds, sorted by address.
+  std::span<const arch::HookSite> sites();
+  /// Also for one that the scan misses, as when it calls through a register.
+  const arch::HookSite& site_at(uint64_t address, abi::Hook hook);
+  /// Null unless one of those two has returned it.
   const arch::HookSite* known_site(uint64_t address) const;
 
   bool has_hook_in(const binary::Function& function);
@@ -40,14 +40,12 @@ public:
   }
 
 private:
-  static constexpr uint64_t block_size = 64 << 10;
-
   binary::ElfFile file_;
   std::string path_;
   arch::Backend backend_;
   bool is_instrumented_;
   bool is_patched_ = false;
-  std::unordered_map<uint64_t, std::vector<arch::HookSite>> blocks_;
+  std::optional<std::vector<arch::HookSite>> sites_;
   std::map<uint64_t, arch::HookSite> indirect_sites_;
 };
 

@@ -64,7 +64,7 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::edge: return space_.define_edge(message.edge);
   case abi::MessageKind::maps_text: return take_maps_text(message.maps_text);
   case abi::MessageKind::started: start(message.started); break;
-  case abi::MessageKind::unknown_site: answer_with_sites(message.unknown_site); break;
+  case abi::MessageKind::unknown_site: answer_with_site(message.unknown_site); break;
   case abi::MessageKind::unknown_program:
     answer_.add(abi::OrderKind::set_program, {message.unknown_site.site, 0},
                 as_bytes(planner_.values().program_for(space_, message.unknown_site.site)));
@@ -103,7 +103,10 @@ void Process::start(const abi::Message::Started& started) {
   if (planner_.is_emulated()) space_.set_emulated(session->addresses.begin - started.session_address);
   thunk_hook_ = started.thunk_hook;
   update_modules(mappings);
-  for (LoadedModule& loaded : space_.modules()) loaded.has_bound_hooks = true;
+  for (LoadedModule& loaded : space_.modules()) {
+    loaded.has_bound_hooks = true;
+    order_sites(loaded);
+  }
 }
 
 /// The parent may have loaded, unloaded or patched code since the fork, and the child may be gone already.
@@ -116,6 +119,7 @@ void Process::inherit(const abi::Message::Forked& fork) {
     space_.update(pid_, mappings);
   // Its code is as its parent had patched it.
   for (LoadedModule& loaded : space_.modules()) loaded.is_planned = true;
+  space_.number_loads();
 }
 
 void Process::take_maps_text(const abi::Message::MapsText& piece) {
@@ -144,7 +148,31 @@ void Process::bind_hooks() {
     for (const auto& [slot, binding] : space_.hook_bindings(loaded))
       answer_.add(abi::OrderKind::bind_slot, {slot, 0},
                   {reinterpret_cast<const uint8_t*>(&binding), sizeof binding});
+    order_sites(loaded);
   }
+}
+
+abi::Site Process::site_for_runtime(const LoadedModule& loaded, const arch::HookSite& site) {
+  abi::Site placed{site.address + loaded.bias, site.recipe,
+                   planner_.values().program_flag(*loaded.module, site)};
+  if (loaded.keeps_return_addresses) placed.recipe.flags |= abi::entry_only;
+  return placed;
+}
+
+/// All of them at once, so that no first call has to ask.
+void Process::order_sites(LoadedModule& loaded) {
+  if (loaded.has_sites) return;
+  const std::span<const arch::HookSite> sites = loaded.module->sites();
+  // Sites that may never run must leave room for thunks, and for those that do.
+  size_t count = sites.size();
+  for (LoadedModule& other : space_.modules()) count += other.has_sites ? other.module->sites().size() : 0;
+  if (count > abi::site_capacity(binary::word_size_of(planner_.machine())) / 4 * 3) return;
+
+  loaded.has_sites = true;
+  std::vector<abi::Site> placed;
+  placed.reserve(sites.size());
+  for (const arch::HookSite& site : sites) placed.push_back(site_for_runtime(loaded, site));
+  answer_.add_sites(placed);
 }
 
 void Process::update_modules(const std::vector<Mapping>& mappings) {
@@ -159,26 +187,24 @@ void Process::update_modules(const std::vector<Mapping>& mappings) {
     for (const LoadedModule& loaded : space_.modules()) planner_.functions().module_id(loaded.module);
 }
 
-void Process::answer_with_sites(const abi::Message::UnknownSite& request) {
-  const LoadedModule* loaded = space_.module_at(request.site);
+void Process::answer_with_site(const abi::Message::UnknownSite& request) {
+  LoadedModule* loaded = space_.module_at(request.site);
   // The C library unloads some libraries of its own without telling, and none of those has hooks.
   if ((!loaded || !loaded->module->is_traced()) && !refresh_modules()) return;
   loaded = space_.module_at(request.site);
 
-  std::vector<abi::Site> sites;
-  if (loaded)
-    for (const arch::HookSite& site : loaded->module->sites_around(request.site - loaded->bias, request.hook))
-      sites.push_back(
-          {site.address + loaded->bias, site.recipe, planner_.values().program_flag(*loaded->module, site)});
-  else
-    sites.push_back({request.site, recipe_without_exit(planner_.machine())});
-  if (loaded && loaded->keeps_return_addresses)
-    for (abi::Site& site : sites) site.recipe.flags |= abi::entry_only;
-  answer_.add_sites(sites);
+  if (loaded) order_sites(*loaded);
+  const abi::Site site =
+      loaded ? site_for_runtime(*loaded, loaded->module->site_at(request.site - loaded->bias, request.hook))
+             : abi::Site{request.site, recipe_without_exit(planner_.machine())};
+  answer_.add_sites({&site, 1});
 }
 
 void Process::send_answer() {
   patch_session_.start_next_module(thunk_hook_);
+  if (!patch_session_.expects_report())
+    for (const binary::AddressRange edges : space_.number_loads())
+      answer_.add(abi::OrderKind::revive_edges, edges);
   const std::string page = answer_.take_page();
   space_.checkpoint(++answer_count_);
   std::ranges::copy(page, channel_.answer);

@@ -35,7 +35,9 @@ private:
   bool refresh_modules();
   void update_modules(const std::vector<Mapping>& mappings);
   void bind_hooks();
-  void answer_with_sites(const abi::Message::UnknownSite& request);
+  abi::Site site_for_runtime(const LoadedModule& loaded, const arch::HookSite& site);
+  void order_sites(LoadedModule& loaded);
+  void answer_with_site(const abi::Message::UnknownSite& request);
   void send_answer();
 
   Host& host_;

@@ -9,15 +9,10 @@ namespace {
 
 using namespace tracer;
 
-/// ADDRESS FUNCTION BASE SLOT TOP FLAGS REASON, asked for in windows as the recorder does.
+/// ADDRESS FUNCTION BASE SLOT TOP FLAGS REASON
 void print_hook_sites(const binary::ElfFile& file) {
-  constexpr uint64_t window = 65536;
-  arch::Backend backend(file);
-  std::map<uint64_t, arch::HookSite> sites;
-  for (uint64_t begin = file.extent().begin; begin < file.extent().end; begin += window)
-    for (const arch::HookSite& site : backend.hook_sites({begin, begin + window})) sites[site.address] = site;
-  for (const auto& [address, site] : sites)
-    fmt::print("{} {} {} {} {} {} {}\n", address, site.function, site.recipe.return_slot.base_register,
+  for (const arch::HookSite& site : arch::all_hook_sites(file))
+    fmt::print("{} {} {} {} {} {} {}\n", site.address, site.function, site.recipe.return_slot.base_register,
                site.recipe.return_slot.offset, site.recipe.frame_top.offset, site.recipe.flags, site.reason);
 }
 
