@@ -72,6 +72,10 @@ struct Message {
     uint32_t flags;
     /// How far the frame's top lies above the sp in this edge's entries, which saves the assembly a sum.
     int32_t sp_offset;
+    /// The ids of the `CaptureProgram`s for its values. After a tail call, the second can be that of a caller
+    /// which wants the result.
+    uint32_t argument_program;
+    uint32_t result_program;
   };
   struct UnknownSite {
     uint64_t site;
@@ -81,7 +85,7 @@ struct Message {
   /// The next piece of /proc/self/maps. The last one is empty.
   struct MapsText {
     uint8_t size;
-    char text[31];
+    char text[39];
   };
   struct Report {
     uint64_t area;          ///< What `map_area` mapped, or zero.
@@ -160,6 +164,6 @@ struct Channel {
   alignas(8) uint8_t answer[answer_capacity];
 };
 
-static_assert(sizeof(Message) == 40 && sizeof(Order) == 24 && sizeof(Site) == 32);
+static_assert(sizeof(Message) == 48 && sizeof(Order) == 24 && sizeof(Site) == 32);
 
 } // namespace tracer::abi

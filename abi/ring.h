@@ -7,8 +7,8 @@
 //    | time        | sp         | edge     | kind |lap|
 //    +-------------+------------+----------+------+---+
 //
-//   time      clock ticks since the last `rebase`
-//   sp        the stack pointer that the call returns with, in 4-byte steps above the last `rebase`.
+//   time      clock ticks since the last `Notice::time_base`
+//   sp        the stack pointer that the call returns with, in 4-byte steps above the last `sp_base`.
 //             An entry's is lower by its edge's `sp_offset`
 //   edge      the function and its caller: see `Message::edge`
 //   lap       bit TRACER_RING_BITS of the word's index. Indexes count up from `ring_words` and never restart
@@ -19,7 +19,13 @@
 //        recorder                      thread
 //    ... Ring::read -> [ written ] -> cursor -> [ free, with the previous lap's bit ] ...
 //
-// Kinds from `rebase` on have data words, which are stored first. Each holds 63 bits above its lap bit.
+// The bytes of values and notices come in data words, right before their event. If a signal handler gets in
+// between, the thread starts again, and the recorder passes over the words that lead to no such event.
+//
+//     63                           8 7    5 4    1  0
+//    +------------------------------+------+------+---+
+//    | data                         | size | kind |lap|     A size of 0 stands for 8 bytes, with the last
+//    +------------------------------+------+------+---+     one made from the sign of the others.
 //
 // No word may be the same as the one two laps before it, or a swap that a long signal handler has interrupted
 // would take it for the free one. So `lap_number` is mixed into every word that has no clock reading.
@@ -33,7 +39,12 @@
 #define TRACER_SP_BITS 18
 #define TRACER_SP_MASK ((1 << TRACER_SP_BITS) - 4)
 #define TRACER_TIME_BITS (64 - TRACER_TIME_SHIFT)
+#define TRACER_DATA_SHIFT 8
+#define TRACER_STAMP_SHIFT (32 + TRACER_RING_BITS)
 #define TRACER_KIND_LEAVE 1
+#define TRACER_KIND_WITH_VALUES 2
+#define TRACER_KIND_FIRST_DATA 9
+#define TRACER_KIND_MORE_DATA 10
 
 #ifndef __ASSEMBLER__
 
@@ -49,21 +60,32 @@ inline constexpr uint32_t sp_window = TRACER_SP_MASK + 4;
 enum class EventKind : uint8_t {
   enter,
   leave = TRACER_KIND_LEAVE,
+  enter_with_values = TRACER_KIND_WITH_VALUES, ///< See values.h.
+  leave_with_values,
   unwind,  ///< An unwinder passed a return stub. The sp is the unwinder's own.
   fork,    ///< The thread is about to fork, from this sp. `edge` is a token for the child.
   inherit, ///< A forked child's first event. `edge` is the token, or zero.
-  finish,  ///< The thread has left its outermost function for good.
   jump,    ///< The thread is about to `longjmp` to this sp.
-  // For these, `edge` is the number of data words.
-  rebase,     ///< The time and the sp that later events count from.
-  attachment, ///< An `AttachmentKind` << 32 | a size, and then that many bytes, seven to a word.
+  notice,  ///< `edge` is a `Notice`.
+  // The rest are no events, and have data in place of the time, the sp and the edge.
+  first_data = TRACER_KIND_FIRST_DATA,
+  more_data = TRACER_KIND_MORE_DATA,
+  sp_base, ///< What the sps of later events count from, divided by `sp_base_unit`.
 };
 
-/// For `arguments` and `result`, see values.h.
-enum class AttachmentKind : uint32_t { thread_name, arguments, result, request };
+enum class Notice : uint32_t {
+  time_base,   ///< Its data is the clock reading that later times count from.
+  thread_name, ///< Its data is the name.
+  request,     ///< Its data is described in request.h.
+  finish,      ///< The thread has left its outermost function for good.
+  wait,        ///< The thread waits for the recorder, until its next event.
+  resume,      ///< An event to end a wait with.
+};
 
-inline constexpr uint32_t max_attachment_size = 4096;
+inline constexpr uint32_t max_data_size = 4096;
 inline constexpr uint32_t bytes_per_data_word = 7;
+inline constexpr uint32_t max_data_words = (max_data_size + bytes_per_data_word - 1) / bytes_per_data_word;
+inline constexpr uint32_t sp_base_unit = 16;
 
 struct Event {
   uint64_t word;
@@ -77,19 +99,31 @@ struct Event {
   constexpr uint32_t edge() const { return word >> TRACER_EDGE_SHIFT & (max_edges - 1); }
   constexpr uint32_t sp() const { return word >> (TRACER_SP_SHIFT - 2) & TRACER_SP_MASK; }
   constexpr uint64_t time() const { return word >> TRACER_TIME_SHIFT; }
+
+  constexpr bool is_call() const { return kind() <= EventKind::leave_with_values; }
+  constexpr bool is_entry() const {
+    return kind() == EventKind::enter || kind() == EventKind::enter_with_values;
+  }
+  constexpr bool has_values() const { return is_call() && kind() >= EventKind::enter_with_values; }
+  constexpr bool is(Notice notice) const {
+    return kind() == EventKind::notice && edge() == static_cast<uint32_t>(notice);
+  }
 };
 
 constexpr uint32_t lap_number(uint32_t index) { return index >> TRACER_RING_BITS; }
 constexpr uint32_t lap_of(uint32_t index) { return lap_number(index) & 1; }
 constexpr bool is_written(uint64_t word, uint32_t index) { return (word & 1) == lap_of(index); }
 
-constexpr uint64_t lap_stamp(uint32_t index) {
-  return uint64_t{lap_number(index)} << (32 + TRACER_RING_BITS);
+constexpr uint64_t lap_stamp(uint32_t index) { return uint64_t{lap_number(index)} << TRACER_STAMP_SHIFT; }
+
+/// `size` is at most `bytes_per_data_word`.
+constexpr uint64_t data_word(EventKind kind, uint64_t data, uint32_t size, uint32_t index) {
+  return (data << TRACER_DATA_SHIFT | Event::make(kind, size, 0, 0).word | lap_of(index)) ^ lap_stamp(index);
 }
-constexpr uint64_t data_word(uint64_t data, uint32_t index) {
-  return (data << 1 | lap_of(index)) ^ lap_stamp(index);
+constexpr uint64_t data_in(uint64_t word, uint32_t index) {
+  return static_cast<int64_t>(word ^ lap_stamp(index)) >> TRACER_DATA_SHIFT;
 }
-constexpr uint64_t data_in(uint64_t word, uint32_t index) { return (word ^ lap_stamp(index)) >> 1; }
+constexpr uint32_t data_size(uint64_t word) { return ((word >> TRACER_EDGE_SHIFT) - 1) % 8 + 1; }
 
 struct Ring {
   uint32_t read;       ///< Recorder: how many words it has taken.

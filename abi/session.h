@@ -57,7 +57,7 @@ inline constexpr uint32_t owner_is_process = 1U << 31;
 enum class Clock : uint32_t {
   monotonic, ///< CLOCK_MONOTONIC, in nanoseconds.
   counter,   ///< See counter.h.
-  none,      ///< Only a `rebase` reads CLOCK_MONOTONIC, which is enough to put threads in order.
+  none,      ///< Only the slow path reads CLOCK_MONOTONIC, which is enough to put threads in order.
 };
 
 /// What the runtime couldn't record.

@@ -2,10 +2,9 @@
 //
 //    | CaptureProgram | the steps for the entry | the steps for the exit |
 //
-// Each step copies some bytes. An `arguments` or `result` attachment stands for the `enter` or `leave` event
-// itself, so nothing can come between the two. It holds:
+// Each step copies some bytes. They are the data of an `enter_with_values` or `leave_with_values` event:
 //
-//    | ValuesHeader | count | the first step's bytes | count | the second step's bytes | ...
+//    | count | the first step's bytes | count | the second step's bytes | ...
 //
 // Only a step that reads memory has a count. That is one byte, and is less than the step's size if the memory
 // or the string ended early. Traces hold the steps and their output as they are.
@@ -54,11 +53,6 @@ struct CaptureProgram {
   uint16_t entry_steps;
   uint16_t exit_steps;
   uint32_t wants_result; ///< Even with no steps.
-};
-
-struct ValuesHeader {
-  uint32_t edge;
-  uint32_t program; ///< After a tail call, it can be that of a caller which wants the result.
 };
 
 static_assert(sizeof(Step) == 8 && sizeof(CaptureProgram) == 12);

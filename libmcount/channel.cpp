@@ -2,6 +2,7 @@
 
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
+#include "libmcount/events.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
@@ -82,12 +83,13 @@ private:
 
 } // namespace
 
-bool send(const abi::Message& message, const ProcessLock&) {
+bool send(const abi::Message& message, const ProcessLock& lock) {
   if (has_stopped()) return false;
   abi::Channel& channel = *tracer_process.channel;
   const uint32_t sent = channel.sent;
   const uint32_t when_full = sent - abi::Channel::message_capacity;
   while (load(channel.received) == when_full) {
+    const WaitForRecorder wait(lock.uninterrupted());
     ring_doorbell();
     if (!wait_for_recorder(channel.received, when_full)) return false;
   }
@@ -102,6 +104,7 @@ bool send(const abi::Message& message, const ProcessLock&) {
 bool ask(const abi::Message& request, const ProcessLock& lock) {
   if (has_stopped()) return false;
   abi::Channel& channel = *tracer_process.channel;
+  const WaitForRecorder wait(lock.uninterrupted());
   for (abi::Message message = request;;) {
     const uint32_t answers = load(channel.answers);
     if (!send(message, lock)) return false;

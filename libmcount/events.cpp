@@ -1,6 +1,7 @@
 #include "libmcount/events.h"
 
 #include "libmcount/channel.h"
+#include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/session.h"
 
@@ -9,44 +10,86 @@
 namespace tracer::runtime {
 namespace {
 
+using abi::EventKind;
+using abi::Notice;
+
 constexpr uint32_t stretch = TRACER_STRETCH;
 static_assert(stretch < abi::ring_words, "a cursor that lags within the stretch must find its word written");
-/// The most that one slow event needs: a rebase, and the largest attachment.
-constexpr uint32_t slow_event_words = 3 + 2 + abi::max_attachment_size / abi::bytes_per_data_word + 1;
+
+/// For an event with no data, and new bases for its time and its sp.
+constexpr uint32_t event_words = 1 + 3 + 1;
+/// Kept free, so that a wait for room can be told of.
+constexpr uint32_t reserved_words = 2 * event_words;
+constexpr uint32_t slow_event_words = reserved_words + 2 * event_words + abi::max_data_words;
+
+/// Calls `put` for each word of `data`, from index `cursor` on, for as long as that returns true.
+template <typename Put>
+[[gnu::always_inline]] inline bool for_each_word(Data data, uintptr_t& cursor, Put put) {
+  const auto* next = static_cast<const uint8_t*>(data.bytes);
+  EventKind kind = EventKind::first_data;
+  for (uint32_t left = data.size; left; kind = EventKind::more_data, cursor++) {
+    const uint32_t size = left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word;
+    uint64_t bytes;
+    __builtin_memcpy(&bytes, next, sizeof bytes);
+    if (!put(abi::data_word(kind, bytes & ((uint64_t{1} << 8 * size) - 1), size, cursor))) return false;
+    next += size;
+    left -= size;
+  }
+  return true;
+}
+
+uintptr_t sp_base_for(uintptr_t sp) {
+  constexpr uintptr_t half = abi::sp_window / 2;
+  return sp > half ? (sp - half) & -uintptr_t{abi::sp_base_unit} : 0;
+}
+
+uint64_t sp_base_word(uintptr_t base, uintptr_t cursor) {
+  return abi::data_word(EventKind::sp_base, base / abi::sp_base_unit, 0, cursor);
+}
+
+/// Where no clock is read, nothing else shows that a child of fork has its parent's writer.
+bool is_writer_inherited(const Writer& writer) {
+  return load(tracer_process.phase) == ProcessPhase::traced_with_tid_check && current_tid() != writer.tid;
+}
 
 /// Writes to a ring that has room, while no signal handler can.
 class SlowWriter {
 public:
   explicit SlowWriter(const Uninterrupted&) : writer_(this_thread().writer) {
     if (writer_.cursor - writer_.stretch_start > stretch) writer_.cursor = writer_.stretch_start;
-    while (writer_.cursor - writer_.stretch_start < stretch && abi::is_written(word(0), writer_.cursor))
+    while (is_in_stretch(writer_, writer_.cursor) && abi::is_written(word(), writer_.cursor))
       writer_.cursor++;
   }
 
   uint32_t room(uint32_t words_read) const { return words_read + 2 * abi::ring_words - writer_.cursor; }
+  bool has_room_for(uint32_t words) const { return room(load(writer_.ring->read)) >= words; }
 
-  void put_event(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
-    const uint64_t time = rebase_if_needed(sp);
-    commit(abi::Event::make(kind, edge, sp - writer_.sp_base, time), 0);
+  void put(EventKind kind, uint32_t edge, uintptr_t sp, Data data = {}) {
+    if (sp - writer_.sp_base >= abi::sp_window) {
+      writer_.sp_base = sp_base_for(sp);
+      commit(sp_base_word(writer_.sp_base, writer_.cursor));
+    }
+    const uint64_t time = time_since_base();
+    put_data(data);
+    commit(abi::Event::make(kind, edge, sp - writer_.sp_base, time).word);
   }
 
-  void put_attachment(abi::AttachmentKind kind, const uint8_t* bytes, uint32_t size, uintptr_t sp) {
-    const uint64_t time = rebase_if_needed(sp);
-    uint32_t count = 0;
-    put_data(++count, uint64_t{static_cast<uint32_t>(kind)} << 32 | size);
-    for (uint32_t offset = 0; offset < size; offset += abi::bytes_per_data_word) {
-      uint64_t data = 0;
-      const uint32_t left = size - offset;
-      __builtin_memcpy(&data, bytes + offset,
-                       left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word);
-      put_data(++count, data);
-    }
-    commit(abi::Event::make(abi::EventKind::attachment, count, sp - writer_.sp_base, time), count);
+  /// For a notice whose sp says nothing.
+  void put(Notice notice, Data data = {}) {
+    put(EventKind::notice, static_cast<uint32_t>(notice), writer_.sp_base, data);
+  }
+
+  /// Returns false if the last event has said so already, or if there is no room even for this.
+  bool begin_wait() {
+    if (writer_.cursor == writer_.cursor_in_wait || !has_room_for(reserved_words)) return false;
+    put(Notice::wait);
+    writer_.cursor_in_wait = writer_.cursor;
+    return true;
   }
 
   /// Lets the fast paths go on.
   void grant(uint32_t words_read) {
-    const uint32_t left = room(words_read);
+    const uint32_t left = room(words_read) - reserved_words;
     allow(this_thread().vfork_checks_left ? 0 : left < stretch ? left : stretch);
     if (abi::ring_words - left >= stretch) ring_doorbell();
   }
@@ -54,31 +97,31 @@ public:
   void allow(uint32_t words) { writer_.stretch_start = writer_.cursor + words - stretch; }
 
 private:
-  uint64_t& word(uint32_t ahead) const { return writer_.words[(writer_.cursor + ahead) % abi::ring_words]; }
+  uint64_t& word() const { return writer_.words[writer_.cursor % abi::ring_words]; }
 
-  void put_data(uint32_t ahead, uint64_t data) { word(ahead) = abi::data_word(data, writer_.cursor + ahead); }
+  void put_data(Data data) {
+    uintptr_t cursor = writer_.cursor;
+    for_each_word(data, cursor, [&](uint64_t word) {
+      commit(word);
+      return true;
+    });
+  }
 
-  void commit(abi::Event event, uint32_t data_words) {
-    machine::fence();
+  void commit(uint64_t new_word) {
     // A swap, since it is the only store of 64 bits that every ARM core makes in one piece.
-    while (!machine::swap_if_unchanged(word(0), word(0), event.word | abi::lap_of(writer_.cursor))) continue;
-    writer_.cursor += 1 + data_words;
+    while (!machine::swap_if_unchanged(word(), word(), new_word | abi::lap_of(writer_.cursor))) continue;
+    writer_.cursor++;
     allow(0);
   }
 
-  /// Returns the time since the base.
-  uint64_t rebase_if_needed(uintptr_t sp) {
+  uint64_t time_since_base() {
     const uint64_t time = now();
-    if (time - writer_.time_base < abi::time_window && sp - writer_.sp_base < abi::sp_window)
-      return time - writer_.time_base;
-    constexpr uintptr_t half = abi::sp_window / 2;
+    if (time - writer_.time_base < abi::time_window) return time - writer_.time_base;
     // With no clock, a word's time is its lap number: see abi/ring.h. So the base lies that much earlier.
     const uint32_t lap = abi::lap_number(writer_.cursor);
-    writer_.time_base = time - lap;
-    writer_.sp_base = sp > half ? (sp - half) & ~uintptr_t{15} : 0;
-    put_data(1, writer_.time_base);
-    put_data(2, writer_.sp_base);
-    commit(abi::Event::make(abi::EventKind::rebase, 2, 0, lap), 2);
+    const uint64_t base[2] = {writer_.time_base = time - lap};
+    put_data({base, sizeof *base});
+    commit(abi::Event::make(EventKind::notice, static_cast<uint32_t>(Notice::time_base), 0, lap).word);
     return lap;
   }
 
@@ -111,6 +154,7 @@ bool when_there_is_room(Write write) {
         fetch_pending_orders(uninterrupted);
         return true;
       }
+      writer.begin_wait();
     }
     // With signals allowed, since the recorder may be stuck behind a full pipe.
     store(ring->is_waiting, 1U);
@@ -121,9 +165,17 @@ bool when_there_is_room(Write write) {
 }
 
 void put_thread_name(SlowWriter& writer) {
-  uint8_t name[16] = {};
+  constexpr uint32_t size = 16;
+  uint8_t name[size + abi::bytes_per_data_word] = {};
   syscall(SYS_prctl, PR_GET_NAME, name);
-  writer.put_attachment(abi::AttachmentKind::thread_name, name, sizeof name, this_thread().writer.sp_base);
+  writer.put(Notice::thread_name, {name, size});
+}
+
+/// False in a new thread, and in a child that has yet to get its own.
+bool has_own_ring() {
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
+  const Writer& writer = this_thread().writer;
+  return writer.words && writer.process_serial == tracer_process.serial && writer.tid == current_tid();
 }
 
 } // namespace
@@ -134,11 +186,36 @@ extern "C" uintptr_t tracer_event_time(const Writer& writer, uintptr_t cursor) {
   return time < abi::time_window ? time : abi::time_window;
 }
 
-bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
+/// Until the ring has the new base, the writer has one that no stack is near. So a signal handler moves the
+/// window itself, and then the commit or the last swap fails.
+extern "C" bool tracer_move_window(uintptr_t sp) {
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
+  Writer& writer = this_thread().writer;
+  const uintptr_t cursor = load(writer.cursor);
+  if (!is_in_stretch(writer, cursor) || is_writer_inherited(writer)) return false;
+  const uintptr_t nowhere = address_of(tracer_stubs);
+  const uintptr_t base = sp_base_for(sp);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  store(writer.sp_base, nowhere);
+  return try_commit(writer, cursor, sp_base_word(base, cursor)) &&
+         machine::swap_if_unchanged(writer.sp_base, nowhere, base);
+}
+
+bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   return when_there_is_room([&](SlowWriter& writer) {
     end_vfork_checks_soon_if_returned(sp);
-    writer.put_event(kind, edge, sp);
+    writer.put(kind, edge, sp, data);
   });
+}
+
+bool append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
+  if (Writer* writer = writer_for(sp); writer && !is_writer_inherited(*writer)) {
+    uintptr_t cursor = load(writer->cursor);
+    if (for_each_word(data, cursor, [&](uint64_t word) { return try_commit(*writer, cursor, word); }) &&
+        try_commit_event(*writer, cursor, kind, edge, sp))
+      return true;
+  }
+  return append_slowly(kind, edge, sp, data);
 }
 
 void append_thread_name() { when_there_is_room(put_thread_name); }
@@ -146,15 +223,15 @@ void append_thread_name() { when_there_is_room(put_thread_name); }
 void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);
-    writer.put_event(abi::EventKind::finish, 0, this_thread().writer.sp_base);
+    writer.put(Notice::finish);
   });
 }
 
-bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t sp) {
-  return when_there_is_room([&](SlowWriter& writer) {
-    end_vfork_checks_soon_if_returned(sp);
-    writer.put_attachment(kind, static_cast<const uint8_t*>(bytes), size, sp);
-  });
+WaitForRecorder::WaitForRecorder(const Uninterrupted& uninterrupted)
+    : uninterrupted_(uninterrupted), has_begun_(has_own_ring() && SlowWriter(uninterrupted).begin_wait()) {}
+
+WaitForRecorder::~WaitForRecorder() {
+  if (has_begun_) SlowWriter(uninterrupted_).put(Notice::resume);
 }
 
 void end_stretch(const Uninterrupted& uninterrupted) { SlowWriter(uninterrupted).allow(0); }
@@ -169,7 +246,7 @@ void begin_ring(bool is_forked, const Uninterrupted& uninterrupted) {
   state.stretch_start = state.cursor - stretch;
   SlowWriter writer(uninterrupted);
   put_thread_name(writer);
-  if (is_forked) writer.put_event(abi::EventKind::inherit, this_thread().fork_token, 0);
+  if (is_forked) writer.put(EventKind::inherit, this_thread().fork_token, 0);
 }
 
 } // namespace tracer::runtime

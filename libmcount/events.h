@@ -25,41 +25,84 @@ namespace tracer::runtime {
   return clock_in_use == abi::Clock::none ? abi::lap_number(cursor) : now() - writer.time_base;
 }
 
-/// A signal handler may append events at any point of this. The swap then fails, and nothing has changed. If
-/// the handler comes right after the swap, it finds the word at the cursor written: see `Writer::cursor`.
-[[gnu::always_inline]] inline bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
-  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
-  Writer& writer = this_thread().writer;
-  const uintptr_t cursor = load(writer.cursor);
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  if (cursor - writer.stretch_start >= TRACER_STRETCH) return false;
-  const uint64_t time = event_time(writer, cursor);
-  sp -= writer.sp_base;
-  if (time >= abi::time_window || sp >= abi::sp_window) return false;
+/// Whether the fast paths may write at `cursor`.
+[[gnu::always_inline]] inline bool is_in_stretch(const Writer& writer, uintptr_t cursor) {
+  return cursor - load(writer.stretch_start) < TRACER_STRETCH;
+}
 
+/// A signal handler may have appended events since `cursor` was read, or do so at any point of this. The swap
+/// then fails, and nothing has changed. If the handler comes right after the swap, it finds the word at the
+/// cursor written: see `Writer::cursor`.
+[[gnu::always_inline]] inline bool try_commit(Writer& writer, uintptr_t cursor, uint64_t new_word) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (!is_in_stretch(writer, cursor)) return false;
   uint64_t& word = writer.words[cursor % abi::ring_words];
   const uint64_t previous = *static_cast<volatile uint64_t*>(&word);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   // After two whole laps in a handler the word would look free again, but the cursor would have moved.
   if (abi::is_written(previous, cursor) || load(writer.cursor) != cursor) return false;
-  const uint64_t event = abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor);
-  if (!machine::swap_if_unchanged(word, previous, event)) return false;
+  if (!machine::swap_if_unchanged(word, previous, new_word)) return false;
   advance_cursor(writer, cursor);
   return true;
 }
 
-/// Waits while the ring is full. False if this thread isn't traced.
-bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp);
+[[gnu::always_inline]] inline bool try_commit_event(Writer& writer, uintptr_t cursor, abi::EventKind kind,
+                                                    uint32_t edge, uintptr_t sp) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  sp -= writer.sp_base;
+  if (!is_in_stretch(writer, cursor) || sp >= abi::sp_window) return false;
+  const uint64_t time = event_time(writer, cursor);
+  return time < abi::time_window &&
+         try_commit(writer, cursor, abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor));
+}
+
+/// Tries to bring `sp` into the window, with no system call. Returns whether it has.
+extern "C" bool tracer_move_window(uintptr_t sp);
+
+/// Null if the event needs the slow path. Otherwise `sp` is in its window, unless a handler has moved that.
+[[gnu::always_inline]] inline Writer* writer_for(uintptr_t sp) {
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return nullptr;
+  Writer& writer = this_thread().writer;
+  return sp - writer.sp_base < abi::sp_window || tracer_move_window(sp) ? &writer : nullptr;
+}
+
+/// What comes before an event: at most `abi::max_data_size` bytes. It is read a word at a time, so
+/// `abi::bytes_per_data_word` more must be readable.
+struct Data {
+  const void* bytes = nullptr;
+  uint32_t size = 0;
+};
+
+// These wait while the ring is full. They are false if this thread isn't traced.
+
+bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp, Data data = {});
 
 [[gnu::always_inline]] inline bool append(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
-  return try_append(kind, edge, sp) || append_slowly(kind, edge, sp);
+  Writer* writer = writer_for(sp);
+  return (writer && try_commit_event(*writer, load(writer->cursor), kind, edge, sp)) ||
+         append_slowly(kind, edge, sp);
+}
+
+bool append(abi::EventKind kind, uint32_t edge, uintptr_t sp, Data data);
+
+inline bool append(abi::Notice notice, uintptr_t sp, Data data = {}) {
+  return append(abi::EventKind::notice, static_cast<uint32_t>(notice), sp, data);
 }
 
 void append_thread_name();
 void append_thread_finish();
 
-/// `size` is at most `abi::max_attachment_size`.
-bool append_attachment(abi::AttachmentKind kind, const void* bytes, uint32_t size, uintptr_t sp);
+/// While one of these lasts, the thread's time shows as `tracer:wait`. They can nest.
+class WaitForRecorder {
+public:
+  explicit WaitForRecorder(const Uninterrupted& uninterrupted);
+  ~WaitForRecorder();
+  WaitForRecorder(const WaitForRecorder&) = delete;
+
+private:
+  const Uninterrupted& uninterrupted_;
+  bool has_begun_;
+};
 
 /// Sends this thread's next event down the slow path.
 void end_stretch(const Uninterrupted&);

@@ -45,7 +45,7 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
   const Edge* edge = find_edge(key);
   if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
     const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
-    edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0});
+    edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0, 0, 0});
     if (edge && is_entry) probe_if_first();
   }
   if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
@@ -97,7 +97,9 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const Edge* edge = find_edge(key);
   if (!edge) [[unlikely]] {
     const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
-    edge = add_edge(key, {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp)},
+    edge = add_edge(key,
+                    {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp), id_of(program),
+                     id_of(result_program)},
                     result_program);
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();

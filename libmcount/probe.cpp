@@ -20,8 +20,9 @@ uint32_t recent_callers(const Writer& writer) {
   bool is_before_entry = false;
   for (uintptr_t back = 1; back <= 3 * abi::probe_calls && back <= writer.cursor - writer.cursor_at_probe;
        back++) {
-    const bool is_entry =
-        abi::Event{writer.words[(writer.cursor - back) % abi::ring_words]}.kind() == abi::EventKind::enter;
+    const abi::Event event{writer.words[(writer.cursor - back) % abi::ring_words]};
+    if (!event.is_call()) continue;
+    const bool is_entry = event.is_entry();
     callers += is_entry && is_before_entry;
     calls += is_entry;
     is_before_entry = is_entry;

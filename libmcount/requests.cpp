@@ -18,13 +18,13 @@ void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
 
   struct {
     abi::RequestHeader header;
-    char text[abi::max_request_text];
+    char text[abi::max_request_text + abi::bytes_per_data_word];
   } message;
   message.header = {value, request};
   uint32_t length = 0;
   for (; text && length < abi::max_request_text && text[length]; length++)
     message.text[length] = text[length];
-  append_attachment(abi::AttachmentKind::request, &message, sizeof message.header + length, sp);
+  append(abi::Notice::request, sp, {&message, uint32_t{sizeof message.header} + length});
 
   if (request == Request::on && session->is_switched_by_runtime && !load(session->has_ended))
     store(session->is_off, 0U);

@@ -84,6 +84,7 @@ struct Writer {
 
   abi::Ring* ring;
   uintptr_t cursor_at_probe;
+  uintptr_t cursor_in_wait; ///< Right behind the last `Notice::wait`.
   uint32_t tid;
   uint32_t process_serial; ///< Stale in a forked child.
 };

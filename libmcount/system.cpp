@@ -1,5 +1,7 @@
 #include "libmcount/system.h"
 
+#include "libmcount/events.h"
+
 #include <linux/futex.h>
 #include <signal.h>
 
@@ -41,11 +43,13 @@ bool Uninterrupted::can_read(uintptr_t address, uintptr_t size) const {
 
 enum LockState : uint32_t { unlocked, locked, contended };
 
-ProcessLock::ProcessLock(const Uninterrupted&) {
+ProcessLock::ProcessLock(const Uninterrupted& uninterrupted) : uninterrupted_(uninterrupted) {
   uint32_t& lock = tracer_process.lock;
   uint32_t seen = unlocked;
-  if (!__atomic_compare_exchange_n(&lock, &seen, locked, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+  if (!__atomic_compare_exchange_n(&lock, &seen, locked, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    const WaitForRecorder wait(uninterrupted); // As the lock's holder may.
     while (__atomic_exchange_n(&lock, contended, __ATOMIC_RELAXED) != unlocked) sleep_on(lock, contended);
+  }
   machine::fence();
 }
 

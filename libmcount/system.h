@@ -51,9 +51,14 @@ private:
 /// Guards the channel, and every change to the tables of sites and edges.
 class ProcessLock {
 public:
-  explicit ProcessLock(const Uninterrupted&);
+  explicit ProcessLock(const Uninterrupted& uninterrupted);
   ~ProcessLock();
   ProcessLock(const ProcessLock&) = delete;
+
+  const Uninterrupted& uninterrupted() const { return uninterrupted_; }
+
+private:
+  const Uninterrupted& uninterrupted_;
 };
 
 } // namespace tracer::runtime

@@ -177,15 +177,14 @@ private:
   uintptr_t variables_[abi::variable_count] = {};
 };
 
-bool append_values(abi::AttachmentKind kind, abi::ValuesHeader header, Steps steps,
-                   const uintptr_t* registers, uintptr_t frame_top) {
+bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintptr_t* registers,
+                   uintptr_t frame_top) {
   // No more of the stack than is needed: it may be a small one, for signals or a fiber.
-  uint32_t room = sizeof header;
+  uint32_t room = abi::bytes_per_data_word;
   for (const abi::Step& step : steps) room += 1 + step.size;
   auto* bytes = static_cast<uint8_t*>(__builtin_alloca(room));
-  __builtin_memcpy(bytes, &header, sizeof header);
-  const uint8_t* end = Interpreter(registers, frame_top, bytes + sizeof header).run(steps);
-  return append_attachment(kind, bytes, end - bytes, frame_top);
+  const uint8_t* end = Interpreter(registers, frame_top, bytes).run(steps);
+  return append(kind, edge, frame_top, {bytes, static_cast<uint32_t>(end - bytes)});
 }
 
 } // namespace
@@ -219,15 +218,16 @@ void set_program(uintptr_t address, const uint8_t* program, uint32_t size, const
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 
-bool append_arguments(ProgramHandle handle, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
-  const abi::CaptureProgram& program = program_at(handle);
-  return append_values(abi::AttachmentKind::arguments, {edge, program.id}, entry_steps(program), registers,
+uint32_t id_of(ProgramHandle program) { return program ? program_at(program).id : 0; }
+
+bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
+  return append_values(abi::EventKind::enter_with_values, edge, entry_steps(program_at(program)), registers,
                        frame_top);
 }
 
-void append_result(ProgramHandle handle, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
-  const abi::CaptureProgram& program = program_at(handle);
-  append_values(abi::AttachmentKind::result, {edge, program.id}, exit_steps(program), registers, frame_top);
+void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
+  append_values(abi::EventKind::leave_with_values, edge, exit_steps(program_at(program)), registers,
+                frame_top);
 }
 
 } // namespace tracer::runtime

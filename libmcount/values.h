@@ -16,6 +16,7 @@ ProgramHandle program_for(const Site& site);
 void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const ProcessLock&);
 
 bool wants_result(ProgramHandle program);
+uint32_t id_of(ProgramHandle program);
 
 // These append the `enter` or `leave` event, with its values.
 bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top);

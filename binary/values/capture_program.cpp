@@ -77,7 +77,7 @@ private:
   bool add(std::initializer_list<Step> steps) {
     size_t size = size_;
     for (const Step& step : steps) size += 1 + step.size;
-    if (size > abi::max_attachment_size) return false;
+    if (size > abi::max_data_size) return false;
     size_ = size;
     for (const Step& step : steps) {
       // A step that sets a variable copies too, so an earlier plain copy of that word is of no use.
@@ -116,7 +116,7 @@ private:
 
   std::vector<Step>& steps_;
   uint8_t word_size_;
-  size_t size_ = sizeof(abi::ValuesHeader);
+  size_t size_ = 0;
 };
 
 } // namespace

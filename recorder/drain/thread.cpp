@@ -24,7 +24,7 @@ Thread::Thread(Host& host, const Clock& clock, Controller& controller, const Out
 /// With no clock, an event from after the horizon can't be told from an earlier one, so the message about
 /// its edge may not have been served. Such an event waits for the next horizon.
 bool Thread::waits_for_edge(abi::Event event, uint64_t horizon) {
-  if (!stages_.fixed_time || event.kind() > EventKind::leave) return false;
+  if (!stages_.fixed_time || !event.is_call()) return false;
   if (event.edge() < process_->edges().size()) return false;
   if (early_event_.index != ring_.cursor()) early_event_ = {ring_.cursor(), horizon};
   return early_event_.horizon == horizon;
@@ -49,8 +49,8 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
 
     const uint64_t until = std::min(
         {end, waits_.next_end(), tracker_.is_on_fiber() ? std::max(others_next_time, time + 1) : never});
-    const size_t usual = tracker_.take_usual_events(ring_.words_ahead(batch - taken),
-                                                    abi::lap_of(ring_.cursor()), ring_.window(), until);
+    const size_t usual =
+        tracker_.take_usual_events(ring_.words_ahead(batch - taken), ring_.cursor(), ring_.window(), until);
     ring_.advance(usual);
     if (usual > 0) continue;
     if (is_turn_over) break;
@@ -65,9 +65,8 @@ uint32_t Thread::flags_of(uint32_t edge) const {
 
 void Thread::take(abi::Event event, uint64_t time) {
   const uint64_t sp = ring_.window().sp_of(event);
+  const std::string_view data = ring_.take();
   switch (event.kind()) {
-  case EventKind::enter:
-  case EventKind::leave: take_call_event(event, sp, time); break;
   case EventKind::unwind: tracker_.unwind(sp, time); break;
   case EventKind::jump: tracker_.jump(sp, time); break;
   case EventKind::fork:
@@ -79,55 +78,41 @@ void Thread::take(abi::Event event, uint64_t time) {
     tracker_.inherit(stack ? &*stack : nullptr, time);
     break;
   }
-  case EventKind::finish:
-    tracker_.finish(time);
-    is_finishing_ = true;
-    break;
-  case EventKind::attachment:
-    if (const auto attachment = ring_.take_attachment(event)) take_attachment(*attachment, sp, time);
-    return;
-  default: return ring_.skip_damaged_word();
+  case EventKind::notice: take_notice(static_cast<abi::Notice>(event.edge()), data, sp, time); break;
+  default: take_call_event(event, data, sp, time);
   }
-  ring_.advance(1);
 }
 
-void Thread::take_call_event(abi::Event event, uint64_t sp, uint64_t time) {
-  const bool is_entry = event.kind() == EventKind::enter;
+void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time) {
+  const bool is_entry = event.is_entry();
   const uint32_t flags = flags_of(event.edge());
   if (flags & probe) {
     if (const auto cost = cost_meter_.take(is_entry, time)) controller_.take_cost(*cost);
-  } else if (flags & undefined) {
-    undefined_calls_ += is_entry;
-  } else if (is_entry) {
-    tracker_.enter(event.edge(), sp, time);
-  } else {
-    tracker_.leave(event.edge(), sp, time);
+    return;
   }
-}
-
-void Thread::take_attachment(const RingReader::Attachment& attachment, uint64_t sp, uint64_t time) {
-  const std::string& bytes = attachment.bytes;
-  switch (attachment.kind) {
-  case abi::AttachmentKind::thread_name: return rename(bytes.substr(0, bytes.find('\0')));
-  case abi::AttachmentKind::arguments:
-  case abi::AttachmentKind::result: return take_values(attachment.kind, bytes, sp, time);
-  case abi::AttachmentKind::request: return take_request(bytes, sp, time);
-  }
-}
-
-/// Such an attachment stands for the entry or the exit itself.
-void Thread::take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t sp, uint64_t time) {
-  if (bytes.size() < sizeof(abi::ValuesHeader)) return;
-  ByteReader reader(as_bytes(bytes));
-  const auto header = reader.read<abi::ValuesHeader>();
-  const CapturedValues values{kind, header.program, as_text(reader.rest())};
-  const bool is_entry = kind == abi::AttachmentKind::arguments;
-  if (!stages_.values.has_program(header.program) || flags_of(header.edge) & undefined)
+  if (flags & undefined) {
     undefined_calls_ += is_entry;
-  else if (is_entry)
-    tracker_.enter(header.edge, sp, time, &values);
+    return;
+  }
+  const Edge& edge = process_->edges()[event.edge()];
+  const CapturedValues values{!is_entry, is_entry ? edge.argument_program : edge.result_program, data};
+  const CapturedValues* wanted =
+      event.has_values() && stages_.values.has_program(values.program) ? &values : nullptr;
+  if (is_entry)
+    tracker_.enter(event.edge(), sp, time, wanted);
   else
-    tracker_.leave(header.edge, sp, time, &values);
+    tracker_.leave(event.edge(), sp, time, wanted);
+}
+
+void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time) {
+  switch (notice) {
+  case abi::Notice::time_base: return; // The ring's reader takes it.
+  case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))));
+  case abi::Notice::request: return take_request(data, sp, time);
+  case abi::Notice::finish: is_finishing_ = true; return tracker_.finish(time);
+  case abi::Notice::wait: return output_.begin_wait(time);
+  case abi::Notice::resume: return output_.end_wait(time);
+  }
 }
 
 void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {

@@ -68,10 +68,9 @@ private:
   bool waits_for_edge(abi::Event event, uint64_t horizon);
   uint32_t flags_of(uint32_t edge) const;
   void take(abi::Event event, uint64_t time);
-  void take_call_event(abi::Event event, uint64_t sp, uint64_t time);
-  void take_attachment(const RingReader::Attachment& attachment, uint64_t sp, uint64_t time);
+  void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
+  void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
-  void take_values(abi::AttachmentKind kind, std::string_view bytes, uint64_t sp, uint64_t time);
   void rename(std::string name);
 
   Host& host_;

@@ -65,7 +65,7 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
 }
 
 void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) {
-  const bool is_entry = values.kind == abi::AttachmentKind::arguments;
+  const bool is_entry = !values.is_result;
   attach(is_entry ? trace::format::argument_bytes : trace::format::result_bytes, time,
          stages_.values.attachment_of(values, function, space_));
 }

@@ -332,7 +332,9 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
   Edge edge{.return_address = static_cast<uint32_t>(message.return_address),
             .flags = message.flags & (inlined - 1),
             // With -finstrument-functions the event has the sp that the function's callees return with.
-            .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset};
+            .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset,
+            .argument_program = message.argument_program,
+            .result_program = message.result_program};
   // No sp is odd, so none of its exits is usual until the tracker has seen that it ends a call.
   if (message.flags & abi::cyg_leave_by_jump) edge.exit_offset = 1;
   if (!identify_thunk(message, edge)) identify_function(message, edge);

@@ -30,7 +30,7 @@ const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValu
                                                               trace::FunctionId function) {
   Capture& capture = captures_[captured.program];
   if (function >= by_function_.size()) by_function_.resize(function + 1);
-  if (captured.kind == abi::AttachmentKind::arguments) {
+  if (!captured.is_result) {
     by_function_[function] = &capture;
     if (!capture.arguments)
       capture.arguments =

@@ -29,14 +29,8 @@ std::string WordCodec::encode(const abi::Ring& ring) {
   std::string out;
   const uint32_t end = ring.read + 2 * abi::ring_words;
   while (cursor_ != end) {
-    const uint64_t& place = ring.words[cursor_ % abi::ring_words];
-    uint64_t word = __atomic_load_n(&place, __ATOMIC_RELAXED);
-    if (!abi::is_written(word, cursor_)) {
-      // It may be a data word of the event before, and those must arrive together.
-      __atomic_thread_fence(__ATOMIC_ACQUIRE);
-      word = __atomic_load_n(&place, __ATOMIC_RELAXED);
-      if (!abi::is_written(word, cursor_)) break;
-    }
+    const uint64_t word = __atomic_load_n(&ring.words[cursor_ % abi::ring_words], __ATOMIC_RELAXED);
+    if (!abi::is_written(word, cursor_)) break;
     const uint64_t position_step = folded(position_bits(word) - position_bits(previous_));
     const uint64_t step = position_step << 32 | (word & edge_and_kind_mask);
     const bool is_surprise = step != guess();

@@ -1,7 +1,6 @@
 // Where a stack tracker sends a thread's calls, once they are strictly nested.
 #pragma once
 
-#include "abi/ring.h"
 #include "trace/plain_event.h"
 
 #include <string_view>
@@ -10,9 +9,9 @@ namespace tracer::recorder {
 
 /// A call's arguments or result, as the runtime copied them: see abi/values.h.
 struct CapturedValues {
-  abi::AttachmentKind kind;
+  bool is_result;
   uint32_t program;
-  std::string_view bytes; ///< What follows the `ValuesHeader`.
+  std::string_view bytes;
 };
 
 class CallSink {

@@ -41,6 +41,8 @@ struct Edge {
   uint32_t return_address = 0; ///< Its low bits.
   uint32_t flags = undefined;
   int32_t entry_offset = 0; ///< How far its frame's sp lies above the one in its entry event.
+  uint32_t argument_program = 0;
+  uint32_t result_program = 0;
 
   // What the stack tracker has learnt, so that the next such call needs no search.
   int32_t exit_offset = 0; ///< How far the sp at the exit lies above that at the entry.

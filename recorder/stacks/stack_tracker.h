@@ -6,12 +6,13 @@
 // opens and closes calls accordingly. docs/stack-inference.md has examples.
 #pragma once
 
+#include "abi/ring.h"
 #include "recorder/stacks/call_sink.h"
 #include "recorder/stacks/stack_classifier.h"
 
 namespace tracer::recorder {
 
-/// What a ring's events count from since its last `rebase`.
+/// What a ring's events count from.
 struct RingWindow {
   static constexpr int fraction_bits = 28;
 
@@ -21,6 +22,7 @@ struct RingWindow {
 
   uint64_t time_of(abi::Event event) const { return time + (event.time() * tick_length >> fraction_bits); }
   uint64_t sp_of(abi::Event event) const { return sp + event.sp(); }
+  void take_sp_base(uint64_t word, uint32_t index) { sp = abi::data_in(word, index) * abi::sp_base_unit; }
 };
 
 class StackTracker final : private FiberRunner {
@@ -33,8 +35,10 @@ public:
   StackTracker(const StackTracker&) = delete;
 
   /// Takes entries and exits for as long as each is written, comes before `until`, and looks like an earlier
-  /// one on its edge. `words` are of one lap. Returns how many it took, which may be fewer.
-  size_t take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window, uint64_t until);
+  /// one on its edge. `words` are of one lap, from index `first` on. Returns how many it took, which may be
+  /// fewer.
+  size_t take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
+                           uint64_t until);
 
   void enter(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* arguments = nullptr);
   /// After a tail call several calls return here, and each gets the result.

@@ -13,14 +13,19 @@ constexpr size_t spare_frames = 16;
 constexpr uint64_t kind_and_lap_mask = (1U << TRACER_EDGE_SHIFT) - 1;
 constexpr uint64_t enter_bits = abi::Event::make(abi::EventKind::enter, 0, 0, 0).word;
 constexpr uint64_t leave_bits = abi::Event::make(abi::EventKind::leave, 0, 0, 0).word;
+constexpr uint64_t sp_base_bits = abi::Event::make(abi::EventKind::sp_base, 0, 0, 0).word;
 
 } // namespace
 
-size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t lap, RingWindow window,
-                                       uint64_t until) {
+size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t first,
+                                       RingWindow& ring_window, uint64_t until) {
   mark_frames_in_gap();
-  const uint64_t first_time = window.time_of({words.front()});
-  const uint64_t origin = std::max(first_time, sink_.last_time());
+  RingWindow window = ring_window;
+  const uint32_t lap = abi::lap_of(first);
+  const auto first_event = std::ranges::find_if(
+      words, [](uint64_t word) { return abi::Event{word}.kind() < abi::EventKind::first_data; });
+  if (first_event == words.end()) return 0;
+  const uint64_t origin = std::max(window.time_of({*first_event}), sink_.last_time());
   until = std::min(until, origin + UINT32_MAX);
   words = words.first(std::min(words.size(), events_per_run));
 
@@ -35,11 +40,15 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
   const uint64_t* word = words.data();
   for (; word != words.data() + words.size(); word++) {
     const abi::Event event{__atomic_load_n(word, __ATOMIC_RELAXED)};
+    const uint64_t bits = (event.word ^ lap) & kind_and_lap_mask;
+    if (bits == sp_base_bits) [[unlikely]] {
+      window.take_sp_base(event.word, first);
+      continue;
+    }
     if (window.time_of(event) >= until || event.edge() >= edges.size()) break;
     const uint64_t time = std::max(window.time_of(event), previous_time);
     const auto step = static_cast<uint32_t>(time - previous_time);
     const Edge& edge = edges[event.edge()];
-    const uint64_t bits = (event.word ^ lap) & kind_and_lap_mask;
 
     if (bits == enter_bits) {
       const uint64_t sp = window.sp_of(event) + edge.entry_offset;
@@ -67,6 +76,7 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
     previous_time = time;
   }
 
+  ring_window = window;
   stack_.frames.resize(top + 1 - stack_.frames.data());
   if (out != run.data()) sink_.append({origin, {run.data(), out}, previous_time});
   return word - words.data();

@@ -79,7 +79,8 @@ public:
     }
     // One edge with no flag, and one with each.
     for (uint32_t flags = 1; flags <= 2 * abi::cyg_leave_by_jump; flags *= 2)
-      test::send(channel(), {.kind = MessageKind::edge, .edge = {0x100 + flags % 3, 0x200, 0, flags / 2, 0}});
+      test::send(channel(),
+                 {.kind = MessageKind::edge, .edge = {0x100 + flags % 3, 0x200, 0, flags / 2, 0, 0, 0}});
   }
 
   void take_step(Input& in) {
@@ -92,10 +93,7 @@ public:
     }
     case 'w': return ring.put(in.take<uint64_t>());
     case 'r': return ring.rebase(host.time, uint64_t{in.take()} << 16);
-    case 'a': {
-      const auto kind = static_cast<abi::AttachmentKind>(in.take() % 8);
-      return ring.attach(kind, in.take_bytes(in.take()));
-    }
+    case 'd': return ring.put_data(in.take_bytes(in.take()));
     case 't': thread_ = 1 - thread_; return;
     case 'm': return test::send(channel(), in.take<abi::Message>());
     case 'p': { // Another process claims a slot, and sends its first message.

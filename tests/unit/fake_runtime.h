@@ -57,23 +57,23 @@ public:
   void put(abi::EventKind kind, uint32_t edge, uint32_t sp = 0, uint64_t time = 0) {
     put(abi::Event::make(kind, edge, sp, time).word);
   }
-  void put_data(uint64_t data) { put(abi::data_word(data, cursor_)); }
-
-  void rebase(uint64_t time, uint64_t sp) {
-    put(abi::EventKind::rebase, 2);
-    put_data(time);
-    put_data(sp);
+  void put(abi::Notice notice, std::string_view data) {
+    put_data(data);
+    put(abi::EventKind::notice, static_cast<uint32_t>(notice));
   }
 
-  void attach(abi::AttachmentKind kind, std::string_view bytes) {
-    const auto size = static_cast<uint32_t>(bytes.size());
-    put(abi::EventKind::attachment, 1 + (size + abi::bytes_per_data_word - 1) / abi::bytes_per_data_word);
-    put_data(uint64_t{static_cast<uint32_t>(kind)} << 32 | size);
-    for (size_t offset = 0; offset < size; offset += abi::bytes_per_data_word) {
+  void put_data(std::string_view bytes) {
+    for (size_t offset = 0; offset < bytes.size(); offset += abi::bytes_per_data_word) {
       uint64_t piece = 0;
-      bytes.copy(reinterpret_cast<char*>(&piece), abi::bytes_per_data_word, offset);
-      put_data(piece);
+      const size_t size = bytes.copy(reinterpret_cast<char*>(&piece), abi::bytes_per_data_word, offset);
+      put(abi::data_word(offset ? abi::EventKind::more_data : abi::EventKind::first_data, piece, size,
+                         cursor_));
     }
+  }
+
+  void rebase(uint64_t time, uint64_t sp) {
+    put(abi::Notice::time_base, {reinterpret_cast<const char*>(&time), sizeof time});
+    put(abi::data_word(abi::EventKind::sp_base, sp / abi::sp_base_unit, 0, cursor_));
   }
 
 private:

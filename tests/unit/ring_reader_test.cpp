@@ -38,38 +38,43 @@ TEST_CASE_FIXTURE(RingEnds, "a rebase from the future is brought back to now") {
   CHECK(reader.window().time_of(next_event()) == host.time);
 }
 
-TEST_CASE_FIXTURE(RingEnds, "an attachment wraps round the ring's end, and the old lap is not read again") {
+TEST_CASE_FIXTURE(RingEnds, "data wraps round the ring's end, and the old lap is not read again") {
   constexpr uint32_t filler = abi::ring_words - 3;
   for (uint32_t i = 0; i < filler; i++) writer.put(abi::EventKind::enter, 1);
   reader.advance(filler);
   CHECK(reader.words_ahead(100).size() == 3);
-  writer.attach(abi::AttachmentKind::thread_name, "more than fourteen bytes");
-  const auto attachment = reader.take_attachment(next_event()).value_or(RingReader::Attachment{});
-  CHECK(attachment.bytes == "more than fourteen bytes");
+  writer.put(abi::Notice::thread_name, "more than fourteen bytes");
+  CHECK(next_event().is(abi::Notice::thread_name));
+  CHECK(reader.take() == "more than fourteen bytes");
   CHECK(!reader.peek());
 
   ring.is_waiting = 1;
   reader.release_space();
-  CHECK(ring.read == filler + 6);
+  CHECK(ring.read == filler + 5);
   CHECK(ring.is_waiting == 0);
 }
 
-TEST_CASE_FIXTURE(RingEnds, "a damaged attachment costs one word") {
-  SUBCASE("its size disagrees with its count of words") {
-    writer.put(abi::EventKind::attachment, 500);
-    writer.put_data(3);
+TEST_CASE_FIXTURE(RingEnds, "data that a signal handler has interrupted goes to no event") {
+  writer.put_data("interrupted");
+  CHECK(!reader.peek());
+  SUBCASE("by a call with values") {
+    writer.put_data("own");
+    writer.put(abi::EventKind::enter_with_values, 4);
+    CHECK(next_event().edge() == 4);
+    CHECK(reader.take() == "own");
   }
-  SUBCASE("its data isn't written") {
-    writer.put(abi::EventKind::attachment, 2);
-    writer.put_data(3);
+  SUBCASE("by a call with none") {
+    writer.put(abi::EventKind::enter, 4);
+    CHECK(next_event().edge() == 4);
+    CHECK(reader.take().empty());
   }
-  CHECK(!reader.take_attachment(next_event()));
-  CHECK(reader.cursor() == abi::ring_words + 1);
-  CHECK(reader.damaged_words() == 1);
+  CHECK(reader.damaged_words() == 0);
 }
 
-TEST_CASE_FIXTURE(RingEnds, "a rebase with no data doesn't carry the reader past the writer") {
-  writer.put(abi::EventKind::rebase, 2);
+TEST_CASE_FIXTURE(RingEnds, "a damaged word costs only itself") {
+  SUBCASE("data with no start") { writer.put(abi::EventKind::more_data, 1); }
+  SUBCASE("a base with no data") { writer.put(abi::Notice::time_base, ""); }
+  SUBCASE("an unknown kind") { writer.put(static_cast<abi::EventKind>(15), 1); }
   CHECK(!reader.peek());
   writer.put(abi::EventKind::leave, 4);
   CHECK(next_event().edge() == 4);

@@ -156,7 +156,7 @@ TEST_CASE("a fiber that was parked during a gap may have unseen calls") {
 TEST_CASE("each call of a chain of tail calls gets the result") {
   ExampleProcess process;
   process.run("enter a from [libc] at 7ff000\nenter b from [libc] at 7ff000 tail-call");
-  const CapturedValues result{abi::AttachmentKind::result, 0, "7"};
+  const CapturedValues result{true, 0, "7"};
   process.tracker().leave(process.edge_of("b"), 0x7ff000, 0, &result);
   process.run("=> a=7(b=7)");
 }
@@ -164,13 +164,14 @@ TEST_CASE("each call of a chain of tail calls gets the result") {
 TEST_CASE("the fast path takes events that nest as before, and stops at one that doesn't") {
   ExampleProcess process;
   process.run("enter main from [libc] at 7ff000\nenter a from main at 7fef00\nleave a at 7fef00");
-  const RingWindow window{.sp = 0x7f0000};
+  RingWindow window{.sp = 0x7f0000};
   const auto word = [&](abi::EventKind kind, uint32_t sp) {
     return abi::Event::make(kind, process.edge_of("a"), sp, 5).word;
   };
   const uint64_t words[] = {word(abi::EventKind::enter, 0xef00), word(abi::EventKind::leave, 0xef00),
                             word(abi::EventKind::enter, 0xee00)};
-  CHECK(process.tracker().take_usual_events(words, 1, window, 100) == 0); // They are of the other lap.
+  CHECK(process.tracker().take_usual_events(words, abi::ring_words, window, 100) ==
+        0); // They are of the other lap.
   CHECK(process.tracker().take_usual_events(words, 0, window, 5) == 0);
   CHECK(process.tracker().take_usual_events(words, 0, window, 100) == 2);
   process.run("=> main:open(a a)");

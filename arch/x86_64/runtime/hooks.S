@@ -44,21 +44,23 @@
   .cfi_restore rbx
 .endm
 
-// Appends an event, as try_append() in libmcount/events.h does, or goes to `slow` with nothing changed.
+// Appends an event, as try_commit_event() in libmcount/events.h does, or goes to `slow` with nothing changed.
 // rsi: the event's edge and kind. rdi: its sp. Uses rax, rcx, rdx and r8.
 .macro append name, slow
   mov tracer_thread_offset(%rip), %r8
+.L\name\()_again:
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
   mov %rcx, %rax
   sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
   cmp $TRACER_STRETCH, %rax
   jae \slow
-  sub %fs:TRACER_THREAD_SP_BASE(%r8), %rdi
-  test $~TRACER_SP_MASK, %rdi
-  jnz \slow
-  shl $TRACER_SP_SHIFT - 2, %rdi
+  mov %rdi, %rax
+  sub %fs:TRACER_THREAD_SP_BASE(%r8), %rax
+  test $~TRACER_SP_MASK, %rax
+  jnz .L\name\()_out_of_window
+  shl $TRACER_SP_SHIFT - 2, %rax
   bt $TRACER_RING_BITS, %ecx
-  adc %rdi, %rsi
+  adc %rax, %rsi
   mov %ecx, %edi
   and $(1 << TRACER_RING_BITS) - 1, %edi
   shl $3, %edi
@@ -89,8 +91,17 @@
   mov %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
 .endm
 
-// The part of `append` that is kept out of the usual call's way. Falls through if the event needs the slow path.
-.macro append_without_counter name
+// The parts of `append` that are kept out of the usual call's way. Falls through if the event needs the slow path.
+.macro rest_of_append name
+.L\name\()_out_of_window:
+  test $3, %dil
+  jnz .L\name\()_has_failed
+  save rsi, rdi, r8, r9, r10, r11
+  call_aligned tracer_move_window
+  restore r11, r10, r9, r8, rdi, rsi
+  test %al, %al
+  jnz .L\name\()_again
+  jmp .L\name\()_has_failed
 .L\name\()_without_counter:
   mov %ecx, %edx
   shr $TRACER_RING_BITS, %edx
@@ -98,7 +109,7 @@
   cmp $TRACER_TIME_FROM_LAP, %eax
   je .L\name\()_has_time
   cmp $TRACER_TIME_FROM_FUNCTION, %eax
-  jne .L\name\()_has_no_time
+  jne .L\name\()_has_failed
   save rcx, rsi, rdi, r8, r9, r10, r11
   mov %fs:0, %rdi
   add %r8, %rdi
@@ -108,7 +119,7 @@
   restore r11, r10, r9, r8, rdi, rsi, rcx
   cmp $1 << TRACER_TIME_BITS, %rdx
   jb .L\name\()_has_time
-.L\name\()_has_no_time:
+.L\name\()_has_failed:
 .endm
 
 // Passes the registers to C++, and returns from the hook.
@@ -200,7 +211,7 @@ function \name
   mov TRACER_POOL_SIZE + TRACER_EDGE_RETURN(%r9,%rsi), %rsi
   not %rsi
   jmp 1b
-  append_without_counter \name
+  rest_of_append \name
 6:
   restore r9, r8, rdi, rsi, rdx, rcx
 7:
@@ -260,7 +271,7 @@ function tracer_return
   restore r8, rdi, rsi, rdx, rcx, rax
   ret
   .cfi_restore_state
-  append_without_counter tracer_return
+  rest_of_append tracer_return
 2:
   mov 48(%rsp), %rdi
   lea 56(%rsp), %rsi
