@@ -47,9 +47,10 @@ uint64_t sp_base_word(uintptr_t base, uintptr_t cursor) {
   return abi::data_word(EventKind::sp_base, base / abi::sp_base_unit, 0, cursor);
 }
 
-/// Where no clock is read, nothing else shows that a child of fork has its parent's writer.
-bool is_writer_inherited(const Writer& writer) {
-  return load(tracer_process.phase) == ProcessPhase::traced_with_tid_check && current_tid() != writer.tid;
+/// Words with no time need this test, since no clock reading shows a writer that is unused, or a parent's.
+bool is_own(const Writer& writer) {
+  return writer.process_serial == tracer_process.serial &&
+         (load(tracer_process.phase) == ProcessPhase::traced || current_tid() == writer.tid);
 }
 
 /// Writes to a ring that has room, while no signal handler can.
@@ -192,7 +193,7 @@ extern "C" bool tracer_move_window(uintptr_t sp) {
   if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
   Writer& writer = this_thread().writer;
   const uintptr_t cursor = load(writer.cursor);
-  if (!is_in_stretch(writer, cursor) || is_writer_inherited(writer)) return false;
+  if (!is_in_stretch(writer, cursor) || !is_own(writer)) return false;
   const uintptr_t nowhere = address_of(tracer_stubs);
   const uintptr_t base = sp_base_for(sp);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -209,7 +210,7 @@ bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
 }
 
 bool append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
-  if (Writer* writer = writer_for(sp); writer && !is_writer_inherited(*writer)) {
+  if (Writer* writer = writer_for(sp); writer && is_own(*writer)) {
     uintptr_t cursor = load(writer->cursor);
     if (for_each_word(data, cursor, [&](uint64_t word) { return try_commit(*writer, cursor, word); }) &&
         try_commit_event(*writer, cursor, kind, edge, sp))

@@ -55,7 +55,15 @@ bool announce_after_exec(const ProcessLock& lock) {
   return ask({.kind = abi::MessageKind::started, .started = started}, lock);
 }
 
+/// Once a child is announced, as by a thread that it starts, nothing else would keep the forking thread's
+/// fast paths out of its parent's ring.
+void leave_parents_ring() {
+  Writer& writer = this_thread().writer;
+  store(writer.stretch_start, writer.cursor + TRACER_STRETCH);
+}
+
 bool announce_after_fork(const ProcessLock& lock) {
+  leave_parents_ring();
   const abi::Message::Forked forked{tracer_process.serial, inherited.serial, edge_count(), answer_count()};
   return send({.kind = abi::MessageKind::forked, .forked = forked}, lock);
 }
@@ -181,6 +189,11 @@ void announce_fork_at(uintptr_t sp) {
 void before_fork() { announce_fork_at(address_of(__builtin_dwarf_cfa())); }
 
 void after_fork_in_parent() { this_thread().fork_token = 0; }
+
+void after_fork_in_child() {
+  leave_parents_ring();
+  wipe_if_forked();
+}
 
 void wipe_if_forked() {
   if (inherited.phase != ProcessPhase::traced_with_tid_check) return;

@@ -21,6 +21,7 @@ void expect_forbidden_counter();
 // For pthread_atfork. Without them, a child's trace starts outside its parent's open calls.
 void before_fork();
 void after_fork_in_parent();
+void after_fork_in_child();
 /// Does by hand what MADV_WIPEONFORK would have, where the kernel lacks that.
 void wipe_if_forked();
 

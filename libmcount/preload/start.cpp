@@ -72,9 +72,9 @@ void handle_request_signals() {
   settle_own_launch(arguments);
   handle_request_signals();
   if (__register_atfork)
-    __register_atfork(before_fork, after_fork_in_parent, wipe_if_forked, nullptr);
+    __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, nullptr);
   else if (pthread_atfork)
-    pthread_atfork(before_fork, after_fork_in_parent, wipe_if_forked);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   // glibc would allocate to set a later key.
   constexpr unsigned keys_without_malloc = 32;
   has_exit_key = pthread_key_create &&

@@ -110,7 +110,9 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
   case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))));
   case abi::Notice::request: return take_request(data, sp, time);
   case abi::Notice::finish: is_finishing_ = true; return tracker_.finish(time);
-  case abi::Notice::wait: return output_.begin_wait(time);
+  case abi::Notice::wait:
+    if (!tracker_.open_calls().empty()) output_.begin_wait(time);
+    return;
   case abi::Notice::resume: return output_.end_wait(time);
   }
 }
