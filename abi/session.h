@@ -67,6 +67,7 @@ enum class Loss : uint32_t {
   threads,       ///< No slot could be had.
   foreign_processes,
   programs, ///< There was no room to keep a `CaptureProgram`.
+  signals,  ///< `Session::signalled` was full.
   count
 };
 
@@ -75,6 +76,14 @@ struct Launch {
   enum class State : uint32_t { free, being_written, pending };
   State state;
   char name[44]; ///< The start of its file's name.
+};
+
+/// A process that a signal ended, as its parent learnt by waiting for it. All zero for none.
+struct alignas(4) Signalled {
+  uint32_t pid : 24;
+  uint32_t signal : 7;
+  /// The pid is the parent's own. `system` doesn't tell the child's, and a PID namespace has other numbers.
+  uint32_t is_parents_pid : 1;
 };
 
 struct Session {
@@ -105,6 +114,7 @@ struct Session {
   uint32_t slab_count;
   int32_t slab_ids[max_slabs]; ///< Of System V segments.
   uint32_t owners[max_slabs * slots_per_slab];
+  Signalled signalled[1024]; ///< Processes fill the empty ones, and the recorder empties them.
   /// CLOCK_MONOTONIC when the recorder last woke, for processes whose time namespace has another.
   alignas(8) uint64_t wake_time;
   uint32_t wakes;      ///< Goes up by one before `wake_time` changes, and by one after.

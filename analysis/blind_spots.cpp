@@ -1,6 +1,7 @@
 #include "analysis/blind_spots.h"
 
 #include "analysis/caveats.h"
+#include "trace/process_end.h"
 #include "utils/signal_names.h"
 
 #include <fmt/format.h>
@@ -35,6 +36,10 @@ std::vector<std::string> blind_spots_of(const Measured& side, const trace::Catal
     reasons.emplace_back("it doesn't say how the program ended; record it without --keep-pid or --gdb");
   else if (catalog.end && catalog.end->signal && !is_request_to_end(catalog.end->signal))
     reasons.push_back("the program " + describe_end(*catalog.end));
+  else if (const auto crash =
+               std::ranges::find_if(catalog.process_ends, trace::is_crash, &trace::ProcessEnd::signal);
+           crash != catalog.process_ends.end())
+    reasons.push_back(describe_process_end(*crash));
   for (const trace::LeftOut& omission : catalog.left_out)
     if (hides_calls(omission, counterpart))
       reasons.push_back(fmt::format("it leaves out {}: {}", omission.kind, omission.cause));

@@ -66,8 +66,8 @@ void Functions::find_sources(const NamingOptions& options) {
 
 void Functions::read_sources(const trace::Module& module, const std::vector<FunctionId>& functions,
                              const NamingOptions& options) {
-  const auto found =
-      binary::find_debug_file({module.path, module.build_id}, {options.symbol_paths, options.sysroot});
+  const auto found = binary::find_debug_file({module.path, module.build_id, module.checksums},
+                                             {options.symbol_paths, options.sysroot});
   if (!found.refusals.empty()) fail("{}", join(found.refusals, "; "));
   if (!found.file)
     fail("found no debug information; build it with -g, or name a copy that has it with --with-syms");

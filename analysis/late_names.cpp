@@ -16,7 +16,8 @@ std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& c
   for (const auto& [index, ids] : nameless) {
     const trace::Module& module = catalog.modules[index];
     if (module.build_id.empty() && !is_asked_for) continue; // The file of that name may be any other build.
-    const binary::SymbolFile found = binary::find_symbol_file({module.path, module.build_id}, search);
+    const binary::SymbolFile found =
+        binary::find_symbol_file({module.path, module.build_id, module.checksums}, search);
     if (is_asked_for) warnings.insert(warnings.end(), found.refusals.begin(), found.refusals.end());
     if (!found.file) continue;
     if (functions.empty()) functions = catalog.functions;

@@ -91,6 +91,7 @@ private:
   /// Tries the file, and then those that its debuglink may mean.
   bool try_file(const std::string& path, const std::string& root = "") {
     std::optional<ElfFile> file = ElfFile::try_open(path);
+    if (file && refuse_by_checksums(*file)) return false; // Its debug file may have nothing to compare.
     const std::string link = file ? debuglink_of(*file) : "";
     if (accept(std::move(file))) return true;
     if (link.empty()) return false;
@@ -104,18 +105,24 @@ private:
   bool accept(std::optional<ElfFile> file) {
     if (!file) return false;
     if (!module_.build_id.empty() && file->build_id() != module_.build_id) {
-      refuse(*file);
+      refuse(*file,
+             fmt::format("its build id is {}, and that of the traced {} is {}",
+                         file->build_id().empty() ? "missing" : file->build_id(), name_, module_.build_id));
       return false;
     }
-    if (!is_useful_(*file)) return false;
+    if (!is_useful_(*file) || refuse_by_checksums(*file)) return false;
     result_.file = std::move(file);
     return true;
   }
 
-  void refuse(const ElfFile& file) {
-    const std::string refusal = fmt::format(
-        "{} is from another build: its build id is {}, and that of the traced {} is {}", file.path(),
-        file.build_id().empty() ? "missing" : file.build_id(), name_, module_.build_id);
+  bool refuse_by_checksums(const ElfFile& file) {
+    if (!module_.checksums.is_known() || !module_.checksums.contradicts(checksums_of(file))) return false;
+    refuse(file, fmt::format("its code or its lines differ from those of the traced {}", name_));
+    return true;
+  }
+
+  void refuse(const ElfFile& file, const std::string& reason) {
+    const std::string refusal = fmt::format("{} is from another build: {}", file.path(), reason);
     if (std::ranges::find(result_.refusals, refusal) == result_.refusals.end())
       result_.refusals.push_back(refusal);
   }
@@ -128,6 +135,10 @@ private:
 };
 
 } // namespace
+
+ModuleIdentity identify_module(const ElfFile& file, std::string path) {
+  return {std::move(path), file.build_id(), file.build_id().empty() ? checksums_of(file) : Checksums()};
+}
 
 SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search) {
   return SymbolFileFinder(module, search, has_symbols).run();

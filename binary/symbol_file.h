@@ -1,6 +1,7 @@
 // Finds the unstripped copy or the debug file of a module, which itself may be gone or on another machine.
 #pragma once
 
+#include "binary/checksums.h"
 #include "binary/elf_file.h"
 
 #include <optional>
@@ -10,9 +11,13 @@
 namespace tracer::binary {
 
 struct ModuleIdentity {
-  std::string path;     ///< Where the traced process loaded it from.
-  std::string build_id; ///< Empty if it has none: then only names are compared.
+  std::string path;         ///< Where the traced process loaded it from.
+  std::string build_id;     ///< Empty if it has none.
+  Checksums checksums = {}; ///< Then these are compared instead. With neither, only names are.
 };
+
+/// For a file that was loaded from `path`.
+ModuleIdentity identify_module(const ElfFile& file, std::string path);
 
 struct SymbolSearch {
   /// Files and folders that the user named (--with-syms).
@@ -24,7 +29,7 @@ struct SymbolSearch {
 
 struct SymbolFile {
   std::optional<ElfFile> file;
-  /// One sentence for each file that had the module's name but another build id. Empty if `file` is set.
+  /// One sentence for each file that had the module's name but is from another build. Empty if `file` is set.
   std::vector<std::string> refusals;
 };
 

@@ -34,6 +34,7 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<FunctionName>::type: add(get_fields<FunctionName>(fields)); break;
   case Layout<Thread>::type: add(get_fields<Thread>(fields)); break;
   case Layout<LeftOut>::type: add_note(catalog_.left_out, fields); break;
+  case Layout<ProcessEnd>::type: add_note(catalog_.process_ends, fields); break;
   case Layout<Property>::type: add_note(catalog_.properties, fields); break;
   case Layout<Culled>::type: add_note(catalog_.culled, fields); break;
   case Layout<CallCost>::type: catalog_.call_cost = get_fields<CallCost>(fields); break;

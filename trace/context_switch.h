@@ -16,7 +16,7 @@ struct PerfSampleId {
 };
 
 struct ContextSwitch {
-  enum class Kind : uint8_t { in, out, preempted };
+  enum class Kind : uint8_t { in, out, preempted, exit };
 
   uint64_t time;
   uint32_t tid;

@@ -29,7 +29,7 @@ inline constexpr size_t max_body_size = 16 << 20;
 inline constexpr size_t max_chunk_events = 65536;
 inline constexpr size_t max_attachment_size = 65536;
 inline constexpr size_t max_ids = 1 << 22;   ///< Of functions, of modules, and of threads.
-inline constexpr size_t max_notes = 1 << 20; ///< Of properties, of things left out, and of culled functions.
+inline constexpr size_t max_notes = 1 << 20; ///< Of each other kind of record.
 inline constexpr size_t max_extras_size = 2 << 20;
 inline constexpr uint64_t max_time = uint64_t{1} << 62;
 /// Keeps a small file from unpacking into huge tables.
@@ -92,7 +92,8 @@ TRACER_LAYOUT(ChunkSummary, 0, r.thread, r.sequence, r.start, r.span, r.longest_
 TRACER_LAYOUT(Session, 1, r.command_line, r.machine, r.host_name, r.kernel, r.clock, r.start_wall_time,
               r.start_time, r.tool_version);
 TRACER_LAYOUT(SessionEnd, 2, r.exit_status, r.signal, r.time);
-TRACER_LAYOUT(Module, 3, r.id, r.path, r.build_id);
+TRACER_LAYOUT(Module, 3, r.id, r.path, r.build_id, r.checksums.text, r.checksums.debug_line,
+              r.checksums.debuglink);
 TRACER_LAYOUT(Function, 4, r.id, r.module, r.address, r.kind);
 TRACER_LAYOUT(FunctionName, 5, r.id, r.symbol, r.source_file, r.source_line, r.library, r.size);
 TRACER_LAYOUT(Thread, 6, r.id, r.tid, r.pid, r.parent_pid, r.name);
@@ -103,6 +104,7 @@ TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps);
 TRACER_LAYOUT(Heartbeat, 11, r.time);
 TRACER_LAYOUT(ValueType, 20, r.id, r.description);
 TRACER_LAYOUT(ValueLayout, 21, r.id, r.description);
+TRACER_LAYOUT(ProcessEnd, 15, r.pid, r.name, r.signal, r.time, r.crashed_tid, r.is_guess);
 
 #undef TRACER_LAYOUT
 

@@ -2,6 +2,7 @@
 // Times are nanoseconds on the session's clock unless a field says otherwise.
 #pragma once
 
+#include "binary/checksums.h"
 #include "trace/pseudo_functions.h"
 
 #include <cstdint>
@@ -49,6 +50,16 @@ struct Heartbeat {
   uint64_t time = 0;
 };
 
+/// A signal ended one of the program's processes, which may be the first.
+struct ProcessEnd {
+  uint32_t pid = 0;
+  std::string name; ///< Empty if none of its threads had an open call.
+  uint32_t signal = 0;
+  uint64_t time = 0;
+  uint32_t crashed_tid = 0; ///< Zero if the signal is no crash, or the thread is unknown.
+  bool is_guess = false;    ///< The kernel doesn't say which of several threads crashed.
+};
+
 /// Any further fact for `info` to show, such as "emulator": "qemu-arm".
 struct Property {
   std::string name;
@@ -58,7 +69,8 @@ struct Property {
 struct Module {
   ModuleId id = 0;
   std::string path;
-  std::string build_id; ///< Lower-case hexadecimal; empty if the file has none.
+  std::string build_id;             ///< Lower-case hexadecimal; empty if the file has none.
+  binary::Checksums checksums = {}; ///< Only in that case.
 };
 
 enum class FunctionKind : uint8_t {

@@ -37,6 +37,7 @@ struct Catalog {
   uint64_t size = 0;  ///< In bytes.
   Session session;
   std::optional<SessionEnd> end;
+  std::vector<ProcessEnd> process_ends; ///< The first process is among these too.
   std::vector<Property> properties;
   std::vector<Module> modules;
   std::vector<FunctionInfo> functions;

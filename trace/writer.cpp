@@ -6,8 +6,8 @@ using Method = ColumnPacker::Method;
 
 Writer::Writer(Sink sink) : sink_(std::move(sink)) { send(file_header()); }
 
-ModuleId Writer::add_module(std::string path, std::string build_id) {
-  write(Module{modules_, std::move(path), std::move(build_id)});
+ModuleId Writer::add_module(std::string path, std::string build_id, binary::Checksums checksums) {
+  write(Module{modules_, std::move(path), std::move(build_id), checksums});
   return modules_++;
 }
 

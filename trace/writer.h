@@ -45,7 +45,7 @@ public:
   }
 
   /// These write a record with the next free id, counting from zero, and return the id.
-  ModuleId add_module(std::string path, std::string build_id);
+  ModuleId add_module(std::string path, std::string build_id, binary::Checksums checksums = {});
   FunctionId add_function(ModuleId module, uint64_t address, FunctionKind kind = FunctionKind::ordinary);
   ThreadId add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name);
   FunctionId add_pseudo_function(PseudoKind kind, std::string_view label = {});

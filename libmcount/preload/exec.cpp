@@ -3,6 +3,7 @@
 #include "libmcount/launches.h"
 #include "libmcount/preload/environment.h"
 #include "libmcount/preload/symbols.h"
+#include "libmcount/preload/wait.h"
 #include "libmcount/system.h"
 
 #include <stdarg.h>
@@ -139,7 +140,9 @@ TRACER_EXPORT int posix_spawnp(int* pid, const char* file, const void* actions, 
 
 TRACER_EXPORT int system(const char* command) {
   static void* known;
-  return with_command(command, find_next_once<int(const char*)>(known, "system"));
+  const int status = with_command(command, find_next_once<int(const char*)>(known, "system"));
+  if (command) after_command(status);
+  return status;
 }
 
 TRACER_EXPORT void* popen(const char* command, const char* mode) {

@@ -120,13 +120,17 @@ const char* own_path() {
   return module ? module->l_name : "";
 }
 
-void* find_next(const char* name) {
+void* find_next(const char* name) { return find_next_beside(name, name); }
+
+void* find_next_beside(const char* name, const char* neighbour) {
   const int saved = errno; // getauxval may set it.
   const link_map* module = first_link_map();
   errno = saved;
   while (module && module->l_ld != _DYNAMIC) module = module->l_next;
-  while (module && (module = module->l_next))
-    if (void* function = LoadedModule(module->l_addr, module->l_ld).find(name)) return function;
+  while (module && (module = module->l_next)) {
+    const LoadedModule loaded(module->l_addr, module->l_ld);
+    if (void* function = loaded.find(name); function && loaded.find(neighbour)) return function;
+  }
   return nullptr;
 }
 

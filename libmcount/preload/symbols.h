@@ -17,7 +17,10 @@ const char* own_path();
 /// The definition that the program would use if libmcount had none.
 void* find_next(const char* name);
 
-/// The same, with the answer kept in `known`.
+/// The next definition in a module that also defines `neighbour`.
+void* find_next_beside(const char* name, const char* neighbour);
+
+/// `find_next`, with the answer kept in `known`.
 template <typename Function>
 Function* find_next_once(void*& known, const char* name) {
   if (!load(known)) store(known, find_next(name));

@@ -8,7 +8,6 @@
 namespace tracer::recorder {
 namespace {
 
-constexpr uint64_t exit_check_interval = 100'000'000;
 constexpr uint64_t flush_interval = 500'000'000;
 
 } // namespace
@@ -35,6 +34,7 @@ Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner,
 void Collector::watch_schedule() {
   try {
     target_.watch_schedule();
+    has_perf_ = true;
   } catch (const Error& error) {
     omissions_.add({"schedule events", 0, "", error.what(),
                     ScheduleWatch::cure_for(error.what()) + ", or pass --no-sched"});
@@ -45,15 +45,14 @@ void Collector::watch_schedule() {
 /// and the edge of any event before the horizon have been announced by the time that the channels are served.
 void Collector::work() {
   const bool slot_is_wanted = __atomic_exchange_n(&memory_.session().wants_slot, 0U, __ATOMIC_ACQ_REL);
-  const bool is_check_due = slot_is_wanted || host_.now() >= next_exit_check_;
-  tasks_.find_exited(is_check_due);
+  const bool has_checked_all = check_exits(slot_is_wanted);
   tasks_.begin_reaping();
   const uint64_t horizon = clock_.calibrate();
-  if (is_check_due) next_exit_check_ = horizon + exit_check_interval;
   tasks_.serve();
 
   drain(tasks_.threads(), horizon);
-  tasks_.reap([this](Thread& thread) { end_thread(thread); });
+  tasks_.reap([this](const EndedThread& ended) { end_thread(ended); });
+  if (has_checked_all) process_ends_.settle();
   if (slot_is_wanted) offer_slots();
   if (horizon < next_flush_) return;
   next_flush_ = horizon + flush_interval;
@@ -62,11 +61,31 @@ void Collector::work() {
   selection_.tracing().forget_before(horizon - flush_interval);
 }
 
-void Collector::program_has_ended(uint32_t pid) {
+/// Returns whether it has asked about every thread. Without perf, a killed thread's calls last until it was
+/// last seen alive, so the checks are as frequent as they can cheaply be.
+bool Collector::check_exits(bool slot_is_wanted) {
+  const uint64_t now = host_.now();
+  for (const abi::Signalled& report : target_.collect_signalled())
+    process_ends_.add_signal(report, false, now);
+  const bool is_due = now >= next_exit_check_;
+  const bool checks_all = is_due || slot_is_wanted || process_ends_.is_waiting();
+  tasks_.find_exited(checks_all);
+  if (!is_due) return checks_all;
+  constexpr uint64_t usual_interval = 100'000'000;
+  constexpr uint64_t interval_for_each_thread = 500'000;
+  next_exit_check_ =
+      now + (has_perf_ ? usual_interval
+                       : std::min(interval_for_each_thread * tasks_.thread_count(), usual_interval));
+  if (!has_perf_) tasks_.note_living();
+  return true;
+}
+
+void Collector::program_has_ended(uint32_t pid, uint32_t signal) {
   program_pid_ = pid;
   if (stages_.flight_recorder) stages_.flight_recorder->keep_ended_threads();
   program_end_ = host_.now();
   next_exit_check_ = 0;
+  if (signal) process_ends_.add_signal({pid, signal, false}, true, program_end_);
 }
 
 uint64_t Collector::finish() {
@@ -76,6 +95,7 @@ uint64_t Collector::finish() {
   if (memory_.is_in_use()) recording_end_ = host_.now();
   tasks_.mark_all_exited();
   work();
+  while (process_ends_.is_waiting()) process_ends_.settle();
   const uint64_t end = recording_end_ ? recording_end_ : program_end_;
   totals_.pseudo_calls += controller_.finish(controller_.cutoff() < end);
   report_losses();
@@ -130,14 +150,19 @@ void Collector::route_switches(const std::vector<Thread*>& threads, uint64_t hor
       early_switches_.push_back(change);
 }
 
-/// Open calls last until their process is known to have ended, or else until their thread's last event.
-void Collector::end_thread(Thread& thread) {
-  const bool ended_with_program = program_end_ && thread.pid() == program_pid_;
-  if (ended_with_program && !thread.open_calls().empty()) {
-    LastStack& stack = last_stacks_.emplace_back(LastStack{thread.tid(), thread.last_time(), {}});
-    for (const Frame& frame : thread.open_calls()) stack.functions.push_back(frame.function);
-  }
-  totals_ += thread.end(std::min(ended_with_program ? program_end_ : recording_end_, controller_.cutoff()));
+/// Open calls last until their thread's end, or else for as long as it is known to have lived.
+void Collector::end_thread(const EndedThread& ended) {
+  Thread& thread = ended.thread;
+  const bool ended_with_program = program_end_ && thread.pid() == program_pid_ && !ended.has_called_exec;
+  uint64_t end = thread.last_switches().end;
+  if (end < thread.last_time() || !end)
+    end = ended_with_program ? program_end_
+                             : std::max({ended.time_seen_alive, recording_end_, thread.last_time()});
+  if (ended.has_called_exec)
+    process_ends_.forget(thread.pid());
+  else
+    process_ends_.add_thread(thread, stages_.fixed_time.value_or(end));
+  totals_ += thread.end(std::min(end, controller_.cutoff()));
   if (stages_.fixed_time && thread.has_run_fiber() && ++fiber_runners_[thread.pid()] == 2)
     omissions_.add({"the order of events across threads", 0, "",
                     "with --clock none, a fiber that changes threads may show under the wrong callers",
@@ -173,6 +198,7 @@ void Collector::report_losses() {
          "run tracer inside those");
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");
+  report(lost(abi::Loss::signals), "signals that ended processes", "too many came at once", "");
   for (const abi::Launch& launch : memory_.session().launches)
     if (launch.state == abi::Launch::State::pending)
       omissions_.add({"programs", 1, std::string(launch.name, strnlen(launch.name, sizeof launch.name)),

@@ -1,17 +1,11 @@
 // Serves every traced process and thread, and turns their events into the trace.
 #pragma once
 
+#include "recorder/drain/process_ends.h"
 #include "recorder/drain/task_table.h"
 #include "recorder/system/target.h"
 
 namespace tracer::recorder {
-
-/// The calls that were open in a thread when its process ended.
-struct LastStack {
-  uint32_t tid;
-  uint64_t last_time;
-  std::vector<trace::FunctionId> functions; ///< Outermost first.
-};
 
 class Collector {
 public:
@@ -26,20 +20,20 @@ public:
   /// Deals with everything that has happened so far.
   void work();
   /// The program's own process has ended, which need not be a child of ours.
-  void program_has_ended(uint32_t pid);
+  void program_has_ended(uint32_t pid, uint32_t signal);
   /// Lets any process that is left run free, takes the last events, and closes the calls that are still open.
   /// Returns how many of the calls in the trace are of pseudo functions.
   uint64_t finish();
 
   const TaskTable& tasks() const { return tasks_; }
-  /// Those of the program's own process.
-  const std::vector<LastStack>& last_stacks() const { return last_stacks_; }
+  const Deaths& deaths() const { return process_ends_.deaths(); }
 
 private:
   void drain(const std::vector<Thread*>& threads, uint64_t horizon);
   uint32_t batch_size(const std::vector<Thread*>& threads);
   void route_switches(const std::vector<Thread*>& threads, uint64_t horizon);
-  void end_thread(Thread& thread);
+  bool check_exits(bool slot_is_wanted);
+  void end_thread(const EndedThread& ended);
   void offer_slots();
   void report_losses();
 
@@ -54,6 +48,8 @@ private:
   const OutputStages stages_;
   ForkPoints fork_points_;
   TaskTable tasks_;
+  ProcessEnds process_ends_{writer_, stages_.functions};
+  bool has_perf_ = false;
   uint32_t program_pid_ = 0;
   uint64_t program_end_ = 0;   ///< Zero while its own process runs.
   uint64_t recording_end_ = 0; ///< Zero unless some process outlives the recording.
@@ -61,7 +57,6 @@ private:
   uint64_t next_flush_ = 0;
   std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
   std::vector<ContextSwitch> early_switches_; ///< Of threads that may not have been served yet.
-  std::vector<LastStack> last_stacks_;
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
 };

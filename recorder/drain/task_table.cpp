@@ -3,14 +3,21 @@
 namespace tracer::recorder {
 
 void TaskTable::find_exited(bool checks_all) {
-  for (auto& [thread, state] : threads_)
-    if (state == State::running && (checks_all || thread->is_finishing()) &&
-        !host_.thread_exists(thread->pid(), thread->tid()))
-      state = State::exited;
+  for (auto& thread : threads_)
+    if (thread.state == State::running && (checks_all || thread.task->is_finishing()) &&
+        !host_.thread_exists(thread.task->pid(), thread.task->tid()))
+      thread.state = State::exited;
   if (!checks_all) return;
   for (auto& [serial, process] : processes_)
     if (process.state == State::running && !host_.thread_exists(process.task->pid(), process.task->pid()))
       process.state = State::exited;
+}
+
+void TaskTable::note_living() {
+  for (auto& thread : threads_)
+    if (thread.state == State::running && !thread.task->is_finishing())
+      thread.time_seen_alive =
+          std::max(thread.time_seen_alive, host_.time_seen_alive(thread.task->pid(), thread.task->tid()));
 }
 
 void TaskTable::mark_all_exited() {
@@ -25,7 +32,7 @@ void TaskTable::begin_reaping() {
     if (process.state == State::exited) process.state = State::reapable;
 }
 
-void TaskTable::reap(const std::function<void(Thread&)>& end_thread) {
+void TaskTable::reap(const std::function<void(const EndedThread&)>& end_thread) {
   std::set<const Process*> reaped;
   for (const auto& [serial, process] : processes_)
     if (process.state == State::reapable) reaped.insert(process.task.get());
@@ -34,7 +41,7 @@ void TaskTable::reap(const std::function<void(Thread&)>& end_thread) {
   };
   for (const auto& thread : threads_) {
     if (!is_ready(thread)) continue;
-    end_thread(*thread.task);
+    end_thread({*thread.task, thread.time_seen_alive, thread.has_called_exec});
     release(thread.task->slot());
   }
   std::erase_if(threads_, is_ready);
@@ -90,8 +97,11 @@ void TaskTable::adopt_process(uint32_t serial, uint32_t slot) {
   // Whatever had this pid has called exec.
   for (auto& [other_serial, process] : processes_)
     if (process.task->pid() == pid && process.state == State::running) process.state = State::exited;
-  for (auto& [thread, state] : threads_)
-    if (thread->pid() == pid && state == State::running) state = State::exited;
+  for (auto& thread : threads_) {
+    if (thread.task->pid() != pid) continue;
+    thread.has_called_exec = true;
+    if (thread.state == State::running) thread.state = State::exited;
+  }
 
   std::shared_ptr<Process> parent;
   if (first.kind == abi::MessageKind::forked) {

@@ -10,6 +10,12 @@
 
 namespace tracer::recorder {
 
+struct EndedThread {
+  Thread& thread;
+  uint64_t time_seen_alive; ///< Zero unless `note_living` has found it.
+  bool has_called_exec;     ///< It or another thread of its process.
+};
+
 class TaskTable {
 public:
   using ThreadFactory =
@@ -20,11 +26,13 @@ public:
 
   /// Asks the kernel about every thread and process, or only about the threads that have announced their end.
   void find_exited(bool checks_all);
+  /// Notes which threads are still alive, for when nothing will tell the time of their end.
+  void note_living();
   void mark_all_exited();
   /// Fixes which the next `reap` takes. The caller must then drain their rings, up to a later time than now.
   void begin_reaping();
   /// Passes each reapable thread to `end_thread`, and frees the slots.
-  void reap(const std::function<void(Thread&)>& end_thread);
+  void reap(const std::function<void(const EndedThread&)>& end_thread);
 
   /// Takes and answers all waiting messages.
   void serve();
@@ -32,6 +40,7 @@ public:
   /// Also those that have exited, until they are reaped.
   std::vector<Thread*> threads() const;
   std::vector<uint32_t> live_pids() const;
+  size_t thread_count() const { return threads_.size(); }
   uint32_t threads_seen() const { return threads_seen_; }
   size_t processes_seen() const { return pids_seen_.size(); }
 
@@ -41,6 +50,8 @@ private:
   struct Entry {
     Pointer task;
     State state = State::running;
+    uint64_t time_seen_alive = 0; ///< For threads, like the next.
+    bool has_called_exec = false;
   };
 
   std::map<uint32_t, uint32_t> find_new_processes() const;

@@ -3,6 +3,7 @@
 
 #include "recorder/control/controller.h"
 #include "recorder/drain/fork_points.h"
+#include "recorder/drain/last_moments.h"
 #include "recorder/drain/ring_reader.h"
 #include "recorder/drain/wait_tracker.h"
 
@@ -32,6 +33,8 @@ public:
   uint32_t slot() const { return slot_; }
   uint32_t pid() const { return record_.pid; }
   uint32_t tid() const { return record_.tid; }
+  uint32_t parent_pid() const { return record_.parent_pid; }
+  const std::string& name() const { return record_.name; }
   const Process& process() const { return *process_; }
   /// Whether it has announced its end.
   bool is_finishing() const { return is_finishing_; }
@@ -43,7 +46,11 @@ public:
   /// another thread's calls waits if it is later than `others_next_time`.
   void drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch);
 
-  void add_switch(const ContextSwitch& change) { waits_.add(change); }
+  void add_switch(const ContextSwitch& change) {
+    last_switches_.add(change);
+    if (change.kind != ContextSwitch::Kind::exit) waits_.add(change);
+  }
+  const LastSwitches& last_switches() const { return last_switches_; }
   /// Writes the waits that ended before `time`. Every event before that must have been taken.
   void write_waits(uint64_t time);
 
@@ -85,6 +92,7 @@ private:
   ThreadOutput output_;
   StackTracker tracker_;
   CostMeter cost_meter_;
+  LastSwitches last_switches_;
 
   uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;

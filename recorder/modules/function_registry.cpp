@@ -12,9 +12,10 @@ std::string display_name(std::string_view symbol, uint64_t address) {
 
 FunctionRegistry::ModuleEntry& FunctionRegistry::entry_of(const Module* module) {
   const auto [entry, is_new] = modules_.try_emplace(module);
-  if (is_new)
-    entry->second.id = module ? writer_.add_module(module->path(), module->file().build_id())
-                              : writer_.add_module("[unknown]", "");
+  if (!is_new) return entry->second;
+  const auto identity = module ? binary::identify_module(module->file(), module->path())
+                               : binary::ModuleIdentity{"[unknown]", ""};
+  entry->second.id = writer_.add_module(identity.path, identity.build_id, identity.checksums);
   return entry->second;
 }
 
@@ -24,7 +25,8 @@ std::string_view FunctionRegistry::source_file(const Module& module, uint64_t ad
   auto& files = entry_of(&module).source_files;
   if (files) return (*files)[address];
   files.emplace();
-  const auto debug = binary::find_debug_file({module.path(), module.file().build_id()}, symbol_search_);
+  const auto debug =
+      binary::find_debug_file(binary::identify_module(module.file(), module.path()), symbol_search_);
   if (!debug.file) return {};
   std::vector<binary::AddressRange> ranges;
   for (const binary::Function& function : module.file().functions()) ranges.push_back(function.range());

@@ -86,7 +86,8 @@ values::DebugInfo* ValuePlanner::debug_info_of(const Module& module) {
   try {
     if (own && !own->bytes.empty())
       debug_info = std::make_unique<values::DebugInfo>(file.path(), file.machine());
-    else if (const auto found = binary::find_debug_file({module.path(), file.build_id()}, search_).file)
+    else if (const auto found =
+                 binary::find_debug_file(binary::identify_module(file, module.path()), search_).file)
       debug_info = std::make_unique<values::DebugInfo>(found->path(), file.machine());
   } catch (const Error&) { // It has been deleted since it was loaded.
   }

@@ -145,7 +145,8 @@ void Relay::send_update() {
     update.stop_signal = stop->signal;
   update.has_descendants = status_ && target_.has_descendants();
   update.is_in_use = host_.memory().is_in_use();
-  update.exited_threads = sender_.exited_threads(has_just_ended);
+  update.signalled = target_.collect_signalled();
+  update.exit_check = sender_.check_exits(has_just_ended || !update.signalled.empty());
   update.clocks = host_.read_clocks(clock_);
   sender_.take_changes(update);
   update.switches = target_.collect_switches();

@@ -23,20 +23,23 @@ void ShmSender::apply(const UpdateRequest& request) {
   session_header_.announce(request.session);
 }
 
-std::vector<uint32_t> ShmSender::exited_threads(bool at_once) {
+ExitCheck ShmSender::check_exits(bool at_once) {
   constexpr uint64_t check_interval = 20'000'000;
   const uint64_t now = host_.now();
-  const bool is_due = at_once || now >= next_exit_check_ || load_acquire(memory_.session().wants_slot);
-  if (is_due) next_exit_check_ = now + check_interval;
+  const bool is_due = now >= last_exit_check_ + check_interval;
+  if (is_due) last_exit_check_ = now;
+  const bool is_wanted = is_due || at_once || load_acquire(memory_.session().wants_slot);
   watch_new_slots();
-  std::vector<uint32_t> exited;
+  ExitCheck check{last_exit_check_, {}, {}};
   for (auto& [number, watched] : watched_) {
     const uint32_t tid = watched.owner & ~abi::owner_is_process;
+    if (is_due && watched.owner & abi::owner_is_process) watched.is_zombie = is_zombie(tid);
     // Unlike tgkill, this finds a thread without its pid.
-    if (is_due) watched.has_exited = kill(static_cast<pid_t>(tid), 0) != 0 && errno == ESRCH;
-    if (watched.has_exited) exited.push_back(tid);
+    if (is_wanted) watched.has_exited = kill(static_cast<pid_t>(tid), 0) != 0 && errno == ESRCH;
+    if (watched.has_exited) check.exited_threads.push_back(tid);
+    if (watched.is_zombie) check.zombies.push_back(tid);
   }
-  return exited;
+  return check;
 }
 
 bool ShmSender::watch_new_slots() {

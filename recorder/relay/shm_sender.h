@@ -15,7 +15,7 @@ public:
   void apply(const UpdateRequest& request);
 
   /// Asks the kernel only now and then, unless `at_once` or a slot is wanted.
-  std::vector<uint32_t> exited_threads(bool at_once);
+  ExitCheck check_exits(bool at_once);
   /// Adds what the processes have written since the last time.
   void take_changes(Update& update);
 
@@ -25,6 +25,7 @@ private:
     HeaderDiff header;
     WordCodec words = {};
     bool has_exited = false;
+    bool is_zombie = false;
     uint64_t next_naming = 0;
   };
 
@@ -37,7 +38,7 @@ private:
   SharedMemory& memory_ = host_.memory();
   HeaderDiff session_header_{memory_.session()};
   std::map<uint32_t, Watched> watched_; ///< By slot.
-  uint64_t next_exit_check_ = 0;
+  uint64_t last_exit_check_ = 0;
 };
 
 } // namespace tracer::recorder::remote

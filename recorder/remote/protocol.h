@@ -96,6 +96,13 @@ struct UpdateRequest {
   uint32_t wait_ms = 0; ///< How long the reply may wait for the doorbell.
 };
 
+/// What the relay found when it last asked the kernel about every thread.
+struct ExitCheck {
+  uint64_t time = 0; ///< From just before.
+  std::vector<uint32_t> exited_threads;
+  std::vector<uint32_t> zombies;
+};
+
 /// The relay gathers these in this order, which is the one that `Collector::work` relies on.
 struct Update {
   bool has_ended = false;
@@ -103,7 +110,8 @@ struct Update {
   int32_t stop_signal = 0; ///< If the program has stopped since the last update.
   bool has_descendants = false;
   bool is_in_use = false;
-  std::vector<uint32_t> exited_threads;
+  std::vector<abi::Signalled> signalled;
+  ExitCheck exit_check;
   ClockReading clocks;
   std::vector<SlotChange> slots;
   std::vector<WordChange> session;
@@ -138,9 +146,10 @@ inline auto fields(SlotChange& x) { return std::tie(x.slot, x.owner, x.header, x
 inline auto fields(UpdateRequest& x) {
   return std::tie(x.released_slots, x.slots, x.session, x.clock, x.window, x.wait_ms);
 }
+inline auto fields(ExitCheck& x) { return std::tie(x.time, x.exited_threads, x.zombies); }
 inline auto fields(Update& x) {
-  return std::tie(x.has_ended, x.status, x.stop_signal, x.has_descendants, x.is_in_use, x.exited_threads,
-                  x.clocks, x.slots, x.session, x.switches, x.lost_switches, x.modes, x.time);
+  return std::tie(x.has_ended, x.status, x.stop_signal, x.has_descendants, x.is_in_use, x.signalled,
+                  x.exit_check, x.clocks, x.slots, x.session, x.switches, x.lost_switches, x.modes, x.time);
 }
 
 } // namespace tracer::recorder::remote

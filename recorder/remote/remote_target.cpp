@@ -66,10 +66,15 @@ public:
     return name ? std::optional(std::move(name.mapped())) : std::nullopt;
   }
 
+  uint64_t time_seen_alive(uint32_t pid, uint32_t tid) override {
+    return zombies_.contains(pid) || exited_threads_.contains(tid) ? 0 : latest_.exit_check.time;
+  }
+
   // For the target.
   const Update& latest() const { return latest_; }
   DeskStreams& desk_streams() { return streams_; }
   int take_stop_signal() { return std::exchange(stop_signal_, 0); }
+  std::vector<abi::Signalled> take_signalled() { return std::exchange(signalled_, {}); }
   std::vector<ContextSwitch> take_switches() { return std::exchange(switches_, {}); }
 
   void set_started(bool follows_terminal) {
@@ -119,7 +124,10 @@ private:
 
   void take(Update update) {
     apply(update);
-    exited_threads_ = {update.exited_threads.begin(), update.exited_threads.end()};
+    const ExitCheck& check = update.exit_check;
+    exited_threads_ = {check.exited_threads.begin(), check.exited_threads.end()};
+    zombies_ = {check.zombies.begin(), check.zombies.end()};
+    signalled_.insert(signalled_.end(), update.signalled.begin(), update.signalled.end());
     for (SlotChange& change : update.slots)
       if (!change.thread_name.empty()) thread_names_[change.owner] = std::move(change.thread_name);
     switches_.insert(switches_.end(), update.switches.begin(), update.switches.end());
@@ -139,6 +147,8 @@ private:
   Update latest_;
   int stop_signal_ = 0;
   std::set<uint32_t> exited_threads_;
+  std::set<uint32_t> zombies_;
+  std::vector<abi::Signalled> signalled_;
   std::map<uint32_t, std::string> thread_names_;
   std::vector<ContextSwitch> switches_;
   std::map<std::pair<std::string, uint64_t>, FileFacts> files_; ///< By device and inode.
@@ -185,6 +195,7 @@ public:
   }
 
   bool has_descendants() override { return host_.latest().has_descendants; }
+  std::vector<abi::Signalled> collect_signalled() override { return host_.take_signalled(); }
 
   void finish() override {
     host_.while_linked([&] { board_.ask(FrameKind::finish); });

@@ -92,9 +92,7 @@ void KeptPidTarget::start() {
 }
 
 std::optional<ExitStatus> KeptPidTarget::try_reap() {
-  const std::string status = try_read_file(fmt::format("/proc/{}/status", pid_)).value_or("");
-  const auto has = [&](std::string_view line) { return status.find(line) != std::string::npos; };
-  const bool has_ended = status.empty() || (has("\nState:\tZ") && has("\nThreads:\t1\n"));
+  const bool has_ended = is_zombie(pid_) || !thread_exists(pid_, pid_);
   return has_ended ? std::optional(ExitStatus()) : std::nullopt;
 }
 

@@ -52,7 +52,7 @@ public:
       watch_error_stream(pid);
       return (status = target_.try_reap()).has_value();
     });
-    if (status) collector_.program_has_ended(pid);
+    if (status) collector_.program_has_ended(pid, static_cast<uint32_t>(status->signal));
     SignalRelay::program_has_ended();
     wait_for_descendants(pid);
     file_.expect_end_with(local_pid);
@@ -161,21 +161,6 @@ private:
     return all;
   }
 
-  std::vector<Outcome::Stack> named_last_stacks() {
-    constexpr size_t most_names = 20;
-    std::vector<LastStack> stacks = collector_.last_stacks();
-    std::ranges::sort(stacks, std::greater{}, &LastStack::last_time);
-    std::vector<Outcome::Stack> named;
-    named.reserve(stacks.size());
-    for (const LastStack& stack : stacks) {
-      std::vector<std::string> names;
-      for (size_t i = stack.functions.size(); i > 0 && names.size() < most_names; i--)
-        names.push_back(planner_.functions().name_of(stack.functions[i - 1]));
-      named.push_back({stack.tid, std::move(names), stack.functions.size()});
-    }
-    return named;
-  }
-
   Outcome outcome(ExitStatus status) {
     const CullPolicy* cull_policy = planner_.cull_policy();
     return {.status = status,
@@ -185,7 +170,7 @@ private:
             .bytes = writer_.bytes_written(),
             .left_out = omissions_.totals(),
             .warnings = warnings(),
-            .stacks = named_last_stacks(),
+            .deaths = collector_.deaths(),
             .failure = host_.failure(),
             .patch_summary = planner_.patch_summary(),
             .culled_functions = cull_policy ? cull_policy->culled_count() : 0,

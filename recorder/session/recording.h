@@ -3,6 +3,7 @@
 
 #include "abi/session.h"
 #include "recorder/control/controller.h"
+#include "recorder/drain/deaths.h"
 #include "recorder/session/trace_file.h"
 #include "recorder/system/debugger.h"
 #include "trace/select/rules.h"
@@ -27,12 +28,6 @@ struct RecordOptions {
 };
 
 struct Outcome {
-  struct Stack {
-    uint32_t tid;
-    std::vector<std::string> innermost_names; ///< Innermost first.
-    size_t depth;
-  };
-
   ExitStatus status;
   uint64_t calls = 0;
   uint64_t threads = 0;
@@ -40,8 +35,7 @@ struct Outcome {
   uint64_t bytes = 0;
   std::vector<trace::LeftOut> left_out;
   std::vector<std::string> warnings;
-  /// Where the program was when it ended, the thread with the latest event first.
-  std::vector<Stack> stacks;
+  Deaths deaths;
   std::string failure;       ///< Why the program's machine was lost before the end, if it was.
   std::string patch_summary; ///< Empty without -P.
   uint64_t culled_functions = 0;

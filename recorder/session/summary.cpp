@@ -1,31 +1,39 @@
 #include "recorder/session/summary.h"
 
+#include "trace/process_end.h"
 #include "utils/process.h"
-#include "utils/signal_names.h"
 #include "utils/terminal.h"
 #include "utils/units.h"
 
 #include <sys/resource.h>
 
-#include <cstring>
-
 namespace tracer::recorder {
 namespace {
 
-void print_signal(const Program& program, const Outcome& outcome) {
-  constexpr size_t most_threads = 3;
-  std::string text = fmt::format("{} was ended by {} ({})", printable(program.path),
-                                 signal_name(outcome.status.signal), strsignal(outcome.status.signal));
-  for (size_t i = 0; i < std::min(outcome.stacks.size(), most_threads); i++) {
-    const Outcome::Stack& stack = outcome.stacks[i];
-    text += fmt::format("\nopen calls in thread {}, innermost first:", stack.tid);
+void print_death(std::string text, const Death& death) {
+  for (const Death::Stack& stack : death.stacks) {
+    const bool is_singled_out = stack.tid == death.end.crashed_tid && death.thread_count > 1;
+    const char* remark = death.end.is_guess ? ", which probably crashed" : ", which crashed";
+    text +=
+        fmt::format("\nopen calls in thread {}{}, innermost first:", stack.tid, is_singled_out ? remark : "");
     for (const std::string& name : stack.innermost_names) text += "\n  " + printable(name);
     if (const size_t more = stack.depth - stack.innermost_names.size())
       text += "\n  and " + format_count(more, "more call");
   }
-  if (outcome.stacks.size() > most_threads)
-    text += fmt::format("\nand in {}", format_count(outcome.stacks.size() - most_threads, "more thread"));
+  if (const size_t more = death.thread_count - death.stacks.size())
+    text += fmt::format("\nand in {}", format_count(more, "more thread"));
   print_message(text);
+}
+
+void print_deaths(const Program& program, const Deaths& deaths) {
+  for (const Death& child : deaths.crashed_children)
+    print_death(printable(trace::describe_process_end(child.end)), child);
+  if (const uint64_t more = deaths.crashed_child_count - deaths.crashed_children.size())
+    note("{} crashed: `tracer info` lists them", format_count(more, "more process"));
+  if (const std::optional<Death>& own = deaths.program)
+    print_death(
+        fmt::format("{} was ended by {}", printable(program.path), trace::describe_signal(own->end.signal)),
+        *own);
 }
 
 void print_omission(const trace::LeftOut& omission) {
@@ -57,7 +65,7 @@ void announce_emulator(const Program& program) {
 }
 
 void print_problems(const Program& program, const Outcome& outcome) {
-  if (outcome.status.signal) print_signal(program, outcome);
+  print_deaths(program, outcome.deaths);
   if (!outcome.patch_summary.empty()) note("{}", outcome.patch_summary);
   for (const trace::LeftOut& omission : outcome.left_out) print_omission(omission);
   if (outcome.culled_functions)

@@ -7,7 +7,7 @@ namespace tracer::recorder {
 
 void announce_emulator(const Program& program);
 
-/// A signal and the calls that it ended, what was left out, and filters that matched nothing.
+/// Crashes and the calls that they ended, what was left out, and filters that matched nothing.
 void print_problems(const Program& program, const Outcome& outcome);
 
 /// If no thread was traced and nothing else has said why.

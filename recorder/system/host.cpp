@@ -25,4 +25,9 @@ std::optional<std::string> LocalHost::read_thread_name(uint32_t pid, uint32_t ti
   return recorder::read_thread_name(pid, tid);
 }
 
+uint64_t LocalHost::time_seen_alive(uint32_t pid, uint32_t tid) {
+  const uint64_t time = now();
+  return (tid == pid && is_zombie(pid)) || !thread_exists(pid, tid) ? 0 : time;
+}
+
 } // namespace tracer::recorder

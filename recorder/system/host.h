@@ -35,6 +35,8 @@ public:
   virtual std::string path_to_open(uint32_t pid, const Mapping& mapping) = 0;
   virtual bool thread_exists(uint32_t pid, uint32_t tid) = 0;
   virtual std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) = 0;
+  /// A recent time at which the thread had not yet ended, or zero.
+  virtual uint64_t time_seen_alive(uint32_t pid, uint32_t tid) = 0;
 };
 
 /// This machine.
@@ -50,6 +52,7 @@ public:
   std::string path_to_open(uint32_t pid, const Mapping& mapping) override;
   bool thread_exists(uint32_t pid, uint32_t tid) override;
   std::optional<std::string> read_thread_name(uint32_t pid, uint32_t tid) override;
+  uint64_t time_seen_alive(uint32_t pid, uint32_t tid) override;
 
 private:
   SharedMemory memory_;

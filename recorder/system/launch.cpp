@@ -149,6 +149,14 @@ void Subreaper::reap_ended() {
   if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0) has_orphans();
 }
 
+bool Subreaper::try_reap(int pid) {
+  int status = 0;
+  if (waitpid(pid, &status, WNOHANG) != pid) return false;
+  if (WIFSIGNALED(status))
+    signalled_.push_back({static_cast<uint32_t>(pid), static_cast<uint32_t>(WTERMSIG(status)), false});
+  return true;
+}
+
 bool Subreaper::has_orphans() {
   // An orphan that ends may leave orphans of its own, after we have read the list.
   for (;;) {
@@ -156,7 +164,7 @@ bool Subreaper::has_orphans() {
     std::erase_if(excluded_, [&](int pid) { return !children.contains(pid); }); // Pids are reused.
     size_t reaped = 0;
     for (const int pid : children)
-      if (!excluded_.contains(pid) && waitpid(pid, nullptr, WNOHANG) == pid) reaped++;
+      if (!excluded_.contains(pid) && try_reap(pid)) reaped++;
     const bool is_any_left = children.size() > excluded_.size() + reaped;
     if (is_any_left || reaped == 0) return is_any_left;
   }

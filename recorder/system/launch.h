@@ -1,12 +1,14 @@
 // Starts the program with the runtime preloaded.
 #pragma once
 
+#include "abi/session.h"
 #include "recorder/system/program.h"
 #include "utils/file.h"
 
 #include <functional>
 #include <optional>
 #include <set>
+#include <utility>
 
 namespace tracer::recorder {
 
@@ -72,9 +74,14 @@ public:
   void reap_ended();
   /// The same, and then says whether any is left.
   bool has_orphans();
+  /// The orphans reaped since the last call that a signal ended.
+  std::vector<abi::Signalled> take_signalled() { return std::exchange(signalled_, {}); }
 
 private:
+  bool try_reap(int pid);
+
   std::set<int> excluded_;
+  std::vector<abi::Signalled> signalled_;
 };
 
 } // namespace tracer::recorder

@@ -100,6 +100,13 @@ bool thread_exists(uint32_t pid, uint32_t tid) {
   return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
 }
 
+/// A main thread that has exited before the others is shown as a zombie too.
+bool is_zombie(uint32_t pid) {
+  if (access(fmt::format("/proc/{}/exe", pid).c_str(), F_OK) == 0) return false;
+  const std::string status = try_read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  return status.find("\nState:\tZ") != std::string::npos && status_field(status, "Threads") == 1;
+}
+
 abi::TaskIds find_task(uint32_t pid, uint32_t inner_tid) {
   const std::vector<uint32_t> tids = numbered_entries(fmt::format("/proc/{}/task", pid));
   // The one that asks is most likely the newest.

@@ -34,6 +34,9 @@ std::string path_to_open(uint32_t pid, const Mapping& mapping);
 /// Also true until a dead process has been reaped.
 bool thread_exists(uint32_t pid, uint32_t tid);
 
+/// Whether it is such a dead process. This takes far longer.
+bool is_zombie(uint32_t pid);
+
 /// The thread of `pid` whose id in its own PID namespace is `inner_tid`. Zeros if there is none.
 abi::TaskIds find_task(uint32_t pid, uint32_t inner_tid);
 

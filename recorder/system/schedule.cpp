@@ -26,13 +26,22 @@ Fd open_switch_event(uint32_t pid, int cpu) {
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_DUMMY;
   event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  event.sample_id_all = event.context_switch = event.inherit = 1;
+  event.sample_id_all = event.context_switch = event.task = event.inherit = 1;
   event.disabled = event.enable_on_exec = 1;
   event.exclude_kernel = event.exclude_hv = 1;
   event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
+
+struct ExitRecord {
+  perf_event_header header;
+  uint32_t pid;
+  uint32_t parent_pid;
+  uint32_t tid;
+  uint32_t parent_tid;
+  uint64_t time;
+};
 
 struct LostRecord {
   perf_event_header header;
@@ -59,6 +68,10 @@ public:
     for (uint64_t tail = control_->data_tail; tail < head; tail += read<perf_event_header>(tail).size) {
       const auto header = read<perf_event_header>(tail);
       if (header.type == PERF_RECORD_LOST) lost += read<LostRecord>(tail).count;
+      if (header.type == PERF_RECORD_EXIT) {
+        const auto record = read<ExitRecord>(tail);
+        switches.push_back({record.time, record.tid, ContextSwitch::Kind::exit});
+      }
       if (header.type == PERF_RECORD_SWITCH)
         switches.push_back(trace::decode_switch(header, read<trace::PerfSampleId>(tail + sizeof header)));
     }

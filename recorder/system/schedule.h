@@ -1,4 +1,4 @@
-// When the program's threads were off the CPU, from perf's context-switch records.
+// When the program's threads were off the CPU, and when they ended, from perf's records.
 #pragma once
 
 #include "trace/context_switch.h"

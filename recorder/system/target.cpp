@@ -50,6 +50,19 @@ std::optional<ExitStatus> LocalTarget::try_reap() {
 
 bool LocalTarget::has_descendants() { return subreaper_->has_orphans(); }
 
+std::vector<abi::Signalled> LocalTarget::collect_signalled() {
+  std::vector<abi::Signalled> all = subreaper_ ? subreaper_->take_signalled() : std::vector<abi::Signalled>();
+  for (abi::Signalled& place : session_.signalled) {
+    abi::Signalled found{};
+    __atomic_load(&place, &found, __ATOMIC_ACQUIRE);
+    if (!found.signal) continue;
+    all.push_back(found);
+    abi::Signalled empty{};
+    __atomic_store(&place, &empty, __ATOMIC_RELEASE);
+  }
+  return all;
+}
+
 std::vector<ContextSwitch> LocalTarget::collect_switches() {
   return schedule_ ? schedule_->collect() : std::vector<ContextSwitch>();
 }

@@ -39,6 +39,8 @@ public:
   virtual std::optional<Stop> take_stop() = 0;
   /// For when the program has ended: whether a process that it started is still running.
   virtual bool has_descendants() = 0;
+  /// The descendants that have been found to be ended by a signal since the last call.
+  virtual std::vector<abi::Signalled> collect_signalled() = 0;
   /// The last call. Returns when all that the program wrote has reached our standard streams.
   virtual void finish() {}
 
@@ -54,7 +56,8 @@ class LocalTarget : public Target {
 public:
   /// `before_exec` runs in the child.
   explicit LocalTarget(const SharedMemory& memory, std::function<void()> before_exec = {})
-      : session_address_(memory.address()), before_exec_(std::move(before_exec)) {}
+      : session_address_(memory.address()), session_(memory.session()), before_exec_(std::move(before_exec)) {
+  }
 
   uint32_t prepare(const Program& program) override;
   /// The same for an invocation that has been changed.
@@ -64,6 +67,7 @@ public:
   void pass_signal(const Signal& signal) override;
   std::optional<Stop> take_stop() override;
   bool has_descendants() override;
+  std::vector<abi::Signalled> collect_signalled() override;
 
   void watch_schedule() override { schedule_.emplace(pid_); }
   std::vector<ContextSwitch> collect_switches() override;
@@ -76,6 +80,7 @@ protected:
   std::optional<Subreaper> subreaper_;
 
 private:
+  abi::Session& session_;
   std::function<void()> before_exec_;
   int parent_pid_ = 0;
   std::unique_ptr<Child> child_;

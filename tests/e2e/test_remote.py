@@ -14,18 +14,13 @@ import pytest
 
 from harness import cases, process
 from harness.guest import HOST, Login
+from harness.mock_board import shell_as_board
 from harness.targets import ARMV7
 from harness.tracer import Tracer
 
 HOSTILE = ["", " ", "a b", "it's", '"q"', "$HOME", "`touch x`", "$(touch x)", "a;b", "*", "\\", "a\nb", "-d",
            "é",
            "[a,b]", "~", "!!", "%s%n"]
-
-
-def shell_as_board(tracer, prelude=":"):
-    """Stands in for ssh, which saves the login."""
-    return ["--ssh", shlex.join(["setsid", "sh", "-c", f"{prelude}; exec sh"]), "--remote", "mock",
-            "--remote-dir", str(tracer.folder / "board")]
 
 
 @dataclass(frozen=True)

@@ -122,3 +122,21 @@ def test_gcc_code_for_arm_needs_its_copy_at_record(tracer, arm):
     assert "exits" not in tracer.record("--with-syms", "full", *QUIET, "./prologues").err
     assert all_have_returned(tracer.replay().calls())
     assert tracer.replay().only("main").duration_ns
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("is_split", [False, True])
+def test_lines_of_a_rebuilt_program_are_refused_without_a_build_id(tracer, is_split):
+    """Only the lines move, and the code stays the same."""
+    def build(first_line):
+        (tracer.folder / "moved.c").write_text("\n" * (first_line - 1) + "int main(void) { return 0; }")
+        split = "objcopy --only-keep-debug moved moved.dbg && objcopy -g --add-gnu-debuglink=moved.dbg moved"
+        script = f"cc -g -pg -Wl,--build-id=none moved.c -o moved && {split if is_split else ':'}"
+        process.run(["sh", "-c", script], tracer.folder).check()
+
+    build(1)
+    tracer.record("./moved")
+    assert "moved.c:1" in tracer.output("replay", "--srcline")
+    build(5)
+    result = tracer.run("replay", "--srcline").check()
+    assert "moved.c" not in result.out and "moved is from another build" in result.err

@@ -1,6 +1,7 @@
 #include "views/text/info.h"
 
 #include "analysis/caveats.h"
+#include "trace/process_end.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
 #include "utils/units.h"
@@ -75,6 +76,8 @@ void print_process(const analysis::TraceView& view, Output& out) {
   print_fact(out, "number of tasks", std::to_string(catalog.threads.size()));
   print_fact(out, "task list", join(tasks, ", "));
   print_fact(out, "exit status", exit_text(catalog.end));
+  for (const trace::ProcessEnd& end : catalog.process_ends)
+    print_fact(out, trace::is_crash(end.signal) ? "crash" : "killed", describe_process_end(end));
   if (catalog.has_times())
     print_fact(out, "elapsed time", fmt::format("{}.{:09} sec", elapsed / second, elapsed % second));
   print_fact(out, "calls and events", format_count(view.unfiltered_calls()));

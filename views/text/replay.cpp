@@ -2,8 +2,11 @@
 
 #include "analysis/repeat_merger.h"
 #include "analysis/slowest.h"
+#include "trace/process_end.h"
 #include "utils/terminal.h"
 #include "utils/units.h"
+
+#include <set>
 
 namespace tracer::views {
 namespace {
@@ -57,15 +60,29 @@ void print_walk(const analysis::TraceView& view, const ReplayStyle& style, TreeP
   }
 }
 
+/// Says why calls are "still running".
+void print_process_ends(const analysis::TraceView& view, Output& out) {
+  const trace::Catalog& catalog = view.catalog();
+  if (catalog.process_ends.empty()) return;
+  std::set<uint32_t> pids;
+  for (const trace::ThreadId thread : view.threads()) pids.insert(catalog.threads[thread].pid);
+  for (const trace::ProcessEnd& end : catalog.process_ends)
+    if (view.options().tids.empty() || pids.contains(end.pid))
+      out.print("# {}\n", printable(describe_process_end(end)));
+}
+
 } // namespace
 
 void print_replay(analysis::TraceView& view, const ReplayStyle& style, Output& out, bool color) {
   TreePrinter tree(view, style.tree, out, color);
   if (!style.flat) tree.print_heading();
-  if (!style.fold)
-    return print_walk(view, style, tree, out, [&](auto& visitor) { walk_in_time_order(view, visitor); });
-  for (const trace::ThreadId thread : view.threads())
-    print_walk(view, style, tree, out, [&](auto& visitor) { walk_thread(view, thread, visitor); });
+  if (style.fold) {
+    for (const trace::ThreadId thread : view.threads())
+      print_walk(view, style, tree, out, [&](auto& visitor) { walk_thread(view, thread, visitor); });
+  } else {
+    print_walk(view, style, tree, out, [&](auto& visitor) { walk_in_time_order(view, visitor); });
+  }
+  if (!style.flat) print_process_ends(view, out);
 }
 
 void print_excerpts(analysis::TraceView& view, const std::vector<Call>& calls, const ReplayStyle& style,

@@ -1,0 +1,8 @@
+"""This machine as a board, with no login."""
+import shlex
+
+
+def shell_as_board(tracer, prelude=":"):
+    """Options for `record` in which a shell stands in for ssh."""
+    return ["--ssh", shlex.join(["setsid", "sh", "-c", f"{prelude}; exec sh"]), "--remote", "mock",
+            "--remote-dir", str(tracer.folder / "board")]
