@@ -73,14 +73,14 @@ private:
   uintptr_t pages_[count];
 } code_pages;
 
-uint32_t flags_from_caller(uintptr_t return_address, const Uninterrupted& uninterrupted) {
+uint32_t flags_from_caller(uintptr_t return_address) {
   constexpr uintptr_t before = 8;
   constexpr uintptr_t after = 12;
   const uintptr_t code = machine::code_address(return_address);
   const bool is_known = code_pages.hold({code - before, code + after});
-  if ((is_known || uninterrupted.can_read(code, after)) && machine::is_signal_return(return_address))
+  if ((is_known || can_read(code, after)) && machine::is_signal_return(return_address))
     return abi::called_by_kernel;
-  if (!(is_known || uninterrupted.can_read(code - before, before)) || !machine::follows_call(return_address))
+  if (!(is_known || can_read(code - before, before)) || !machine::follows_call(return_address))
     return abi::made_up_return;
   code_pages.add(code - 1);
   return 0;
@@ -99,7 +99,7 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t resul
   }
 
   const auto return_address = static_cast<uintptr_t>(description.return_address);
-  description.flags |= flags_from_caller(return_address, uninterrupted);
+  description.flags |= flags_from_caller(return_address);
   description.return_address = machine::code_address(return_address);
   if (!send({.kind = abi::MessageKind::edge, .edge = description}, lock)) return nullptr;
 

@@ -26,6 +26,15 @@ void on_session_joined();
 /// The calling thread has got its first ring.
 void on_new_thread();
 
+// For safe_reads.h.
+
+/// Whether the page stays mapped for as long as no `MappingChange` is made.
+bool is_lasting(uintptr_t page);
+/// As far as it reaches now. Empty if that isn't known.
+Range main_heap();
+/// False if that isn't known.
+bool has_one_thread();
+
 } // namespace tracer::runtime::front_end
 
 #pragma GCC visibility pop

@@ -137,6 +137,7 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   // A thread's TLS lies just above its stack, except for the first thread's.
   const uintptr_t stack_top =
       &thread == inherited.main_thread ? inherited.main_stack_top : address_of(&thread);
+  thread.stack.top = stack_top;
   {
     const ProcessLock lock(uninterrupted);
     const ClaimedSlot claimed = ids.tid ? claim_slot(ids.tid, lock) : ClaimedSlot{};

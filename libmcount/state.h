@@ -89,12 +89,20 @@ struct Writer {
   uint32_t process_serial; ///< Stale in a forked child.
 };
 
+/// The stack that a thread was started on.
+struct OwnStack {
+  uintptr_t top;
+  uintptr_t known_depth; ///< So far down, it has been found whole.
+  uintptr_t hole;        ///< It ends somewhere above this.
+};
+
 struct ThreadState {
   Writer writer;
   /// A child of vfork borrows this very state, so its parent's writer waits here.
   Writer vfork_parent;
   uint32_t vfork_checks_left; ///< While set, each event checks whether it is the child's.
   uintptr_t vfork_sp;
+  OwnStack stack;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
 };

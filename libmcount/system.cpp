@@ -2,6 +2,7 @@
 
 #include "libmcount/events.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 
@@ -30,12 +31,12 @@ Uninterrupted::~Uninterrupted() {
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, nullptr, sizeof previous_mask_);
 }
 
-bool Uninterrupted::can_read(uintptr_t address, uintptr_t size) const {
-  // Every signal is blocked already, so all that this call does is read.
+bool can_read(uintptr_t address, uintptr_t size) {
+  // With no waiter to wake or move, all that this call does is compare a word.
   const auto can_read_page = [](uintptr_t page) {
-    return page != 0 && syscall(SYS_rt_sigprocmask, SIG_BLOCK, page, nullptr, sizeof previous_mask_) == 0;
+    const long result = syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &tracer_process.lock, 0);
+    return result >= 0 || result == -EAGAIN;
   };
-  constexpr uintptr_t smallest_page = 4096;
   const uintptr_t first = address & -smallest_page;
   const uintptr_t last = (address + size - 1) & -smallest_page;
   return can_read_page(first) && (last == first || can_read_page(last));

@@ -17,14 +17,23 @@ long syscall(long number, Arguments... arguments) {
 
 inline bool failed(long result) { return static_cast<unsigned long>(result) >= -4095UL; }
 
+#ifdef SYS_mmap2
+inline constexpr long map_system_call = SYS_mmap2;
+inline constexpr uint32_t map_offset_unit = 4096;
+#else
+inline constexpr long map_system_call = SYS_mmap;
+inline constexpr uint32_t map_offset_unit = 1;
+#endif
+
 inline long map_memory(uintptr_t address, uintptr_t size, int protection, int flags, long file = -1,
                        uint64_t offset = 0) {
-#ifdef SYS_mmap2
-  return syscall(SYS_mmap2, address, size, protection, flags, file, offset / 4096);
-#else
-  return syscall(SYS_mmap, address, size, protection, flags, file, offset);
-#endif
+  return syscall(map_system_call, address, size, protection, flags, file, offset / map_offset_unit);
 }
+
+inline constexpr uintptr_t smallest_page = 4096;
+
+/// Whether `size` bytes, at most a page, can be read without a fault.
+bool can_read(uintptr_t address, uintptr_t size);
 
 inline uint32_t current_pid() { return syscall(SYS_getpid); }
 inline uint32_t current_tid() { return syscall(SYS_gettid); }
@@ -39,9 +48,6 @@ public:
   Uninterrupted();
   ~Uninterrupted();
   Uninterrupted(const Uninterrupted&) = delete;
-
-  /// Whether `size` bytes, at most a page, can be read without a fault.
-  bool can_read(uintptr_t address, uintptr_t size) const;
 
 private:
   [[no_unique_address, maybe_unused]] machine::SteppingPaused stepping_paused_;

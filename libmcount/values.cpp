@@ -4,6 +4,7 @@
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/reserve.h"
+#include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
@@ -31,12 +32,6 @@ struct Steps {
 
   const abi::Step* begin() const { return first; }
   const abi::Step* end() const { return first + count; }
-
-  bool read_memory() const {
-    for (const abi::Step& step : *this)
-      if (step.source > abi::Source::vector_registers) return true;
-    return false;
-  }
 };
 
 Steps entry_steps(const abi::CaptureProgram& program) {
@@ -85,105 +80,75 @@ private:
 
 ResultAddresses result_addresses;
 
+/// Each copy may write a word past its end.
 class Interpreter {
 public:
-  Interpreter(const uintptr_t* registers, uintptr_t frame_top, uint8_t* output)
-      : registers_(registers), frame_top_(frame_top), output_(output) {}
+  Interpreter(const uintptr_t* registers, uintptr_t frame_top)
+      : registers_(registers), frame_top_(frame_top) {}
 
   /// Returns the end of the output.
-  uint8_t* run(Steps steps) {
-    if (!steps.read_memory()) return take(steps);
-    const Uninterrupted uninterrupted;
-    uninterrupted_ = &uninterrupted;
-    take(steps);
-    uninterrupted_ = nullptr;
-    return output_;
+  uint8_t* run(Steps steps, uint8_t* output) {
+    for (const abi::Step& step : steps) {
+      const uint8_t* bytes = output + step.has_count();
+      output = take(step, output);
+      if (step.target == abi::unused_variable) continue;
+      uintptr_t word = 0;
+      if (output - bytes == sizeof word) __builtin_memcpy(&word, bytes, sizeof word);
+      variables_[step.target] = word;
+      if (step.target == abi::result_address_variable) result_addresses.keep(frame_top_, word);
+    }
+    return output;
   }
 
 private:
-  static constexpr uintptr_t smallest_page = 4096;
-
-  uint8_t* take(Steps steps) {
-    for (const abi::Step& step : steps) {
-      uint8_t* bytes = output_ + step.has_count();
-      const uint8_t count = copy(step, bytes);
-      if (step.has_count()) *output_ = count;
-      output_ = bytes + count;
-      if (step.target == abi::unused_variable) continue;
-      variables_[step.target] = 0;
-      if (count == sizeof(uintptr_t)) __builtin_memcpy(&variables_[step.target], bytes, sizeof(uintptr_t));
-      if (step.target == abi::result_address_variable)
-        result_addresses.keep(frame_top_, variables_[step.target]);
-    }
-    return output_;
-  }
-
-  uint8_t copy(const abi::Step& step, uint8_t* bytes) {
-    const uintptr_t pointee = variables_[step.pointer] + step.offset;
-    const uintptr_t length = variables_[abi::length_variable];
+  uint8_t* take(const abi::Step& step, uint8_t* output) const {
+    if (step.source == abi::Source::general_registers) [[likely]]
+      return copy_own(registers_, step, output);
+    uintptr_t base = 0;
+    uint32_t size = step.size;
     switch (step.source) {
-    case abi::Source::general_registers: return copy_own(registers_, step, bytes);
-    case abi::Source::vector_registers: return copy_vectors(step, bytes);
-    case abi::Source::frame: return copy_memory(frame_top_ + step.offset, step.size, false, bytes);
-    case abi::Source::stack:
-      return copy_memory(registers_[machine::stack_pointer] + step.offset, step.size, false, bytes);
-    case abi::Source::result_address: {
-      const uintptr_t address = result_addresses.find(frame_top_);
-      return copy_own(&address, step, bytes);
-    }
-    case abi::Source::pointee: return copy_memory(pointee, step.size, false, bytes);
-    case abi::Source::string: return copy_memory(pointee, step.size, true, bytes);
+    case abi::Source::vector_registers: return copy_vectors(step, output);
+    case abi::Source::result_address:
+      base = result_addresses.find(frame_top_);
+      return copy_own(&base, step, output);
+    case abi::Source::frame: base = frame_top_; break;
+    case abi::Source::stack: base = registers_[machine::stack_pointer]; break;
     case abi::Source::counted_string:
-      return copy_memory(pointee, length < step.size ? length : step.size, false, bytes);
+      if (variables_[abi::length_variable] < size) size = variables_[abi::length_variable];
+      [[fallthrough]];
+    default: base = variables_[step.pointer];
     }
-    return 0;
+    const Until until = step.source == abi::Source::string ? Until::zero_byte : Until::size;
+    *output = read_safely(output + 1, base + step.offset, size, until);
+    return output + 1 + *output;
   }
 
-  static uint8_t copy_own(const void* source, const abi::Step& step, uint8_t* bytes) {
-    __builtin_memcpy(bytes, static_cast<const uint8_t*>(source) + step.offset, step.size);
-    return step.size;
+  static uint8_t* copy_own(const void* source, const abi::Step& step, uint8_t* output) {
+    const auto* bytes = static_cast<const uint8_t*>(source) + step.offset;
+    for (uint32_t done = 0; done < step.size; done += sizeof(uintptr_t))
+      __builtin_memcpy(output + done, bytes + done, sizeof(uintptr_t));
+    return output + step.size;
   }
 
   /// The runtime never changes them, so they are as the program left them.
-  [[gnu::noinline]] static uint8_t copy_vectors(const abi::Step& step, uint8_t* bytes) {
+  [[gnu::noinline]] static uint8_t* copy_vectors(const abi::Step& step, uint8_t* output) {
     machine::VectorRegisters vectors;
-    machine::read_vectors(vectors);
-    return copy_own(&vectors, step, bytes);
-  }
-
-  uint8_t copy_memory(uintptr_t address, uint8_t size, bool ends_at_zero, uint8_t* bytes) {
-    uint8_t count = 0;
-    while (count < size && can_read(address + count)) {
-      const uint8_t byte = bytes[count] = *reinterpret_cast<const volatile uint8_t*>(address + count);
-      count++;
-      if (ends_at_zero && byte == 0) break;
-    }
-    return count;
-  }
-
-  bool can_read(uintptr_t address) {
-    const uintptr_t page = address / smallest_page;
-    if (page == readable_page_ || page == address_of(registers_) / smallest_page) return true;
-    if (!uninterrupted_->can_read(address, 1)) return false;
-    readable_page_ = page;
-    return true;
+    machine::read_vectors(vectors, step.offset);
+    return copy_own(&vectors, step, output);
   }
 
   const uintptr_t* registers_;
   uintptr_t frame_top_;
-  uint8_t* output_;
-  const Uninterrupted* uninterrupted_ = nullptr;
-  uintptr_t readable_page_ = UINTPTR_MAX;
-  uintptr_t variables_[abi::variable_count] = {};
+  uintptr_t variables_[abi::variable_count]; ///< A program sets each before it uses it.
 };
 
 bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintptr_t* registers,
                    uintptr_t frame_top) {
   // No more of the stack than is needed: it may be a small one, for signals or a fiber.
-  uint32_t room = abi::bytes_per_data_word;
+  uint32_t room = sizeof(uint64_t);
   for (const abi::Step& step : steps) room += 1 + step.size;
   auto* bytes = static_cast<uint8_t*>(__builtin_alloca(room));
-  const uint8_t* end = Interpreter(registers, frame_top, bytes).run(steps);
+  const uint8_t* end = Interpreter(registers, frame_top).run(steps, bytes);
   return append(kind, edge, frame_top, {bytes, static_cast<uint32_t>(end - bytes)});
 }
 
@@ -198,8 +163,8 @@ ProgramHandle program_for(const Site& site) {
       ask({.kind = abi::MessageKind::unknown_program, .unknown_site = {site.address, {}, current_tid()}},
           lock);
   }
+  // No barrier is needed: every read of the program depends on this one for its address.
   const ProgramHandle handle = load(site.program);
-  machine::fence();
   return handle < first_handle ? 0 : handle;
 }
 

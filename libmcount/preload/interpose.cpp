@@ -6,6 +6,7 @@
 #include "libmcount/front_end.h"
 #include "libmcount/hooks.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/mappings.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/session.h"
 
@@ -47,6 +48,7 @@ void tell_of_new_library_if_urgent() {
 void start_before_constructors() {
   static bool has_started;
   if (!front_end::is_ready() || __atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED)) return;
+  note_lasting_memory();
   store(known_libraries, digest_of_libraries());
   // A program that was linked with -pg has its own, which would keep new libraries from calling ours.
   if (prepare_process(Uninterrupted())) hide_program_symbol("__gmon_start__");

@@ -96,6 +96,8 @@ void* find_in_image(uintptr_t start, const char* name) {
   return LoadedModule(bias, reinterpret_cast<const Dynamic*>(bias + dynamic->p_vaddr)).find(name);
 }
 
+} // namespace
+
 const link_map* first_link_map() {
   const auto* segments = reinterpret_cast<const Segment*>(getauxval(AT_PHDR));
   const Segment* self = segment_of_type(segments, getauxval(AT_PHNUM), PT_PHDR);
@@ -109,8 +111,6 @@ const link_map* first_link_map() {
   const auto* exported = static_cast<const r_debug*>(find_in_image(getauxval(AT_BASE), "_r_debug"));
   return exported ? exported->r_map : nullptr;
 }
-
-} // namespace
 
 void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
 

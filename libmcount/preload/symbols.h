@@ -3,6 +3,8 @@
 
 #include "libmcount/state.h"
 
+struct link_map;
+
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
@@ -10,6 +12,9 @@ namespace tracer::runtime {
 // These call the C library, and return null if there is no such function.
 
 void* find_in_vdso(const char* name);
+
+/// The program's own entry in the dynamic linker's list of modules.
+const link_map* first_link_map();
 
 /// The runtime's path as the dynamic linker was given it, or an empty text.
 const char* own_path();

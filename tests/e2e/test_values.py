@@ -98,6 +98,28 @@ def test_bad_pointers_and_long_strings(tracer, target):
         f'"{"a" * 128}"']
 
 
+@pytest.mark.release_only
+def test_memory_that_was_readable_can_go(tracer, target):
+    tracer.record("-A", "there;gone", tracer.build("values/vanishing.c", "cc -g -pg -pthread -w", target))
+    replay = tracer.replay()
+    assert [call.arguments for call in replay.find("there")] == ['"here"'] * 12
+    assert [call.arguments.split()[0] for call in replay.find("gone")] == ["<unreadable"] * 12
+
+
+@pytest.mark.release_only
+def test_a_page_can_go_while_it_is_read(tracer):
+    tracer.record("-A", "take", "-F", "take", tracer.build("values/unmapped_meanwhile.c", "cc -g -pg -pthread"))
+    assert tracer.call_counts()["take"] == 20000
+
+
+@pytest.mark.release_only
+def test_usual_strings_need_no_system_call(tracer):
+    program = tracer.build("values/usual_strings.c", "cc -g -pg -pthread")
+    tracer.record("-A", "take", "--no-libcall", program, "argument")
+    texts = ["literal", "stack", "heap", "argument", "Operation not permitted"]
+    assert [json.loads(call.arguments) for call in tracer.replay().find("take")] == texts * 4
+
+
 def test_a_changed_signature_gives_no_wrong_value(tracer, target):
     source = """
         volatile int sink, source = 7;

@@ -109,7 +109,7 @@ struct alignas(16) VectorRegisters {
   uint8_t bytes[256];
 };
 
-inline void read_vectors(VectorRegisters& vectors) {
+inline void read_vectors(VectorRegisters& vectors, uint32_t /*offset*/) {
   asm volatile(".arch_extension fp\n"
                ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
                "str q\\n, [%1, #16 * \\n]\n"

@@ -81,7 +81,7 @@ struct alignas(8) VectorRegisters {
   uint8_t bytes[128];
 };
 
-inline void read_vectors(VectorRegisters& vectors) {
+inline void read_vectors(VectorRegisters& vectors, uint32_t /*offset*/) {
   register VectorRegisters* r0 asm("r0") = &vectors;
   asm volatile(".inst 0xec800b20" : "=m"(vectors) : "r"(r0)); // vstmia r0, {d0-d15}
 }

@@ -100,7 +100,18 @@ struct alignas(16) VectorRegisters {
   uint8_t bytes[512];
 };
 
-inline void read_vectors(VectorRegisters& vectors) { asm volatile("fxsave %0" : "=m"(vectors)); }
+/// Reads at least the register at `offset`. FXSAVE is slow, and only a `long double` needs it.
+inline void read_vectors(VectorRegisters& vectors, uint32_t offset) {
+  constexpr uint32_t xmm0 = 160;
+  if (offset - xmm0 >= 16 * 16)
+    asm volatile("fxsave %0" : "=m"(vectors));
+  else
+    asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
+                 "movaps %%xmm\\n, 16 * \\n(%1)\n"
+                 ".endr"
+                 : "=m"(vectors)
+                 : "r"(vectors.bytes + xmm0));
+}
 
 inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
 

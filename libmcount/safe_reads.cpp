@@ -1,0 +1,180 @@
+#include "libmcount/safe_reads.h"
+
+#include "libmcount/front_end.h"
+#include "libmcount/session.h"
+#include "libmcount/system.h"
+
+#include <errno.h>
+#include <linux/prctl.h>
+
+namespace tracer::runtime {
+namespace {
+
+constexpr uint32_t word_size = sizeof(uintptr_t);
+
+/// What the kernel has said of recent pages. An entry is one word, so threads and signal handlers need no
+/// lock:
+///
+///    | the address above bit 24 | PageState: 2 | changes_begun: 22 |     Its slot gives the page's other
+///    bits.
+constexpr uint32_t cached_pages = 1 << 12;
+constexpr uint32_t state_shift = 22;
+constexpr uintptr_t cache_reach = cached_pages * smallest_page;
+uintptr_t page_cache[cached_pages];
+uint32_t changes_begun;
+uint32_t changes_ended;
+
+enum class PageState : uintptr_t {
+  unknown,
+  unreadable, ///< When the kernel was asked. It may have been mapped since.
+  readable,   ///< Likewise, so that only holds while the page is in a stack or a heap.
+  lasting,
+};
+
+/// Whether the program could unmap a page between a test and a read, and the kernel can be asked to copy it.
+/// A seccomp filter may kill the process for that.
+bool should_kernel_copy() {
+  return !front_end::has_one_thread() && syscall(SYS_prctl, PR_GET_SECCOMP) <= 0 && !session->is_emulated;
+}
+
+/// Reads aligned words, which never reach into another page.
+[[gnu::always_inline]] inline uint32_t copy_directly(uint8_t* output, uintptr_t address, uint32_t size,
+                                                     Until until) {
+  constexpr uintptr_t ones = UINTPTR_MAX / 0xff;
+  const auto* next = reinterpret_cast<const volatile uintptr_t*>(address & -uintptr_t{word_size});
+  uint32_t skipped = address % word_size;
+  for (uint32_t count = 0; count < size; skipped = 0) {
+    const uintptr_t word = *next++ >> 8 * skipped;
+    __builtin_memcpy(output + count, &word, word_size);
+    // The lowest bit that this sets is in the first zero byte.
+    const uintptr_t zeros = (word - ones) & ~word & ones << 7 & UINTPTR_MAX >> 8 * skipped;
+    if (zeros && until == Until::zero_byte) {
+      count += __builtin_ctzl(zeros) / 8 + 1;
+      return count < size ? count : size;
+    }
+    count += word_size - skipped;
+  }
+  return size;
+}
+
+/// Within one page, which nothing is known of.
+[[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+  const uintptr_t to[] = {address_of(output), size};
+  const uintptr_t from[] = {address, size};
+  const long copied =
+      should_kernel_copy() ? syscall(SYS_process_vm_readv, current_tid(), to, 1, from, 1, 0) : -ENOSYS;
+  if (copied == -EFAULT) return 0;
+  if (failed(copied)) return can_read(address, 1) ? copy_directly(output, address, size, until) : 0;
+  for (long i = 0; until == Until::zero_byte && i < copied; i++)
+    if (output[i] == 0) return i + 1;
+  return copied;
+}
+
+/// How each heap of glibc's malloc starts, except for the main one.
+struct ArenaHeap {
+  static constexpr uintptr_t alignment = word_size == 8 ? 64 << 20 : 1 << 20;
+
+  uintptr_t arena;
+  uintptr_t previous_heap;
+  uintptr_t size;
+
+  /// That one holds the arena itself, right behind this header, and is never unmapped.
+  bool is_first_at(uintptr_t address) const {
+    return Range{address + sizeof *this, address + 16 * word_size}.contains(arena) && !previous_heap &&
+           size <= alignment && size % smallest_page == 0;
+  }
+};
+
+bool starts_arena(uintptr_t page) {
+  ArenaHeap heap = {};
+  return page % ArenaHeap::alignment == 0 &&
+         copy_with_care(reinterpret_cast<uint8_t*>(&heap), page, sizeof heap, Until::size) &&
+         heap.is_first_at(page);
+}
+
+uintptr_t& slot_of(uintptr_t address) {
+  constexpr uintptr_t odd = 157; // Or the starts of all arenas would share a slot.
+  return page_cache[(address / smallest_page + address / cache_reach * odd) % cached_pages];
+}
+
+uintptr_t key_of(uintptr_t address, uint32_t changes) {
+  return (address & -cache_reach) | changes % (1U << state_shift);
+}
+
+[[gnu::noinline]] PageState learn_state_of(uintptr_t page) {
+  const uint32_t changes = load(changes_ended);
+  machine::fence();
+  if (load(changes_begun) != changes) return PageState::unknown;
+  const PageState state = !can_read(page, 1)                                  ? PageState::unreadable
+                          : front_end::is_lasting(page) || starts_arena(page) ? PageState::lasting
+                                                                              : PageState::readable;
+  store(slot_of(page), key_of(page, changes) | static_cast<uintptr_t>(state) << state_shift);
+  return state;
+}
+
+[[gnu::always_inline]] inline PageState state_of(uintptr_t address) {
+  const uintptr_t state = load(slot_of(address)) ^ key_of(address, load(changes_begun));
+  const bool is_known = state != 0 && (state & ~(uintptr_t{3} << state_shift)) == 0;
+  return is_known ? PageState{state >> state_shift} : learn_state_of(address & -smallest_page);
+}
+
+bool is_in_arena(uintptr_t address) {
+  const uintptr_t start = address & -ArenaHeap::alignment;
+  const auto& heap = *reinterpret_cast<const ArenaHeap*>(start);
+  return state_of(start) == PageState::lasting && heap.is_first_at(start) &&
+         address - start < load(heap.size);
+}
+
+/// A fiber or a signal handler may run elsewhere, but then a hole or a guard page lies between.
+bool is_own_stack(OwnStack& stack, uintptr_t sp) {
+  constexpr uintptr_t longest_step = 8 << 20;
+  if (stack.top - sp <= stack.known_depth) return true;
+  if (sp < stack.hole || stack.top - sp - stack.known_depth > longest_step) return false;
+  const uintptr_t bottom = sp & -smallest_page;
+  for (uintptr_t page = bottom; page < stack.top - stack.known_depth; page += smallest_page)
+    if (!can_read(page, 1)) {
+      stack.hole = page;
+      return false;
+    }
+  stack.known_depth = stack.top - bottom;
+  return true;
+}
+
+[[gnu::always_inline]] inline bool is_surely_readable(uintptr_t address) {
+  const uintptr_t sp = address_of(__builtin_dwarf_cfa());
+  if ((address ^ sp) < smallest_page) return true;
+  const PageState state = state_of(address);
+  if (state != PageState::readable) return state == PageState::lasting;
+  OwnStack& stack = this_thread().stack;
+  return (address >= sp && address < stack.top && is_own_stack(stack, sp)) ||
+         front_end::main_heap().contains(address) || is_in_arena(address);
+}
+
+} // namespace
+
+uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+  uint32_t count = 0;
+  while (count < size && address >= smallest_page) {
+    const uint32_t rest_of_page = smallest_page - address % smallest_page;
+    const uint32_t wanted = size - count < rest_of_page ? size - count : rest_of_page;
+    const uint32_t copied = is_surely_readable(address)
+                                ? copy_directly(output + count, address, wanted, until)
+                                : copy_with_care(output + count, address, wanted, until);
+    count += copied;
+    address += copied;
+    if (copied < wanted || (until == Until::zero_byte && output[count - 1] == 0)) break;
+  }
+  return count;
+}
+
+/// It also empties one slot, so that no entry lives to see its count of changes come round again.
+MappingChange::MappingChange() {
+  uintptr_t& slot = page_cache[increment(changes_begun) % cached_pages];
+  if (load(slot)) store(slot, uintptr_t{0});
+}
+
+MappingChange::~MappingChange() { increment(changes_ended); }
+
+void distrust_all_pages() { increment(changes_begun); }
+
+} // namespace tracer::runtime
