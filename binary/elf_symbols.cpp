@@ -1,5 +1,6 @@
 #include "binary/clone_name.h"
 #include "binary/elf_tables.h"
+#include "binary/variables.h"
 
 #include <tuple>
 
@@ -29,7 +30,27 @@ std::string_view find_undefined(Bytes symbols, Bytes strings, uint64_t address) 
   return {};
 }
 
+template <typename Symbol>
+void add_variables(const Section* symbols, const Section* strings, VariableNames& names) {
+  if (!symbols || !strings) return;
+  for (ByteReader reader(symbols->bytes); reader.remaining() >= sizeof(Symbol);) {
+    const auto symbol = reader.read<Symbol>();
+    if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0)
+      continue;
+    const std::string_view name = string_at(strings->bytes, symbol.st_name);
+    names.try_emplace(symbol.st_value, name.substr(0, name.find('@')));
+  }
+}
+
 } // namespace
+
+VariableNames read_variables(const ElfFile& file) {
+  const auto add = file.is_64_bit() ? add_variables<Elf64_Sym> : add_variables<Elf32_Sym>;
+  VariableNames names;
+  add(file.section(".dynsym"), file.section(".dynstr"), names);
+  add(file.section(".symtab"), file.section(".strtab"), names);
+  return names;
+}
 
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
                            std::vector<FunctionSymbol>& out) {

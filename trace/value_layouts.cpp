@@ -27,7 +27,8 @@ bool get_flag(ByteReader& in) { return get_at_most(in, 1) != 0; }
 uint64_t get_count(ByteReader& in) { return get_at_most(in, in.remaining()); }
 
 bool is_integer(const Type& type) {
-  return type.kind == Type::signed_integer || type.kind == Type::unsigned_integer;
+  return type.kind == Type::signed_integer || type.kind == Type::unsigned_integer ||
+         type.kind == Type::hexadecimal;
 }
 
 bool is_printable(const Type& type) {
@@ -36,7 +37,8 @@ bool is_printable(const Type& type) {
   if (type.size > values::max_value_size && !type.members.empty()) return false;
   if (type.string && std::max(type.string->pointer_offset, type.string->length_offset) > type.size)
     return false;
-  if (type.is_aggregate()) return type.kind <= Type::variants && type.size < values::max_type_size;
+  if (type.is_aggregate()) return type.size < values::max_type_size;
+  if (type.kind >= Type::kind_count) return false;
   if (type.kind == Type::enumeration && !(type.element && is_integer(*type.element))) return false;
   if (type.kind == Type::string_reference && !(type.element && type.element->string)) return false;
   return type.size <= values::max_scalar_size && std::has_single_bit(type.size);

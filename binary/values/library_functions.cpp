@@ -1,6 +1,7 @@
 #include "binary/values/library_functions.h"
 
 #include "binary/demangle.h"
+#include "binary/values/library_constants.h"
 #include "utils/text.h"
 
 #include <unordered_map>
@@ -12,6 +13,8 @@ namespace {
 //
 //    i int       l long      q int64_t   c character   s string     p pointer    d double
 //    u unsigned  z size_t    Q uint64_t  x flags       F function   . and more   f float
+//    m mode      O O_RDONLY  P PROT_READ M MAP_SHARED  G SIGHUP     A R_OK       W SEEK_SET
+//    D AF_INET   T SOCK_RAW  R RTLD_NOW  C CLOCK_REALTIME
 //
 // A buffer that the function fills, or that need not end with a zero, is a pointer.
 constexpr std::pair<std::string_view, std::string_view> table[] = {
@@ -23,10 +26,11 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i:pzz", "posix_memalign"},
     {":p", "free _ZdlPv _ZdaPv freeaddrinfo rewind clearerr pthread_exit"},
     {":pz", "bzero explicit_bzero _ZdlPvm _ZdaPvm _ZdlPvj _ZdaPvj"},
-    {"p:pzxxil", "mmap"},
-    {"p:pzxxiq", "mmap64"},
+    {"p:pzPMil", "mmap"},
+    {"p:pzPMiq", "mmap64"},
     {"i:pz", "munmap mlock munlock gethostname"},
-    {"i:pzx", "mprotect msync"},
+    {"i:pzP", "mprotect"},
+    {"i:pzx", "msync"},
     {"i:pzi", "madvise poll"},
     {"p:l", "sbrk"},
     {"p:ppz", "memcpy memmove mempcpy"},
@@ -92,26 +96,28 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"s:pip", "fgets"},
     {"l:ppp", "getline"},
     {"z:pzzp", "fread fwrite"},
-    {"i:pli", "fseek fseeko"},
-    {"i:pqi", "fseeko64"},
+    {"i:plW", "fseek fseeko"},
+    {"i:pqW", "fseeko64"},
     {"l:p", "ftell ftello time mktime"},
     {"q:p", "__time64 __mktime64"},
     {"i:ppiz", "setvbuf"},
     // Files and sockets
-    {"i:sx.", "open open64"},
-    {"i:isx.", "openat openat64"},
-    {"i:su", "creat mkdir chmod mkfifo"},
-    {"i:si", "access"},
-    {"i:i", "close dup fsync fdatasync isatty fchdir raise abs epoll_create1"},
-    {"i:ii", "dup2 kill listen shutdown flock"},
+    {"i:sO.", "open open64"},
+    {"i:isO.", "openat openat64"},
+    {"i:sm", "creat mkdir chmod mkfifo"},
+    {"i:im", "fchmod"},
+    {"m:m", "umask"},
+    {"i:sA", "access"},
+    {"i:i", "close dup fsync fdatasync isatty fchdir abs epoll_create1"},
+    {"i:ii", "dup2 listen shutdown flock"},
     {"l:ipz", "read write"},
     {"l:ipzl", "pread pwrite"},
     {"l:ipzq", "pread64 pwrite64"},
     {"l:ipi", "readv writev"},
-    {"l:ili", "lseek"},
-    {"q:iqi", "lseek64"},
+    {"l:ilW", "lseek"},
+    {"q:iqW", "lseek64"},
     {"i:il", "ftruncate"},
-    {"i:ip", "fstat fstat64 clock_gettime clock_getres getrusage getrlimit setrlimit getrlimit64"},
+    {"i:ip", "fstat fstat64 getrusage getrlimit setrlimit getrlimit64"},
     {"i:ii.", "fcntl fcntl64"},
     {"i:ix.", "ioctl"},
     {"l:spz", "readlink"},
@@ -119,9 +125,9 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"s:pz", "getcwd"},
     {"p:s", "opendir getpwnam getgrnam gethostbyname"},
     {"p:p", "readdir readdir64 localtime gmtime"},
-    {"i:iii", "socket"},
+    {"i:DTi", "socket"},
     {"i:ipu", "bind connect"},
-    {"i:ipp", "accept getsockname getpeername sigaction sigprocmask pthread_sigmask setitimer"},
+    {"i:ipp", "accept getsockname getpeername sigprocmask pthread_sigmask setitimer"},
     {"l:ipzx", "send recv"},
     {"l:ipx", "sendmsg recvmsg"},
     {"i:iiipu", "setsockopt"},
@@ -145,20 +151,24 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i:ipx", "waitpid"},
     {"i:ips", "getopt"},
     {"i:ipspp", "getopt_long"},
-    {"F:iF", "signal"},
+    {"F:GF", "signal"},
+    {"i:G", "raise"},
+    {"i:iG", "kill"},
+    {"i:Gpp", "sigaction"},
+    {"i:Cp", "clock_gettime clock_getres"},
     {"i:F", "atexit"},
     {"i:Fpp", "__cxa_atexit"},
     {":ppF", "__cxa_throw"},
     {":ssus", "__assert_fail"},
     {":pi", "longjmp _longjmp siglongjmp __longjmp_chk"},
-    {"p:sx", "dlopen"},
+    {"p:sR", "dlopen"},
     {"l:i", "sysconf"},
     {"l:l.", "syscall"},
     {"i:ppFp", "pthread_create"},
     {"i:pF", "pthread_once pthread_key_create"},
     {"i:pp", "pthread_join pthread_mutex_init pthread_cond_init pthread_cond_wait nanosleep gettimeofday"},
     {"i:ppp", "pthread_cond_timedwait"},
-    {"i:pi", "sigaddset sigdelset pthread_kill"},
+    {"i:pG", "sigaddset sigdelset pthread_kill"},
     {"p:pp", "localtime_r gmtime_r"},
     {"z:pzsp", "strftime"},
     {":pzzF", "qsort"},
@@ -176,11 +186,14 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"d:dp", "frexp modf"},
 };
 
-const Type& type_for(char letter, uint32_t word_size) {
+const Type& type_for(char letter, binary::Machine machine) {
+  if (const Type* constants = library_constants(letter, machine)) return *constants;
+  const uint32_t word_size = word_size_of(machine);
   switch (letter) {
   case 'i': return scalar_type(Type::signed_integer, 4);
   case 'u': return scalar_type(Type::unsigned_integer, 4);
   case 'x': return scalar_type(Type::hexadecimal, 4);
+  case 'm': return scalar_type(Type::octal, 4);
   case 'l': return scalar_type(Type::signed_integer, word_size);
   case 'z': return scalar_type(Type::unsigned_integer, word_size);
   case 'q': return scalar_type(Type::signed_integer, 8);
@@ -196,7 +209,7 @@ const Type& type_for(char letter, uint32_t word_size) {
 
 } // namespace
 
-std::optional<Signature> library_signature(std::string_view symbol, uint32_t word_size) {
+std::optional<Signature> library_signature(std::string_view symbol, binary::Machine machine) {
   static const auto letters_by_symbol = [] {
     std::unordered_map<std::string_view, std::string_view> all;
     for (const auto& [letters, symbols] : table)
@@ -209,10 +222,10 @@ std::optional<Signature> library_signature(std::string_view symbol, uint32_t wor
 
   const std::string_view letters = found->second;
   Signature signature;
-  if (letters.front() != ':') signature.result = &type_for(letters.front(), word_size);
+  if (letters.front() != ':') signature.result = &type_for(letters.front(), machine);
   signature.is_variadic = letters.ends_with('.');
   for (const char letter : letters.substr(letters.find(':') + 1))
-    if (letter != '.') signature.parameters.push_back({&type_for(letter, word_size)});
+    if (letter != '.') signature.parameters.push_back({&type_for(letter, machine)});
   return signature;
 }
 

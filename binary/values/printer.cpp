@@ -141,6 +141,7 @@ void Printer::print_scalar(const Type& type, std::string_view bytes) {
   switch (type.kind) {
   case Type::signed_integer: return append_integer(out_, bytes, true);
   case Type::unsigned_integer: return append_integer(out_, bytes, false);
+  case Type::octal: out_ += fmt::format("{:#o}", number); return;
   case Type::number_or_address: {
     constexpr uint64_t largest_decimal = 100'000;
     const auto is_small_negative = [&](uint32_t bits) {

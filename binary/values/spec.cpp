@@ -56,8 +56,8 @@ private:
 
   void read_format() {
     if (spec_.kind != Spec::real_argument) {
-      if (rest_.empty() || std::string_view("diuxcsSpf").find(rest_.front()) == std::string_view::npos)
-        fail("'{}' has no known format after the /: there are d, i, u, x, c, s, S, p and f", text_);
+      if (rest_.empty() || std::string_view("diuxocsSpf").find(rest_.front()) == std::string_view::npos)
+        fail("'{}' has no known format after the /: there are d, i, u, x, o, c, s, S, p and f", text_);
       spec_.format = rest_.front();
       rest_.remove_prefix(1);
     }
@@ -94,6 +94,7 @@ const Type& Spec::type(uint32_t word_size) const {
   case 'i': return scalar_type(Type::signed_integer, size);
   case 'u': return scalar_type(Type::unsigned_integer, size);
   case 'x': return scalar_type(Type::hexadecimal, size);
+  case 'o': return scalar_type(Type::octal, size);
   case 'c': return scalar_type(Type::character, bits ? size : 1);
   case 's': return scalar_type(Type::c_string, word_size);
   case 'S': return kind == result ? cxx_string_type(word_size) : cxx_string_reference_type(word_size);

@@ -39,7 +39,7 @@ bool Member::fits_in(const Type& whole) const {
 const Type& scalar_type(Type::Kind kind, uint32_t size) {
   static const std::vector<Type> types = [] {
     std::vector<Type> all;
-    for (uint8_t each = 0; each < Type::record; each++)
+    for (uint8_t each = 0; each < Type::kind_count; each++)
       for (uint32_t bytes = 0; bytes <= max_scalar_size; bytes++)
         all.push_back({.kind = Type::Kind{each}, .size = bytes, .alignment = std::max(bytes, 1U)});
     return all;

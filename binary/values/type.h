@@ -61,6 +61,8 @@ struct Type {
     vector,   ///< An array that fits a vector register.
     overlay,  ///< A union.
     variants, ///< A Rust enum with data. Each member is a record that is as large as the whole.
+    octal,
+    kind_count,
   };
 
   Kind kind = unknown;
@@ -75,7 +77,7 @@ struct Type {
   std::optional<Member> tag = {}; ///< Of `variants`.
   std::optional<CountedString> string = {};
 
-  bool is_aggregate() const { return kind >= record; }
+  bool is_aggregate() const { return kind >= record && kind <= variants; }
   bool is_real() const { return kind == real || kind == x87_real; }
 };
 

@@ -55,7 +55,7 @@ std::string_view ValueAttachments::attachment_of(const CapturedValues& captured,
   attachment_.resize(attachment_.size() - snapshot_.load(layout->to_name, captured.bytes).size());
   std::string unused_text;
   values::print(unused_text, layout->to_name, snapshot_, [&](uint64_t address) {
-    const std::string_view name = function_named_at(space, address);
+    const std::string_view name = name_at(space, address);
     if (name.empty()) return name;
     trace::put_varint(attachment_, address);
     trace::put_field(attachment_, name);
@@ -64,12 +64,20 @@ std::string_view ValueAttachments::attachment_of(const CapturedValues& captured,
   return attachment_;
 }
 
-std::string_view ValueAttachments::function_named_at(const AddressSpace& space, uint64_t address) {
+std::string_view ValueAttachments::symbol_at(const Module& module, uint64_t address) {
+  if (const auto function = module.file().function_at(address))
+    return function->address + function->is_thumb == address ? function->name : "";
+  const auto [variables, is_new] = variables_.try_emplace(&module);
+  if (is_new) variables->second = binary::read_variables(module.file());
+  const auto found = variables->second.find(address);
+  return found == variables->second.end() ? "" : found->second;
+}
+
+std::string_view ValueAttachments::name_at(const AddressSpace& space, uint64_t address) {
   const LoadedModule* loaded = space.module_at(address);
-  const auto function = loaded ? loaded->module->file().function_at(address - loaded->bias) : std::nullopt;
-  if (!function || function->address + function->is_thumb != address - loaded->bias) return {};
-  const auto [entry, is_new] = names_by_symbol_.try_emplace(function->name);
-  if (is_new) entry->second = binary::demangle(function->name, binary::Demangle::simple);
+  const std::string_view symbol = loaded ? symbol_at(*loaded->module, address - loaded->bias) : "";
+  const auto [entry, is_new] = names_by_symbol_.try_emplace(symbol);
+  if (is_new) entry->second = binary::demangle(symbol, binary::Demangle::simple);
   return entry->second;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "binary/values/snapshot.h"
+#include "binary/variables.h"
 #include "recorder/modules/address_space.h"
 #include "recorder/stacks/call_sink.h"
 #include "trace/value_layout_writer.h"
@@ -39,13 +40,15 @@ private:
 
   Written write(values::Layout layout);
   const Written* layout_for(const CapturedValues& captured, trace::FunctionId function);
-  std::string_view function_named_at(const AddressSpace& space, uint64_t address);
+  std::string_view symbol_at(const Module& module, uint64_t address);
+  std::string_view name_at(const AddressSpace& space, uint64_t address);
 
   trace::ValueLayoutWriter layout_writer_;
   uint32_t word_size_;
   std::deque<Capture> captures_; ///< By their programs' ids.
   std::vector<Capture*> by_function_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;
+  std::unordered_map<const Module*, binary::VariableNames> variables_;
   values::Snapshot snapshot_;
   std::string attachment_;
 };

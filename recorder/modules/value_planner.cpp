@@ -110,8 +110,7 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
                       "describe them as in -A NAME@arg1/x"});
     return signature;
   }
-  if (auto known = values::library_signature(symbol, word_size_of(callee.module->file().machine())))
-    return known;
+  if (auto known = values::library_signature(symbol, callee.module->file().machine())) return known;
   return callee.provider ? described(callee.provider, callee.provider->file().exported_function(symbol))
                          : std::nullopt;
 }

@@ -151,3 +151,11 @@ def test_a_pipe_in_the_folder_is_not_waited_for(tracer):
 def test_points_to_a_folder_that_was_not_named(tracer):
     record_mixed(tracer, "plain")
     assert "-d uftrace.data" in tracer.run("report").err
+
+
+def test_octal_values_read_as_octal(tracer):
+    """uftrace 0.13 lacks that format, and stores the same bytes for hexadecimal."""
+    uftrace(tracer, "record", "-A", "show@arg2/x32", tracer.build("values/constants.c"))
+    info = tracer.folder / "uftrace.data/info"
+    info.write_bytes(info.read_bytes().replace(b"arg2/x32", b"arg2/o32"))
+    assert "show(0755)" in ours(tracer, "replay")

@@ -215,3 +215,12 @@ def test_stored_bytes_are_read_by_their_layouts(tracer, options):
 def test_values_that_the_recorder_holds_back_stay_whole(tracer, options):
     tracer.record("-a", "--no-event", *options, tracer.build("values/stored.c", "cc -g -pg"))
     assert [shown(call) for call in tracer.replay("-F", "main").calls()] == ["main() = 0", *STORED]
+
+
+def test_constants_of_the_c_library_and_variables_have_their_names(tracer, target):
+    program = tracer.build("values/constants.c", "cc -pg", target)
+    shown = tracer.output("-a", "-A", "show@arg1/p,arg2/o32", "--no-event", "-f", "none", "-F", "main", program)
+    written = re.findall(r"^  (\w+\(.*)\);$", (PROGRAMS / "values/constants.c").read_text(), re.M)
+    assert len(written) > 10
+    for call in written:
+        assert call.replace(" | ", "|") in shown

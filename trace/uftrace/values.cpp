@@ -26,6 +26,7 @@ std::string integer_text(char format, Bytes bytes) {
   constexpr int64_t largest_decimal = 100'000;
   const uint64_t value = unsigned_value(bytes);
   const int64_t number = signed_value(bytes);
+  if (format == 'o') return fmt::format("{:#o}", value);
   if (format == 'i') return std::to_string(number);
   if (format == 'u' && value <= largest_decimal) return std::to_string(value);
   if (format == 'd' && value > 0xffff0000 && value <= UINT32_MAX)
