@@ -6,6 +6,32 @@
 #include <algorithm>
 
 namespace tracer::analysis {
+namespace {
+
+struct SamplingGraphBuilder {
+  void enter(const Call& call) { builder.enter(call); }
+
+  void leave(const Call& call) {
+    const uint64_t total = call.duration();
+    const uint64_t self = call.self_time();
+    if (call.is_sample())
+      graph.add_samples(builder.innermost(call.thread), {1, {total, total, total}, {self, self, self}});
+    builder.leave(call);
+  }
+
+  GraphBuilder& builder;
+  CallGraph& graph;
+};
+
+} // namespace
+
+void CallGraph::add_samples(NodeId node, const NodeSamples& more) {
+  if (more.count == 0) return;
+  if (node >= samples_.size()) samples_.resize(size());
+  samples_[node].count += more.count;
+  samples_[node].total.add(more.total);
+  samples_[node].self.add(more.self);
+}
 
 std::vector<NodeId> CallGraph::children(NodeId node) const {
   std::vector<NodeId> found;
@@ -58,10 +84,11 @@ void CallGraph::sort_children(const Order& comes_before) {
   }
 }
 
-CallGraph build_call_graph(TraceView& view) {
+CallGraph build_call_graph(TraceView& view, bool with_samples) {
   CallGraph graph;
   GraphBuilder builder(view, graph);
-  walk_by_thread(view, builder);
+  SamplingGraphBuilder sampler{builder, graph};
+  with_samples ? walk_by_thread(view, sampler) : walk_by_thread(view, builder);
   return graph;
 }
 
@@ -85,6 +112,7 @@ CallGraph merge_callees(const CallGraph& graph, const std::vector<NodeId>& tops)
       path.resize(1 + node.depth - graph[top].depth);
       path.push_back(merged.child(path.back(), node.function));
       merged.count(path.back(), node.calls, node.total_time, node.self_time);
+      merged.add_samples(path.back(), graph.samples(id));
       return true;
     });
   }

@@ -25,6 +25,23 @@ struct GraphNode {
   NodeId next_sibling = 0;
 };
 
+/// The times of a node's single calls: see `Call::is_sample`.
+struct NodeSamples {
+  struct Times {
+    uint64_t sum = 0;
+    uint64_t min = UINT64_MAX;
+    uint64_t max = 0;
+
+    void add(const Times& more) {
+      *this = {sum + more.sum, std::min(min, more.min), std::max(max, more.max)};
+    }
+  };
+
+  uint64_t count = 0;
+  Times total;
+  Times self;
+};
+
 class CallGraph {
 public:
   /// It stands for the whole program, and has the total time of its children.
@@ -70,6 +87,10 @@ public:
     if (counted.parent == root) nodes_[root].total_time += total_time;
   }
 
+  /// There are none unless they were asked for, since they double the graph's memory.
+  NodeSamples samples(NodeId node) const { return node < samples_.size() ? samples_[node] : NodeSamples(); }
+  void add_samples(NodeId node, const NodeSamples& more);
+
   /// For a trace that has no times: lets each call take one unit of time.
   void weigh_by_calls();
 
@@ -91,6 +112,7 @@ private:
   void link_to_parent(NodeId node);
 
   std::vector<GraphNode> nodes_;
+  std::vector<NodeSamples> samples_;
   unsigned slot_bits_ = 12;
   std::vector<NodeId> slots_ = std::vector<NodeId>(size_t{1} << slot_bits_); ///< By parent and function.
 };
@@ -113,6 +135,8 @@ public:
     node = graph_[node].parent;
   }
 
+  NodeId innermost(trace::ThreadId thread) const { return innermost_[thread]; }
+
 private:
   CallGraph& graph_;
   std::vector<trace::FunctionId> canonical_ids_;
@@ -120,7 +144,7 @@ private:
 };
 
 /// Reads the whole view, and merges its threads.
-CallGraph build_call_graph(TraceView& view);
+CallGraph build_call_graph(TraceView& view, bool with_samples = false);
 
 // Below, `chosen` is by function id, as from `TraceView::find_functions`.
 

@@ -7,10 +7,12 @@
 namespace tracer::analysis {
 namespace {
 
-double sort_value(const Change& change, const DiffOrder& order) {
+double sort_value(const RowPair& pair, const Metric& key, const DiffOrder& order) {
+  const Change change = pair.change(key);
   if (order.column == DiffOrder::Column::base) return static_cast<double>(change.base.value_or(0));
   if (order.column == DiffOrder::Column::other) return static_cast<double>(change.other.value_or(0));
-  const double size = order.percent ? std::abs(change.percent()) : static_cast<double>(change.amount());
+  const bool is_percent = order.percent && key.unit == Metric::Unit::nanoseconds;
+  const double size = is_percent ? std::abs(change.percent()) : static_cast<double>(change.amount());
   return order.absolute || change.is_growth() ? size : -size;
 }
 
@@ -51,8 +53,8 @@ std::vector<RowPair> pair_rows(const std::vector<Row>& base, const std::vector<R
   std::ranges::sort(pairs, [&](const RowPair& a, const RowPair& b) {
     for (const Metric* key : keys) {
       if (!key) break;
-      const double first = sort_value(a.change(*key), order);
-      const double second = sort_value(b.change(*key), order);
+      const double first = sort_value(a, *key, order);
+      const double second = sort_value(b, *key, order);
       if (first != second) return first > second;
     }
     return a.either().name < b.either().name;

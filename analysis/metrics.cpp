@@ -1,6 +1,9 @@
 #include "analysis/metrics.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 namespace tracer::analysis {
 namespace {
@@ -36,6 +39,16 @@ Value percentile(const Row& row) {
   return row.samples == 0 ? Value() : std::clamp(all.histogram.percentile(percent), all.min, all.max);
 }
 
+/// The standard deviation, relative to the mean.
+template <Times times>
+Value deviation(const Row& row) {
+  const Distribution& all = row.*times;
+  if (row.samples == 0 || all.min == all.max) return row.samples == 0 ? Value() : 0;
+  const double mean = static_cast<double>(all.sum) / static_cast<double>(row.samples);
+  const double variance = all.sum_of_squares / static_cast<double>(row.samples) - mean * mean;
+  return std::llround(10'000 * std::sqrt(std::max(variance, 0.0)) / mean);
+}
+
 Value code_size(const Row& row) { return row.code_size == 0 ? Value() : row.code_size; }
 
 constexpr Metric common_metrics[] = {
@@ -43,6 +56,7 @@ constexpr Metric common_metrics[] = {
     {"total-avg", "Total avg", "total_avg_ns", nanoseconds, average<&Row::total>},
     {"total-min", "Total min", "total_min_ns", nanoseconds, extreme<&Row::total, &Distribution::min>},
     {"total-max", "Total max", "total_max_ns", nanoseconds, extreme<&Row::total, &Distribution::max>},
+    {"total-stdv", "Total stdv", "total_stdv_percent", hundredths_of_percent, deviation<&Row::total>, true},
     {"total-p50", "Total p50", "total_p50_ns", nanoseconds, percentile<&Row::total, 50>, true},
     {"total-p90", "Total p90", "total_p90_ns", nanoseconds, percentile<&Row::total, 90>, true},
     {"total-p99", "Total p99", "total_p99_ns", nanoseconds, percentile<&Row::total, 99>, true},
@@ -50,6 +64,7 @@ constexpr Metric common_metrics[] = {
     {"self-avg", "Self avg", "self_avg_ns", nanoseconds, average<&Row::self>},
     {"self-min", "Self min", "self_min_ns", nanoseconds, extreme<&Row::self, &Distribution::min>},
     {"self-max", "Self max", "self_max_ns", nanoseconds, extreme<&Row::self, &Distribution::max>},
+    {"self-stdv", "Self stdv", "self_stdv_percent", hundredths_of_percent, deviation<&Row::self>, true},
     {"self-p50", "Self p50", "self_p50_ns", nanoseconds, percentile<&Row::self, 50>, true},
     {"self-p90", "Self p90", "self_p90_ns", nanoseconds, percentile<&Row::self, 90>, true},
     {"self-p99", "Self p99", "self_p99_ns", nanoseconds, percentile<&Row::self, 99>, true},
@@ -62,6 +77,12 @@ constexpr Metric thread_metrics[] = {{"tid", "TID", "tid", id, field<&Row::tid>}
                                      {"func", "Num funcs", "calls", count, field<&Row::calls>}};
 
 } // namespace
+
+std::string Metric::digits(std::optional<uint64_t> amount) const {
+  if (!amount) return "";
+  return unit == hundredths_of_percent ? fmt::format("{}.{:02}", *amount / 100, *amount % 100)
+                                       : std::to_string(*amount);
+}
 
 std::vector<const Metric*> metrics_for(Grouping grouping) {
   std::vector<const Metric*> metrics;

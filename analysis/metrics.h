@@ -6,14 +6,18 @@
 namespace tracer::analysis {
 
 struct Metric {
-  enum class Unit : uint8_t { nanoseconds, count, id };
+  enum class Unit : uint8_t { nanoseconds, count, id, hundredths_of_percent };
 
   std::string_view name;    ///< After -f and -s.
   std::string_view heading; ///< In text.
   std::string_view key;     ///< In CSV and JSON.
   Unit unit;
   std::optional<uint64_t> (*value)(const Row&);
-  bool needs_percentiles = false;
+  bool needs_percentiles = false; ///< Or the deviation, which is gathered with them.
+
+  /// A value as a plain number, or nothing.
+  std::string digits(std::optional<uint64_t> amount) const;
+  const char* suffix() const { return unit == Unit::hundredths_of_percent ? "%" : ""; }
 };
 
 /// Those that make sense for the grouping.

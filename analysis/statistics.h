@@ -12,7 +12,13 @@ struct Distribution {
   uint64_t sum = 0;
   uint64_t min = UINT64_MAX;
   uint64_t max = 0;
-  Histogram histogram; ///< Empty unless percentiles were asked for.
+  Histogram histogram; ///< Empty unless percentiles were asked for, and then so is the next.
+  double sum_of_squares = 0;
+
+  void add_to_spread(uint64_t time) {
+    histogram.add(time);
+    sum_of_squares += static_cast<double>(time) * static_cast<double>(time);
+  }
 };
 
 /// The calls of the functions that share a name, a module or a source file, or those of a thread.

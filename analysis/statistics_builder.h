@@ -45,8 +45,8 @@ public:
     add(row.total, duration);
     add(row.self, self_time);
     if (with_percentiles_) [[unlikely]] {
-      row.total.histogram.add(duration);
-      row.self.histogram.add(self_time);
+      row.total.add_to_spread(duration);
+      row.self.add_to_spread(self_time);
     }
   }
 

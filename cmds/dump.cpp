@@ -1,9 +1,12 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/reading.h"
 #include "utils/pager.h"
+#include "utils/text.h"
 #include "views/exports/exports.h"
 
 #include <unistd.h>
+
+#include <map>
 
 namespace tracer::cmds {
 namespace {
@@ -24,7 +27,9 @@ class Dump : public cli::Command {
         writer_ = writer;
       };
       options.flag(name, choose, help);
+      formats_.emplace(name.substr(2), choose);
     };
+    formats_.emplace("normal", [] {});
     const auto write_folded = [this](auto& view, Output& out) {
       views::write_folded_stacks(view, out, sample_time_);
     };
@@ -37,7 +42,17 @@ class Dump : public cli::Command {
     format("--graphviz", views::write_graphviz, "Who calls whom, for dot");
     format("--mermaid", views::write_mermaid, "Who calls whom, as a Mermaid flowchart");
     format("--json", views::write_json_lines, "JSON Lines, with one object for each call");
+    options.value(
+        "--format", "NAME", [this](const std::string& name) { choose_format(name); }, "The same as --NAME");
     declare_reading_options(options, reading_);
+  }
+
+  void choose_format(const std::string& name) {
+    if (const auto found = formats_.find(name); found != formats_.end()) return found->second();
+    std::vector<std::string> known;
+    known.reserve(formats_.size());
+    for (const auto& format : formats_) known.emplace_back(format.first);
+    fail("'{}' is not one of {}", name, list_alternatives(known));
   }
 
   int run(const Display& display) override {
@@ -67,6 +82,7 @@ class Dump : public cli::Command {
   }
 
   ReadingOptions reading_;
+  std::map<std::string_view, std::function<void()>> formats_; ///< What chooses each.
   std::string output_ = "-";
   std::string_view format_; ///< Its option. Empty for raw events.
   Writer writer_ = views::write_raw_events;

@@ -12,11 +12,16 @@ namespace {
 
 using analysis::GraphNode;
 
+bool needs_samples(const views::GraphStyle& style) {
+  return std::ranges::any_of(style.fields, [](auto field) { return field >= views::GraphField::total_avg; });
+}
+
 class Graph : public cli::Command {
   void declare(cli::Options& options) override {
     options.positional("FUNC", function_, false, "Show only the callers and callees of this function");
-    options.value("-f,--output-fields", "FIELD,...", fields_,
-                  "The columns: total, self, addr (tid with --task), all or none");
+    options.value(
+        "-f,--output-fields", "FIELD,...", fields_,
+        "The columns: total, self, addr (tid with --task), total-avg, self-max and the like, all or none");
     options.choice("-s,--sort", "KEY", sort_key_,
                    {{"total", &GraphNode::total_time},
                     {"self", &GraphNode::self_time},
@@ -45,7 +50,9 @@ class Graph : public cli::Command {
 
   views::GraphStyle choose_style() const {
     views::GraphStyle style;
-    const std::vector<std::string> known = {"total", "self", tasks_ ? "tid" : "addr"};
+    std::vector<std::string> known = {"total", "self", tasks_ ? "tid" : "addr"};
+    if (!tasks_)
+      known.insert(known.end(), {"total-avg", "total-min", "total-max", "self-avg", "self-min", "self-max"});
     const std::string defaults = tasks_ ? "total,self,tid" : "total";
     cli::parse_option("--output-fields", [&] {
       for (const std::string& name : expand_field_list(fields_.value_or(defaults), defaults, known))
@@ -67,7 +74,7 @@ class Graph : public cli::Command {
 
   static void show_program(analysis::TraceView& view, const views::GraphStyle& style,
                            const Display& display) {
-    analysis::CallGraph graph = build_call_graph(view);
+    analysis::CallGraph graph = build_call_graph(view, needs_samples(style));
     print_warnings(view);
     Pager pager(display);
     print_call_graph(view, std::move(graph), style, pager.out(), pager.color());
@@ -77,7 +84,7 @@ class Graph : public cli::Command {
   void show_function(analysis::TraceView& view, const views::GraphStyle& style,
                      const Display& display) const {
     const std::vector<bool> chosen = view.find_functions("graph", function_);
-    const analysis::CallGraph graph = build_call_graph(view);
+    const analysis::CallGraph graph = build_call_graph(view, needs_samples(style));
     print_warnings(view);
     const std::vector<analysis::NodeId> tops = outermost_nodes(graph, chosen);
     if (tops.empty()) fail("no call of '{}' passes the filters; loosen them to see its graph", function_);

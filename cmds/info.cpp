@@ -10,6 +10,7 @@ namespace {
 class Info : public cli::Command {
   void declare(cli::Options& options) override {
     declare_trace_path(options, reading_.path);
+    options.extra_words(reading_.program);
     const auto list_tasks = [this] { print_ = views::print_tasks; };
     const auto list_symbols = [this] { print_ = views::print_symbols; };
     options.flag("--task", list_tasks, "List the threads instead");

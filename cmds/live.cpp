@@ -1,9 +1,11 @@
 #include "cmds/cli/command.h"
+#include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
 #include "cmds/shared/replaying.h"
 #include "recorder/system/signals.h"
-#include "utils/output.h"
+#include "utils/pager.h"
+#include "views/text/report.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,28 +22,36 @@ std::unique_ptr<recorder::TraceFile> temporary_trace() {
 }
 
 /// The recorder has applied the filters, but colours and backtraces are a matter of display.
-select::FilterOptions display_rules(const select::FilterOptions& filters) {
-  select::FilterOptions shown;
+void add_display_rules(const select::FilterOptions& filters, select::FilterOptions& shown) {
   shown.syntax = filters.syntax;
   for (select::Rule rule : filters.functions) {
     rule.actions.flags &= select::Actions::backtrace;
     if (rule.actions.flags != 0 || !rule.actions.color.empty()) shown.functions.push_back(rule);
   }
-  return shown;
 }
 
 class Live : public cli::Command {
   void declare(cli::Options& options) override {
     options.value("-d,--data", "PATH", path_, "Keep the trace in this file");
+    options.flag("--record", keeps_trace_, "Keep the trace in tracer.data");
+    options.flag("--report", starts_with_report_, "Print a report before the calls");
+    options.value("-s,--sort", "KEY,...", sort_keys_, "The order of that report, as in `tracer report`");
     declare_record_options(options, record_);
     declare_view_filters(options, reading_.view);
     declare_replay_options(options, style_);
+    options.off_flag("--no-args", reading_.view.filters.values, "Don't print arguments and results");
     declare_naming_options(options, reading_.view.naming);
   }
 
   int run(const Display& display) override { return recorder::end_like(record_and_replay(display)); }
 
-  recorder::ExitStatus record_and_replay(const Display& display) {
+  recorder::ExitStatus record_and_replay(Display display) {
+    if (sort_keys_ && !starts_with_report_) warn("--sort has no effect without --report");
+    const MetricNames names(analysis::Grouping::function, record_.clock != abi::Clock::none);
+    const auto sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(sort_keys_); });
+    if (keeps_trace_ && path_.empty()) path_ = reading_.path;
+    if (record_.keeps_pid) display.pager = false; // By then the shell has the terminal back.
+    record_.filters.other_names = reading_.view.naming.demangle;
     record_.keeps_output = true;
     reading_.view.naming.symbol_paths = record_.symbol_paths;
     reading_.view.naming.sysroot = record_.program.sysroot;
@@ -52,16 +62,40 @@ class Live : public cli::Command {
     const recorder::Outcome outcome = run_recording(program, record_, *file);
     recorder::unblock_signals();
     reading_.path = file->is_in_place() ? file->path() : open_path;
-    reading_.view.filters = display_rules(record_.filters);
+    add_display_rules(record_.filters, reading_.view.filters);
     try {
-      replay(*open_trace(reading_), style_, display);
+      const auto view = open_trace(reading_);
+      if (starts_with_report_)
+        report_and_replay(*view, names, sort_keys, display);
+      else
+        replay(*view, style_, display);
     } catch (const OutputClosed&) { // Leaving the pager early doesn't change how the program ended.
     }
     return outcome.status;
   }
 
+  void report_and_replay(analysis::TraceView& view, const MetricNames& names,
+                         const analysis::SortKeys& sort_keys, const Display& display) const {
+    const bool needs_spread =
+        std::ranges::any_of(sort_keys, [](const auto* key) { return key && key->needs_percentiles; });
+    auto rows = gather_statistics(view, analysis::Grouping::function, needs_spread);
+    sort_rows(rows, sort_keys);
+    views::ReportStyle table;
+    table.metrics = names.fields(std::nullopt);
+    Pager pager(display);
+    pager.out().write("#\n# tracer report\n#\n");
+    print_report(rows, table, pager.out(), pager.color());
+    pager.out().write("\n#\n# tracer replay\n#\n");
+    views::print_replay(view, style_, pager.out(), pager.color());
+    pager.finish();
+    print_warnings(view);
+  }
+
   std::string path_;
-  recorder::RecordOptions record_;
+  bool keeps_trace_ = false;
+  bool starts_with_report_ = false;
+  std::optional<std::string> sort_keys_;
+  RecordingOptions record_;
   ReadingOptions reading_;
   views::ReplayStyle style_;
 };

@@ -1,4 +1,5 @@
 #include "cmds/cli/command.h"
+#include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
 #include "recorder/session/summary.h"
 #include "recorder/system/signals.h"
@@ -9,8 +10,8 @@ namespace {
 class Record : public cli::Command {
   void declare(cli::Options& options) override {
     options.value("-d,--data", "PATH", path_, "Write the trace here instead of to tracer.data");
-    options.flag("--keep-pid", record_.keeps_pid,
-                 "Let the program have this process, and record from another");
+    declare_demangle_option(options, record_.filters.other_names,
+                            "Let the filters match names in this style too");
     declare_record_options(options, record_);
   }
 
@@ -25,7 +26,7 @@ class Record : public cli::Command {
   }
 
   std::string path_ = "tracer.data";
-  recorder::RecordOptions record_;
+  RecordingOptions record_;
 };
 
 } // namespace

@@ -18,11 +18,7 @@ class Replay : public cli::Command {
   int run(const Display& display) override {
     if (slowest_ > 0 && function_.empty())
       throw cli::UsageError("--slowest needs a function, as in `tracer replay --slowest 3 parse`");
-    if (slowest_ == 0 && !function_.empty())
-      throw cli::UsageError(
-          fmt::format("unexpected '{0}': name a trace with `-d {0}`, or a function with `-F {0}` "
-                      "or `--slowest 3 {0}`",
-                      function_));
+    if (slowest_ == 0 && !function_.empty()) reading_.program.insert(reading_.program.begin(), function_);
     const auto view = open_trace(reading_);
     if (slowest_ > 0)
       replay_slowest(*view, display);

@@ -1,6 +1,7 @@
 #include "utils/terminal.h"
 
 #include "utils/file.h"
+#include "utils/message_log.h"
 #include "utils/progress.h"
 #include "utils/text.h"
 
@@ -57,7 +58,7 @@ void print_message(std::string_view message) {
   std::string text = "tracer: ";
   for (const auto line : split(message, '\n')) text += printable(line) + '\n';
   Progress::erase_line();
-  write_fully(STDERR_FILENO, text);
+  write_fully(message_stream(), text);
 }
 
 } // namespace tracer

@@ -15,7 +15,7 @@ std::string complete_name(const Options& options, std::string_view typed) {
   std::string lines;
   for (const auto& option : options.all())
     for (const auto& name : option.names)
-      if (name.starts_with(typed)) lines += fmt::format("{}\t{}\n", name, option.help);
+      if (!option.is_hidden() && name.starts_with(typed)) lines += fmt::format("{}\t{}\n", name, option.help);
   return lines;
 }
 

@@ -2,12 +2,17 @@
 
 #include "cmds/cli/complete.h"
 #include "cmds/cli/help.h"
+#include "cmds/cli/option_file.h"
 #include "cmds/cli/parse.h"
+#include "cmds/cli/uftrace_options.h"
+#include "utils/message_log.h"
 #include "utils/output.h"
 #include "utils/process.h"
 #include "utils/text.h"
 
 #include <unistd.h>
+
+#include <algorithm>
 
 namespace tracer::cli {
 namespace {
@@ -28,8 +33,14 @@ struct Invocation {
                     {"no|off|never|false|n|0", ColorMode::never}},
                    "Use colour");
     options.off_flag("--no-pager", display.pager, "Don't send the output through a pager");
+    // These three take effect before the others.
+    const cli::Parser done_already = [](const std::string&) {};
+    options.value("--opt-file", "FILE", done_already, "Read more of the command line from this file");
+    options.value("--logfile", "FILE", done_already,
+                  "Append tracer's messages to this file, and not to standard error");
     options.flag(
-        "-h,--help", [] {}, "Show this help");
+        "-h,--help,--usage", [] {}, "Show this help");
+    declare_uftrace_options(options, info.name);
   }
 
   std::unique_ptr<Command> command;
@@ -70,11 +81,63 @@ int report_errors(ExitStatuses statuses, std::string_view invoked_as, const std:
   return statuses.failure;
 }
 
-int run_command(const CommandInfo& info, const Words& words) {
+/// Where --opt-file stands among the options, or `words.size()`.
+size_t find_option_file(const Options& options, const Words& words) {
+  for (size_t i = 0; i < words.size() && words[i] != "--"; i++) {
+    if (words[i] == "--opt-file" ? i + 1 < words.size() : words[i].starts_with("--opt-file=")) return i;
+    if (options.program() && !words[i].starts_with('-')) break;
+    if (const Option* option = options.find(words[i]); option && option->kind == Option::Kind::value) i++;
+  }
+  return words.size();
+}
+
+/// Puts the options of each --opt-file in its place. A file may also start with a command's name, which is
+/// returned, and end with a program.
+const CommandInfo* expand_option_files(const Commands& commands, const CommandInfo& given, Words& words) {
+  constexpr int most_files = 16;
+  const CommandInfo* named = nullptr;
+  const auto mentions_one = [](const std::string& word) { return word.starts_with("--opt-file"); };
+  for (int count = 0; std::ranges::any_of(words, mentions_one); count++) {
+    const auto at =
+        static_cast<std::ptrdiff_t>(find_option_file(Invocation(named ? *named : given).options, words));
+    if (at == std::ssize(words)) break;
+    const auto option = words.begin() + at;
+    const bool is_one_word = *option != "--opt-file";
+    const std::string path = is_one_word ? option->substr(option->find('=') + 1) : option[1];
+    if (count == most_files)
+      throw UsageError(fmt::format("--opt-file: {} makes over {} files", path, most_files));
+    Words more = parse_option("--opt-file", [&] { return read_option_file(path); });
+    words.erase(option, option + (is_one_word ? 1 : 2));
+    if (const CommandInfo* command = more.empty() ? nullptr : find_command(commands, more.front())) {
+      named = command;
+      more.erase(more.begin());
+    }
+    const Invocation invocation(named ? *named : given);
+    const Words program = parse(invocation.options, more).program;
+    more.resize(more.size() - program.size());
+    if (!more.empty() && more.back() == "--") more.pop_back();
+    words.insert(words.begin() + at, more.begin(), more.end());
+    if (!program.empty() && parse(invocation.options, words).program.empty()) {
+      words.emplace_back("--");
+      words.insert(words.end(), program.begin(), program.end());
+    }
+  }
+  return named;
+}
+
+int run_command(const Commands& commands, const CommandInfo& info, Words words) {
   return report_errors(info.statuses, fmt::format("tracer {}", info.name), [&] {
+    if (const CommandInfo* named = expand_option_files(commands, info, words); named && named != &info) {
+      if (info.name != default_command)
+        throw UsageError(fmt::format("--opt-file: the file is for '{}'", named->name));
+      return run_command(commands, *named, words);
+    }
     Invocation invocation(info);
     const ParsedLine line = parse(invocation.options, words);
     if (line.has(*invocation.options.find("--help"))) return print(command_help(info, invocation.options));
+    for (const ParsedLine::Setting& setting : line.settings)
+      if (setting.option == invocation.options.find("--logfile"))
+        parse_option("--logfile", [&] { log_messages_to(setting.value); });
     apply(invocation.options, line);
     return invocation.command->run(invocation.display);
   });
@@ -119,11 +182,11 @@ int choose_and_run(const Commands& commands, std::string_view version, Words& wo
   const std::string first = words.front();
   if (first == "-V" || first == "--version") return print(fmt::format("tracer {}\n", version));
   if (first == "--complete") return print(completions(commands, {words.begin() + 1, words.end()}));
-  if (first == "-h" || first == "--help" || first == "help") {
+  if (first == "-h" || first == "--help" || first == "--usage" || first == "help") {
     if (words.size() == 1) return print(overview(commands));
     const CommandInfo* topic = find_command(commands, words[1]);
     if (!topic) throw UsageError(fmt::format("'{}' is not a command", words[1]));
-    return run_command(*topic, {"--help"});
+    return run_command(commands, *topic, {"--help"});
   }
 
   // As in uftrace, options may come before the command's name.
@@ -132,12 +195,13 @@ int choose_and_run(const Commands& commands, std::string_view version, Words& wo
   if (operand < words.size()) {
     if (const CommandInfo* command = find_command(commands, words[operand])) {
       words.erase(words.begin() + static_cast<std::ptrdiff_t>(operand));
-      return run_command(*command, words);
+      return run_command(commands, *command, words);
     }
+    if (operand == 0 || words[operand - 1] != "--") refuse_uftrace_command(words[operand]);
     if (!could_be_program(words[operand])) refuse_mistyped_command(commands, words[operand]);
   }
   if (!fallback) throw UsageError(fmt::format("'{}' is not a command", first));
-  return run_command(*fallback, words);
+  return run_command(commands, *fallback, words);
 }
 
 } // namespace

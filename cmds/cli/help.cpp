@@ -42,7 +42,7 @@ std::string usage_line(const CommandInfo& command, const Options& options) {
 std::vector<std::string> sections_of(const Options& options) {
   std::vector<std::string> sections;
   for (const auto& option : options.all())
-    if (std::find(sections.begin(), sections.end(), option.section) == sections.end())
+    if (!option.is_hidden() && std::find(sections.begin(), sections.end(), option.section) == sections.end())
       sections.push_back(option.section);
   return sections;
 }

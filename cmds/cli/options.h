@@ -30,6 +30,8 @@ struct Option {
   std::vector<std::string> choices; ///< Every value that is offered, if there is such a list.
   bool required = false;            ///< For positionals.
   Parser parse;
+
+  bool is_hidden() const { return section.empty(); }
 };
 
 /// `names` is a list such as "-D,--depth". Options take effect in the order typed, and any can be repeated:
@@ -39,6 +41,8 @@ class Options {
 public:
   /// The heading in `--help` for the options that follow.
   void section(std::string title) { section_ = std::move(title); }
+  /// The options that follow are not in `--help`, completions or suggestions.
+  void hidden_section() { section_.clear(); }
 
   void flag(std::string_view names, std::function<void()> action, std::string_view help);
   /// Sets `target` to true.
@@ -87,6 +91,10 @@ public:
     program_name_ = value_name;
   }
 
+  /// Takes the words beyond the positionals, which are otherwise wrong usage. None may look like an option.
+  void extra_words(std::vector<std::string>& words) { extra_words_ = &words; }
+  std::vector<std::string>* extra_words() const { return extra_words_; }
+
   /// For a command that runs another: takes all of its options, and collects those given as `words` for it.
   void pass_on(const Options& other, std::vector<std::string>& words);
 
@@ -103,6 +111,7 @@ private:
 
   std::vector<Option> options_;
   std::vector<std::string>* program_ = nullptr;
+  std::vector<std::string>* extra_words_ = nullptr;
   std::string program_name_;
   std::string section_ = "Options";
 };

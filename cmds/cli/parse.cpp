@@ -29,7 +29,7 @@ std::string describe_unknown(const Options& options, const std::string& word) {
   std::vector<std::string> long_names;
   for (const auto& option : options.all())
     for (const auto& known : option.names)
-      if (known.starts_with("--")) long_names.push_back(known.substr(2));
+      if (!option.is_hidden() && known.starts_with("--")) long_names.push_back(known.substr(2));
   const auto nearest = nearest_words(name.substr(name.starts_with("--") ? 2 : 1), long_names);
   if (nearest.empty()) return fmt::format("unknown option '{}'", name);
   return fmt::format("unknown option '{}'. Did you mean '--{}'?", name, nearest.front());
@@ -91,7 +91,9 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
 }
 
 void apply(const Options& options, const ParsedLine& line) {
-  if (!line.unknown.empty()) throw UsageError(describe_unknown(options, line.unknown.front()));
+  for (const std::string& word : line.unknown)
+    if (word.starts_with('-') || !options.extra_words()) throw UsageError(describe_unknown(options, word));
+  if (options.extra_words()) *options.extra_words() = line.unknown;
   for (const ParsedLine::Setting& setting : line.settings)
     parse_option(name_of(*setting.option), [&] { setting.option->parse(setting.value); });
   for (const auto& option : options.all())

@@ -13,7 +13,7 @@ namespace {
 using analysis::RowPair;
 
 bool is_time(const analysis::Metric* metric) {
-  return metric && metric->unit == analysis::Metric::Unit::nanoseconds;
+  return metric && (metric->unit == analysis::Metric::Unit::nanoseconds || metric->needs_percentiles);
 }
 
 std::vector<analysis::Row> gather(analysis::TraceView& view, const ReportPlan& plan) {

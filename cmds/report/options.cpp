@@ -39,6 +39,8 @@ analysis::Tolerance parse_tolerance(const ReportOptions& report, const Metric* m
     const std::string_view limit = trim(typed);
     if (limit.ends_with('%'))
       tolerance.percent = parse_percent(limit);
+    else if (metric->unit == Metric::Unit::hundredths_of_percent)
+      fail("for '{}', give the growth in per cent, as in 10%", metric->name);
     else if (metric->unit != Metric::Unit::nanoseconds)
       tolerance.amount = parse_count(limit);
     else if (limit.find_first_not_of("0123456789.") == std::string_view::npos)
@@ -69,7 +71,7 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   using views::TableFormat;
   options.value(
       "-f,--output-fields", "FIELD,...", report.fields,
-      "The columns: total, self, call, avg, min, max, p50, p90, p99, self-avg and the like, off-cpu, "
+      "The columns: total, self, call, avg, min, max, stdv, p50, p90, p99, self-avg and the like, off-cpu, "
       "overhead, size, all or none");
   options.value("-s,--sort", "KEY,...", report.sort_keys,
                 "Sort by these fields, or by name (default: total)");

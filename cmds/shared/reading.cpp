@@ -6,6 +6,7 @@
 #include "trace/file_state.h"
 #include "utils/checked.h"
 #include "utils/output_file.h"
+#include "utils/process.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
 
@@ -23,19 +24,33 @@ bool is_part_of_uftrace_data(int file, const std::string& folder, const std::str
          trace::is_file_at(file, fmt::format("{}/{}", folder, name));
 }
 
+[[noreturn]] void refuse_extra_word(const std::string& word) {
+  throw cli::UsageError(fmt::format(
+      "unexpected argument '{0}': name a trace with `-d {0}`, or a function with `-F {0}`", word));
+}
+
+bool is_recorded_program(const trace::Catalog& catalog, std::string_view word) {
+  const auto is_named = [&](const std::string& path) { return file_name(path) == file_name(word); };
+  const auto& command = catalog.session.command_line;
+  return (!command.empty() && is_named(command.front())) ||
+         std::ranges::any_of(catalog.modules, is_named, &trace::Module::path);
+}
+
 } // namespace
 
 void declare_trace_path(cli::Options& options, std::string& path) {
   options.value("-d,--data", "PATH", path, "The trace (default: tracer.data)");
 }
 
+void declare_demangle_option(cli::Options& options, binary::Demangle& style, std::string_view help) {
+  using enum binary::Demangle;
+  options.choice("--demangle", "STYLE", style,
+                 {{"simple|yes|on", simple}, {"full", full}, {"no|none|off", none}}, help);
+}
+
 void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming) {
-  using binary::Demangle;
   options.section("Names");
-  options.choice(
-      "--demangle", "STYLE", naming.demangle,
-      {{"simple|yes|on", Demangle::simple}, {"full", Demangle::full}, {"no|none|off", Demangle::none}},
-      "How to show the names of C++ and Rust functions");
+  declare_demangle_option(options, naming.demangle, "How to show the names of C++ and Rust functions");
   options.flag("--libname", naming.library_names, "Add the library's name to each library call");
   options.flag("--srcline", naming.source_lines, "Show the file and line of each function");
 }
@@ -60,6 +75,7 @@ void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
 
 void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   declare_trace_path(options, reading.path);
+  options.extra_words(reading.program);
   declare_filter_options(options, reading.view.filters);
   declare_view_filters(options, reading.view);
   options.number("-Z,--size-filter", "BYTES", reading.view.filters.min_size,
@@ -73,7 +89,11 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
 std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading) {
   check_patterns(reading.view.filters);
   binary::check_search({reading.view.naming.symbol_paths, reading.view.naming.sysroot});
-  return std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+  const std::string word = reading.program.empty() ? "" : reading.program.front();
+  if (!reading.program.empty() && !find_in_path(word) && !find_in_path("./" + word)) refuse_extra_word(word);
+  auto view = std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+  if (!reading.program.empty() && !is_recorded_program(view->catalog(), word)) refuse_extra_word(word);
+  return view;
 }
 
 std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading) {

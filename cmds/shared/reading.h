@@ -10,6 +10,7 @@ namespace tracer::cmds {
 struct ReadingOptions {
   std::string path = "tracer.data";
   analysis::ViewOptions view;
+  std::vector<std::string> program = {}; ///< As in uftrace, the recorded command may be repeated.
 };
 
 /// -d.
@@ -17,6 +18,7 @@ void declare_trace_path(cli::Options& options, std::string& path);
 /// --with-syms and --sysroot.
 void declare_symbol_options(cli::Options& options, std::vector<std::string>& paths, std::string& sysroot);
 
+void declare_demangle_option(cli::Options& options, binary::Demangle& style, std::string_view help);
 /// --demangle, --libname and --srcline.
 void declare_naming_options(cli::Options& options, analysis::NamingOptions& naming);
 /// What only a reader can do: -r, --tid and --compensate.

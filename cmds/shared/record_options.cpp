@@ -2,10 +2,10 @@
 
 #include "arch/value_locator.h"
 #include "binary/debuginfod.h"
-#include "binary/libraries.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
+#include "cmds/shared/record_rules.h"
 #include "recorder/control/flight_recorder.h"
 #include "recorder/remote/remote_program.h"
 #include "recorder/session/summary.h"
@@ -15,9 +15,11 @@
 #include "utils/text.h"
 
 #include <fcntl.h>
+#include <sys/personality.h>
+#include <sys/resource.h>
 
+#include <chrono>
 #include <csignal>
-#include <filesystem>
 
 namespace tracer::cmds {
 namespace {
@@ -171,49 +173,24 @@ void check_control_options(const recorder::RecordOptions& record) {
         "--cull, -t and the triggers that act at a time need a clock: leave out --clock none");
 }
 
-/// Modules go by the names of their files, but the user knows the program by the name that started it.
-void follow_link_to_program(recorder::RecordOptions& record, const std::string& path) {
-  std::error_code error;
-  if (!record.program.remote.host.empty() || !std::filesystem::is_symlink(path, error)) return;
-  const std::string real = std::filesystem::canonical(path, error);
-  const auto resolved = [&](const std::string& module) {
-    return !error && (module == path || module == file_name(path)) ? real : module;
+void print_times(std::chrono::duration<double> elapsed) {
+  rusage used = {};
+  getrusage(RUSAGE_CHILDREN, &used);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
-  for (select::Rule& rule : record.filters.functions) rule.module = resolved(rule.module);
-  for (ValueRule& rule : record.values.rules) rule.functions.module = resolved(rule.functions.module);
-  for (auto& [patches, text] : record.patches.rules)
-    if (const size_t at = text.rfind('@'); at != std::string::npos)
-      text = text.substr(0, at + 1) + resolved(text.substr(at + 1));
-}
-
-/// Only for the modules that will be traced, and lack what the options need.
-void download_debug_files(recorder::RecordOptions& record, const recorder::Program& program) {
-  const bool needs_dwarf =
-      record.values.all || !record.values.rules.empty() || !record.filters.locations.empty();
-  const auto provide_for = [&](const binary::ElfFile& file, bool is_program) {
-    const auto is_patched_by = [&](const recorder::FunctionPatchOptions::Rule& rule) {
-      const size_t at = rule.text.rfind('@');
-      return is_program ||
-             (at != std::string::npos && select::names_module(rule.text.substr(at + 1), file.path()));
-    };
-    if (!file.is_instrumented() && std::ranges::none_of(record.patches.rules, is_patched_by)) return;
-    const auto find = needs_dwarf ? binary::find_debug_file : binary::find_symbol_file;
-    if (find({file.path(), file.build_id()}, record.symbol_search()).file) return;
-    if (const auto path = binary::download_debug_file(file.build_id(), file.path()))
-      record.downloads.push_back(*path);
-  };
-  const binary::ElfFile file(program.desk_path);
-  provide_for(file, true);
-  const char* library_path = getenv("LD_LIBRARY_PATH");
-  for (const auto& library :
-       find_needed_libraries(file, {program.sysroot, library_path ? library_path : ""}).found)
-    provide_for(library, false);
+  note("elapsed time: {:.6f} sec, system time: {:.6f} sec, user time: {:.6f} sec", elapsed.count(),
+       seconds(used.ru_stime), seconds(used.ru_utime));
 }
 
 } // namespace
 
-void declare_record_options(cli::Options& options, recorder::RecordOptions& record) {
+void declare_record_options(cli::Options& options, RecordingOptions& record) {
   options.program(record.program.words);
+  options.flag("--keep-pid", record.keeps_pid, "Let the program have this process, and record from another");
+  options.off_flag("--no-randomize-addr", record.randomizes_addresses,
+                   "Give the program the same addresses in each run");
+  options.flag("--time", record.prints_times, "Say how much time the program took");
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
   declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
   declare_debugger_options(options, record.debugger);
@@ -223,12 +200,20 @@ void declare_record_options(cli::Options& options, recorder::RecordOptions& reco
   declare_patch_options(options, record);
   declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
+  const auto set_max_stack = [&record](const std::string& text) {
+    constexpr uint32_t most_in_uftrace = 65535; // Which is how its users ask for no limit.
+    const uint32_t depth = select::parse_depth(text);
+    record.max_stack = depth < most_in_uftrace ? depth : UINT32_MAX;
+  };
+  options.value("--max-stack", "DEPTH", set_max_stack, "The same as -D");
   declare_call_kind_options(options, record.filters);
   declare_control_options(options, record);
 }
 
-recorder::Program prepare_recording(recorder::RecordOptions& record) {
+recorder::Program prepare_recording(RecordingOptions& record) {
   reserve_closed_streams();
+  record.filters.depth = std::min(record.filters.depth, record.max_stack);
+  cli::check_usage([&] { take_values_from_triggers(record); });
   check_patterns(record.filters);
   check_control_options(record);
   cli::check_usage([&] { check_patch_options(record.patches, record.filters.syntax); });
@@ -236,6 +221,15 @@ recorder::Program prepare_recording(recorder::RecordOptions& record) {
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
     fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");
   check_remote_options(record.program.remote);
+  if (!record.program.remote.host.empty() && (record.prints_times || !record.randomizes_addresses))
+    fail("--time and --no-randomize-addr don't reach a board. There, start the program with `time` or "
+         "`setarch -R`");
+  if (record.prints_times && (record.keeps_pid || record.debugger.is_wanted))
+    fail("--time can't go with --keep-pid or --gdb, where the program isn't tracer's child");
+  // Only a later exec is affected.
+  if (!record.randomizes_addresses && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
+    fail("--no-randomize-addr: the kernel refuses: {}. In a container, its seccomp profile must allow that",
+         errno_text(errno));
   recorder::Program program = record.program.remote.host.empty()
                                   ? recorder::examine_program(record.program)
                                   : recorder::remote::deploy_program(record.program);
@@ -245,10 +239,12 @@ recorder::Program prepare_recording(recorder::RecordOptions& record) {
   return program;
 }
 
-recorder::Outcome run_recording(const recorder::Program& program, const recorder::RecordOptions& record,
+recorder::Outcome run_recording(const recorder::Program& program, const RecordingOptions& record,
                                 recorder::TraceFile& file) {
   recorder::announce_emulator(program);
+  const auto start = std::chrono::steady_clock::now();
   recorder::Outcome outcome = recorder::record(program, record, file);
+  if (record.prints_times) print_times(std::chrono::steady_clock::now() - start);
   recorder::print_problems(program, outcome);
   if (file.failure().empty() && outcome.failure.empty())
     recorder::explain_empty_trace(program, record, outcome);

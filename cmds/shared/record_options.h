@@ -7,14 +7,21 @@
 
 namespace tracer::cmds {
 
-/// The program, and every option but -d.
-void declare_record_options(cli::Options& options, recorder::RecordOptions& record);
+/// With the options that the recorder needn't know of.
+struct RecordingOptions : recorder::RecordOptions {
+  uint32_t max_stack = UINT32_MAX;
+  bool randomizes_addresses = true;
+  bool prints_times = false;
+};
+
+/// The program, and every option but -d and --demangle.
+void declare_record_options(cli::Options& options, RecordingOptions& record);
 
 /// Checks the options and the program, and fits those to this. Nothing has been written yet if this fails.
-recorder::Program prepare_recording(recorder::RecordOptions& record);
+recorder::Program prepare_recording(RecordingOptions& record);
 
 /// Records, and prints whatever went wrong. Fails if the trace couldn't be written to its end.
-recorder::Outcome run_recording(const recorder::Program& program, const recorder::RecordOptions& record,
+recorder::Outcome run_recording(const recorder::Program& program, const RecordingOptions& record,
                                 recorder::TraceFile& file);
 
 /// --remote, and how to get there.

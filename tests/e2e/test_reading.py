@@ -39,10 +39,10 @@ def test_replay_folds_and_names(tracer):
                          "--no-comment", "-f", "duration") == """\
 # DURATION    FUNCTION [SOURCE]
             | main() { /* /src/prog.cpp:10 */
-            |   app::parse(char const*)() { /* 60 times */ /* /src/prog.cpp:20 */
+            |   app::parse(char const*) { /* 60 times */ /* /src/prog.cpp:20 */
    1.230 us |     puts@libc.so.6();
    3.000 us |   }
-            |   app::parse(char const*)() { /* /src/prog.cpp:20 */
+            |   app::parse(char const*) { /* /src/prog.cpp:20 */
    3.000 ms |     /* linux:schedule */
    3.001 ms |   } /* app::parse(char const*): unwound */
    3.009 ms | } /* main: still running */
@@ -107,8 +107,8 @@ def test_report_for_programs(tracer):
         "total_p50_ns": 50, "total_p99_ns": pytest.approx(3001000, rel=1 / 64), "off_cpu_ns": 3000000,
         "size": 16}
     table = csv.DictReader(tracer.output("report", "--format=csv", "-f", "all").splitlines())
-    assert list(table) == [{key: "" if value is None else str(value) for key, value in row.items()}
-                           for row in rows(tracer, "-f", "all")]
+    assert [{key: text if key == "name" else json.loads(text or "null") for key, text in row.items()}
+            for row in table] == rows(tracer, "-f", "all")
     assert rows(tracer, "--tid", "101", "-F", "puts") == [{"name": "puts", "total_ns": None, "self_ns": None,
                                                            "calls": 1}]
 
@@ -119,7 +119,7 @@ def test_report_for_programs(tracer):
     ("-F .@libc", {"puts": 61}),
     ("--no-libcall --no-sched -N worker", {"main": 1, "app::parse": 61}),
     ("--no-sched-preempt -L prog.cpp@hide", {"puts": 61, "linux:schedule": 1}),
-    ("-Z 17", {"puts": 61, "linux:schedule": 1}),
+    ("-Z 17", {"linux:schedule": 1}),
 ])
 def test_report_groups_and_filters(tracer, options, calls):
     assert {row["name"]: row["calls"] for row in rows(tracer, *options.split())} == calls

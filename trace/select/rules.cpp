@@ -40,9 +40,20 @@ Actions parse_action_with_value(std::string_view name, std::string_view value) {
   fail("'{}=' is not an action: there are {}", name, action_list);
 }
 
+bool asks_for_value(std::string_view item) {
+  std::string_view name = item.substr(0, item.find_first_of("/%"));
+  if (name == "retval" || name == "auto-args") return true;
+  if (name.starts_with("fp")) name.remove_prefix(2);
+  return name.starts_with("arg") && name.find_first_not_of("0123456789", 3) == std::string_view::npos;
+}
+
 void add_item(Rule& rule, std::string_view item) {
   const size_t equals = item.find('=');
   const std::string name = lowercase(trim(item.substr(0, equals)));
+  if (asks_for_value(item)) return rule.values.push_back(std::string(item));
+  if (name == "recover") return; // uftrace's cure for a function that reads its return address.
+  if (name == "read" || name == "size" || name == "callsite" || name == "clear")
+    fail("uftrace's action '{}' is not offered: there are {}", name, action_list);
   if (equals != std::string_view::npos)
     return rule.actions.add(parse_action_with_value(name, trim(item.substr(equals + 1))));
   for (const auto& [known, flag] : plain_actions)
@@ -61,7 +72,8 @@ Rule parse_rule(std::string_view option, std::string_view text, uint16_t implied
   if (rule.pattern.empty()) fail("'{}' has no pattern; . stands for every function", text);
   if (at != std::string_view::npos)
     for (const auto item : split(text.substr(at + 1), ',')) add_item(rule, trim(item));
-  if (rule.actions.flags == 0 && rule.actions.color.empty())
+  const bool has_only_module = at == std::string_view::npos || trim(text.substr(at + 1)) == rule.module;
+  if (implied == 0 && has_only_module)
     fail("'{}' has no action: write PATTERN@ACTION, with one of {}", text, action_list);
   return rule;
 }

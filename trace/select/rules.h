@@ -1,6 +1,7 @@
 // Filters and triggers as the user gave them. docs/man/tracer-filters.md says what they mean.
 #pragma once
 
+#include "binary/demangle.h"
 #include "trace/select/pattern.h"
 
 #include <vector>
@@ -40,12 +41,14 @@ struct Rule {
   std::string pattern;
   std::string module; ///< Empty for any.
   Actions actions;
+  std::vector<std::string> values = {}; ///< Items that ask for values, such as `arg1/s` or `auto-args`.
 };
 
 struct FilterOptions {
   std::vector<Rule> functions;
   std::vector<Rule> locations; ///< Each keeps the functions of some source files, or hides them.
   Syntax syntax = Syntax::regex;
+  binary::Demangle other_names = binary::Demangle::simple; ///< The recorder's patterns match these too.
   uint32_t depth = UINT32_MAX;
   uint64_t min_duration = 0;
   uint32_t min_size = 0;
@@ -61,8 +64,8 @@ struct FilterOptions {
 /// At the semicolons. Fails if there is no rule.
 std::vector<std::string_view> split_rules(std::string_view text);
 
-/// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action or a module. `implied` are the flags that
-/// the option stands for; if there are none, each rule needs an action.
+/// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action, a value or a module. `implied` are the flags
+/// that the option stands for; if there are none, each rule needs an action.
 std::vector<Rule> parse_rules(std::string_view option, std::string_view text, uint16_t implied);
 
 /// Reads `PATTERN[@hide][;...]`.

@@ -33,9 +33,13 @@ Selection::Selection(const FilterOptions& options) : options_(options), tracing_
 
 void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
   Actions actions;
+  const bool has_other_name = options_.other_names != binary::Demangle::simple && !function_rules_.empty();
+  const std::string other_name = has_other_name ? binary::demangle(facts.symbol, options_.other_names) : "";
   for (auto& [rule, pattern, matched] : function_rules_) {
     if (!is_in_module(facts, rule.module)) continue;
-    if (!pattern.matches(facts.name) && rule.pattern != facts.symbol) continue;
+    if (!pattern.matches(facts.name) && rule.pattern != facts.symbol &&
+        !(has_other_name && pattern.matches(other_name)))
+      continue;
     actions.add(rule.actions);
     matched = true;
   }

@@ -69,7 +69,7 @@ private:
         start_line({.total = node.total_time}, margin, node);
         out_.print("(1) {}\n", printable(program_name(view_.catalog())));
       } else {
-        start_line({node.total_time, node.self_time, address_of(node)}, margin, node);
+        start_line({node.total_time, node.self_time, address_of(node), graph.samples(id)}, margin, node);
         out_.print("{}({}) {}\n", is_branch ? " +-" : "", node.calls, labels_[node.function]);
       }
       if (is_branch) margin += node.next_sibling ? " | " : "   ";

@@ -3,10 +3,23 @@
 #include "views/text/duration_text.h"
 
 namespace tracer::views {
+namespace {
+
+std::optional<uint64_t> time_in(const GraphColumns::Values& values, GraphField field) {
+  using enum GraphField;
+  if (field == total || field == self) return field == total ? values.total : values.self;
+  if (values.samples.count == 0) return std::nullopt;
+  const auto& times = field < self_avg ? values.samples.total : values.samples.self;
+  if (field == total_avg || field == self_avg) return times.sum / values.samples.count;
+  return field == total_min || field == self_min ? times.min : times.max;
+}
+
+} // namespace
 
 void GraphColumns::write_heading(std::string_view last_column) {
   if (fields_.empty()) return;
-  const std::string_view headings[] = {"TOTAL TIME", " SELF TIME", id_heading()};
+  const std::string_view headings[] = {"TOTAL TIME", " SELF TIME", id_heading(), " TOTAL AVG", " TOTAL MIN",
+                                       " TOTAL MAX", "  SELF AVG", "  SELF MIN", "  SELF MAX"};
   std::string_view margin = "# ";
   for (const GraphField field : fields_) {
     out_.print("{}{}", margin, headings[static_cast<size_t>(field)]);
@@ -21,7 +34,7 @@ void GraphColumns::write(const Values& values) {
     if (field == GraphField::id)
       write_id(values.id);
     else
-      write_time(field == GraphField::total ? values.total : values.self);
+      write_time(time_in(values, field));
   }
   if (!fields_.empty()) out_.write(" : ");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/call_graph.h"
 #include "utils/output.h"
 
 #include <cstdint>
@@ -8,7 +9,17 @@
 namespace tracer::views {
 
 /// `id` is an address in a call graph, and a tid in a task graph.
-enum class GraphField : uint8_t { total, self, id };
+enum class GraphField : uint8_t {
+  total,
+  self,
+  id,
+  total_avg,
+  total_min,
+  total_max,
+  self_avg,
+  self_min,
+  self_max
+};
 
 /// The columns to the left of a graph's colon.
 class GraphColumns {
@@ -20,6 +31,7 @@ public:
     std::optional<uint64_t> total = {};
     std::optional<uint64_t> self = {};
     std::optional<uint64_t> id = {};
+    analysis::NodeSamples samples = {};
   };
 
   GraphColumns(std::vector<GraphField> fields, Id id, Output& out, bool color)

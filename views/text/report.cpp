@@ -29,14 +29,18 @@ void write_value(Output& out, const Metric& metric, std::optional<uint64_t> valu
   else if (metric.unit == Metric::Unit::nanoseconds)
     write_duration(out, *value, color);
   else
-    out.print("{:{}}", *value, width_of(metric));
+    out.print("{:>{}}", metric.digits(value) + metric.suffix(), width_of(metric));
 }
 
-void print_table(const std::vector<Row>& rows, const ReportStyle& style, Output& out, bool color) {
+void print_heading(const ReportStyle& style, Output& out) {
   for (const Metric* metric : style.metrics) out.print("  {:>{}}", metric->heading, width_of(*metric));
   out.print("  {}\n", name_heading(style));
   for (const Metric* metric : style.metrics) out.print("  {:=>{}}", "", width_of(*metric));
   out.print("  {:=>{}}\n", "", name_rule_width);
+}
+
+void print_table(const std::vector<Row>& rows, const ReportStyle& style, Output& out, bool color) {
+  if (!style.metrics.empty()) print_heading(style, out);
   for (const Row& row : rows) {
     for (const Metric* metric : style.metrics) {
       out.write("  ");
@@ -56,7 +60,7 @@ void print_records(const std::vector<Row>& rows, const ReportStyle& style, Outpu
   for (const Row& row : rows) {
     writer.text(row.name);
     if (style.source_lines) writer.text(row.source_line);
-    for (const Metric* metric : style.metrics) writer.number(metric->value(row));
+    for (const Metric* metric : style.metrics) writer.number(metric->digits(metric->value(row)));
   }
   writer.finish();
 }
@@ -75,16 +79,21 @@ void write_change(Output& out, const Change& change, const Metric& metric, const
             !colored             ? ""
             : change.is_growth() ? ansi::red
                                  : ansi::blue,
-            format_change(change, metric, style.percent_diff), change_width, colored ? ansi::reset : "");
+            format_change(change, metric, style.percent_diff && metric.unit == Metric::Unit::nanoseconds),
+            change_width, colored ? ansi::reset : "");
 }
 
-void print_diff_table(const std::vector<RowPair>& pairs, const ReportStyle& style, Output& out, bool color) {
+void print_diff_heading(const ReportStyle& style, Output& out) {
   const size_t width = change_width + (style.full_diff ? 2 * (duration_column_width + 2) : 0);
   for (const Metric* metric : style.metrics)
     out.print("   {:>{}}", fmt::format("{}{}", metric->heading, style.full_diff ? " (diff)" : ""), width);
   out.print("   {}\n", name_heading(style));
   for (size_t i = 0; i < style.metrics.size(); ++i) out.print("   {:=>{}}", "", width);
   out.print("   {:=>{}}\n", "", name_rule_width);
+}
+
+void print_diff_table(const std::vector<RowPair>& pairs, const ReportStyle& style, Output& out, bool color) {
+  if (!style.metrics.empty()) print_diff_heading(style, out);
   for (const RowPair& pair : pairs) {
     for (const Metric* metric : style.metrics) write_change(out, pair.change(*metric), *metric, style, color);
     out.print("   {}\n", printable(pair.either().name));
@@ -101,9 +110,9 @@ void print_diff_records(const std::vector<RowPair>& pairs, const ReportStyle& st
     writer.text(pair.either().name);
     for (const Metric* metric : style.metrics) {
       const Change change = pair.change(*metric);
-      writer.number(change.base);
-      writer.number(change.other);
-      writer.number(fmt::format("{}{}", change.percent() < 0 ? "-" : "", change.amount()));
+      writer.number(metric->digits(change.base));
+      writer.number(metric->digits(change.other));
+      writer.number(fmt::format("{}{}", change.percent() < 0 ? "-" : "", metric->digits(change.amount())));
       writer.number(std::isinf(change.percent()) ? "" : fmt::format("{:.2f}", change.percent()));
     }
   }
@@ -129,7 +138,8 @@ void print_diff(const trace::Catalog& base, const trace::Catalog& other, const s
 std::string format_change(const Change& change, const Metric& metric, bool percent) {
   if (percent) return std::isinf(change.percent()) ? "new" : fmt::format("{:+.2f}%", change.percent());
   const char sign = change.percent() < 0 ? '-' : '+';
-  if (metric.unit != Metric::Unit::nanoseconds) return fmt::format("{}{}", sign, change.amount());
+  if (metric.unit != Metric::Unit::nanoseconds)
+    return sign + metric.digits(change.amount()) + metric.suffix();
   return change.amount() == 0 ? "0 us" : sign + format_duration(change.amount());
 }
 

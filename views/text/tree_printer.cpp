@@ -21,6 +21,12 @@ std::vector<ReplayField> default_fields(const analysis::TimeRange& range) {
   return {(range.from ? range.from : range.to)->is_elapsed ? elapsed : time, duration, tid};
 }
 
+/// `f(int) const` does, and Rust's `f<(A, B)>::h0123` doesn't.
+bool ends_with_parameters(std::string_view name) {
+  const size_t last = name.find_last_of(")>:");
+  return last != std::string_view::npos && name[last] == ')';
+}
+
 } // namespace
 
 TreePrinter::TreePrinter(const analysis::TraceView& view, const TreeStyle& style, Output& out, bool color)
@@ -113,6 +119,7 @@ void TreePrinter::print_exit(const Call& call) {
 
 void TreePrinter::write_call(const Label& label) {
   out_.write(label.name);
+  if (label.has_parameters && arguments_.empty()) return;
   out_.put('(');
   out_.write(arguments_);
   out_.put(')');
@@ -184,7 +191,9 @@ TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
   return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
           .closing = (style_.comments ? comment(name) : "") + '\n',
           .source_line = source.empty() ? "" : comment(printable(source)),
-          .is_event = functions.is_event(function)};
+          .is_event = functions.is_event(function),
+          .has_parameters =
+              view_.options().naming.demangle == binary::Demangle::full && ends_with_parameters(name)};
 }
 
 } // namespace tracer::views

@@ -34,6 +34,7 @@ private:
     std::string closing; ///< What follows the brace.
     std::string source_line;
     bool is_event = false;
+    bool has_parameters = false;
   };
 
   const Label& label_of(trace::FunctionId function);

@@ -70,9 +70,14 @@ Line ReportPane::row(size_t index) const {
   Line line;
   context_.add_share(line, by_self_time ? row.self_time : row.total_time,
                      context_.profile.graph()[analysis::CallGraph::root].total_time);
-  for (const Metric* metric : columns())
-    line.push_back(metric->unit == Metric::Unit::nanoseconds ? context_.duration_cell(metric->value(row))
-                                                             : count_cell(metric->value(row)));
+  for (const Metric* metric : columns()) {
+    const auto value = metric->value(row);
+    if (metric->unit == Metric::Unit::hundredths_of_percent && value)
+      line.push_back({fmt::format(" {:>{}}%", metric->digits(value), cell_width - 2)});
+    else
+      line.push_back(metric->unit == Metric::Unit::nanoseconds ? context_.duration_cell(value)
+                                                               : count_cell(value));
+  }
   line.push_back({"  "});
   context_.add_name(line, row.function);
   return line;

@@ -1,0 +1,88 @@
+#include "cmds/cli/uftrace_options.h"
+
+#include "cmds/cli/command.h"
+#include "utils/text.h"
+
+#include <algorithm>
+
+namespace tracer::cli {
+namespace {
+
+constexpr std::string_view uftrace_commands[] = {"record", "live", "replay", "report",
+                                                 "graph",  "tui",  "dump",   "info"};
+
+constexpr std::string_view no_scripts = "tracer runs no scripts. Read `tracer dump --json` in any language";
+constexpr std::string_view no_receiver =
+    "tracer has no receiver. Record from the desk, with `tracer record --remote HOST`";
+
+// In these lists, a final = marks an option that takes a value.
+
+constexpr std::string_view unneeded_options =
+    "-a,--auto-args -b,--buffer= -e,--estimate-return -g,--agent -v,--verbose --debug --debug-domain= "
+    "--event-full "
+    "--libmcount-path= --libmcount-single --no-pltbind --num-thread= --rt-prio= --srcline";
+
+constexpr std::string_view options_of_some_commands =
+    "-A,--argument= -R,--retval= -P,--patch= -U,--unpatch= -l,--nest-libcall --clock= --force --keep-pid "
+    "--max-stack= "
+    "--no-randomize-addr --record --signal= --time "
+    "-F,--filter= -N,--notrace= -C,--caller-filter= -H,--hide= -D,--depth= -t,--time-filter= "
+    "-L,--loc-filter= "
+    "-Z,--size-filter= -T,--trigger= -r,--time-range= --tid= --match= --disable --trace= --no-args --libname "
+    "-f,--output-fields= --flat --column-view --column-offset= --task-newline --no-merge --no-comment "
+    "-s,--sort= --avg-total --avg-self --diff= --diff-policy= --sort-column= --report --task --symbols "
+    "--chrome --flame-graph --graphviz --mermaid --sample-time=";
+
+constexpr std::pair<std::string_view, std::string_view> missing_features[] = {
+    {"-k,--kernel -K,--kernel-depth= --kernel-buffer= --kernel-full --kernel-only --kernel-skip-out",
+     "tracer doesn't trace the kernel. Leave it out"},
+    {"-E,--Event,--event= --list-event -W,--watch=",
+     "tracer has no probes or watch points. For marks and counters of your own, see tracer.h"},
+    {"-S,--script=", no_scripts},
+    {"--host= --port= --run-cmd=", no_receiver},
+    {"-p,--pid=", "tracer has no agent. `tracer on` and `tracer off` reach any running recording"},
+    {"--nop", "tracer has no empty runtime. With --disable, nothing is recorded"},
+};
+
+/// `take` gets the option's long name.
+void declare_list(Options& options, std::string_view list,
+                  const std::function<void(std::string_view)>& take) {
+  for (std::string_view names : split(list, ' ')) {
+    const bool has_value = names.ends_with('=');
+    if (has_value) names.remove_suffix(1);
+    const auto each = split(names, ',');
+    if (std::ranges::any_of(each, [&](std::string_view name) { return options.find(name) != nullptr; }))
+      continue;
+    if (has_value)
+      options.value(
+          names, "VALUE", [take, name = each.back()](const std::string&) { take(name); }, "");
+    else
+      options.flag(
+          names, [take, name = each.back()] { take(name); }, "");
+  }
+}
+
+} // namespace
+
+void declare_uftrace_options(Options& options, std::string_view command) {
+  if (std::ranges::count(uftrace_commands, command) == 0) return;
+  options.hidden_section();
+  declare_list(options, unneeded_options, [](std::string_view) {});
+  declare_list(options, options_of_some_commands,
+               [command](std::string_view name) { warn("`tracer {}` ignores {}", command, name); });
+  for (const auto& feature : missing_features)
+    declare_list(options, feature.first, [&feature](std::string_view) { fail("{}", feature.second); });
+  const auto check_format = [](const std::string& format) {
+    if (format != "normal") fail("this command writes only 'normal' text. For a web page, run `tracer view`");
+  };
+  if (!options.find("--format")) options.value("--format", "FORMAT", check_format, "");
+}
+
+void refuse_uftrace_command(std::string_view word) {
+  if (word == "script" || word == "recv")
+    throw UsageError(
+        fmt::format("'{0}' is not a command: {1}.\nTo trace a program of that name, give its path", word,
+                    word == "script" ? no_scripts : no_receiver));
+}
+
+} // namespace tracer::cli
