@@ -8,6 +8,7 @@
 //    if `expects_report`: requests `report`, and so on
 #pragma once
 
+#include "abi/filter.h"
 #include "abi/recipe.h"
 #include "abi/values.h"
 
@@ -32,7 +33,7 @@ enum EdgeFlag : uint32_t {
   /// The function was jumped to by another traced one, and returns for both.
   tail_call = 1U << 0,
   /// The function is a signal handler.
-  called_by_kernel = 1U << 1,
+  called_by_kernel = TRACER_CALLED_BY_KERNEL,
   /// No call instruction precedes the return address, as at the bottom of a fiber's stack.
   made_up_return = 1U << 2,
   /// The return address was left alone, so no `leave` will follow.
@@ -42,6 +43,8 @@ enum EdgeFlag : uint32_t {
   cyg_leave = 1U << 5,
   /// ...except where the function jumped to the exit hook.
   cyg_leave_by_jump = 1U << 6,
+  /// The runtime's own empty function, which is no call of the program's.
+  probe_call = 1U << 7,
 };
 
 struct Message {
@@ -135,6 +138,7 @@ struct Site {
   uint64_t address; ///< Where the hook returns to, without the Thumb bit.
   Recipe recipe;
   uint32_t program = 0; ///< With `has_program`, the runtime asks for it at the first call.
+  SiteActions actions = {};
 };
 
 /// How many sites a process has room for.
@@ -164,6 +168,6 @@ struct Channel {
   alignas(8) uint8_t answer[answer_capacity];
 };
 
-static_assert(sizeof(Message) == 48 && sizeof(Order) == 24 && sizeof(Site) == 32);
+static_assert(sizeof(Message) == 48 && sizeof(Order) == 24 && sizeof(Site) == 40);
 
 } // namespace tracer::abi

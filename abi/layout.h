@@ -8,7 +8,7 @@
 #pragma once
 
 #define TRACER_STUB_SIZE 32
-/// A stub's second half records the result too.
+/// A stub's second half leaves through C++, for the result or the filters.
 #define TRACER_ENTRY_SIZE 16
 /// x86-64: where the last instruction of each half starts. See its `write_stub`.
 #define TRACER_PRIMER 11
@@ -28,12 +28,21 @@
 #define TRACER_EDGE_CALLER __SIZEOF_POINTER__
 #define TRACER_EDGE_RETURN (2 * __SIZEOF_POINTER__)
 #define TRACER_EDGE_NEXT (3 * __SIZEOF_POINTER__)
-#define TRACER_EDGE_IS_SIGNAL_HANDLER (TRACER_EDGE_NEXT + 4)
+#define TRACER_EDGE_FLAGS (TRACER_EDGE_NEXT + 4)
+#define TRACER_CALLED_BY_KERNEL 2
 
 /// AArch64: a site key has the size of the frame from this bit up, if the return address is signed.
 #define TRACER_KEY_FRAME_SHIFT 48
 
 #define TRACER_SITE_NEXT 28
+
+#define TRACER_GATE_OFF 1
+
+/// The table of sites whose calls may be dropped, which libmcount/filter.h describes.
+#define TRACER_DROPPABLE_BITS 20
+#define TRACER_DROPPABLE_MASK ((1 << TRACER_DROPPABLE_BITS) - __SIZEOF_POINTER__)
+#define TRACER_DROP_ANYWHERE 2
+#define TRACER_DROP_FRAME_LIMIT 0x8000
 
 #define TRACER_BUCKET_BITS 17
 #define TRACER_HASH_FACTOR 0x61c88647
@@ -41,8 +50,9 @@
 #define TRACER_PROCESS_COUNTER_GATE 0
 #define TRACER_PROCESS_EDGES (2 * __SIZEOF_POINTER__)
 #define TRACER_PROCESS_LEAVE_BASE (6 * __SIZEOF_POINTER__)
-#define TRACER_PROCESS_GATE (8 * __SIZEOF_POINTER__)
-#define TRACER_PROCESS_TIME_SOURCE (9 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_DROPPABLE (8 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_GATE (9 * __SIZEOF_POINTER__)
+#define TRACER_PROCESS_TIME_SOURCE (10 * __SIZEOF_POINTER__)
 
 #define TRACER_TIME_FROM_COUNTER 1
 #define TRACER_TIME_FROM_LAP 2
@@ -57,6 +67,8 @@
 #define TRACER_THREAD_TIME_BASE (2 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_SP_BASE (8 + 2 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_STRETCH_START (8 + 3 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_DROP_FLOOR (8 + 4 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_DROP_CEILINGS (8 + 5 * __SIZEOF_POINTER__)
 
 #define TRACER_HOOK_MCOUNT 0
 #define TRACER_HOOK_FENTRY 1

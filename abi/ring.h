@@ -29,6 +29,15 @@
 //
 // No word may be the same as the one two laps before it, or a swap that a long signal handler has interrupted
 // would take it for the free one. So `lap_number` is mixed into every word that has no clock reading.
+//
+// Under --ring, a thread whose ring is full goes on in another, and links the two. Once it has more than a
+// snapshot needs, it *thins* the oldest that the recorder hasn't taken: it drops the calls that ended there,
+// puts what remains in front of the next ring as its prelude, and swaps the link to pass the old one by.
+//
+//    [ taken ] --> [ full ] --> [ full ] --> [ current ]
+//    [ taken ] ---------------> [ prelude, full ] --> [ full ] --> [ current: the thinned one again ]
+//
+// The recorder takes a ring by marking the link to it, so only one of the two succeeds.
 #pragma once
 
 #define TRACER_RING_BITS 17
@@ -77,9 +86,15 @@ enum class Notice : uint32_t {
   time_base,   ///< Its data is the clock reading that later times count from.
   thread_name, ///< Its data is the name.
   request,     ///< Its data is described in request.h.
+  annotation,  ///< The same for a mark or a counter, which may be thinned out.
   finish,      ///< The thread has left its outermost function for good.
   wait,        ///< The thread waits for the recorder, until its next event.
   resume,      ///< An event to end a wait with.
+  trigger,     ///< Keeps the call around it from being thinned out.
+  moved,       ///< The ring's last event. The thread goes on at `Ring::link`.
+  // These are found only in a prelude, and last until the time in `Remnant::sp`.
+  overwritten, ///< Calls were thinned out. The bits above `edge` count them.
+  lost,        ///< The prelude had no room for the events of this time.
 };
 
 inline constexpr uint32_t max_data_size = 4096;
@@ -125,10 +140,40 @@ constexpr uint64_t data_in(uint64_t word, uint32_t index) {
 }
 constexpr uint32_t data_size(uint64_t word) { return ((word >> TRACER_EDGE_SHIFT) - 1) % 8 + 1; }
 
+/// An event or a data word that thinning has left. It needs no bases, and has no lap.
+struct Remnant {
+  uint64_t word;
+  uint64_t time;
+  uint64_t sp;
+
+  constexpr uint64_t calls() const { return word >> TRACER_SP_SHIFT; }
+};
+
+enum LinkBit : uint32_t {
+  link_is_set = 1U << 0,
+  link_has_prelude = 1U << 1,
+  link_is_taken = 1U << 2, ///< Set by the recorder.
+};
+inline constexpr uint32_t link_slot_shift = 3;
+
 struct Ring {
+  static constexpr uint32_t prelude_capacity = 2700;
+
   uint32_t read;       ///< Recorder: how many words it has taken.
   uint32_t is_waiting; ///< Set by the thread before it sleeps on `read`, and cleared by the recorder.
+
+  // The rest of the header is for --ring.
+  uint32_t is_done; ///< Set by the recorder when it has gone on to the next.
+  uint32_t link;    ///< The next one's slot, and `LinkBit`s.
+  uint32_t slot;
+  uint32_t first; ///< The index of its first word.
+  uint32_t end;   ///< Behind its last one, once the thread has moved on.
+  uint32_t prelude_size;
+  uint64_t serial; ///< One more than that of the thread's ring before it.
+  uint64_t end_time;
+
   alignas(128) uint64_t words[ring_words];
+  Remnant prelude[prelude_capacity];
 };
 
 } // namespace tracer::abi

@@ -53,6 +53,8 @@ struct Slab {
 
 /// In `Session::owners`, beside the pid. A thread is announced by a message instead.
 inline constexpr uint32_t owner_is_process = 1U << 31;
+/// The same, beside the number of a thread's first slot, for its further ones.
+inline constexpr uint32_t owner_is_ring = 1U << 30;
 
 enum class Clock : uint32_t {
   monotonic, ///< CLOCK_MONOTONIC, in nanoseconds.
@@ -86,8 +88,19 @@ struct alignas(4) Signalled {
   uint32_t is_parents_pid : 1;
 };
 
+/// For --ring, where a thread never waits for room: see ring.h.
+struct Retention {
+  uint32_t whole_rings; ///< How many full rings a thread keeps as they are. With none, it waits instead.
+  /// The recorder takes events only now and then, or when `wants_drain` is set. Otherwise it tries to keep
+  /// up.
+  uint32_t is_lazy;
+  uint32_t wants_drain;
+  uint32_t pins; ///< Each thread keeps what its rings hold when this changes, for a snapshot.
+  alignas(8) uint64_t kept_ticks; ///< Calls that take this long are never thinned out.
+};
+
 struct Session {
-  uint32_t is_off;  ///< No new calls are recorded. First, for the assembly.
+  uint32_t gate;    ///< `GateBit`s. First, for the assembly.
   uint32_t version; ///< See version.h.
   uint64_t secret;
 
@@ -95,8 +108,10 @@ struct Session {
   uint32_t is_emulated;
   uint32_t wants_libraries;        ///< Tell of new libraries at once, since they may need patching.
   uint32_t wants_probe;            ///< Cleared by the thread that makes the first `probe_calls`.
-  uint32_t is_switched_by_runtime; ///< A request for on or off changes `is_off`.
+  uint32_t is_switched_by_runtime; ///< A request for on or off changes `gate_off`.
   Request signal_requests[signal_count];
+  Filter filter;
+  Retention retention;
   uint32_t recorder_pid;
   uint32_t recorder_futex; ///< A robust futex: the kernel marks it if the recorder dies.
   uint32_t has_ended;      ///< The recorder takes nothing more.

@@ -106,7 +106,7 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t resul
   Edge& edge = edge_chains().entries[++last_edge];
   edge.key = key;
   edge.return_address = return_address;
-  edge.is_signal_handler = description.flags & abi::called_by_kernel;
+  edge.flags = description.flags;
   edge.result_program = result_program;
   edge_chains().insert(key.bucket(), edge);
   return &edge;

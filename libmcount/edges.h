@@ -34,14 +34,14 @@ struct alignas(TRACER_STUB_SIZE) Edge {
   EdgeKey key;
   uintptr_t return_address;
   uint32_t next;
-  bool is_signal_handler;
+  uint8_t flags;                ///< `abi::EdgeFlag`s
   uint32_t result_program : 24; ///< Copies the result. If set, calls return to the stub's second half.
 };
 
 static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, key.site) == TRACER_EDGE_SITE &&
               offsetof(Edge, key.caller) == TRACER_EDGE_CALLER && offsetof(Edge, next) == TRACER_EDGE_NEXT &&
               offsetof(Edge, return_address) == TRACER_EDGE_RETURN &&
-              offsetof(Edge, is_signal_handler) == TRACER_EDGE_IS_SIGNAL_HANDLER);
+              offsetof(Edge, flags) == TRACER_EDGE_FLAGS);
 static_assert(TRACER_STUB_SIZE == 1 << TRACER_EDGE_SHIFT, "the assembly uses a stub's offset as an event");
 
 extern "C" uint32_t tracer_edge_buckets[bucket_count];

@@ -3,6 +3,7 @@
 #include "libmcount/channel.h"
 #include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 
 #include <linux/prctl.h>
@@ -18,8 +19,8 @@ static_assert(stretch < abi::ring_words, "a cursor that lags within the stretch 
 
 /// For an event with no data, and new bases for its time and its sp.
 constexpr uint32_t event_words = 1 + 3 + 1;
-/// Kept free, so that a wait for room can be told of.
-constexpr uint32_t reserved_words = 2 * event_words;
+/// Kept free, so that a wait, its end and a move to another ring can be told of.
+constexpr uint32_t reserved_words = 3 * event_words;
 constexpr uint32_t slow_event_words = reserved_words + 2 * event_words + abi::max_data_words;
 
 /// Calls `put` for each word of `data`, from index `cursor` on, for as long as that returns true.
@@ -53,6 +54,14 @@ bool is_own(const Writer& writer) {
          (load(tracer_process.phase) == ProcessPhase::traced || current_tid() == writer.tid);
 }
 
+/// No stack is near this.
+uintptr_t no_sp_base() { return address_of(tracer_stubs); }
+
+uintptr_t stretch_start_for_assembly(const ThreadState& thread) {
+  constexpr uintptr_t far = UINTPTR_MAX / 2;
+  return load(thread.writer.stretch_start) + (load(thread.filter.is_watching) ? far : 0);
+}
+
 /// Writes to a ring that has room, while no signal handler can.
 class SlowWriter {
 public:
@@ -66,7 +75,7 @@ public:
   bool has_room_for(uint32_t words) const { return room(load(writer_.ring->read)) >= words; }
 
   void put(EventKind kind, uint32_t edge, uintptr_t sp, Data data = {}) {
-    if (sp - writer_.sp_base >= abi::sp_window) {
+    if (sp - writer_.sp_base >= abi::sp_window || writer_.sp_base == no_sp_base()) {
       writer_.sp_base = sp_base_for(sp);
       commit(sp_base_word(writer_.sp_base, writer_.cursor));
     }
@@ -92,10 +101,28 @@ public:
   void grant(uint32_t words_read) {
     const uint32_t left = room(words_read) - reserved_words;
     allow(this_thread().vfork_checks_left ? 0 : left < stretch ? left : stretch);
-    if (abi::ring_words - left >= stretch) ring_doorbell();
+    if (abi::ring_words - left >= stretch && !load(session->retention.is_lazy)) ring_doorbell();
   }
 
-  void allow(uint32_t words) { writer_.stretch_start = writer_.cursor + words - stretch; }
+  void allow(uint32_t words) {
+    writer_.stretch_start = writer_.cursor + words - stretch;
+    writer_.stretch_start_for_assembly = stretch_start_for_assembly(this_thread());
+  }
+
+  /// Each ring gets bases of its own, since the one before may be thinned.
+  void move_to(abi::Ring& next) {
+    put(Notice::moved);
+    writer_.ring->end = writer_.cursor;
+    writer_.ring->end_time = now();
+    const uint32_t skipped = next.first - writer_.ring->end;
+    writer_.cursor += skipped;
+    writer_.cursor_at_probe += skipped;
+    writer_.ring = &next;
+    writer_.words = next.words;
+    writer_.time_base -= 2 * abi::time_window;
+    writer_.sp_base = no_sp_base();
+    allow(0);
+  }
 
 private:
   uint64_t& word() const { return writer_.words[writer_.cursor % abi::ring_words]; }
@@ -146,12 +173,17 @@ bool when_there_is_room(Write write) {
     {
       const Uninterrupted uninterrupted;
       if (!prepare_thread(uninterrupted)) return false;
-      ring = this_thread().writer.ring;
-      words_read = load(ring->read);
+      Writer& state = this_thread().writer;
+      const bool never_waits = session->retention.whole_rings;
       SlowWriter writer(uninterrupted);
+      if (never_waits && !writer.has_room_for(slow_event_words + 1) && writer.has_room_for(event_words))
+        if (abi::Ring* next = link_next_ring(state, uninterrupted)) writer.move_to(*next);
+      ring = state.ring;
+      words_read = load(ring->read);
       if (writer.room(words_read) > slow_event_words) {
         write(writer);
         writer.grant(words_read);
+        if (never_waits) thin_in_step(state, uninterrupted);
         fetch_pending_orders(uninterrupted);
         return true;
       }
@@ -159,6 +191,7 @@ bool when_there_is_room(Write write) {
     }
     // With signals allowed, since the recorder may be stuck behind a full pipe.
     store(ring->is_waiting, 1U);
+    ask_for_drain();
     ring_doorbell();
     wait_for_recorder(ring->read, words_read);
   }
@@ -194,12 +227,11 @@ extern "C" bool tracer_move_window(uintptr_t sp) {
   Writer& writer = this_thread().writer;
   const uintptr_t cursor = load(writer.cursor);
   if (!is_in_stretch(writer, cursor) || !is_own(writer)) return false;
-  const uintptr_t nowhere = address_of(tracer_stubs);
   const uintptr_t base = sp_base_for(sp);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  store(writer.sp_base, nowhere);
+  store(writer.sp_base, no_sp_base());
   return try_commit(writer, cursor, sp_base_word(base, cursor)) &&
-         machine::swap_if_unchanged(writer.sp_base, nowhere, base);
+         machine::swap_if_unchanged(writer.sp_base, no_sp_base(), base);
 }
 
 bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
@@ -233,6 +265,18 @@ WaitForRecorder::WaitForRecorder(const Uninterrupted& uninterrupted)
 
 WaitForRecorder::~WaitForRecorder() {
   if (has_begun_) SlowWriter(uninterrupted_).put(Notice::resume);
+}
+
+void watch_every_event(bool is_watching) {
+  ThreadState& thread = this_thread();
+  if (thread.filter.is_watching == is_watching) return;
+  store(thread.filter.is_watching, is_watching);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  // If a signal handler begins a stretch meanwhile, it has done this itself.
+  const uintptr_t before = load(thread.writer.stretch_start_for_assembly);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  machine::swap_if_unchanged(thread.writer.stretch_start_for_assembly, before,
+                             stretch_start_for_assembly(thread));
 }
 
 void end_stretch(const Uninterrupted& uninterrupted) { SlowWriter(uninterrupted).allow(0); }

@@ -104,6 +104,9 @@ private:
   bool has_begun_;
 };
 
+/// Whether the assembly is to leave each of this thread's events to C++.
+void watch_every_event(bool is_watching);
+
 /// Sends this thread's next event down the slow path.
 void end_stretch(const Uninterrupted&);
 

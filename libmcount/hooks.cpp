@@ -4,8 +4,11 @@
 
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/filter.h"
 #include "libmcount/probe.h"
+#include "libmcount/session.h"
 #include "libmcount/sites.h"
+#include "libmcount/triggers.h"
 #include "libmcount/values.h"
 
 namespace tracer::runtime {
@@ -13,7 +16,7 @@ namespace {
 
 bool calls_are_wanted() {
   const uint32_t* gate = load(tracer_process.gate);
-  return !gate || !load(*gate);
+  return !gate || !(load(*gate) & abi::gate_off);
 }
 
 uintptr_t locate(abi::Location location, [[maybe_unused]] uint32_t recipe_flags, const uintptr_t* registers) {
@@ -46,7 +49,11 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
   if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
     const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
     edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0, 0, 0});
-    if (edge && is_entry) probe_if_first();
+    if (!edge) return;
+    // Only the recorder knows which function such a call is of.
+    give_up_filtering();
+    if (is_filtering) store(session->retention.is_lazy, 0U);
+    if (is_entry) probe_if_first();
   }
   if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
 }
@@ -60,13 +67,23 @@ void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& resu
   key.caller = has_taken_over ? tail_caller.key.caller : EdgeKey::tail_call(stub_of(tail_caller));
 }
 
+[[gnu::always_inline]] inline void append_exit(const Edge& edge, uintptr_t frame_top,
+                                               const uintptr_t* registers) {
+  const FilterUpdate filter(frame_top);
+  filter.leave(edge);
+  if (registers && edge.result_program)
+    append_result(edge.result_program, number_of(edge), registers, frame_top);
+  else
+    append(abi::EventKind::leave, number_of(edge), frame_top);
+}
+
 } // namespace
 
 void give_back_return_address(uintptr_t& slot, uintptr_t frame_top) {
   const uintptr_t stub = machine::without_signature(slot);
   if (!is_stub(stub)) return;
   slot = edge_of(stub).return_address;
-  append(abi::EventKind::leave, number_of(edge_of(stub)), frame_top);
+  append_exit(edge_of(stub), frame_top, nullptr);
 }
 
 extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
@@ -87,7 +104,9 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const uintptr_t return_address = without_stub(found);
   const ProgramHandle program = load(site->program) ? program_for(*site) : 0;
   const machine::Call call{address, hook, recipe, registers, address_of(slot), frame_top};
-  const bool suits_assembly = has_exit && !program && machine::suits_assembly(call);
+  const bool has_work =
+      program || site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
+  const bool suits_assembly = has_exit && !has_work && machine::suits_assembly(call);
   const uintptr_t sp = suits_assembly ? machine::sp_in_entry(call) : frame_top;
   EdgeKey key{suits_assembly ? machine::site_key(call) : EdgeKey::hidden_from_assembly(address),
               is_tail_call ? EdgeKey::tail_call(return_address) : return_address};
@@ -96,7 +115,8 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
 
   const Edge* edge = find_edge(key);
   if (!edge) [[unlikely]] {
-    const uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
+    uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
+    if (site->actions.has(abi::SiteActions::probe)) flags |= abi::probe_call;
     edge = add_edge(key,
                     {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp), id_of(program),
                      id_of(result_program)},
@@ -104,10 +124,16 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();
   }
-  const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
-                                   : append(abi::EventKind::enter, number_of(*edge), sp);
-  if (!is_recorded) return;
-  const uintptr_t stub = stub_of(*edge) + (edge->result_program ? TRACER_ENTRY_SIZE : machine::stub_entry);
+  bool exit_has_work = edge->result_program || (is_tail_call && found & TRACER_ENTRY_SIZE);
+  {
+    const FilterUpdate filter(frame_top);
+    const Trigger trigger(site->actions.flags);
+    const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
+                                     : append(abi::EventKind::enter, number_of(*edge), sp);
+    if (!is_recorded) return;
+    exit_has_work |= filter.enter(*site, *edge, call);
+  }
+  const uintptr_t stub = stub_of(*edge) + (exit_has_work ? TRACER_ENTRY_SIZE : machine::stub_entry);
   if (has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
   probe_if_due();
 }
@@ -115,7 +141,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
 /// Returns the real return address.
 extern "C" uintptr_t tracer_leave(uintptr_t stub, uintptr_t frame_top) {
   const Edge& edge = edge_of(stub);
-  append(abi::EventKind::leave, number_of(edge), frame_top);
+  append_exit(edge, frame_top, nullptr);
   return edge.return_address;
 }
 
@@ -123,7 +149,7 @@ extern "C" uintptr_t tracer_leave(uintptr_t stub, uintptr_t frame_top) {
 extern "C" uintptr_t tracer_leave_with_result(uintptr_t stub, uintptr_t frame_top,
                                               const uintptr_t* registers) {
   const Edge& edge = edge_of(stub);
-  append_result(edge.result_program, number_of(edge), registers, frame_top);
+  append_exit(edge, frame_top, registers);
   return edge.return_address;
 }
 

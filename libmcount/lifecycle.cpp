@@ -4,7 +4,9 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/filter.h"
 #include "libmcount/front_end.h"
+#include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 
@@ -45,6 +47,7 @@ bool announce_after_exec(const ProcessLock& lock) {
   front_end::on_session_joined();
   inherited.main_thread = &this_thread();
   start_clock(session->clock, inherited.vdso_clock_gettime);
+  start_filter();
   // An emulator may report success and do nothing.
   const bool is_wiped = !session->is_emulated &&
                         syscall(SYS_madvise, &tracer_process, sizeof tracer_process, MADV_WIPEONFORK) == 0;
@@ -60,6 +63,7 @@ bool announce_after_exec(const ProcessLock& lock) {
 void leave_parents_ring() {
   Writer& writer = this_thread().writer;
   store(writer.stretch_start, writer.cursor + TRACER_STRETCH);
+  store(writer.stretch_start_for_assembly, writer.stretch_start);
 }
 
 bool announce_after_fork(const ProcessLock& lock) {
@@ -77,7 +81,8 @@ Addresses addresses_for_assembly() {
           .site_buckets = address_of(site_buckets),
           .sites = address_of(sites),
           .leave_base = address_of(tracer_stubs) + link - (TRACER_KIND_LEAVE << TRACER_KIND_SHIFT),
-          .return_distance = TRACER_POOL_SIZE + TRACER_EDGE_RETURN - link};
+          .return_distance = TRACER_POOL_SIZE + TRACER_EDGE_RETURN - link,
+          .droppable = address_of(tracer_droppable)};
 }
 
 TimeSource time_source() {
@@ -91,7 +96,7 @@ TimeSource time_source() {
 }
 
 void open_fast_paths() {
-  const uint32_t* gate = &session->is_off;
+  const uint32_t* gate = &session->gate;
   publish(tracer_process.time_source, time_source());
   publish(tracer_process.gate, gate);
   if (time_source() == TimeSource::counter) store(tracer_process.addresses.counter_gate, gate);
@@ -150,6 +155,7 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
     const abi::Message::Thread description{stack_top, claimed.number, ids.tid, ids.pid, ids.parent_pid};
     if (!send({.kind = abi::MessageKind::thread, .thread = description}, lock)) return false;
     thread.writer.ring = &claimed.slot->ring;
+    begin_chain(thread.writer, claimed.number);
   }
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
@@ -167,6 +173,7 @@ bool follow_vfork(const Uninterrupted& uninterrupted) {
     thread.vfork_parent = {};
     thread.vfork_checks_left = thread.fork_token = 0;
     thread.was_refused = false;
+    forget_frames_up_to(thread.vfork_sp - 1);
   } else if (tid != thread.writer.tid) {
     if (!thread.vfork_parent.tid) thread.vfork_parent = thread.writer;
     return !thread.was_refused && announce_thread(tid, uninterrupted);
@@ -253,6 +260,7 @@ void expect_vfork(uintptr_t sp) {
   this_thread().vfork_checks_left = most_events;
   this_thread().vfork_sp = sp;
   end_stretch(uninterrupted);
+  for (uintptr_t& ceiling : this_thread().writer.drop_ceilings) ceiling = 0;
 }
 
 } // namespace tracer::runtime

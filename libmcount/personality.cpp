@@ -2,10 +2,17 @@
 // have its own copy.
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/filter.h"
 
 namespace tracer::runtime {
 
 constexpr int continue_unwinding = 8;
+
+static void append_unwind(uintptr_t sp) {
+  const FilterUpdate filter(sp);
+  filter.unwind();
+  append(abi::EventKind::unwind, 0, sp);
+}
 
 #ifdef __arm__
 
@@ -50,7 +57,7 @@ extern "C" int tracer_personality(uint32_t state, uintptr_t* exception, uintptr_
     return continue_unwinding;
   else
     step_llvm(context);
-  if (is_unwinding) append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
+  if (is_unwinding) append_unwind(address_of(__builtin_frame_address(0)));
   return continue_unwinding;
 }
 
@@ -72,7 +79,7 @@ extern "C" int tracer_personality(int /*version*/, int actions, uint64_t /*kind*
   constexpr int cleanup_phase = 2;
   if (!(actions & cleanup_phase)) return continue_unwinding;
   restore_slot_for_nongnu(context);
-  append(abi::EventKind::unwind, 0, address_of(__builtin_frame_address(0)));
+  append_unwind(address_of(__builtin_frame_address(0)));
   return continue_unwinding;
 }
 

@@ -40,7 +40,8 @@ void probe() {
   writer.cursor_at_probe = writer.cursor;
   if (clock_in_use == abi::Clock::none) return;
   if (!find_site(address_of(tracer_probe_site)))
-    add_site({address_of(tracer_probe_site), machine::thunk_recipe}, ProcessLock(Uninterrupted()));
+    add_site({address_of(tracer_probe_site), machine::thunk_recipe, 0, {abi::SiteActions::probe}},
+             ProcessLock(Uninterrupted()));
   // Spreads the callers evenly above the leaves, without a division.
   const uint32_t leaves = abi::probe_calls - callers;
   for (uint32_t leaf = 0, owed = 0; leaf < leaves; leaf++) {

@@ -4,7 +4,9 @@
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
+#include "libmcount/triggers.h"
 
 namespace tracer::runtime {
 namespace {
@@ -13,8 +15,14 @@ using abi::Request;
 
 void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
   if (!prepare_process(Uninterrupted())) return;
-  if ((request == Request::mark || request == Request::counter) && load(session->is_off)) return;
-  if (request == Request::off && session->is_switched_by_runtime) store(session->is_off, 1U);
+  const bool is_annotation = request == Request::mark || request == Request::counter;
+  if (is_annotation && is_off()) return;
+  const bool switches_gate = session->is_switched_by_runtime;
+  if (request == Request::off && switches_gate) abi::set_gate_off(session->gate, true);
+  const Trigger trigger(switches_gate             ? 0
+                        : request == Request::on  ? abi::SiteActions::trace_on
+                        : request == Request::off ? abi::SiteActions::trace_off
+                                                  : 0);
 
   struct {
     abi::RequestHeader header;
@@ -24,11 +32,13 @@ void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
   uint32_t length = 0;
   for (; text && length < abi::max_request_text && text[length]; length++)
     message.text[length] = text[length];
-  append(abi::Notice::request, sp, {&message, uint32_t{sizeof message.header} + length});
+  append(is_annotation ? abi::Notice::annotation : abi::Notice::request, sp,
+         {&message, uint32_t{sizeof message.header} + length});
 
-  if (request == Request::on && session->is_switched_by_runtime && !load(session->has_ended))
-    store(session->is_off, 0U);
-  if (request == Request::snapshot || request == Request::finish) ring_doorbell();
+  if (request == Request::on && switches_gate && !load(session->has_ended))
+    abi::set_gate_off(session->gate, false);
+  if (request == Request::snapshot || request == Request::finish) keep_for_snapshot();
+  if (!is_annotation) ask_for_drain();
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "libmcount/safe_reads.h"
 
 #include "libmcount/front_end.h"
+#include "libmcount/own_stack.h"
 #include "libmcount/session.h"
 #include "libmcount/system.h"
 
@@ -123,21 +124,6 @@ bool is_in_arena(uintptr_t address) {
   const auto& heap = *reinterpret_cast<const ArenaHeap*>(start);
   return state_of(start) == PageState::lasting && heap.is_first_at(start) &&
          address - start < load(heap.size);
-}
-
-/// A fiber or a signal handler may run elsewhere, but then a hole or a guard page lies between.
-bool is_own_stack(OwnStack& stack, uintptr_t sp) {
-  constexpr uintptr_t longest_step = 8 << 20;
-  if (stack.top - sp <= stack.known_depth) return true;
-  if (sp < stack.hole || stack.top - sp - stack.known_depth > longest_step) return false;
-  const uintptr_t bottom = sp & -smallest_page;
-  for (uintptr_t page = bottom; page < stack.top - stack.known_depth; page += smallest_page)
-    if (!can_read(page, 1)) {
-      stack.hole = page;
-      return false;
-    }
-  stack.known_depth = stack.top - bottom;
-  return true;
 }
 
 [[gnu::always_inline]] inline bool is_surely_readable(uintptr_t address) {

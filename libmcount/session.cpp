@@ -32,23 +32,6 @@ abi::TaskIds ask_for_ids() {
   return ids;
 }
 
-ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
-  const uint32_t slot_count = load(session->slab_count) * abi::slots_per_slab;
-  machine::fence();
-  for (uint32_t number = 0; number < slot_count; number++) {
-    uint32_t previous = load(session->owners[number]);
-    if (previous) continue;
-    abi::Slab* slab = map_slab(address, number / abi::slots_per_slab, lock);
-    if (!slab) return {nullptr, 0};
-    if (!__atomic_compare_exchange_n(&session->owners[number], &previous, owner, false, __ATOMIC_RELAXED,
-                                     __ATOMIC_RELAXED))
-      continue;
-    machine::fence();
-    return {&slab->slots[number % abi::slots_per_slab], number};
-  }
-  return {nullptr, slot_count};
-}
-
 } // namespace
 
 abi::Session* session;
@@ -78,6 +61,23 @@ abi::TaskIds identify_thread(uint32_t process_pid) {
   return is_in_other_pid_namespace || is_vforked_into_namespace ? ask_for_ids() : local;
 }
 
+ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
+  const uint32_t slot_count = load(session->slab_count) * abi::slots_per_slab;
+  machine::fence();
+  for (uint32_t number = 0; number < slot_count; number++) {
+    uint32_t previous = load(session->owners[number]);
+    if (previous) continue;
+    abi::Slab* slab = map_slab(address, number / abi::slots_per_slab, lock);
+    if (!slab) return {nullptr, 0};
+    if (!__atomic_compare_exchange_n(&session->owners[number], &previous, owner, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED))
+      continue;
+    machine::fence();
+    return {&slab->slots[number % abi::slots_per_slab], number};
+  }
+  return {nullptr, slot_count};
+}
+
 ClaimedSlot claim_slot(uint32_t owner, const ProcessLock& lock) {
   for (bool has_asked = false;; has_asked = true) {
     const uint32_t round = load(session->slot_rounds);
@@ -105,7 +105,7 @@ bool wait_for_recorder(uint32_t& word, uint32_t value) {
 }
 
 void stop_tracing() {
-  static const uint32_t closed_gate = 1;
+  static const uint32_t closed_gate = abi::gate_off;
   store(stopped, true);
   store(tracer_process.gate, &closed_gate);
   store<const uint32_t*>(tracer_process.addresses.counter_gate, nullptr);

@@ -23,6 +23,8 @@ struct ClaimedSlot {
   abi::Slot* slot; ///< Null if there was none.
   uint32_t number;
 };
+ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock&);
+/// The same, but if there is none it waits for the recorder to make more.
 ClaimedSlot claim_slot(uint32_t owner, const ProcessLock&);
 
 void ring_doorbell();
@@ -33,6 +35,8 @@ bool wait_for_recorder(uint32_t& word, uint32_t value);
 /// For good, and for this process's future forks too. Calls that are under way still return properly.
 void stop_tracing();
 bool has_stopped();
+
+inline bool is_off() { return load(session->gate) & abi::gate_off; }
 
 inline void count_loss(abi::Loss loss) { increment(session->losses[static_cast<uint32_t>(loss)]); }
 

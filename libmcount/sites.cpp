@@ -3,13 +3,14 @@
 #include "libmcount/channel.h"
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
+#include "libmcount/filter.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
 
-#define TRACER_SITES_SIZE (TRACER_POOL_SIZE / TRACER_STUB_SIZE * (24 + 2 * __SIZEOF_POINTER__))
+#define TRACER_SITES_SIZE (TRACER_POOL_SIZE / TRACER_STUB_SIZE * 40)
 static_assert(sizeof sites == TRACER_SITES_SIZE);
 TRACER_RESERVE(tracer_sites, TRACER_SITES_SIZE);
 uint32_t site_buckets[bucket_count];
@@ -54,6 +55,7 @@ void add_site(const abi::Site& site, const ProcessLock&) {
   if (!entry) return;
   entry->recipe = site.recipe;
   entry->program = site.program;
+  entry->actions = site.actions;
   publish(entry->address, address);
   site_chains.insert(bucket_of(address), *entry);
 }
@@ -66,6 +68,7 @@ void add_sites(const abi::Site* first, uint32_t count, const ProcessLock& lock) 
 }
 
 void forget_sites(Range code, const ProcessLock&) {
+  forget_droppable_sites();
   for (uint32_t i = 1; i <= last_site; i++) {
     Site& site = sites[i];
     if (!site.address || !code.contains(site.address)) continue;

@@ -1,8 +1,7 @@
 // The recipe for each place that calls a hook. The recorder supplies a module's when that is loaded.
 #pragma once
 
-#include "libmcount/chains.h"
-#include "libmcount/system.h"
+#include "libmcount/edges.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -14,6 +13,7 @@ struct alignas(8) Site {
   abi::Recipe recipe = {{}, {}, 0};
   uint32_t program = 0; ///< See values.h.
   uint32_t next = 0;
+  abi::SiteActions actions = {};
 };
 
 static_assert(sizeof(uintptr_t) == 8 ||
@@ -26,6 +26,12 @@ extern uint32_t site_buckets[bucket_count];
 inline const Site* find_site(uintptr_t address) {
   return Chains<Site>{sites, site_buckets}.find(bucket_of(address),
                                                 [&](const Site& site) { return site.address == address; });
+}
+
+/// Null once its code is unloaded.
+inline const Site* site_of(const Edge& edge) {
+  const Site* site = find_site(machine::site_in_key(edge.key.site));
+  return site ? site : find_site(EdgeKey::hidden_from_assembly(edge.key.site));
 }
 
 /// Null if the process isn't traced, or the table is full.

@@ -6,8 +6,8 @@
 // - A hook can run before any constructor, ours included. All state is valid while it is still zero.
 // - A signal handler can enter at any instruction, and may never come back. So the fast paths take effect by
 //   single stores, and everything else runs with signals blocked (`Uninterrupted`).
-// - There is no shadow stack. A return stub stands for a function and one place that calls it, and never
-//   changes, so it is right on any stack, in any thread, however often it is returned to.
+// - No return address is kept on a shadow stack. A return stub stands for a function and one place that calls
+//   it, and never changes, so it is right on any stack, in any thread, however often it is returned to.
 #pragma once
 
 #include "abi/layout.h"
@@ -56,18 +56,39 @@ struct Addresses {
   uintptr_t sites;
   uintptr_t leave_base;      ///< A stub's link register minus this is the edge and kind of its exit.
   uintptr_t return_distance; ///< From a stub's link register to its `Edge::return_address`.
+  uintptr_t droppable;       ///< See filter.h.
 };
 
 /// Alone on its page, which the kernel wipes in a forked child.
 struct alignas(TRACER_PAGE) ProcessState {
   Addresses addresses;
-  /// Points to a word that is set while no calls are wanted.
+  /// Points to `abi::GateBit`s.
   const uint32_t* gate;
   TimeSource time_source;
   ProcessPhase phase;
   uint32_t lock;
   uint32_t serial;
   abi::Channel* channel;
+};
+
+/// How far the thinning of a ring has come: see thinning.h.
+struct Thinning {
+  const abi::Ring* ring;
+  uint64_t time_base;
+  uintptr_t sp_base;
+  uint32_t position;
+  uint32_t data_words; ///< At the end of the prelude, waiting for their event.
+  bool has_overflowed;
+};
+
+/// A thread's rings under --ring.
+struct RingChain {
+  abi::Ring* oldest;
+  abi::Ring* anchor; ///< The last one that the recorder has taken, or that is kept for a snapshot.
+  uint32_t first_slot;
+  uint32_t further_slots;
+  uint32_t pins_seen;
+  Thinning thinning;
 };
 
 /// A thread's end of its ring.
@@ -78,11 +99,17 @@ struct Writer {
   uint64_t* words;
   uint64_t time_base;
   uintptr_t sp_base;
+  /// `stretch_start`, or far from the cursor while `ThreadFilter::is_watching`.
+  uintptr_t stretch_start_for_assembly;
+  // A call may be dropped if the top of its frame is from the floor up, and below a ceiling: see filter.h.
+  uintptr_t drop_floor;
+  uintptr_t drop_ceilings[2];
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
   uintptr_t stretch_start;
 
   abi::Ring* ring;
+  RingChain chain;
   uintptr_t cursor_at_probe;
   uintptr_t cursor_in_wait; ///< Right behind the last `Notice::wait`.
   uint32_t tid;
@@ -96,6 +123,28 @@ struct OwnStack {
   uintptr_t hole;        ///< It ends somewhere above this.
 };
 
+/// A reported call on the thread's own stack, and what the filters make of the calls beneath it.
+struct FilterFrame {
+  enum Scope : uint8_t { outside, inside, excluded, unknown };
+  static constexpr int time_bits = 52;
+
+  uintptr_t top;
+  uint64_t start : time_bits; ///< The low bits of its time, if it `takes_snapshot`.
+  uint64_t levels : 8;
+  uint64_t scope : 2;
+  uint64_t takes_snapshot : 1;
+  uint64_t returns_for_caller : 1;
+};
+
+struct ThreadFilter {
+  static constexpr uint32_t capacity = abi::most_levels + 8;
+
+  uintptr_t updating_at; ///< The sp of a `FilterUpdate` that is under way.
+  uint32_t depth;
+  bool is_watching; ///< Every event must go through C++, since it may change what is dropped.
+  FilterFrame frames[capacity];
+};
+
 struct ThreadState {
   Writer writer;
   /// A child of vfork borrows this very state, so its parent's writer waits here.
@@ -105,6 +154,7 @@ struct ThreadState {
   OwnStack stack;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
+  ThreadFilter filter;
 };
 
 extern "C" {
@@ -127,7 +177,10 @@ static_assert(offsetof(ProcessState, time_source) == TRACER_PROCESS_TIME_SOURCE)
 static_assert(offsetof(ThreadState, writer.time_base) == TRACER_THREAD_TIME_BASE);
 static_assert(offsetof(ThreadState, writer.sp_base) == TRACER_THREAD_SP_BASE);
 static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
-static_assert(offsetof(ThreadState, writer.stretch_start) == TRACER_THREAD_STRETCH_START);
+static_assert(offsetof(ThreadState, writer.stretch_start_for_assembly) == TRACER_THREAD_STRETCH_START);
+static_assert(offsetof(ThreadState, writer.drop_floor) == TRACER_THREAD_DROP_FLOOR);
+static_assert(offsetof(ThreadState, writer.drop_ceilings) == TRACER_THREAD_DROP_CEILINGS);
+static_assert(offsetof(ProcessState, addresses.droppable) == TRACER_PROCESS_DROPPABLE);
 static_assert(offsetof(ThreadState, writer.words) == TRACER_THREAD_WORDS);
 static_assert(static_cast<int>(abi::Hook::mcount) == TRACER_HOOK_MCOUNT &&
               static_cast<int>(abi::Hook::fentry) == TRACER_HOOK_FENTRY &&

@@ -106,6 +106,10 @@ abi::Slab* map_slab(const SessionAddress& address, uint32_t number, const Proces
   return slab_windows[number];
 }
 
+abi::Slot& mapped_slot(uint32_t number) {
+  return slab_windows[number / abi::slots_per_slab]->slots[number % abi::slots_per_slab];
+}
+
 bool is_window(uintptr_t start) {
   for (abi::Slab* const& slab : slab_windows)
     if (start == address_of(load(slab))) return true;

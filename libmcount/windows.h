@@ -14,6 +14,8 @@ namespace tracer::runtime {
 abi::Session* map_session(const SessionAddress& address, abi::TaskIds& ids);
 /// Maps it the first time. In a memfd that takes no descriptor, id or permission.
 abi::Slab* map_slab(const SessionAddress& address, uint32_t number, const ProcessLock&);
+/// Of a slab that `map_slab` has returned.
+abi::Slot& mapped_slot(uint32_t number);
 
 /// Whether one of these mappings starts there.
 bool is_window(uintptr_t start);

@@ -9,11 +9,17 @@ namespace {
 using abi::Request;
 using select::Actions;
 
-/// Then the runtime must report every call, or a trigger would be missed, and the filters do the switching.
-bool has_switching_trigger(const select::FilterOptions& filters) {
-  return std::ranges::any_of(filters.functions, [](const select::Rule& rule) {
-    return rule.actions.has(Actions::trace_on | Actions::trace_off);
-  });
+/// Half as much again as the flight recorder holds, since some words of a ring are no events.
+uint32_t rings_for(uint64_t ring_size) {
+  return static_cast<uint32_t>(ring_size * 3 / 2 / sizeof abi::Ring::words + 1);
+}
+
+/// The least that any rule with `flag` has for `time`, or `otherwise` if that is less.
+uint64_t shortest(const select::FilterOptions& filters, Actions::Flag flag, uint64_t Actions::*time,
+                  uint64_t otherwise) {
+  for (const select::Rule& rule : filters.functions)
+    if (rule.actions.has(flag)) otherwise = std::min(otherwise, rule.actions.*time);
+  return otherwise;
 }
 
 } // namespace
@@ -41,7 +47,16 @@ Controller::Controller(const ControlOptions& options, bool starts_on, Host& host
 
   abi::Session& session = host.memory().session();
   session.is_switched_by_runtime = is_switched_by_runtime_;
-  session.is_off = is_switched_by_runtime_ && !starts_on;
+  session.gate = drops_calls(selection) ? uint32_t{abi::gate_filtered} : 0;
+  if (!starts_on) session.gate |= is_switched_by_runtime_ ? abi::gate_off : abi::gate_asleep;
+  session.filter = filter_for_runtime(selection);
+  if (options.ring_size && options.shares_memory) {
+    session.retention.whole_rings = rings_for(options.ring_size);
+    // What a filter hides must not take room in the ring, and the other two need to see every call in time.
+    session.retention.is_lazy = !drops_calls(selection) && !selection.options().min_duration &&
+                                !selection.uses(Actions::caller | Actions::sets_time) && !options.cull &&
+                                !options.max_size;
+  }
   session.wants_probe = has_clock_;
   for (const auto& [signal, request] : options.signals) session.signal_requests[signal] = request;
   if (!starts_on) switch_tracing(false, 0);
@@ -53,6 +68,45 @@ void Controller::start() {
             fmt::format("--duration {} was up", format_duration(options_.duration)));
 }
 
+/// Each is a tenth short, which allows for any error in the rate.
+void Controller::set_tick_length(double nanoseconds) {
+  const auto ticks = [&](uint64_t time) {
+    const double count = static_cast<double>(time) * 0.9 / nanoseconds;
+    return count >= 0 && count < 0x1p63 ? static_cast<uint64_t>(count) : uint64_t{INT64_MAX};
+  };
+  if (!options_.ring_size || !options_.shares_memory) return;
+  const select::FilterOptions& filters = selection_.options();
+  abi::Session& session = host_.memory().session();
+  session.filter.snapshot_ticks =
+      ticks(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX));
+  const uint64_t kept = shortest(filters, Actions::sets_time, &Actions::time,
+                                 filters.min_duration ? filters.min_duration : UINT64_MAX);
+  session.retention.kept_ticks = kept && kept != UINT64_MAX ? ticks(kept) : INT64_MAX;
+}
+
+uint32_t Controller::spare_slots() const {
+  constexpr uint32_t for_new_threads = 256;
+  return options_.ring_size && options_.shares_memory ? for_new_threads + rings_for(options_.ring_size) : 0;
+}
+
+/// Often enough that the clock's rate and the schedule events stay fresh, and seldom enough to cost next to
+/// nothing: each drain takes up to a ring's worth.
+bool Controller::is_drain_due(uint64_t now) {
+  abi::Retention& retention = host_.memory().session().retention;
+  constexpr uint64_t second = 1'000'000'000;
+  // The events before the cutoff must not be thinned out for those after it.
+  if (cutoff_ < now + second / 4) store_release(retention.is_lazy, 0U);
+  const bool is_wanted = __atomic_exchange_n(&retention.wants_drain, 0U, __ATOMIC_ACQ_REL);
+  if (load_acquire(retention.is_lazy) && !is_wanted && now < next_drain_) return false;
+  next_drain_ = now + second * (1 + options_.ring_size / (8 << 20));
+  return true;
+}
+
+void Controller::prepare_for_snapshot() {
+  __atomic_add_fetch(&host_.memory().session().retention.pins, 1, __ATOMIC_RELAXED);
+  drain_soon();
+}
+
 void Controller::take_command(Request request) {
   if (request == Request::snapshot && !flight_recorder_)
     fail("that recording writes everything as it goes. Snapshots are for `tracer record --ring SIZE`");
@@ -60,9 +114,14 @@ void Controller::take_command(Request request) {
     fail("that recording has taken its {} already. Record with a higher --max-snapshots",
          format_count(options_.max_snapshots, "snapshot"));
   if (request != Request::on && request != Request::off) return;
+  uint32_t& gate = host_.memory().session().gate;
   if (is_switched_by_runtime_)
-    store_release<uint32_t>(host_.memory().session().is_off, request == Request::off);
+    abi::set_gate_off(gate, request == Request::off);
+  else if (request == Request::on)
+    abi::wake_gate(gate);
+  const uint32_t gate_before = load_acquire(gate);
   switch_tracing(request == Request::on, host_.now());
+  if (!is_switched_by_runtime_ && request == Request::off) abi::put_gate_to_sleep(gate, gate_before);
 }
 
 void Controller::take_request(Request request, uint64_t time) {

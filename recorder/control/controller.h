@@ -16,6 +16,7 @@ struct ControlOptions {
   uint64_t duration = 0;
   uint64_t max_size = 0;
   std::map<int, abi::Request> signals;
+  bool shares_memory = true; ///< With the program, and not with a replica of its memory.
 };
 
 /// How often, and for how long, the program's threads have waited for the recorder.
@@ -42,6 +43,16 @@ public:
 
   /// Call this when the program starts.
   void start();
+  void set_tick_length(double nanoseconds);
+
+  /// How many slots must be free, so that no thread has to wait for one.
+  uint32_t spare_slots() const;
+  /// Under --ring, the threads' events are taken only now and then. It counts on a drain if it returns true.
+  bool is_drain_due(uint64_t now);
+  void drain_soon() { next_drain_ = 0; }
+  /// Has the threads keep what they have, until a drain has taken it.
+  void prepare_for_snapshot();
+
   /// For `tracer on` and the like. Fails with a message for that command's user.
   void take_command(abi::Request request);
   /// For the program's own request, which has switched the runtime already.
@@ -76,6 +87,7 @@ private:
   MeanCost cost_;
   WaitTotals waits_;
   bool has_been_off_ = false;
+  uint64_t next_drain_ = 0;
   uint64_t cutoff_ = UINT64_MAX;
   std::string cutoff_reason_;
 };

@@ -23,6 +23,9 @@ public:
   /// From now on none is pushed out: the program may have crashed, and all its threads matter.
   void keep_ended_threads() { keeps_ended_threads_ = true; }
 
+  /// Calls that the runtime has thinned out.
+  void count_overwritten(uint64_t calls) { overwritten_ += calls; }
+
   /// Returns false if there have been too many.
   bool snapshot();
   /// Takes the last snapshot, which doesn't count against the limit. Every thread must have ended.

@@ -44,12 +44,20 @@ void Collector::watch_schedule() {
 /// The order matters. A thread that had exited before the horizon was read has no later event. And the thread
 /// and the edge of any event before the horizon have been announced by the time that the channels are served.
 void Collector::work() {
-  const bool slot_is_wanted = __atomic_exchange_n(&memory_.session().wants_slot, 0U, __ATOMIC_ACQ_REL);
+  const uint32_t spare_slots = controller_.spare_slots();
+  const bool slot_is_wanted = __atomic_exchange_n(&memory_.session().wants_slot, 0U, __ATOMIC_ACQ_REL) ||
+                              (spare_slots && can_add_slots_ && memory_.free_slots() < spare_slots / 2);
   const bool has_checked_all = check_exits(slot_is_wanted);
   tasks_.begin_reaping();
   const uint64_t horizon = clock_.calibrate();
+  controller_.set_tick_length(clock_.tick_length());
   tasks_.serve();
 
+  constexpr size_t most_held_switches = 1 << 16;
+  std::ranges::copy(target_.collect_switches(), std::back_inserter(early_switches_));
+  if (slot_is_wanted || process_ends_.is_waiting() || early_switches_.size() > most_held_switches)
+    controller_.drain_soon();
+  if (!controller_.is_drain_due(horizon)) return;
   drain(tasks_.threads(), horizon);
   tasks_.reap([this](const EndedThread& ended) { end_thread(ended); });
   if (has_checked_all) process_ends_.settle();
@@ -85,11 +93,13 @@ void Collector::program_has_ended(uint32_t pid, uint32_t signal) {
   if (stages_.flight_recorder) stages_.flight_recorder->keep_ended_threads();
   program_end_ = host_.now();
   next_exit_check_ = 0;
+  controller_.drain_soon();
   if (signal) process_ends_.add_signal({pid, signal, false}, true, program_end_);
 }
 
 uint64_t Collector::finish() {
   memory_.end_session();
+  store_release(memory_.session().retention.is_lazy, 0U);
   memory_.sleep(memory_.doorbell(), {}); // Brings a replica up to date.
   work();
   if (memory_.is_in_use()) recording_end_ = host_.now();
@@ -139,7 +149,6 @@ uint32_t Collector::batch_size(const std::vector<Thread*>& threads) {
 
 void Collector::route_switches(const std::vector<Thread*>& threads, uint64_t horizon) {
   std::vector<ContextSwitch> switches = std::exchange(early_switches_, {});
-  std::ranges::copy(target_.collect_switches(), std::back_inserter(switches));
   if (switches.empty()) return;
   std::unordered_map<uint32_t, Thread*> by_tid;
   for (Thread* thread : threads) by_tid[thread->tid()] = thread;
@@ -175,8 +184,10 @@ void Collector::offer_slots() {
   try {
     // With too few to spare, every new thread would wait for a search for exited ones.
     if (memory_.free_slots() < abi::slots_per_slab / 2) memory_.add_slots();
+    while (memory_.free_slots() < controller_.spare_slots()) memory_.add_slots();
   } catch (const Error& error) {
     why_no_slots_ = error.what();
+    can_add_slots_ = false;
     is_full = memory_.free_slots() == 0;
   }
   store_release<uint32_t>(session.is_full, is_full);

@@ -56,7 +56,8 @@ private:
   uint64_t next_exit_check_ = 0;
   uint64_t next_flush_ = 0;
   std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
-  std::vector<ContextSwitch> early_switches_; ///< Of threads that may not have been served yet.
+  bool can_add_slots_ = true;
+  std::vector<ContextSwitch> early_switches_; ///< Since the last drain, or of threads not yet served.
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
 };

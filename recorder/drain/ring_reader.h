@@ -1,4 +1,4 @@
-// The recorder's end of one thread's ring: see abi/ring.h. The program can write over the ring, so any word
+// The recorder's end of one thread's rings: see abi/ring.h. The program can write over the ring, so any word
 // may be anything.
 #pragma once
 
@@ -9,7 +9,13 @@ namespace tracer::recorder {
 
 class RingReader {
 public:
-  RingReader(abi::Ring& ring, const Clock& clock, Host& host) : ring_(ring), clock_(clock), host_(host) {}
+  /// What `Notice::overwritten` and `Notice::lost` stand for.
+  struct Skipped {
+    uint64_t end;
+    uint64_t calls;
+  };
+
+  RingReader(abi::Ring& ring, const Clock& clock, Host& host) : ring_(&ring), clock_(clock), host_(host) {}
 
   /// The next event, or nothing if it hasn't been written. It takes any new bases before that itself, and
   /// stops at the event's first data word, if it has any.
@@ -18,6 +24,7 @@ public:
   RingWindow& window() { return window_; }
   /// Moves past the event from `peek`. Returns its data, which lasts until the next call.
   std::string_view take();
+  const Skipped& skipped() const { return skipped_; }
 
   /// The index of the next word.
   uint32_t cursor() const { return cursor_; }
@@ -34,8 +41,14 @@ private:
   std::optional<abi::Event> word(uint32_t ahead) const;
   std::optional<abi::Event> word_behind_data();
   void take_time_base();
+  void move_on();
+  std::optional<abi::Event> peek_in_prelude();
+  uint64_t nanoseconds(uint64_t ticks) const;
 
-  abi::Ring& ring_;
+  abi::Ring* ring_;
+  uint64_t serial_ = 0;
+  std::vector<abi::Remnant> prelude_; ///< What is left of it, last first.
+  Skipped skipped_{};
   const Clock& clock_;
   Host& host_;
   uint32_t cursor_ = abi::ring_words;

@@ -61,6 +61,10 @@ void TaskTable::reap(const std::function<void(const EndedThread&)>& end_thread) 
 
 void TaskTable::release(uint32_t slot) {
   is_adopted_[slot] = false;
+  if (memory_.slot(slot).ring.link || memory_.slot(slot).ring.serial)
+    for (uint32_t further = 0; further < memory_.slot_count(); further++)
+      if (load_acquire(memory_.session().owners[further]) == (slot | abi::owner_is_ring))
+        memory_.release(further);
   memory_.release(slot);
 }
 

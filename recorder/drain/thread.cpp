@@ -106,15 +106,27 @@ void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t s
 
 void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time) {
   switch (notice) {
-  case abi::Notice::time_base: return; // The ring's reader takes it.
+  case abi::Notice::time_base:
+  case abi::Notice::moved: return;                            // The ring's reader takes these.
+  case abi::Notice::trigger: return controller_.drain_soon(); // Its exit may be yet to come.
+  case abi::Notice::overwritten: return take_gap(trace::PseudoKind::overwritten, time);
+  case abi::Notice::lost: return take_gap(trace::PseudoKind::lost, time);
   case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))));
-  case abi::Notice::request: return take_request(data, sp, time);
+  case abi::Notice::request:
+  case abi::Notice::annotation: return take_request(data, sp, time);
   case abi::Notice::finish: is_finishing_ = true; return tracker_.finish(time);
   case abi::Notice::wait:
     if (!tracker_.open_calls().empty()) output_.begin_wait(time);
     return;
   case abi::Notice::resume: return output_.end_wait(time);
   }
+}
+
+void Thread::take_gap(trace::PseudoKind kind, uint64_t time) {
+  const RingReader::Skipped& skipped = ring_.skipped();
+  if (stages_.flight_recorder) stages_.flight_recorder->count_overwritten(skipped.calls);
+  if (skipped.calls || kind == trace::PseudoKind::lost)
+    output_.add(Gap{time, std::max(time, skipped.end), kind});
 }
 
 void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {

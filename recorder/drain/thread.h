@@ -77,6 +77,7 @@ private:
   void take(abi::Event event, uint64_t time);
   void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
   void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
+  void take_gap(trace::PseudoKind kind, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
   void rename(std::string name);
 

@@ -242,6 +242,13 @@ std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(ui
   return {owner, &*thunk};
 }
 
+abi::SiteActions AddressSpace::actions_of(const Module& module, const arch::ThunkSite& thunk) const {
+  if (!functions_->runtime_filters()) return {};
+  if (!thunk.import) return functions_->actions_of(&module, thunk.function.address);
+  const LoadedModule* provider = provider_of(thunk.import->name, module);
+  return functions_->actions_of(module, *thunk.import, provider ? provider->module : nullptr);
+}
+
 bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge) {
   const auto [owner, thunk] = thunk_at(message.site);
   if (!thunk) return false;
@@ -335,6 +342,7 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
             .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset,
             .argument_program = message.argument_program,
             .result_program = message.result_program};
+  if (functions_->runtime_drops_calls()) edge.flags |= may_be_dropped;
   // No sp is odd, so none of its exits is usual until the tracker has seen that it ends a call.
   if (message.flags & abi::cyg_leave_by_jump) edge.exit_offset = 1;
   if (!identify_thunk(message, edge)) identify_function(message, edge);

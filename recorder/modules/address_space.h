@@ -67,6 +67,7 @@ public:
   bool has_isolated_unwinder() const;
 
   /// Adds it to `edges`.
+  abi::SiteActions actions_of(const Module& module, const arch::ThunkSite& thunk) const;
   void define_edge(const abi::Message::Edge& message);
   std::vector<Edge>& edges() { return edges_; }
   /// For a message that couldn't be understood, so that later edges keep their numbers.

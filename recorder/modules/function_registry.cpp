@@ -5,6 +5,22 @@
 #include "utils/error.h"
 
 namespace tracer::recorder {
+namespace {
+
+select::FunctionFacts facts_of(const Module* module, uint64_t address) {
+  const auto symbol =
+      (module ? module->file().function_at(address) : std::nullopt).value_or(binary::Function{});
+  return {.name = {}, .symbol = symbol.name, .size = static_cast<uint32_t>(symbol.size)};
+}
+
+select::FunctionFacts facts_of(const binary::Import& import, const Module* provider) {
+  return {.name = {},
+          .symbol = import.name,
+          .kind = trace::FunctionKind::library_call,
+          .library = provider ? provider->file_name() : ""};
+}
+
+} // namespace
 
 std::string display_name(std::string_view symbol, uint64_t address) {
   return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
@@ -46,35 +62,44 @@ trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t 
                                       .symbol = std::string(facts.symbol),
                                       .library = std::string(facts.library),
                                       .size = facts.size});
-  if (!selection_.is_active()) return id;
-
-  const std::string name = name_of(id);
-  facts.name = name;
-  if (module) facts.module = module->path();
-  if (module && !selection_.options().locations.empty()) facts.source_file = source_file(*module, address);
-  selection_.add_function(id, facts);
+  if (selection_.is_active()) selection_.add_function(id, with_name_and_place(facts, module, address));
   return id;
+}
+
+/// The name lasts until the next call.
+select::FunctionFacts FunctionRegistry::with_name_and_place(select::FunctionFacts facts, const Module* module,
+                                                            uint64_t address) {
+  const select::FilterOptions& options = selection_.options();
+  if (!options.functions.empty()) facts.name = last_name_ = display_name(facts.symbol, address);
+  if (module) facts.module = module->path();
+  if (module && !options.locations.empty()) facts.source_file = source_file(*module, address);
+  return facts;
 }
 
 trace::FunctionId FunctionRegistry::function(const Module* module, uint64_t address) {
   const auto [entry, is_new] = entry_of(module).functions.try_emplace(address);
-  if (!is_new) return entry->second;
-  const auto symbol =
-      (module ? module->file().function_at(address) : std::nullopt).value_or(binary::Function{});
-  return entry->second =
-             add_function(module, address,
-                          {.name = {}, .symbol = symbol.name, .size = static_cast<uint32_t>(symbol.size)});
+  if (is_new) entry->second = add_function(module, address, facts_of(module, address));
+  return entry->second;
 }
 
 trace::FunctionId FunctionRegistry::library_call(const Module& caller, const binary::Import& import,
                                                  const Module* provider) {
   const auto [entry, is_new] = entry_of(&caller).functions.try_emplace(import.slot);
-  if (!is_new) return entry->second;
-  return entry->second = add_function(&caller, import.slot,
-                                      {.name = {},
-                                       .symbol = import.name,
-                                       .kind = trace::FunctionKind::library_call,
-                                       .library = provider ? provider->file_name() : ""});
+  if (is_new) entry->second = add_function(&caller, import.slot, facts_of(import, provider));
+  return entry->second;
+}
+
+abi::SiteActions FunctionRegistry::actions_of(const Module* module, uint64_t address) {
+  if (!runtime_filters_) return {};
+  const select::FunctionFacts facts = with_name_and_place(facts_of(module, address), module, address);
+  return actions_for_runtime(selection_.predict(facts), selection_);
+}
+
+abi::SiteActions FunctionRegistry::actions_of(const Module& caller, const binary::Import& import,
+                                              const Module* provider) {
+  if (!runtime_filters_) return {};
+  const select::FunctionFacts facts = with_name_and_place(facts_of(import, provider), &caller, import.slot);
+  return actions_for_runtime(selection_.predict(facts), selection_);
 }
 
 trace::FunctionId FunctionRegistry::event(trace::PseudoKind kind, std::string_view label) {

@@ -3,8 +3,8 @@
 
 #include "binary/symbol_file.h"
 #include "recorder/modules/module.h"
+#include "recorder/modules/runtime_filter.h"
 #include "trace/omissions.h"
-#include "trace/select/selection.h"
 
 #include <map>
 #include <set>
@@ -28,6 +28,12 @@ public:
   trace::FunctionId function(const Module* module, uint64_t address);
   /// `provider` is null if that is unknown.
   trace::FunctionId library_call(const Module& caller, const binary::Import& import, const Module* provider);
+  // What the runtime is to do at those two. Neither lists the function in the trace.
+  abi::SiteActions actions_of(const Module* module, uint64_t address);
+  abi::SiteActions actions_of(const Module& caller, const binary::Import& import, const Module* provider);
+  bool runtime_filters() const { return runtime_filters_; }
+  bool runtime_drops_calls() const { return drops_calls(selection_); }
+
   /// A pseudo function.
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
   size_t event_count() const { return events_.size(); }
@@ -58,12 +64,16 @@ private:
 
   ModuleEntry& entry_of(const Module* module);
   trace::FunctionId add_function(const Module* module, uint64_t address, select::FunctionFacts facts);
+  select::FunctionFacts with_name_and_place(select::FunctionFacts facts, const Module* module,
+                                            uint64_t address);
   std::string_view source_file(const Module& module, uint64_t address);
 
   trace::Writer& writer_;
   trace::Omissions& omissions_;
   select::Selection& selection_;
   binary::SymbolSearch symbol_search_;
+  bool runtime_filters_ = filter_for_runtime(selection_).is_used;
+  std::string last_name_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::vector<Name> names_; ///< By function.
   std::map<std::string, trace::FunctionId> events_;

@@ -65,7 +65,8 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   std::vector<abi::Site> sites;
   sites.reserve(patches.sites.size());
   for (const arch::ThunkSite& site : patches.sites)
-    sites.push_back({site.address, site.recipe, values_.program_flag(*loaded.module, site)});
+    sites.push_back({site.address, site.recipe, values_.program_flag(*loaded.module, site),
+                     space_.actions_of(*loaded.module, site)});
   loaded.area = {area, area + patches.area.size()};
   loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
   answer_.add_sites(sites);

@@ -154,7 +154,8 @@ void Process::bind_hooks() {
 
 abi::Site Process::site_for_runtime(const LoadedModule& loaded, const arch::HookSite& site) {
   abi::Site placed{site.address + loaded.bias, site.recipe,
-                   planner_.values().program_flag(*loaded.module, site)};
+                   planner_.values().program_flag(*loaded.module, site),
+                   planner_.functions().actions_of(loaded.module, site.function)};
   if (loaded.keeps_return_addresses) placed.recipe.flags |= abi::entry_only;
   return placed;
 }
@@ -196,7 +197,8 @@ void Process::answer_with_site(const abi::Message::UnknownSite& request) {
   if (loaded) order_sites(*loaded);
   const abi::Site site =
       loaded ? site_for_runtime(*loaded, loaded->module->site_at(request.site - loaded->bias, request.hook))
-             : abi::Site{request.site, recipe_without_exit(planner_.machine())};
+             : abi::Site{request.site, recipe_without_exit(planner_.machine()), 0,
+                         planner_.functions().actions_of(nullptr, request.site)};
   answer_.add_sites({&site, 1});
 }
 

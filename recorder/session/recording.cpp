@@ -24,6 +24,12 @@ PlanOptions plan_options(const RecordOptions& options) {
           options.control.cull};
 }
 
+ControlOptions control_options(const RecordOptions& options, const Program& program) {
+  ControlOptions control = options.control;
+  control.shares_memory = !program.remote;
+  return control;
+}
+
 /// Builds the stages of the pipeline, and runs them until the program has ended.
 class Recording {
 public:
@@ -126,6 +132,7 @@ private:
 
   void take_command(abi::Request request) {
     if (has_stopped_) fail("that recording has ended, and the program is running on untraced");
+    request == abi::Request::snapshot ? controller_.prepare_for_snapshot() : controller_.drain_soon();
     collector_.work();
     controller_.take_command(request);
   }
@@ -192,9 +199,14 @@ private:
   trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
   trace::Omissions omissions_{writer_};
   Planner planner_{program_, plan_options(options_), host_, selection_, writer_, omissions_};
-  Controller controller_{
-      options_.control, options_.filters.starts_on, host_, clock_.kind(), planner_, selection_, writer_,
-      omissions_};
+  Controller controller_{control_options(options_, program_),
+                         options_.filters.starts_on,
+                         host_,
+                         clock_.kind(),
+                         planner_,
+                         selection_,
+                         writer_,
+                         omissions_};
   uint64_t start_time_ = host_.now();
   Collector collector_{host_,      target_, clock_,     planner_,   controller_,
                        selection_, writer_, omissions_, start_time_};

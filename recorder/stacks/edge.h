@@ -24,6 +24,7 @@ enum RecorderEdgeFlag : uint32_t {
   /// It has `no_exit`, but its sp is right. So it can stay open above its callees, until an event shows it
   /// gone.
   has_known_frame = 1U << 15,
+  may_be_dropped = 1U << 20, ///< The runtime filters, so some calls of its function may go unseen.
 };
 
 /// A function together with one place that it is called from.

@@ -37,7 +37,7 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     const Frame& frame = frames[i - 1];
     if (edges_[frame.edge].code != edge_.caller) continue;
     // The real caller may be a deeper call of the same function, which wasn't seen.
-    if (i < count && (frame.spans_gap || edges_[frame.edge].flags & culled)) break;
+    if (i < count && (frame.spans_gap || edges_[frame.edge].flags & (culled | may_be_dropped))) break;
     return Match{i - 1, frame.sp - sp_, true};
   }
   return Match{count - 1, frames[count - 1].sp - sp_, false};

@@ -75,6 +75,7 @@ public:
   uint64_t nanoseconds(uint64_t ticks) const {
     return kind_ == abi::Clock::counter ? calibration_.nanoseconds(ticks) : ticks;
   }
+  double tick_length() const { return calibration_.nanoseconds_per_tick(); }
   Scale scale() const {
     return {static_cast<uint64_t>(calibration_.nanoseconds_per_tick() * (1 << Scale::fraction_bits))};
   }

@@ -194,7 +194,7 @@ void SharedMemory::publish_time() {
 }
 
 void SharedMemory::end_session() {
-  store_release(session_->is_off, 1U);
+  abi::set_gate_off(session_->gate, true);
   store_release(session_->has_ended, 1U);
 }
 

@@ -31,7 +31,7 @@ Selection::Selection(const FilterOptions& options) : options_(options), tracing_
   for (const Rule& rule : options.locations) location_rules_.push_back({rule, compile(rule, options.syntax)});
 }
 
-void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+Actions Selection::match(const FunctionFacts& facts, bool was_called) {
   Actions actions;
   const bool has_other_name = options_.other_names != binary::Demangle::simple && !function_rules_.empty();
   const std::string other_name = has_other_name ? binary::demangle(facts.symbol, options_.other_names) : "";
@@ -41,14 +41,18 @@ void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
         !(has_other_name && pattern.matches(other_name)))
       continue;
     actions.add(rule.actions);
-    matched = true;
+    matched |= was_called;
   }
   const uint32_t size = facts.kind == FunctionKind::library_call ? plt_entry_size : facts.size;
   const bool too_small = size != 0 && size < options_.min_size;
-  if (hides_location(facts.source_file) || hides_kind(facts) || too_small ||
+  if (hides_location(facts.source_file, was_called) || hides_kind(facts) || too_small ||
       (options_.hide_std && is_standard_library(facts.symbol)))
     actions.flags |= Actions::hide;
+  return actions;
+}
 
+void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+  const Actions actions = match(facts, true);
   if (id >= actions_.size()) actions_.resize(size_t{id} + 1);
   actions_[id] = actions;
   any_function_has_flags_ |= actions.flags != 0;
@@ -72,16 +76,16 @@ bool Selection::hides_kind(const FunctionFacts& facts) const {
   return !options_.events;
 }
 
-bool Selection::hides_location(std::string_view source_file) {
+bool Selection::hides_location(std::string_view source_file, bool was_called) {
   if (location_rules_.empty()) return false;
-  if (!source_file.empty()) source_files_.emplace_back(file_name(source_file));
+  if (was_called && !source_file.empty()) source_files_.emplace_back(file_name(source_file));
   bool must_be_listed = false;
   Actions found;
   for (auto& [rule, pattern, matched] : location_rules_) {
     must_be_listed |= rule.actions.has(Actions::filter);
     if (!pattern.matches_path(source_file)) continue;
     found.add(rule.actions);
-    matched = true;
+    matched |= was_called;
   }
   return found.has(Actions::hide) || (must_be_listed && !found.has(Actions::filter));
 }

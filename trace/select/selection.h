@@ -43,6 +43,8 @@ public:
   /// Each function must be added before a stage meets it. Any order will do.
   void add_function(trace::FunctionId id, const FunctionFacts& facts);
   const Actions& actions(trace::FunctionId id) const { return actions_[id]; }
+  /// For a function that may never be called, and so silences no warning.
+  Actions predict(const FunctionFacts& facts) { return match(facts, false); }
 
   const FilterOptions& options() const { return options_; }
   /// Whether any rule has one of these `Actions::Flag`s, whatever it matches.
@@ -71,9 +73,10 @@ private:
     bool matched = false;
   };
 
+  Actions match(const FunctionFacts& facts, bool was_called);
   bool limits_every_function() const;
   bool hides_kind(const FunctionFacts& facts) const;
-  bool hides_location(std::string_view source_file);
+  bool hides_location(std::string_view source_file, bool was_called);
 
   FilterOptions options_;
   std::vector<CompiledRule> function_rules_;

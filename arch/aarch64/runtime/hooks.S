@@ -261,6 +261,31 @@ end \name
   .hidden \name
 .endm
 
+// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. Takes the gate in w14, `process`, and
+// the thread's offset in `thread`. The stack is as for `enter`.
+.macro test_droppable base, offset, wanted
+  adrp x15, tracer_droppable
+  and x16, x30, #TRACER_DROPPABLE_MASK
+  ldr x15, [x15, x16]
+  eor x15, x15, x30
+  cmp x15, #TRACER_DROP_FRAME_LIMIT
+  b.hs \wanted
+  orr w14, w14, w15
+  and x14, x14, #TRACER_DROP_ANYWHERE
+  mrs x16, tpidr_el0
+  add x16, x16, thread
+  add x14, x16, x14, lsl #2
+  ldr x14, [x14, #TRACER_THREAD_DROP_CEILINGS]
+  ldr x16, [x16, #TRACER_THREAD_DROP_FLOOR]
+  add x15, \base, x15
+  .if \offset
+  add x15, x15, #\offset
+  .endif
+  cmp x15, x16
+  ccmp x14, x15, #0, hs
+  b.ls \wanted
+.endm
+
 .macro entry_hook name, hook, base, offset, preserves, signs
 function \name
   push_if \preserves
@@ -269,18 +294,29 @@ function \name
   cbz x14, 6f
   ldr w14, [x14]
   cbnz w14, 7f
+.L\name\()_with_counter:
   enter counter, \base, \offset, \preserves, 0, 5f
 5:
   adrp process, tracer_process
-  ldp x14, thread, [process, #TRACER_PROCESS_COUNTER_GATE]
+  ldr thread, [process, #TRACER_PROCESS_COUNTER_GATE + 8]
+  b .L\name\()_with_any_clock
 6:
   ldr x14, [process, #TRACER_PROCESS_GATE]
   cbz x14, 8f
   ldr w14, [x14]
   cbnz w14, 7f
+.L\name\()_with_any_clock:
   enter any_clock, \base, \offset, \preserves, \signs, 8f
 7:
+  tst w14, #TRACER_GATE_OFF
+  b.ne 9f
+  test_droppable \base, \offset, 10f
+9:
   pop_if \preserves, ret
+10:
+  ldr x14, [process, #TRACER_PROCESS_COUNTER_GATE]
+  cbnz x14, .L\name\()_with_counter
+  b .L\name\()_with_any_clock
 8:
   pop_if \preserves, b \name\()_slowly
 end \name

@@ -174,6 +174,30 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   .endif
 .endm
 
+// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. Takes the gate in r0, and
+// `tracer_process` in ip. Keeps the `Addresses`. The stack is as for `enter`.
+.macro test_droppable wanted
+  ldr r6, [ip, #TRACER_PROCESS_DROPPABLE]
+  lsl r7, lr, #32 - TRACER_DROPPABLE_BITS
+  lsr r7, r7, #32 - TRACER_DROPPABLE_BITS + 2
+  ldr r6, [r6, r7, lsl #2]
+  eor r6, r6, lr
+  cmp r6, #TRACER_DROP_FRAME_LIMIT
+  bhs \wanted
+  orr r0, r0, r6
+  and r0, r0, #TRACER_DROP_ANYWHERE
+  mrc p15, 0, r7, c13, c0, 3
+  add r7, r7, thread
+  add r0, r7, r0, lsl #1
+  ldr r0, [r0, #TRACER_THREAD_DROP_CEILINGS]
+  ldr r7, [r7, #TRACER_THREAD_DROP_FLOOR]
+  add r6, r6, #40
+  add r6, sp, r6
+  cmp r6, r7
+  cmphs r0, r6
+  bls \wanted
+.endm
+
 .macro entry_hook name, hook
 function \name
   push {r0-r8, lr}
@@ -192,6 +216,7 @@ function \name
   ldr r0, [r0]
   cmp r0, #0
   bne 7f
+.L\name\()_with_counter:
   enter counter, \hook, 8f
 6:
   ldr r0, [ip, #TRACER_PROCESS_GATE]
@@ -200,9 +225,19 @@ function \name
   ldr r0, [r0]
   cmp r0, #0
   bne 7f
+.L\name\()_with_any_clock:
   enter any_clock, \hook, 8f
 7:
+  tst r0, #TRACER_GATE_OFF
+  bne 9f
+  test_droppable 10f
+9:
   return_from_hook \hook
+10:
+  ldr r0, [ip, #TRACER_PROCESS_COUNTER_GATE]
+  cmp r0, #0
+  bne .L\name\()_with_counter
+  b .L\name\()_with_any_clock
 8:
   pop {r0-r8, lr}
   b \name\()_slowly

@@ -143,6 +143,30 @@
   ret
 .endm
 
+// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. The top of its frame is at
+// `offset`(`base`). Takes the gate in eax, and uses rcx.
+//
+//    | site     | rsp + 16
+//    | rax, rcx | rsp
+.macro test_droppable offset, base, wanted
+  mov 16(%rsp), %ecx
+  and $TRACER_DROPPABLE_MASK, %ecx
+  add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
+  mov (%rcx), %rcx
+  xor 16(%rsp), %rcx
+  test $~TRACER_DROP_ANYWHERE, %rcx
+  jnz \wanted
+  or %ecx, %eax
+  and $TRACER_DROP_ANYWHERE, %eax
+  mov tracer_thread_offset(%rip), %rcx
+  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8 / TRACER_DROP_ANYWHERE), %rax
+  cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
+  jb \wanted
+  lea \offset(%\base), %rcx
+  cmp %rax, %rcx
+  jae \wanted
+.endm
+
 // The function's return address is assumed to be at `offset`(`base`). That is safe because only edges whose
 // recipe says the same can be found from here.
 //
@@ -165,15 +189,27 @@ function \name
   mov tracer_process + TRACER_PROCESS_GATE(%rip), %rax
   test %rax, %rax
   jz 7f
-  cmpl $0, (%rax)
-  je 4f
-  .cfi_remember_state
+  mov (%rax), %eax
+  test %eax, %eax
+  jz 4f
+  test $TRACER_GATE_OFF, %al
+  jnz 3f
+  save rcx
+  .ifc \base, rsp
+  test_droppable 32, rsp, 8f
+  .else
+  test_droppable 16, rbp, 8f
+  .endif
+  restore rcx
+3:
   restore rax
   ret
-  .cfi_restore_state
+  .cfi_adjust_cfa_offset 8
   .p2align 4
 4:
-  save rcx, rdx, rsi, rdi, r8, r9
+  save rcx
+8:
+  save rdx, rsi, rdi, r8, r9
   mov 56(%rsp), %rdi
   mov \offset(%\base), %rsi
   lea tracer_stubs(%rip), %r9

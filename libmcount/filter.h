@@ -1,0 +1,75 @@
+// Lets the assembly drop the calls that the recorder's filter would hide, before it looks for an edge or
+// reads the clock. It drops a call if both of these hold:
+//
+// - `tracer_droppable` has the site, which it gets after its first call. So the recorder knows every
+// function.
+//   An entry lies at the site's low bits, and is the site XOR the distance from `machine::frame_base` to the
+//   top of the frame, plus `TRACER_DROP_ANYWHERE` if the function is hidden wherever it is called.
+// - The top of the frame is between the writer's `drop_floor` and one of its `drop_ceilings`: the second if
+// the
+//   entry or the gate has that bit. Both are on the thread's own stack, since only the recorder can tell
+//   which calls a fiber or an alternate stack is under.
+//
+//    stack top    main               reported, outside -F          <- ceiling 1, and ceiling 0 while outside
+//                   wanted           reported, with -D 2 levels
+//                     helper         reported, with no level left  <- ceiling 0
+//                       detail       dropped
+//    floor
+//
+// The ceilings follow a small stack of `FilterFrame`s. Where that is in doubt, calls are reported.
+#pragma once
+
+#include "libmcount/sites.h"
+
+#pragma GCC visibility push(hidden)
+
+extern "C" uintptr_t tracer_droppable[];
+
+namespace tracer::runtime {
+
+extern bool is_filtering;
+
+/// Once the session is joined.
+void start_filter();
+void forget_droppable_sites();
+/// For good: calls are reported in a way that the frames don't follow.
+void give_up_filtering();
+
+/// Lasts while an event at `sp` is appended, and is then told of it. No call is dropped meanwhile, and a
+/// signal handler that enters leaves the frames alone.
+class FilterUpdate {
+public:
+  explicit FilterUpdate(uintptr_t sp) : sp_(sp), is_active_(is_filtering && begin(sp)) {}
+  ~FilterUpdate() {
+    if (is_active_) end();
+  }
+  FilterUpdate(const FilterUpdate&) = delete;
+
+  /// Returns whether the exit must go through C++.
+  bool enter(const Site& site, const Edge& edge, const machine::Call& call) const {
+    return is_filtering && follow_entry(site, edge, call);
+  }
+  // These come before their events.
+  void leave(const Edge& edge) const {
+    if (is_filtering) follow_exit(edge);
+  }
+  void jump() const;
+  /// An unwinder has passed one stub.
+  void unwind() const;
+
+private:
+  static bool begin(uintptr_t sp);
+  static void end();
+  bool follow_entry(const Site& site, const Edge& edge, const machine::Call& call) const;
+  void follow_exit(const Edge& edge) const;
+
+  uintptr_t sp_;
+  bool is_active_;
+};
+
+/// The calls of a vfork child, whose frames end at `sp` or below, are over.
+void forget_frames_up_to(uintptr_t sp);
+
+} // namespace tracer::runtime
+
+#pragma GCC visibility pop

@@ -1,0 +1,52 @@
+#include "recorder/modules/runtime_filter.h"
+
+namespace tracer::recorder {
+namespace {
+
+using select::Actions;
+
+/// A call that starts while tracing is off takes no level, and the runtime can't be sure which those are.
+uint8_t levels_for(uint32_t depth, const select::Selection& selection) {
+  const bool is_counted =
+      depth <= abi::most_levels && !selection.uses(Actions::trace_on | Actions::trace_off);
+  return is_counted ? static_cast<uint8_t>(depth) : abi::unlimited_levels;
+}
+
+} // namespace
+
+bool has_switching_trigger(const select::FilterOptions& filters) {
+  return std::ranges::any_of(filters.functions, [](const select::Rule& rule) {
+    return rule.actions.has(Actions::trace_on | Actions::trace_off);
+  });
+}
+
+bool drops_calls(const select::Selection& selection) {
+  const select::FilterOptions& options = selection.options();
+  return selection.uses(Actions::filter | Actions::notrace | Actions::hide | Actions::sets_depth |
+                        Actions::trace_on | Actions::trace_off) ||
+         options.depth <= abi::most_levels || options.min_size > 0 || options.hide_std ||
+         !options.locations.empty();
+}
+
+abi::Filter filter_for_runtime(const select::Selection& selection) {
+  return {.is_used = drops_calls(selection) || selection.uses(Actions::snapshot | Actions::finish),
+          .starts_outside = selection.uses(Actions::filter),
+          .levels = levels_for(selection.options().depth, selection),
+          .snapshot_ticks = 0};
+}
+
+abi::SiteActions actions_for_runtime(const Actions& actions, const select::Selection& selection) {
+  using Site = abi::SiteActions;
+  constexpr std::pair<Actions::Flag, Site::Flag> counterparts[] = {
+      {Actions::hide, Site::hide},         {Actions::filter, Site::filter},
+      {Actions::notrace, Site::notrace},   {Actions::sets_depth, Site::sets_levels},
+      {Actions::trace_on, Site::trace_on}, {Actions::trace_off, Site::trace_off},
+      {Actions::finish, Site::finish},     {Actions::snapshot, Site::snapshot}};
+  Site result{.flags = actions.has(~unsigned{Actions::hide}) ? uint16_t{Site::report} : uint16_t{0},
+              .levels = levels_for(actions.depth, selection)};
+  for (const auto& [ours, theirs] : counterparts)
+    if (actions.has(ours)) result.flags |= theirs;
+  return result;
+}
+
+} // namespace tracer::recorder
