@@ -41,7 +41,7 @@ inline void set_gate_off(uint32_t& gate, bool is_off) {
 inline constexpr uint8_t most_levels = 24;
 inline constexpr uint8_t unlimited_levels = UINT8_MAX;
 
-/// What the filters say of a site's function. Only one with no flag but `hide` is ever dropped.
+/// What the filters say of a site's function. One with `report`, a trigger or `probe` is never dropped.
 struct SiteActions {
   enum Flag : uint16_t {
     hide = 1U << 0,

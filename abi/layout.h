@@ -41,6 +41,7 @@
 /// The table of sites whose calls may be dropped, which libmcount/filter.h describes.
 #define TRACER_DROPPABLE_BITS 20
 #define TRACER_DROPPABLE_MASK ((1 << TRACER_DROPPABLE_BITS) - __SIZEOF_POINTER__)
+#define TRACER_DROP_CLASS_MASK 3
 #define TRACER_DROP_ANYWHERE 2
 #define TRACER_DROP_FRAME_LIMIT 0x8000
 

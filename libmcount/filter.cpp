@@ -73,14 +73,14 @@ void note_other_stack() {
 void add_droppable_site(const Site& site, const machine::Call& call) {
   constexpr uint32_t harmless = abi::returns_twice | abi::signed_with_key_a | abi::signed_with_key_b;
   const abi::Recipe& recipe = site.recipe;
-  if (site.actions.has(~Actions::hide) || recipe.flags & ~harmless || !machine::suits_assembly(call) ||
+  if (site.actions.has(~(Actions::hide | Actions::changes_scope)) || recipe.flags & ~harmless || !machine::suits_assembly(call) ||
       recipe.frame_top.base_register != recipe.return_slot.base_register)
     return;
   const uintptr_t distance = call.frame_top - machine::frame_base(call);
-  const uintptr_t where =
-      site.actions.has(Actions::hide) && !load(has_other_stacks) ? TRACER_DROP_ANYWHERE : 0;
+  const DropClass drop_class = site.actions.has(Actions::changes_scope) ? scope_changing
+                               : site.actions.has(Actions::hide) && !load(has_other_stacks) ? hidden : plain;
   uintptr_t& entry = tracer_droppable[(call.site & TRACER_DROPPABLE_MASK) / sizeof(uintptr_t)];
-  const uintptr_t wanted = call.site ^ (distance | where);
+  const uintptr_t wanted = call.site ^ (distance | drop_class);
   if (distance < TRACER_DROP_FRAME_LIMIT && load(entry) != wanted) store(entry, wanted);
 }
 
@@ -110,7 +110,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
 bool FilterUpdate::begin(uintptr_t sp) {
   ThreadState& thread = this_thread();
   if (!thread.stack.top && !prepare_thread(Uninterrupted())) return false;
-  for (uintptr_t& ceiling : thread.writer.drop_ceilings) store(ceiling, uintptr_t{0});
+  stop_dropping(thread.writer);
   if (sp < thread.filter.updating_at || !is_own_stack(thread.stack, sp)) return false;
   store(thread.filter.updating_at, sp);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -124,11 +124,12 @@ void FilterUpdate::end() {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(thread.filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || load(has_given_up)) return;
-  const uintptr_t ceiling = drops_beneath(frame) ? frame.top : 0;
-  store(thread.writer.drop_floor, thread.stack.top - thread.stack.known_depth);
+  uintptr_t* ceilings = thread.writer.drop_ceilings;
+  ceilings[plain] = drops_beneath(frame) ? frame.top : 0;
+  ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;
+  ceilings[scope_changing] = ceilings[scope_changing | hidden] = frame.scope == FilterFrame::excluded ? frame.top : 0;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  store(thread.writer.drop_ceilings[0], ceiling);
-  store(thread.writer.drop_ceilings[1], load(has_other_stacks) ? ceiling : thread.stack.top);
+  store(thread.writer.drop_floor, thread.stack.top - thread.stack.known_depth);
 }
 
 bool FilterUpdate::follow_entry(const Site& site, const Edge& edge, const machine::Call& call) const {

@@ -4,15 +4,13 @@
 // - `tracer_droppable` has the site, which it gets after its first call. So the recorder knows every
 // function.
 //   An entry lies at the site's low bits, and is the site XOR the distance from `machine::frame_base` to the
-//   top of the frame, plus `TRACER_DROP_ANYWHERE` if the function is hidden wherever it is called.
-// - The top of the frame is between the writer's `drop_floor` and one of its `drop_ceilings`: the second if
-// the
-//   entry or the gate has that bit. Both are on the thread's own stack, since only the recorder can tell
-//   which calls a fiber or an alternate stack is under.
+//   top of the frame, plus the function's `DropClass`.
+// - The top of the frame is between the writer's `drop_floor` and the ceiling for that class. All of them are
+//   on the thread's own stack, since only the recorder can tell which calls a fiber or a handler is under.
 //
-//    stack top    main               reported, outside -F          <- ceiling 1, and ceiling 0 while outside
+//    stack top    main               reported, outside -F          <- the ceiling for hidden functions
 //                   wanted           reported, with -D 2 levels
-//                     helper         reported, with no level left  <- ceiling 0
+//                     helper         reported, with no level left  <- the ceiling for plain ones
 //                       detail       dropped
 //    floor
 //
@@ -26,6 +24,13 @@
 extern "C" uintptr_t tracer_droppable[];
 
 namespace tracer::runtime {
+
+/// A gate that is asleep adds `hidden` to each.
+enum DropClass : uint32_t {
+  plain,
+  scope_changing, ///< Dropped only beneath a function of -N.
+  hidden = TRACER_DROP_ANYWHERE,
+};
 
 extern bool is_filtering;
 
@@ -66,6 +71,9 @@ private:
   uintptr_t sp_;
   bool is_active_;
 };
+
+/// Until the next `FilterUpdate`.
+inline void stop_dropping(Writer& writer) { store(writer.drop_floor, UINTPTR_MAX); }
 
 /// The calls of a vfork child, whose frames end at `sp` or below, are over.
 void forget_frames_up_to(uintptr_t sp);

@@ -260,7 +260,7 @@ void expect_vfork(uintptr_t sp) {
   this_thread().vfork_checks_left = most_events;
   this_thread().vfork_sp = sp;
   end_stretch(uninterrupted);
-  for (uintptr_t& ceiling : this_thread().writer.drop_ceilings) ceiling = 0;
+  stop_dropping(this_thread().writer);
 }
 
 } // namespace tracer::runtime

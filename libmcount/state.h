@@ -103,7 +103,7 @@ struct Writer {
   uintptr_t stretch_start_for_assembly;
   // A call may be dropped if the top of its frame is from the floor up, and below a ceiling: see filter.h.
   uintptr_t drop_floor;
-  uintptr_t drop_ceilings[2];
+  uintptr_t drop_ceilings[TRACER_DROP_CLASS_MASK + 1];
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
   uintptr_t stretch_start;

@@ -42,10 +42,13 @@ abi::SiteActions actions_for_runtime(const Actions& actions, const select::Selec
       {Actions::notrace, Site::notrace},   {Actions::sets_depth, Site::sets_levels},
       {Actions::trace_on, Site::trace_on}, {Actions::trace_off, Site::trace_off},
       {Actions::finish, Site::finish},     {Actions::snapshot, Site::snapshot}};
-  Site result{.flags = actions.has(~unsigned{Actions::hide}) ? uint16_t{Site::report} : uint16_t{0},
-              .levels = levels_for(actions.depth, selection)};
-  for (const auto& [ours, theirs] : counterparts)
+  Site result{.flags = 0, .levels = levels_for(actions.depth, selection)};
+  unsigned others = actions.flags;
+  for (const auto& [ours, theirs] : counterparts) {
     if (actions.has(ours)) result.flags |= theirs;
+    others &= ~ours;
+  }
+  if (others) result.flags |= Site::report;
   return result;
 }
 

@@ -271,10 +271,10 @@ end \name
   cmp x15, #TRACER_DROP_FRAME_LIMIT
   b.hs \wanted
   orr w14, w14, w15
-  and x14, x14, #TRACER_DROP_ANYWHERE
+  and x14, x14, #TRACER_DROP_CLASS_MASK
   mrs x16, tpidr_el0
   add x16, x16, thread
-  add x14, x16, x14, lsl #2
+  add x14, x16, x14, lsl #3
   ldr x14, [x14, #TRACER_THREAD_DROP_CEILINGS]
   ldr x16, [x16, #TRACER_THREAD_DROP_FLOOR]
   add x15, \base, x15

@@ -181,14 +181,15 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   lsl r7, lr, #32 - TRACER_DROPPABLE_BITS
   lsr r7, r7, #32 - TRACER_DROPPABLE_BITS + 2
   ldr r6, [r6, r7, lsl #2]
+  bic lr, lr, #1
   eor r6, r6, lr
   cmp r6, #TRACER_DROP_FRAME_LIMIT
   bhs \wanted
   orr r0, r0, r6
-  and r0, r0, #TRACER_DROP_ANYWHERE
+  and r0, r0, #TRACER_DROP_CLASS_MASK
   mrc p15, 0, r7, c13, c0, 3
   add r7, r7, thread
-  add r0, r7, r0, lsl #1
+  add r0, r7, r0, lsl #2
   ldr r0, [r0, #TRACER_THREAD_DROP_CEILINGS]
   ldr r7, [r7, #TRACER_THREAD_DROP_FLOOR]
   add r6, r6, #40

@@ -154,12 +154,12 @@
   add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
   mov (%rcx), %rcx
   xor 16(%rsp), %rcx
-  test $~TRACER_DROP_ANYWHERE, %rcx
+  test $~TRACER_DROP_CLASS_MASK, %rcx
   jnz \wanted
   or %ecx, %eax
-  and $TRACER_DROP_ANYWHERE, %eax
+  and $TRACER_DROP_CLASS_MASK, %eax
   mov tracer_thread_offset(%rip), %rcx
-  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8 / TRACER_DROP_ANYWHERE), %rax
+  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
   cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
   jb \wanted
   lea \offset(%\base), %rcx
