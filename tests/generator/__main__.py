@@ -41,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
                         default=[], help="leave a hazard out")
     parser.add_argument("--patch", action="store_true", help="build uninstrumented, and record with -P")
     parser.add_argument("--values", action="store_true", help="record with -a, and check the values")
+    parser.add_argument("--filters", type=int, default=1, help="how many random filters to try")
     parser.add_argument("--record", default="", metavar="OPTIONS", help="more options for record")
     parser.add_argument("--behaviour-only", action="store_true", help="don't compare the trace with the log")
     return parser.parse_args()
@@ -51,7 +52,7 @@ def main() -> int:
     settings = Settings(targets=[TARGETS[name] for name in arguments.target or TARGETS],
                         compilers=arguments.compiler or list(COMPILERS),
                         without=[Hazard[name.upper()] for name in arguments.without],
-                        patch=arguments.patch, values=arguments.values,
+                        patch=arguments.patch, values=arguments.values, filters=arguments.filters,
                         record_options=shlex.split(arguments.record), behaviour_only=arguments.behaviour_only)
     seeds = range(arguments.first, arguments.first + arguments.count)
     failed = 0

@@ -11,6 +11,7 @@ from harness.tracer import Tracer
 
 from . import toolchain
 from .compare import compare
+from .filters import choose_filter, compare_filtered
 from .invent import invent, look_at_stacks
 from .log import Log, read_log
 from .model import Hazard
@@ -27,6 +28,7 @@ class Settings:
     patch: bool = False  # Build without instrumentation, and record with -P.
     values: bool = False  # Record with -a, and compare arguments and results.
     varies_unwinder: bool = True  # A guest has only libgcc.
+    filters: int = 1  # How many random filters to record with, and compare with reading.
     record_options: Sequence[str] = ()
     behaviour_only: bool = False  # For options under which the trace is rightly incomplete.
 
@@ -40,6 +42,7 @@ class Trial:
         hazards = frozenset(hazard for hazard in Hazard if random.random() < 0.6)
         hazards -= {*settings.without, *toolchain.IMPOSSIBLE.get(toolchain.SUFFIXES[compiler], [])}
         self.settings = settings
+        self.random = random
         self.options = ["--no-libcall"] * random.randint(0, 1)
         self.program = invent(random, compiler, hazards)
         self.toolchain = toolchain.choose(random, target, compiler, not settings.patch, settings.values)
@@ -81,3 +84,5 @@ class Trial:
         refused = self.refused(log, tracer.output("info")) if self.settings.patch else set()
         compare(log, replay, refused,
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)
+        for _ in range(self.settings.filters):
+            compare_filtered(tracer, self.options, choose_filter(self.random, replay))

@@ -1,0 +1,42 @@
+"""Checks that a filter gives the same tree while recording as it does while reading."""
+from collections.abc import Iterator
+from random import Random
+
+from harness.tracer import Tracer
+from harness.tree import Call, Replay
+
+from .compare import generated_name
+
+
+def choose_filter(random: Random, replay: Replay) -> list[str]:
+    """One to three options, about functions that were called."""
+    names = sorted({generated_name(call) for call in replay.calls()} - {""})
+
+    def pattern() -> str:
+        return "(^|::)(" + "|".join(random.sample(names, min(len(names), random.randint(1, 3)))) + ")$"
+
+    options = [["-F", pattern()], ["-N", pattern()], ["-D", str(random.randint(1, 6))], ["-H", pattern()],
+               ["-Z", str(random.randint(20, 400))], ["-T", f"{pattern()}@depth={random.randint(1, 3)}"],
+               ["-C", pattern()]]
+    return [word for option in random.sample(options, random.randint(1, 3)) for word in option]
+
+
+def _lines(calls: list[Call], depth: int = 0) -> Iterator[str]:
+    for call in calls:
+        if not call.is_named("on_timer"):  # It comes at other times in each run.
+            yield f"{'  ' * depth}{call.name} {call.start} {call.ending}"
+            yield from _lines(call.children, depth + 1)
+
+
+def _trees(replay: Replay) -> list[list[str]]:
+    return sorted(filter(None, (list(_lines(roots)) for roots in replay.threads.values())))
+
+
+def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[str]) -> None:
+    """tracer.data must be a trace with `options` alone."""
+    tracer.record("-d", "filtered.data", *options, *filter_options, "./program")
+    recorded = _trees(tracer.replay("-d", "filtered.data", "--no-event"))
+    read = _trees(tracer.replay("--no-event", *filter_options))
+    for name, trees in ("recorded", recorded), ("read", read):
+        (tracer.folder / name).write_text("\n\n".join(map("\n".join, trees)))
+    assert recorded == read, f"{' '.join(filter_options)}: the files `recorded` and `read` differ"
