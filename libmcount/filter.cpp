@@ -73,12 +73,13 @@ void note_other_stack() {
 void add_droppable_site(const Site& site, const machine::Call& call) {
   constexpr uint32_t harmless = abi::returns_twice | abi::signed_with_key_a | abi::signed_with_key_b;
   const abi::Recipe& recipe = site.recipe;
-  if (site.actions.has(~(Actions::hide | Actions::changes_scope)) || recipe.flags & ~harmless || !machine::suits_assembly(call) ||
-      recipe.frame_top.base_register != recipe.return_slot.base_register)
+  if (site.actions.has(~(Actions::hide | Actions::changes_scope)) || recipe.flags & ~harmless ||
+      !machine::suits_assembly(call) || recipe.frame_top.base_register != recipe.return_slot.base_register)
     return;
   const uintptr_t distance = call.frame_top - machine::frame_base(call);
-  const DropClass drop_class = site.actions.has(Actions::changes_scope) ? scope_changing
-                               : site.actions.has(Actions::hide) && !load(has_other_stacks) ? hidden : plain;
+  const DropClass drop_class = site.actions.has(Actions::changes_scope)                     ? scope_changing
+                               : site.actions.has(Actions::hide) && !load(has_other_stacks) ? hidden
+                                                                                            : plain;
   uintptr_t& entry = tracer_droppable[(call.site & TRACER_DROPPABLE_MASK) / sizeof(uintptr_t)];
   const uintptr_t wanted = call.site ^ (distance | drop_class);
   if (distance < TRACER_DROP_FRAME_LIMIT && load(entry) != wanted) store(entry, wanted);
@@ -127,7 +128,8 @@ void FilterUpdate::end() {
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;
-  ceilings[scope_changing] = ceilings[scope_changing | hidden] = frame.scope == FilterFrame::excluded ? frame.top : 0;
+  ceilings[scope_changing] = ceilings[scope_changing | hidden] =
+      frame.scope == FilterFrame::excluded ? frame.top : 0;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(thread.writer.drop_floor, thread.stack.top - thread.stack.known_depth);
 }

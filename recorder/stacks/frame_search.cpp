@@ -37,7 +37,11 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     const Frame& frame = frames[i - 1];
     if (edges_[frame.edge].code != edge_.caller) continue;
     // The real caller may be a deeper call of the same function, which wasn't seen.
-    if (i < count && (frame.spans_gap || edges_[frame.edge].flags & (culled | may_be_dropped))) break;
+    const uint32_t flags = edges_[frame.edge].flags;
+    if (i < count && (frame.spans_gap || flags & culled)) break;
+    // The runtime drops nothing on account of a call that has no exit.
+    const auto has_exit = [&](const Frame& skipped) { return !(edges_[skipped.edge].flags & abi::no_exit); };
+    if (flags & may_be_dropped && std::ranges::any_of(frames.subspan(i, count - i), has_exit)) break;
     return Match{i - 1, frame.sp - sp_, true};
   }
   return Match{count - 1, frames[count - 1].sp - sp_, false};
