@@ -81,7 +81,16 @@ uint64_t TraceView::unfiltered_calls() const {
 }
 
 std::unique_ptr<trace::EventReader> TraceView::read(trace::ThreadId thread, trace::ReadHints hints) {
-  const TimeSpan span = options_.range.resolve(catalog());
+  return read_span(thread, hints, options_.range.resolve(catalog()));
+}
+
+std::unique_ptr<trace::EventReader> TraceView::read_before_range(trace::ThreadId thread) {
+  const uint64_t start = options_.range.resolve(catalog()).first;
+  return start > catalog().first_time ? read_span(thread, {}, {.last = start - 1}) : nullptr;
+}
+
+std::unique_ptr<trace::EventReader> TraceView::read_span(trace::ThreadId thread, trace::ReadHints hints,
+                                                         TimeSpan span) {
   hints.shorter_than = std::max(hints.shorter_than, options_.filters.min_duration);
   hints.ending_before = std::max(hints.ending_before, span.first);
   hints.starting_after = std::min(hints.starting_after, span.last);

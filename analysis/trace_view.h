@@ -38,6 +38,8 @@ public:
 
   /// The thread's events that pass the filters. `hints` may rule out more.
   std::unique_ptr<trace::EventReader> read(trace::ThreadId thread, trace::ReadHints hints = {});
+  /// Those that only the start of -r rules out. Null if it has none.
+  std::unique_ptr<trace::EventReader> read_before_range(trace::ThreadId thread);
 
   /// By id, whether a function matches `pattern`, as -F would take it. Fails, with the nearest names, if none
   /// does. `option` is for that message.
@@ -56,6 +58,8 @@ public:
 
 private:
   void check_options() const;
+  std::unique_ptr<trace::EventReader> read_span(trace::ThreadId thread, trace::ReadHints hints,
+                                                TimeSpan span);
   std::unique_ptr<trace::EventReader> read_unfiltered(trace::ThreadId thread, const trace::ReadHints& hints);
   void choose_threads();
   void find_switches();
