@@ -21,12 +21,11 @@ std::string describe_end(const trace::SessionEnd& end) {
 bool is_request_to_end(uint32_t signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
 
 bool hides_calls(const trace::LeftOut& omission, const trace::Catalog& counterpart) {
-  constexpr std::string_view kinds[] = {"calls", "events", "threads", "processes", "the rest of the run"};
   // These leave out the same part of each run, however long it takes.
   constexpr std::string_view even_causes[] = {"tracing was off", "they came before the C library was ready"};
   const bool is_in_both = std::ranges::count(even_causes, omission.cause) &&
                           std::ranges::count(counterpart.left_out, omission.cause, &trace::LeftOut::cause);
-  return std::ranges::count(kinds, omission.kind) && !is_in_both;
+  return (makes_counts_partial(omission) || omission.kind == "events") && !is_in_both;
 }
 
 std::vector<std::string> blind_spots_of(const Measured& side, const trace::Catalog& counterpart) {

@@ -15,6 +15,7 @@
 
 #include "analysis/thread_merger.h"
 #include "analysis/trace_view.h"
+#include "trace/hidden_time.h"
 #include "trace/value_text.h"
 
 namespace tracer::analysis {
@@ -23,7 +24,7 @@ namespace tracer::analysis {
 struct Call {
   uint64_t start = 0;
   uint64_t end = 0;
-  uint64_t callee_time = 0; ///< Of the callees that are shown.
+  uint64_t callee_time = 0; ///< Of the callees that are shown, and of the waits and gaps that aren't.
   trace::FunctionId function = 0;
   trace::ThreadId thread = 0;
   uint32_t depth = 0; ///< Zero for the outermost.
@@ -76,12 +77,16 @@ public:
 
 private:
   template <typename Visitor>
-  void annotate(const trace::Event& event, const Call* call, const trace::EventReader& reader,
-                Visitor& visitor) {
+  void annotate(const trace::Event& event, Call* call, const trace::EventReader& reader, Visitor& visitor) {
     using Kind = trace::Event::Kind;
     if constexpr (requires { &Visitor::caller; })
       if (event.kind == Kind::caller) visitor.caller(thread_, event.function, event.time);
     if (event.kind == Kind::caller || !call) return;
+    if (event.kind == Kind::hidden_time) {
+      const uint64_t hidden = trace::hidden_nanoseconds(reader.bytes(event));
+      call->callee_time = std::min(call->callee_time + hidden, event.time - call->start);
+      return;
+    }
     [[maybe_unused]] const auto stored = [&] { return trace::StoredValues{event.how, reader.bytes(event)}; };
     if constexpr (requires { &Visitor::values; }) visitor.values(*call, stored());
     if constexpr (requires { &Visitor::arguments; })

@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 namespace tracer::analysis {
 namespace {
 
@@ -33,6 +36,20 @@ std::string culling_notice(const trace::Catalog& catalog, const Functions& funct
   if (catalog.culled.empty()) return "";
   return fmt::format("culled, so that their later calls are missing and their time is their callers': {}",
                      first_few(list_culled(catalog, functions)));
+}
+
+bool makes_counts_partial(const trace::LeftOut& omission) {
+  constexpr std::string_view kinds[] = {"calls", "records", "threads", "processes", "the rest of the run"};
+  return std::ranges::count(kinds, omission.kind) > 0;
+}
+
+std::string partial_counts_notice(const trace::Catalog& catalog) {
+  std::set<std::string> reasons;
+  for (const trace::LeftOut& omission : catalog.left_out)
+    if (makes_counts_partial(omission)) reasons.insert(fmt::format("{} ({})", omission.kind, omission.cause));
+  if (reasons.empty()) return "";
+  return fmt::format("counts are partial, since the recording left out {}",
+                     first_few({reasons.begin(), reasons.end()}));
 }
 
 std::string overhead_notice(const std::vector<Row>& rows) {

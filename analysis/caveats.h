@@ -11,6 +11,12 @@ std::vector<std::string> list_culled(const trace::Catalog& catalog, const Functi
 /// Names the first few. Empty if no function was culled.
 std::string culling_notice(const trace::Catalog& catalog, const Functions& functions);
 
+/// Whether calls are missing from the counts because of it.
+bool makes_counts_partial(const trace::LeftOut& omission);
+
+/// Says that counts are partial, and why. Empty if the recording left no call out.
+std::string partial_counts_notice(const trace::Catalog& catalog);
+
 /// Names the first few rows whose time is mostly the cost of tracing. Empty if there are none.
 std::string overhead_notice(const std::vector<Row>& rows);
 

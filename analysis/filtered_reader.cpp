@@ -1,5 +1,6 @@
 #include "analysis/filtered_reader.h"
 
+#include "trace/select/off_gaps.h"
 #include "trace/select/stage.h"
 
 namespace tracer::analysis {
@@ -19,9 +20,7 @@ struct EventList {
     events.push_back({time, function, Event::Kind::caller, 0});
   }
   void attach(Attachment kind, uint64_t time, std::string_view bytes) {
-    const auto event_kind = is_result(kind) ? Event::Kind::result : Event::Kind::arguments;
-    events.push_back(
-        {time, static_cast<trace::FunctionId>(attachments.size()), event_kind, static_cast<uint8_t>(kind)});
+    events.push_back(Event::attachment(kind, time, static_cast<uint32_t>(attachments.size())));
     attachments.emplace_back(bytes);
   }
 
@@ -31,23 +30,26 @@ struct EventList {
 
 class FilteredReader : public trace::EventReader {
 public:
-  FilteredReader(std::unique_ptr<trace::EventReader> input, const select::Selection& selection)
-      : input_(std::move(input)), stage_(selection) {}
+  FilteredReader(std::unique_ptr<trace::EventReader> input, const select::Selection& selection,
+                 trace::FunctionId off_gap)
+      : input_(std::move(input)), stage_(selection),
+        off_gaps_(selection, selection.tracing(), [off_gap] { return off_gap; }) {}
 
   std::span<const Event> next() override {
     passed_.events.clear();
     passed_.attachments.clear();
+    select::OffGaps::Adapter<EventList> sink{off_gaps_, passed_};
     while (passed_.events.size() < events_per_batch) {
       if (unread_.empty()) unread_ = input_->next();
       if (unread_.empty()) break;
       const Event& event = unread_.front();
       unread_ = unread_.subspan(1);
       if (event.kind == Event::Kind::entry)
-        stage_.enter(passed_, event.function, event.time, event.opening());
+        stage_.enter(sink, event.function, event.time, event.opening());
       else if (event.kind == Event::Kind::exit)
-        stage_.leave(passed_, event.time, event.ending());
+        stage_.leave(sink, event.time, event.ending());
       else
-        stage_.attach(passed_, Attachment{event.how}, event.time, input_->bytes(event));
+        stage_.attach(sink, Attachment{event.how}, event.time, input_->bytes(event));
     }
     return passed_.events;
   }
@@ -58,14 +60,16 @@ private:
   std::unique_ptr<trace::EventReader> input_;
   std::span<const Event> unread_;
   select::Stage stage_;
+  select::OffGaps off_gaps_;
   EventList passed_;
 };
 
 } // namespace
 
 std::unique_ptr<trace::EventReader> filter_events(std::unique_ptr<trace::EventReader> input,
-                                                  const select::Selection& selection) {
-  return std::make_unique<FilteredReader>(std::move(input), selection);
+                                                  const select::Selection& selection,
+                                                  trace::FunctionId off_gap) {
+  return std::make_unique<FilteredReader>(std::move(input), selection, off_gap);
 }
 
 } // namespace tracer::analysis

@@ -5,8 +5,10 @@
 
 namespace tracer::analysis {
 
-/// The events of `input` that pass a `select::Stage`.
+/// The events of `input` that pass a `select::Stage`, with calls of `off_gap` where triggers have tracing
+/// off.
 std::unique_ptr<trace::EventReader> filter_events(std::unique_ptr<trace::EventReader> input,
-                                                  const select::Selection& selection);
+                                                  const select::Selection& selection,
+                                                  trace::FunctionId off_gap);
 
 } // namespace tracer::analysis

@@ -35,7 +35,7 @@ StatisticsBuilder::StatisticsBuilder(const TraceView& view, Grouping grouping, b
     tallies_.reserve(view.functions().size());
   }
   for (trace::FunctionId id = 0; id < view.functions().size(); ++id) {
-    slots_.push_back({0, view.functions().is_off_cpu(id)});
+    slots_.push_back({0, view.functions().pseudo_time(id)});
     if (by_thread_) continue;
     Row row = row_for(view, id, grouping);
     const auto [index, is_new] = indexes.try_emplace(row.name + '\0' + row.source_line, tallies_.size());

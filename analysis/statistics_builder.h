@@ -12,7 +12,7 @@ public:
 
   void enter(const Call& call) {
     Tally& tally = tally_of(call);
-    entries_ += !slots_[call.function].is_off_cpu;
+    entries_ += slots_[call.function].time == trace::PseudoTime::none;
     if (tally.open_calls++ == 0) {
       tally.off_cpu_at_entry = off_cpu_time_;
       tally.entries_at_entry = entries_;
@@ -26,8 +26,8 @@ public:
     Row& row = tally.row;
     const uint64_t duration = call.duration();
     uint64_t self_time = call.self_time();
-    if (slots_[call.function].is_off_cpu) [[unlikely]] {
-      off_cpu_time_ += self_time;
+    if (const auto time = slots_[call.function].time; time != trace::PseudoTime::none) [[unlikely]] {
+      if (time == trace::PseudoTime::off_cpu) off_cpu_time_ += self_time;
       if (by_thread_) self_time = 0; // As in uftrace, a thread's own time is its time on the CPU.
     }
     if (--tally.open_calls == 0) {
@@ -69,7 +69,7 @@ private:
 
   struct Slot {
     uint32_t tally;
-    bool is_off_cpu;
+    trace::PseudoTime time;
   };
 
   Tally& tally_of(const Call& call) {

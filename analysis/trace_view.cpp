@@ -17,6 +17,9 @@ using select::Actions;
 
 TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
     : source_(std::move(source)), options_(std::move(options)), selection_(options_.filters),
+      off_gap_(selection_.uses(Actions::trace_on | Actions::trace_off)
+                   ? source_->add_pseudo_function(trace::PseudoKind::off)
+                   : 0),
       functions_(catalog(), options_.naming, !options_.filters.locations.empty()) {
   check_options();
   for (trace::FunctionId id = 0; id < functions_.size(); ++id)
@@ -25,8 +28,8 @@ TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
   for (std::string& warning : selection_.warnings()) warnings_.push_back(std::move(warning));
   if (std::string warning = options_.range.warning(catalog()); !warning.empty())
     warnings_.push_back(std::move(warning));
-  if (!catalog().culled.empty())
-    warnings_.push_back(fmt::format("{}: {}", catalog().name, culling_notice(catalog(), functions_)));
+  for (const std::string& notice : {partial_counts_notice(catalog()), culling_notice(catalog(), functions_)})
+    if (!notice.empty()) warnings_.push_back(fmt::format("{}: {}", catalog().name, notice));
 
   threads_.resize(catalog().threads.size());
   std::iota(threads_.begin(), threads_.end(), 0);
@@ -99,7 +102,7 @@ std::unique_ptr<trace::EventReader> TraceView::read_span(trace::ThreadId thread,
     hints = {.progress = hints.progress};
 
   auto reader = read_unfiltered(thread, hints);
-  if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_);
+  if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_, off_gap_);
   if (options_.range.is_set()) reader = clip_events(std::move(reader), span);
   return reader;
 }

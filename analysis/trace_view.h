@@ -67,6 +67,7 @@ private:
   std::unique_ptr<trace::Source> source_;
   ViewOptions options_;
   select::Selection selection_;
+  trace::FunctionId off_gap_; ///< Only if a trigger switches tracing.
   Functions functions_;
   std::vector<trace::ThreadId> threads_;
   std::vector<std::string> warnings_;

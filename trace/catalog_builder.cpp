@@ -40,6 +40,7 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<CallCost>::type: catalog_.call_cost = get_fields<CallCost>(fields); break;
   case Layout<ValueType>::type: value_layouts().add(get_fields<ValueType>(fields)); break;
   case Layout<ValueLayout>::type: value_layouts().add(get_fields<ValueLayout>(fields)); break;
+  case Layout<Heartbeat>::type: add(get_fields<Heartbeat>(fields)); break;
   case Layout<Module>::type: {
     const auto module = get_fields<Module>(fields);
     slot(catalog_.modules, module.id) = module;
@@ -90,6 +91,11 @@ void CatalogBuilder::add(Thread thread) {
   static_cast<Thread&>(catalog_.threads[index]) = std::move(thread);
 }
 
+void CatalogBuilder::add(Heartbeat heartbeat) {
+  if (heartbeat.time > format::max_time) fail("a heartbeat's time is out of range");
+  index_.last_heartbeat = std::max(index_.last_heartbeat, heartbeat.time);
+}
+
 ThreadId CatalogBuilder::thread_index(ThreadId id_in_file) {
   const auto next = static_cast<ThreadId>(catalog_.threads.size());
   if (next == format::max_ids && !thread_indexes_.contains(id_in_file))
@@ -133,6 +139,7 @@ void CatalogBuilder::finish() {
     catalog_.first_time = std::min(catalog_.first_time, thread.first_time);
     catalog_.last_time = std::max(catalog_.last_time, thread.last_time);
   }
+  if (!catalog_.end) catalog_.last_time = std::max(catalog_.last_time, index_.last_heartbeat);
   catalog_.first_time = std::min(catalog_.first_time, catalog_.last_time);
 }
 

@@ -22,6 +22,7 @@ private:
   void add(const Function& function);
   void add(FunctionName name);
   void add(Thread thread);
+  void add(Heartbeat heartbeat);
   template <typename Item>
   Item& slot(std::vector<Item>& table, uint32_t id);
   ThreadId thread_index(ThreadId id_in_file);

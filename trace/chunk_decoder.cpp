@@ -127,11 +127,10 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
     event = Event::entry(read_function(extras_reader_), time_, static_cast<Opening>(operation - op::open));
   } else if (operation == op::attach) {
     const uint64_t kind = extras_reader_.varint();
-    event = {time_, static_cast<FunctionId>(extras_reader_.offset()),
-             format::is_result(kind) ? Event::Kind::result : Event::Kind::arguments,
-             static_cast<uint8_t>(kind)};
+    const auto place = static_cast<uint32_t>(extras_reader_.offset());
     get_text(extras_reader_);
-    return format::is_arguments(kind) || format::is_result(kind);
+    if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time) return false;
+    event = Event::attachment(static_cast<format::Attachment>(kind), time_, place);
   } else {
     fail("a chunk has the unknown operation {}", operation);
   }

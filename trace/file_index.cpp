@@ -59,7 +59,8 @@ private:
       else
         read_body(*header, body_offset);
     } catch (const Error& error) {
-      const char* lost = is_chunk ? "some calls are missing" : "some names or other details are missing";
+      const char* lost = is_chunk ? "some calls are missing, so counts are partial"
+                                  : "some names or other details are missing";
       index_.damage.add(offset, end - offset, fmt::format("{} ({})", lost, error.what()));
     }
     return end;
@@ -84,7 +85,8 @@ private:
     const bool is_cut_header = next == input_.size() && bytes.size() < longest_header &&
                                format::block_marker.starts_with(bytes.substr(0, format::block_marker.size()));
     if (is_cut_header) return cut_at(offset);
-    index_.damage.add(offset, next - offset, "the calls or names in them are missing");
+    index_.damage.add(offset, next - offset,
+                      "the calls or names in them are missing, so counts may be partial");
     return next;
   }
 

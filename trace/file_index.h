@@ -18,9 +18,10 @@ struct ChunkPlace {
 
 /// What one pass over a file's block headers and records finds. Chunk bodies aren't read.
 struct FileIndex {
-  /// Its last function and last module stand for any whose record is missing.
+  /// As it is built, its last function and last module stand for any whose record is missing.
   Catalog catalog;
   std::vector<std::vector<ChunkPlace>> chunks; ///< For each thread, in time order.
+  uint64_t last_heartbeat = 0;
   Damage damage;
   uint64_t cut_bytes = 0; ///< Of a block that the end of the file cuts short.
 };

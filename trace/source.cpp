@@ -25,6 +25,8 @@ public:
 
   const Catalog& catalog() const override { return file_.index.catalog; }
 
+  FunctionId add_pseudo_function(PseudoKind kind) override { return file_.add_pseudo_function(kind); }
+
   std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) override {
     return std::make_unique<ThreadReader>(file_, thread, hints);
   }
@@ -34,12 +36,12 @@ public:
     problems.insert(problems.end(), conversion_problems_.begin(), conversion_problems_.end());
     if (file_.index.cut_bytes > 0)
       problems.push_back(fmt::format("the file is truncated: its last {} bytes are part of a block, and "
-                                     "whatever was recorded from there on is missing",
+                                     "whatever was recorded from there on is missing, so counts are partial",
                                      file_.index.cut_bytes));
     else if (!catalog().end)
       problems.emplace_back(
           "the trace has no end: it is truncated, still being recorded, or its recorder was "
-          "killed, so later calls are missing");
+          "killed, so later calls are missing and counts are partial");
     return problems;
   }
 

@@ -1,7 +1,7 @@
 // What every reader sees of a trace, whatever format it is stored in.
 #pragma once
 
-#include "trace/model.h"
+#include "trace/format.h"
 #include "utils/progress.h"
 
 #include <memory>
@@ -73,6 +73,12 @@ struct Event {
   static Event exit(uint64_t time, Ending ending = Ending::returned) {
     return {time, 0, Kind::exit, static_cast<uint8_t>(ending)};
   }
+  /// `place` is for the reader's `bytes`.
+  static Event attachment(format::Attachment kind, uint64_t time, uint32_t place) {
+    const Kind values = format::is_result(kind) ? Kind::result : Kind::arguments;
+    return {time, place, kind == format::hidden_time ? Kind::hidden_time : values,
+            static_cast<uint8_t>(kind)};
+  }
   Opening opening() const { return static_cast<Opening>(how); }
   Ending ending() const { return static_cast<Ending>(how); }
 };
@@ -103,6 +109,8 @@ public:
   virtual ~Source() = default;
 
   virtual const Catalog& catalog() const = 0;
+  /// The id of a pseudo function that a reader makes calls of. The catalog gets it, unless it has it already.
+  virtual FunctionId add_pseudo_function(PseudoKind kind) = 0;
   /// Any number of readers may be open at once.
   virtual std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) = 0;
   /// Sentences that say what is damaged, missing or skipped. Reading events may find more.

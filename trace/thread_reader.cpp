@@ -3,6 +3,7 @@
 #include "utils/error.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tracer::trace {
 namespace {
@@ -31,6 +32,19 @@ OpenFile::OpenFile(std::unique_ptr<Input> bytes, const std::string& path)
     : input(std::move(bytes)), index(index_file(*input, path)),
       loader(*input, static_cast<FunctionId>(index.catalog.functions.size() - 1)) {}
 
+FunctionId OpenFile::add_pseudo_function(PseudoKind kind) {
+  std::vector<FunctionInfo>& functions = index.catalog.functions;
+  const auto id = std::ranges::find(functions, kind, &FunctionInfo::pseudo) - functions.begin();
+  if (id == std::ssize(functions)) {
+    FunctionInfo& added = functions.emplace_back();
+    added.module = index.catalog.modules.back().id;
+    added.kind = FunctionKind::event;
+    added.pseudo = kind;
+    added.symbol = pseudo_name(kind);
+  }
+  return static_cast<FunctionId>(id);
+}
+
 ThreadReader::ThreadReader(OpenFile& file, ThreadId thread, const ReadHints& hints)
     : file_(file), thread_(thread), hints_(hints), unrequested_(file.index.chunks.at(thread)),
       time_(file.index.catalog.threads[thread].first_time) {
@@ -47,7 +61,7 @@ std::span<const Event> ThreadReader::next() {
     decoder_.reset();
     request_chunks();
     if (requested_.empty()) {
-      close_down_to(0, file_.index.catalog.last_time, Ending::still_running);
+      finish();
       break;
     }
     start_chunk();
@@ -92,8 +106,10 @@ void ThreadReader::start_chunk() {
     decoder_ = file_.loader.take(request);
   } catch (const Error& error) {
     file_.index.damage.add(chunk.body_offset, chunk.body_size,
-                           fmt::format("up to {} calls of thread {} are missing ({})", chunk.summary.calls,
-                                       file_.index.catalog.threads[thread_].tid, error.what()));
+                           fmt::format("up to {} calls of thread {} are missing, so counts are partial ({})",
+                                       chunk.summary.calls, file_.index.catalog.threads[thread_].tid,
+                                       error.what()));
+    lost_until_ = chunk.end_time();
     return;
   }
   const Outline& outline = decoder_->outline();
@@ -128,10 +144,29 @@ void ThreadReader::rejoin(const ChunkPlace& chunk, const Outline& outline) {
   close_down_to(kept, time_, Ending::unknown);
   for (const OpenCall& call : listed) {
     const bool too_early = call.start < time_ && is_new_call(call.opening);
-    time_ = std::max(time_, call.start);
+    add_gap_until(call.start);
     made_up_.push_back(Event::entry(call.function, time_, too_early ? Opening::start_unknown : call.opening));
     stack_.push_back(call);
   }
+  add_gap_until(chunk.summary.start);
+}
+
+/// A call that is open in a whole trace has lost its exit. In one that is still being written it is running.
+void ThreadReader::finish() {
+  const FileIndex& index = file_.index;
+  const bool is_cut_off = index.catalog.end || index.cut_bytes > 0 || lost_until_ > time_;
+  if (lost_until_ <= time_ && !index.catalog.end) time_ = std::max(time_, index.last_heartbeat);
+  if (is_cut_off) add_gap_until(stack_.empty() ? lost_until_ : index.catalog.last_time);
+  close_down_to(0, index.catalog.last_time, Ending::still_running);
+}
+
+void ThreadReader::add_gap_until(uint64_t time) {
+  if (time <= time_) return;
+  const uint64_t start = std::exchange(time_, time);
+  const auto& functions = file_.index.catalog.functions;
+  if (!stack_.empty() && functions[stack_.back().function].kind == FunctionKind::event) return;
+  made_up_.push_back(Event::entry(file_.lost_calls, start));
+  made_up_.push_back(Event::exit(time));
 }
 
 void ThreadReader::close_down_to(size_t depth, uint64_t time, Ending ending) {

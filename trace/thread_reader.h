@@ -7,14 +7,18 @@ namespace tracer::trace {
 /// What the readers of one file share.
 struct OpenFile {
   OpenFile(std::unique_ptr<Input> bytes, const std::string& path);
+  /// As in `Source`.
+  FunctionId add_pseudo_function(PseudoKind kind);
 
   std::unique_ptr<Input> input;
   FileIndex index;
   ChunkLoader loader;
+  FunctionId lost_calls = add_pseudo_function(PseudoKind::lost);
   size_t open_readers = 0;
 };
 
-/// Reads one thread's chunks in order, and keeps its events nested where a chunk is lost.
+/// Reads one thread's chunks in order, and keeps its events nested where a chunk is lost, with a gap in its
+/// place.
 class ThreadReader : public EventReader {
 public:
   ThreadReader(OpenFile& file, ThreadId thread, const ReadHints& hints);
@@ -31,6 +35,8 @@ private:
   bool can_step_over(const ChunkPlace& chunk) const;
   void start_chunk();
   void rejoin(const ChunkPlace& chunk, const Outline& outline);
+  void finish();
+  void add_gap_until(uint64_t time);
   void close_down_to(size_t depth, uint64_t time, Ending ending);
 
   OpenFile& file_;
@@ -47,6 +53,7 @@ private:
   uint64_t unknown_callers_ = 0; ///< Open beneath `stack_`, but entered in a lost chunk.
   uint64_t time_ = 0;
   uint64_t next_sequence_ = 0;
+  uint64_t lost_until_ = 0; ///< The end of the latest chunk that was found damaged.
 };
 
 } // namespace tracer::trace

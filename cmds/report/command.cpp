@@ -30,7 +30,8 @@ void print_footnotes(const analysis::TraceView& view, const std::vector<analysis
   if (style.format != views::TableFormat::text) return;
   const bool shows_times = std::ranges::any_of(style.metrics, is_time);
   for (const std::string& notice :
-       {analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
+       {analysis::partial_counts_notice(view.catalog()),
+        analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
     if (!notice.empty()) out.print("# {}\n", printable(notice));
 }
 

@@ -34,12 +34,12 @@ select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
   return filters;
 }
 
-Controller::Controller(const ControlOptions& options, bool starts_on, Host& host, abi::Clock clock,
-                       Planner& planner, select::Selection& selection, trace::Writer& writer,
-                       trace::Omissions& omissions)
+Controller::Controller(const ControlOptions& options, const select::FilterOptions& filters, Host& host,
+                       abi::Clock clock, Planner& planner, select::Selection& selection,
+                       trace::Writer& writer, trace::Omissions& omissions)
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
       cull_policy_(planner.cull_policy()), has_clock_(clock != abi::Clock::none),
-      is_switched_by_runtime_(!has_switching_trigger(selection.options())) {
+      is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events) {
   if (options.ring_size)
     flight_recorder_.emplace(writer, planner.functions(), omissions, options.ring_size,
                              options.max_snapshots);
@@ -48,7 +48,7 @@ Controller::Controller(const ControlOptions& options, bool starts_on, Host& host
   abi::Session& session = host.memory().session();
   session.is_switched_by_runtime = is_switched_by_runtime_;
   session.gate = drops_calls(selection) ? uint32_t{abi::gate_filtered} : 0;
-  if (!starts_on) session.gate |= is_switched_by_runtime_ ? abi::gate_off : abi::gate_asleep;
+  if (!filters.starts_on) session.gate |= is_switched_by_runtime_ ? abi::gate_off : abi::gate_asleep;
   session.filter = filter_for_runtime(selection);
   if (options.ring_size && options.shares_memory) {
     session.retention.whole_rings = rings_for(options.ring_size);
@@ -59,7 +59,7 @@ Controller::Controller(const ControlOptions& options, bool starts_on, Host& host
   }
   session.wants_probe = has_clock_;
   for (const auto& [signal, request] : options.signals) session.signal_requests[signal] = request;
-  if (!starts_on) switch_tracing(false, 0);
+  if (!filters.starts_on) switch_tracing(false, 0);
 }
 
 void Controller::start() {
@@ -110,23 +110,24 @@ void Controller::prepare_for_snapshot() {
 void Controller::take_command(Request request) {
   if (request == Request::snapshot && !flight_recorder_)
     fail("that recording writes everything as it goes. Snapshots are for `tracer record --ring SIZE`");
-  if (request == Request::snapshot && !flight_recorder_->snapshot())
+  if (request == Request::snapshot && !take_snapshot(host_.now()))
     fail("that recording has taken its {} already. Record with a higher --max-snapshots",
          format_count(options_.max_snapshots, "snapshot"));
   if (request != Request::on && request != Request::off) return;
+  const uint64_t before = host_.now(); // No call may start within the gap.
   uint32_t& gate = host_.memory().session().gate;
   if (is_switched_by_runtime_)
     abi::set_gate_off(gate, request == Request::off);
   else if (request == Request::on)
     abi::wake_gate(gate);
   const uint32_t gate_before = load_acquire(gate);
-  switch_tracing(request == Request::on, host_.now());
+  switch_tracing(request == Request::on, request == Request::on ? before : host_.now());
   if (!is_switched_by_runtime_ && request == Request::off) abi::put_gate_to_sleep(gate, gate_before);
 }
 
 void Controller::take_request(Request request, uint64_t time) {
   if (request == Request::on || request == Request::off) switch_tracing(request == Request::on, time);
-  if (request == Request::snapshot && flight_recorder_) flight_recorder_->snapshot();
+  if (request == Request::snapshot && flight_recorder_) take_snapshot(time);
   if (request == Request::finish) stop_at(time, "a signal asked for that");
 }
 
@@ -142,10 +143,29 @@ void Controller::take_trigger(Actions::Flag trigger, uint64_t time) {
   }
 }
 
+bool Controller::take_snapshot(uint64_t time) {
+  if (!flight_recorder_->snapshot()) return false;
+  write_heartbeat(time);
+  return true;
+}
+
+/// While nothing happens they come ever more rarely, so that an idle program's trace hardly grows.
+void Controller::write_heartbeat_if_due(uint64_t time) {
+  if (writer_.bytes_written() != bytes_after_heartbeat_) quiet_since_ = time;
+  if (time - last_heartbeat_ > (time - quiet_since_) / 100) write_heartbeat(time);
+}
+
+void Controller::write_heartbeat(uint64_t time) {
+  if (!has_clock_) return;
+  writer_.write(trace::Heartbeat{time});
+  writer_.flush();
+  last_heartbeat_ = time;
+  bytes_after_heartbeat_ = writer_.bytes_written();
+}
+
 void Controller::switch_tracing(bool on, uint64_t time) {
-  if (!is_switched_by_runtime_) {
-    if (time < cutoff_) selection_.tracing().set(time, on);
-  } else if (!on || gaps_.is_open) {
+  if (time < cutoff_ && (has_clock_ || !is_switched_by_runtime_)) tracing().set(time, on);
+  if (is_switched_by_runtime_ && (!on || gaps_.is_open)) {
     gaps_.changes++;
     // With no clock, another thread's calls from before the gap may still be to come.
     gaps_.is_open = !on || !has_clock_;

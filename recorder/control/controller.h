@@ -33,13 +33,18 @@ select::FilterOptions filters_for_recorder(select::FilterOptions filters);
 
 class Controller {
 public:
-  Controller(const ControlOptions& options, bool starts_on, Host& host, abi::Clock clock, Planner& planner,
-             select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions);
+  /// `filters` are as the user gave them.
+  Controller(const ControlOptions& options, const select::FilterOptions& filters, Host& host,
+             abi::Clock clock, Planner& planner, select::Selection& selection, trace::Writer& writer,
+             trace::Omissions& omissions);
   Controller(const Controller&) = delete;
 
   FlightRecorder* flight_recorder() { return flight_recorder_ ? &*flight_recorder_ : nullptr; }
   const TracingGaps& gaps() const { return gaps_; }
   WaitTotals& waits() { return waits_; }
+  /// When tracing was on, whether the runtime or the filters switch it.
+  select::TraceSwitch& tracing() { return is_switched_by_runtime_ ? runtime_switch_ : selection_.tracing(); }
+  bool shows_events() const { return shows_events_; }
 
   /// Call this when the program starts.
   void start();
@@ -58,6 +63,8 @@ public:
   /// For the program's own request, which has switched the runtime already.
   void take_request(abi::Request request, uint64_t time);
   void take_cost(trace::CallCost cost);
+  /// Tells readers that the calls which are open in the trace have lasted until `time`.
+  void write_heartbeat_if_due(uint64_t time);
   /// Writes what was held back. Call it once every thread has ended. Returns how many of the calls that the
   /// flight recorder wrote were of pseudo functions.
   uint64_t finish(bool was_cut_short);
@@ -71,6 +78,8 @@ public:
 
 private:
   void take_trigger(select::Actions::Flag trigger, uint64_t time);
+  bool take_snapshot(uint64_t time);
+  void write_heartbeat(uint64_t time);
   void switch_tracing(bool on, uint64_t time);
   void stop_at(uint64_t time, std::string reason);
 
@@ -82,10 +91,15 @@ private:
   CullPolicy* cull_policy_;
   bool has_clock_;
   bool is_switched_by_runtime_; ///< Or else by the filters.
+  bool shows_events_;
+  select::TraceSwitch runtime_switch_{true};
   TracingGaps gaps_;
   std::optional<FlightRecorder> flight_recorder_;
   MeanCost cost_;
   WaitTotals waits_;
+  uint64_t last_heartbeat_ = 0;
+  uint64_t bytes_after_heartbeat_ = 0;
+  uint64_t quiet_since_ = 0; ///< From when only heartbeats were written.
   bool has_been_off_ = false;
   uint64_t next_drain_ = 0;
   uint64_t cutoff_ = UINT64_MAX;

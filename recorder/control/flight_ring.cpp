@@ -1,5 +1,8 @@
 #include "recorder/control/flight_ring.h"
 
+#include "trace/hidden_time.h"
+#include "trace/run_scan.h"
+
 #include <sys/mman.h>
 
 #include <cstring>
@@ -39,7 +42,10 @@ public:
     ring_.open_callers_.pop_back();
   }
 
-  void attach(trace::format::Attachment /*kind*/, uint64_t /*time*/, std::string_view /*text*/) {}
+  void attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
+    if (kind == trace::format::hidden_time)
+      ring_.extend_gap({time - std::min(time, trace::hidden_nanoseconds(text)), time});
+  }
 
 private:
   FlightRing& ring_;
@@ -190,37 +196,22 @@ void FlightRing::write_plain_events() {
 
 /// Stops at a special entry, and at the exit of a call that was entered before these.
 void FlightRing::overwrite_plain_events(size_t most) {
-  struct Call {
-    uint64_t start;
-    trace::FunctionId function;
-    uint32_t index;
-  };
-  // Without branches: an entry writes at `depth`, and an exit just below it, where nothing is read again.
-  std::array<Call, batch_size> calls; // NOLINT(*-member-init): each is written before it is read.
-  size_t depth = 0;
-  uint32_t count = 0;
-  uint64_t time = oldest_time_;
-  const std::span<const Entry> entries = oldest(std::min(most, batch_size));
-  for (const Entry entry : entries) {
-    const size_t level = depth + entry.exit_mask();
-    if (entry.subject & special || level >= batch_size) break;
-    calls[level] = {time += entry.step, entry.subject, count};
-    depth = level + entry.exit_mask() + 1;
-    count++;
-  }
+  trace::RunScan scan;
+  scan.scan(oldest_time_, oldest(std::min(most, batch_size)), SIZE_MAX,
+            [](Entry entry, uint64_t /*duration*/) { return entry.subject & special; });
+  const std::span<const Entry> entries = scan.passed().events;
   // Whatever lies between the entries of two calls that stay open is whole calls.
   uint32_t next = 0;
-  for (const Call& call : std::span(calls).first(depth)) {
-    if (next < call.index)
-      extend_gap({oldest_time_ + entries[next].step, call.start - entries[call.index].step});
-    Overwriter(*this).enter(call.function, call.start, trace::Opening::called);
-    next = call.index + 1;
-    oldest_time_ = call.start;
+  for (const auto& [start, function, index] : scan.open_calls()) {
+    if (next < index) extend_gap({oldest_time_ + entries[next].step, start - entries[index].step});
+    Overwriter(*this).enter(function, start, trace::Opening::called);
+    next = index + 1;
+    oldest_time_ = start;
   }
-  if (next < count) extend_gap({oldest_time_ + entries[next].step, time});
-  overwritten_ += (count - depth) / 2;
-  oldest_time_ = time;
-  drop(count);
+  if (next < entries.size()) extend_gap({oldest_time_ + entries[next].step, scan.passed().end});
+  overwritten_ += (entries.size() - scan.open_calls().size()) / 2;
+  oldest_time_ = scan.passed().end;
+  drop(entries.size());
 }
 
 void FlightRing::overwrite(size_t entries) {

@@ -15,8 +15,8 @@ constexpr uint64_t flush_interval = 500'000'000;
 Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
                      select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
                      uint64_t start_time)
-    : host_(host), target_(target), clock_(clock), controller_(controller), selection_(selection),
-      writer_(writer), omissions_(omissions),
+    : host_(host), target_(target), clock_(clock), controller_(controller), writer_(writer),
+      omissions_(omissions),
       stages_{planner.cull_policy(),
               selection,
               controller.flight_recorder(),
@@ -24,6 +24,8 @@ Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner,
               planner.functions(),
               planner.values().attachments(),
               controller.waits(),
+              controller.tracing(),
+              controller.shows_events(),
               clock.kind() == abi::Clock::none ? std::optional(start_time) : std::nullopt},
       tasks_(host, planner, omissions,
              [this](std::shared_ptr<Process> process, const abi::Message::Thread& description) {
@@ -64,9 +66,20 @@ void Collector::work() {
   if (slot_is_wanted) offer_slots();
   if (horizon < next_flush_) return;
   next_flush_ = horizon + flush_interval;
-  for (Thread* thread : tasks_.threads()) thread->flush();
+  flush(std::min(horizon, controller_.cutoff()));
+}
+
+void Collector::flush(uint64_t time) {
+  // A thread can be pre-empted between reading the clock and writing its event.
+  const uint64_t settled = time - std::min(time, flush_interval);
+  uint64_t earliest_needed = settled;
+  for (Thread* thread : tasks_.threads()) {
+    earliest_needed = std::min(earliest_needed, thread->catch_up(settled));
+    thread->flush();
+  }
   writer_.flush();
-  selection_.tracing().forget_before(horizon - flush_interval);
+  if (!stages_.flight_recorder && tasks_.threads_seen() > 0) controller_.write_heartbeat_if_due(time);
+  controller_.tracing().forget_before(earliest_needed);
 }
 
 /// Returns whether it has asked about every thread. Without perf, a killed thread's calls last until it was
@@ -132,7 +145,10 @@ void Collector::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
     thread->drain(horizon, turns.empty() ? Thread::never : turns.top().first, batch);
     wait_for_turn(thread);
   }
-  for (Thread* thread : threads) thread->write_waits(until());
+  for (Thread* thread : threads) {
+    thread->write_waits(until());
+    thread->begin_long_wait(until());
+  }
 }
 
 /// Near the limit on the trace's size, events are written out at once, and fewer are taken at a time.
@@ -147,16 +163,19 @@ uint32_t Collector::batch_size(const std::vector<Thread*>& threads) {
       std::min<uint64_t>(controller_.check_room() / most_bytes_for_an_event + 1, usual));
 }
 
+/// Only those before the horizon: a later one's thread may not have been served, and the switch before it may
+/// be in the buffer of a CPU that was read a moment too soon.
 void Collector::route_switches(const std::vector<Thread*>& threads, uint64_t horizon) {
   std::vector<ContextSwitch> switches = std::exchange(early_switches_, {});
+  std::ranges::stable_sort(switches, {}, &ContextSwitch::time);
   if (switches.empty()) return;
   std::unordered_map<uint32_t, Thread*> by_tid;
   for (Thread* thread : threads) by_tid[thread->tid()] = thread;
   for (const ContextSwitch& change : switches)
-    if (const auto thread = by_tid.find(change.tid); thread != by_tid.end())
-      thread->second->add_switch(change);
-    else if (change.time >= horizon)
+    if (change.time >= horizon)
       early_switches_.push_back(change);
+    else if (const auto thread = by_tid.find(change.tid); thread != by_tid.end())
+      thread->second->add_switch(change);
 }
 
 /// Open calls last until their thread's end, or else for as long as it is known to have lived.
@@ -216,7 +235,8 @@ void Collector::report_losses() {
                       "they are static or setuid, or can't read tracer's runtime or reach the recorder",
                       "link them dynamically, and install tracer where every user can read it"});
   report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
-  report(totals_.damaged_words, "events", "the program wrote over the memory that it shares with tracer", "");
+  report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
+         "");
   report(target_.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }
 

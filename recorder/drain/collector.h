@@ -30,6 +30,7 @@ public:
 
 private:
   void drain(const std::vector<Thread*>& threads, uint64_t horizon);
+  void flush(uint64_t time);
   uint32_t batch_size(const std::vector<Thread*>& threads);
   void route_switches(const std::vector<Thread*>& threads, uint64_t horizon);
   bool check_exits(bool slot_is_wanted);
@@ -42,7 +43,6 @@ private:
   Target& target_;
   Clock& clock_;
   Controller& controller_;
-  select::Selection& selection_;
   trace::Writer& writer_;
   trace::Omissions& omissions_;
   const OutputStages stages_;
@@ -57,7 +57,7 @@ private:
   uint64_t next_flush_ = 0;
   std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
   bool can_add_slots_ = true;
-  std::vector<ContextSwitch> early_switches_; ///< Since the last drain, or of threads not yet served.
+  std::vector<ContextSwitch> early_switches_; ///< Since the last horizon.
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
 };

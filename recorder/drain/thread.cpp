@@ -1,5 +1,7 @@
 #include "recorder/drain/thread.h"
 
+#include "utils/checked.h"
+
 namespace tracer::recorder {
 namespace {
 
@@ -32,7 +34,17 @@ bool Thread::waits_for_edge(abi::Event event, uint64_t horizon) {
 
 uint64_t Thread::next_time(uint64_t horizon) {
   const std::optional<abi::Event> event = ring_.peek();
+  if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words())
+    output_.lose_events();
   return !event || waits_for_edge(*event, horizon) ? never : ring_.window().time_of(*event);
+}
+
+/// With nothing unusual to see here, a fiber may go to another thread and come back, or another thread may
+/// switch tracing. A short lead keeps turns long enough to be cheap.
+uint64_t Thread::most_ahead_of_others() const {
+  constexpr uint64_t short_lead = 100'000;
+  const bool is_off = controller_.gaps().is_open && !stages_.fixed_time;
+  return tracker_.is_on_fiber() || is_off ? 0 : short_lead;
 }
 
 void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) {
@@ -42,13 +54,12 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
     const uint64_t time = next_time(horizon);
     const uint32_t taken = ring_.cursor() - start;
     if (time >= end || taken >= batch) break;
-    // A fiber may go to another thread and come back, with nothing unusual to see here.
     const bool is_turn_over = time > others_next_time;
-    if (is_turn_over && tracker_.is_on_fiber()) break;
+    const uint64_t latest = saturating_add(others_next_time, most_ahead_of_others());
+    if (time > latest) break;
     write_waits(time + 1);
 
-    const uint64_t until = std::min(
-        {end, waits_.next_end(), tracker_.is_on_fiber() ? std::max(others_next_time, time + 1) : never});
+    const uint64_t until = std::min({end, waits_.next_end(), std::max(latest, time + 1)});
     const size_t usual =
         tracker_.take_usual_events(ring_.words_ahead(batch - taken), ring_.cursor(), ring_.window(), until);
     ring_.advance(usual);
@@ -154,6 +165,15 @@ void Thread::write_waits(uint64_t time) {
     const OffCpu wait = waits_.take_oldest();
     if (!tracker_.open_calls().empty() && wait.end > output_.last_time()) output_.add(wait);
   }
+}
+
+void Thread::begin_long_wait(uint64_t time) {
+  constexpr uint64_t shortest = 10'000'000;
+  const std::optional<OffCpu> wait = waits_.unfinished(time);
+  // An event well after its start shows that its end was lost.
+  if (wait && time - wait->start >= shortest && wait->start + shortest > output_.last_time() &&
+      !tracker_.open_calls().empty())
+    output_.begin(*wait);
 }
 
 void Thread::flush() {

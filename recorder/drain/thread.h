@@ -53,6 +53,10 @@ public:
   const LastSwitches& last_switches() const { return last_switches_; }
   /// Writes the waits that ended before `time`. Every event before that must have been taken.
   void write_waits(uint64_t time);
+  /// After that, begins a long one that goes on, which a reader would otherwise take for time on the CPU.
+  void begin_long_wait(uint64_t time);
+  /// As in `ThreadOutput`.
+  uint64_t catch_up(uint64_t time) { return output_.catch_up(time); }
 
   /// Writes out what it has, so that a reader isn't kept waiting.
   void flush_events() { output_.flush(); }
@@ -73,6 +77,7 @@ private:
   };
 
   bool waits_for_edge(abi::Event event, uint64_t horizon);
+  uint64_t most_ahead_of_others() const;
   uint32_t flags_of(uint32_t edge) const;
   void take(abi::Event event, uint64_t time);
   void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
@@ -98,6 +103,7 @@ private:
   uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;
   uint64_t undefined_calls_ = 0;
+  uint64_t damaged_words_seen_ = 0;
   bool is_finishing_ = false;
 };
 

@@ -3,9 +3,21 @@
 #include "utils/error.h"
 
 namespace tracer::recorder {
+namespace {
+
+using trace::PseudoKind;
+
+PseudoKind kind_of(const OffCpu& wait) {
+  return wait.is_preempted ? PseudoKind::preempted : PseudoKind::schedule;
+}
+
+} // namespace
 
 ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressSpace& space, trace::ThreadId thread)
-    : stages_(stages), space_(space), writer_(stages.writer, stages.functions, thread) {
+    : stages_(stages), space_(space), writer_(stages.writer, stages.functions, thread),
+      off_gaps_(stages.selection, stages.tracing, [this] {
+        return stages_.shows_events ? std::optional(stages_.functions.event(PseudoKind::off)) : std::nullopt;
+      }) {
   if (stages.selection.is_active()) filter_.emplace(stages.selection);
   if (stages.flight_recorder) ring_ = &stages.flight_recorder->add_thread(thread);
 }
@@ -13,9 +25,9 @@ ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressSpace& space
 template <typename Action>
 void ThreadOutput::with_sink(Action action) {
   if (ring_)
-    action(*ring_);
+    action(select::OffGaps::Adapter<FlightRing>{off_gaps_, *ring_});
   else
-    action(writer_);
+    action(select::OffGaps::Adapter<CallWriter>{off_gaps_, writer_});
 }
 
 uint64_t ThreadOutput::time_to_write(uint64_t time) {
@@ -24,16 +36,16 @@ uint64_t ThreadOutput::time_to_write(uint64_t time) {
 }
 
 void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
-  end_wait(time);
+  if (open_event_) end_event(time);
   time = time_to_write(time);
   if (stages_.cull_policy) open_calls_.push_back({time, function, opening});
-  with_sink([&](auto& sink) {
+  with_sink([&](auto sink) {
     filter_ ? filter_->enter(sink, function, time, opening) : sink.enter(function, time, opening);
   });
 }
 
 void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
-  end_wait(time);
+  if (open_event_) end_event(time, ending == trace::Ending::still_running ? ending : trace::Ending::returned);
   time = time_to_write(time);
   if (stages_.cull_policy) {
     const trace::OpenCall call = open_calls_.back();
@@ -41,25 +53,25 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
     if (ending == trace::Ending::returned && call.opening == trace::Opening::called)
       stages_.cull_policy->count(call.function, call.start, time);
   }
-  with_sink([&](auto& sink) { filter_ ? filter_->leave(sink, time, ending) : sink.leave(time, ending); });
+  with_sink([&](auto sink) { filter_ ? filter_->leave(sink, time, ending) : sink.leave(time, ending); });
 }
 
 void ThreadOutput::append(trace::PlainRun run) {
-  end_wait(run.origin);
+  if (open_event_) end_event(run.origin);
   const bool has_rough_steps = stages_.fixed_time && run.end != run.origin;
-  if (filter_ || stages_.cull_policy || has_rough_steps) {
+  if (stages_.cull_policy || has_rough_steps) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
     return;
   }
   run.origin = time_to_write(run.origin);
   run.end = time_to_write(run.end);
-  with_sink([&](auto& sink) { sink.append(run); });
+  with_sink([&](auto sink) { filter_ ? filter_->append(sink, run) : sink.append(run); });
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
   if (bytes.empty()) return;
   time = time_to_write(time);
-  with_sink([&](auto& sink) {
+  with_sink([&](auto sink) {
     filter_ ? filter_->attach(sink, kind, time, bytes) : sink.attach(kind, time, bytes);
   });
 }
@@ -70,38 +82,61 @@ void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const Captu
          stages_.values.attachment_of(values, function, space_));
 }
 
+void ThreadOutput::begin_event(PseudoKind kind, uint64_t time) {
+  if (open_event_ && open_event_->kind == kind) return;
+  if (open_event_) end_event(time);
+  const bool is_hidden = kind == PseudoKind::wait && !stages_.shows_events;
+  if (!is_hidden) enter(stages_.functions.event(kind), time, trace::Opening::called);
+  last_time_ = std::max(last_time_, time);
+  open_event_ = {kind, last_time_, is_hidden};
+}
+
+void ThreadOutput::end_event(uint64_t time, trace::Ending ending) {
+  const OpenEvent event = *std::exchange(open_event_, std::nullopt);
+  const uint64_t duration = std::max(time, last_time_) - event.start;
+  if (event.is_hidden)
+    attach(trace::format::hidden_time, time, std::to_string(duration));
+  else
+    leave(time, ending);
+  if (event.kind != PseudoKind::wait) return;
+  stages_.waits.count++;
+  stages_.waits.time += duration;
+}
+
 void ThreadOutput::begin_wait(uint64_t time) {
-  if (stages_.fixed_time || wait_start_) return;
-  enter(stages_.functions.event(trace::PseudoKind::wait), time, trace::Opening::called);
-  wait_start_ = last_time_;
+  if (!stages_.fixed_time) begin_event(PseudoKind::wait, time);
 }
 
 void ThreadOutput::end_wait(uint64_t time) {
-  if (!wait_start_) return;
-  const uint64_t start = *std::exchange(wait_start_, std::nullopt);
-  leave(time, trace::Ending::returned);
-  stages_.waits.count++;
-  stages_.waits.time += last_time_ - start;
+  if (open_event_ && open_event_->kind == PseudoKind::wait) end_event(time);
+}
+
+void ThreadOutput::lose_events() {
+  if (last_time_ > 0) begin_event(PseudoKind::lost, last_time_);
 }
 
 void ThreadOutput::add(const Gap& gap) {
   add_pseudo_call(stages_.functions.event(gap.kind), gap.start, gap.end, "");
 }
 
+void ThreadOutput::begin(const OffCpu& wait) {
+  const uint64_t start = stages_.tracing.first_time(true, wait.start);
+  if (!open_event_ && start <= wait.end) begin_event(kind_of(wait), start);
+}
+
 void ThreadOutput::add(const OffCpu& wait) {
-  if (wait_start_) return;
-  const auto kind = wait.is_preempted ? trace::PseudoKind::preempted : trace::PseudoKind::schedule;
-  add_pseudo_call(stages_.functions.event(kind), wait.start, wait.end, "");
+  begin(wait);
+  if (open_event_ && !is_wait_or_gap(open_event_->kind)) end_event(wait.end);
 }
 
 void ThreadOutput::add(const Mark& mark) {
-  add_pseudo_call(stages_.functions.event(trace::PseudoKind::mark), mark.time, mark.time,
+  add_pseudo_call(stages_.functions.event(PseudoKind::mark), mark.time, mark.time,
                   fmt::format("\"{}\"", mark.text));
 }
 
 void ThreadOutput::add(const CounterSample& sample) {
   constexpr size_t most_counters = 10'000;
-  constexpr auto kind = trace::PseudoKind::counter;
+  constexpr auto kind = PseudoKind::counter;
   FunctionRegistry& functions = stages_.functions;
   const bool has_room = functions.has_event(kind, sample.name) || functions.event_count() < most_counters;
   add_pseudo_call(functions.event(kind, has_room ? sample.name : "(too many names)"), sample.time,
@@ -115,8 +150,18 @@ void ThreadOutput::add_pseudo_call(trace::FunctionId function, uint64_t start, u
   leave(end, trace::Ending::returned);
 }
 
+uint64_t ThreadOutput::catch_up(uint64_t time) {
+  time = stages_.fixed_time.value_or(std::max(time, last_time_));
+  with_sink([&](auto sink) {
+    if (filter_) time = filter_->catch_up(sink, time);
+    off_gaps_.catch_up(sink.sink, time);
+  });
+  return time;
+}
+
 uint64_t ThreadOutput::close() {
-  end_wait(last_time_);
+  if (open_event_) end_event(last_time_);
+  with_sink([&](auto sink) { off_gaps_.finish(sink.sink); });
   flush();
   if (ring_) stages_.flight_recorder->end_thread(*std::exchange(ring_, nullptr));
   return writer_.pseudo_calls();

@@ -1,11 +1,13 @@
 // Where one thread's calls go once they are strictly nested:
 //
-//    the counts for --cull -> the filters -> the flight recorder's ring, or the trace
+//    the counts for --cull -> the filters -> gaps where tracing was off -> the flight recorder's ring, or the
+//    trace
 #pragma once
 
 #include "recorder/control/controller.h"
 #include "recorder/modules/culling.h"
 #include "recorder/modules/value_attachments.h"
+#include "trace/select/off_gaps.h"
 #include "trace/select/stage.h"
 
 namespace tracer::recorder {
@@ -46,6 +48,8 @@ struct OutputStages {
   FunctionRegistry& functions;
   ValueAttachments& values;
   WaitTotals& waits;
+  const select::TraceSwitch& tracing;
+  bool shows_events; ///< False with --no-event, which `selection` doesn't know of.
   /// With no clock, the time that all events are written with. Their own are rough ones, which only serve to
   /// put threads in order.
   std::optional<uint64_t> fixed_time;
@@ -67,19 +71,36 @@ public:
   /// Does nothing if no wait is open.
   void end_wait(uint64_t time);
 
-  /// Left out if it is part of a wait for the recorder.
+  /// Whatever the thread did from its last event until its next is unknown.
+  void lose_events();
+
+  /// Left out as far as it is part of a wait for the recorder, or of a gap.
   void add(const OffCpu& wait);
+  /// For one that goes on at its `end`. It lasts until it is added, or until any other event.
+  void begin(const OffCpu& wait);
   /// Add it before the `OffCpu`s that lie within it.
   void add(const Gap& gap);
   void add(const Mark& mark);
   void add(const CounterSample& sample);
 
+  /// No event before `time` is to come: passes on what only waited to see how long it would last. Returns the
+  /// earliest time about which it may still ask whether tracing was on.
+  uint64_t catch_up(uint64_t time);
   void flush() { writer_.flush(); }
   /// The last call, once every open call has been closed. Returns `CallWriter::pseudo_calls`.
   uint64_t close();
 
 private:
+  /// A call of a pseudo function, whose end isn't known yet.
+  struct OpenEvent {
+    trace::PseudoKind kind;
+    uint64_t start;
+    bool is_hidden;
+  };
+
   uint64_t time_to_write(uint64_t time);
+  void begin_event(trace::PseudoKind kind, uint64_t time);
+  void end_event(uint64_t time, trace::Ending ending = trace::Ending::returned);
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
   void add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end, std::string_view arguments);
   template <typename Action>
@@ -89,9 +110,10 @@ private:
   const AddressSpace& space_;
   CallWriter writer_;
   std::optional<select::Stage> filter_;
+  select::OffGaps off_gaps_;
   FlightRing* ring_ = nullptr;
   std::vector<trace::OpenCall> open_calls_; ///< Only with --cull.
-  std::optional<uint64_t> wait_start_;
+  std::optional<OpenEvent> open_event_;
   uint64_t last_time_ = 0;
 };
 

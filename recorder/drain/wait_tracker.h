@@ -28,6 +28,12 @@ public:
   /// When the oldest wait ended, or UINT64_MAX if there is none.
   uint64_t next_end() const { return waits_.empty() ? UINT64_MAX : waits_.front().end; }
 
+  /// The wait that goes on at `time`, if there is one.
+  std::optional<OffCpu> unfinished(uint64_t time) const {
+    if (!switched_out_ || switched_out_->time > time || !waits_.empty()) return std::nullopt;
+    return OffCpu{switched_out_->time, time, switched_out_->kind == ContextSwitch::Kind::preempted};
+  }
+
   OffCpu take_oldest() {
     const OffCpu wait = waits_.front();
     waits_.pop_front();

@@ -62,7 +62,8 @@ trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t 
                                       .symbol = std::string(facts.symbol),
                                       .library = std::string(facts.library),
                                       .size = facts.size});
-  if (selection_.is_active()) selection_.add_function(id, with_name_and_place(facts, module, address));
+  if (selection_.is_active() || is_event)
+    selection_.add_function(id, with_name_and_place(facts, module, address));
   return id;
 }
 

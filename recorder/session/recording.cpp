@@ -200,7 +200,7 @@ private:
   trace::Omissions omissions_{writer_};
   Planner planner_{program_, plan_options(options_), host_, selection_, writer_, omissions_};
   Controller controller_{control_options(options_, program_),
-                         options_.filters.starts_on,
+                         options_.filters,
                          host_,
                          clock_.kind(),
                          planner_,

@@ -68,7 +68,7 @@ public:
   explicit DamagedRecording(uint8_t options)
       : FakeRecording(plan_options(options), filter_options(options)),
         clock_(host, options & no_clock ? abi::Clock::none : abi::Clock::monotonic),
-        controller_(control_options(options), true, host, clock_.kind(), planner, selection, writer,
+        controller_(control_options(options), {}, host, clock_.kind(), planner, selection, writer,
                     omissions) {
     memory_.session().owners[0] = pid | abi::owner_is_process;
     test::send(channel(), {.kind = MessageKind::started, .started = {0, 0x5000, 1}});

@@ -42,7 +42,7 @@ TEST_CASE("a trigger in one thread switches tracing in the others") {
   ViewOptions options;
   options.filters.functions = select::parse_rules("-T", "off@trace_off;on@trace_on", 0);
   CHECK(replayed(ScriptedTrace().thread("a +10 b +10 c").thread("+5 off +10 on"), options) ==
-        "a();|on();|c();|");
+        "a();|/* tracing was off: start */|on() {|/* tracing was off: end */|}|c();|");
 }
 
 TEST_CASE("values stay with their calls through chunk edges and filters") {

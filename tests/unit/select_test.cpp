@@ -6,6 +6,7 @@
 #include <doctest/doctest.h>
 
 #include <ostream>
+#include <random>
 
 namespace tracer::select {
 namespace {
@@ -104,6 +105,79 @@ TEST_CASE("a stage learns functions as they come, and tells its owner of trigger
   selection.tracing().forget_before(150);
   CHECK(!selection.tracing().is_on(199));
   CHECK(selection.tracing().is_on(200));
+}
+
+/// Has every detail of what it is given, and of the triggers in between.
+struct TimedLog {
+  void enter(trace::FunctionId function, uint64_t time, trace::Opening) {
+    text += fmt::format("{}@{}(", function, time);
+  }
+  void leave(uint64_t time, trace::Ending) { text += fmt::format(")@{}", time); }
+  void attach(uint32_t, uint64_t, std::string_view value) { text += value; }
+  void append(trace::PlainRun run) {
+    for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
+    CHECK(run.origin == run.end);
+    events_in_runs += run.events.size();
+  }
+
+  std::string text;
+  size_t events_in_runs = 0;
+};
+
+TimedLog filter_calls(const FilterOptions& options, std::span<const trace::PlainEvent> events,
+                      size_t run_length) {
+  Selection selection(options);
+  for (const char* name : {"a", "b", "c", "d", "e"}) selection.add_function(name[0] - 'a', {name});
+  TimedLog log;
+  selection.on_trigger([&](Actions::Flag trigger, uint64_t time) {
+    log.text += fmt::format("[{}@{}]", static_cast<int>(trigger), time);
+    if (trigger != Actions::snapshot) selection.tracing().set(time, trigger == Actions::trace_on);
+  });
+  if (!selection.uses(Actions::trace_on)) // As by another thread.
+    for (const uint64_t time : {500, 520, 900, 1500})
+      selection.tracing().set(time, !selection.tracing().is_on(time));
+  Stage stage(selection);
+  for (uint64_t time = 0; !events.empty();) {
+    trace::PlainRun run{time, events.first(std::min(std::max<size_t>(run_length, 1), events.size())), 0};
+    for (const trace::PlainEvent event : run.events) run.end = time += event.step;
+    events = events.subspan(run.events.size());
+    if (run_length > 0)
+      stage.append(log, run);
+    else if (run.events[0].subject == trace::PlainEvent::exit)
+      stage.leave(log, time);
+    else
+      stage.enter(log, run.events[0].subject, time);
+  }
+  return log;
+}
+
+TEST_CASE("a run goes through a stage as its events do one by one") {
+  constexpr const char* triggers[] = {
+      "a@filter",      "a@notrace", "b@notrace", "b@hide",      "a@caller",
+      "b@trace",       "a@depth=2", "b@time=0",  "a@time=40ns", "a@trace_on;b@trace_off",
+      "b@snapshot=5ns"};
+  std::mt19937 random(1); // NOLINT(cert-msc*): the same cases in each run.
+  size_t events_in_runs = 0;
+  for (int round = 0; round < 300; round++) {
+    FilterOptions options;
+    if (random() % 3 == 0) options.depth = 1 + random() % 6;
+    if (random() % 3 == 0) options.min_duration = random() % 30;
+    for (auto count = random() % 3; count > 0; count--)
+      for (const Rule& rule : parse_rules("-T", triggers[random() % std::size(triggers)], 0))
+        options.functions.push_back(rule);
+    std::vector<trace::PlainEvent> events;
+    const size_t deepest = round % 10 == 0 ? 100 : 0; // More than one scan follows.
+    for (size_t depth = 0; events.size() < 600 || depth > 0;) {
+      const bool enters = events.size() < deepest || depth == 0 || (events.size() < 600 && random() % 2);
+      const auto function = static_cast<uint32_t>(random() % 8 == 0 ? random() % 2 : 2 + random() % 3);
+      events.push_back({static_cast<uint32_t>(random() % 8), enters ? function : trace::PlainEvent::exit});
+      depth += enters ? 1 : -1;
+    }
+    const TimedLog in_runs = filter_calls(options, events, 1 + random() % 200);
+    REQUIRE_MESSAGE(in_runs.text == filter_calls(options, events, 0).text, round);
+    events_in_runs += in_runs.events_in_runs;
+  }
+  CHECK(events_in_runs > 10'000);
 }
 
 TEST_CASE("no stage is needed without a filter") {

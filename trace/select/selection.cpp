@@ -52,8 +52,14 @@ Actions Selection::match(const FunctionFacts& facts, bool was_called) {
 }
 
 void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+  if (id >= actions_.size()) {
+    actions_.resize(size_t{id} + 1);
+    pseudo_kinds_.resize(size_t{id} + 1);
+  }
+  pseudo_kinds_[id] = facts.pseudo;
+  // Every catalog has this one in case of damage, so it must not count as a match.
+  if (facts.pseudo == trace::PseudoKind::lost) return;
   const Actions actions = match(facts, true);
-  if (id >= actions_.size()) actions_.resize(size_t{id} + 1);
   actions_[id] = actions;
   any_function_has_flags_ |= actions.flags != 0;
   if (!function_rules_.empty()) names_.emplace_back(facts.name);

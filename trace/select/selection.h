@@ -5,6 +5,7 @@
 #include "trace/select/trace_switch.h"
 
 #include <functional>
+#include <span>
 
 namespace tracer::select {
 
@@ -45,6 +46,11 @@ public:
   const Actions& actions(trace::FunctionId id) const { return actions_[id]; }
   /// For a function that may never be called, and so silences no warning.
   Actions predict(const FunctionFacts& facts) { return match(facts, false); }
+  std::span<const Actions> all_actions() const { return actions_; }
+  /// `none` for a function that was never added.
+  trace::PseudoKind pseudo_kind(trace::FunctionId id) const {
+    return id < pseudo_kinds_.size() ? pseudo_kinds_[id] : trace::PseudoKind::none;
+  }
 
   const FilterOptions& options() const { return options_; }
   /// Whether any rule has one of these `Actions::Flag`s, whatever it matches.
@@ -84,6 +90,7 @@ private:
   uint16_t flags_in_use_ = 0;
   bool any_function_has_flags_ = false;
   std::vector<Actions> actions_;
+  std::vector<trace::PseudoKind> pseudo_kinds_;
   std::vector<std::string> names_; ///< For suggestions, as is the next.
   std::vector<std::string> source_files_;
   TraceSwitch tracing_;

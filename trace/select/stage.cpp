@@ -15,4 +15,44 @@ void Stage::apply(const Actions& actions, Frame& frame) const {
     if (actions.has(trigger)) selection_->fire(trigger, frame.start);
 }
 
+/// Readers step over whatever is shorter than -t without a look, and the recorder must agree with them. What
+/// starts while tracing is off is part of that gap.
+bool Stage::must_keep_time(const Frame& event, uint64_t duration) const {
+  return is_wait_or_gap(selection_->pseudo_kind(event.function)) &&
+         duration >= selection_->options().min_duration && selection_->tracing().is_on(event.start);
+}
+
+/// Scans the start of `run` for as long as no rule applies, and its whole calls are either all shown at once
+/// or all left out. Returns which.
+bool Stage::scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const {
+  const auto has = [actions = selection_->all_actions()](trace::PlainEvent event, unsigned flags) {
+    const auto if_entry = static_cast<uint32_t>(~event.exit_mask());
+    return (actions[event.subject & if_entry].flags & flags & if_entry) != 0;
+  };
+  const Frame& caller = stack_.back();
+  const TraceSwitch& tracing = selection_->tracing();
+  const bool is_held_back = caller.min_duration > 0 || selection_->uses(Actions::caller);
+  const bool is_in_scope = caller.scope == Scope::inside && caller.levels_left > 0;
+  if (!is_held_back && is_in_scope && tracing.first_time(true, run.origin) <= run.end) {
+    const bool stays_on = tracing.first_time(false, run.origin) > run.end;
+    scan.scan(run.origin, run.events, stays_on ? caller.levels_left : 0,
+              [has](trace::PlainEvent event, uint64_t /*duration*/) { return has(event, UINT16_MAX); });
+    return true;
+  }
+  const uint64_t too_long = caller.min_duration > 0 ? caller.min_duration : UINT64_MAX;
+  scan.scan(run.origin, run.events, SIZE_MAX, [has, too_long](trace::PlainEvent event, uint64_t duration) {
+    return has(event, ~(Actions::hide | Actions::notrace)) || duration >= too_long;
+  });
+  return false;
+}
+
+/// For a call whose entry has gone to the sink already.
+void Stage::enter_passed(trace::FunctionId function, uint64_t time) {
+  struct {
+    void enter(trace::FunctionId /*function*/, uint64_t /*time*/, trace::Opening /*opening*/) {}
+    void attach(trace::format::Attachment /*kind*/, uint64_t /*time*/, std::string_view /*bytes*/) {}
+  } nowhere;
+  enter(nowhere, function, time);
+}
+
 } // namespace tracer::select

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "trace/format.h"
+#include "trace/hidden_time.h"
+#include "trace/run_scan.h"
 #include "trace/select/selection.h"
 
 #include <optional>
+#include <utility>
 
 namespace tracer::select {
 
@@ -11,6 +13,7 @@ namespace tracer::select {
 /// The recorder and the readers both use it, so that they agree. Its memory follows the stack's depth.
 ///
 /// An entry is held back until the call, or one beneath it, has passed -t and -C.
+/// The time of a wait or a gap that is left out goes to the innermost shown call, as `format::hidden_time`.
 /// `Sink` has `enter`, `leave` and `attach` as `trace::ChunkEncoder` does.
 /// If it has `caller(function, time)`, it gets the backtraces that triggers ask for.
 class Stage {
@@ -30,31 +33,41 @@ public:
     frame.function = function;
     frame.opening = opening;
     frame.holds_arguments = false;
+    frame.hidden_time = 0;
     result_.reset();
     if (actions.flags != 0) apply(actions, frame);
     frame.shown = frame.scope == Scope::inside && frame.levels_left > 0 && !actions.has(Actions::hide) &&
                   selection_->tracing().is_on(time);
     frame.levels_left -= frame.shown;
-    if (must_be_shown(actions, frame, 0)) release(sink);
+    frame.is_in_shown_call |= frame.shown;
+    if (must_be_shown(actions, frame, 0)) release(sink, stack_.size());
   }
 
   /// Ignored if no call is open.
   template <typename Sink>
   void leave(Sink& sink, uint64_t time, trace::Ending ending = trace::Ending::returned) {
     if (stack_.size() == 1) return;
-    const Frame& frame = stack_.back();
-    const Actions& actions = selection_->actions(frame.function);
+    Frame& frame = stack_.back();
+    const trace::FunctionId function = frame.function;
     const uint64_t duration = time - std::min(time, frame.start);
-    if (released_ < stack_.size() && must_be_shown(actions, frame, duration)) release(sink);
-    if (released_ == stack_.size()) {
-      --released_;
+    if (released_ < stack_.size() && must_be_shown(selection_->actions(function), frame, duration))
+      release(sink, stack_.size());
+    const bool is_released = released_ == stack_.size();
+    if (is_released && frame.shown) {
+      trace::attach_hidden_time(sink, time, std::exchange(frame.hidden_time, 0));
       if (result_) sink.attach(result_->kind, time, result_->bytes);
-      if (frame.shown) sink.leave(time, ending);
-    } else if (frame.holds_arguments) {
-      held_arguments_.pop_back();
+      sink.leave(time, ending);
+    } else if (selection_->pseudo_kind(frame.function) != trace::PseudoKind::none) [[unlikely]] {
+      if (must_keep_time(frame, duration)) frame.hidden_time = duration;
     }
+    if (!is_released && frame.holds_arguments) held_arguments_.pop_back();
+    released_ -= is_released;
+    const uint64_t hidden_time = frame.hidden_time;
     result_.reset();
     stack_.pop_back();
+    if (hidden_time > 0) [[unlikely]]
+      hide(sink, time, hidden_time);
+    const Actions& actions = selection_->actions(function); // Only now, since the sink may add a function.
     const bool has_ended = ending == trace::Ending::returned || ending == trace::Ending::unwound;
     if (actions.has(Actions::snapshot) && has_ended && duration >= actions.snapshot_after)
       selection_->fire(Actions::snapshot, time);
@@ -63,6 +76,7 @@ public:
   /// Values of the innermost call: its arguments right after `enter`, or its result right before `leave`.
   template <typename Sink>
   void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
+    if (kind == trace::format::hidden_time) return hide(sink, time, trace::hidden_nanoseconds(bytes));
     Frame& frame = stack_.back();
     if (!frame.shown || !selection_->options().values) return;
     if (is_result(kind)) {
@@ -73,6 +87,39 @@ public:
       frame.holds_arguments = true;
       held_arguments_.push_back({kind, std::string(bytes)});
     }
+  }
+
+  /// Has the same result as `enter` and `leave` for each event. `Sink` needs an `append` too.
+  template <typename Sink>
+  void append(Sink& sink, trace::PlainRun run) {
+    trace::RunScan scan;
+    while (!run.events.empty()) {
+      const bool is_shown = scan_alike_calls(run, scan);
+      const trace::PlainRun& passed = scan.passed();
+      if (is_shown && !passed.events.empty()) sink.append(passed);
+      for (const auto& call : scan.open_calls())
+        is_shown ? enter_passed(call.function, call.start) : enter(sink, call.function, call.start);
+      if (passed.events.size() == run.events.size()) return;
+      const trace::PlainEvent next = run.events[passed.events.size()];
+      run.origin = passed.end + next.step;
+      run.events = run.events.subspan(passed.events.size() + 1);
+      next.subject == trace::PlainEvent::exit ? leave(sink, run.origin)
+                                              : enter(sink, next.subject, run.origin);
+    }
+  }
+
+  /// The open calls have lasted until `time`: passes on those that -t no longer holds back. Returns the time
+  /// before which `sink` will get no further event.
+  template <typename Sink>
+  uint64_t catch_up(Sink& sink, uint64_t time) {
+    for (size_t count = stack_.size(); count > released_; count--) {
+      const Frame& frame = stack_[count - 1];
+      if (must_be_shown(selection_->actions(frame.function), frame, time - std::min(time, frame.start)))
+        release(sink, count);
+    }
+    for (const Frame& held : std::span(stack_).subspan(released_))
+      if (held.shown) return std::min(time, held.start);
+    return time;
   }
 
 private:
@@ -86,12 +133,14 @@ private:
   struct Frame {
     uint64_t start = 0;
     uint64_t min_duration = 0;
+    uint64_t hidden_time = 0; ///< From beneath it, while it is held back.
     trace::FunctionId function = 0;
     uint32_t levels_left = 0;
     Scope scope = Scope::inside;
     trace::Opening opening = trace::Opening::called;
     bool shown = false;
     bool holds_arguments = false;
+    bool is_in_shown_call = false; ///< Or is one.
   };
 
   struct HeldValues {
@@ -100,6 +149,9 @@ private:
   };
 
   void apply(const Actions& actions, Frame& frame) const;
+  bool must_keep_time(const Frame& event, uint64_t duration) const;
+  bool scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const;
+  void enter_passed(trace::FunctionId function, uint64_t time);
 
   bool must_be_shown(const Actions& actions, const Frame& frame, uint64_t duration) const {
     const bool is_wanted = actions.has(Actions::caller) || !selection_->uses(Actions::caller);
@@ -107,8 +159,19 @@ private:
   }
 
   template <typename Sink>
-  void release(Sink& sink) {
-    for (size_t next_arguments = 0; released_ < stack_.size(); ++released_) {
+  void hide(Sink& sink, uint64_t time, uint64_t nanoseconds) {
+    Frame& frame = stack_.back();
+    if (!frame.is_in_shown_call) return;
+    frame.hidden_time += nanoseconds;
+    if (released_ == stack_.size())
+      trace::attach_hidden_time(sink, time, std::exchange(frame.hidden_time, 0));
+  }
+
+  /// Passes on the entries of the first `count` frames.
+  template <typename Sink>
+  void release(Sink& sink, size_t count) {
+    std::ptrdiff_t next_arguments = 0;
+    for (; released_ < count; ++released_) {
       const Frame& frame = stack_[released_];
       if (!frame.shown) continue;
       if constexpr (requires { sink.caller(frame.function, frame.start); }) {
@@ -120,7 +183,7 @@ private:
       const HeldValues& arguments = held_arguments_[next_arguments++];
       sink.attach(arguments.kind, frame.start, arguments.bytes);
     }
-    held_arguments_.clear();
+    held_arguments_.erase(held_arguments_.begin(), held_arguments_.begin() + next_arguments);
   }
 
   const Selection* selection_;

@@ -21,6 +21,20 @@ public:
     return starts_on_ == (flips % 2 == 0);
   }
 
+  bool is_always_on() const { return starts_on_ && flips_.empty(); }
+
+  /// The first change after `time`, or UINT64_MAX.
+  uint64_t next_change(uint64_t time) const {
+    const auto next = std::upper_bound(flips_.begin(), flips_.end(), time);
+    return next == flips_.end() ? UINT64_MAX : *next;
+  }
+
+  /// The first moment from `time` on at which it is on, or off. UINT64_MAX if there is none.
+  uint64_t first_time(bool on, uint64_t time) const {
+    while (time != UINT64_MAX && is_on(time) != on) time = next_change(time);
+    return time;
+  }
+
   /// Bounds the history, for an owner that will ask about no earlier time.
   void forget_before(uint64_t time) {
     starts_on_ = is_on(time);

@@ -19,7 +19,7 @@ public:
     uint64_t reported = 0;
     while (const auto record = records_.next()) {
       if (record->type() == Record::Type::lost)
-        workspace_.skipped.lost_records += record->address();
+        skip_lost_records(*record);
       else if (record->type() == Record::Type::event)
         skip_event(*record);
       else
@@ -35,9 +35,11 @@ public:
 private:
   void convert_call(const Record& record) {
     const bool is_first = !encoder_;
-    if (is_first || record.time >= image_end_) start_image(record.time);
+    const bool starts_image = is_first || record.time >= image_end_;
+    if (starts_image) start_image(record.time);
     const CalledFunction& function = workspace_.functions.at(*image_, record.address(), record.time);
     if (is_first && record.type() == Record::Type::exit) inherit_calls(function, record.time);
+    if (std::exchange(has_lost_records_, false) && !starts_image) add_gap_before(record, function);
     add_switches_before(record.time);
     if (record.type() == Record::Type::entry)
       enter(record, function);
@@ -94,6 +96,21 @@ private:
       return std::move(decoded->text);
     ++workspace_.skipped.values;
     return std::nullopt;
+  }
+
+  void skip_lost_records(const Record& record) {
+    workspace_.skipped.lost_records += record.address();
+    has_lost_records_ = true;
+  }
+
+  /// The gap goes beneath the innermost call that is still open after it.
+  void add_gap_before(const Record& record, const CalledFunction& function) {
+    const uint32_t depth = full_depth(record);
+    close_from(depth + 1, record.time, Ending::unknown);
+    if (record.type() == Record::Type::entry || (!stack_.empty() && stack_.back().function != &function))
+      close_from(depth, record.time, Ending::unknown);
+    encoder_->enter(workspace_.functions.event(PseudoKind::lost), encoder_->last_time());
+    encoder_->leave(record.time);
   }
 
   /// An event's data has a 16-bit length in front.
@@ -160,6 +177,7 @@ private:
   std::string file_name_;
   RecordReader records_;
   size_t next_switch_ = 0;
+  bool has_lost_records_ = false;
 
   const Image* image_ = nullptr;
   uint64_t image_end_ = 0;

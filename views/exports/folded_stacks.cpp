@@ -31,11 +31,15 @@ std::string frame_name(std::string_view label) {
 }
 
 /// What rounding takes from the callees goes to their caller, so that totals are right to within a sample.
+/// The time of waits and gaps that a filter hides goes to nobody.
 uint64_t own_samples(const CallGraph& graph, NodeId node, uint64_t sample_time) {
-  uint64_t samples = graph[node].total_time / sample_time;
-  for (NodeId child = graph[node].first_child; child; child = graph[child].next_sibling)
-    samples -= graph[child].total_time / sample_time;
-  return samples;
+  uint64_t time = graph[node].self_time;
+  uint64_t callees_samples = 0;
+  for (NodeId child = graph[node].first_child; child; child = graph[child].next_sibling) {
+    time += graph[child].total_time;
+    callees_samples += graph[child].total_time / sample_time;
+  }
+  return time / sample_time - callees_samples;
 }
 
 } // namespace

@@ -128,6 +128,9 @@ void TreePrinter::write_call(const Label& label) {
 /// One end of an event that other lines interrupt.
 void TreePrinter::print_event(const Call& call, bool is_start) {
   using enum trace::PseudoKind;
+  const std::string name = printable(view_.functions().name(call.function));
+  if (!is_start && call.ending != Ending::returned)
+    return out_.print("/* {}: {} */\n", name, remark_on(call.ending));
   switch (view_.functions().info(call.function).pseudo) {
   case schedule: return out_.print("/* linux:sched-{} */\n", is_start ? "out" : "in");
   case preempted: return out_.print("/* linux:sched-{} */\n", is_start ? "out (pre-empted)" : "in");
@@ -140,7 +143,7 @@ void TreePrinter::print_event(const Call& call, bool is_start) {
   case lost:
   case unknown: break;
   }
-  out_.print("/* {}: {} */\n", printable(view_.functions().name(call.function)), is_start ? "start" : "end");
+  out_.print("/* {}: {} */\n", name, is_start ? "start" : "end");
 }
 
 void TreePrinter::start_line(const Call& call, uint64_t time, Duration duration) {
