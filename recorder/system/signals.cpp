@@ -1,9 +1,12 @@
 #include "recorder/system/signals.h"
 
+#include "recorder/system/clock.h"
 #include "recorder/system/procfs.h"
 #include "utils/error.h"
 
 #include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -63,12 +66,17 @@ std::optional<Signal> take_pending_signal() {
 
 bool is_stop_signal(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
 
-bool is_stopped(uint32_t pid) {
+/// Whether any of its threads is in one of these states, by their letters in proc(5).
+bool is_in_state(uint32_t pid, std::string_view letters) {
   return std::ranges::any_of(numbered_entries(fmt::format("/proc/{}/task", pid)), [&](uint32_t tid) {
+    constexpr std::string_view label = "\nState:\t";
     const std::string status = try_read_file(fmt::format("/proc/{}/task/{}/status", pid, tid)).value_or("");
-    return status.find("\nState:\tT") != std::string::npos;
+    const size_t line = status.find(label);
+    return line != std::string::npos && letters.find(status[line + label.size()]) != std::string_view::npos;
   });
 }
+
+bool is_stopped(uint32_t pid) { return is_in_state(pid, "T"); }
 
 struct ProbeRequest {
   bool wants_signals; ///< The answer is those, and then an empty one.
@@ -148,8 +156,44 @@ std::vector<Signal> GroupSignalProbe::read_answer() const {
   }
 }
 
+SignalWaker::SignalWaker(uint32_t& doorbell)
+    : doorbell_(doorbell), stop_(eventfd(0, EFD_CLOEXEC)), events_(epoll_create1(EPOLL_CLOEXEC)) {
+  const sigset_t all = all_signals();
+  signals_.reset(signalfd(-1, &all, SFD_CLOEXEC));
+  for (const int fd : {signals_.get(), stop_.get()}) {
+    // By the edge, since a signal stays pending until the main thread takes it.
+    epoll_event event{EPOLLIN | EPOLLET, {.fd = fd}};
+    if (epoll_ctl(events_.get(), EPOLL_CTL_ADD, fd, &event) != 0) return;
+  }
+  sigset_t previous;
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 256 << 10);
+  const auto start = [](void* self) -> void* {
+    static_cast<const SignalWaker*>(self)->run();
+    return nullptr;
+  };
+  if (pthread_t thread{}; pthread_create(&thread, &small, start, this) == 0) thread_ = thread;
+  pthread_attr_destroy(&small);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+SignalWaker::~SignalWaker() {
+  if (thread_ && eventfd_write(stop_.get(), 1) == 0) pthread_join(*thread_, nullptr);
+}
+
+void SignalWaker::run() const {
+  for (epoll_event event{};;) {
+    const int count = epoll_wait(events_.get(), &event, 1, -1);
+    if (count == 1 ? event.data.fd == stop_.get() : errno != EINTR) return;
+    __atomic_add_fetch(&doorbell_, 1, __ATOMIC_SEQ_CST);
+    wake(doorbell_);
+  }
+}
+
 SignalRelay::SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target)
-    : group_probe_(group_probe), target_(target) {
+    : group_probe_(group_probe), target_(target), waker_(memory.session().doorbell) {
   group_probe.await_start();
   doorbell_to_ring = &memory.session().doorbell;
   sigchld_sender = -1;
@@ -184,12 +228,22 @@ bool SignalRelay::receive(std::vector<Signal>& signals) const {
   return has_any;
 }
 
+/// A service manager signals the processes of a group one by one, so this waits while the sender is busy.
+std::vector<Signal> SignalRelay::await_twins(const Signal& first) const {
+  constexpr uint64_t time_to_arrive = 20'000'000;
+  const uint64_t start = monotonic_now();
+  for (;;) {
+    const bool may_send_more = !first.has_value && monotonic_now() - start < time_to_arrive &&
+                               (first.sender == 0 || is_in_state(first.sender, "RD"));
+    std::vector<Signal> twins = group_probe_.take_signals(may_send_more ? 1 : 0);
+    if (!may_send_more || !twins.empty()) return twins;
+  }
+}
+
 void SignalRelay::pass_on() const {
   std::vector<Signal> ours;
   if (!receive(ours)) return;
-  // A service manager signals the processes of a group one by one.
-  constexpr int time_to_arrive_ms = 20;
-  std::vector<Signal> probes = group_probe_.take_signals(ours.front().has_value ? 0 : time_to_arrive_ms);
+  std::vector<Signal> probes = await_twins(ours.front());
   // Both lists must end at the same moment.
   constexpr int most_rounds = 100;
   for (int round = 0; round < most_rounds && receive(ours); round++)

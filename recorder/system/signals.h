@@ -3,6 +3,8 @@
 
 #include "recorder/system/target.h"
 
+#include <pthread.h>
+
 #include <csignal>
 #include <vector>
 
@@ -32,6 +34,25 @@ private:
   int pid_ = -1;
 };
 
+/// A thread that rings the doorbell whenever a signal comes. They are all blocked, so none would end our
+/// sleep.
+class SignalWaker {
+public:
+  /// Does nothing if a thread or a descriptor can't be had.
+  explicit SignalWaker(uint32_t& doorbell);
+  ~SignalWaker();
+  SignalWaker(const SignalWaker&) = delete;
+
+private:
+  void run() const;
+
+  uint32_t& doorbell_;
+  Fd signals_;
+  Fd stop_;
+  Fd events_;
+  std::optional<pthread_t> thread_;
+};
+
 /// Only one may exist at a time. Create it after forking the program, which must keep its mask and
 /// dispositions. Signals stay blocked after it has gone, so that a late one can't change our exit status.
 class SignalRelay {
@@ -51,9 +72,11 @@ public:
 private:
   /// Returns false if there were none.
   bool receive(std::vector<Signal>& signals) const;
+  std::vector<Signal> await_twins(const Signal& first) const;
 
   const GroupSignalProbe& group_probe_;
   Target& target_;
+  SignalWaker waker_;
 };
 
 /// For when the program has ended: whether someone has asked us to.
