@@ -134,6 +134,10 @@ struct Session {
   alignas(8) uint64_t wake_time;
   uint32_t wakes;      ///< Goes up by one before `wake_time` changes, and by one after.
   uint32_t wants_time; ///< Set by a process that sleeps on `wakes`.
+
+  uint32_t program_pid;  ///< The recorder's other children are orphans that it has adopted.
+  uint32_t reaper_pid;   ///< Who would have adopted them otherwise. Zero until one has asked.
+  uint32_t wants_reaper; ///< Set by an orphan that sleeps on `reaper_pid`.
 };
 
 inline constexpr uint32_t first_slab_offset = (sizeof(Session) + 0xffff) & ~0xffffU;

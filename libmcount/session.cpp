@@ -78,6 +78,24 @@ ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
   return {nullptr, slot_count};
 }
 
+uint32_t parent_if_untraced(uint32_t parent_pid) {
+  if (!session || parent_pid != session->recorder_pid || is_in_other_pid_namespace ||
+      current_pid() == load(session->program_pid))
+    return parent_pid;
+  // The recorder may be stopped, with the job that the orphan has left.
+  constexpr uint32_t most_sleeps = 20;
+  static uint32_t sleeps;
+  while (!load(session->reaper_pid) && load(sleeps) < most_sleeps) {
+    increment(sleeps);
+    store(session->wants_reaper, 1U);
+    ring_doorbell();
+    sleep_on(session->reaper_pid, 0);
+  }
+  constexpr uint32_t init = 1;
+  const uint32_t reaper = load(session->reaper_pid);
+  return reaper ? reaper : init;
+}
+
 ClaimedSlot claim_slot(uint32_t owner, const ProcessLock& lock) {
   for (bool has_asked = false;; has_asked = true) {
     const uint32_t round = load(session->slot_rounds);

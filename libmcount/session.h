@@ -19,6 +19,9 @@ abi::TaskIds identify_process();
 /// `process_pid` is the `current_pid` of the process whose memory this is.
 abi::TaskIds identify_thread(uint32_t process_pid);
 
+/// Takes what `getppid` gave. If the recorder has adopted this process, returns who would have otherwise.
+uint32_t parent_if_untraced(uint32_t parent_pid);
+
 struct ClaimedSlot {
   abi::Slot* slot; ///< Null if there was none.
   uint32_t number;

@@ -15,7 +15,7 @@ const Row table[] = {
      {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "__vfork", "getcontext", "_ITM_beginTransaction"}},
     // The dynamic linker takes the RUNPATH, the namespace and the meaning of RTLD_NEXT from the caller.
     {Special::looks_at_caller,
-     {"dlopen", "dlmopen", "dlsym", "dlvsym", "__dlsym_time64", "dl_iterate_phdr", "backtrace",
+     {"dlopen", "dlmopen", "dlsym", "dlvsym", "__dlsym_time64", "dl_iterate_phdr",
       "_Unwind_Backtrace", "unw_backtrace"}},
     {Special::unwinder,
      {"_Unwind_*", "__gnu_Unwind_*", "__gnu_unwind_*", "__cxa_end_cleanup", "__gxx_personality_v0",

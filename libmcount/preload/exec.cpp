@@ -4,6 +4,7 @@
 #include "libmcount/preload/environment.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/wait.h"
+#include "libmcount/preload/syscall.h"
 #include "libmcount/system.h"
 
 #include <stdarg.h>
@@ -15,9 +16,14 @@ namespace {
 
 using Words = char* const*;
 
+bool is_bad_pointer(const void* pointer) {
+  return pointer && !can_read(address_of(pointer), 1);
+}
+
 /// `start` takes the environment, and returns nonzero if it fails.
 template <typename Start>
 int launch(const char* path, Words environment, Start start) {
+  if (is_bad_pointer(path) || is_bad_pointer(environment)) return start(environment);
   const ChildEnvironment child(environment);
   const bool is_watched = child.is_ours() && path;
   if (is_watched) expect_launch(path);
@@ -112,14 +118,21 @@ TRACER_EXPORT int fexecve(int file, Words arguments, Words environment) noexcept
   return launch(nullptr, environment, [&](Words changed) { return real(file, arguments, changed); });
 }
 
+long bare_execve(long number, const char* path, Words arguments, Words environment) {
+  return launch(path, environment,
+                [&](Words changed) { return real_syscall()(number, path, arguments, changed); });
+}
+
+long bare_execveat(long number, int folder, const char* path, Words arguments, Words environment, int flags) {
+  return launch(path, environment, [&](Words changed) {
+    return real_syscall()(number, folder, path, arguments, changed, flags);
+  });
+}
+
+/// Before glibc 2.34 there is no function to pass it on to.
 TRACER_EXPORT int execveat(int folder, const char* path, Words arguments, Words environment,
                            int flags) noexcept {
-  static void* known;
-  // Before glibc 2.34 there is no function to pass it on to.
-  auto* real = find_next_once<long(long, ...)>(known, "syscall");
-  return launch(path, environment, [&](Words changed) {
-    return static_cast<int>(real(SYS_execveat, folder, path, arguments, changed, flags));
-  });
+  return static_cast<int>(bare_execveat(SYS_execveat, folder, path, arguments, environment, flags));
 }
 
 TRACER_EXPORT int posix_spawn(int* pid, const char* path, const void* actions, const void* attributes,

@@ -8,6 +8,7 @@
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/mappings.h"
 #include "libmcount/preload/symbols.h"
+#include "libmcount/preload/walks.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
@@ -52,6 +53,7 @@ void start_before_constructors() {
   store(known_libraries, digest_of_libraries());
   // A program that was linked with -pg has its own, which would keep new libraries from calling ours.
   if (prepare_process(Uninterrupted())) hide_program_symbol("__gmon_start__");
+  hide_needless_walkers();
 }
 
 /// Called on the way to one of TRACER_FORWARDED. Returns where to jump.

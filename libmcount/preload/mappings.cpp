@@ -3,6 +3,7 @@
 
 #include "libmcount/front_end.h"
 #include "libmcount/preload/symbols.h"
+#include "libmcount/preload/syscall.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/system.h"
 
@@ -115,6 +116,13 @@ Range front_end::main_heap() {
 }
 
 bool front_end::has_one_thread() { return &__libc_single_threaded && load(__libc_single_threaded); }
+
+long bare_mapping_call(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+  const auto call = [&] { return real_syscall()(number, first, second, third, fourth, fifth, sixth); };
+  if (!may_take_memory(number, third, fourth)) return call();
+  const MappingChange change;
+  return call();
+}
 
 TRACER_EXPORT long mmap(long address, long size, long protection, long flags, long file, MapOffset offset) {
   static void* known;

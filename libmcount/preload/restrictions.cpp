@@ -1,6 +1,7 @@
 // Stands in for the calls by which a program restricts itself, where those would also hit the runtime.
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/symbols.h"
+#include "libmcount/preload/syscall.h"
 #include "libmcount/session.h"
 #include "libmcount/windows.h"
 
@@ -11,15 +12,13 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __stop_tracer_reserve[];
-
 namespace tracer::runtime {
 namespace {
 
 /// Passes on what is the program's own of one mapping. The kernel may have merged it with one of ours.
 template <typename Visit>
 void visit_own_part(Range mapping, Visit visit) {
-  const Range runtime{address_of(__ehdr_start), address_of(__stop_tracer_reserve)};
+  const Range runtime = own_image();
   if (is_window(mapping.begin)) return;
   if (mapping.begin < runtime.begin)
     visit(Range{mapping.begin, mapping.end < runtime.begin ? mapping.end : runtime.begin});
@@ -55,13 +54,9 @@ bool is_within_lock_limit(uint64_t size) {
   return syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, nullptr, &limit) == 0 && size <= limit.rlim_cur;
 }
 
-} // namespace
-
 /// The kernel would weigh all of the address space against the limit, our reserve included, and then fill
 /// that. So this locks the program's mappings one by one.
-TRACER_EXPORT int mlockall(int flags) noexcept {
-  static void* known;
-  auto* real = find_next_once<int(int)>(known, "mlockall");
+int lock_all(int flags, int (*real)(int)) {
   const int saved_errno = errno;
   const bool locks_current = (flags & ~(MCL_FUTURE | MCL_ONFAULT)) == MCL_CURRENT;
   // A sanitizer's version does nothing, even with no flags, since its shadow memory is vast.
@@ -86,13 +81,33 @@ TRACER_EXPORT int mlockall(int flags) noexcept {
   return 0;
 }
 
+void before_prctl(int option, unsigned long first) {
+  if (option == PR_SET_TSC && static_cast<int>(first) == PR_TSC_SIGSEGV) expect_forbidden_counter();
+}
+
+} // namespace
+
+TRACER_EXPORT int mlockall(int flags) noexcept {
+  static void* known;
+  return lock_all(flags, find_next_once<int(int)>(known, "mlockall"));
+}
+
+long bare_mlockall(long /*number*/, int flags) {
+  return lock_all(flags, [](int chosen) { return static_cast<int>(real_syscall()(SYS_mlockall, chosen)); });
+}
+
+long bare_prctl(long number, int option, long first, long second, long third, long fourth) {
+  before_prctl(option, first);
+  return real_syscall()(number, option, first, second, third, fourth);
+}
+
 TRACER_EXPORT int prctl(int option, ...) {
   va_list list;
   va_start(list, option);
   unsigned long arguments[4];
   for (unsigned long& argument : arguments) argument = va_arg(list, unsigned long);
   va_end(list);
-  if (option == PR_SET_TSC && static_cast<int>(arguments[0]) == PR_TSC_SIGSEGV) expect_forbidden_counter();
+  before_prctl(option, arguments[0]);
   static void* known;
   return find_next_once<int(int, ...)>(known, "prctl")(option, arguments[0], arguments[1], arguments[2],
                                                        arguments[3]);

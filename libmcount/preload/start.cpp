@@ -22,6 +22,7 @@ extern char** __environ;
 [[gnu::weak]] int __register_atfork(void (*prepare)(), void (*parent)(), void (*child)(), void* module);
 [[gnu::weak]] int pthread_atfork(void (*prepare)(), void (*parent)(), void (*child)());
 [[gnu::weak]] int pthread_key_create(unsigned* key, void (*destructor)(void*));
+[[gnu::weak]] int pthread_key_delete(unsigned key);
 [[gnu::weak]] int pthread_setspecific(unsigned key, const void* value);
 }
 #pragma GCC visibility pop
@@ -66,6 +67,26 @@ void handle_request_signals() {
     if (session->signal_requests[signal] != abi::Request::none) sigaction(signal, &action, nullptr);
 }
 
+/// Takes the last key that glibc can set without allocating. The program's keys then have their usual
+/// numbers. So do those of the C library in a namespace from `dlmopen`, which knows nothing of ours but
+/// shares its slot.
+void take_exit_key() {
+  constexpr unsigned last_without_malloc = 31;
+  uint32_t taken = 0;
+  for (unsigned key = 0; key != last_without_malloc;) {
+    if (pthread_key_create(&key, [](void*) { append_thread_finish(); }) != 0) break;
+    if (key > last_without_malloc) {
+      pthread_key_delete(key);
+      break;
+    }
+    taken |= 1U << key;
+    exit_key = key;
+  }
+  for (unsigned key = 0; key < exit_key; key++)
+    if (taken >> key & 1) pthread_key_delete(key);
+  has_exit_key = taken != 0;
+}
+
 [[gnu::constructor]] void start(int, char** arguments) {
   start_before_constructors();
   if (!prepare_process(Uninterrupted())) return;
@@ -75,11 +96,7 @@ void handle_request_signals() {
     __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, nullptr);
   else if (pthread_atfork)
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-  // glibc would allocate to set a later key.
-  constexpr unsigned keys_without_malloc = 32;
-  has_exit_key = pthread_key_create &&
-                 pthread_key_create(&exit_key, [](void*) { append_thread_finish(); }) == 0 &&
-                 exit_key < keys_without_malloc;
+  if (pthread_key_create) take_exit_key();
   if (thread_state.writer.ring) front_end::on_new_thread();
 }
 

@@ -8,6 +8,9 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
+extern "C" [[gnu::visibility("hidden")]] const char __stop_tracer_reserve[];
+
 namespace tracer::runtime {
 namespace {
 
@@ -112,27 +115,62 @@ const link_map* first_link_map() {
   return exported ? exported->r_map : nullptr;
 }
 
-void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
+namespace {
 
-const char* own_path() {
-  const link_map* module = first_link_map();
-  while (module && module->l_ld != _DYNAMIC) module = module->l_next;
-  return module ? module->l_name : "";
-}
-
-void* find_next(const char* name) { return find_next_beside(name, name); }
-
-void* find_next_beside(const char* name, const char* neighbour) {
+const link_map* own_link_map() {
   const int saved = errno; // getauxval may set it.
   const link_map* module = first_link_map();
   errno = saved;
   while (module && module->l_ld != _DYNAMIC) module = module->l_next;
-  while (module && (module = module->l_next)) {
-    const LoadedModule loaded(module->l_addr, module->l_ld);
-    if (void* function = loaded.find(name); function && loaded.find(neighbour)) return function;
-  }
-  return nullptr;
+  return module;
 }
+
+void* find_in(const link_map* module, const char* name) {
+  return module ? LoadedModule(module->l_addr, module->l_ld).find(name) : nullptr;
+}
+
+const link_map* next_module_with(const char* name) {
+  const link_map* module = own_link_map();
+  while (module && (module = module->l_next) && !find_in(module, name)) continue;
+  return module;
+}
+
+/// The dynamic linker passes over a symbol that is local.
+void hide_symbol(const link_map* module, const Segment* segments, size_t segment_count, const char* name) {
+  const Symbol* symbol = module ? LoadedModule(module->l_addr, module->l_ld).find_symbol(name) : nullptr;
+  if (!symbol) return;
+  const uintptr_t address = address_of(&symbol->st_info);
+  for (const Segment* segment = segments; segment != segments + segment_count; segment++) {
+    if (segment->p_type != PT_LOAD || address - module->l_addr - segment->p_vaddr >= segment->p_memsz)
+      continue;
+    const int protection =
+        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (syscall(SYS_mprotect, address & -page_size, page_size, protection | PROT_WRITE) != 0) return;
+    *reinterpret_cast<uint8_t*>(address) = ELF32_ST_INFO(STB_LOCAL, STT_FUNC);
+    syscall(SYS_mprotect, address & -page_size, page_size, protection);
+  }
+}
+
+} // namespace
+
+void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
+
+const char* own_path() {
+  const link_map* module = own_link_map();
+  return module ? module->l_name : "";
+}
+
+Range own_image() { return {address_of(&__ehdr_start), address_of(__stop_tracer_reserve)}; }
+
+void* find_next(const char* name) { return find_in(next_module_with(name), name); }
+
+/// Linkers put the dynamic section after the code.
+Range code_with_next(const char* name) {
+  const link_map* module = next_module_with(name);
+  return module ? Range{module->l_addr, address_of(module->l_ld)} : Range{};
+}
+
+void* find_next_beside(const char* name, const char* neighbour) { return find_in(next_module_with(neighbour), name); }
 
 uintptr_t digest_of_libraries() {
   const int saved = errno;
@@ -145,22 +183,14 @@ uintptr_t digest_of_libraries() {
   return digest;
 }
 
-/// The dynamic linker passes over a symbol that is local.
 void hide_program_symbol(const char* name) {
-  const link_map* program = first_link_map();
-  const Symbol* symbol = program ? LoadedModule(program->l_addr, program->l_ld).find_symbol(name) : nullptr;
-  if (!symbol) return;
-  const uintptr_t address = address_of(&symbol->st_info);
-  const auto* segments = reinterpret_cast<const Segment*>(getauxval(AT_PHDR));
-  for (const Segment* segment = segments; segment != segments + getauxval(AT_PHNUM); segment++) {
-    if (segment->p_type != PT_LOAD || address - program->l_addr - segment->p_vaddr >= segment->p_memsz)
-      continue;
-    const int protection =
-        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (syscall(SYS_mprotect, address & -page_size, page_size, protection | PROT_WRITE) != 0) return;
-    *reinterpret_cast<uint8_t*>(address) = ELF32_ST_INFO(STB_LOCAL, STT_FUNC);
-    syscall(SYS_mprotect, address & -page_size, page_size, protection);
-  }
+  hide_symbol(first_link_map(), reinterpret_cast<const Segment*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM),
+              name);
+}
+
+void hide_own_symbol(const char* name) {
+  hide_symbol(own_link_map(), reinterpret_cast<const Segment*>(own_image().begin + __ehdr_start.e_phoff),
+              __ehdr_start.e_phnum, name);
 }
 
 } // namespace tracer::runtime

@@ -19,6 +19,9 @@ const link_map* first_link_map();
 /// The runtime's path as the dynamic linker was given it, or an empty text.
 const char* own_path();
 
+/// All of the runtime: its code, the stubs and its tables.
+Range own_image();
+
 /// The definition that the program would use if libmcount had none.
 void* find_next(const char* name);
 
@@ -32,11 +35,16 @@ Function* find_next_once(void*& known, const char* name) {
   return reinterpret_cast<Function*>(load(known));
 }
 
+/// The code of the library that has `find_next(name)`.
+Range code_with_next(const char* name);
+
 /// A digest of the names and addresses of the libraries in the program's namespace.
 uintptr_t digest_of_libraries();
 
 /// Keeps the dynamic linker from binding later libraries to the program's own definition, if it exports one.
 void hide_program_symbol(const char* name);
+/// The same for the runtime's.
+void hide_own_symbol(const char* name);
 
 } // namespace tracer::runtime
 

@@ -8,9 +8,34 @@
 #include <link.h>
 
 namespace tracer::runtime {
+
+/// The start of glibc's `struct dl_find_object`, which came with 2.35.
+struct FoundObject {
+  uint64_t flags;
+  Range mapping;
+  const link_map* module;
+  uintptr_t table;
+};
+
 namespace {
 
 const abi::AreaHeader& header_of(Range area) { return *reinterpret_cast<const abi::AreaHeader*>(area.begin); }
+
+#ifdef __arm__
+/// Unlike `__gnu_Unwind_Find_exidx`, this knows the namespaces from `dlmopen`, whose unwinders ask us too.
+uintptr_t find_in_any_namespace(uintptr_t address, int& count) {
+  struct {
+    FoundObject start;
+    int count;
+    uint64_t reserved[8];
+  } found{};
+  static void* known;
+  auto* find = find_next_once<int(uintptr_t, void*)>(known, "_dl_find_object");
+  if (!find || find(address, &found) != 0) return 0;
+  count = found.count;
+  return found.start.table;
+}
+#endif
 
 } // namespace
 
@@ -23,18 +48,11 @@ TRACER_EXPORT uintptr_t __gnu_Unwind_Find_exidx(uintptr_t address, int* count) {
   }
   static void* known;
   auto* next = find_next_once<uintptr_t(uintptr_t, int*)>(known, "__gnu_Unwind_Find_exidx");
-  return next ? next(address, count) : 0;
+  const uintptr_t table = next ? next(address, count) : 0;
+  return table ? table : find_in_any_namespace(address, *count);
 }
 
 #else
-
-/// The start of glibc's `struct dl_find_object`, which came with 2.35.
-struct FoundObject {
-  uint64_t flags;
-  Range mapping;
-  const link_map* module;
-  uintptr_t eh_frame_header;
-};
 
 extern "C" [[gnu::visibility("hidden")]] const uint8_t tracer_direct_unwind_table[];
 
@@ -60,7 +78,7 @@ int tracer_find_object(uintptr_t address, FoundObject* found) {
   const uintptr_t asker = machine::without_signature(address_of(__builtin_return_address(0)));
   const bool is_direct = is_stub(address) && next(asker, found) == 0 && is_shared_libgcc(*found->module);
   const int status = next(address, found);
-  if (is_direct) found->eh_frame_header = address_of(tracer_direct_unwind_table);
+  if (is_direct) found->table = address_of(tracer_direct_unwind_table);
   return status;
 }
 

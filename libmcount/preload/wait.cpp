@@ -3,9 +3,11 @@
 #include "libmcount/preload/wait.h"
 
 #include "libmcount/preload/symbols.h"
+#include "libmcount/preload/syscall.h"
 #include "libmcount/session.h"
 
 #include <linux/wait.h>
+#include <signal.h>
 
 namespace tracer::runtime {
 namespace {
@@ -31,6 +33,11 @@ uint32_t signal_in(int status) {
   return (status & stopped) == stopped ? 0 : status & stopped;
 }
 
+/// `status` is read only if a child was found.
+void after_wait(long child, const int& status) {
+  if (child > 0) report_signalled(child, signal_in(status));
+}
+
 /// `real_wait` takes the place for the status.
 template <typename Wait>
 int wait_with_status(int* status, Wait real_wait) {
@@ -39,6 +46,16 @@ int wait_with_status(int* status, Wait real_wait) {
   const int child = real_wait(status);
   after_wait(child, *status);
   return child;
+}
+
+template <typename Wait>
+int wait_with_info(siginfo_t* info, int options, Wait real_wait) {
+  siginfo_t own_info;
+  if (!info) info = &own_info;
+  const int result = static_cast<int>(real_wait(info));
+  const bool was_signalled = result == 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED);
+  if (was_signalled && info->si_pid && !(options & WNOWAIT)) report_signalled(info->si_pid, info->si_status);
+  return result;
 }
 
 int wait_for_any(void*& known, const char* name, int* status, int options, void* usage) {
@@ -52,15 +69,6 @@ int wait_for(void*& known, const char* name, int pid, int* status, int options, 
 }
 
 } // namespace
-
-void after_wait(long child, const int& status) {
-  if (child > 0) report_signalled(child, signal_in(status));
-}
-
-void after_waitid(const siginfo_t& info, int options) {
-  const bool was_signalled = info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED;
-  if (info.si_pid && was_signalled && !(options & WNOWAIT)) report_signalled(info.si_pid, info.si_status);
-}
 
 void after_command(int status) { report_signalled(0, signal_in(status)); }
 
@@ -104,12 +112,17 @@ TRACER_EXPORT int __wait4_time64(int pid, int* status, int options, void* usage)
 
 TRACER_EXPORT int waitid(int kind, unsigned id, siginfo_t* info, int options) {
   static void* known;
-  siginfo_t own_info;
-  if (!info) info = &own_info;
-  const int result =
-      find_next_once<int(int, unsigned, siginfo_t*, int)>(known, "waitid")(kind, id, info, options);
-  if (result == 0) after_waitid(*info, options);
-  return result;
+  auto* real = find_next_once<int(int, unsigned, siginfo_t*, int)>(known, "waitid");
+  return wait_with_info(info, options, [&](siginfo_t* place) { return real(kind, id, place, options); });
+}
+
+long bare_wait4(long number, int pid, int* status, int options, void* usage) {
+  return wait_with_status(status, [&](int* place) { return real_syscall()(number, pid, place, options, usage); });
+}
+
+long bare_waitid(long number, int kind, unsigned id, void* info, int options, void* usage) {
+  return wait_with_info(static_cast<siginfo_t*>(info), options,
+                        [&](siginfo_t* place) { return real_syscall()(number, kind, id, place, options, usage); });
 }
 
 TRACER_EXPORT int pclose(void* stream) {

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <iterator>
 #include <sstream>
 
@@ -168,6 +169,33 @@ bool Subreaper::has_orphans() {
     const bool is_any_left = children.size() > excluded_.size() + reaped;
     if (is_any_left || reaped == 0) return is_any_left;
   }
+}
+
+uint32_t Subreaper::find_next_reaper() {
+  constexpr pid_t init = 1;
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return init;
+  const Fd ours(ends[0]);
+  pid_t answer = init;
+  const pid_t parent = fork();
+  if (parent == 0) {
+    close(ends[0]);
+    const pid_t orphan = fork();
+    if (orphan > 0) raise(SIGSTOP);
+    if (orphan == 0 && read(ends[1], &answer, 1) == 1) answer = getppid();
+    if (orphan == 0) send(ends[1], &answer, sizeof answer, MSG_NOSIGNAL);
+    _exit(0);
+  }
+  close(ends[1]);
+  int status = 0;
+  if (parent < 0 || waitpid(parent, &status, WUNTRACED) != parent || !WIFSTOPPED(status)) return init;
+  // For as short a time as can be, since we would miss a real orphan too.
+  prctl(PR_SET_CHILD_SUBREAPER, 0UL);
+  kill(parent, SIGKILL);
+  waitpid(parent, nullptr, 0);
+  prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+  send(ours.get(), "", 1, MSG_NOSIGNAL);
+  return recv(ours.get(), &answer, sizeof answer, MSG_WAITALL) == sizeof answer && answer > 0 ? answer : init;
 }
 
 } // namespace tracer::recorder

@@ -76,6 +76,8 @@ public:
   bool has_orphans();
   /// The orphans reaped since the last call that a signal ended.
   std::vector<abi::Signalled> take_signalled() { return std::exchange(signalled_, {}); }
+  /// The process that would adopt them if we didn't. Linux doesn't tell, so this lets an orphan go to it.
+  static uint32_t find_next_reaper();
 
 private:
   bool try_reap(int pid);

@@ -24,7 +24,7 @@ uint32_t LocalTarget::prepare_invocation(Invocation invocation) {
   parent_pid_ = getppid();
   child_ = std::make_unique<Child>(invocation_, before_exec_);
   subreaper_.emplace().exclude_current_children();
-  return pid_ = child_->pid();
+  return session_.program_pid = pid_ = child_->pid();
 }
 
 void LocalTarget::pass_signal(const Signal& signal) {
@@ -42,13 +42,23 @@ std::optional<Stop> LocalTarget::take_stop() {
   return signal ? std::optional(Stop{signal, pid_}) : std::nullopt;
 }
 
+void LocalTarget::answer_orphans() {
+  if (!load_acquire(session_.wants_reaper) || session_.reaper_pid) return;
+  store_release(session_.reaper_pid, Subreaper::find_next_reaper());
+  wake(session_.reaper_pid);
+}
+
 std::optional<ExitStatus> LocalTarget::try_reap() {
+  answer_orphans();
   const std::optional<ExitStatus> status = child_->try_reap();
   if (!status) subreaper_->reap_ended();
   return status;
 }
 
-bool LocalTarget::has_descendants() { return subreaper_->has_orphans(); }
+bool LocalTarget::has_descendants() {
+  answer_orphans();
+  return subreaper_->has_orphans();
+}
 
 std::vector<abi::Signalled> LocalTarget::collect_signalled() {
   std::vector<abi::Signalled> all = subreaper_ ? subreaper_->take_signalled() : std::vector<abi::Signalled>();

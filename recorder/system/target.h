@@ -80,6 +80,8 @@ protected:
   std::optional<Subreaper> subreaper_;
 
 private:
+  void answer_orphans();
+
   abi::Session& session_;
   std::function<void()> before_exec_;
   int parent_pid_ = 0;

@@ -105,7 +105,8 @@ def test_a_program_whose_user_cannot_read_the_runtime_runs_quietly_and_is_named(
     assert f"left out programs ({name})" in result.err and "ld.so" not in result.err
 
 
-OWN = ["execve", "execvpe", "execle", "fexecve", "execveat", "posix_spawn", "posix_spawnp", "vfork"]
+OWN = ["execve", "execvpe", "execle", "fexecve", "execveat", "posix_spawn", "posix_spawnp", "vfork",
+       "SYS_execve", "SYS_execveat"]
 INHERITED = ["execv", "execvp", "execl", "execlp", "system", "popen"]
 
 

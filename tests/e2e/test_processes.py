@@ -67,6 +67,34 @@ def test_an_orphan_is_reaped_while_the_program_runs(tracer):
     assert tracer.run("record", *QUIET, tracer.build_text("orphan.c", ORPHAN, "cc -pg")).status == 7
 
 
+ADOPTED = """
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char** argv) {
+  if (argc > 1) { /* Runs a command, and reaps whatever that leaves. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (fork() == 0) execv(argv[1], argv + 1);
+    while (wait(NULL) > 0) continue;
+    return printf("%d\\n", getpid()) < 0;
+  }
+  const pid_t parent = getpid();
+  if (fork() != 0) return 0;
+  while (getppid() == parent) usleep(1000);
+  printf("%d\\n%ld\\n", getppid(), syscall(SYS_getppid));
+}
+"""
+
+
+def test_an_orphan_is_told_of_the_parent_that_it_would_have_untraced(tracer, target):
+    reaper = tracer.build_text("reaper.c", ADOPTED, "cc")
+    program = tracer.build_text("adopted.c", ADOPTED, "cc -pg", target)
+    *parents, reaper_pid = process.run([reaper, tracer.path, "record", program], tracer.folder).check().out.split()
+    assert parents == [reaper_pid] * 2
+
+
 def test_record_waits_for_a_descendant_that_is_untraced_for_a_while(tracer):
     program = tracer.build("core/dummy.c", "cc -O2 -pg")
     later = f'sleep 0.3; LD_PRELOAD=$0 TRACER_SESSION=$1 exec {program}'

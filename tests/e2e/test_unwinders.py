@@ -45,6 +45,23 @@ def test_program_behaves_as_untraced(tracer, target, unwinder, is_static):
 
 
 @pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_a_walk_finds_the_frames_that_it_does_untraced(tracer, target, unwinder):
+    flags = shlex.join(link_flags(unwinder, False, target))
+    if unwinder == "llvm" and target.machine == "arm":  # The C library's would mix two unwinders, and crash.
+        flags += " -DWITHOUT_BACKTRACE"
+    program = tracer.build("unwinding/walks.cpp", f"c++ -O1 -pg {flags}", target)
+    untraced = run([*target.emulator, program], tracer.folder).check().out
+    assert untraced.splitlines()[-1].count("walks") > 150
+    assert tracer.record(program).out == untraced
+
+
+def test_a_program_finds_no_walker_that_it_lacks(tracer):
+    text = """#include <dlfcn.h>
+              int main(void) { return dlsym(0, "unw_backtrace") || dlsym(0, "_Unwind_Backtrace"); }"""
+    tracer.record(tracer.build_text("lacks.c", text, "cc -pg"))
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
 def test_signed_return_addresses(tracer, unwinder):
     flags = shlex.join(link_flags(unwinder, False, AARCH64))
     how = f"c++ -O2 -pg -pthread -rdynamic -mbranch-protection=pac-ret {flags}"

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +62,8 @@ static void start(const char* how, char* program, char* argument) {
   if (!strcmp(how, "execle")) execle(program, program, argument, NULL, own);
   if (!strcmp(how, "fexecve")) fexecve(open(program, O_RDONLY | O_CLOEXEC), words, own);
   if (!strcmp(how, "execveat")) execveat(AT_FDCWD, program, words, own, 0);
+  if (!strcmp(how, "SYS_execve")) syscall(SYS_execve, program, words, own);
+  if (!strcmp(how, "SYS_execveat")) syscall(SYS_execveat, AT_FDCWD, program, words, own, 0);
   if (!strcmp(how, "execv")) execv(program, words);
   if (!strcmp(how, "execvp")) execvp(program, words);
   if (!strcmp(how, "execl")) execl(program, program, argument, NULL);
