@@ -38,11 +38,22 @@ enum RecipeFlag : uint32_t {
   hidden = 1U << 5,
   /// The function saves registers that the ABI lets it change, as with clang's `preserve_most`.
   preserves_scratch_registers = 1U << 6,
+  /// The first argument is a return address, and the function is to get the real one. Implies `hidden`.
+  takes_return_address = 1U << 7,
 };
+
+/// A function that follows frame pointers to its callers' return addresses has two bytes in its flags: how
+/// many of those it reads, and the frame pointer's register.
+inline constexpr int callers_read_shift = 8;
+inline constexpr int frame_register_shift = 16;
+inline constexpr uint32_t most_callers_read = 0xff;
+constexpr uint32_t callers_read(uint32_t flags) { return flags >> callers_read_shift & most_callers_read; }
+/// A site with any of these needs the runtime's C++ at each call, whether or not that is recorded.
+inline constexpr uint32_t reader_flags = most_callers_read << callers_read_shift | takes_return_address;
 
 /// x86-64: the flags from this bit up can hold a number N. The base register's value is then in the Nth word
 /// below the one that rbp points to.
-inline constexpr int spilled_base_shift = 8;
+inline constexpr int spilled_base_shift = 24;
 
 struct Recipe {
   /// The word that the function returns through.

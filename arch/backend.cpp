@@ -30,12 +30,6 @@ std::optional<abi::Hook> hook_of(const binary::Import* import) {
   return import == nullptr ? std::nullopt : binary::hook_named(import->name);
 }
 
-const binary::Import* callee(CodeReader& code, const Instruction& call, const MachineState& after) {
-  if (call.target) return import_behind_stub(code, *call.target);
-  const auto slot = after[destination].slot();
-  return slot ? code.file().import_at(*slot) : nullptr;
-}
-
 /// Runs a function up to its call of the hook.
 class Prologue {
 public:
@@ -52,11 +46,11 @@ public:
       if (next.flow != Flow::call || code_.isa().without_mode(next.end()) != site_.address) {
         is_self_contained_ &= next.flow == Flow::next && !next.operand &&
                               std::ranges::count(next.operations, Operation::load, &Operation::kind) == 0;
-        return next.flow != Flow::call || (is_certain && !hook_of(callee(code_, next, after)));
+        return next.flow != Flow::call || (is_certain && !hook_of(import_reached(code_, next, after)));
       }
       if (!at_hook_) at_hook_ = before;
       at_hook_->merge(before);
-      const binary::Import* hook = callee(code_, next, after);
+      const binary::Import* hook = import_reached(code_, next, after);
       is_bound_lazily_ = hook != nullptr && hook->is_jump_slot && !code_.file().dynamic().binds_now;
       return false;
     });
@@ -118,24 +112,23 @@ void read_stripped_prologue(CodeReader& code, HookSite& site) {
   site.reason = unknown_start;
 }
 
-/// Whether the function would read its stub, by `__builtin_return_address`. With a link register, compilers
-/// take the address from that before they call the hook. The exception is gcc's ARM leaf, whose lr is the
+/// Keeps the function from finding stubs, as by `__builtin_return_address`. With a link register, compilers
+/// take its own address from that before they call the hook. The exception is gcc's ARM leaf, whose lr is the
 /// slot.
-bool would_read_stub(CodeReader& code, const binary::Function& function, const HookSite& site) {
+void allow_for_readers(CodeReader& code, const binary::Function& function, HookSite& site) {
   const Convention& convention = code.convention();
+  const Bytes bytes = code.file().bytes_at(function.address, function.size);
   const bool has_link = convention.link_register != no_register;
-  if (has_link && site.recipe.return_slot != abi::Location{0, convention.stack_pointer}) return false;
-  if (!code.isa().may_fetch_return_address(code.file().bytes_at(function.address, function.size)))
-    return false;
-  return has_link || loads_return_slot(code, function, site.address);
-}
-
-/// With these, every function passes its return address to a runtime, and doesn't use it itself.
-bool reports_callers(const binary::ElfFile& file) {
-  return file.exports_symbol("__tsan_func_entry") ||
-         std::ranges::any_of(file.imports(), [](const binary::Import& import) {
-           return import.name == "__tsan_func_entry" || import.name == "__cyg_profile_func_enter";
-         });
+  const bool may_read_slot =
+      (!has_link || site.recipe.return_slot == abi::Location{0, convention.stack_pointer}) &&
+      code.isa().may_fetch_return_address(bytes);
+  if (!may_read_slot && !code.isa().may_follow_frames(bytes)) return;
+  const ReturnAddressUse use = find_return_address_use(code, function);
+  site.recipe.flags |= use.flags_for_callers;
+  const bool loads_slot = use.reads_own && use.last_slot_load >= site.address;
+  if (!loads_slot && !(has_link && may_read_slot)) return;
+  site.recipe.flags |= abi::entry_only | abi::needs_real_caller | (use.reports_exit ? abi::hidden : 0U);
+  site.reason = why_unhooked(site.recipe.flags);
 }
 
 } // namespace
@@ -182,12 +175,14 @@ HookSite Backend::analyse(uint64_t address, abi::Hook hook, const Branch* call) 
   else
     prologues_->read(code, site, *function, call);
 
-  if (function && site.reason.empty() && would_read_stub(code, *function, site) &&
-      !reports_callers(code.file())) {
-    site.recipe.flags |= abi::entry_only | abi::needs_real_caller;
-    site.reason = reads_own_return;
-  }
+  if (function && site.reason.empty()) allow_for_readers(code, *function, site);
   return site;
+}
+
+std::string_view why_unhooked(uint32_t recipe_flags) {
+  return abi::callers_read(recipe_flags) == 0
+             ? reads_own_return
+             : "it reads its own return address and its callers', whose exits are unknown too";
 }
 
 Backend::Backend(const binary::ElfFile& file)
@@ -237,16 +232,17 @@ bool Backend::calls_hook(const binary::Function& function) {
   explorer.add_path(entry_of(function), MachineState(code));
   bool is_found = false;
   explorer.run([&](const Instruction& next, const MachineState&, const MachineState& after) {
-    is_found |= next.flow == Flow::call && hook_of(callee(code, next, after));
+    is_found |= next.flow == Flow::call && hook_of(import_reached(code, next, after));
     return next.flow != Flow::call;
   });
   return is_found;
 }
 
-bool Backend::reads_return_address(const binary::Function& function) {
-  if (!isa_->may_fetch_return_address(file_.bytes_at(function.address, function.size))) return false;
+uint32_t Backend::flags_for_reader(const binary::Function& function) {
+  const Bytes bytes = file_.bytes_at(function.address, function.size);
+  if (!isa_->may_fetch_return_address(bytes) && !isa_->may_follow_frames(bytes)) return 0;
   CodeReader code(file_, *isa_);
-  return check_return_address(code, function) == reads_own_return && !reports_callers(file_);
+  return find_return_address_use(code, function).recipe_flags();
 }
 
 HookSite Backend::hook_site(uint64_t address, abi::Hook hook) {

@@ -26,6 +26,9 @@ struct HookSite {
   std::string_view reason;
 };
 
+/// Why the exits are unknown of a function whose recipe has `abi::needs_real_caller`.
+std::string_view why_unhooked(uint32_t recipe_flags);
+
 /// Reads the code of one ELF file, which must outlive it. All addresses are link-time addresses.
 /// For one thread at a time.
 class Backend {
@@ -40,8 +43,8 @@ public:
   std::vector<HookSite> hook_sites(binary::AddressRange range);
 
   bool calls_hook(const binary::Function& function);
-  /// For a function with no hook: whether it asks who called it.
-  bool reads_return_address(const binary::Function& function);
+  /// For a function with no hook: the flags that a thunk in front of it needs if it reads return addresses.
+  uint32_t flags_for_reader(const binary::Function& function);
 
   /// Always answers for a call that the runtime saw, however it was made. A Thumb bit is ignored.
   HookSite hook_site(uint64_t address, abi::Hook hook);

@@ -19,13 +19,14 @@ namespace {
 
 /// The flags for an import's recipe, or nothing if its calls are left alone.
 std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilter& is_shown,
-                                  const ImportFilter& reads_caller) {
+                                  const PatchPlan::ReaderFlags& flags_for_reader) {
   if (import.is_data || import.has_own_convention) return std::nullopt;
   const Special kind = special_kind(import.name);
-  if (kind == Special::looks_at_caller || (kind == Special::no && reads_caller && reads_caller(import)))
-    return abi::entry_only | abi::needs_real_caller | (is_shown(import) ? 0U : abi::hidden);
+  const uint32_t reader = kind == Special::no && flags_for_reader ? flags_for_reader(import) : 0;
+  if (kind == Special::looks_at_caller || reader & abi::needs_real_caller)
+    return abi::entry_only | abi::needs_real_caller | (is_shown(import) ? reader : abi::hidden);
   if ((kind != Special::no && kind != Special::returns_twice) || !is_shown(import)) return std::nullopt;
-  return kind == Special::returns_twice ? abi::returns_twice : 0U;
+  return kind == Special::returns_twice ? abi::returns_twice : reader;
 }
 
 /// An address in each function that calls a hook.
@@ -62,6 +63,14 @@ struct PatchPlan::Contents {
     case binary::Machine::arm: // Their loads reach much further than their jumps.
     case binary::Machine::aarch64:
     case binary::Machine::other: return;
+    }
+  }
+
+  void keep_in_reach(const EntryPatch& entry) {
+    keep_in_reach(entry.address);
+    for (const auto& [instruction, bytes] : entry.moved) {
+      if (instruction.target) keep_in_reach(*instruction.target);
+      if (instruction.operand) keep_data_in_reach(*instruction.operand);
     }
   }
 
@@ -127,11 +136,11 @@ PatchPlan::PatchPlan(const PatchPlan& other) : contents_(new Contents(*other.con
 PatchPlan::~PatchPlan() = default;
 
 void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
-                                  const std::function<bool(const binary::Import&)>& reads_caller) {
+                                  const ReaderFlags& flags_for_reader) {
   Contents& plan = *contents_;
   const binary::GoCode go(plan.file);
   for (const binary::Import& import : plan.file.imports())
-    if (const auto flags = flags_for(import, is_shown, reads_caller); flags && !go.is_target_of(import))
+    if (const auto flags = flags_for(import, is_shown, flags_for_reader); flags && !go.is_target_of(import))
       plan.import_flags[&import] = *flags;
   if (plan.import_flags.empty()) return;
 
@@ -172,14 +181,24 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
       if (!is_fragment) refusals.push_back({entry.function, entry.refusal});
       continue;
     }
-    plan.keep_in_reach(entry.address);
-    for (const auto& [instruction, bytes] : entry.moved) {
-      if (instruction.target) plan.keep_in_reach(*instruction.target);
-      if (instruction.operand) plan.keep_data_in_reach(*instruction.operand);
-    }
+    plan.keep_in_reach(entry);
   }
   std::erase_if(plan.entries, [](const EntryPatch& entry) { return !entry.refusal.empty(); });
   return refusals;
+}
+
+void PatchPlan::add_sanitizer_entry() {
+  Contents& plan = *contents_;
+  if (!plan.file.exports_symbol(sanitizer_entry)) return;
+  const auto function = plan.file.exported_function(sanitizer_entry);
+  if (!function) return;
+  CodeReader code(plan.file, *plan.isa);
+  EntryPatch entry = plan_entry_patch(code, *plan.patcher, *function, function->range().end);
+  refuse_jump_targets({&entry, 1}, {&*function, 1}, plan.file, *plan.isa, *plan.patcher);
+  if (!entry.refusal.empty()) return;
+  entry.recipe_flags = abi::entry_only | abi::hidden | abi::takes_return_address;
+  plan.keep_in_reach(entry);
+  plan.entries.insert(std::ranges::lower_bound(plan.entries, entry.address, {}, &EntryPatch::address), entry);
 }
 
 size_t PatchPlan::function_count() const { return contents_->entries.size(); }

@@ -48,7 +48,7 @@ struct Patches {
 
 struct Refusal {
   binary::Function function;
-  std::string_view reason; ///< As in "it reads its own return address". Static text.
+  std::string_view reason; ///< As in "it replaces its own return address". Static text.
 };
 
 /// What to patch in one ELF file, which must outlive the plan. For one thread at a time.
@@ -59,16 +59,21 @@ public:
   PatchPlan(const PatchPlan&);
   ~PatchPlan();
 
+  /// `Backend::flags_for_reader`, for the function that an import leads to.
+  using ReaderFlags = std::function<uint32_t(const binary::Import&)>;
+
   /// Hooks the calls of the imports that `is_shown` accepts, except those in special_functions.cpp that must
-  /// be left alone. An import that looks at its caller, by that table or by `reads_caller`, is hooked either
-  /// way, with `abi::hidden` if it is not shown. Call this at most once.
+  /// be left alone. An import that looks at its caller, by that table or by `flags_for_reader`, is hooked
+  /// either way, with `abi::hidden` if it is not shown. Call this at most once.
   void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
-                         const std::function<bool(const binary::Import&)>& reads_caller = {});
+                         const ReaderFlags& flags_for_reader = {});
 
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
   /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it
   /// offers nameless functions too. Call this at most once.
   std::vector<Refusal> add_functions(const std::function<bool(const binary::Function&)>& is_wanted);
+  /// If the file has ThreadSanitizer's runtime, lets that have real return addresses for its reports.
+  void add_sanitizer_entry();
   size_t function_count() const;
   bool patches_function(uint64_t address) const;
 

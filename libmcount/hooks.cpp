@@ -6,6 +6,7 @@
 #include "libmcount/events.h"
 #include "libmcount/filter.h"
 #include "libmcount/probe.h"
+#include "libmcount/readers.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/triggers.h"
@@ -79,10 +80,10 @@ void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& resu
 
 } // namespace
 
-void give_back_return_address(uintptr_t& slot, uintptr_t frame_top) {
+void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t recipe_flags) {
   const uintptr_t stub = machine::without_signature(slot);
   if (!is_stub(stub)) return;
-  slot = edge_of(stub).return_address;
+  slot = machine::with_signature(edge_of(stub).return_address, frame_top, recipe_flags);
   append_exit(edge_of(stub), frame_top, nullptr);
 }
 
@@ -95,7 +96,9 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const abi::Recipe& recipe = site->recipe;
   const uintptr_t frame_top = locate(recipe.frame_top, recipe.flags, registers);
   uintptr_t* slot = reinterpret_cast<uintptr_t*>(locate(recipe.return_slot, recipe.flags, registers));
-  if (recipe.flags & abi::needs_real_caller) give_back_return_address(*slot, frame_top);
+  const machine::Call call{address, hook, recipe, registers, address_of(slot), frame_top};
+  if (recipe.flags & abi::needs_real_caller) give_back_return_address(*slot, frame_top, recipe.flags);
+  if (recipe.flags & abi::reader_flags) show_real_callers(call);
   if (recipe.flags & abi::hidden) return;
 
   const bool has_exit = !(recipe.flags & abi::entry_only) && machine::can_sign(recipe.flags);
@@ -103,9 +106,9 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const bool is_tail_call = is_stub(found);
   const uintptr_t return_address = without_stub(found);
   const ProgramHandle program = load(site->program) ? program_for(*site) : 0;
-  const machine::Call call{address, hook, recipe, registers, address_of(slot), frame_top};
-  const bool has_work =
-      program || site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
+  const bool reads_callers = abi::callers_read(recipe.flags) != 0;
+  const bool has_work = program || reads_callers ||
+                        site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
   const bool suits_assembly = has_exit && !has_work && machine::suits_assembly(call);
   const uintptr_t sp = suits_assembly ? machine::sp_in_entry(call) : frame_top;
   EdgeKey key{suits_assembly ? machine::site_key(call) : EdgeKey::hidden_from_assembly(address),
@@ -124,7 +127,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();
   }
-  bool exit_has_work = edge->result_program || (is_tail_call && found & TRACER_ENTRY_SIZE);
+  bool exit_has_work = edge->result_program || reads_callers || (is_tail_call && found & TRACER_ENTRY_SIZE);
   {
     const FilterUpdate filter(frame_top);
     const Trigger trigger(site->actions.flags);
@@ -149,6 +152,7 @@ extern "C" uintptr_t tracer_leave(uintptr_t stub, uintptr_t frame_top) {
 extern "C" uintptr_t tracer_leave_with_result(uintptr_t stub, uintptr_t frame_top,
                                               const uintptr_t* registers) {
   const Edge& edge = edge_of(stub);
+  rehook_callers(frame_top);
   append_exit(edge, frame_top, registers);
   return edge.return_address;
 }

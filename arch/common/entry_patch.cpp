@@ -1,7 +1,6 @@
 #include "arch/common/entry_patch.h"
 
 #include "arch/common/function_check.h"
-#include "arch/common/linker_stubs.h"
 #include "arch/common/special_functions.h"
 
 #include <algorithm>
@@ -54,14 +53,12 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
   if (const auto refusal = choose_moved(code, patcher.jump_size(), limit, patch); !refusal.empty())
     return refusal;
   if (!can_move(patch, patcher, file)) return "one of its first instructions can't be moved";
-  const std::string_view refusal = check_return_address(code, function);
-  // Such a function only passes its return address on, for ThreadSanitizer's reports.
-  const auto is_tsan_entry = [](std::string_view name) { return name == "__tsan_func_entry"; };
-  if (refusal == reads_own_return && calls_by_name(code, function.range(), is_tsan_entry)) return {};
+  const ReturnAddressUse use = find_return_address_use(code, function);
+  patch.recipe_flags |= use.recipe_flags();
   // Padding that the compiler left for a patch needs no further checks.
   const bool has_room =
       std::ranges::all_of(patch.moved, [](const auto& one) { return one.instruction.is_nop; });
-  return has_room && refusal == not_decodable ? std::string_view() : refusal;
+  return has_room && use.objection == not_decodable ? std::string_view() : use.objection;
 }
 
 } // namespace

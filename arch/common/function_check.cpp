@@ -1,6 +1,7 @@
 #include "arch/common/function_check.h"
 
 #include "arch/common/explorer.h"
+#include "arch/common/linker_stubs.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -14,11 +15,24 @@ public:
       : code_(code), convention_(code.convention()), function_(function),
         explorer_(code, function.range(), static_cast<size_t>(function.size) * max_steps_per_byte) {}
 
-  std::string_view run() {
+  ReturnAddressUse run() {
     explorer_.add_path(entry_of(function_), MachineState(code_));
     const bool is_whole = explore() && explore_cases();
+    use_.reads_own = misuse_ != 0 && (!passes_own_to_hook_ || has_other_use_);
+    use_.objection = objection(is_whole);
+    if (callers_read_ != 0)
+      use_.flags_for_callers = callers_read_ << abi::callers_read_shift | uint32_t{frame_pointer_}
+                                                                              << abi::frame_register_shift;
+    return use_;
+  }
+
+private:
+  static constexpr size_t max_steps_per_byte = 16;
+
+  std::string_view objection(bool is_whole) const {
     if ((misuse_ & MachineState::replaced) != 0) return "it replaces its own return address";
-    if (misuse_ != 0) return reads_own_return;
+    // It is more likely a part of some function, with a local variable on top of the stack.
+    if (use_.reads_own && function_.name.empty()) return reads_own_return;
     if (!is_whole) return not_decodable;
     if (calls_without_frame_ && !leaves_) return not_called;
     // Such a function's mode is only inferred, and code in the wrong mode would hardly get this right.
@@ -27,12 +41,6 @@ public:
       return "the file is stripped, and it may be either ARM or Thumb code";
     return {};
   }
-
-  /// The highest address of an instruction that loads the return address from the stack, or zero.
-  uint64_t last_slot_load() const { return last_slot_load_; }
-
-private:
-  static constexpr size_t max_steps_per_byte = 16;
 
   bool explore() {
     return explorer_.run([this](const Instruction& next, const auto& before, const auto& after) {
@@ -60,7 +68,10 @@ private:
     reached_.insert(instruction.address);
     misuse_ |= after.misuse();
     if (computes_with_return_address(instruction, before)) misuse_ |= MachineState::copied;
-    if (loads_slot(instruction, after)) last_slot_load_ = std::max(last_slot_load_, instruction.address);
+    if (loads_slot(instruction, after))
+      use_.last_slot_load = std::max(use_.last_slot_load, instruction.address);
+    follow_copies(instruction, before, after);
+    follow_frames(instruction, before, after);
     const bool has_frame = before[convention_.stack_pointer] != Value{Value::sum, convention_.stack_pointer};
     const bool is_indirect_jump = instruction.flow == Flow::jump && !instruction.target;
     if (is_indirect_jump && (has_frame || !at_switch_)) at_switch_ = before;
@@ -84,10 +95,51 @@ private:
     return !is_before_data || instruction.flow == Flow::jump;
   }
 
+  /// Sees what becomes of the registers that the return address has been copied to.
+  void follow_copies(const Instruction& instruction, const MachineState& before, const MachineState& after) {
+    if (misuse_ == 0) return;
+    RegisterSet copies = 0;
+    for (Register number = 0; number < destination; number++)
+      if (number != convention_.link_register && before.is_return_address(before[number]))
+        copies |= set_of(number);
+    const auto& steps = instruction.operations;
+    const bool is_move = steps.size() == 1 && steps[0].kind == Operation::add &&
+                         after.is_return_address(after[steps[0].subject]);
+    has_other_use_ |= (instruction.reads & copies) != 0 && !is_move;
+    has_other_use_ |= instruction.flow == Flow::ret && (convention_.results & copies) != 0;
+    const bool is_tail_call = instruction.flow == Flow::jump &&
+                              !(instruction.target && function_.range().contains(*instruction.target));
+    if ((instruction.flow != Flow::call && !is_tail_call) || (convention_.arguments & copies) == 0) return;
+
+    const binary::Import* import = import_reached(code_, instruction, after);
+    const auto callee = instruction.target ? code_.file().function_at(*instruction.target) : std::nullopt;
+    const std::string_view name = import ? import->name : callee ? callee->name : std::string_view();
+    const bool is_ours = import != nullptr && name.starts_with("__cyg_profile_func_");
+    use_.reports_exit |= is_ours;
+    (is_ours || name == sanitizer_entry ? passes_own_to_hook_ : has_other_use_) = true;
+  }
+
+  /// Counts the callers whose return addresses are reached by way of frame pointers.
+  void follow_frames(const Instruction& instruction, const MachineState& before, const MachineState& after) {
+    bool loads_frame = false;
+    for (const Operation& step : instruction.operations) {
+      if (step.kind != Operation::load) continue;
+      const Value& loaded = after[step.subject];
+      loads_frame |= loaded.kind == Value::frame;
+      if (loaded.kind == Value::outer_return) callers_read_ = std::max<uint32_t>(callers_read_, loaded.level);
+    }
+    if (loads_frame) {
+      frame_loads_.insert(instruction.address);
+      frame_pointer_ = before.frame_pointer().value_or(frame_pointer_);
+    } else if (frame_loads_.contains(instruction.address)) { // A loop has led back here.
+      callers_read_ = abi::most_callers_read;
+    }
+  }
+
   bool loads_slot(const Instruction& instruction, const MachineState& after) const {
     return std::ranges::any_of(instruction.operations, [&](const Operation& step) {
       return step.kind == Operation::load && step.subject != destination &&
-             after.is_return_address(after[step.subject]);
+             step.subject != convention_.link_register && after.is_return_address(after[step.subject]);
     });
   }
 
@@ -108,7 +160,12 @@ private:
   std::unordered_set<uint64_t> reached_;
   std::unordered_set<uint64_t> operands_;
   std::optional<MachineState> at_switch_;
-  uint64_t last_slot_load_ = 0;
+  std::unordered_set<uint64_t> frame_loads_;
+  ReturnAddressUse use_;
+  uint32_t callers_read_ = 0;
+  Register frame_pointer_ = 0;
+  bool passes_own_to_hook_ = false;
+  bool has_other_use_ = false;
   uint8_t misuse_ = 0;
   bool calls_without_frame_ = false;
   bool leaves_ = false;
@@ -117,14 +174,8 @@ private:
 
 } // namespace
 
-std::string_view check_return_address(CodeReader& code, const binary::Function& function) {
+ReturnAddressUse find_return_address_use(CodeReader& code, const binary::Function& function) {
   return Check(code, function).run();
-}
-
-bool loads_return_slot(CodeReader& code, const binary::Function& function, uint64_t from) {
-  Check check(code, function);
-  check.run();
-  return check.last_slot_load() >= from;
 }
 
 } // namespace tracer::arch

@@ -8,10 +8,28 @@ constexpr std::string_view not_decodable = "it has an instruction that can't be 
 constexpr std::string_view reads_own_return = "it reads its own return address";
 constexpr std::string_view not_called = "it is not entered by a call";
 
-/// Why the function would notice, or not survive, a return address that isn't its caller's. Or empty.
-std::string_view check_return_address(CodeReader& code, const binary::Function& function);
+/// ThreadSanitizer's code passes each function's return address to this, which `PatchPlan` has get the real
+/// one.
+constexpr std::string_view sanitizer_entry = "__tsan_func_entry";
 
-/// Whether it loads its return address from the stack, at or after `from`.
-bool loads_return_slot(CodeReader& code, const binary::Function& function, uint64_t from);
+/// What a function does with return addresses.
+struct ReturnAddressUse {
+  /// Why it might not survive a hook before its first instruction. Or empty.
+  std::string_view objection;
+  /// It does more with its own than to return, and to pass it to a hook that knows of stubs.
+  bool reads_own = false;
+  bool reports_exit = false; ///< By the hooks of -finstrument-functions.
+  /// The highest address of an instruction that loads its own from the stack, other than to return. Or zero.
+  uint64_t last_slot_load = 0;
+  /// For a recipe: see `abi::callers_read`.
+  uint32_t flags_for_callers = 0;
+
+  /// For a hook before its first instruction.
+  uint32_t recipe_flags() const {
+    return flags_for_callers | (reads_own ? abi::entry_only | abi::needs_real_caller : 0);
+  }
+};
+
+ReturnAddressUse find_return_address_use(CodeReader& code, const binary::Function& function);
 
 } // namespace tracer::arch

@@ -23,6 +23,7 @@ struct Convention {
   RegisterSet return_clobbered = 0;
   /// The registers that a recipe may start from, the best first.
   std::vector<Register> frame_bases;
+  std::vector<Register> frame_pointers;
 
   /// The bytes that a call itself puts on the stack.
   int64_t pushed_by_call() const { return link_register == no_register ? word_size : 0; }
@@ -65,6 +66,8 @@ public:
   /// Whether a function's bytes hold anything like the ways in which compilers fetch the return address. This
   /// spares nearly all functions a decoding.
   virtual bool may_fetch_return_address(Bytes function) const = 0;
+  /// The same for the caller's frame pointer, from the frame record.
+  virtual bool may_follow_frames(Bytes function) const = 0;
 
   /// How many words below the frame pointer the prologue, which is `before`, has pushed a register. Or zero.
   virtual uint32_t spill_depth(Bytes /*before*/, Register /*pushed*/) const { return 0; }

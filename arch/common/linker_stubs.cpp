@@ -46,4 +46,10 @@ bool calls_by_name(CodeReader& code, binary::AddressRange range,
   return is_found;
 }
 
+const binary::Import* import_reached(CodeReader& code, const Instruction& branch, const MachineState& after) {
+  if (branch.target) return import_behind_stub(code, *branch.target);
+  const auto slot = after[destination].slot();
+  return slot ? code.file().import_at(*slot) : nullptr;
+}
+
 } // namespace tracer::arch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/common/code_reader.h"
+#include "arch/common/machine_state.h"
 
 namespace tracer::arch {
 
@@ -12,5 +12,8 @@ const binary::Import* import_behind_stub(CodeReader& code, uint64_t address);
 /// scanned, and not decoded.
 bool calls_by_name(CodeReader& code, binary::AddressRange range,
                    const std::function<bool(std::string_view)>& is_wanted);
+
+/// The import that a call or jump leads to, or null.
+const binary::Import* import_reached(CodeReader& code, const Instruction& branch, const MachineState& after);
 
 } // namespace tracer::arch

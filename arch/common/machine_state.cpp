@@ -17,6 +17,14 @@ bool MachineState::is_return_address(const Value& value) const {
   return value.kind == Value::word && value.origin == convention_->stack_pointer;
 }
 
+std::optional<Register> MachineState::frame_pointer() const {
+  Value record = return_slot_;
+  record.offset -= convention_->word_size;
+  for (const Register candidate : convention_->frame_pointers)
+    if (record.kind == Value::sum && registers_[candidate] == record) return candidate;
+  return std::nullopt;
+}
+
 /// On a 32-bit machine, constants are unsigned and offsets are signed.
 Value MachineState::wrapped(Value value) const {
   if (convention_->word_size == 4)
@@ -29,14 +37,21 @@ Value MachineState::sum_of(const Operation& operation) const {
   Value index = registers_[operation.index];
   if (operation.index == no_register && operation.offset == 0) return base;
   if (base.is_constant()) std::swap(base, index);
-  if (base.kind != Value::sum || !index.is_constant()) return {};
+  if ((base.kind != Value::sum && base.kind != Value::frame) || !index.is_constant()) return {};
   base.offset += index.offset + static_cast<uint64_t>(operation.offset);
   return wrapped(base);
 }
 
 Value MachineState::loaded(const Operation& load) const {
   Value address = sum_of(load);
+  if (address.kind == Value::frame && address.offset == 0)
+    return {.kind = Value::frame, .level = static_cast<uint8_t>(address.level + 1)};
+  if (address.kind == Value::frame && address.offset == convention_->word_size)
+    return {.kind = Value::outer_return, .level = address.level};
   if (address.kind != Value::sum) return {};
+  if (const auto pointer = frame_pointer(); pointer && address == registers_[*pointer] &&
+                                            load.subject != *pointer && load.size == convention_->word_size)
+    return {.kind = Value::frame, .level = 1};
   if (address == return_slot_ && convention_->link_register != no_register)
     return {Value::sum, convention_->link_register, return_signature_};
   if (address.is_constant() && load.size == convention_->word_size &&

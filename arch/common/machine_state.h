@@ -10,13 +10,16 @@ namespace tracer::arch {
 struct Value {
   enum Kind : uint8_t {
     unknown,
-    sum,  ///< The first value of `origin`, plus `offset`. A constant has no origin.
-    word, ///< What the memory at that sum held at first.
+    sum,          ///< The first value of `origin`, plus `offset`. A constant has no origin.
+    word,         ///< What the memory at that sum held at first.
+    frame,        ///< The frame pointer of the caller that is `level` calls up, plus `offset`.
+    outer_return, ///< That caller's return address.
   };
 
   Kind kind = unknown;
   Register origin = no_register;
   uint8_t signature = 0; ///< The `abi::RecipeFlag` of the key that signed it.
+  uint8_t level = 0;
   uint64_t offset = 0;
 
   static Value constant(uint64_t number) { return {.kind = sum, .offset = number}; }
@@ -43,6 +46,8 @@ public:
   /// Where the return address was first put on the stack, if it is still there.
   const Value& return_slot() const { return return_slot_; }
   uint8_t return_signature() const { return return_signature_; }
+  /// The frame pointer, if it points to a frame record: its caller's value, with the return address above.
+  std::optional<Register> frame_pointer() const;
   uint8_t misuse() const { return misuse_; }
   /// The registers whose first values were put on the stack.
   RegisterSet saved() const { return saved_; }

@@ -3,8 +3,8 @@
 #include "libmcount/launches.h"
 #include "libmcount/preload/environment.h"
 #include "libmcount/preload/symbols.h"
-#include "libmcount/preload/wait.h"
 #include "libmcount/preload/syscall.h"
+#include "libmcount/preload/wait.h"
 #include "libmcount/system.h"
 
 #include <stdarg.h>
@@ -16,9 +16,7 @@ namespace {
 
 using Words = char* const*;
 
-bool is_bad_pointer(const void* pointer) {
-  return pointer && !can_read(address_of(pointer), 1);
-}
+bool is_bad_pointer(const void* pointer) { return pointer && !can_read(address_of(pointer), 1); }
 
 /// `start` takes the environment, and returns nonzero if it fails.
 template <typename Start>

@@ -117,7 +117,8 @@ Range front_end::main_heap() {
 
 bool front_end::has_one_thread() { return &__libc_single_threaded && load(__libc_single_threaded); }
 
-long bare_mapping_call(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+long bare_mapping_call(long number, long first, long second, long third, long fourth, long fifth,
+                       long sixth) {
   const auto call = [&] { return real_syscall()(number, first, second, third, fourth, fifth, sixth); };
   if (!may_take_memory(number, third, fourth)) return call();
   const MappingChange change;

@@ -129,9 +129,10 @@ void* find_in(const link_map* module, const char* name) {
   return module ? LoadedModule(module->l_addr, module->l_ld).find(name) : nullptr;
 }
 
-const link_map* next_module_with(const char* name) {
+const link_map* next_module_with(const char* name, const char* neighbour) {
   const link_map* module = own_link_map();
-  while (module && (module = module->l_next) && !find_in(module, name)) continue;
+  while (module && (module = module->l_next) && !(find_in(module, name) && find_in(module, neighbour)))
+    continue;
   return module;
 }
 
@@ -162,15 +163,17 @@ const char* own_path() {
 
 Range own_image() { return {address_of(&__ehdr_start), address_of(__stop_tracer_reserve)}; }
 
-void* find_next(const char* name) { return find_in(next_module_with(name), name); }
+void* find_next(const char* name) { return find_next_beside(name, name); }
 
 /// Linkers put the dynamic section after the code.
 Range code_with_next(const char* name) {
-  const link_map* module = next_module_with(name);
+  const link_map* module = next_module_with(name, name);
   return module ? Range{module->l_addr, address_of(module->l_ld)} : Range{};
 }
 
-void* find_next_beside(const char* name, const char* neighbour) { return find_in(next_module_with(neighbour), name); }
+void* find_next_beside(const char* name, const char* neighbour) {
+  return find_in(next_module_with(name, neighbour), name);
+}
 
 uintptr_t digest_of_libraries() {
   const int saved = errno;

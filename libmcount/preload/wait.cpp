@@ -117,12 +117,14 @@ TRACER_EXPORT int waitid(int kind, unsigned id, siginfo_t* info, int options) {
 }
 
 long bare_wait4(long number, int pid, int* status, int options, void* usage) {
-  return wait_with_status(status, [&](int* place) { return real_syscall()(number, pid, place, options, usage); });
+  return wait_with_status(status,
+                          [&](int* place) { return real_syscall()(number, pid, place, options, usage); });
 }
 
 long bare_waitid(long number, int kind, unsigned id, void* info, int options, void* usage) {
-  return wait_with_info(static_cast<siginfo_t*>(info), options,
-                        [&](siginfo_t* place) { return real_syscall()(number, kind, id, place, options, usage); });
+  return wait_with_info(static_cast<siginfo_t*>(info), options, [&](siginfo_t* place) {
+    return real_syscall()(number, kind, id, place, options, usage);
+  });
 }
 
 TRACER_EXPORT int pclose(void* stream) {

@@ -210,7 +210,9 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
       std::ranges::find_if(modules_, [](const auto& loaded) { return is_runtime(*loaded.module); });
   if (runtime == modules_.end()) return bindings;
   for (const binary::Import& import : file.imports()) {
-    if (!binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit") continue;
+    if (!binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit" &&
+        import.name != "__gnu_Unwind_Find_exidx")
+      continue;
     const auto has_own_hook = [&](const LoadedModule& loaded) {
       const Module& module = *loaded.module;
       return !is_runtime(module) && !is_c_library(module) && module.file().exports_symbol(import.name);
@@ -226,9 +228,13 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
 }
 
 bool AddressSpace::has_isolated_unwinder() const {
-  const auto is_isolated = [](const LoadedModule& loaded) {
+  const bool can_find_any = std::ranges::any_of(modules_, [](const LoadedModule& loaded) {
+    return !is_runtime(*loaded.module) && loaded.module->file().exports_symbol("_dl_find_object");
+  });
+  const auto is_isolated = [&](const LoadedModule& loaded) {
     const auto imports = [&](std::string_view name) { return has_import(loaded.module->file(), name); };
-    return imports("__gnu_Unwind_Find_exidx") || (imports("dl_iterate_phdr") && !imports("_dl_find_object"));
+    if (imports("__gnu_Unwind_Find_exidx")) return !can_find_any; // `hook_bindings` leads it to the runtime.
+    return imports("dl_iterate_phdr") && !imports("_dl_find_object");
   };
   const auto has_c_library = [](const LoadedModule& loaded) { return is_c_library(*loaded.module); };
   return std::ranges::count_if(modules_, has_c_library) > 1 && std::ranges::any_of(modules_, is_isolated);
@@ -254,9 +260,13 @@ bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge)
   if (!thunk) return false;
 
   if (thunk->recipe.flags & abi::returns_twice) edge.flags |= returns_twice;
+  edge.callers_read = abi::callers_read(thunk->recipe.flags);
   if (!thunk->import) {
     edge.function = functions_->function(owner->module, thunk->function.address);
     edge.code = static_cast<CodeId>(thunk->function.address + owner->bias);
+    if (!(thunk->recipe.flags & abi::needs_real_caller)) return true;
+    edge.flags |= has_known_frame;
+    functions_->note_missing_exits(edge.function, arch::why_unhooked(thunk->recipe.flags), "");
     return true;
   }
   const LoadedModule* provider = provider_of(thunk->import->name, *owner->module);
@@ -281,6 +291,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const uint64_t address = start - (owner ? owner->bias : 0);
   edge.function = functions_->function(module, module ? original_of_clone(module->file(), address) : address);
   if (site && site->function_size && start != code) edge.flags |= inlined;
+  if (site) edge.callers_read = abi::callers_read(site->recipe.flags);
 
   if (!(message.flags & abi::no_exit)) return;
   if (site && site->recipe.flags & abi::needs_real_caller) edge.flags |= has_known_frame;

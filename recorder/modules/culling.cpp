@@ -7,9 +7,11 @@
 namespace tracer::recorder {
 namespace {
 
-/// -finstrument-functions has a second hook, for the exit.
+/// -finstrument-functions has a second hook, for the exit. A function that reads its callers' return
+/// addresses needs its hook for that.
 bool can_be_culled(const Edge& edge) {
-  return !(edge.flags & (uint32_t{undefined} | abi::cyg_enter | abi::cyg_leave | abi::cyg_leave_by_jump));
+  return edge.callers_read == 0 &&
+         !(edge.flags & (uint32_t{undefined} | abi::cyg_enter | abi::cyg_leave | abi::cyg_leave_by_jump));
 }
 
 } // namespace

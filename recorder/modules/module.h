@@ -35,9 +35,7 @@ public:
   const arch::HookSite* known_site(uint64_t address) const;
 
   bool has_hook_in(const binary::Function& function);
-  bool reads_return_address(const binary::Function& function) {
-    return backend_.reads_return_address(function);
-  }
+  uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }
 
 private:
   binary::ElfFile file_;

@@ -20,16 +20,21 @@ bool is_program(const Module& module) {
 }
 
 /// What the standard libraries have of the kind is known by name: see arch/common/special_functions.cpp.
-bool reads_its_caller(const binary::Import& import, AddressSpace& space) {
-  return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
+/// ThreadSanitizer's reports have the caller of each function that it intercepts.
+uint32_t flags_for_reader(const binary::Import& import, AddressSpace& space) {
+  uint32_t flags = 0;
+  for (const LoadedModule& loaded : space.modules()) {
     Module& module = *loaded.module;
     const std::string_view name = module.file_name();
-    if (is_system_library(name) || name.starts_with("libstdc++.") || name.starts_with("libm.")) return false;
-    const auto function = module.file().exports_symbol(import.name)
-                              ? module.file().exported_function(import.name)
-                              : std::nullopt;
-    return function && module.reads_return_address(*function) && !module.has_hook_in(*function);
-  });
+    const bool is_standard =
+        is_system_library(name) || name.starts_with("libstdc++.") || name.starts_with("libm.");
+    if ((is_standard && !name.starts_with("libtsan.")) || !module.file().exports_symbol(import.name))
+      continue;
+    const auto function = module.file().exported_function(import.name);
+    const uint32_t own = function ? module.flags_for_reader(*function) : 0;
+    if (own != 0 && !module.has_hook_in(*function)) flags |= own;
+  }
+  return flags;
 }
 
 } // namespace
@@ -70,10 +75,11 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
   const arch::PatchPlan* functions = function_plan(module);
   auto plan = functions ? std::make_unique<arch::PatchPlan>(*functions)
                         : std::make_unique<arch::PatchPlan>(module.file());
+  plan->add_sanitizer_entry();
   if (shows_library_calls(module, space))
     plan->add_library_calls(
         [&](const binary::Import& import) { return !leads_to_traced_function(import, space); },
-        [&](const binary::Import& import) { return reads_its_caller(import, space); });
+        [&](const binary::Import& import) { return flags_for_reader(import, space); });
   return plan->empty() ? nullptr : std::move(plan);
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 using trace::Ending;
 using trace::Opening;
+using Unhooked = Frame::Unhooked;
 using Goal = FrameSearch::Goal;
 
 } // namespace
@@ -141,13 +142,18 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
     start = return_to_caller(number, frame.sp, time);
   }
 
+  for (size_t i = stack_.frames.size(), left = edge.callers_read; left > 0 && i-- > 1;) {
+    const Unhooked how = edge.flags & abi::no_exit ? Unhooked::for_good : Unhooked::for_a_while;
+    stack_.frames[i].unhooked = std::max(stack_.frames[i].unhooked, how);
+    if (stack_.frames[i].tail_depth == 0 && stack_.frames[i].sp != frame.sp) left--;
+  }
   if (edge.flags & abi::no_exit && !(edge.flags & has_known_frame)) {
     sink_.enter(edge.function, time, Opening::called);
     if (arguments) sink_.attach(edge.function, time, *arguments);
     return sink_.leave(time, Ending::unknown);
   }
   const uint64_t gap = stack_.frames.back().sp - frame.sp;
-  if (start == Start::same_segment && gap < Edge::never &&
+  if (start == Start::same_segment && gap < Edge::never && edge.callers_read == 0 &&
       (frame.tail_depth > 0) == (edge.flags & abi::tail_call))
     edge.learn({stack_.frames.back().function, static_cast<uint32_t>(gap)});
   open(frame, start, time, Opening::called);
@@ -242,7 +248,9 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
     const uint32_t flags = edges_[frame.edge].flags;
     // The exit hook of -finstrument-functions reports nothing while tracing is off.
     const bool exit_may_be_missed = frame.spans_gap && flags & abi::cyg_enter;
-    if (flags & abi::no_exit && ending == Ending::unwound)
+    const bool may_lack_stub = flags & abi::no_exit || frame.unhooked != Unhooked::never;
+    if ((may_lack_stub && ending == Ending::unwound) ||
+        (frame.unhooked == Unhooked::for_good && ending == Ending::still_running))
       sink_.leave(sink_.last_time(), Ending::unknown); // All that is known is that it lasted this long.
     else
       sink_.leave(time, ending == Ending::unwound && exit_may_be_missed ? Ending::unknown : ending);

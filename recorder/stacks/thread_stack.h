@@ -27,6 +27,8 @@ struct Frame {
   bool spans_gap = false;
   /// -finstrument-functions has reported this call too, after another hook had.
   bool was_entered_twice = false;
+  /// A callee has read its return address, and so taken its stub: until that one's exit, or for good.
+  enum class Unhooked : uint8_t { never, for_a_while, for_good } unhooked = Unhooked::never;
 };
 
 /// The times when the runtime reported no new calls, since tracing was off.

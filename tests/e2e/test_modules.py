@@ -57,8 +57,22 @@ def test_a_library_in_another_namespace_can_throw(tracer, target):
         }
         #endif""", "c++ -pg", target, ["plugin -DPLUGIN -pg"])
     tracer.record(program)
-    ending = "exit unknown" if target.machine == "arm" else "unwound"
-    assert tracer.replay().only("thrower").ending == ending
+    assert tracer.replay().only("thrower").ending == "unwound"
+
+
+def test_the_runtime_leaves_the_first_thread_key_to_each_namespace(tracer, target):
+    program = tracer.build_text("keys.c", """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <pthread.h>
+        static void* visit(void* key) { return pthread_getspecific(*(pthread_key_t*)key); }
+        int main(void) {
+          pthread_key_t other, own;
+          void* library = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+          int (*create)(pthread_key_t*, void*) = dlsym(library, "pthread_key_create");
+          return create(&other, NULL) || pthread_key_create(&own, NULL) || own != 0 || visit(&other) != NULL;
+        }""", "cc -pg -pthread", target)
+    tracer.record(program)
 
 
 def test_the_hooks_that_a_program_defines_are_left_to_it(tracer):

@@ -11,8 +11,7 @@ REASONS = {
     "loop": "a jump leads into", "loop_to_entry": "a loop leads back", "other_path": "another path starts",
     "entered_from_afar": "a jump leads into", "table": "a table may lead", "pointer": "a table may lead",
     "early_call": "a call returns into", "jrcxz": "can't be moved", "tbb": "can't be moved",
-    "replacing": "it replaces its own return address", "reading": "it reads its own return address",
-    "undecodable": "can't be decoded",
+    "replacing": "it replaces its own return address", "undecodable": "can't be decoded",
 }
 
 
@@ -29,14 +28,14 @@ def test_each_kind_of_entry_is_moved_or_refused(tracer, target):
     assert refused and len(refused) < len(names)
     counts = tracer.call_counts()
     assert {name: counts[name] for name in names} == {name: 0 if name in refused else 2 for name in names}
-    assert all(call.ending == "" for call in tracer.replay().calls())
+    assert {call.name for call in tracer.replay().calls() if call.ending} == {"reading"}
     assert counts["getpid"] == (2 if target == X86_64 else 0)
 
     reasons = dict(re.findall(r"patches of (\w+) \(1\): (.*)", tracer.output("info")))
     assert set(reasons) == refused
     for name, reason in reasons.items():
         assert REASONS[name.removeprefix("refused_")] in reason, name
-    assert f"patched {len(names) - len(refused) + 2} functions and refused {len(refused)}\n" in recorded.err
+    assert f"patched {len(names) - len(refused) + 3} functions and refused {len(refused)}\n" in recorded.err
 
 
 @pytest.mark.parametrize("flags", ["", "-static-libgcc -static-libstdc++"])

@@ -24,7 +24,8 @@ const Convention& Isa::convention() const {
                                   .call_clobbered = registers_between(x0, x18) | set_of(lr),
                                   .binding_clobbered = set_of(x16, x17),
                                   .return_clobbered = registers_between(x8 + 1, x17),
-                                  .frame_bases = {sp, fp}};
+                                  .frame_bases = {sp, fp},
+                                  .frame_pointers = {fp}};
   return aapcs64;
 }
 
@@ -58,6 +59,15 @@ bool Isa::may_fetch_return_address(Bytes function) const {
   for (size_t at = 0; at < function.size(); at += 4)
     if (const auto word = peek<uint32_t>(function, at); (word & ~31U) == 0xaa1e03e0 || word == 0xd50320ff)
       return true;
+  return false;
+}
+
+/// `ldr xN, [x29]`, `ldp xN, xM, [x29]`, or `mov xN, x29`.
+bool Isa::may_follow_frames(Bytes function) const {
+  for (size_t at = 0; at < function.size(); at += 4) {
+    const uint32_t word = peek<uint32_t>(function, at) & ~31U;
+    if (word == 0xf94003a0 || (word & ~0x7c00U) == 0xa94003a0 || word == 0xaa1d03e0) return true;
+  }
   return false;
 }
 

@@ -25,6 +25,7 @@ public:
   void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
   std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
   bool may_fetch_return_address(Bytes function) const override;
+  bool may_follow_frames(Bytes function) const override;
 };
 
 /// Where a direct jump or call keeps its distance, which is counted in instructions.

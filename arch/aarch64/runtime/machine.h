@@ -8,6 +8,7 @@ namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 31;
 inline constexpr uint32_t frame_pointer = 29;
+inline constexpr uint32_t first_argument = 0;
 /// The hooks pass registers by their DWARF numbers, with their own return address as x30.
 inline constexpr uint32_t site_register = 30;
 inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};

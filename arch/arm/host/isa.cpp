@@ -74,7 +74,8 @@ const Convention& Isa::convention() const {
                                 .results = registers_between(r0, r3),
                                 .call_clobbered = registers_between(r0, r3) | set_of(ip, lr),
                                 .binding_clobbered = set_of(ip),
-                                .frame_bases = {sp, fp, r7}};
+                                .frame_bases = {sp, fp, r7},
+                                .frame_pointers = {fp, r7}};
   return aapcs;
 }
 
@@ -117,6 +118,18 @@ bool Isa::may_fetch_return_address(Bytes function) const {
     if ((peek<uint16_t>(function, at) & 0xff78) == 0x4670 ||
         (peek<uint32_t>(function, at) & 0x0fff0fff) == 0x01a0000e)
       return true;
+  return false;
+}
+
+/// `ldr rN, [r7]` in Thumb code, or `ldr rN, [r11]` in either mode.
+bool Isa::may_follow_frames(Bytes function) const {
+  for (size_t at = 0; at < function.size(); at += 2) {
+    const auto word = peek<uint32_t>(function, at);
+    const uint32_t wide = word & 0x0fffffff;
+    if ((peek<uint16_t>(function, at) & 0xfff8) == 0x6838 || wide == 0xf8d7 || wide == 0xf8db ||
+        (word & 0x0fff0fff) == 0x059b0000)
+      return true;
+  }
   return false;
 }
 

@@ -19,6 +19,7 @@ public:
   void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
   std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
   bool may_fetch_return_address(Bytes function) const override;
+  bool may_follow_frames(Bytes function) const override;
   uint64_t with_mode_of_call(Bytes before, uint64_t site) const override;
 
 private:

@@ -12,7 +12,8 @@ const Convention& Isa::convention() const {
                                    .call_clobbered = argument_registers | set_of(rax, r10, r11),
                                    .binding_clobbered = set_of(r10, r11),
                                    // The runtime's assembly assumes rbp wherever that is a frame pointer.
-                                   .frame_bases = {rbp, rsp, r13, r10}};
+                                   .frame_bases = {rbp, rsp, r13, r10},
+                                   .frame_pointers = {rbp}};
   return system_v;
 }
 
@@ -85,6 +86,19 @@ bool Isa::may_fetch_return_address(Bytes function) const {
     if (operand == 0x0845 || operand == 0x2404) return true;
     if (operand == 0x2444 && peek<uint8_t>(function, at + 4) >= locals) return true;
     if (operand == 0x2484 && peek<uint32_t>(function, at + 4) >= locals) return true;
+  }
+  return false;
+}
+
+/// A load from 0(%rbp), or a copy of %rbp in a function that has made it a frame pointer.
+bool Isa::may_follow_frames(Bytes function) const {
+  bool has_frame = false;
+  for (size_t at = 0; at + 4 <= function.size(); at++) {
+    const auto word = peek<uint32_t>(function, at);
+    const uint32_t start = bits(word, 23, 0);
+    has_frame |= start == 0xe58948;
+    const bool copies_it = (start & 0xf8fffe) == 0xe88948 && start != 0xec8948; // Other than to %rsp.
+    if (has_frame && (copies_it || (word & 0xffc7fffb) == 0x00458b48)) return true;
   }
   return false;
 }

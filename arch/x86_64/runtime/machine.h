@@ -7,6 +7,7 @@ namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 7;
 inline constexpr uint32_t frame_pointer = 6;
+inline constexpr uint32_t first_argument = 5;
 /// The hooks pass registers by their DWARF numbers. The hook's own return address follows them.
 inline constexpr uint32_t site_register = 16;
 inline constexpr abi::Recipe thunk_recipe{{0, stack_pointer}, {8, stack_pointer}, 0};

@@ -102,11 +102,11 @@ FUNCTION(refused_tbb,
 #endif
 #endif
 
-__attribute__((noipa)) void* refused_reading(void) { return __builtin_return_address(0); }
+__attribute__((noipa)) void* reading(void) { return __builtin_return_address(0); }
 
 int main(void) {
   for (const struct entry* entry = __start_entries; entry < __stop_entries; entry++)
     for (int x = 0; x < 2; x++)
       if (entry->function(x, add_hundred) != x + 100) printf("%s(%d) is wrong\n", entry->name, x);
-  return refused_reading() == NULL;
+  return reading() == NULL;
 }
