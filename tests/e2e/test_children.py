@@ -24,7 +24,7 @@ def test_a_crash_is_told_however_the_parent_waits(tracer, target):
     program = build(tracer, target)
     result = tracer.record(program, "wait", *[] if target.qemu else [program])
     assert result.out == "right\n"
-    count = 5 if target.qemu else 7
+    count = 7 if target.qemu else 9
     assert crashes(tracer) == (count, count)
     assert re.search(CRASH + r".*\n.*open calls.*\n +boom\n +crashing_child\n", result.err), result.err
     assert f"{count - 3} more processes crashed" in result.err
@@ -36,7 +36,7 @@ def test_a_crash_is_told_from_elsewhere(tracer, place):
     program = build(tracer)
     words = shell_as_board(tracer) if place == "board" else ["--force", *in_namespaces("-pf")]
     assert tracer.record(*words, program, "wait", program).out == "right\n"
-    assert crashes(tracer) == (7, 7)
+    assert crashes(tracer) == (9, 9)
 
 
 def test_an_orphans_crash_is_told_and_fails_the_gate(tracer):

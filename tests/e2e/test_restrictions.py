@@ -1,11 +1,14 @@
 """A program that runs under limits, or restricts itself, does so traced too."""
+import os
 import re
 import resource
 
 import pytest
 
 from harness import process
+from harness.namespaces import SYSTEM_V, in_namespaces
 from harness.paths import ROOT
+from harness.targets import AARCH64, THUMB
 
 CALLS = 100_020
 CURRENT, FUTURE, ON_FAULT = 1, 2, 4
@@ -17,12 +20,14 @@ def program(tracer):
     return tracer.build("recording/restricted.c", "cc -O1 -finstrument-functions -pthread")
 
 
-@pytest.mark.parametrize("flags, limit, privilege", [
-    (CURRENT, 8 << 20, ["drop"]), (CURRENT | FUTURE, 8 << 20, ["drop"]), (FUTURE, 8 << 20, ["drop"]),
-    (CURRENT | FUTURE | ON_FAULT, 8 << 20, ["drop"]), (CURRENT, 64 << 10, ["drop"]), (CURRENT, 64 << 10, [])])
-def test_mlockall_locks_what_it_would_untraced(tracer, program, flags, limit, privilege):
+@pytest.mark.parametrize("how, flags, limit, privilege", [
+    ("lock", CURRENT, 8 << 20, ["drop"]), ("lock", CURRENT | FUTURE, 8 << 20, ["drop"]),
+    ("lock", FUTURE, 8 << 20, ["drop"]), ("lock", CURRENT | FUTURE | ON_FAULT, 8 << 20, ["drop"]),
+    ("lock", CURRENT, 64 << 10, ["drop"]), ("lock", CURRENT, 64 << 10, []),
+    ("bare-lock", CURRENT | FUTURE, 8 << 20, ["drop"])])
+def test_mlockall_locks_what_it_would_untraced(tracer, program, how, flags, limit, privilege):
     limit = min(limit, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % (1 << 64))
-    words = [program, "lock", str(flags), str(limit), *privilege]
+    words = [program, how, str(flags), str(limit), *privilege]
     result, kilobytes = map(int, process.run(words, tracer.folder).check().out.split())
     traced_result, traced_kilobytes = map(int, tracer.record(*words).out.split())
     thunks_and_stack = 256
@@ -30,9 +35,10 @@ def test_mlockall_locks_what_it_would_untraced(tracer, program, flags, limit, pr
     assert tracer.call_counts()["work"] == CALLS
 
 
-@pytest.mark.parametrize("clock", ["auto", "mono", "none"])
-def test_a_program_may_forbid_itself_the_counter(tracer, program, clock):
-    tracer.record("--clock", clock, program, "counter")
+@pytest.mark.parametrize("how, clock", [("counter", "auto"), ("counter", "mono"), ("counter", "none"),
+                                        ("bare-counter", "auto")])
+def test_a_program_may_forbid_itself_the_counter(tracer, program, how, clock):
+    tracer.record("--clock", clock, program, how)
     assert tracer.call_counts()["work"] == CALLS
 
 
@@ -41,20 +47,69 @@ def test_the_runtime_takes_little_of_the_limit_on_data(tracer, program):
     assert tracer.call_counts()["work"] == CALLS
 
 
-# What glibc needs for the program's threads, fork and exec.
-OWN_CALLS = """access arch_prctl brk clone clone3 close execve exit exit_group fstat futex getrandom madvise
-    mmap mprotect munmap newfstatat openat pread64 prlimit64 read rseq rt_sigaction rt_sigprocmask
-    set_robust_list set_tid_address wait4""".split()
+def documented_calls(start=""):
+    """The system calls in the lists of docs/guarantees.md whose headings start so."""
+    section = (ROOT / "docs/guarantees.md").read_text().split("### System calls")[1].split("\n#")[0]
+    rows = re.findall(rf"^\| {re.escape(start)}[^|]*\| (`.*)", section, re.M)
+    assert rows
+    return set(re.findall(r"`(\w+)`", " ".join(rows)))
 
 
-@pytest.mark.parametrize("options", [[], ["--clock", "mono", "-a"]])
-def test_a_seccomp_filter_needs_only_the_documented_system_calls(tracer, program, options):
-    page = (ROOT / "docs/guarantees.md").read_text()
-    lists = re.findall(r"^  - (?:Always|Around `exec`):(.*)", page, re.M)
-    documented = re.findall(r"`(\w+)`", " ".join(lists))
+# What glibc needs for the program's threads and its fork, and for each further thing that it does.
+OWN_CALLS = set("""brk clone clone3 exit exit_group futex getrandom madvise mmap mprotect munmap rseq rt_sigaction
+    rt_sigprocmask set_robust_list wait4""".split())
+OWN_FURTHER_CALLS = {
+    "exec": "access arch_prctl close execve fstat newfstatat openat pread64 prlimit64 read set_tid_address",
+    "lock": "mlockall munlockall"}
+# Or the recorder could read the mappings of a process that isn't dumpable.
+NO_PRYING = ["setpriv", "--bounding-set=-all"] * (os.geteuid() == 0)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("heading, what, launcher, options", [
+    ("Always", "nothing", [], []), ("Always", "nothing", [], ["--clock", "mono", "-a"]),
+    ("Always", "nothing", [], ["--ring", "64M", "-D", "9"]), ("After `exec`", "exec", [], []),
+    ("As another user", "namespace", "--mount", []), ("After `PR_SET_DUMPABLE`", "undumpable", NO_PRYING, []),
+    ("In `mlockall`", "lock", [], []), ("Under `ulimit -f`", "nothing", SYSTEM_V, [])])
+def test_a_seccomp_filter_needs_only_the_documented_system_calls(tracer, program, heading, what, launcher, options):
+    if isinstance(launcher, str):
+        launcher = in_namespaces(launcher)
     macros = process.run(["cc", "-E", "-dM", "-include", "sys/syscall.h", "-"], tracer.folder)
     numbers = dict(re.findall(r"__NR_(\w+) (\d+)", macros.check().out))
-    process.run([program, "seccomp", *(numbers[name] for name in OWN_CALLS)], tracer.folder).check()
-    assert tracer.run("record", program, "seccomp", *(numbers[name] for name in OWN_CALLS)).status != 0
-    tracer.record(*options, program, "seccomp", *(numbers[name] for name in {*OWN_CALLS, *documented}))
-    assert tracer.call_counts()["work"] == 2 * CALLS
+
+    def run_with(calls, *recorder):
+        words = [*launcher, *recorder, program, "seccomp", what, *(numbers[name] for name in calls)]
+        return process.run(words, tracer.folder)
+
+    own = OWN_CALLS | set(OWN_FURTHER_CALLS.get(what, "").split())
+    run_with(own).check()
+    record = [tracer.path, "record", *options]
+    others = documented_calls("Always") if heading != "Always" else set()
+    assert run_with(own | others, *record).status != 0
+    run_with(own | others | documented_calls(heading), *record).check()
+    if "--ring" not in options:
+        assert tracer.call_counts()["work"] == CALLS
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("target", [THUMB, AARCH64], ids=str)
+def test_on_arm_the_runtime_makes_only_the_documented_system_calls(tracer, target):
+    """qemu-user takes no filter, but lists the calls."""
+    program = tracer.build("core/dummy.c", "cc -O2 -finstrument-functions", target)
+
+    def calls_of(*words):
+        log = process.run(words, tracer.folder, {"QEMU_STRACE": "1"}).check().err
+        return set(re.findall(r"^\d+ (\w+)\(", log, re.M))
+
+    added = calls_of(tracer.path, "record", program) - calls_of(*target.emulator, program)
+    assert "flock" in added
+    on_arm = documented_calls("On 32-bit ARM") if target == THUMB else set()
+    assert added <= documented_calls("Always") | documented_calls("After `exec`") | on_arm
+
+
+def test_every_system_call_in_the_runtime_is_documented():
+    sources = " ".join(path.read_text() for path in (ROOT / "libmcount").rglob("*.[ch]*"))
+    made = set(re.findall(r"\bsyscall\([^,;]*?SYS_(\w+)", sources))
+    assert "futex" in made
+    only_without_a_filter, as_the_program_asked = "process_vm_readv", "mlockall"
+    assert made - documented_calls() <= {only_without_a_filter, as_the_program_asked}

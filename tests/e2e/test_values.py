@@ -102,8 +102,8 @@ def test_bad_pointers_and_long_strings(tracer, target):
 def test_memory_that_was_readable_can_go(tracer, target):
     tracer.record("-A", "there;gone", tracer.build("values/vanishing.c", "cc -g -pg -pthread -w", target))
     replay = tracer.replay()
-    assert [call.arguments for call in replay.find("there")] == ['"here"'] * 12
-    assert [call.arguments.split()[0] for call in replay.find("gone")] == ["<unreadable"] * 12
+    assert [call.arguments for call in replay.find("there")] == ['"here"'] * 17
+    assert [call.arguments.split()[0] for call in replay.find("gone")] == ["<unreadable"] * 17
 
 
 @pytest.mark.release_only

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -41,6 +42,8 @@ void wait_in_every_way(const char* self) {
   is_right &= wait4(crashing_child(), &status, 0, NULL) > 0 && WTERMSIG(status) == SIGSEGV;
   is_right &= waitid(P_PID, crashing_child(), &info, WEXITED | WNOWAIT) == 0 && info.si_status == SIGSEGV;
   is_right &= waitid(P_PID, info.si_pid, &info, WEXITED) == 0 && info.si_status == SIGSEGV;
+  is_right &= syscall(SYS_wait4, crashing_child(), NULL, 0, NULL) > 0;
+  is_right &= syscall(SYS_waitid, P_PID, crashing_child(), &info, WEXITED, NULL) == 0;
   if (*self) {
     is_right &= WTERMSIG(system(command)) == SIGSEGV;
     is_right &= WTERMSIG(pclose(popen(command, "r"))) == SIGSEGV;

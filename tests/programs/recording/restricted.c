@@ -1,8 +1,10 @@
 // Restricts itself as its arguments say, and then works in many threads and in a child.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,21 +65,38 @@ static void allow_only(char** numbers) {
   CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){size, filter}) == 0);
 }
 
+/// Does what makes the runtime need one more of its lists of system calls.
+static void work_under_filter(char* self, const char* what, char** numbers) {
+  if (!strcmp(what, "namespace")) CHECK(unshare(CLONE_NEWPID) == 0);
+  if (!strcmp(what, "undumpable")) CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+  void* library = dlopen("libm.so.6", RTLD_NOW);
+  allow_only(numbers);
+  int status = 0;
+  if (!strcmp(what, "namespace") && fork() != 0) exit(wait(&status) < 0 || status != 0);
+  if (!strcmp(what, "lock")) CHECK(mlockall(MCL_CURRENT | MCL_ONFAULT) == 0 && mlockall(MCL_CURRENT) == 0);
+  if (!strcmp(what, "lock")) CHECK(munlockall() == 0);
+  CHECK(dlclose(library) == 0);
+  if (!strcmp(what, "exec")) CHECK(execl(self, self, "again", NULL) == 0);
+}
+
+/// With "bare-" in front of `how`, it goes by way of `syscall`.
 int main(int argc, char** argv) {
-  const char* how = argv[1];
+  const int is_bare = !strncmp(argv[1], "bare-", 5);
+  const char* how = argv[1] + 5 * is_bare;
   if (!strcmp(how, "lock")) {
     const rlim_t limit = atoi(argv[3]);
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) == 0);
     if (argc > 4 && geteuid() == 0) CHECK(setuid(65534) == 0);
-    printf("%d\n", mlockall(atoi(argv[2])));
+    printf("%ld\n", is_bare ? syscall(SYS_mlockall, atoi(argv[2])) : mlockall(atoi(argv[2])));
     print_locked_kilobytes();
   }
-  if (!strcmp(how, "counter")) CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+  if (!strcmp(how, "counter"))
+    CHECK((is_bare ? syscall(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV) : prctl(PR_SET_TSC, PR_TSC_SIGSEGV)) ==
+          0);
   if (!strcmp(how, "allocate")) CHECK(sbrk(atoi(argv[2])) != (void*)-1);
-  if (!strcmp(how, "seccomp")) allow_only(argv + 2);
+  if (!strcmp(how, "seccomp")) work_under_filter(argv[0], argv[2], argv + 3);
   work_everywhere();
   int mode = 0;
   if (!strcmp(how, "counter")) CHECK(prctl(PR_GET_TSC, &mode) == 0 && mode == PR_TSC_SIGSEGV);
-  if (!strcmp(how, "seccomp")) CHECK(execl(argv[0], argv[0], "again", NULL) == 0);
   return 0;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { page = 1 << 16, hidden = PROT_NONE, usual = PROT_READ | PROT_WRITE };
@@ -22,6 +23,9 @@ static char* page_in(char* memory) { return memory + -(size_t)memory % page; }
 
 static void protect(char* memory) {
   mprotect(show(memory), page, hidden);
+  gone(memory);
+  mprotect(memory, page, usual);
+  syscall(SYS_mprotect, show(memory), page, hidden);
   gone(memory);
   mprotect(memory, page, usual);
 }
