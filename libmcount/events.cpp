@@ -253,6 +253,15 @@ bool append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
 
 void append_thread_name() { when_there_is_room(put_thread_name); }
 
+void append_given_name(uint32_t tid, const char* name) {
+  constexpr uint32_t longest_name = 15;
+  uint8_t data[sizeof tid + longest_name + abi::bytes_per_data_word] = {};
+  __builtin_memcpy(data, &tid, sizeof tid);
+  uint32_t size = sizeof tid;
+  while (*name && size < sizeof tid + longest_name) data[size++] = *name++;
+  when_there_is_room([&](SlowWriter& writer) { writer.put(Notice::given_name, {data, size}); });
+}
+
 void append_thread_finish() {
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);

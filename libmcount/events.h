@@ -90,6 +90,8 @@ inline bool append(abi::Notice notice, uintptr_t sp, Data data = {}) {
 }
 
 void append_thread_name();
+/// The calling thread has given `name` to another.
+void append_given_name(uint32_t tid, const char* name);
 void append_thread_finish();
 
 /// While one of these lasts, the thread's time shows as `tracer:wait`. They can nest.

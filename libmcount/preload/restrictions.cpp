@@ -1,4 +1,5 @@
 // Stands in for the calls by which a program restricts itself, where those would also hit the runtime.
+#include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/syscall.h"
@@ -47,6 +48,10 @@ bool for_each_program_mapping(Visit visit) {
     }
   syscall(SYS_close, file);
   return true;
+}
+
+void after_prctl(int option) {
+  if (option == PR_SET_NAME && this_thread().writer.ring) append_thread_name();
 }
 
 bool is_within_lock_limit(uint64_t size) {
@@ -109,8 +114,10 @@ TRACER_EXPORT int prctl(int option, ...) {
   va_end(list);
   before_prctl(option, arguments[0]);
   static void* known;
-  return find_next_once<int(int, ...)>(known, "prctl")(option, arguments[0], arguments[1], arguments[2],
-                                                       arguments[3]);
+  const int result = find_next_once<int(int, ...)>(known, "prctl")(option, arguments[0], arguments[1],
+                                                                   arguments[2], arguments[3]);
+  after_prctl(option);
+  return result;
 }
 
 } // namespace tracer::runtime

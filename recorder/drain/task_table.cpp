@@ -127,6 +127,14 @@ void TaskTable::serve(const std::shared_ptr<Process>& process) {
   }
 }
 
+void TaskTable::pass_on_names() {
+  for (const auto& giver : threads_)
+    for (const GivenName& given : giver.task->take_given_names())
+      for (const auto& thread : threads_)
+        if (thread.task->tid() == given.tid && &thread.task->process() == &giver.task->process())
+          thread.task->rename(given.name, given.time);
+}
+
 std::vector<Thread*> TaskTable::threads() const {
   std::vector<Thread*> all;
   all.reserve(threads_.size());

@@ -37,6 +37,9 @@ public:
   /// Takes and answers all waiting messages.
   void serve();
 
+  /// Renames the threads that others have named.
+  void pass_on_names();
+
   /// Also those that have exited, until they are reaped.
   std::vector<Thread*> threads() const;
   std::vector<uint32_t> live_pids() const;

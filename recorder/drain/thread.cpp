@@ -122,7 +122,11 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
   case abi::Notice::trigger: return controller_.drain_soon(); // Its exit may be yet to come.
   case abi::Notice::overwritten: return take_gap(trace::PseudoKind::overwritten, time);
   case abi::Notice::lost: return take_gap(trace::PseudoKind::lost, time);
-  case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))));
+  case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))), time);
+  case abi::Notice::given_name:
+    if (ByteReader reader(as_bytes(data)); data.size() >= sizeof(uint32_t))
+      given_names_.push_back({reader.u32(), time, std::string(as_text(reader.rest()))});
+    return;
   case abi::Notice::request:
   case abi::Notice::annotation: return take_request(data, sp, time);
   case abi::Notice::finish: is_finishing_ = true; return tracker_.finish(time);
@@ -154,7 +158,9 @@ void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {
     controller_.take_request(header.request, time);
 }
 
-void Thread::rename(std::string name) {
+void Thread::rename(std::string name, uint64_t time) {
+  if (time < time_of_name_) return;
+  time_of_name_ = time;
   if (name == record_.name) return;
   record_.name = std::move(name);
   stages_.writer.write(record_);
@@ -180,7 +186,7 @@ void Thread::flush() {
   output_.flush();
   const bool has_run = std::exchange(cursor_at_flush_, ring_.cursor()) != ring_.cursor();
   if (!has_run || is_finishing_) return;
-  if (auto name = host_.read_thread_name(pid(), tid())) rename(std::move(*name));
+  if (auto name = host_.read_thread_name(pid(), tid())) rename(std::move(*name), time_of_name_);
 }
 
 ThreadTotals Thread::end(uint64_t time) {

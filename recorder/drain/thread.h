@@ -22,6 +22,13 @@ struct ThreadTotals {
   }
 };
 
+/// One thread has named another.
+struct GivenName {
+  uint32_t tid;
+  uint64_t time;
+  std::string name;
+};
+
 /// A `horizon` is a time up to which every process's messages have been served.
 class Thread {
 public:
@@ -58,6 +65,11 @@ public:
   /// As in `ThreadOutput`.
   uint64_t catch_up(uint64_t time) { return output_.catch_up(time); }
 
+  /// The names that it has given to other threads since the last call.
+  std::vector<GivenName> take_given_names() { return std::exchange(given_names_, {}); }
+  /// Unless it has had another name since `time`.
+  void rename(std::string name, uint64_t time);
+
   /// Writes out what it has, so that a reader isn't kept waiting.
   void flush_events() { output_.flush(); }
   /// The same for its name too, which takes a look at /proc.
@@ -84,7 +96,6 @@ private:
   void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
   void take_gap(trace::PseudoKind kind, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
-  void rename(std::string name);
 
   Host& host_;
   Controller& controller_;
@@ -99,6 +110,8 @@ private:
   StackTracker tracker_;
   CostMeter cost_meter_;
   LastSwitches last_switches_;
+  std::vector<GivenName> given_names_;
+  uint64_t time_of_name_ = 0;
 
   uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;

@@ -35,11 +35,28 @@ def test_an_inherited_call_is_no_sample(tracer):
     assert main["calls"] == "1" and main["total_min_ns"] == main["total_max_ns"] != "0"
 
 
-def test_the_main_thread_keeps_its_late_name(tracer, target):
-    tracer.record(tracer.build_text("named.c", """
+def test_names_are_kept_that_are_given_just_before_the_end(tracer, target):
+    tracer.record("--no-libcall", tracer.build_text("named.c", """
+        #define _GNU_SOURCE
+        #include <pthread.h>
         #include <sys/prctl.h>
-        int main(void) { return prctl(PR_SET_NAME, "boss"); }""", "cc -pg", target))
-    assert "boss" in tracer.output("report", "--task")
+        #include <unistd.h>
+        pthread_barrier_t ready;
+        void* idle(void* name) {
+          if (name) pthread_setname_np(pthread_self(), name);
+          pthread_barrier_wait(&ready);
+          for (;;) pause();
+        }
+        int main(void) {
+          pthread_t thread;
+          pthread_barrier_init(&ready, 0, 3);
+          pthread_create(&thread, 0, idle, "by-itself");
+          pthread_create(&thread, 0, idle, 0);
+          pthread_barrier_wait(&ready);
+          _exit(pthread_setname_np(thread, "by-another") || prctl(PR_SET_NAME, "boss"));
+        }""", "cc -pg -pthread", target))
+    tasks = tracer.output("info", "--task")
+    assert sorted(line.split()[-1] for line in tasks.splitlines()[1:]) == ["boss", "by-another", "by-itself"]
 
 
 def test_each_new_threads_first_sleep_is_seen(tracer):
