@@ -77,7 +77,8 @@ enum class Loss : uint32_t {
 struct Launch {
   enum class State : uint32_t { free, being_written, pending };
   State state;
-  char name[44]; ///< The start of its file's name.
+  char name[44];  ///< The start of its file's name.
+  char path[144]; ///< As it was given to exec. Empty if that is too long.
 };
 
 /// A process that a signal ended, as its parent learnt by waiting for it. All zero for none.

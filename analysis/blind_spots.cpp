@@ -2,6 +2,7 @@
 
 #include "analysis/caveats.h"
 #include "trace/process_end.h"
+#include "trace/select/description.h"
 #include "utils/signal_names.h"
 
 #include <fmt/format.h>
@@ -20,7 +21,16 @@ std::string describe_end(const trace::SessionEnd& end) {
 /// A server is stopped with one of these when its work is done.
 bool is_request_to_end(uint32_t signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
 
+/// Nothing if the trace doesn't say.
+std::optional<std::string> filters_of(const trace::Catalog& catalog) {
+  const auto found = std::ranges::find(catalog.properties, select::filters_property, &trace::Property::name);
+  return found == catalog.properties.end() ? std::nullopt : std::optional(found->value);
+}
+
 bool hides_calls(const trace::LeftOut& omission, const trace::Catalog& counterpart) {
+  // A static helper that both runs start is no part of what is compared.
+  if (omission.kind == "programs")
+    return !std::ranges::count(counterpart.left_out, omission.subject, &trace::LeftOut::subject);
   // These leave out the same part of each run, however long it takes.
   constexpr std::string_view even_causes[] = {"tracing was off", "they came before the C library was ready"};
   const bool is_in_both = std::ranges::count(even_causes, omission.cause) &&
@@ -43,7 +53,10 @@ std::vector<std::string> blind_spots_of(const Measured& side, const trace::Catal
     if (hides_calls(omission, counterpart))
       reasons.push_back(fmt::format("it leaves out {}: {}", omission.kind, omission.cause));
   if (!catalog.culled.empty()) reasons.push_back(culling_notice(catalog, side.view.functions()));
-  for (std::string& unmatched : side.view.selection().warnings())
+  std::vector<std::string> patterns = side.view.selection().warnings();
+  for (const trace::Property& property : catalog.properties)
+    if (property.name == select::unmatched_property) patterns.push_back(property.value);
+  for (std::string& unmatched : patterns)
     if (!unmatched.starts_with("-N") && !unmatched.starts_with("-H")) reasons.push_back(std::move(unmatched));
   if (std::ranges::all_of(side.rows, &Row::is_event))
     reasons.emplace_back(side.view.unfiltered_calls() ? "the filters leave none of its calls"
@@ -62,6 +75,9 @@ std::vector<std::string> find_blind_spots(const Measured& base, const Measured& 
   if (reasons.empty() && first.end && second.end && describe_end(*first.end) != describe_end(*second.end))
     reasons.push_back(fmt::format("the program {} in {}, but {} in {}", describe_end(*first.end), first.name,
                                   describe_end(*second.end), second.name));
+  if (const auto a = filters_of(first), b = filters_of(second); a && b && a != b)
+    reasons.push_back(fmt::format("they were recorded with different filters: {} in {}, but {} in {}", *a,
+                                  first.name, *b, second.name));
   return reasons;
 }
 

@@ -30,6 +30,7 @@ void expect_launch(const char* path) {
   for (abi::Launch& launch : session->launches) {
     if (!change_state(launch, State::free, State::being_written)) continue;
     __builtin_memcpy(launch.name, wanted.name, sizeof launch.name);
+    copy_text(launch.path, length_of(path) < sizeof launch.path ? path : "");
     return publish(launch.state, State::pending);
   }
 }

@@ -123,6 +123,8 @@ void refuse_to_overwrite(const std::string& trace_path, const std::string& outpu
   const trace::Contents contents = trace::examine_contents(output.get());
   if (contents == trace::Contents::trace || contents == trace::Contents::trace_without_events)
     throw cli::UsageError(fmt::format("-o: {} is a trace; choose another name", output_path));
+  if (binary::ElfFile::try_open(output_path))
+    throw cli::UsageError(fmt::format("-o: {} is a program or a library; choose another name", output_path));
 }
 
 void write_export(const std::string& path, const std::function<void(Output&)>& write) {

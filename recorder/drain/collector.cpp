@@ -2,7 +2,6 @@
 
 #include "utils/error.h"
 
-#include <cstring>
 #include <queue>
 
 namespace tracer::recorder {
@@ -61,6 +60,7 @@ void Collector::work() {
     controller_.drain_soon();
   if (!controller_.is_drain_due(horizon)) return;
   drain(tasks_.threads(), horizon);
+  tasks_.pass_on_names();
   tasks_.reap([this](const EndedThread& ended) { end_thread(ended); });
   if (has_checked_all) process_ends_.settle();
   if (slot_is_wanted) offer_slots();
@@ -229,11 +229,6 @@ void Collector::report_losses() {
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");
   report(lost(abi::Loss::signals), "signals that ended processes", "too many came at once", "");
-  for (const abi::Launch& launch : memory_.session().launches)
-    if (launch.state == abi::Launch::State::pending)
-      omissions_.add({"programs", 1, std::string(launch.name, strnlen(launch.name, sizeof launch.name)),
-                      "they are static or setuid, or can't read tracer's runtime or reach the recorder",
-                      "link them dynamically, and install tracer where every user can read it"});
   report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");

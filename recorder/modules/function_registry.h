@@ -36,6 +36,7 @@ public:
 
   /// A pseudo function.
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
+  size_t function_count() const { return names_.size() - events_.size(); }
   size_t event_count() const { return events_.size(); }
   bool has_event(trace::PseudoKind kind, std::string_view label) const {
     return events_.contains(pseudo_name(kind, label));

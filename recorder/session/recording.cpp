@@ -3,8 +3,10 @@
 #include "recorder/control/control_socket.h"
 #include "recorder/drain/collector.h"
 #include "recorder/session/placement.h"
+#include "recorder/session/untraced_programs.h"
 #include "recorder/system/descriptors.h"
 #include "recorder/system/signals.h"
+#include "trace/select/description.h"
 #include "trace/version.h"
 #include "utils/error.h"
 #include "utils/terminal.h"
@@ -99,12 +101,16 @@ private:
                                  facts_.host_name, facts_.kernel, std::string(clock_.name()),
                                  facts_.wall_time, start_time_, std::string(version)});
     if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
+    const std::string filters = select::describe_filters(options_.filters);
+    writer_.write(trace::Property{select::filters_property, filters.empty() ? "none" : filters});
   }
 
   /// With no status the program's machine was lost, and the trace stays one that was cut short.
   void write_end(const std::optional<ExitStatus>& status) {
     if (const std::string summary = planner_.patch_summary(); !summary.empty())
       writer_.write(trace::Property{"patches", summary});
+    for (const std::string& warning : selection_.warnings())
+      writer_.write(trace::Property{select::unmatched_property, warning});
     if (!status)
       writer_.flush();
     else if (options_.keeps_pid || options_.debugger.is_wanted)
@@ -138,7 +144,10 @@ private:
   }
 
   void stop_recording() {
-    if (!std::exchange(has_stopped_, true)) pseudo_calls_ = collector_.finish();
+    if (std::exchange(has_stopped_, true)) return;
+    pseudo_calls_ = collector_.finish();
+    report_untraced_programs(program_, memory_.session(), omissions_);
+    writer_.flush();
   }
 
   void wait_for_descendants(uint32_t pid) {
@@ -174,6 +183,8 @@ private:
             .calls = writer_.calls_written() - pseudo_calls_,
             .threads = collector_.tasks().threads_seen(),
             .processes = collector_.tasks().processes_seen(),
+            .functions = planner_.functions().function_count(),
+            .has_loaded_runtime = memory_.session().next_serial > 0,
             .bytes = writer_.bytes_written(),
             .left_out = omissions_.totals(),
             .warnings = warnings(),

@@ -32,6 +32,8 @@ struct Outcome {
   uint64_t calls = 0;
   uint64_t threads = 0;
   uint64_t processes = 0;
+  uint64_t functions = 0;
+  bool has_loaded_runtime = false; ///< In any process.
   uint64_t bytes = 0;
   std::vector<trace::LeftOut> left_out;
   std::vector<std::string> warnings;

@@ -75,7 +75,9 @@ void print_problems(const Program& program, const Outcome& outcome) {
 }
 
 void explain_empty_trace(const Program& program, const RecordOptions& options, const Outcome& outcome) {
-  if (outcome.threads > 0 || !outcome.patch_summary.empty() || !outcome.left_out.empty()) return;
+  // A shell has a thread in the trace as soon as it starts a command.
+  const bool has_traced = outcome.threads > 0 && outcome.functions > 0;
+  if (has_traced || !outcome.patch_summary.empty() || !outcome.left_out.empty()) return;
   const std::string limit = program.remote ? "" : memory_limit();
   const bool is_known_to_be_instrumented = program.is_elf && !options.program.force;
   if (!limit.empty())
@@ -85,6 +87,10 @@ void explain_empty_trace(const Program& program, const RecordOptions& options, c
          program.path);
   else if (outcome.status.number() != 0)
     warn("{} ended with status {} before any traced call", program.path, outcome.status.number());
+  else if (!outcome.has_loaded_runtime)
+    warn("tracer's runtime wasn't loaded into {}, as happens if it or its interpreter is statically linked "
+         "or setuid",
+         program.path);
   else if (is_known_to_be_instrumented)
     warn("{} has instrumented functions, but none ran while tracing was on", program.path);
   else

@@ -12,6 +12,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cinttypes>
+#include <cstdio>
 #include <ctime>
 
 namespace tracer::recorder {
@@ -32,6 +34,15 @@ Fd open_switch_event(uint32_t pid, int cpu) {
   event.use_clockid = 1;
   event.clockid = CLOCK_MONOTONIC;
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+/// How far our CLOCK_MONOTONIC is ahead of perf's, which knows nothing of time namespaces.
+int64_t monotonic_offset() {
+  const std::string offsets = try_read_file("/proc/self/timens_offsets").value_or("");
+  int64_t seconds = 0;
+  int64_t nanoseconds = 0;
+  if (std::sscanf(offsets.c_str(), "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2) return 0;
+  return seconds * 1'000'000'000 + nanoseconds;
 }
 
 struct ExitRecord {
@@ -96,7 +107,7 @@ private:
   perf_event_mmap_page* control_;
 };
 
-ScheduleWatch::ScheduleWatch(uint32_t pid) {
+ScheduleWatch::ScheduleWatch(uint32_t pid) : clock_offset_(monotonic_offset()) {
   int error = ENODEV;
   for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
     Fd event = open_switch_event(pid, cpu);
@@ -123,6 +134,7 @@ ScheduleWatch::~ScheduleWatch() = default;
 std::vector<ContextSwitch> ScheduleWatch::collect() {
   std::vector<ContextSwitch> switches;
   for (const auto& buffer : buffers_) buffer->collect(switches, lost_);
+  for (ContextSwitch& change : switches) change.time += clock_offset_;
   std::ranges::sort(switches, {}, &ContextSwitch::time);
   return switches;
 }

@@ -28,6 +28,7 @@ private:
   class CpuBuffer;
 
   std::vector<std::unique_ptr<CpuBuffer>> buffers_;
+  int64_t clock_offset_;
   uint64_t lost_ = 0;
 };
 

@@ -85,6 +85,13 @@ def test_a_time_namespace_does_not_shift_the_trace(tracer, program, offset):
     assert 0 < int(total["work"]) < int(total["main"]) < 100_000e9
 
 
+@pytest.mark.release_only
+def test_a_recorder_in_a_time_namespace_has_schedule_events(tracer):
+    launcher = [*in_namespaces("--time"), "unshare", "--time", "--fork", "--monotonic=100000"]
+    record_under(launcher, tracer, "--force", "sleep", "0.05")
+    assert tracer.replay().only("nanosleep").children
+
+
 @needs_root
 def test_threads_of_a_daemon_that_has_dropped_root_are_traced(tracer, program):
     assert_whole(tracer, tracer.record(program, "nobody,crowd,fork,crowd"), 2 * CROWD)
@@ -131,7 +138,16 @@ def test_a_static_child_is_named_and_one_that_fails_to_start_is_not(tracer, prog
     (tracer.folder / "plain").write_text(f"{program} work")
     (tracer.folder / "plain").chmod(0o755)
     result = tracer.record("--force", "sh", "-c", f"env missing; {static}; env ./plain")
-    assert "left out programs (alone)" in result.err and tracer.call_counts()["work"] == 1
+    assert "left out programs (alone): they are statically linked" in result.err
+    assert tracer.call_counts()["work"] == 1
+    assert "runtime wasn't loaded" in tracer.record("--force", static).err
+
+
+@pytest.mark.release_only
+def test_a_child_that_lacks_a_library_is_not_taken_for_a_static_one(tracer):
+    needy = tracer.build_text("needy.c", "int main(void) { return 0; }", "cc -pg -L. -Wl,--no-as-needed -lgone",
+                              libraries=["gone"])
+    assert "(needy): they need libgone.so" in tracer.record("--force", "sh", "-c", f"{needy}; true").err
 
 
 def test_the_socket_gives_the_memory_only_for_the_key(tracer):

@@ -164,6 +164,12 @@ def test_an_export_replaces_no_trace(tracer, export, script):
     assert (tracer.folder / "trace").read_bytes() == SAMPLE
 
 
+def test_an_export_replaces_no_program(tracer, program):
+    (tracer.folder / "trace").write_bytes(SAMPLE)
+    assert "is a program" in tracer.run("dump", "--chrome", "-d", "trace", "-o", program).err
+    assert (tracer.folder / program).read_bytes().startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize("export", EXPORTS, ids=" ".join)
 @pytest.mark.parametrize("trap", ["trap '' XFSZ", "ulimit -c 0"], ids=["fails", "is killed"])
 def test_an_export_that_is_not_finished_leaves_the_previous_one(tracer, export, trap):

@@ -45,6 +45,8 @@ def check_refused(tracer, says, *options):
     (["--no-event", "-t", "1h"], "0", "other: it has no calls"),
     (["--ring", "1K"], "0", "overwritten"),
     (["--duration", "0.1"], "0 slowly", "the rest of the run: --duration 100.000 ms"),
+    (["-N", "work"], "0", "different filters"),
+    (["-F", "work", "-F", "wrok"], "0", "other: -F 'wrok' matches no function"),
     (["-T", "work@trace_off"], "0", "tracing was off"),
 ])
 def test_a_run_that_was_not_seen_whole_fails(tracer, record, options, end, says):

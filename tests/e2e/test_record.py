@@ -207,7 +207,8 @@ def test_what_is_left_behind_is_reclaimed(tracer, order, warm_up, count, functio
 
 
 @pytest.mark.parametrize("script, says", [("exit 127", "a library or a command is missing"),
-                                          ("exit 3", "ended with status 3"), ("exit 0", "built with -pg")])
+                                          ("exit 3", "ended with status 3"), ("exit 0", "built with -pg"),
+                                          ("/bin/true; exit 0", "built with -pg")])
 def test_an_empty_trace_is_explained(tracer, script, says):
     messages = tracer.run("record", "--force", "--no-libcall", "sh", "-c", script).err
     assert says in messages and ("-pg" in messages) == ("-pg" in says)

@@ -1,0 +1,40 @@
+#include "trace/select/description.h"
+
+#include "utils/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tracer::select {
+namespace {
+
+/// By its effect, since `-T f@filter` is `-F f`.
+void describe_rule(const Rule& rule, std::vector<std::string>& words) {
+  const Actions& actions = rule.actions;
+  const std::string pattern = rule.module.empty() ? rule.pattern : rule.pattern + "@" + rule.module;
+  for (const auto& [flag, option] : {std::pair(Actions::filter, "-F"), std::pair(Actions::notrace, "-N"),
+                                     std::pair(Actions::caller, "-C"), std::pair(Actions::hide, "-H")})
+    if (actions.has(flag)) words.push_back(fmt::format("{} {}", option, pattern));
+  const std::string trigger = fmt::format("-T {}{}", pattern, rule.module.empty() ? '@' : ',');
+  if (actions.has(Actions::sets_depth)) words.push_back(fmt::format("{}depth={}", trigger, actions.depth));
+  if (actions.has(Actions::sets_time)) words.push_back(fmt::format("{}time={}ns", trigger, actions.time));
+}
+
+} // namespace
+
+std::string describe_filters(const FilterOptions& filters) {
+  std::vector<std::string> words;
+  for (const Rule& rule : filters.functions) describe_rule(rule, words);
+  for (const Rule& rule : filters.locations)
+    words.push_back(fmt::format("-L {}{}", rule.pattern, rule.actions.has(Actions::hide) ? "@hide" : ""));
+  if (filters.depth != UINT32_MAX) words.push_back(fmt::format("-D {}", filters.depth));
+  if (filters.min_duration) words.push_back(fmt::format("-t {}ns", filters.min_duration));
+  if (filters.min_size) words.push_back(fmt::format("-Z {}", filters.min_size));
+  if (filters.hide_std) words.emplace_back("--hide-std");
+  if (!filters.library_calls) words.emplace_back("--no-libcall");
+  std::ranges::sort(words);
+  return join(words, " ");
+}
+
+} // namespace tracer::select
