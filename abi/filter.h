@@ -61,6 +61,7 @@ struct SiteActions {
 
   uint16_t flags = 0;
   uint8_t levels = 0;
+  uint8_t brief_calls = 0; ///< The runtime's own count of the latest that were brief.
 
   bool has(uint32_t any_of) const { return flags & any_of; }
 };
@@ -69,6 +70,7 @@ struct Filter {
   uint32_t is_used;
   uint32_t starts_outside; ///< Calls are hidden, but for those beneath a function with `filter`.
   uint32_t levels;         ///< Of -D, or `unlimited_levels`.
+  uint32_t brief_ticks;    ///< A call that is shorter can't have slept.
   /// No call that is shorter takes a snapshot.
   alignas(8) uint64_t snapshot_ticks;
 };

@@ -30,6 +30,23 @@
 #define TRACER_EDGE_NEXT (3 * __SIZEOF_POINTER__)
 #define TRACER_EDGE_FLAGS (TRACER_EDGE_NEXT + 4)
 #define TRACER_CALLED_BY_KERNEL 2
+#define TRACER_EDGE_PROGRAM_SHIFT 8
+
+/// The bit in a site key that has the assembly do more than append an event: see `EdgeKey::marked`.
+#ifdef __x86_64__
+#define TRACER_KEY_MARK_BIT 56
+#else
+#define TRACER_KEY_MARK_BIT 0
+#endif
+
+/// A `CaptureProgram` lies at four times its handle, less this.
+#define TRACER_FIRST_PROGRAM 2
+#define TRACER_PROGRAM_ENTRY_STEPS 4
+#define TRACER_PROGRAM_WANTS_RESULT 8
+#define TRACER_PROGRAM_SIZE 12
+#define TRACER_STEP_BYTES 1
+#define TRACER_STEP_OFFSET 4
+#define TRACER_STEP_SIZE 8
 
 /// AArch64: a site key has the size of the frame from this bit up, if the return address is signed.
 #define TRACER_KEY_FRAME_SHIFT 48
@@ -68,8 +85,10 @@
 #define TRACER_THREAD_TIME_BASE (2 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_SP_BASE (8 + 2 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_STRETCH_START (8 + 3 * __SIZEOF_POINTER__)
-#define TRACER_THREAD_DROP_FLOOR (8 + 4 * __SIZEOF_POINTER__)
-#define TRACER_THREAD_DROP_CEILINGS (8 + 5 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_SILENT_TOP (8 + 4 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_SILENT_EDGE (8 + 5 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_DROP_FLOOR (8 + 6 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_DROP_CEILINGS (8 + 7 * __SIZEOF_POINTER__)
 
 #define TRACER_HOOK_MCOUNT 0
 #define TRACER_HOOK_FENTRY 1

@@ -88,7 +88,7 @@ uint32_t flags_from_caller(uintptr_t return_address) {
 
 } // namespace
 
-const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t result_program) {
+const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program) {
   const Uninterrupted uninterrupted;
   if (!prepare_thread(uninterrupted)) return nullptr;
   const ProcessLock lock(uninterrupted);
@@ -107,7 +107,7 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t resul
   edge.key = key;
   edge.return_address = return_address;
   edge.flags = description.flags;
-  edge.result_program = result_program;
+  edge.program = program;
   edge_chains().insert(key.bucket(), edge);
   return &edge;
 }

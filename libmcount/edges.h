@@ -19,13 +19,17 @@ struct EdgeKey {
 
   bool operator==(const EdgeKey&) const = default;
 
-  /// For a site whose frame isn't as the assembly assumes, or that needs more work, such as copying values.
+  /// For a site whose frame isn't as the assembly assumes, or that needs more work, such as copying strings.
   static uintptr_t hidden_from_assembly(uintptr_t site) { return ~site; }
+  /// For one whose frame is, and that is silent or copies nothing but registers. The assembly comes to such a
+  /// key only when the plain one hasn't matched, so other calls don't pay for a test.
+  static uintptr_t marked(uintptr_t site_key) { return site_key | uintptr_t{1} << TRACER_KEY_MARK_BIT; }
   /// For a call that will return to `place` on behalf of the function that jumped to it.
   static uintptr_t tail_call(uintptr_t place) { return ~place; }
 
+  uintptr_t plain_site() const { return machine::site_in_key(site & ~marked(0)); }
   bool has_site_in(Range code) const {
-    return code.contains(machine::site_in_key(site)) || code.contains(hidden_from_assembly(site));
+    return code.contains(plain_site()) || code.contains(hidden_from_assembly(site));
   }
   uint32_t bucket() const { return bucket_of(site, caller); }
 };
@@ -34,8 +38,9 @@ struct alignas(TRACER_STUB_SIZE) Edge {
   EdgeKey key;
   uintptr_t return_address;
   uint32_t next;
-  uint8_t flags;                ///< `abi::EdgeFlag`s
-  uint32_t result_program : 24; ///< Copies the result. If set, calls return to the stub's second half.
+  uint8_t flags; ///< `abi::EdgeFlag`s
+  /// What copies the result, and for a marked key the arguments. Such a key with none is a silent call's.
+  uint32_t program : 24;
 };
 
 static_assert(sizeof(Edge) == TRACER_STUB_SIZE && offsetof(Edge, key.site) == TRACER_EDGE_SITE &&
@@ -70,7 +75,7 @@ inline uintptr_t sp_in_caller(uintptr_t return_address, uintptr_t frame_top) {
 
 /// Tells the recorder, and works out the flags that depend on the caller's code. Null if the process isn't
 /// traced, or there is no stub left.
-const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t result_program = 0);
+const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program = 0);
 
 /// Writes the stubs and touches the memory for about this many edges, so that first calls don't have to.
 void prepare_edges(uint32_t count, const ProcessLock&);

@@ -278,7 +278,6 @@ WaitForRecorder::~WaitForRecorder() {
 
 void watch_every_event(bool is_watching) {
   ThreadState& thread = this_thread();
-  if (thread.filter.is_watching == is_watching) return;
   store(thread.filter.is_watching, is_watching);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   // If a signal handler begins a stretch meanwhile, it has done this itself.

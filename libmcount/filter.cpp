@@ -19,12 +19,12 @@ bool has_given_up;
 /// The recorder sees a fiber's suspension only in the next call on another stack, which may be a hidden one.
 bool has_other_stacks;
 
-FilterFrame innermost(const ThreadFilter& filter) {
-  if (load(has_given_up)) return {0, 0, 0, FilterFrame::unknown, false, false};
-  if (filter.depth) return filter.frames[filter.depth - 1];
-  const abi::Filter& options = session->filter;
-  const auto scope = options.starts_outside ? FilterFrame::outside : FilterFrame::inside;
-  return {this_thread().stack.top, 0, static_cast<uint8_t>(options.levels), scope, false, false};
+FilterFrame outermost; ///< But for its top.
+
+FilterFrame innermost(const ThreadState& thread) {
+  if (load(has_given_up)) return {0, FilterFrame::unknown, 0, false, false};
+  if (thread.filter.depth) return thread.filter.frames[thread.filter.depth - 1];
+  return {thread.stack.top, outermost.scope, outermost.levels, false, false};
 }
 
 bool drops_beneath(FilterFrame frame) {
@@ -41,27 +41,59 @@ void apply(Actions actions, FilterFrame& frame) {
   if (actions.has(Actions::notrace)) frame.scope = FilterFrame::excluded;
   if (actions.has(Actions::filter) && frame.scope != FilterFrame::excluded) {
     frame.scope = FilterFrame::inside;
-    frame.levels = session->filter.levels;
+    frame.levels = outermost.levels;
   }
   if (actions.has(Actions::sets_levels)) frame.levels = actions.levels;
   const bool is_shown = frame.scope == FilterFrame::inside && frame.levels > 0 && !actions.has(Actions::hide);
   if (is_shown && frame.levels != abi::unlimited_levels) frame.levels--;
 }
 
-bool is_snapshot_due(FilterFrame frame) {
-  return frame.takes_snapshot &&
-         (now() - frame.start) % (uint64_t{1} << FilterFrame::time_bits) >= session->filter.snapshot_ticks;
+bool is_snapshot_due(const ThreadFilter& filter, uint32_t index) {
+  return filter.frames[index].takes_snapshot &&
+         now() - filter.starts[index] >= session->filter.snapshot_ticks;
+}
+
+void push(ThreadFilter& filter, FilterFrame frame) {
+  if (filter.depth + 1 == ThreadFilter::capacity) frame.scope = FilterFrame::unknown;
+  filter.frames[filter.depth] = frame;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  filter.depth++;
 }
 
 /// Returns whether any of them could have taken a snapshot.
 bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
   bool has_trigger = false;
   while (filter.depth && filter.frames[filter.depth - 1].top <= sp) {
-    const FilterFrame frame = filter.frames[--filter.depth];
-    has_trigger |= frame.takes_snapshot;
-    if (is_snapshot_due(frame)) keep_for_snapshot();
+    has_trigger |= filter.frames[--filter.depth].takes_snapshot;
+    if (is_snapshot_due(filter, filter.depth)) keep_for_snapshot();
   }
   return has_trigger;
+}
+
+bool may_become_silent(Actions actions) {
+  return actions.has(Actions::notrace) && !actions.has(~(Actions::changes_scope | Actions::hide));
+}
+
+[[gnu::noinline]] void count_brief_call(const Edge& edge, uint64_t start) {
+  auto* site = const_cast<Site*>(site_of(edge));
+  if (!site || !may_become_silent(site->actions)) return;
+  const uint8_t count = load(site->actions.brief_calls);
+  const bool is_brief = now() - start < session->filter.brief_ticks;
+  if (count < UINT8_MAX) store<uint8_t>(site->actions.brief_calls, is_brief ? count + 1 : 0);
+}
+
+[[gnu::noinline]] void report_silent_call(ThreadState& thread) {
+  const uintptr_t top = load(thread.writer.silent_top);
+  const Edge& edge = *edge_chains().at(thread.writer.silent_edge);
+  if (!top || !machine::swap_if_unchanged(thread.writer.silent_top, top, uintptr_t{0})) return;
+  store(thread.filter.updating_at, top);
+  append(abi::EventKind::enter, number_of(edge), top);
+  if (innermost(thread).scope != FilterFrame::unknown) {
+    thread.filter.starts[thread.filter.depth] = 0;
+    push(thread.filter, {top, FilterFrame::excluded, 0, false, false});
+  }
+  watch_every_event(is_watched_beneath(innermost(thread)));
+  store(thread.filter.updating_at, uintptr_t{0});
 }
 
 void note_other_stack() {
@@ -91,6 +123,8 @@ bool is_filtering;
 
 void start_filter() {
   is_filtering = session->filter.is_used;
+  outermost.scope = session->filter.starts_outside ? FilterFrame::outside : FilterFrame::inside;
+  outermost.levels = session->filter.levels;
   can_drop =
       load(session->gate) & abi::gate_filtered && make_writable(tracer_droppable, 1 << TRACER_DROPPABLE_BITS);
 }
@@ -108,20 +142,21 @@ void give_up_filtering() {
 
 void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, sp); }
 
-bool FilterUpdate::begin(uintptr_t sp) {
+[[gnu::flatten]] bool FilterUpdate::begin(uintptr_t sp) {
   ThreadState& thread = this_thread();
   if (!thread.stack.top && !prepare_thread(Uninterrupted())) return false;
   stop_dropping(thread.writer);
+  if (load(thread.writer.silent_top)) report_silent_call(thread);
   if (sp < thread.filter.updating_at || !is_own_stack(thread.stack, sp)) return false;
   store(thread.filter.updating_at, sp);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   return true;
 }
 
-void FilterUpdate::end() {
+[[gnu::flatten]] void FilterUpdate::end() {
   ThreadState& thread = this_thread();
-  const FilterFrame frame = innermost(thread.filter);
-  watch_every_event(is_watched_beneath(frame));
+  const FilterFrame frame = innermost(thread);
+  if (thread.filter.is_watching != is_watched_beneath(frame)) watch_every_event(is_watched_beneath(frame));
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(thread.filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || load(has_given_up)) return;
@@ -134,24 +169,25 @@ void FilterUpdate::end() {
   store(thread.writer.drop_floor, thread.stack.top - thread.stack.known_depth);
 }
 
-bool FilterUpdate::follow_entry(const Site& site, const Edge& edge, const machine::Call& call) const {
+[[gnu::flatten]] bool FilterUpdate::follow_entry(const Site& site, const Edge& edge,
+                                                 const machine::Call& call) const {
   const bool takes_snapshot = site.actions.has(Actions::snapshot);
-  ThreadFilter& filter = this_thread().filter;
+  ThreadState& thread = this_thread();
+  ThreadFilter& filter = thread.filter;
   if (!is_active_) {
-    if (!load(has_other_stacks) && !is_own_stack(this_thread().stack, sp_)) note_other_stack();
+    if (!load(has_other_stacks) && !is_own_stack(thread.stack, sp_)) note_other_stack();
     return takes_snapshot;
   }
 
   const bool has_exit = !(edge.flags & abi::no_exit);
-  const bool is_above_callers = innermost(filter).top <= sp_;
   // Either shows another stack within the thread's own.
   if ((edge.flags & abi::made_up_return && has_exit) ||
-      (edge.flags & abi::called_by_kernel && is_above_callers))
+      (edge.flags & abi::called_by_kernel && innermost(thread).top <= sp_))
     give_up_filtering();
   if (!(edge.flags & abi::tail_call)) pop_frames_up_to(filter, sp_);
   if (can_drop && !load(has_given_up)) add_droppable_site(site, call);
 
-  const FilterFrame caller = innermost(filter);
+  const FilterFrame caller = innermost(thread);
   const bool changes_scope = site.actions.has(Actions::changes_scope);
   if (caller.scope == FilterFrame::unknown) return takes_snapshot;
   if (!changes_scope && !(has_exit && (takes_snapshot || is_watched_beneath(caller)))) return false;
@@ -159,20 +195,24 @@ bool FilterUpdate::follow_entry(const Site& site, const Edge& edge, const machin
   constexpr uintptr_t sp_tolerance = 256; // The top of a frame may be known only roughly.
   FilterFrame frame = caller;
   apply(site.actions, frame);
-  if (!has_exit || filter.depth + 1 == ThreadFilter::capacity) frame.scope = FilterFrame::unknown;
+  if (!has_exit) frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
-  frame.start = takes_snapshot ? now() : 0;
   frame.returns_for_caller =
       edge.flags & abi::tail_call && caller.top + sp_tolerance - sp_ <= 2 * sp_tolerance;
-  filter.frames[filter.depth] = frame;
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  filter.depth++;
+  filter.starts[filter.depth] = takes_snapshot || may_become_silent(site.actions) ? now() : 0;
+  push(filter, frame);
   return true;
 }
 
-void FilterUpdate::follow_exit(const Edge& edge) const {
-  if (is_active_ && pop_frames_up_to(this_thread().filter, sp_)) return;
+[[gnu::flatten]] void FilterUpdate::follow_exit(const Edge& edge) const {
+  if (is_active_) {
+    ThreadFilter& filter = this_thread().filter;
+    const uint32_t depth = filter.depth;
+    if (pop_frames_up_to(filter, sp_)) return;
+    if (filter.depth + 1 == depth && filter.starts[filter.depth])
+      count_brief_call(edge, filter.starts[filter.depth]);
+  }
   if (!session->retention.whole_rings) return;
   // With no frame, the call's duration isn't known.
   if (const Site* site = site_of(edge); site && site->actions.has(Actions::snapshot)) keep_for_snapshot();
@@ -186,9 +226,9 @@ void FilterUpdate::unwind() const {
   if (!is_active_) return;
   ThreadFilter& filter = this_thread().filter;
   for (uint32_t i = 0; i < filter.depth; i++)
-    if (is_snapshot_due(filter.frames[i])) keep_for_snapshot();
+    if (is_snapshot_due(filter, i)) keep_for_snapshot();
   // Otherwise the stub may be that of a call with no frame. Nothing is dropped until a later call shows.
-  if (!is_watched_beneath(innermost(filter))) return;
+  if (!is_watched_beneath(innermost(this_thread()))) return;
   while (filter.depth && filter.frames[--filter.depth].returns_for_caller) continue;
 }
 

@@ -15,6 +15,11 @@
 //    floor
 //
 // The ceilings follow a small stack of `FilterFrame`s. Where that is in doubt, calls are reported.
+//
+// A function of -N that has proved brief is *silent*: a call of it only sets `Writer::silent_top`, below
+// which all is dropped, and its exit clears that. If an event comes in between, the call is reported first,
+// so that the recorder hides that event too. A call that may sleep is reported at once, to hide its schedule
+// events.
 #pragma once
 
 #include "libmcount/sites.h"
@@ -39,6 +44,30 @@ void start_filter();
 void forget_droppable_sites();
 /// For good: calls are reported in a way that the frames don't follow.
 void give_up_filtering();
+
+inline bool is_silent(const Site& site) { return load(site.actions.brief_calls) == UINT8_MAX; }
+
+/// The assembly on x86-64 does the same. If it returns true, the exit must go through the stub's second half.
+inline bool begin_silent_call(const Edge& edge, uintptr_t frame_top) {
+  Writer& writer = this_thread().writer;
+  if (load(writer.silent_top) || frame_top < load(writer.drop_floor) ||
+      frame_top >= load(writer.drop_ceilings[hidden]))
+    return false;
+  store(writer.silent_edge, uintptr_t{edge_chains().offset_of(edge)});
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  store(writer.silent_top, frame_top);
+  return true;
+}
+
+/// Returns false if the call has been reported, or is another.
+inline bool end_silent_call(const Edge& edge, uintptr_t frame_top) {
+  if (!is_filtering) return false;
+  Writer& writer = this_thread().writer;
+  const uintptr_t top = load(writer.silent_top);
+  const bool is_this_call =
+      top == frame_top || (top && top < frame_top && writer.silent_edge == edge_chains().offset_of(edge));
+  return is_this_call && machine::swap_if_unchanged(writer.silent_top, top, uintptr_t{0});
+}
 
 /// Lasts while an event at `sp` is appended, and is then told of it. No call is dropped meanwhile, and a
 /// signal handler that enters leaves the frames alone.

@@ -59,21 +59,23 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
   if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
 }
 
+ProgramHandle result_program_of(const Edge& edge) { return wants_result(edge.program) ? edge.program : 0; }
+
 /// A tail call returns for its caller too, so it takes on the job of recording that one's result. It then
 /// needs an edge for each such caller, and is keyed by the stub of the first in the chain.
 void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& result_program) {
-  if (result_program || !tail_caller.result_program) return;
-  result_program = tail_caller.result_program;
+  result_program = result_program_of(tail_caller);
   const bool has_taken_over = is_stub(EdgeKey::tail_call(tail_caller.key.caller));
   key.caller = has_taken_over ? tail_caller.key.caller : EdgeKey::tail_call(stub_of(tail_caller));
 }
 
 [[gnu::always_inline]] inline void append_exit(const Edge& edge, uintptr_t frame_top,
                                                const uintptr_t* registers) {
+  if (end_silent_call(edge, frame_top)) return;
   const FilterUpdate filter(frame_top);
   filter.leave(edge);
-  if (registers && edge.result_program)
-    append_result(edge.result_program, number_of(edge), registers, frame_top);
+  if (registers && result_program_of(edge))
+    append_result(edge.program, number_of(edge), registers, frame_top);
   else
     append(abi::EventKind::leave, number_of(edge), frame_top);
 }
@@ -105,16 +107,22 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const uintptr_t found = has_exit ? machine::without_signature(*slot) : 0;
   const bool is_tail_call = is_stub(found);
   const uintptr_t return_address = without_stub(found);
-  const ProgramHandle program = load(site->program) ? program_for(*site) : 0;
   const bool reads_callers = abi::callers_read(recipe.flags) != 0;
-  const bool has_work = program || reads_callers ||
-                        site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
-  const bool suits_assembly = has_exit && !has_work && machine::suits_assembly(call);
-  const uintptr_t sp = suits_assembly ? machine::sp_in_entry(call) : frame_top;
-  EdgeKey key{suits_assembly ? machine::site_key(call) : EdgeKey::hidden_from_assembly(address),
+  const bool is_silent_call = is_silent(*site) && has_exit && !is_tail_call && !reads_callers;
+  const ProgramHandle program = load(site->program) && !is_silent_call ? program_for(*site) : 0;
+  ProgramHandle result_program = wants_result(program) ? program : 0;
+  const bool takes_over_result = is_tail_call && !result_program && result_program_of(edge_of(found));
+  const bool needs_filter = site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
+  const bool is_for_assembly = has_exit && !reads_callers && (is_silent_call || !needs_filter) &&
+                               machine::suits_assembly(call) &&
+                               (!program || (!takes_over_result && suits_assembly(program)));
+  const bool is_marked = is_for_assembly && (program || is_silent_call);
+  const uintptr_t sp = is_for_assembly && !is_silent_call ? machine::sp_in_entry(call) : frame_top;
+  EdgeKey key{is_marked         ? EdgeKey::marked(machine::site_key(call))
+              : is_for_assembly ? machine::site_key(call)
+                                : EdgeKey::hidden_from_assembly(address),
               is_tail_call ? EdgeKey::tail_call(return_address) : return_address};
-  ProgramHandle result_program = program && wants_result(program) ? program : 0;
-  if (is_tail_call) take_over_result(edge_of(found), key, result_program);
+  if (takes_over_result) take_over_result(edge_of(found), key, result_program);
 
   const Edge* edge = find_edge(key);
   if (!edge) [[unlikely]] {
@@ -123,15 +131,17 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     edge = add_edge(key,
                     {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp), id_of(program),
                      id_of(result_program)},
-                    result_program);
+                    is_marked ? program : result_program);
     if (!edge || !calls_are_wanted()) return;
     probe_if_first();
   }
-  bool exit_has_work = edge->result_program || reads_callers || (is_tail_call && found & TRACER_ENTRY_SIZE);
-  {
+  bool exit_has_work = result_program || reads_callers || (is_tail_call && found & TRACER_ENTRY_SIZE);
+  if (is_silent_call && begin_silent_call(*edge, frame_top)) {
+    exit_has_work = true;
+  } else {
     const FilterUpdate filter(frame_top);
     const Trigger trigger(site->actions.flags);
-    const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top)
+    const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top, sp)
                                      : append(abi::EventKind::enter, number_of(*edge), sp);
     if (!is_recorded) return;
     exit_has_work |= filter.enter(*site, *edge, call);

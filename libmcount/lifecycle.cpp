@@ -189,6 +189,7 @@ void announce_fork_at(uintptr_t sp) {
   this_thread().fork_token = 0;
   while (!this_thread().fork_token)
     this_thread().fork_token = increment(session->next_fork_token) % abi::max_edges;
+  const FilterUpdate filter(sp);
   append(abi::EventKind::fork, this_thread().fork_token, sp);
 }
 

@@ -3,6 +3,7 @@
 
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/filter.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
@@ -17,6 +18,7 @@ void pass_on(Request request, const char* text, int64_t value, uintptr_t sp) {
   if (!prepare_process(Uninterrupted())) return;
   const bool is_annotation = request == Request::mark || request == Request::counter;
   if (is_annotation && is_off()) return;
+  const FilterUpdate filter(address_of(__builtin_dwarf_cfa()));
   const bool switches_gate = session->is_switched_by_runtime;
   if (request == Request::off && switches_gate) abi::set_gate_off(session->gate, true);
   const Trigger trigger(switches_gate             ? 0

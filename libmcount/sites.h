@@ -30,7 +30,7 @@ inline const Site* find_site(uintptr_t address) {
 
 /// Null once its code is unloaded.
 inline const Site* site_of(const Edge& edge) {
-  const Site* site = find_site(machine::site_in_key(edge.key.site));
+  const Site* site = find_site(edge.key.plain_site());
   return site ? site : find_site(EdgeKey::hidden_from_assembly(edge.key.site));
 }
 

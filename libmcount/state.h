@@ -101,6 +101,9 @@ struct Writer {
   uintptr_t sp_base;
   /// `stretch_start`, or far from the cursor while `ThreadFilter::is_watching`.
   uintptr_t stretch_start_for_assembly;
+  // The call of a function of -N that is under way, and hasn't been reported: see filter.h.
+  uintptr_t silent_top;
+  uintptr_t silent_edge; ///< Its offset in the pool.
   // A call may be dropped if the top of its frame is from the floor up, and below a ceiling: see filter.h.
   uintptr_t drop_floor;
   uintptr_t drop_ceilings[TRACER_DROP_CLASS_MASK + 1];
@@ -126,14 +129,12 @@ struct OwnStack {
 /// A reported call on the thread's own stack, and what the filters make of the calls beneath it.
 struct FilterFrame {
   enum Scope : uint8_t { outside, inside, excluded, unknown };
-  static constexpr int time_bits = 52;
 
   uintptr_t top;
-  uint64_t start : time_bits; ///< The low bits of its time, if it `takes_snapshot`.
-  uint64_t levels : 8;
-  uint64_t scope : 2;
-  uint64_t takes_snapshot : 1;
-  uint64_t returns_for_caller : 1;
+  Scope scope;
+  uint8_t levels;
+  bool takes_snapshot;
+  bool returns_for_caller;
 };
 
 struct ThreadFilter {
@@ -143,6 +144,7 @@ struct ThreadFilter {
   uint32_t depth;
   bool is_watching; ///< Every event must go through C++, since it may change what is dropped.
   FilterFrame frames[capacity];
+  uint64_t starts[capacity]; ///< Of those that take a snapshot, or are of a function of -N.
 };
 
 struct ThreadState {
@@ -178,6 +180,8 @@ static_assert(offsetof(ThreadState, writer.time_base) == TRACER_THREAD_TIME_BASE
 static_assert(offsetof(ThreadState, writer.sp_base) == TRACER_THREAD_SP_BASE);
 static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
 static_assert(offsetof(ThreadState, writer.stretch_start_for_assembly) == TRACER_THREAD_STRETCH_START);
+static_assert(offsetof(ThreadState, writer.silent_top) == TRACER_THREAD_SILENT_TOP);
+static_assert(offsetof(ThreadState, writer.silent_edge) == TRACER_THREAD_SILENT_EDGE);
 static_assert(offsetof(ThreadState, writer.drop_floor) == TRACER_THREAD_DROP_FLOOR);
 static_assert(offsetof(ThreadState, writer.drop_ceilings) == TRACER_THREAD_DROP_CEILINGS);
 static_assert(offsetof(ProcessState, addresses.droppable) == TRACER_PROCESS_DROPPABLE);

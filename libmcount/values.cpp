@@ -15,10 +15,15 @@ TRACER_RESERVE(tracer_programs, TRACER_POOL_SIZE);
 
 namespace {
 
-constexpr ProgramHandle first_handle = 2;
+constexpr ProgramHandle first_handle = TRACER_FIRST_PROGRAM;
 static_assert(first_handle > abi::Site::has_program);
 
-static_assert(sizeof programs / sizeof *programs + first_handle < 1U << 24, "see Edge::result_program");
+static_assert(sizeof programs / sizeof *programs + first_handle < 1U << 24, "see Edge::program");
+static_assert(offsetof(abi::CaptureProgram, entry_steps) == TRACER_PROGRAM_ENTRY_STEPS &&
+              offsetof(abi::CaptureProgram, wants_result) == TRACER_PROGRAM_WANTS_RESULT &&
+              sizeof(abi::CaptureProgram) == TRACER_PROGRAM_SIZE &&
+              offsetof(abi::Step, size) == TRACER_STEP_BYTES &&
+              offsetof(abi::Step, offset) == TRACER_STEP_OFFSET && sizeof(abi::Step) == TRACER_STEP_SIZE);
 uint32_t words_in_use;
 uintptr_t writable_program_bytes;
 
@@ -143,13 +148,13 @@ private:
 };
 
 bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintptr_t* registers,
-                   uintptr_t frame_top) {
+                   uintptr_t frame_top, uintptr_t sp) {
   // No more of the stack than is needed: it may be a small one, for signals or a fiber.
   uint32_t room = sizeof(uint64_t);
   for (const abi::Step& step : steps) room += 1 + step.size;
   auto* bytes = static_cast<uint8_t*>(__builtin_alloca(room));
   const uint8_t* end = Interpreter(registers, frame_top).run(steps, bytes);
-  return append(kind, edge, frame_top, {bytes, static_cast<uint32_t>(end - bytes)});
+  return append(kind, edge, sp, {bytes, static_cast<uint32_t>(end - bytes)});
 }
 
 } // namespace
@@ -183,16 +188,26 @@ void set_program(uintptr_t address, const uint8_t* program, uint32_t size, const
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 
+bool suits_assembly(ProgramHandle program) {
+  for (const abi::Step& step : entry_steps(program_at(program)))
+    if (step.source != abi::Source::general_registers || step.target != abi::unused_variable ||
+        step.size - 1U >= sizeof(uintptr_t) || step.offset % sizeof(uintptr_t) != 0 ||
+        !(machine::argument_registers >> step.offset / sizeof(uintptr_t) & 1))
+      return false;
+  return true;
+}
+
 uint32_t id_of(ProgramHandle program) { return program ? program_at(program).id : 0; }
 
-bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
+bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top,
+                      uintptr_t sp) {
   return append_values(abi::EventKind::enter_with_values, edge, entry_steps(program_at(program)), registers,
-                       frame_top);
+                       frame_top, sp);
 }
 
 void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
   append_values(abi::EventKind::leave_with_values, edge, exit_steps(program_at(program)), registers,
-                frame_top);
+                frame_top, frame_top);
 }
 
 } // namespace tracer::runtime

@@ -16,10 +16,13 @@ ProgramHandle program_for(const Site& site);
 void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const ProcessLock&);
 
 bool wants_result(ProgramHandle program);
+/// Whether each step for the entry copies one argument register, or its low bytes.
+bool suits_assembly(ProgramHandle program);
 uint32_t id_of(ProgramHandle program);
 
 // These append the `enter` or `leave` event, with its values.
-bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top);
+bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top,
+                      uintptr_t sp);
 void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top);
 
 } // namespace tracer::runtime

@@ -74,9 +74,11 @@ void Controller::set_tick_length(double nanoseconds) {
     const double count = static_cast<double>(time) * 0.9 / nanoseconds;
     return count >= 0 && count < 0x1p63 ? static_cast<uint64_t>(count) : uint64_t{INT64_MAX};
   };
-  if (!options_.ring_size || !options_.shares_memory) return;
   const select::FilterOptions& filters = selection_.options();
   abi::Session& session = host_.memory().session();
+  constexpr uint64_t brief = 20'000;
+  if (!session.filter.brief_ticks) session.filter.brief_ticks = static_cast<uint32_t>(ticks(brief));
+  if (!options_.ring_size || !options_.shares_memory) return;
   session.filter.snapshot_ticks =
       ticks(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX));
   const uint64_t kept = shortest(filters, Actions::sets_time, &Actions::time,

@@ -32,6 +32,7 @@ abi::Filter filter_for_runtime(const select::Selection& selection) {
   return {.is_used = drops_calls(selection) || selection.uses(Actions::snapshot | Actions::finish),
           .starts_outside = selection.uses(Actions::filter),
           .levels = levels_for(selection.options().depth, selection),
+          .brief_ticks = 0,
           .snapshot_ticks = 0};
 }
 

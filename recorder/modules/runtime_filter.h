@@ -12,7 +12,7 @@ bool has_switching_trigger(const select::FilterOptions& filters);
 /// Whether the runtime may drop calls.
 bool drops_calls(const select::Selection& selection);
 
-/// With no `snapshot_ticks`.
+/// Without the times, which depend on the clock.
 abi::Filter filter_for_runtime(const select::Selection& selection);
 abi::SiteActions actions_for_runtime(const select::Actions& actions, const select::Selection& selection);
 

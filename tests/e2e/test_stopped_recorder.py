@@ -45,6 +45,17 @@ def test_the_same_on_each_machine(tracer, target, build, options):
     assert check_calls_are_dropped(tracer, f"-F nap {options}", target, build) == "nap"
 
 
+def test_a_brief_function_of_notrace_is_not_reported_either(tracer, target):
+    with recording(tracer, "-N", "handle", target=target) as running:
+        running.order("handle", 3 * MORE_THAN_A_RING)  # It proves brief, unless the emulator is slow.
+        with stopped(running) if target == X86_64 else contextlib.nullcontext():
+            running.order("handle", MORE_THAN_A_RING)
+        running.order("slow", 1)  # The first call of `nap` is reported, and must be beneath its caller.
+        running.order("tick", 1)
+        assert running.finish() == 0
+    assert tracer.replay().only("main").shape() == "main(obey obey obey obey obey(tick))"
+
+
 def overwritten_calls(running):
     return sum(int(count.replace(",", ""))
                for count in re.findall(r"left out calls \(([\d,]+)\): they were overw", running.messages()))

@@ -139,12 +139,11 @@ caller  .req x17
   add event, event, x14, lsl #TRACER_SP_BITS
 .endm
 
-// Adds `edge` to the event and appends it, or goes to `slow` with nothing changed.
+// Writes `event` at the cursor and advances that, or goes to `slow` with nothing changed. Changes `word`.
 //
 // If a signal handler has appended events since the cursor was read, then the word is written or the stretch
 // has moved on. Both are tested after the exclusive load, and any later signal makes the store fail.
-.macro commit slow
-  add event, edge, event, lsl #TRACER_SP_SHIFT - 2
+.macro commit_word slow
   bfxil event, cursor, #TRACER_RING_BITS, #1
   and x14, cursor, #(1 << TRACER_RING_BITS) - 1
   add word, word, x14, lsl #3
@@ -159,6 +158,63 @@ caller  .req x17
   cbnz w14, \slow
   add cursor, cursor, #1
   str cursor, [thread, #TRACER_THREAD_CURSOR]
+.endm
+
+// The same for what `begin_event` has made, with `edge`.
+.macro commit slow
+  add event, edge, event, lsl #TRACER_SP_SHIFT - 2
+  commit_word \slow
+.endm
+
+// The same, behind the argument registers that the program at x9 names. A value that doesn't fit into a data
+// word is left to C++. If the program wants the result, `to_second_half` is added to `edge`.
+//
+//    | x0 to x7 | sp
+.macro commit_with_arguments to_second_half, slow
+  stp x0, x1, [sp, #-64]!
+  .cfi_adjust_cfa_offset 64
+  stp x2, x3, [sp, #16]
+  stp x4, x5, [sp, #32]
+  stp x6, x7, [sp, #48]
+  add event, edge, event, lsl #TRACER_SP_SHIFT - 2
+  orr x0, event, #TRACER_KIND_WITH_VALUES << TRACER_KIND_SHIFT
+  ldr w14, [x9, #TRACER_PROGRAM_WANTS_RESULT]
+  cbz w14, .Lhas_edge\@
+  add edge, edge, #\to_second_half
+.Lhas_edge\@:
+  mov x1, #TRACER_KIND_FIRST_DATA << TRACER_KIND_SHIFT
+  ldrh w17, [x9, #TRACER_PROGRAM_ENTRY_STEPS]
+  cbz w17, .Lentry\@
+.Lnext\@:
+  ldr w14, [x9, #TRACER_PROGRAM_SIZE + TRACER_STEP_OFFSET]
+  ldr x14, [sp, x14]
+  ldrb w15, [x9, #TRACER_PROGRAM_SIZE + TRACER_STEP_BYTES]
+  orr event, x1, x14, lsl #TRACER_DATA_SHIFT
+  cmp x14, event, asr #TRACER_DATA_SHIFT
+  ccmp w15, #8, #0, ne
+  b.eq .Lfailed\@
+  bfi event, x15, #TRACER_EDGE_SHIFT, #3
+  lsr x14, cursor, #TRACER_RING_BITS
+  eor event, event, x14, lsl #TRACER_STAMP_SHIFT
+  commit_word .Lfailed\@
+  ldr word, [thread, #TRACER_THREAD_WORDS]
+  add x9, x9, #TRACER_STEP_SIZE
+  mov x1, #TRACER_KIND_MORE_DATA << TRACER_KIND_SHIFT
+  sub w17, w17, #1
+  cbnz w17, .Lnext\@
+.Lentry\@:
+  mov event, x0
+  commit_word .Lfailed\@
+  .cfi_remember_state
+  ldp x0, x1, [sp], #64
+  .cfi_adjust_cfa_offset -64
+  b .Ldone\@
+  .cfi_restore_state
+.Lfailed\@:
+  ldp x0, x1, [sp], #64
+  .cfi_adjust_cfa_offset -64
+  b \slow
+.Ldone\@:
 .endm
 
 // Records an entry and returns from the hook, or goes to `slow`. The frame record is assumed to be at `base` +
@@ -196,13 +252,15 @@ caller  .req x17
   ccmp x15, caller, #0, eq
   b.ne 4f
   commit \slow
+.Lhook_return\@:
   adrp x17, tracer_stubs
   add x17, x17, edge
   .if \preserves
   add x17, x17, #TRACER_PRESERVING_ENTRY
   .endif
   .if \signs
-  ldr x14, [x9, edge]
+  and x14, edge, #-TRACER_STUB_SIZE
+  ldr x14, [x9, x14]
   lsr x14, x14, #TRACER_KEY_FRAME_SHIFT
   cbz x14, 3f
   add x16, \base, x14
@@ -212,7 +270,23 @@ caller  .req x17
   str x17, [\base, #\offset + 8]
   pop_if \preserves, ret
 4:
+  eor x14, x14, #1 << TRACER_KEY_MARK_BIT
+  cmp x14, x30
+  ccmp x15, caller, #0, eq
   add x14, x9, edge
+  b.ne .Lnext_edge\@
+  ldr w14, [x14, #TRACER_EDGE_FLAGS]
+  lsr w14, w14, #TRACER_EDGE_PROGRAM_SHIFT
+  cbz w14, \slow
+  adrp x9, tracer_programs
+  add x9, x9, x14, lsl #2
+  sub x9, x9, #4 * TRACER_FIRST_PROGRAM
+  commit_with_arguments (TRACER_ENTRY_SIZE-\preserves*TRACER_PRESERVING_ENTRY), \slow
+  .if \signs
+  adrp x9, tracer_stubs + TRACER_POOL_SIZE
+  .endif
+  b .Lhook_return\@
+.Lnext_edge\@:
   ldr w16, [x14, #TRACER_EDGE_NEXT]
   cbnz w16, 2b
   // A stub in the slot means a tail call, whose key is the complement of the real return address.
@@ -261,19 +335,21 @@ end \name
   .hidden \name
 .endm
 
-// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. Takes the gate in w14, `process`, and
-// the thread's offset in `thread`. The stack is as for `enter`.
-.macro test_droppable base, offset, wanted
-  adrp x15, tracer_droppable
-  and x16, x30, #TRACER_DROPPABLE_MASK
-  ldr x15, [x15, x16]
-  eor x15, x15, x30
-  cmp x15, #TRACER_DROP_FRAME_LIMIT
-  b.hs \wanted
-  orr w14, w14, w15
-  and x14, x14, #TRACER_DROP_CLASS_MASK
+// Goes to `dropped` if the call may be: see libmcount/filter.h. Otherwise it falls through, or during a silent
+// call goes to `slow`. Takes the gate in w14, `process`, and the thread's offset in `thread`. The stack is as for
+// `enter`.
+.macro test_droppable base, offset, dropped, slow
   mrs x16, tpidr_el0
   add x16, x16, thread
+  adrp x15, tracer_droppable
+  and x11, x30, #TRACER_DROPPABLE_MASK
+  ldr x15, [x15, x11]
+  ldr x11, [x16, #TRACER_THREAD_SILENT_TOP]
+  eor x15, x15, x30
+  cmp x15, #TRACER_DROP_FRAME_LIMIT
+  b.hs .Lnot_dropped\@
+  orr w14, w14, w15
+  and x14, x14, #TRACER_DROP_CLASS_MASK
   add x14, x16, x14, lsl #3
   ldr x14, [x14, #TRACER_THREAD_DROP_CEILINGS]
   ldr x16, [x16, #TRACER_THREAD_DROP_FLOOR]
@@ -281,9 +357,13 @@ end \name
   .if \offset
   add x15, x15, #\offset
   .endif
+  cmp x11, x14
+  csel x14, x11, x14, hi
   cmp x15, x16
   ccmp x14, x15, #0, hs
-  b.ls \wanted
+  b.hi \dropped
+.Lnot_dropped\@:
+  cbnz x11, \slow
 .endm
 
 .macro entry_hook name, hook, base, offset, preserves, signs
@@ -310,13 +390,12 @@ function \name
 7:
   tst w14, #TRACER_GATE_OFF
   b.ne 9f
-  test_droppable \base, \offset, 10f
-9:
-  pop_if \preserves, ret
-10:
+  test_droppable \base, \offset, 9f, 8f
   ldr x14, [process, #TRACER_PROCESS_COUNTER_GATE]
   cbnz x14, .L\name\()_with_counter
   b .L\name\()_with_any_clock
+9:
+  pop_if \preserves, ret
 8:
   pop_if \preserves, b \name\()_slowly
 end \name

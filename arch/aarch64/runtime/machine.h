@@ -11,6 +11,7 @@ inline constexpr uint32_t frame_pointer = 29;
 inline constexpr uint32_t first_argument = 0;
 /// The hooks pass registers by their DWARF numbers, with their own return address as x30.
 inline constexpr uint32_t site_register = 30;
+inline constexpr uint64_t argument_registers = 0xff; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__kernel_clock_gettime";
 

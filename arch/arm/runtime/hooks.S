@@ -39,7 +39,7 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
 .endm
 
 // These two take `thread`, and load from it the cursor (r0), the words (r3) and the sp base (r6). They put the
-// time since the time base in r5:r4. The cursor is read first: see `append`.
+// time since the time base in r5:r4. The cursor is read first: see `commit`.
 
 // As on x86-64 no barrier precedes the reading, which may thus be early by a few dozen instructions.
 .macro read_counter
@@ -61,12 +61,9 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   ldr r6, [thread, #TRACER_THREAD_SP_BASE]
 .endm
 
-// Appends `edge` with ip as its sp, or goes to `slow` with nothing changed. Takes the thread's offset in
-// `thread`, and keeps r2, r8 and ip.
-//
-// If a signal handler has appended events since the cursor was read, then the word is written or the stretch
-// has moved on. Both are tested after the exclusive load, and any later signal makes the store fail.
-.macro append clock, slow
+// Puts the event for `edge`, with ip as its sp, into r5:r4, or goes to `slow`. Takes the thread's offset in
+// `thread`. Leaves the cursor in r0 and the words in r3, and keeps r2, r8 and ip.
+.macro make_event clock, slow
   mrc p15, 0, r0, c13, c0, 3
   add thread, thread, r0
   read_\clock
@@ -77,8 +74,16 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
 
   lsl r5, r4, #TRACER_TIME_SHIFT - 32
   orr r5, r5, r6, lsr #32 - (TRACER_SP_SHIFT - 2)
+.endm
+
+// Writes a word at the cursor, or goes to `slow` with nothing changed. Its high half is r5, and its low half
+// `low` + r6 << `shift`. Changes r3, r4, r6 and r7, and advances r0.
+//
+// If a signal handler has appended events since the cursor was read, then the word is written or the stretch
+// has moved on. Both are tested after the exclusive load, and any later signal makes the store fail.
+.macro commit low, shift, slow
   lsls r7, r0, #32 - TRACER_RING_BITS // The lap bit falls into the carry.
-  adc r4, edge, r6, lsl #TRACER_SP_SHIFT - 2
+  adc r4, \low, r6, lsl #\shift
   add r3, r3, r7, lsr #32 - TRACER_RING_BITS - 3
 
   ldrexd r6, r7, [r3]
@@ -94,8 +99,62 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   // See `advance_cursor` in libmcount/events.h.
   ldrex r3, [thread]
   cmp r3, r0
-  addeq r0, r0, #1
+  add r0, r0, #1
   strexeq r3, r0, [thread]
+.endm
+
+.macro append clock, slow
+  make_event \clock, \slow
+  commit edge, TRACER_SP_SHIFT-2, \slow
+.endm
+
+// The rest of `enter` for a call with values: appends the argument registers that the program at r6 names, and
+// then the entry.
+//
+//    | r0 to r8, lr  | sp + 16, as `enter` has them
+//    | r2, r9 to r11 | sp
+.macro enter_with_arguments name, clock, hook
+  .hidden \name\()_\clock\()_with_arguments
+function \name\()_\clock\()_with_arguments
+  describe_hook_frame \hook
+  push {r2, r9-r11}
+  .save {r2, r9-r11}
+  mov r9, r6
+  make_event \clock, .Lfailed\@
+  add r10, edge, r6, lsl #TRACER_SP_SHIFT - 2
+  mov r11, r5
+  ldr r2, [r9, #TRACER_PROGRAM_WANTS_RESULT]
+  add edge, edge, r2, lsl #4
+  ldrh r2, [r9, #TRACER_PROGRAM_ENTRY_STEPS]
+  mov lr, #TRACER_KIND_FIRST_DATA << TRACER_KIND_SHIFT
+  cmp r2, #0
+  beq .Lentry\@
+.Lnext\@:
+  ldrb r4, [r9, #TRACER_PROGRAM_SIZE + TRACER_STEP_BYTES]
+  ldr r6, [r9, #TRACER_PROGRAM_SIZE + TRACER_STEP_OFFSET]
+  add r6, sp, r6
+  ldr r6, [r6, #16]
+  orr r4, lr, r4, lsl #TRACER_EDGE_SHIFT
+  lsr r5, r0, #TRACER_RING_BITS
+  lsl r5, r5, #TRACER_STAMP_SHIFT - 32
+  orr r5, r5, r6, lsr #32 - TRACER_DATA_SHIFT
+  commit r4, TRACER_DATA_SHIFT, .Lfailed\@
+  ldr r3, [thread, #TRACER_THREAD_WORDS]
+  add r9, r9, #TRACER_STEP_SIZE
+  mov lr, #TRACER_KIND_MORE_DATA << TRACER_KIND_SHIFT
+  subs r2, r2, #1
+  bne .Lnext\@
+.Lentry\@:
+  mov r5, r11
+  mov r6, #TRACER_KIND_WITH_VALUES
+  commit r10, TRACER_KIND_SHIFT, .Lfailed\@
+  pop {r2, r9-r11}
+  hook_return \hook
+.Lfailed\@:
+  pop {r2, r9-r11}
+  pop {r0-r8, lr}
+  b \name\()_slowly
+end \name\()_\clock\()_with_arguments
 .endm
 
 // Records an entry and returns from the hook, or goes to `slow`. r1 to r5 hold the `Addresses`.
@@ -109,7 +168,7 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
 //    | the pushed lr  | sp + 40                 | ip             | sp + 40
 //    | lr: the site   | sp + 36                 | lr: the site   | sp + 36
 //    | r0 to r8       | sp                      | r0 to r8       | sp
-.macro enter clock, hook, slow
+.macro enter name, clock, hook, slow
   bic lr, lr, #1
   lsl r0, lr, #32 - TRACER_BUCKET_BITS - 1
   .if \hook == TRACER_HOOK_THUNK
@@ -133,12 +192,20 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   cmpeq r7, r4
   bne 4f
   append \clock, \slow
-  add r0, edges, edge
-  sub r0, r0, #TRACER_POOL_SIZE
-  str r0, [ip]
-  return_from_hook \hook
+  hook_return \hook
 4:
+  eor r6, r6, #1 << TRACER_KEY_MARK_BIT
+  cmp r6, lr
+  cmpeq r7, r4
   add r6, edges, edge
+  bne .Lnext_edge\@
+  ldr r6, [r6, #TRACER_EDGE_FLAGS]
+  lsrs r6, r6, #TRACER_EDGE_PROGRAM_SHIFT
+  beq \slow
+  address_of r7, (tracer_programs-4*TRACER_FIRST_PROGRAM)
+  add r6, r7, r6, lsl #2
+  b \name\()_\clock\()_with_arguments
+.Lnext_edge\@:
   ldr edge, [r6, #TRACER_EDGE_NEXT]
   cmp edge, #0
   bne 3b
@@ -163,6 +230,14 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   .endif
 .endm
 
+// Has the function return to the stub at `edge`, by the slot at ip.
+.macro hook_return hook
+  add r0, edges, edge
+  sub r0, r0, #TRACER_POOL_SIZE
+  str r0, [ip]
+  return_from_hook \hook
+.endm
+
 // `__gnu_mcount_nc` also pops the lr that its caller pushed.
 .macro return_from_hook hook
   .if \hook == TRACER_HOOK_THUNK
@@ -174,34 +249,41 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   .endif
 .endm
 
-// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. Takes the gate in r0, and
-// `tracer_process` in ip. Keeps the `Addresses`. The stack is as for `enter`.
-.macro test_droppable wanted
+// Goes to `dropped` if the call may be: see libmcount/filter.h. Otherwise it falls through, or during a silent
+// call goes to `slow`. Takes the gate in r0, and `tracer_process` in ip. Keeps the `Addresses`. The stack is as
+// for `enter`.
+.macro test_droppable dropped, slow
   ldr r6, [ip, #TRACER_PROCESS_DROPPABLE]
+  bic lr, lr, #1
   lsl r7, lr, #32 - TRACER_DROPPABLE_BITS
   lsr r7, r7, #32 - TRACER_DROPPABLE_BITS + 2
   ldr r6, [r6, r7, lsl #2]
-  bic lr, lr, #1
-  eor r6, r6, lr
-  cmp r6, #TRACER_DROP_FRAME_LIMIT
-  bhs \wanted
-  orr r0, r0, r6
-  and r0, r0, #TRACER_DROP_CLASS_MASK
   mrc p15, 0, r7, c13, c0, 3
   add r7, r7, thread
+  eor r6, r6, lr
+  cmp r6, #TRACER_DROP_FRAME_LIMIT
+  bhs .Lnot_dropped\@
+  orr r0, r0, r6
+  and r0, r0, #TRACER_DROP_CLASS_MASK
   add r0, r7, r0, lsl #2
   ldr r0, [r0, #TRACER_THREAD_DROP_CEILINGS]
-  ldr r7, [r7, #TRACER_THREAD_DROP_FLOOR]
+  ldr r8, [r7, #TRACER_THREAD_DROP_FLOOR]
   add r6, r6, #40
   add r6, sp, r6
-  cmp r6, r7
+  cmp r6, r8
   cmphs r0, r6
-  bls \wanted
+  bhi \dropped
+  ldr r0, [r7, #TRACER_THREAD_SILENT_TOP]
+  cmp r6, r8
+  cmphs r0, r6
+  bhi \dropped
+.Lnot_dropped\@:
+  ldr r0, [r7, #TRACER_THREAD_SILENT_TOP]
+  cmp r0, #0
+  bne \slow
 .endm
 
-.macro entry_hook name, hook
-function \name
-  push {r0-r8, lr}
+.macro describe_hook_frame hook
   .if \hook == TRACER_HOOK_THUNK
   .save {ip, lr} // Skips the thunk, and so undoes its push.
   .pad #4
@@ -210,6 +292,12 @@ function \name
   .pad #4
   .save {r0-r8, lr}
   .endif
+.endm
+
+.macro entry_hook name, hook
+function \name
+  push {r0-r8, lr}
+  describe_hook_frame \hook
   address_of ip, tracer_process
   ldm ip, {r0-r5}
   cmp r0, #0
@@ -218,7 +306,7 @@ function \name
   cmp r0, #0
   bne 7f
 .L\name\()_with_counter:
-  enter counter, \hook, 8f
+  enter \name, counter, \hook, 8f
 6:
   ldr r0, [ip, #TRACER_PROCESS_GATE]
   cmp r0, #0
@@ -227,22 +315,23 @@ function \name
   cmp r0, #0
   bne 7f
 .L\name\()_with_any_clock:
-  enter any_clock, \hook, 8f
+  enter \name, any_clock, \hook, 8f
 7:
   tst r0, #TRACER_GATE_OFF
   bne 9f
-  test_droppable 10f
-9:
-  return_from_hook \hook
-10:
+  test_droppable 9f, 8f
   ldr r0, [ip, #TRACER_PROCESS_COUNTER_GATE]
   cmp r0, #0
   bne .L\name\()_with_counter
   b .L\name\()_with_any_clock
+9:
+  return_from_hook \hook
 8:
   pop {r0-r8, lr}
   b \name\()_slowly
 end \name
+enter_with_arguments \name, counter, \hook
+enter_with_arguments \name, any_clock, \hook
 .endm
 
 // Passes the registers to C++.

@@ -9,6 +9,7 @@ inline constexpr uint32_t stack_pointer = 13;
 inline constexpr uint32_t first_argument = 0;
 /// The hooks pass registers by their DWARF numbers, with their own return address as lr.
 inline constexpr uint32_t site_register = 14;
+inline constexpr uint64_t argument_registers = 0xf; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{4, stack_pointer}, {8, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
 

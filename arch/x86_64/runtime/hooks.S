@@ -44,10 +44,11 @@
   .cfi_restore rbx
 .endm
 
-// Appends an event, as try_commit_event() in libmcount/events.h does, or goes to `slow` with nothing changed.
-// rsi: the event's edge and kind. rdi: its sp. Uses rax, rcx, rdx and r8.
-.macro append name, slow
-  mov tracer_thread_offset(%rip), %r8
+// The next two append an event, as try_commit_event() in libmcount/events.h does, or go to `slow` with nothing
+// changed. Both take the thread's offset in r8.
+
+// Takes the event's edge and kind in rsi, and its sp in rdi. Puts the cursor in rcx, and the event in rdx.
+.macro make_event name, slow
 .L\name\()_again:
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
   mov %rcx, %rax
@@ -59,13 +60,7 @@
   test $~TRACER_SP_MASK, %rax
   jnz .L\name\()_out_of_window
   shl $TRACER_SP_SHIFT - 2, %rax
-  bt $TRACER_RING_BITS, %ecx
-  adc %rax, %rsi
-  mov %ecx, %edi
-  and $(1 << TRACER_RING_BITS) - 1, %edi
-  shl $3, %edi
-  add %fs:TRACER_THREAD_WORDS(%r8), %rdi
-  prefetchw 512(%rdi)
+  or %rax, %rsi
 
   cmpl $TRACER_TIME_FROM_COUNTER, tracer_process + TRACER_PROCESS_TIME_SOURCE(%rip)
   jne .L\name\()_without_counter
@@ -78,9 +73,20 @@
 .L\name\()_has_time:
   shl $TRACER_TIME_SHIFT, %rdx
   or %rsi, %rdx
+.endm
 
+// Writes rdx at the cursor in rcx, which must be in the stretch, and advances that. Uses rax, rsi and rdi.
+.macro commit slow
+  bt $TRACER_RING_BITS, %ecx
+  adc $0, %rdx
+  mov %ecx, %edi
+  and $(1 << TRACER_RING_BITS) - 1, %edi
+  shl $3, %edi
+  add %fs:TRACER_THREAD_WORDS(%r8), %rdi
+  prefetchw 512(%rdi)
   mov (%rdi), %rax
-  xor %eax, %esi
+  mov %eax, %esi
+  xor %edx, %esi
   test $1, %sil
   jz \slow
   cmp %fs:TRACER_THREAD_CURSOR(%r8), %rcx
@@ -91,8 +97,14 @@
   mov %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
 .endm
 
-// The parts of `append` that are kept out of the usual call's way. Falls through if the event needs the slow path.
-.macro rest_of_append name
+.macro append name, slow
+  mov tracer_thread_offset(%rip), %r8
+  make_event \name, \slow
+  commit \slow
+.endm
+
+// The parts of `make_event` that are kept out of the usual call's way. Falls through if the event needs the slow path.
+.macro rest_of_event name
 .L\name\()_out_of_window:
   test $3, %dil
   jnz .L\name\()_has_failed
@@ -110,13 +122,13 @@
   je .L\name\()_has_time
   cmp $TRACER_TIME_FROM_FUNCTION, %eax
   jne .L\name\()_has_failed
-  save rcx, rsi, rdi, r8, r9, r10, r11
+  save rcx, rsi, r8, r9, r10, r11
   mov %fs:0, %rdi
   add %r8, %rdi
   mov %rcx, %rsi
   call_aligned tracer_event_time
   mov %rax, %rdx
-  restore r11, r10, r9, r8, rdi, rsi, rcx
+  restore r11, r10, r9, r8, rsi, rcx
   cmp $1 << TRACER_TIME_BITS, %rdx
   jb .L\name\()_has_time
 .L\name\()_has_failed:
@@ -143,28 +155,87 @@
   ret
 .endm
 
-// Goes to `wanted` unless the call may be dropped: see libmcount/filter.h. The top of its frame is at
-// `offset`(`base`). Takes the gate in eax, and uses rcx.
+// Falls through if the call may be dropped: see libmcount/filter.h. Otherwise it goes to `wanted`, or during a
+// silent call to `slow`. The top of the frame is at `offset`(`base`). Takes the gate in eax, and uses rcx.
 //
 //    | site     | rsp + 16
 //    | rax, rcx | rsp
-.macro test_droppable offset, base, wanted
+.macro test_droppable offset, base, wanted, slow
   mov 16(%rsp), %ecx
   and $TRACER_DROPPABLE_MASK, %ecx
   add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
   mov (%rcx), %rcx
   xor 16(%rsp), %rcx
-  test $~TRACER_DROP_CLASS_MASK, %rcx
-  jnz \wanted
   or %ecx, %eax
-  and $TRACER_DROP_CLASS_MASK, %eax
+  test $~TRACER_DROP_CLASS_MASK, %rcx
   mov tracer_thread_offset(%rip), %rcx
-  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
+  jnz .Lnot_dropped\@
+  and $TRACER_DROP_CLASS_MASK, %eax
   cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
-  jb \wanted
-  lea \offset(%\base), %rcx
-  cmp %rax, %rcx
-  jae \wanted
+  jb .Lnot_dropped\@
+  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
+  sub $\offset, %rax
+  cmp %rax, %\base
+  jl .Ldropped\@
+  lea \offset(%\base), %rax
+  cmp %fs:TRACER_THREAD_SILENT_TOP(%rcx), %rax
+  jb .Ldropped\@
+.Lnot_dropped\@:
+  cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
+  je \wanted
+  jmp \slow
+.Ldropped\@:
+.endm
+
+// Appends the argument registers that the program at r10 names, and then the entry from `make_event`.
+// Uses r10 and r11 too. A value that doesn't fit into a data word is left to C++.
+//
+//    | the 7 registers | rsp + 32, as `entry_hook` saves them
+//    | r10, r11        | rsp + 16
+//    | the event       | rsp + 8
+//    | steps left      | rsp
+.macro append_with_arguments name, slow
+  mov %rdx, 8(%rsp)
+  movzwl TRACER_PROGRAM_ENTRY_STEPS(%r10), %eax
+  mov %rax, (%rsp)
+  add $TRACER_PROGRAM_SIZE, %r10
+  mov $TRACER_KIND_FIRST_DATA << TRACER_KIND_SHIFT, %r11d
+.L\name\()_next_word:
+  mov 8(%rsp), %rdx
+  subl $1, (%rsp)
+  jb .L\name\()_has_word
+  mov TRACER_STEP_OFFSET(%r10), %eax
+  shr $3, %eax
+  lea saved_register_offsets(%rip), %rdx
+  movzbl (%rdx,%rax), %eax
+  mov 32(%rsp,%rax), %rax
+  movzbl TRACER_STEP_BYTES(%r10), %esi
+  mov %rax, %rdx
+  shl $TRACER_DATA_SHIFT, %rdx
+  and $7, %esi
+  jnz .L\name\()_fits
+  mov %rdx, %rdi
+  sar $TRACER_DATA_SHIFT, %rdi
+  cmp %rdi, %rax
+  jne \slow
+.L\name\()_fits:
+  shl $TRACER_EDGE_SHIFT, %esi
+  or %r11d, %esi
+  mov %ecx, %eax
+  shr $TRACER_RING_BITS, %eax
+  shl $TRACER_STAMP_SHIFT, %rax
+  or %rsi, %rdx
+  xor %rax, %rdx
+  add $TRACER_STEP_SIZE, %r10
+  mov $TRACER_KIND_MORE_DATA << TRACER_KIND_SHIFT, %r11d
+.L\name\()_has_word:
+  mov %rcx, %rax
+  sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
+  cmp $TRACER_STRETCH, %rax
+  jae \slow
+  commit \slow
+  cmpl $0, (%rsp)
+  jge .L\name\()_next_word
 .endm
 
 // The function's return address is assumed to be at `offset`(`base`). That is safe because only edges whose
@@ -196,9 +267,9 @@ function \name
   jnz 3f
   save rcx
   .ifc \base, rsp
-  test_droppable 32, rsp, 8f
+  test_droppable 32, rsp, 8f, 11f
   .else
-  test_droppable 16, rbp, 8f
+  test_droppable 16, rbp, 8f, 11f
   .endif
   restore rcx
 3:
@@ -223,11 +294,12 @@ function \name
   cmp TRACER_POOL_SIZE + TRACER_EDGE_CALLER(%r9,%rax), %rsi
   jne 5f
   cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdi
-  jne 5f
+  jne 10f
   add %rax, %r9
   mov %eax, %esi
   lea \offset + 8(%\base), %rdi
   append \name, 6f
+9:
   mov %r9, \offset(%\base)
   sub $TRACER_ENTRY_SIZE - TRACER_PRIMER, %r9
   mov %r9, -8(%rsp)
@@ -247,13 +319,60 @@ function \name
   mov TRACER_POOL_SIZE + TRACER_EDGE_RETURN(%r9,%rsi), %rsi
   not %rsi
   jmp 1b
-  rest_of_append \name
+
+10:
+  mov %rdi, %rdx
+  bts $TRACER_KEY_MARK_BIT, %rdx
+  cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdx
+  jne 5b
+  add %rax, %r9
+  mov tracer_thread_offset(%rip), %r8
+  lea \offset + 8(%\base), %rdi
+  mov TRACER_POOL_SIZE + TRACER_EDGE_FLAGS(%r9), %edx
+  shr $TRACER_EDGE_PROGRAM_SHIFT, %edx
+  jnz 12f
+  // As begin_silent_call() in libmcount/filter.h.
+  cmp %fs:TRACER_THREAD_DROP_FLOOR(%r8), %rdi
+  jb 6f
+  cmp %fs:TRACER_THREAD_DROP_CEILINGS + 8 * TRACER_DROP_ANYWHERE(%r8), %rdi
+  jae 6f
+  mov %rax, %fs:TRACER_THREAD_SILENT_EDGE(%r8)
+  mov %rdi, %fs:TRACER_THREAD_SILENT_TOP(%r8)
+  add $TRACER_ENTRY_SIZE, %r9
+  jmp 9b
+12:
+  lea TRACER_KIND_WITH_VALUES << TRACER_KIND_SHIFT(%rax), %esi
+  save r10, r11, rax, rax
+  lea tracer_programs - 4 * TRACER_FIRST_PROGRAM(%rip), %r10
+  lea (%r10,%rdx,4), %r10
+  lea TRACER_ENTRY_SIZE(%r9), %rax
+  cmpl $0, TRACER_PROGRAM_WANTS_RESULT(%r10)
+  cmovne %rax, %r9
+  make_event \name\()_with_values, 13f
+  append_with_arguments \name, 13f
+  .cfi_remember_state
+  restore rax, rax, r11, r10
+  jmp 9b
+  .cfi_restore_state
+  rest_of_event \name\()_with_values
+13:
+  restore rax, rax, r11, r10
+  jmp 6f
+
+  rest_of_event \name
 6:
-  restore r9, r8, rdi, rsi, rdx, rcx
+  restore r9, r8, rdi, rsi, rdx
+11:
+  restore rcx
 7:
   enter_slowly \hook
 end \name
 .endm
+
+// By DWARF's numbers: where `entry_hook` saves each argument register.
+  .section .rodata
+saved_register_offsets:
+  .byte 0, 32, 40, 0, 24, 16, 0, 0, 8, 0
 
   .text
 entry_hook mcount, TRACER_HOOK_MCOUNT, 8, rbp
@@ -307,7 +426,7 @@ function tracer_return
   restore r8, rdi, rsi, rdx, rcx, rax
   ret
   .cfi_restore_state
-  rest_of_append tracer_return
+  rest_of_event tracer_return
 2:
   mov 48(%rsp), %rdi
   lea 56(%rsp), %rsi
@@ -324,6 +443,16 @@ end tracer_return
 //    | rax, rdx, and 7 more | rsp
   .hidden tracer_return_with_result
 function tracer_return_with_result
+  // As end_silent_call() in libmcount/filter.h.
+  save rax, rcx, rdx
+  mov tracer_thread_offset(%rip), %rcx
+  lea 32(%rsp), %rax
+  xor %edx, %edx
+  cmpxchg %rdx, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
+  restore rdx, rcx, rax
+  jne 1f
+  ret
+1:
   save r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax
   mov 72(%rsp), %rdi
   lea 80(%rsp), %rsi

@@ -10,6 +10,7 @@ inline constexpr uint32_t frame_pointer = 6;
 inline constexpr uint32_t first_argument = 5;
 /// The hooks pass registers by their DWARF numbers. The hook's own return address follows them.
 inline constexpr uint32_t site_register = 16;
+inline constexpr uint64_t argument_registers = 0b11'0011'0110; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{0, stack_pointer}, {8, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
 
