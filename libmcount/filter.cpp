@@ -159,7 +159,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   if (thread.filter.is_watching != is_watched_beneath(frame)) watch_every_event(is_watched_beneath(frame));
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(thread.filter.updating_at, uintptr_t{0});
-  if (thread.vfork_checks_left || load(has_given_up)) return;
+  if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;

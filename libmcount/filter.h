@@ -7,6 +7,7 @@
 //   top of the frame, plus the function's `DropClass`.
 // - The top of the frame is between the writer's `drop_floor` and the ceiling for that class. All of them are
 //   on the thread's own stack, since only the recorder can tell which calls a fiber or a handler is under.
+//   A hidden function's call must not lie above the last event either: it may be the first sign of a jump.
 //
 //    stack top    main               reported, outside -F          <- the ceiling for hidden functions
 //                   wanted           reported, with -D 2 levels

@@ -43,6 +43,8 @@ class Trial:
         hazards -= {*settings.without, *toolchain.IMPOSSIBLE.get(toolchain.SUFFIXES[compiler], [])}
         self.settings = settings
         self.random = random
+        # A timer's handler shows a fiber running at times that differ from run to run.
+        self.filters = 0 if {Hazard.TIMER, Hazard.FIBERS} <= hazards else settings.filters
         self.options = ["--no-libcall"] * random.randint(0, 1)
         self.program = invent(random, compiler, hazards)
         self.toolchain = toolchain.choose(random, target, compiler, not settings.patch, settings.values)
@@ -84,5 +86,5 @@ class Trial:
         refused = self.refused(log, tracer.output("info")) if self.settings.patch else set()
         compare(log, replay, refused,
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)
-        for _ in range(self.settings.filters):
+        for _ in range(self.filters):
             compare_filtered(tracer, self.options, choose_filter(self.random, replay))

@@ -350,15 +350,30 @@ end \name
   b.hs .Lnot_dropped\@
   orr w14, w14, w15
   and x14, x14, #TRACER_DROP_CLASS_MASK
-  add x14, x16, x14, lsl #3
-  ldr x14, [x14, #TRACER_THREAD_DROP_CEILINGS]
+  add x12, x16, x14, lsl #3
+  ldr x12, [x12, #TRACER_THREAD_DROP_CEILINGS]
+  cmp x14, #TRACER_DROP_ANYWHERE
+  ccmp x12, #0, #4, hs
+  b.eq .Lhas_ceiling\@
+  // The ceiling comes down to just above the last event's sp. Only a ring that has one has a ceiling.
+  ldp x13, x14, [x16, #TRACER_THREAD_CURSOR]
+  sub x13, x13, #1
+  and x13, x13, #(1 << TRACER_RING_BITS) - 1
+  ldr x13, [x14, x13, lsl #3]
+  ubfx x13, x13, #TRACER_SP_SHIFT, #TRACER_SP_BITS - 2
+  ldr x14, [x16, #TRACER_THREAD_SP_BASE]
+  add x13, x14, x13, lsl #2
+  cmp x13, x12
+  add x13, x13, #4
+  csel x12, x13, x12, lo
+.Lhas_ceiling\@:
   ldr x16, [x16, #TRACER_THREAD_DROP_FLOOR]
   add x15, \base, x15
   .if \offset
   add x15, x15, #\offset
   .endif
-  cmp x11, x14
-  csel x14, x11, x14, hi
+  cmp x11, x12
+  csel x14, x11, x12, hi
   cmp x15, x16
   ccmp x14, x15, #0, hs
   b.hi \dropped

@@ -264,18 +264,36 @@ end \name\()_\clock\()_with_arguments
   cmp r6, #TRACER_DROP_FRAME_LIMIT
   bhs .Lnot_dropped\@
   orr r0, r0, r6
-  and r0, r0, #TRACER_DROP_CLASS_MASK
-  add r0, r7, r0, lsl #2
-  ldr r0, [r0, #TRACER_THREAD_DROP_CEILINGS]
-  ldr r8, [r7, #TRACER_THREAD_DROP_FLOOR]
+  lsls r0, r0, #30 // The class, with `TRACER_DROP_ANYWHERE` as the sign.
+  add r8, r7, r0, lsr #30 - 2
+  ldr r8, [r8, #TRACER_THREAD_DROP_CEILINGS]
   add r6, r6, #40
   add r6, sp, r6
-  cmp r6, r8
-  cmphs r0, r6
+  bpl .Lhas_ceiling\@
+  // The ceiling comes down to just above the last event's sp. Only a ring that has one has a ceiling.
+  cmp r8, #0
+  beq .Lhas_ceiling\@
+  ldr r0, [r7, #TRACER_THREAD_CURSOR]
+  sub r0, r0, #1
+  lsl r0, r0, #32 - TRACER_RING_BITS
+  ldr lr, [r7, #TRACER_THREAD_WORDS]
+  add r0, lr, r0, lsr #32 - TRACER_RING_BITS - 3
+  ldr r0, [r0, #2] // Bits 16 to 47.
+  lsl r0, r0, #48 - TRACER_TIME_SHIFT
+  lsr r0, r0, #32 - (TRACER_SP_BITS - 2)
+  ldr lr, [r7, #TRACER_THREAD_SP_BASE]
+  add r0, lr, r0, lsl #2
+  ldr lr, [sp, #36]
+  cmp r0, r8
+  addlo r8, r0, #4
+.Lhas_ceiling\@:
+  ldr r0, [r7, #TRACER_THREAD_DROP_FLOOR]
+  cmp r6, r0
+  cmphs r8, r6
   bhi \dropped
-  ldr r0, [r7, #TRACER_THREAD_SILENT_TOP]
-  cmp r6, r8
-  cmphs r0, r6
+  ldr r8, [r7, #TRACER_THREAD_SILENT_TOP]
+  cmp r6, r0
+  cmphs r8, r6
   bhi \dropped
 .Lnot_dropped\@:
   ldr r0, [r7, #TRACER_THREAD_SILENT_TOP]

@@ -173,10 +173,13 @@
   and $TRACER_DROP_CLASS_MASK, %eax
   cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
   jb .Lnot_dropped\@
+  test $TRACER_DROP_ANYWHERE, %al
   mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
-  sub $\offset, %rax
+  lea -\offset(%rax), %rax
+  jnz .Lhidden\@
   cmp %rax, %\base
   jl .Ldropped\@
+.Lsilent\@:
   lea \offset(%\base), %rax
   cmp %fs:TRACER_THREAD_SILENT_TOP(%rcx), %rax
   jb .Ldropped\@
@@ -184,6 +187,26 @@
   cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
   je \wanted
   jmp \slow
+.Lhidden\@:
+  cmp %rax, %\base
+  jge .Lsilent\@
+  mov %fs:TRACER_THREAD_CURSOR(%rcx), %eax
+  dec %eax
+  and $(1 << TRACER_RING_BITS) - 1, %eax
+  shl $3, %eax
+  add %fs:TRACER_THREAD_WORDS(%rcx), %rax
+  mov (%rax), %rax
+  // The last event's sp, plus one if it is an exit.
+  save rdx
+  mov %eax, %edx
+  shr $TRACER_SP_SHIFT - 2, %rax
+  and $TRACER_SP_MASK, %eax
+  bt $TRACER_KIND_SHIFT, %edx
+  adc %fs:TRACER_THREAD_SP_BASE(%rcx), %rax
+  restore rdx
+  sub $\offset, %rax
+  cmp %rax, %\base
+  jge .Lsilent\@
 .Ldropped\@:
 .endm
 
