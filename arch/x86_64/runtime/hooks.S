@@ -155,12 +155,20 @@
   ret
 .endm
 
-// Falls through if the call may be dropped: see libmcount/filter.h. Otherwise it goes to `wanted`, or during a
-// silent call to `slow`. The top of the frame is at `offset`(`base`). Takes the gate in eax, and uses rcx.
+// Goes to `target` if the top of the frame, at `offset`(`base`), is not below rax. Keeps rax.
+.macro unless_beneath offset, base, target
+  sub $\offset, %rax
+  cmp %rax, %\base
+  lea \offset(%rax), %rax
+  jge \target
+.endm
+
+// Returns from the hook if the call may be dropped: see libmcount/filter.h. Otherwise it goes to `wanted`, or
+// during a silent call to `slow`. Takes the gate in eax. `callers_rbp` is where that is.
 //
 //    | site     | rsp + 16
 //    | rax, rcx | rsp
-.macro test_droppable offset, base, wanted, slow
+.macro drop_if_filtered offset, base, callers_rbp, wanted, slow
   mov 16(%rsp), %ecx
   and $TRACER_DROPPABLE_MASK, %ecx
   add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
@@ -170,44 +178,67 @@
   test $~TRACER_DROP_CLASS_MASK, %rcx
   mov tracer_thread_offset(%rip), %rcx
   jnz .Lnot_dropped\@
-  and $TRACER_DROP_CLASS_MASK, %eax
   cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
   jb .Lnot_dropped\@
+  and $TRACER_DROP_CLASS_MASK, %eax
   test $TRACER_DROP_ANYWHERE, %al
   mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
-  lea -\offset(%rax), %rax
   jnz .Lhidden\@
-  cmp %rax, %\base
-  jl .Ldropped\@
-.Lsilent\@:
-  lea \offset(%\base), %rax
-  cmp %fs:TRACER_THREAD_SILENT_TOP(%rcx), %rax
+.Lhas_ceiling\@:
+  unless_beneath \offset, \base, .Lsilent\@
+.Lbeneath\@:
+  cmp %rax, \callers_rbp
+  jae .Lcaller_above\@
+.Ldropped\@:
+  .cfi_remember_state
+  restore rcx, rax
+  ret
+  .cfi_restore_state
+
+  // Arguments on the stack can put a call beneath one that a jump has left. A traced frame at rbp shows that.
+.Lcaller_above\@:
+  mov \callers_rbp, %rax
+  cmp %fs:TRACER_THREAD_DROP_CEILINGS + 8 * TRACER_DROP_ANYWHERE(%rcx), %rax
+  jae .Ldropped\@
+  mov 8(%rax), %rax
+  sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rax
+  cmp $-TRACER_POOL_SIZE, %rax
   jb .Ldropped\@
-.Lnot_dropped\@:
-  cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
-  je \wanted
-  jmp \slow
+  jmp .Lnot_dropped\@
+
 .Lhidden\@:
-  cmp %rax, %\base
-  jge .Lsilent\@
+  unless_beneath \offset, \base, .Lsilent\@
   mov %fs:TRACER_THREAD_CURSOR(%rcx), %eax
   dec %eax
   and $(1 << TRACER_RING_BITS) - 1, %eax
   shl $3, %eax
   add %fs:TRACER_THREAD_WORDS(%rcx), %rax
   mov (%rax), %rax
-  // The last event's sp, plus one if it is an exit.
-  save rdx
-  mov %eax, %edx
+  test $TRACER_KIND_LEAVE << TRACER_KIND_SHIFT, %al
+  jnz .Lafter_exit\@
+  sp_of_event
+  jmp .Lhas_ceiling\@
+.Lafter_exit\@:
+  sp_of_event
+  inc %rax
+  unless_beneath \offset, \base, .Lsilent\@
+  jmp .Ldropped\@
+
+.Lsilent\@:
+  mov %fs:TRACER_THREAD_SILENT_TOP(%rcx), %rax
+  unless_beneath \offset, \base, .Lnot_dropped\@
+  jmp .Lbeneath\@
+.Lnot_dropped\@:
+  cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
+  je \wanted
+  jmp \slow
+.endm
+
+// Of the one in rax, with the thread's offset in rcx.
+.macro sp_of_event
   shr $TRACER_SP_SHIFT - 2, %rax
   and $TRACER_SP_MASK, %eax
-  bt $TRACER_KIND_SHIFT, %edx
-  adc %fs:TRACER_THREAD_SP_BASE(%rcx), %rax
-  restore rdx
-  sub $\offset, %rax
-  cmp %rax, %\base
-  jge .Lsilent\@
-.Ldropped\@:
+  add %fs:TRACER_THREAD_SP_BASE(%rcx), %rax
 .endm
 
 // Appends the argument registers that the program at r10 names, and then the entry from `make_event`.
@@ -287,18 +318,19 @@ function \name
   test %eax, %eax
   jz 4f
   test $TRACER_GATE_OFF, %al
-  jnz 3f
-  save rcx
-  .ifc \base, rsp
-  test_droppable 32, rsp, 8f, 11f
-  .else
-  test_droppable 16, rbp, 8f, 11f
-  .endif
-  restore rcx
-3:
+  jz 3f
+  .cfi_remember_state
   restore rax
   ret
-  .cfi_adjust_cfa_offset 8
+  .cfi_restore_state
+3:
+  save rcx
+  .ifc \base, rsp
+  drop_if_filtered 32, rsp, %rbp, 8f, 11f
+  .else
+  drop_if_filtered 16, rbp, (%rbp), 8f, 11f
+  .endif
+  .cfi_adjust_cfa_offset -8
   .p2align 4
 4:
   save rcx
