@@ -160,6 +160,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(thread.filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
+  thread.writer.stack_top = thread.stack.top;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;

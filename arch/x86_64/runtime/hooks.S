@@ -198,7 +198,7 @@
   // Arguments on the stack can put a call beneath one that a jump has left. A traced frame at rbp shows that.
 .Lcaller_above\@:
   mov \callers_rbp, %rax
-  cmp %fs:TRACER_THREAD_DROP_CEILINGS + 8 * TRACER_DROP_ANYWHERE(%rcx), %rax
+  cmp %fs:TRACER_THREAD_STACK_TOP(%rcx), %rax
   jae .Ldropped\@
   mov 8(%rax), %rax
   sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rax
