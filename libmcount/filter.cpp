@@ -96,6 +96,13 @@ bool may_become_silent(Actions actions) {
   store(thread.filter.updating_at, uintptr_t{0});
 }
 
+/// Arguments on the stack can put a call beneath one that a jump has left.
+bool may_follow_jump(const machine::Call& call, uintptr_t innermost_top, uintptr_t stack_top) {
+  const uintptr_t record = machine::callers_frame(call);
+  return record >= innermost_top && record < stack_top &&
+         is_stub(reinterpret_cast<const uintptr_t*>(record)[1]);
+}
+
 void note_other_stack() {
   if (load(has_other_stacks)) return;
   store(has_other_stacks, true);
@@ -196,7 +203,8 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   constexpr uintptr_t sp_tolerance = 256; // The top of a frame may be known only roughly.
   FilterFrame frame = caller;
   apply(site.actions, frame);
-  if (!has_exit) frame.scope = FilterFrame::unknown;
+  if (!has_exit || (call.frame_top < caller.top && may_follow_jump(call, caller.top, thread.stack.top)))
+    frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
   frame.returns_for_caller =

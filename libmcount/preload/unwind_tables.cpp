@@ -54,7 +54,8 @@ TRACER_EXPORT uintptr_t __gnu_Unwind_Find_exidx(uintptr_t address, int* count) {
 
 #else
 
-extern "C" [[gnu::visibility("hidden")]] const uint8_t tracer_direct_unwind_table[];
+extern "C" [[gnu::visibility("hidden")]] const uint8_t tracer_direct_unwind_table[],
+    tracer_usual_unwind_table[];
 
 static bool is_shared_libgcc(const link_map& module) {
   constexpr char name[] = "/libgcc_s.so.1";
@@ -62,6 +63,14 @@ static bool is_shared_libgcc(const link_map& module) {
   while (module.l_name[length]) length++;
   return length >= sizeof name &&
          __builtin_memcmp(module.l_name + length + 1 - sizeof name, name, sizeof name) == 0;
+}
+
+/// An unwinder asks about the byte before a return address, and about the very pc after a signal.
+static const uint8_t* direct_table_for(uintptr_t address) {
+  const uintptr_t offset = (address + 1) % TRACER_ENTRY_SIZE;
+  const bool is_usual = (offset == 0 || offset == machine::stub_entry) && is_stub(address + 1) &&
+                        !(edge_of(address + 1).flags & abi::called_by_kernel);
+  return is_usual ? tracer_usual_unwind_table : tracer_direct_unwind_table;
 }
 
 // Under another name, since newer headers declare it with their own struct.
@@ -78,7 +87,7 @@ int tracer_find_object(uintptr_t address, FoundObject* found) {
   const uintptr_t asker = machine::without_signature(address_of(__builtin_return_address(0)));
   const bool is_direct = is_stub(address) && next(asker, found) == 0 && is_shared_libgcc(*found->module);
   const int status = next(address, found);
-  if (is_direct) found->table = address_of(tracer_direct_unwind_table);
+  if (is_direct) found->table = address_of(direct_table_for(address));
   return status;
 }
 

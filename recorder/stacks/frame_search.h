@@ -29,6 +29,7 @@ public:
   std::optional<Match> in(std::span<const Frame> frames) const;
 
 private:
+  bool has_room_for_dropped_call(const Frame& caller, const Frame& callee) const;
   std::optional<Match> caller(std::span<const Frame> frames) const;
   std::optional<Match> tail_caller(std::span<const Frame> frames) const;
   std::optional<Match> returning_call(std::span<const Frame> frames) const;

@@ -45,10 +45,18 @@
   rule X30, SAVED_AT, OP_LINK, OP_EDGE, OP_RETURN_FIELD
 .endm
 
+// The same for the return of an ordinary call.
+.macro usual_frame
+  .byte CFA_REGISTER_PLUS, SP, 8
+  .byte VALUE_IS_CFA_MINUS, SP, 8
+  rule X30, SAVED_AT, OP_LINK, OP_EDGE, OP_RETURN_FIELD
+.endm
+
   .section .eh_frame, "a", %progbits
   eh_entry tracer_stubs, X17, stub_frame
   eh_entry .Ledges, X30, edge_frame, has_personality=1
-  table_for_libgcc X30, direct_frame
+  table_for_libgcc tracer_direct_unwind_table, X30, direct_frame
+  table_for_libgcc tracer_usual_unwind_table, X30, usual_frame
   entry_for_debuggers X30, direct_frame
 
   begin_stubs

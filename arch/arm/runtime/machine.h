@@ -58,6 +58,7 @@ inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot; }
 inline uintptr_t frame_base(const Call& call) { return call.registers[stack_pointer]; }
+inline uintptr_t callers_frame(const Call& /*call*/) { return 0; }
 inline uint32_t hash(uintptr_t site, uintptr_t caller) { return site / 2 + caller; }
 
 inline uintptr_t code_address(uintptr_t return_address) { return return_address & ~1U; }

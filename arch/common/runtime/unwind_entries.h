@@ -21,7 +21,9 @@
 
 // clang-format off
 #define CFA_UNDEFINED 0x07
+#define CFA_REGISTER_PLUS 0x0c
 #define CFA_DEFINITION 0x0f
+#define VALUE_IS_CFA_MINUS 0x14 // Since the data alignment factor is -1.
 #define SAVED_AT 0x10
 #define VALUE_IS 0x16
 
@@ -102,19 +104,19 @@
 .Lend\@:
 .endm
 
-// The direct entry as an .eh_frame_hdr of its own, for libmcount/preload/unwind_tables.cpp.
-.macro table_for_libgcc return_column, rules
+// A direct entry as an .eh_frame_hdr of its own, for libmcount/preload/unwind_tables.cpp.
+.macro table_for_libgcc name, return_column, rules
   .section .rodata
   .balign __SIZEOF_POINTER__
-  .globl tracer_direct_unwind_table
-  .hidden tracer_direct_unwind_table
-tracer_direct_unwind_table:
+  .globl \name
+  .hidden \name
+\name:
   .byte 1, 0x1b, 0x03, 0x3b
-  .4byte .Ldirect_entries - .
-  .4byte 1, tracer_stubs - tracer_direct_unwind_table, .Ldirect_entry - tracer_direct_unwind_table
+  .4byte .L\name\()_entries - .
+  .4byte 1, tracer_stubs - \name, .L\name\()_entry - \name
   .balign __SIZEOF_POINTER__, 0
-.Ldirect_entries:
-  eh_entry tracer_stubs, \return_column, \rules, has_personality=1, label=.Ldirect_entry
+.L\name\()_entries:
+  eh_entry tracer_stubs, \return_column, \rules, has_personality=1, label=.L\name\()_entry
   .4byte 0
 .endm
 

@@ -31,10 +31,18 @@
     OP_DROP, OP_REGISTER(RIP), OP_EDGE, OP_RETURN_FIELD
 .endm
 
+// The same for the return of an ordinary call. It takes an unwinder half the time.
+.macro usual_frame
+  .byte CFA_REGISTER_PLUS, RSP, 4
+  .byte VALUE_IS_CFA_MINUS, RSP, 4
+  rule RIP, SAVED_AT, OP_REGISTER(RIP), OP_EDGE, OP_RETURN_FIELD
+.endm
+
   .section .eh_frame, "a", @unwind
   eh_entry tracer_stubs, RIP, stub_frame
   eh_entry .Ledges, RIP, edge_frame, has_personality=1
-  table_for_libgcc RIP, direct_frame
+  table_for_libgcc tracer_direct_unwind_table, RIP, direct_frame
+  table_for_libgcc tracer_usual_unwind_table, RIP, usual_frame
   entry_for_debuggers RIP, direct_frame
 
   begin_stubs
