@@ -9,14 +9,15 @@ from pathlib import Path
 from harness.paths import BUILD, TRACER
 from harness.process import run
 
-from . import instructions, reading, recording, viewers
+from . import instructions, options, reading, recording, viewers
 from .measure import Meter
 from .subject import UFTRACE, Bench
 from .table import Table
 
 SECTIONS = {section.__name__: section for section in (
-    recording.record, reading.read, reading.scale, reading.symbols, recording.patch, recording.modes,
-    recording.compensate, recording.trigger, instructions.arm, viewers.viewers, recording.billion)}
+    recording.record, options.options, reading.read, reading.scale, reading.symbols, recording.patch,
+    recording.modes, recording.compensate, recording.trigger, instructions.arm, viewers.viewers,
+    recording.billion)}
 
 
 def describe_machine() -> str:

@@ -1,5 +1,6 @@
 """Times whole commands, and finds their peak memory."""
 import re
+import resource
 import shlex
 import shutil
 import subprocess
@@ -13,6 +14,17 @@ from harness.process import Word, started
 
 class CommandFailed(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float  # Of all the command's processes.
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @dataclass(frozen=True)
@@ -39,13 +51,21 @@ class Meter:
         for path in self.folder.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def once(self, command: Sequence[Word], writes: str = "") -> float:
-        """The wall time. What the command `writes` is removed first, outside that time."""
+    def cost(self, command: Sequence[Word], writes: str = "") -> Cost:
+        """What the command `writes` is removed first, outside that time."""
         if writes:
             self.remove(writes)
-        start = time.perf_counter()
+        cpu, start = _cpu_of_children(), time.perf_counter()
         self._run(command)
-        return time.perf_counter() - start
+        return Cost(time.perf_counter() - start, _cpu_of_children() - cpu)
+
+    def once(self, command: Sequence[Word], writes: str = "") -> float:
+        return self.cost(command, writes).wall
+
+    def least(self, *measures: Callable[[], Cost]) -> list[Cost]:
+        """As `best`, for each of the two times."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        return [Cost(min(cost.wall for cost in costs), min(cost.cpu for cost in costs)) for costs in zip(*rounds)]
 
     def best(self, *measures: Callable[[], float], effort: int = 1) -> list[float]:
         """The least figure of each. They take turns, so that a busy spell of the machine falls on all."""

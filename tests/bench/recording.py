@@ -80,11 +80,14 @@ def modes(bench: Bench) -> None:
         subject = Subject(bench, workload)
         calls = subject.begin()
         with table.attempt():
-            ring, cull, disable, floor = subject.added_ns(
-                calls, *map(subject.recorder, ("--ring=16M", "--cull", "--disable")))
+            cull, disable, floor = subject.added_ns(calls, *map(subject.recorder, ("--cull", "--disable")))
+            base, plain, ring = bench.meter.least(partial(bench.meter.cost, subject.plain), subject.cost(),
+                                                  subject.cost("--ring=1M"))
             table.row("the floor: two clock reads", floor, "ns/call")
-            table.row("--ring 16M", ring, "ns/call")
-            table.row("--ring 16M / floor", ring / floor, "", at_most=1.3)
+            for name, cost in ("no options", plain), ("--ring 1M", ring):
+                table.row(f"{name}: wall", (cost.wall - base.wall) * 1e9 / calls, "ns/call")
+                table.row(f"{name}: CPU", (cost.cpu - base.cpu) * 1e9 / calls, "ns/call")
+            table.row("--ring 1M: CPU / floor", (ring.cpu - base.cpu) * 1e9 / calls / floor, "", at_most=1.3)
             table.row("--cull", cull, "ns/call")
             table.row("--cull / floor", cull / floor, "", at_most=0.5)
             table.row("--disable", disable, "ns/call", at_most=3)

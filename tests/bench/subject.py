@@ -2,7 +2,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from harness import compile
@@ -10,7 +10,7 @@ from harness.paths import TRACER
 from harness.process import Word, run
 from harness.tracer import Tracer, parse_call_counts
 
-from .measure import Meter
+from .measure import Cost, Meter
 from .table import Table
 from .workloads import SOURCES, Workload
 
@@ -52,7 +52,7 @@ class Subject:
         return self.workload.argument(self.bench.size * self.times)
 
     def command(self, how: str) -> list[Word]:
-        return [self.bench.build(self.workload.source, how), str(self.argument)]
+        return [self.bench.build(self.workload.source, how), *self.workload.kind.split(), str(self.argument)]
 
     @cached_property
     def plain(self) -> list[Word]:
@@ -67,6 +67,10 @@ class Subject:
         """Times one recording, and leaves the trace in the folder, under the tool's default name."""
         command = [tool, "record", *ONLY_FUNCTIONS, *options, *(program or self.instrumented)]
         return lambda: self.bench.meter.once(command, writes=f"{Path(tool).name}.data*")
+
+    def cost(self, *options: str) -> Callable[[], Cost]:
+        """The same with nothing left out, as wall and CPU time."""
+        return partial(self.bench.meter.cost, [TRACER, "record", *options, *self.instrumented], "tracer.data*")
 
     def recorded_calls(self, tool: Word = TRACER) -> Counter[str]:
         report = run([tool, "report", "-f", "call"], self.bench.meter.folder, time_limit_s=3600)

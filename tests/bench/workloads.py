@@ -15,6 +15,7 @@ class Workload:
     instrumentation: str
     argument: Callable[[float], int]  # From the size.
     xray_compiler: str = ""
+    kind: str = ""  # An argument before that.
 
     @property
     def source(self) -> Path:

@@ -1,0 +1,75 @@
+"""What recording costs with the options that people use, beside uftrace with the same ones."""
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness.paths import TRACER
+from harness.process import Word
+
+from .subject import UFTRACE, Bench, Subject
+from .workloads import FIB, JSON, RUST, TWO_THREADS, Workload
+
+
+def _habit(kind: str, count: int) -> Workload:
+    return Workload("habits.c", "cc -O2 -g -fno-builtin -pthread", "-pg", lambda size: round(count * size), kind=kind)
+
+
+VALUES = _habit("values", 1_000_000)
+CLUTTER = _habit("clutter", 1000)
+EXCEPTIONS = Workload("exceptions.cpp", "c++ -O2", "-pg", lambda size: round(40_000 * size))
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    workload: Workload | None  # None for Python.
+    options: str
+    most_wall: float | None
+    most_cpu: float | None
+    launcher: str = ""
+
+
+MODES = (
+    Mode("C", FIB, "", 0.25, 0.33),
+    Mode("C++", JSON, "", 0.25, 0.33),
+    Mode("Rust", RUST, "", 0.25, 0.33),
+    Mode("one CPU", FIB, "", 0.33, 0.33, "taskset -c 0"),
+    Mode("threads", TWO_THREADS, "", 0.33, 0.33),
+    Mode("library calls", _habit("library", 1_000_000), "", 0.25, 0.33),
+    Mode("the system clock", FIB, "--clock mono", 0.5, 0.5),
+    Mode("one argument", VALUES, "-A scale@arg1", 0.33, 0.5),
+    Mode("all values", VALUES, "-a", 0.5, 0.5),
+    Mode("distant frames", _habit("far", 1_000_000), "", 0.33, 0.5),
+    Mode("exceptions", EXCEPTIONS, "", 1, 1),
+    Mode("one function", CLUTTER, "-F of_interest", 0.25, 0.25),
+    Mode("not a subtree", CLUTTER, "-N clutter", 0.25, 0.25),
+    Mode("not two leaves", _habit("values", 4_000_000), "-N scale -N initial", 0.25, 0.25),
+    Mode("two levels", CLUTTER, "-D 2", 0.25, 0.25),
+    Mode("a limit that hides nothing", CLUTTER, "-D 20", None, None),
+    Mode("slow calls", CLUTTER, "-t 1ms", 0.5, 0.75),
+    Mode("short threads", _habit("threads", 3000), "", 0.5, 0.5),
+    Mode("forks", _habit("forks", 1000), "", 0.5, 0.5),
+    Mode("execs", _habit("execs", 300), "", 0.33, 0.33),
+    Mode("Python, start to end", None, "-P .", 1, 1.5),
+)
+PYTHON: list[Word] = ["/usr/bin/python3", "-c", "pass"]
+
+
+def _compare(bench: Bench, mode: Mode) -> None:
+    subject = Subject(bench, mode.workload) if mode.workload else None
+    plain, traced = (subject.plain, subject.instrumented) if subject else (PYTHON, PYTHON)
+    launcher = mode.launcher.split()
+    tools: list[Word] = [TRACER, UFTRACE]
+    recorders = (partial(bench.meter.cost, [*launcher, tool, "record", *mode.options.split(), *traced],
+                         f"{Path(tool).name}.data*") for tool in tools)
+    base, ours, theirs = bench.meter.least(partial(bench.meter.cost, [*launcher, *plain]), *recorders)
+    label = f"{mode.name}, {mode.options}" if mode.options else mode.name
+    bench.table.row(f"{label}: wall", (ours.wall - base.wall) / (theirs.wall - base.wall), "", mode.most_wall)
+    bench.table.row(f"{label}: CPU", (ours.cpu - base.cpu) / (theirs.cpu - base.cpu), "", mode.most_cpu)
+
+
+def options(bench: Bench) -> None:
+    """The time that tracer adds, as a share of what uftrace adds with the same options"""
+    for mode in MODES:
+        with bench.table.attempt():
+            _compare(bench, mode)
