@@ -103,7 +103,7 @@ void print_totals(const Outcome& outcome, const std::string& path) {
        outcome.processes > 1 ? " of " + format_count(outcome.processes, "process") : "", path,
        format_size(outcome.bytes));
   if (outcome.waits.count)
-    note("tracer:wait: the program waited for the recorder for {}", outcome.waits.text());
+    note("the program spent {} for the recorder, shown as tracer:wait", outcome.waits.text());
   constexpr uint64_t too_many_to_read = 100'000;
   note("next: tracer {}{}", outcome.calls > too_many_to_read ? "report" : "replay",
        path == "tracer.data" ? "" : " -d " + shell_quoted({path}));

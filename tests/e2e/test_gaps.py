@@ -1,5 +1,9 @@
 """Time that the trace doesn't follow is nobody's self time, and a call that goes on has its time so far."""
 import csv
+import os
+import re
+import signal
+import time
 
 import pytest
 
@@ -10,6 +14,8 @@ MS = 1_000_000
 OFF = "tracing was off"
 OVERWRITTEN = "earlier calls were overwritten"
 TRIGGERS = ("-T", "pause_here@trace_off", "-T", "resume_here@trace_on")
+EXPORTS = ("--chrome", "--flame-graph", "--json", "--callgrind", "--speedscope")
+READERS = (["replay"], ["report"], ["graph"], ["dump"], *(["dump", option] for option in EXPORTS))
 
 pytestmark = pytest.mark.release_only
 
@@ -26,11 +32,36 @@ def report(tracer, *options):
 
 
 def assert_in_every_reader(tracer, gap):
-    exports = [("dump", option) for option in ("--chrome", "--flame-graph", "--json", "--callgrind", "--speedscope")]
-    for words in ("replay",), ("report",), ("graph",), ("dump",), ("info",), *exports:
+    for words in READERS:
         result = tracer.run(*words).check()
-        assert "counts are partial" in result.err, words
-        assert gap in result.out or words == ("info",), words
+        assert "counts are partial" in result.err and gap in result.out, words
+    assert "counts are partial" in tracer.run("info").check().err
+
+
+def test_a_wait_for_the_recorder_is_in_every_view_and_has_a_total(tracer):
+    def is_asleep():
+        """Once it has the order, it runs until its ring is full."""
+        with open(f"/proc/{running.pid}/stat") as status:
+            return status.read().rpartition(")")[2].split()[0] == "S"
+
+    with recording(tracer) as running:
+        running.order("tick", 1)
+        os.kill(running.recorder.pid, signal.SIGSTOP)
+        try:
+            running.send("tick", 1_000_000)
+            wait_until(is_asleep, "the ring was full")
+            time.sleep(0.1)
+        finally:
+            os.kill(running.recorder.pid, signal.SIGCONT)
+        assert running.finish() == 0
+    total = re.search(r"the program spent (.* in \d+ waits?) for the recorder", running.messages())[1]
+    assert re.search(rf"tracer:wait +: {total}", tracer.output("info"))
+    rows = report(tracer, "-F", "obey")
+    assert rows["tracer:wait"][0] >= 100 * MS
+    total_ns, self_ns = report(tracer, "-F", "obey", "--no-event", "-D", "1")["obey"]
+    assert self_ns == total_ns - rows["tracer:wait"][0]
+    for words in READERS:
+        assert "tracer:wait" in tracer.output(*words, "-t", "50ms"), words
 
 
 def test_overwritten_calls_are_a_gap(tracer):
@@ -64,7 +95,7 @@ def test_a_gap_that_is_not_recorded_is_still_no_self_time(tracer):
 
 def test_other_threads_have_the_gaps_too(tracer):
     record(tracer, "bystander", "--no-sched")
-    (tid,) = [tid for tid, calls in tracer.replay("-F", "bystander", "-D", "1").threads.items()]
+    (tid,) = tracer.replay("-F", "bystander", "-D", "1").threads
     assert report(tracer, "--tid", str(tid))[OFF][0] >= 15 * MS
 
 
@@ -83,14 +114,15 @@ def test_a_new_threads_first_sleep_is_no_time_on_the_cpu(tracer):
     assert own < total / 10
 
 
-@pytest.mark.parametrize("options", [(), ("-t", "1ms"), ("--ring", "1M")], ids=" ".join)
+@pytest.mark.parametrize("options", [(), ("-t", "1ms"), ("--ring", "1M", "--max-snapshots", "9999")],
+                         ids=" ".join)
 def test_a_hung_call_has_its_time_so_far(tracer, options):
     def has_slept():
         if "--ring" in options:
             tracer.output("snapshot", str(running.pid))
         return report(tracer).get("nap", (0, 0))[0] > 300 * MS
 
-    with recording(tracer, "--max-snapshots=9999" if "--ring" in options else "--no-libcall", *options) as running:
+    with recording(tracer, *options) as running:
         running.send("slow", 1_000_000)
         wait_until(has_slept, "the hung call showed")
         total, own = report(tracer)["nap"]

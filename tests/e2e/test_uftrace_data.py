@@ -122,7 +122,8 @@ def test_lost_records_are_a_gap(tracer):
     record_mixed(tracer, "plain", options=["--no-event"])
     records = thread_file(tracer).read_bytes()
     before, after = (struct.unpack_from("<Q", records, offset)[0] for offset in (144, 320))
-    thread_file(tracer).write_bytes(records[:160] + struct.pack("<QQ", 0, 10 << 16 | 5 << 3 | 2) + records[320:])
+    ten_were_lost = struct.pack("<QQ", 0, 10 << 16 | 5 << 3 | 2)
+    thread_file(tracer).write_bytes(records[:160] + ten_were_lost + records[320:])
     result = tracer.run("report", "--format", "csv", *DATA).check()
     assert f"calls were lost,{after - before}," in result.out and "counts are partial" in result.err
 

@@ -40,9 +40,14 @@ bool Stage::scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) c
     return true;
   }
   const uint64_t too_long = caller.min_duration > 0 ? caller.min_duration : UINT64_MAX;
-  scan.scan(run.origin, run.events, SIZE_MAX, [has, too_long](trace::PlainEvent event, uint64_t duration) {
-    return has(event, ~(Actions::hide | Actions::notrace)) || duration >= too_long;
-  });
+  constexpr unsigned more_than_hiding = ~(Actions::hide | Actions::notrace);
+  if (selection_->uses(more_than_hiding))
+    scan.scan(run.origin, run.events, SIZE_MAX, [has, too_long](trace::PlainEvent event, uint64_t duration) {
+      return has(event, more_than_hiding) || duration >= too_long;
+    });
+  else
+    scan.scan(run.origin, run.events, SIZE_MAX,
+              [too_long](trace::PlainEvent /*event*/, uint64_t duration) { return duration >= too_long; });
   return false;
 }
 
