@@ -40,8 +40,6 @@ public:
   std::string_view module_name(trace::FunctionId id) const;
   /// Whether it is a pseudo function, such as `linux:schedule`.
   bool is_event(trace::FunctionId id) const { return info(id).kind == trace::FunctionKind::event; }
-  /// Whether it is an event that stands for time off the CPU.
-  bool is_off_cpu(trace::FunctionId id) const { return pseudo_time(id) == trace::PseudoTime::off_cpu; }
   /// `none` for real functions too.
   trace::PseudoTime pseudo_time(trace::FunctionId id) const { return describe(info(id).pseudo).time; }
   select::FunctionFacts facts(trace::FunctionId id) const;
