@@ -210,6 +210,20 @@ def test_mermaid_draws(exported):
     assert sum(map(int, arrows)) == exported.calls.total()
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize("prefix", ["f", "long_" * 30], ids=["short", "long"])
+def test_a_large_diagram_keeps_what_mermaid_can_draw(tracer, prefix):
+    names = [f"{prefix}{number}" for number in range(600)]
+    text = "".join(f"void {name}(void) {{}}\n" for name in names) + f"""
+        int main(void) {{ {"(); ".join(names)}(); for (int i = 0; i < 9; i++) {names[-1]}(); }}"""
+    tracer.record("--clock", "none", "--no-libcall", tracer.build_text("wide.c", text, "cc -pg"))
+    result = tracer.run("dump", "--mermaid").check()
+    arrows = re.findall(r"(\w+) -->\|(\d+)\| (\w+);", result.out)
+    assert 200 < len(arrows) <= 500 and len(result.out) <= 50_000
+    assert f"the heaviest {len(arrows)} of 601 edges" in result.out and "10" in {calls for _, calls, _ in arrows}
+    assert all(f"  {end}[" in result.out or end == "program" for start, _, stop in arrows for end in (start, stop))
+
+
 def test_svg(exported):
     picture = ElementTree.parse(exported.file("--svg")).getroot()
     tags = {node.tag.removeprefix(SVG) for node in picture.iter()}

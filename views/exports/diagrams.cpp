@@ -7,6 +7,8 @@
 #include "views/exports/exports.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace tracer::views {
 namespace {
@@ -60,6 +62,42 @@ std::string mermaid_label(std::string_view name, std::string_view numbers = "") 
                      numbers.empty() ? "" : "<br>", numbers);
 }
 
+std::string mermaid_arrow(std::string_view caller, const CallEdge& edge) {
+  return fmt::format("  {} -->|{}| f{};\n", caller, edge.calls, edge.callee);
+}
+
+std::string mermaid_box(analysis::TraceView& view, const FunctionNode& node) {
+  return fmt::format("  f{}[{}];\n", node.function,
+                     mermaid_label(function_label(view, node.function), box_numbers(view, node)));
+}
+
+/// Mermaid draws nothing if it gets more than 500 edges or 50,000 characters. So this grows the diagram from
+/// the program, each time by the heaviest edge from a box that it has.
+std::set<const CallEdge*> edges_for_mermaid(analysis::TraceView& view, const CallEdges& graph) {
+  constexpr size_t most_edges = 500;
+  constexpr size_t room_for_program = 2000;
+  size_t room = 50'000 - room_for_program;
+  std::map<trace::FunctionId, const FunctionNode*> undrawn;
+  for (const FunctionNode& node : graph.functions) undrawn[node.function] = &node;
+  std::multimap<std::pair<uint64_t, uint64_t>, std::pair<const CallEdge*, size_t>, std::greater<>> candidates;
+  const auto offer = [&](std::string_view caller, const std::vector<CallEdge>& edges) {
+    for (const CallEdge& edge : edges)
+      candidates.insert({{edge.time, edge.calls}, {&edge, mermaid_arrow(caller, edge).size()}});
+  };
+
+  std::set<const CallEdge*> chosen;
+  for (offer("program", graph.outermost); !candidates.empty() && chosen.size() < most_edges;) {
+    const auto [edge, arrow_size] = candidates.extract(candidates.begin()).mapped();
+    const auto callee = undrawn.extract(edge->callee);
+    const size_t size = arrow_size + (callee ? mermaid_box(view, *callee.mapped()).size() : 0);
+    if (size > room) break;
+    room -= size;
+    chosen.insert(edge);
+    if (callee) offer(fmt::format("f{}", edge->callee), callee.mapped()->callees);
+  }
+  return chosen;
+}
+
 } // namespace
 
 void write_graphviz(analysis::TraceView& view, Output& out) {
@@ -88,25 +126,28 @@ void write_graphviz(analysis::TraceView& view, Output& out) {
 }
 
 void write_mermaid(analysis::TraceView& view, Output& out) {
-  constexpr size_t most_edges_by_default = 500;
   const CallEdges graph = gather_call_edges(view);
+  const std::set<const CallEdge*> chosen = edges_for_mermaid(view, graph);
+  std::set<trace::FunctionId> boxes;
+  for (const CallEdge* edge : chosen) boxes.insert(edge->callee);
   size_t edge_count = 0;
   const auto write_edges = [&](std::string_view caller, const std::vector<CallEdge>& edges) {
-    for (const CallEdge& edge : edges) out.print("  {} -->|{}| f{};\n", caller, edge.calls, edge.callee);
+    for (const CallEdge& edge : edges)
+      if (chosen.contains(&edge)) out.write(mermaid_arrow(caller, edge));
     edge_count += edges.size();
   };
 
   out.print("flowchart TB\n  program([{}]);\n", mermaid_label(program_name(view.catalog())));
   write_edges("program", graph.outermost);
   for (const FunctionNode& node : graph.functions) {
-    out.print("  f{}[{}];\n", node.function,
-              mermaid_label(function_label(view, node.function), box_numbers(view, node)));
+    if (boxes.contains(node.function)) out.write(mermaid_box(view, node));
     write_edges(fmt::format("f{}", node.function), node.callees);
   }
-  if (edge_count > most_edges_by_default)
-    warn("the diagram has {} edges, and Mermaid draws only {} unless its maxEdges is raised; show fewer with "
-         "-D, -t or -F",
-         format_count(edge_count), most_edges_by_default);
+  if (chosen.size() == edge_count) return;
+  const std::string kept =
+      fmt::format("the heaviest {} of {}", chosen.size(), format_count(edge_count, "edge"));
+  out.print("  rest[{}];\n", mermaid_label("Only " + kept));
+  note("the diagram has {}, since Mermaid draws no more. --graphviz has them all", kept);
 }
 
 } // namespace tracer::views
