@@ -172,6 +172,8 @@ HookSite Backend::analyse(uint64_t address, abi::Hook hook, const Branch* call) 
     read_stripped_prologue(code, site);
   else if (function->is_fragment)
     site.reason = not_in_prologue;
+  else if (isa_->has_own_convention(function->address))
+    site.reason = own_convention;
   else
     prologues_->read(code, site, *function, call);
 

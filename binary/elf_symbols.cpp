@@ -1,6 +1,7 @@
 #include "binary/clone_name.h"
 #include "binary/elf_tables.h"
 #include "binary/variables.h"
+#include "binary/variant_functions.h"
 
 #include <tuple>
 
@@ -50,6 +51,17 @@ VariableNames read_variables(const ElfFile& file) {
   add(file.section(".dynsym"), file.section(".dynstr"), names);
   add(file.section(".symtab"), file.section(".strtab"), names);
   return names;
+}
+
+std::vector<uint64_t> read_variant_functions(const ElfFile& file) {
+  std::vector<uint64_t> addresses;
+  for (const Section* symbols : {file.section(".dynsym"), file.section(".symtab")})
+    for (ByteReader reader(symbols ? symbols->bytes : Bytes()); reader.remaining() >= sizeof(Elf64_Sym);)
+      if (const auto symbol = reader.read<Elf64_Sym>();
+          (symbol.st_other & STO_AARCH64_VARIANT_PCS) != 0 && symbol.st_shndx != SHN_UNDEF)
+        addresses.push_back(symbol.st_value);
+  std::ranges::sort(addresses);
+  return addresses;
 }
 
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,

@@ -43,7 +43,8 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
   const binary::ElfFile& file = code.file();
   const binary::Function& function = patch.function;
   const Special kind = special_kind(function.name);
-  if (kind == Special::own_convention) return "it has a calling convention of its own";
+  if (kind == Special::own_convention || code.isa().has_own_convention(function.address))
+    return own_convention;
   if (kind == Special::unwinder) return "it is part of an unwinder";
   if (kind == Special::returns_twice) return "it returns twice";
   if (kind == Special::looks_at_caller) return "it looks at its caller";

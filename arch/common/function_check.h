@@ -6,6 +6,7 @@ namespace tracer::arch {
 
 constexpr std::string_view not_decodable = "it has an instruction that can't be decoded";
 constexpr std::string_view reads_own_return = "it reads its own return address";
+constexpr std::string_view own_convention = "it has a calling convention of its own";
 constexpr std::string_view not_called = "it is not entered by a call";
 
 /// ThreadSanitizer's code passes each function's return address to this, which `PatchPlan` has get the real

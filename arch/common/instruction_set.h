@@ -50,6 +50,9 @@ public:
 
   virtual const Convention& convention() const = 0;
 
+  /// Whether the file marks this function as counting on registers that the runtime's system calls change.
+  virtual bool has_own_convention(uint64_t /*function*/) const { return false; }
+
   /// Where an instruction's bytes are.
   virtual uint64_t without_mode(uint64_t address) const { return address; }
 

@@ -14,7 +14,7 @@ std::unique_ptr<InstructionSet> InstructionSet::of(const binary::ElfFile& file) 
   switch (file.machine()) {
   case binary::Machine::x86_64: return std::make_unique<x86_64::Isa>();
   case binary::Machine::arm: return std::make_unique<arm::Isa>();
-  case binary::Machine::aarch64: return std::make_unique<aarch64::Isa>();
+  case binary::Machine::aarch64: return std::make_unique<aarch64::Isa>(file);
   case binary::Machine::other: break;
   }
   fail("{} is for an unsupported machine: tracer knows x86-64, 32-bit ARM and AArch64", file.path());

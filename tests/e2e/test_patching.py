@@ -147,3 +147,15 @@ def test_library_calls_are_caught_and_pointers_stay_equal(tracer, target, how):
     counts = tracer.call_counts()
     assert [counts[name] for name in ("getuid", "puts", "dlsym")] == [5, 1, 2]
     assert not {"mcount", "_mcount", "__gnu_mcount_nc", "__libc_start_main", "__monstartup"} & set(counts)
+
+
+def test_a_function_with_sve_arguments_is_left_alone(tracer):
+    """A system call of the runtime's would clear their upper parts."""
+    text = """#include <arm_sve.h>
+              __attribute__((noipa)) svint32_t twice(svint32_t x) { return svadd_x(svptrue_b32(), x, x); }
+              int main(void) { return svaddv(svptrue_b32(), twice(svdup_s32(1))) != 2 * svcntw(); }"""
+    how = "cc -O2 -march=armv8.2-a+sve"
+    tracer.record("-P", ".", *QUIET, tracer.build_text("patched.c", text, how, AARCH64))
+    assert "patches of twice (1): it has a calling convention of its own" in tracer.output("info")
+    tracer.record(*QUIET, tracer.build_text("hooked.c", text, f"{how} -pg", AARCH64))
+    assert "exits of twice (1): it has a calling convention of its own" in tracer.output("info")

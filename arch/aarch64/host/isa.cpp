@@ -1,5 +1,9 @@
 #include "arch/aarch64/host/isa.h"
 
+#include "binary/variant_functions.h"
+
+#include <algorithm>
+
 namespace tracer::arch::aarch64 {
 
 std::optional<DistanceField> distance_field(uint32_t word) {
@@ -13,6 +17,12 @@ std::optional<DistanceField> distance_field(uint32_t word) {
 uint64_t computed_address(uint32_t word, uint64_t address) {
   const uint64_t distance = sign_extend(bits(word, 23, 5) << 2 | bits(word, 30, 29), 21);
   return is_adrp(word) ? (address & ~uint64_t{0xfff}) + (distance << 12) : address + distance;
+}
+
+Isa::Isa(const binary::ElfFile& file) : variant_functions_(binary::read_variant_functions(file)) {}
+
+bool Isa::has_own_convention(uint64_t function) const {
+  return std::ranges::binary_search(variant_functions_, function);
 }
 
 const Convention& Isa::convention() const {

@@ -20,12 +20,18 @@ constexpr uint32_t signing_key(uint32_t word) {
 
 class Isa final : public InstructionSet {
 public:
+  explicit Isa(const binary::ElfFile& file);
+
   const Convention& convention() const override;
+  bool has_own_convention(uint64_t function) const override;
   std::optional<Instruction> decode(Bytes code, uint64_t address) override;
   void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
   std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
   bool may_fetch_return_address(Bytes function) const override;
   bool may_follow_frames(Bytes function) const override;
+
+private:
+  std::vector<uint64_t> variant_functions_;
 };
 
 /// Where a direct jump or call keeps its distance, which is counted in instructions.
