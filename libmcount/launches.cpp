@@ -3,6 +3,8 @@
 #include "libmcount/session.h"
 #include "libmcount/text.h"
 
+#include <fcntl.h>
+
 namespace tracer::runtime {
 namespace {
 
@@ -22,6 +24,23 @@ bool change_state(abi::Launch& launch, State from, State to) {
 }
 
 } // namespace
+
+LinkTarget::LinkTarget(const char* link) { read(link); }
+
+LinkTarget::LinkTarget(int descriptor) {
+  if (descriptor < 0) return;
+  char digits[12] = {};
+  char* first = digits + sizeof digits - 1;
+  for (auto rest = static_cast<unsigned>(descriptor); rest != 0 || !*first; rest /= 10)
+    *--first = static_cast<char>('0' + rest % 10);
+  char link[32];
+  copy_text(copy_text(link, "/proc/self/fd/"), first);
+  read(link);
+}
+
+void LinkTarget::read(const char* link) {
+  if (syscall(SYS_readlinkat, AT_FDCWD, link, path_, sizeof path_) == sizeof path_) path_[0] = 0;
+}
 
 void expect_launch(const char* path) {
   const abi::Launch wanted = launch_of(path);

@@ -13,6 +13,22 @@ void expect_launch(const char* path);
 /// The program has joined the session, or couldn't be started. False if it wasn't expected.
 bool settle_launch(const char* path);
 
+/// The path that a link in /proc leads to, for a program that is started from a descriptor.
+class LinkTarget {
+public:
+  explicit LinkTarget(const char* link);
+  /// The link to that descriptor of this process.
+  explicit LinkTarget(int descriptor);
+
+  /// Empty if it is unknown, or long.
+  const char* path() const { return path_; }
+
+private:
+  void read(const char* link);
+
+  char path_[256] = {};
+};
+
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

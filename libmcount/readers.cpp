@@ -51,8 +51,7 @@ uintptr_t real_content(const uintptr_t& slot) {
   if (!is_stub(stub) || number_of(edge_of(stub)) - 1 >= edge_count() - 1) return 0;
   const Edge& edge = edge_of(stub);
   if (stub == slot) return edge.return_address;
-  const Site* site = find_site(machine::site_in_key(edge.key.site));
-  if (!site) site = find_site(EdgeKey::hidden_from_assembly(edge.key.site));
+  const Site* site = site_of(edge);
   if (!site) return 0;
   const abi::Recipe& recipe = site->recipe;
   const uintptr_t frame_top = address_of(&slot) + recipe.frame_top.offset - recipe.return_slot.offset;

@@ -5,6 +5,7 @@
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/syscall.h"
 #include "libmcount/preload/wait.h"
+#include "libmcount/session.h"
 #include "libmcount/system.h"
 
 #include <stdarg.h>
@@ -18,12 +19,15 @@ using Words = char* const*;
 
 bool is_bad_pointer(const void* pointer) { return pointer && !can_read(address_of(pointer), 1); }
 
+/// Its children run on the host, and so are never traced.
+bool is_emulated() { return session && session->is_emulated && !has_stopped(); }
+
 /// `start` takes the environment, and returns nonzero if it fails.
 template <typename Start>
 int launch(const char* path, Words environment, Start start) {
   if (is_bad_pointer(path) || is_bad_pointer(environment)) return start(environment);
   const ChildEnvironment child(environment);
-  const bool is_watched = child.is_ours() && path;
+  const bool is_watched = (child.is_ours() || is_emulated()) && path;
   if (is_watched) expect_launch(path);
   const int result = start(child.build(__builtin_alloca(child.size())));
   if (is_watched && result != 0) settle_launch(path);
@@ -64,7 +68,8 @@ auto with_command(const char* command, Start start) {
   constexpr size_t most_stack = 16 << 10;
   const ChildEnvironment child(__environ);
   if (child.has_unreadable_runtime()) leave_preload_list();
-  if (!command || !(child.lacks_runtime() || child.has_unreadable_runtime())) return start(command);
+  if (!command || !(child.lacks_runtime() || child.has_unreadable_runtime() || is_emulated()))
+    return start(command);
   const char* changed = command;
   if (const size_t size = child.size_of_command(command); child.lacks_runtime() && size <= most_stack)
     changed = child.build_command(command, static_cast<char*>(__builtin_alloca(size)));
@@ -113,7 +118,8 @@ TRACER_EXPORT int execlp(const char* file, const char* first, ...) noexcept {
 TRACER_EXPORT int fexecve(int file, Words arguments, Words environment) noexcept {
   static void* known;
   auto* real = find_next_once<int(int, Words, Words)>(known, "fexecve");
-  return launch(nullptr, environment, [&](Words changed) { return real(file, arguments, changed); });
+  return launch(session ? LinkTarget(file).path() : nullptr, environment,
+                [&](Words changed) { return real(file, arguments, changed); });
 }
 
 long bare_execve(long number, const char* path, Words arguments, Words environment) {
@@ -122,7 +128,8 @@ long bare_execve(long number, const char* path, Words arguments, Words environme
 }
 
 long bare_execveat(long number, int folder, const char* path, Words arguments, Words environment, int flags) {
-  return launch(path, environment, [&](Words changed) {
+  const bool is_descriptor = session && path && !is_bad_pointer(path) && !*path;
+  return launch(is_descriptor ? LinkTarget(folder).path() : path, environment, [&](Words changed) {
     return real_syscall()(number, folder, path, arguments, changed, flags);
   });
 }

@@ -55,6 +55,10 @@ void call_c_library(Function function) {
 void settle_own_launch(char** arguments) {
   const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   if (!path || settle_launch(path)) return;
+  // From `fexecve`. The descriptor is still open if it is a script's.
+  const bool is_descriptor = after_prefix(path, "/dev/fd/") || after_prefix(path, "/proc/self/fd/");
+  if (is_descriptor && !settle_launch(LinkTarget("/proc/self/exe").path()))
+    settle_launch(LinkTarget(path).path());
   if (__register_atfork && is_same_text(path, "/bin/sh") && arguments[0] && arguments[1])
     settle_launch(arguments[1]);
 }

@@ -12,6 +12,7 @@ import pytest
 from harness import process
 from harness.live import recording
 from harness.namespaces import SYSTEM_V, in_namespaces
+from harness.targets import THUMB
 from harness.tracer import Tracer
 
 CROWD, TOIL = 40, 200_000
@@ -148,6 +149,17 @@ def test_a_child_that_lacks_a_library_is_not_taken_for_a_static_one(tracer):
     needy = tracer.build_text("needy.c", "int main(void) { return 0; }", "cc -pg -L. -Wl,--no-as-needed -lgone",
                               libraries=["gone"])
     assert "(needy): they need libgone.so" in tracer.record("--force", "sh", "-c", f"{needy}; true").err
+
+
+def test_a_static_child_is_named_also_if_it_starts_from_a_descriptor(tracer, program):
+    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static")
+    assert "left out programs (alone)" in tracer.record(program, "work", "fexecve", static, "").err
+
+
+def test_what_an_emulated_program_starts_is_named(tracer):
+    program = tracer.build("recording/descendants.c", "cc -O1 -pg -pthread", THUMB)
+    result = tracer.record(program, "work", "execv", "/bin/true", "")
+    assert "left out programs (true): an emulated program started them" in result.err
 
 
 def test_the_socket_gives_the_memory_only_for_the_key(tracer):
