@@ -195,10 +195,11 @@ Backend::~Backend() = default;
 std::optional<abi::Hook> Backend::hook_called_by(const Branch& call) {
   if (call.is_through_slot) return hook_of(file_.import_at(call.target));
   if (code_around(file_, call.target).size() == 0) return std::nullopt;
-  const auto [stub, is_new] = hooks_by_target_.try_emplace(call.target);
+  if (const auto known = hooks_by_target_.find(call.target); known != hooks_by_target_.end())
+    return known->second;
   CodeReader code(file_, *isa_);
-  if (is_new) stub->second = hook_of(import_behind_stub(code, call.target));
-  return stub->second;
+  const binary::Import* import = import_behind_stub(code, call.target);
+  return import ? hooks_by_target_[call.target] = hook_of(import) : std::nullopt;
 }
 
 std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
@@ -208,14 +209,14 @@ std::vector<HookSite> Backend::hook_sites(binary::AddressRange range) {
 
   std::vector<HookSite> sites;
   const auto visit = [&](const Branch& branch) {
-    if (const auto hook = branch.is_call ? hook_called_by(branch) : std::nullopt)
+    if (const auto hook = hook_called_by(branch))
       sites.push_back(analyse(isa_->without_mode(branch.end), *hook, &branch));
   };
   for (const binary::AddressRange part : code_ranges(file_)) {
     constexpr uint64_t longest_call = 8; // One may start before the range and return into it.
     const uint64_t begin = std::max(part.begin, range.begin - std::min(range.begin, longest_call));
     const uint64_t end = std::min(part.end, range.end);
-    if (begin < end) isa_->scan_branches(file_.bytes_at(begin, end - begin), begin, visit);
+    if (begin < end) isa_->scan_calls(file_.bytes_at(begin, end - begin), begin, visit);
   }
   std::erase_if(sites, [&](const HookSite& site) { return site.address < range.begin; });
   std::ranges::sort(sites, {}, &HookSite::address);

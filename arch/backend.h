@@ -58,7 +58,7 @@ private:
   const binary::ElfFile& file_;
   std::unique_ptr<InstructionSet> isa_;
   std::unique_ptr<KnownPrologues> prologues_;
-  std::unordered_map<uint64_t, std::optional<abi::Hook>> hooks_by_target_;
+  std::unordered_map<uint64_t, std::optional<abi::Hook>> hooks_by_target_; ///< Only for stubs.
 };
 
 /// `Backend::hook_sites` for the whole file, on all cores.

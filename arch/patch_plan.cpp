@@ -8,20 +8,26 @@
 #include "arch/common/jump_targets.h"
 #include "arch/common/special_functions.h"
 #include "binary/go_code.h"
+#include "utils/parallel.h"
+#include "utils/progress.h"
+#include "utils/text.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 
 namespace tracer::arch {
 namespace {
 
 /// The flags for an import's recipe, or nothing if its calls are left alone.
-std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilter& is_shown,
+std::optional<uint32_t> flags_for(const binary::ElfFile& file, const binary::Import& import,
+                                  const ImportFilter& is_shown,
                                   const PatchPlan::ReaderFlags& flags_for_reader) {
   if (import.is_data || import.has_own_convention) return std::nullopt;
-  const Special kind = special_kind(import.name);
+  // A library may be bound past the runtime, by RTLD_DEEPBIND or in another namespace.
+  const bool is_program = !file.interpreter().empty() && file.dynamic().soname.empty();
+  const Special kind =
+      is_program && is_checked_by_runtime(import.name) ? Special::no : special_kind(import.name);
   const uint32_t reader = kind == Special::no && flags_for_reader ? flags_for_reader(import) : 0;
   if (kind == Special::looks_at_caller || reader & abi::needs_real_caller)
     return abi::entry_only | abi::needs_real_caller | (is_shown(import) ? reader : abi::hidden);
@@ -29,12 +35,33 @@ std::optional<uint32_t> flags_for(const binary::Import& import, const ImportFilt
   return kind == Special::returns_twice ? abi::returns_twice : reader;
 }
 
-/// An address in each function that calls a hook.
-std::set<uint64_t> instrumented_functions(const binary::ElfFile& file) {
-  std::set<uint64_t> addresses;
-  if (file.is_instrumented())
-    for (const HookSite& site : Backend(file).hook_sites(file.extent())) addresses.insert(site.address - 1);
-  return addresses;
+/// `sites` is sorted.
+bool has_site_in(const binary::Function& function, std::span<const HookSite> sites) {
+  const auto site = std::ranges::upper_bound(sites, function.address, {}, &HookSite::address);
+  return site != sites.end() && function.range().contains(site->address - 1);
+}
+
+/// Plans those of `functions` that start at the `chosen` addresses.
+std::vector<EntryPatch> plan_entries(const binary::ElfFile& file, const Patcher& patcher,
+                                     std::span<const binary::Function> functions,
+                                     std::span<const uint64_t> chosen,
+                                     const std::optional<PlanCache::Verdicts>& earlier) {
+  const size_t batch_size = earlier ? 2048 : 64;
+  const size_t batch_count = (chosen.size() + batch_size - 1) / batch_size;
+  std::vector<EntryPatch> entries(chosen.size());
+  Progress progress(fmt::format("reading {}", file_name(file.path())), batch_count);
+  work_in_parallel(batch_count, [&](JobNumbers& jobs) {
+    const std::unique_ptr<InstructionSet> isa = InstructionSet::of(file);
+    for (std::optional<size_t> batch; (batch = jobs.next()); progress.advance(1))
+      for (size_t i = *batch * batch_size; i < std::min(chosen.size(), (*batch + 1) * batch_size); i++) {
+        const auto next = std::ranges::upper_bound(functions, chosen[i], {}, &binary::Function::address);
+        CodeReader code(file, *isa);
+        entries[i] =
+            plan_entry_patch(code, patcher, next[-1], next == functions.end() ? UINT64_MAX : next->address,
+                             earlier ? &(*earlier)[i] : nullptr);
+      }
+  });
+  return entries;
 }
 
 using Redirections = std::map<uint64_t, std::vector<uint8_t>>;
@@ -140,7 +167,8 @@ void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&
   Contents& plan = *contents_;
   const binary::GoCode go(plan.file);
   for (const binary::Import& import : plan.file.imports())
-    if (const auto flags = flags_for(import, is_shown, flags_for_reader); flags && !go.is_target_of(import))
+    if (const auto flags = flags_for(plan.file, import, is_shown, flags_for_reader);
+        flags && !go.is_target_of(import))
       plan.import_flags[&import] = *flags;
   if (plan.import_flags.empty()) return;
 
@@ -158,21 +186,26 @@ void PatchPlan::add_library_calls(const std::function<bool(const binary::Import&
   }
 }
 
-std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const binary::Function&)>& is_wanted) {
+std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const binary::Function&)>& is_wanted,
+                                              const PlanCache& cache) {
   Contents& plan = *contents_;
   const std::vector<binary::Function> functions = list_functions(plan.file, *plan.isa);
-  const std::set<uint64_t> instrumented = instrumented_functions(plan.file);
-  for (size_t i = 0; i < functions.size(); i++) {
-    const binary::Function& function = functions[i];
-    const auto hook = instrumented.lower_bound(function.address);
-    if (function.is_fragment || special_kind(function.name) == Special::never_shown || !is_wanted(function) ||
-        (hook != instrumented.end() && function.range().contains(*hook)))
-      continue;
-    const uint64_t limit = i + 1 < functions.size() ? functions[i + 1].address : UINT64_MAX;
-    CodeReader code(plan.file, *plan.isa);
-    plan.entries.push_back(plan_entry_patch(code, *plan.patcher, function, limit));
+  const auto sites = plan.file.is_instrumented() ? cache.hook_sites(plan.file) : std::vector<HookSite>();
+  std::vector<uint64_t> chosen;
+  for (const binary::Function& function : functions)
+    if (!function.is_fragment && special_kind(function.name) != Special::never_shown && is_wanted(function) &&
+        !has_site_in(function, sites))
+      chosen.push_back(function.address);
+
+  const std::string key = cache.key_of(plan.file, chosen);
+  const std::optional<PlanCache::Verdicts> earlier = cache.find_verdicts(key, chosen.size());
+  plan.entries = plan_entries(plan.file, *plan.patcher, functions, chosen, earlier);
+  if (!earlier) {
+    refuse_jump_targets(plan.entries, functions, plan.file, *plan.isa, *plan.patcher);
+    PlanCache::Verdicts found;
+    for (const EntryPatch& entry : plan.entries) found.push_back({entry.recipe_flags, entry.refusal});
+    cache.keep_verdicts(key, found);
   }
-  refuse_jump_targets(plan.entries, functions, plan.file, *plan.isa, *plan.patcher);
 
   std::vector<Refusal> refusals;
   for (const EntryPatch& entry : plan.entries) {

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "abi/recipe.h"
+#include "arch/plan_cache.h"
 #include "binary/elf_file.h"
 
 #include <functional>
@@ -71,7 +72,8 @@ public:
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
   /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it
   /// offers nameless functions too. Call this at most once.
-  std::vector<Refusal> add_functions(const std::function<bool(const binary::Function&)>& is_wanted);
+  std::vector<Refusal> add_functions(const std::function<bool(const binary::Function&)>& is_wanted,
+                                     const PlanCache& cache = {});
   /// If the file has ThreadSanitizer's runtime, lets that have real return addresses for its reports.
   void add_sanitizer_entry();
   size_t function_count() const;

@@ -29,6 +29,11 @@ private:
   std::vector<T> items_;
 };
 
+/// With the hash of its name. Sorting by those takes a fraction of the time that the names would.
+template <typename T>
+using Hashed = std::pair<size_t, T>;
+constexpr std::hash<std::string_view> hash_of_name;
+
 Machine machine_of(const GElf_Ehdr& header) {
   const uint32_t word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
   for (const Machine machine : all_machines)
@@ -75,8 +80,8 @@ struct ElfFile::Contents {
 
   FrameRules frame_rules;
   Lazy<Import> imports;
-  Lazy<Function> exports;
-  Lazy<std::string_view> exported_names;
+  Lazy<Hashed<Function>> exports;
+  Lazy<Hashed<std::string_view>> exported_names;
   Lazy<AddressRange> unwind_ranges;
   std::unique_ptr<Lazy<Function>> functions = std::make_unique<Lazy<Function>>();
 
@@ -278,28 +283,33 @@ std::optional<Function> ElfFile::exported_function(std::string_view name) const 
   const auto exports = contents_->exports.get([&] {
     std::vector<FunctionSymbol> symbols;
     read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
-    std::vector<Function> functions;
+    std::vector<Hashed<Function>> functions;
+    functions.reserve(symbols.size());
     for (const FunctionSymbol& symbol : symbols)
-      if (symbol.binding != STB_LOCAL) functions.push_back(symbol.function);
-    std::ranges::sort(functions, {}, &Function::name);
+      if (symbol.binding != STB_LOCAL)
+        functions.emplace_back(hash_of_name(symbol.function.name), symbol.function);
+    std::ranges::sort(functions, {}, &Hashed<Function>::first);
     return functions;
   });
-  const auto found = std::ranges::lower_bound(exports, name, {}, &Function::name);
-  if (found == exports.end() || found->name != name) return std::nullopt;
-  return *found;
+  for (const auto& [hash, function] :
+       std::ranges::equal_range(exports, hash_of_name(name), {}, &Hashed<Function>::first))
+    if (function.name == name) return function;
+  return std::nullopt;
 }
 
 bool ElfFile::exports_symbol(std::string_view name) const {
   const auto sorted = contents_->exported_names.get([&] {
-    std::vector<std::string_view> names;
+    std::vector<Hashed<std::string_view>> names;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(contents_->dynamic.symbols, i, &symbol) != nullptr; i++)
-      if (symbol.st_shndx != SHN_UNDEF)
-        names.push_back(string_at(contents_->dynamic.strings, symbol.st_name));
+      if (symbol.st_shndx != SHN_UNDEF) {
+        const std::string_view defined = string_at(contents_->dynamic.strings, symbol.st_name);
+        names.emplace_back(hash_of_name(defined), defined);
+      }
     std::ranges::sort(names);
     return names;
   });
-  return std::ranges::binary_search(sorted, name);
+  return std::ranges::binary_search(sorted, Hashed<std::string_view>(hash_of_name(name), name));
 }
 
 void ElfFile::add_symbols_from(ElfFile symbols) {

@@ -2,6 +2,7 @@
 
 #include "arch/common/instruction_set.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 namespace tracer::arch {
@@ -17,11 +18,15 @@ public:
 
   /// Null if it can't be decoded. Lives as long as the reader.
   const Instruction* at(uint64_t address);
+  /// Makes room for decoding this many bytes.
+  void expect(uint64_t code_size) { decoded_.reserve(static_cast<size_t>(code_size / 4)); }
 
 private:
   const binary::ElfFile& file_;
   InstructionSet& isa_;
-  std::unordered_map<uint64_t, Instruction> decoded_;
+  std::array<std::byte, 2048> first_memory_; ///< Enough for a prologue or a PLT entry.
+  std::pmr::monotonic_buffer_resource memory_{first_memory_.data(), first_memory_.size()};
+  std::pmr::unordered_map<uint64_t, Instruction> decoded_{&memory_};
   std::unordered_map<uint64_t, uint8_t> guarded_; ///< How much of an IT block is left at an address.
 };
 

@@ -4,6 +4,8 @@
 
 #include <capstone/capstone.h>
 
+#include <mutex>
+
 namespace tracer::arch {
 
 Disassembler::Disassembler(Mode mode) {
@@ -17,9 +19,8 @@ Disassembler::Disassembler(Mode mode) {
   cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
   instruction_ = cs_malloc(handle_);
   // Capstone 4 sorts a global table at its first x86 instruction, with no lock.
-  constexpr uint8_t push_rbp[] = {0x55};
-  if (mode == Mode::x86_64) [[maybe_unused]]
-    static const bool has_sorted = decode(push_rbp, 0) != nullptr;
+  static std::once_flag sorting;
+  if (mode == Mode::x86_64) std::call_once(sorting, [this] { decode(as_bytes("\x55"), 0); });
 }
 
 Disassembler::~Disassembler() {

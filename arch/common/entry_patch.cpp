@@ -39,6 +39,12 @@ bool can_move(const EntryPatch& patch, const Patcher& patcher, const binary::Elf
   return false;
 }
 
+std::string_view plan_move(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch) {
+  if (const auto refusal = choose_moved(code, patcher.jump_size(), limit, patch); !refusal.empty())
+    return refusal;
+  return can_move(patch, patcher, code.file()) ? "" : "one of its first instructions can't be moved";
+}
+
 std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch) {
   const binary::ElfFile& file = code.file();
   const binary::Function& function = patch.function;
@@ -51,9 +57,7 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
   const bool is_program_start = entry_of(function) == file.entry_point() && !file.interpreter().empty();
   if (is_program_start || file.has_frame_at(function.address)) return not_called;
 
-  if (const auto refusal = choose_moved(code, patcher.jump_size(), limit, patch); !refusal.empty())
-    return refusal;
-  if (!can_move(patch, patcher, file)) return "one of its first instructions can't be moved";
+  if (const auto refusal = plan_move(code, patcher, limit, patch); !refusal.empty()) return refusal;
   const ReturnAddressUse use = find_return_address_use(code, function);
   patch.recipe_flags |= use.recipe_flags();
   // Padding that the compiler left for a patch needs no further checks.
@@ -65,11 +69,16 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
 } // namespace
 
 EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
-                            uint64_t limit) {
+                            uint64_t limit, const Verdict* earlier) {
   const Landing landing = patcher.landing(code.file().bytes_at(function.address, function.size));
   const uint64_t address = entry_of(function) + landing.size;
   EntryPatch patch{function, address, address, landing.recipe_flags, {}, {}};
-  patch.refusal = refusal_of(code, patcher, limit, patch);
+  if (earlier) {
+    patch.recipe_flags = earlier->recipe_flags;
+    patch.refusal = earlier->refusal.empty() ? plan_move(code, patcher, limit, patch) : earlier->refusal;
+  } else {
+    patch.refusal = refusal_of(code, patcher, limit, patch);
+  }
   return patch;
 }
 

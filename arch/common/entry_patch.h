@@ -2,6 +2,7 @@
 
 #include "arch/common/code_reader.h"
 #include "arch/common/patcher.h"
+#include "arch/common/verdict.h"
 
 namespace tracer::arch {
 
@@ -15,8 +16,9 @@ struct EntryPatch {
   std::string_view refusal; ///< Empty if it can be made.
 };
 
-/// Looks at the function alone. `limit` is where the next one starts.
+/// Looks at the function alone. `limit` is where the next one starts. With the `earlier` verdict on the same
+/// code, it looks only at the instructions that move.
 EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
-                            uint64_t limit);
+                            uint64_t limit, const Verdict* earlier = nullptr);
 
 } // namespace tracer::arch

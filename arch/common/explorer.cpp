@@ -15,25 +15,27 @@ bool Explorer::run(const Visitor& visit) {
 }
 
 bool Explorer::follow(uint64_t address, const Visitor& visit) {
-  MachineState state = joins_.at(address);
+  std::array<MachineState, 2> states{joins_.at(address), joins_.at(address)};
+  MachineState* state = &states[0];
+  MachineState* after = &states[1];
   do {
     const Instruction* instruction = code_.at(address);
     if (instruction == nullptr || steps_left_ == 0) return false;
     steps_left_--;
-    MachineState after = state;
-    after.execute(*instruction);
-    if (!visit(*instruction, state, after)) return true;
-    if (instruction->flow == Flow::jump && instruction->target) add_path(*instruction->target, after);
-    if (!instruction->falls_through() || (instruction->jumps_if_unequal && !state.assume_equal()))
+    *after = *state;
+    after->execute(*instruction);
+    if (!visit(*instruction, *state, *after)) return true;
+    if (instruction->flow == Flow::jump && instruction->target) add_path(*instruction->target, *after);
+    if (!instruction->falls_through() || (instruction->jumps_if_unequal && !state->assume_equal()))
       return true;
 
     if (!instruction->is_conditional)
-      state = after;
+      std::swap(state, after);
     else if (instruction->flow == Flow::next || instruction->flow == Flow::call)
-      state.merge(after);
+      state->merge(*after);
     address = instruction->end();
   } while (bounds_.contains(address) && !joins_.contains(address));
-  add_path(address, state);
+  add_path(address, *state);
   return true;
 }
 

@@ -30,8 +30,9 @@ private:
   CodeReader& code_;
   binary::AddressRange bounds_;
   size_t steps_left_;
-  std::unordered_map<uint64_t, MachineState> joins_;
-  std::set<uint64_t> pending_; ///< Taking the lowest address first needs the fewest passes.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<uint64_t, MachineState> joins_{&memory_};
+  std::pmr::set<uint64_t> pending_{&memory_}; ///< Taking the lowest address first needs the fewest passes.
 };
 
 } // namespace tracer::arch

@@ -13,7 +13,11 @@ class Check {
 public:
   Check(CodeReader& code, const binary::Function& function)
       : code_(code), convention_(code.convention()), function_(function),
-        explorer_(code, function.range(), static_cast<size_t>(function.size) * max_steps_per_byte) {}
+        explorer_(code, function.range(), static_cast<size_t>(function.size) * max_steps_per_byte) {
+    const size_t size = code.file().bytes_at(function.address, function.size).size();
+    reached_.resize(size);
+    code.expect(size);
+  }
 
   ReturnAddressUse run() {
     explorer_.add_path(entry_of(function_), MachineState(code_));
@@ -52,10 +56,10 @@ private:
   /// a machine's code, so whatever has not been reached is taken for a case.
   bool explore_cases() {
     if (convention_.link_register != no_register || !at_switch_) return true;
-    for (uint64_t address = function_.address; address < function_.range().end;) {
+    for (uint64_t address = function_.address; address - function_.address < reached_.size();) {
       const Instruction* instruction = code_.at(address);
       if (instruction == nullptr) return false;
-      if (!instruction->is_nop && !reached_.contains(address)) {
+      if (!instruction->is_nop && !reached_[static_cast<size_t>(address - function_.address)]) {
         explorer_.add_path(address, *at_switch_);
         if (!explore()) return false;
       }
@@ -65,7 +69,8 @@ private:
   }
 
   bool visit(const Instruction& instruction, const MachineState& before, const MachineState& after) {
-    reached_.insert(instruction.address);
+    if (instruction.address - function_.address < reached_.size())
+      reached_[static_cast<size_t>(instruction.address - function_.address)] = true;
     misuse_ |= after.misuse();
     if (computes_with_return_address(instruction, before)) misuse_ |= MachineState::copied;
     if (loads_slot(instruction, after))
@@ -89,9 +94,9 @@ private:
       return false;
     }
     // A call that never returns may be followed by constants.
+    if (convention_.link_register == no_register) return true;
     if (instruction.operand) operands_.insert(*instruction.operand);
-    const bool is_before_data = convention_.link_register != no_register &&
-                                operands_.contains(code_.isa().without_mode(instruction.end()));
+    const bool is_before_data = operands_.contains(code_.isa().without_mode(instruction.end()));
     return !is_before_data || instruction.flow == Flow::jump;
   }
 
@@ -157,7 +162,7 @@ private:
   const Convention& convention_;
   const binary::Function& function_;
   Explorer explorer_;
-  std::unordered_set<uint64_t> reached_;
+  std::vector<bool> reached_; ///< By offset.
   std::unordered_set<uint64_t> operands_;
   std::optional<MachineState> at_switch_;
   std::unordered_set<uint64_t> frame_loads_;

@@ -1,6 +1,7 @@
 // An instruction of any machine, reduced to what it does to addresses and to the flow of control.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -43,6 +44,33 @@ struct Operation {
   Register index = no_register;
 };
 
+/// A list that allocates only for the rare instruction with more than two.
+class Operations {
+public:
+  const Operation* begin() const { return many_.empty() ? few_.data() : many_.data(); }
+  const Operation* end() const { return begin() + size_; }
+  Operation* begin() { return many_.empty() ? few_.data() : many_.data(); }
+  Operation* end() { return begin() + size_; }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  const Operation& operator[](size_t index) const { return begin()[index]; }
+  const Operation& back() const { return end()[-1]; }
+
+  void push_back(const Operation& operation) {
+    if (size_ == few_.size()) many_.assign(few_.begin(), few_.end());
+    if (size_ < few_.size())
+      few_[size_] = operation;
+    else
+      many_.push_back(operation);
+    size_++;
+  }
+
+private:
+  std::array<Operation, 2> few_;
+  std::vector<Operation> many_;
+  size_t size_ = 0;
+};
+
 enum class Flow : uint8_t { next, jump, call, ret, trap };
 
 /// The addresses of Thumb code are odd, here and wherever an address says what to decode.
@@ -59,7 +87,7 @@ struct Instruction {
   uint8_t operand_field = 0;       ///< x86-64: where in the instruction the distance to `operand` is.
   RegisterSet reads = 0;
   RegisterSet writes = 0; ///< Those that `operations` don't explain get an unknown value.
-  std::vector<Operation> operations;
+  Operations operations;
 
   uint64_t end() const { return address + size; }
   bool falls_through() const { return is_conditional || flow == Flow::next || flow == Flow::call; }

@@ -62,6 +62,13 @@ public:
   /// Tries every position in every mode, which is far quicker than decoding and misses nothing.
   virtual void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const = 0;
 
+  /// The same for calls alone, in any order.
+  virtual void scan_calls(Bytes code, uint64_t address, const BranchVisitor& visit) const {
+    scan_branches(code, address, [&](const Branch& branch) {
+      if (branch.is_call) visit(branch);
+    });
+  }
+
   /// For a function with no known start: an address from which on its code tells for certain where the return
   /// address is. `before` is the code that ends at `site`, where the hook returns to.
   virtual std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const = 0;

@@ -8,11 +8,15 @@ const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
   constexpr int max_steps = 12; // A veneer, a change of mode and a PLT entry.
   const RegisterSet scratch =
       code.convention().binding_clobbered | set_of(destination, temporary, no_register);
+  const auto fits_stub = [&](const Instruction* instruction) {
+    return instruction != nullptr && !instruction->is_conditional && (instruction->writes & ~scratch) == 0 &&
+           (instruction->flow == Flow::next || instruction->flow == Flow::jump);
+  };
+  if (!fits_stub(code.at(address))) return nullptr; // Nearly always.
   MachineState state(code);
   for (int step = 0; step < max_steps; step++) {
     const Instruction* instruction = code.at(address);
-    if (instruction == nullptr || instruction->is_conditional || (instruction->writes & ~scratch) != 0) break;
-    if (instruction->flow != Flow::next && instruction->flow != Flow::jump) break;
+    if (!fits_stub(instruction)) break;
     state.execute(*instruction);
     if (const auto slot = state[destination].slot()) return code.file().import_at(*slot);
     // Only the PLT reads a jump slot. What follows may be a retpoline, which goes there by a return.

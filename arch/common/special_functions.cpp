@@ -40,6 +40,10 @@ const Row table[] = {
 
 } // namespace
 
+bool is_checked_by_runtime(std::string_view name) {
+  return name == "dlopen" || name == "dlmopen" || name == "dlsym" || name == "dlvsym";
+}
+
 Special special_kind(std::string_view name) {
   for (const Row& row : table)
     for (const std::string_view pattern : row.names)

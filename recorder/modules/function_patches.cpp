@@ -85,7 +85,7 @@ const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
     go_functions += is_go;
     return !is_go;
   };
-  for (const arch::Refusal& refusal : plan->add_functions(is_patched)) {
+  for (const arch::Refusal& refusal : plan->add_functions(is_patched, module.plans())) {
     omissions_.add({"patches", 1, display_name(refusal.function.name, refusal.function.address),
                     std::string(refusal.reason), ""});
     refused_++;

@@ -11,15 +11,13 @@
 
 namespace tracer::recorder {
 
-Module::Module(binary::ElfFile file, std::string path)
-    : file_(std::move(file)), path_(std::move(path)), backend_(file_),
-      is_instrumented_(file_.is_instrumented()) {}
-
-std::string_view Module::file_name() const { return tracer::file_name(path_); }
+Module::Module(binary::ElfFile file, std::string path, const arch::PlanCache& plans)
+    : file_(std::move(file)), path_(std::move(path)), file_name_(tracer::file_name(path_)), plans_(plans),
+      backend_(file_), is_instrumented_(file_.is_instrumented()) {}
 
 std::span<const arch::HookSite> Module::sites() {
   if (!is_instrumented_) return {};
-  if (!sites_) sites_ = arch::all_hook_sites(file_);
+  if (!sites_) sites_ = plans_.hook_sites(file_);
   return *sites_;
 }
 
@@ -60,7 +58,7 @@ Module* ModuleCache::open(uint32_t pid, const Mapping& mapping) {
   if (is_new)
     if (auto file = binary::ElfFile::try_open(path); file && file->machine() != binary::Machine::other) {
       add_missing_symbols(*file, mapping.path);
-      entry->second = std::make_unique<Module>(std::move(*file), mapping.path);
+      entry->second = std::make_unique<Module>(std::move(*file), mapping.path, plans_);
     }
   return entry->second.get();
 }

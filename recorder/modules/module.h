@@ -1,7 +1,7 @@
 // The ELF files that traced processes have loaded.
 #pragma once
 
-#include "arch/backend.h"
+#include "arch/plan_cache.h"
 #include "binary/symbol_file.h"
 #include "recorder/system/host.h"
 #include "trace/omissions.h"
@@ -15,12 +15,13 @@ namespace tracer::recorder {
 /// Addresses are link-time addresses. Processes that load the same file share one of these.
 class Module {
 public:
-  Module(binary::ElfFile file, std::string path);
+  Module(binary::ElfFile file, std::string path, const arch::PlanCache& plans);
   Module(const Module&) = delete;
 
   const binary::ElfFile& file() const { return file_; }
   const std::string& path() const { return path_; }
-  std::string_view file_name() const;
+  std::string_view file_name() const { return file_name_; }
+  const arch::PlanCache& plans() const { return plans_; }
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }
@@ -40,6 +41,8 @@ public:
 private:
   binary::ElfFile file_;
   std::string path_;
+  std::string_view file_name_;
+  const arch::PlanCache& plans_;
   arch::Backend backend_;
   bool is_instrumented_;
   bool is_patched_ = false;
@@ -69,6 +72,7 @@ private:
   Host& host_;
   binary::SymbolSearch symbol_search_;
   trace::Omissions& omissions_;
+  arch::PlanCache plans_{DiskCache::usual_folder("plans")};
   std::map<FileIdentity, std::unique_ptr<Module>> files_;
 };
 

@@ -44,6 +44,29 @@ bool is_sum(const Instruction& instruction, Register subject, Register base, int
   return sum.kind == Operation::add && sum.subject == subject && sum.base == base && sum.offset == offset;
 }
 
+TEST_CASE("an x86 instruction that is remembered is the same as one decoded afresh") {
+  const auto parts = [](const Instruction& one) {
+    std::vector<int64_t> offsets;
+    for (const Operation& operation : one.operations) offsets.push_back(operation.offset);
+    return std::tuple(one.address, one.size, one.flow, one.is_conditional, one.target, one.operand, one.reads,
+                      one.writes, offsets);
+  };
+  // call, jne, short jne, call *slot, lea, push, cmp with a constant after the distance, mov
+  const Code starts[] = {{0xe8},       {0x0f, 0x85},       {0x75},
+                         {0xff, 0x15}, {0x48, 0x8d, 0x05}, {0xff, 0x35},
+                         {0x83, 0x3d}, {0x48, 0x8b, 0x45}};
+  x86_64::Isa isa;
+  for (const uint8_t filler : Code{0x10, 0x10, 0xf0})
+    for (Code code : starts) {
+      code.resize(15, filler);
+      const uint64_t address = code_address * filler;
+      CHECK(parts(isa.decode(code, address).value_or(Instruction())) ==
+            parts(decoded(x86_64::Isa(), code, address)));
+      code.resize(1);
+      CHECK_FALSE(isa.decode(code, address));
+    }
+}
+
 /// A library that holds one function.
 class OneFunction {
 public:

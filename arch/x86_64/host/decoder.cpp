@@ -269,11 +269,14 @@ Register general(unsigned number) {
 }
 
 std::optional<Instruction> Isa::decode(Bytes code, uint64_t address) {
+  if (const Instruction* known = known_.find(code)) return moved_to(*known, code, address);
   if (auto instruction = decode_shadow_stack(code, address)) return instruction;
   if (auto instruction = decode_protection_keys(code, address)) return instruction;
   const cs_insn* source = is_evex(code) ? nullptr : disassembler_.decode(code, address);
   if (source == nullptr) return decode_vector(code, address);
-  return Translator(*source, disassembler_.access()).run();
+  Instruction instruction = Translator(*source, disassembler_.access()).run();
+  known_.add(code, instruction);
+  return instruction;
 }
 
 } // namespace tracer::arch::x86_64

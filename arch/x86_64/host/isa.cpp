@@ -39,6 +39,19 @@ void Isa::scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit
   }
 }
 
+void Isa::scan_calls(Bytes code, uint64_t address, const BranchVisitor& visit) const {
+  const std::string_view text = as_text(code);
+  const auto find_all = [&](char last_byte, size_t size, bool is_through_slot) {
+    for (size_t at = size - 5;
+         (at = text.find(last_byte, at)) != std::string_view::npos && at + 5 <= text.size(); at++)
+      if (!is_through_slot || code[at - 1] == 0xff)
+        visit({address + at + 5 - size, address + at + 5, relative_target(code, address, at + 1), true,
+               is_through_slot});
+  };
+  find_all('\xe8', 5, false);
+  find_all('\x15', 6, true);
+}
+
 uint32_t Isa::spill_depth(Bytes before, Register pushed) const {
   // push -8(%r10); push %rbp; mov %rsp, %rbp
   constexpr std::string_view copy_and_frame = "\x41\xff\x72\xf8\x55\x48\x89\xe5";
@@ -78,6 +91,7 @@ std::optional<uint64_t> Isa::find_prologue(Bytes before, uint64_t site, abi::Hoo
 bool Isa::may_fetch_return_address(Bytes function) const {
   uint32_t locals = 0;
   for (size_t at = 0; at + 4 <= function.size(); at++) {
+    if ((function[at] & 0xfb) != 0x48) continue;
     const auto word = peek<uint32_t>(function, at);
     if (bits(word, 23, 0) == 0xec8348) locals = std::max<uint32_t>(locals, function[at + 3]);
     if (bits(word, 23, 0) == 0xec8148) locals = std::max(locals, peek<uint32_t>(function, at + 3));

@@ -2,6 +2,7 @@
 
 #include "arch/common/disassembler.h"
 #include "arch/common/instruction_set.h"
+#include "arch/x86_64/host/known_instructions.h"
 
 namespace tracer::arch::x86_64 {
 
@@ -21,6 +22,7 @@ public:
   const Convention& convention() const override;
   std::optional<Instruction> decode(Bytes code, uint64_t address) override;
   void scan_branches(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
+  void scan_calls(Bytes code, uint64_t address, const BranchVisitor& visit) const override;
   std::optional<uint64_t> find_prologue(Bytes before, uint64_t site, abi::Hook hook) const override;
   bool may_fetch_return_address(Bytes function) const override;
   bool may_follow_frames(Bytes function) const override;
@@ -28,6 +30,7 @@ public:
 
 private:
   Disassembler disassembler_{Disassembler::Mode::x86_64};
+  KnownInstructions known_;
 };
 
 /// Whether `code` starts with AVX-512's prefix. How much of that Capstone knows depends on its version.

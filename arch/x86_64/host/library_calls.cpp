@@ -37,7 +37,9 @@ std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, In
     const Bytes code = file.bytes_at(range.begin, range.size());
     for (size_t at = 0; at + 6 <= code.size(); at++) {
       const uint8_t operands = code[at + 1];
-      if ((operands & 0xc7) != 0x05) continue; // not relative to %rip
+      // Relative to %rip. One test, which nearly always fails, is far quicker than two that often do.
+      const unsigned form = peek<uint16_t>(code, at) & 0xc7ff;
+      if ((form ^ 0x05ff) * (form ^ 0x058b) != 0) continue;
       const bool is_branch = code[at] == 0xff && (operands == 0x15 || operands == 0x25);
       const bool is_load = code[at] == 0x8b && at > 0 && (code[at - 1] & 0xfb) == 0x48;
       if (!is_branch && !is_load) continue;
