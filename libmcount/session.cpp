@@ -73,6 +73,12 @@ ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
                                      __ATOMIC_RELAXED))
       continue;
     machine::fence();
+    // The recorder frees the slots of ended threads while the last few are being taken.
+    constexpr uint32_t spare_slots = 4;
+    if (number + 1 + spare_slots == slot_count) {
+      store(session->wants_slot, 1U);
+      ring_doorbell();
+    }
     return {&slab->slots[number % abi::slots_per_slab], number};
   }
   return {nullptr, slot_count};

@@ -43,6 +43,20 @@ Fd create_memfd(const std::string& name) {
   return file;
 }
 
+/// Giving pages back and faulting them in again would cost a short thread more than all its events. Events
+/// and messages are written from the start of a slot on, and leave no long run of zeros.
+bool clear_if_little_used(abi::Slot& slot) {
+  constexpr size_t step = 1024;
+  constexpr size_t most = 32 * step;
+  constexpr uint8_t zeros[step] = {};
+  for (size_t size = step; size <= most; size += step) {
+    if (std::memcmp(slot.whole_pages + size, zeros, step) != 0) continue;
+    std::memset(slot.whole_pages, 0, size);
+    return true;
+  }
+  return false;
+}
+
 } // namespace
 
 /// Has the kernel mark a word when this thread dies, even by SIGKILL and before it is reaped.
@@ -150,9 +164,15 @@ uint32_t SharedMemory::free_slots() const {
 
 void SharedMemory::release(uint32_t number) {
   abi::Slot& freed = slot(number);
-  // An emulator may report success and do nothing. A slot that was used has a count in its first word.
-  if (madvise(&freed, sizeof freed, MADV_REMOVE) != 0 || load_acquire(freed.ring.read) != 0)
-    std::memset(&freed, 0, sizeof freed);
+  const uint32_t owner = session_->owners[number];
+  const bool has_holes = owner & abi::owner_is_process ? freed.channel.answers != 0
+                                                       : owner & abi::owner_is_ring || freed.ring.serial != 0;
+  if (has_holes || !clear_if_little_used(freed)) {
+    // An emulator may report success and do nothing.
+    freed.whole_pages[0] = 1;
+    if (madvise(&freed, sizeof freed, MADV_REMOVE) != 0 || load_acquire(freed.whole_pages[0]))
+      std::memset(freed.whole_pages, 0, sizeof freed);
+  }
   store_release(session_->owners[number], 0U);
 }
 

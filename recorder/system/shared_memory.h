@@ -46,7 +46,7 @@ public:
   uint32_t slot_count() const { return static_cast<uint32_t>(slabs_.size()) * abi::slots_per_slab; }
   abi::Slot& slot(uint32_t number) const;
   uint32_t free_slots() const;
-  /// Gives its memory back, and offers it again.
+  /// Zeroes it, and offers it again.
   virtual void release(uint32_t number);
   /// Fails with a message that names the limit.
   virtual void add_slots();
