@@ -1,6 +1,6 @@
 // What a process and the recorder tell each other besides events.
 //
-//    process, holding its lock                     recorder
+//    process, holding its lock except for edges    recorder
 //    messages[sent++] = ...            ------>     takes messages[received++]
 //    after a request, sleeps on `answers`
 //                                      <------     fills `answer`, then answers++
@@ -95,7 +95,14 @@ struct Message {
     uint32_t failed_writes; ///< How many `write_code` orders found other bytes, or couldn't write.
   };
 
+  /// The low bits of `state`. The rest belong to libmcount/outbox.cpp, which has the transitions.
+  enum Phase : uint32_t { complete, being_written, passed_over, given_up, phase_count };
+
+  /// The recorder skips any other.
+  bool is_complete() const { return state % phase_count == complete; }
+
   MessageKind kind;
+  uint32_t state = complete;
   union {
     Started started;
     Forked forked;

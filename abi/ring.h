@@ -91,6 +91,7 @@ enum class Notice : uint32_t {
   wait,        ///< The thread waits for the recorder, until its next event.
   resume,      ///< An event to end a wait with.
   given_name,  ///< Its data is a tid of the same process in four bytes, and then that thread's new name.
+  unseen_exit, ///< In place of a `leave`, when the call goes on without its stub. Its data is the edge.
   trigger,     ///< Keeps the call around it from being thinned out.
   moved,       ///< The ring's last event. The thread goes on at `Ring::link`.
   // These are found only in a prelude, and last until the time in `Remnant::sp`.

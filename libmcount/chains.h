@@ -28,15 +28,17 @@ struct Chains {
     return nullptr;
   }
 
+  /// Needs no lock.
   void insert(uint32_t bucket, Entry& entry) const {
-    entry.next = buckets[bucket];
-    publish(buckets[bucket], offset_of(entry));
+    do store(entry.next, load(buckets[bucket]));
+    while (!swap_shared(buckets[bucket], entry.next, offset_of(entry)));
   }
 
+  /// For one thread at a time.
   void remove(uint32_t bucket, const Entry& entry) const {
-    uint32_t* link = &buckets[bucket];
-    while (*link && *link != offset_of(entry)) link = &at(*link)->next;
-    if (*link) store(*link, entry.next);
+    if (swap_shared(buckets[bucket], offset_of(entry), entry.next)) return;
+    for (uint32_t offset = load(buckets[bucket]); offset; offset = at(offset)->next)
+      if (at(offset)->next == offset_of(entry)) return store(at(offset)->next, entry.next);
   }
 };
 

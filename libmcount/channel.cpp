@@ -3,6 +3,7 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/outbox.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
@@ -85,20 +86,8 @@ private:
 
 bool send(const abi::Message& message, const ProcessLock& lock) {
   if (has_stopped()) return false;
-  abi::Channel& channel = *tracer_process.channel;
-  const uint32_t sent = channel.sent;
-  const uint32_t when_full = sent - abi::Channel::message_capacity;
-  while (load(channel.received) == when_full) {
-    const WaitForRecorder wait(lock.uninterrupted());
-    ring_doorbell();
-    if (!wait_for_recorder(channel.received, when_full)) return false;
-  }
-  machine::fence();
-  channel.messages[sent % abi::Channel::message_capacity] = message;
-  publish(channel.sent, sent + 1);
-  // The recorder starts on a burst of new edges long before they fill the channel.
-  if ((sent + 1) % (abi::Channel::message_capacity / 8) == 0) ring_doorbell();
-  return true;
+  Draft draft(lock);
+  return draft && draft.send(message);
 }
 
 bool ask(const abi::Message& request, const ProcessLock& lock) {

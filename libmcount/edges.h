@@ -85,9 +85,6 @@ void forget_edges(Range code, const ProcessLock&);
 /// Undoes that.
 void revive_edges(Range numbers, const ProcessLock&);
 
-/// Counts the unused first one.
-uint32_t edge_count();
-
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

@@ -86,7 +86,10 @@ void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t rec
   const uintptr_t stub = machine::without_signature(slot);
   if (!is_stub(stub)) return;
   slot = machine::with_signature(edge_of(stub).return_address, frame_top, recipe_flags);
-  append_exit(edge_of(stub), frame_top, nullptr);
+  const FilterUpdate filter(frame_top);
+  filter.leave(edge_of(stub));
+  const uint32_t edge = number_of(edge_of(stub));
+  append(abi::Notice::unseen_exit, frame_top, {&edge, sizeof edge});
 }
 
 extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {

@@ -6,7 +6,7 @@
 
 namespace tracer::runtime {
 
-/// For a function that looks at its caller. If a traced function jumped to it, that one ends here.
+/// For a function that looks at its caller. If a traced function jumped to it, that one's exit goes unseen.
 void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t recipe_flags = 0);
 
 } // namespace tracer::runtime

@@ -6,6 +6,7 @@
 #include "libmcount/events.h"
 #include "libmcount/filter.h"
 #include "libmcount/front_end.h"
+#include "libmcount/outbox.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
@@ -240,6 +241,14 @@ bool prepare_thread(const Uninterrupted& uninterrupted) {
   thread.vfork_parent = {};
   thread.vfork_checks_left = 0;
   return !thread.was_refused && announce_thread(current_tid(), uninterrupted);
+}
+
+bool is_thread_prepared() {
+  const ProcessPhase phase = load(tracer_process.phase);
+  if (phase == ProcessPhase::unannounced) return false;
+  const ThreadState& thread = this_thread();
+  return thread.writer.process_serial == tracer_process.serial && !thread.vfork_checks_left &&
+         (phase == ProcessPhase::traced || current_tid() == thread.writer.tid);
 }
 
 void expect_forbidden_counter() {

@@ -13,6 +13,8 @@ namespace tracer::runtime {
 bool prepare_process(const Uninterrupted&);
 /// Also gives the calling thread a ring of its own.
 bool prepare_thread(const Uninterrupted&);
+/// Whether that would have nothing to do.
+bool is_thread_prepared();
 
 void expect_vfork(uintptr_t sp);
 /// A thread is about to forbid itself the processor's counter.

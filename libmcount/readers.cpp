@@ -2,6 +2,7 @@
 
 #include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/outbox.h"
 #include "libmcount/sites.h"
 
 namespace tracer::runtime {

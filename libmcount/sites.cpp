@@ -56,7 +56,8 @@ void add_site(const abi::Site& site, const ProcessLock&) {
   entry->recipe = site.recipe;
   entry->program = site.program;
   entry->actions = site.actions;
-  publish(entry->address, address);
+  order_accesses();
+  store(entry->address, address);
   site_chains.insert(bucket_of(address), *entry);
 }
 

@@ -211,6 +211,24 @@ void publish(Word& word, Word value) {
   store(word, value);
 }
 
+/// Keeps loads in order, and stores. That costs nothing on x86-64.
+inline void order_accesses() {
+#ifdef __x86_64__
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+#else
+  machine::fence();
+#endif
+}
+
+/// Unlike `machine::swap_if_unchanged`, it is atomic against other threads too, and a fence.
+inline bool swap_shared(uint32_t& word, uint32_t expected, uint32_t desired) {
+  order_accesses(); // On x86-64 the swap itself orders the rest.
+  const bool swapped =
+      __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  order_accesses();
+  return swapped;
+}
+
 /// Returns the new value.
 inline uint32_t increment(uint32_t& word) { return __atomic_add_fetch(&word, 1, __ATOMIC_RELAXED); }
 

@@ -54,7 +54,7 @@ private:
   uint64_t previous_mask_ = 0;
 };
 
-/// Guards the channel, and every change to the tables of sites and edges.
+/// Guards the channel, and every change to the tables of sites and edges, except that for the usual new edge.
 class ProcessLock {
 public:
   explicit ProcessLock(const Uninterrupted& uninterrupted);

@@ -44,6 +44,25 @@ void tell_of_new_library_if_urgent() {
     tell_of_libraries(abi::MessageKind::libraries_opened);
 }
 
+/// The dynamic linker would take a stub for a call from the runtime. glibc goes by the caller for the
+/// namespace, for `$ORIGIN`, for the search path of a bare name, and for the scope of RTLD_DEFAULT and
+/// RTLD_NEXT.
+bool caller_matters(Forwarded which, const uintptr_t* arguments, uintptr_t caller) {
+  constexpr uintptr_t rtld_default = 0;
+  constexpr uintptr_t rtld_next = UINTPTR_MAX;
+  if (which == Forwarded::dlsym || which == Forwarded::dlvsym)
+    return arguments[0] == rtld_default || arguments[0] == rtld_next;
+  const auto* name = reinterpret_cast<const char*>(arguments[which == Forwarded::dlmopen ? 1 : 0]);
+  bool is_bare = name != nullptr;
+  for (; name && *name; name++) {
+    if (*name == '$') return true;
+    is_bare &= *name != '/';
+  }
+  // A library inherits the RPATH of whoever loaded it, which only the dynamic linker knows.
+  if (!is_in_program(caller)) return is_bare || load(has_other_namespace);
+  return is_bare && program_has_own_search_path();
+}
+
 } // namespace
 
 void start_before_constructors() {
@@ -56,14 +75,16 @@ void start_before_constructors() {
   hide_needless_walkers();
 }
 
-/// Called on the way to one of TRACER_FORWARDED. Returns where to jump.
+/// Called on the way to one of TRACER_FORWARDED, whose first three arguments lie in order right below
+/// `return_slot`. Returns where to jump.
 extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr_t frame_top) {
   if (which == Forwarded::vfork) {
     expect_vfork(sp_in_caller(return_slot, frame_top));
     return real_function(which);
   }
-  // The others choose a search path or a scope by their caller.
-  give_back_return_address(return_slot, frame_top);
+  if (const uintptr_t stub = machine::without_signature(return_slot);
+      is_stub(stub) && caller_matters(which, &return_slot - 3, edge_of(stub).return_address))
+    give_back_return_address(return_slot, frame_top);
   if (which == Forwarded::dlmopen) store(has_other_namespace, true);
   if (which == Forwarded::dlopen || which == Forwarded::dlmopen)
     store(may_have_new_library, true);

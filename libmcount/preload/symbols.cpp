@@ -175,6 +175,27 @@ void* find_next_beside(const char* name, const char* neighbour) {
   return find_in(next_module_with(name, neighbour), name);
 }
 
+bool is_in_program(uintptr_t address) {
+  const auto* segments = reinterpret_cast<const Segment*>(getauxval(AT_PHDR));
+  const size_t count = getauxval(AT_PHNUM);
+  const Segment* self = segment_of_type(segments, count, PT_PHDR);
+  for (size_t i = 0; self && i < count; i++) {
+    const uintptr_t start = address_of(segments) - self->p_vaddr + segments[i].p_vaddr;
+    if (segments[i].p_type == PT_LOAD && address - start < segments[i].p_memsz) return true;
+  }
+  return false;
+}
+
+/// Its RPATH serves every library too.
+bool program_has_own_search_path() {
+  const link_map* program = first_link_map();
+  if (!program) return true;
+  for (const Dynamic* entry = program->l_ld; entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_RUNPATH || (entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_NODEFLIB))
+      return true;
+  return false;
+}
+
 uintptr_t digest_of_libraries() {
   const int saved = errno;
   uintptr_t digest = 0;

@@ -38,6 +38,11 @@ Function* find_next_once(void*& known, const char* name) {
 /// The code of the library that has `find_next(name)`.
 Range code_with_next(const char* name);
 
+/// Whether the address is in the program itself, and not in a library.
+bool is_in_program(uintptr_t address);
+/// Whether the program's `dlopen` searches elsewhere than the runtime's would.
+bool program_has_own_search_path();
+
 /// A digest of the names and addresses of the libraries in the program's namespace.
 uintptr_t digest_of_libraries();
 

@@ -134,6 +134,7 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
     if (!tracker_.open_calls().empty()) output_.begin_wait(time);
     return;
   case abi::Notice::resume: return output_.end_wait(time);
+  case abi::Notice::unseen_exit: return take_unseen_exit(data, sp, time);
   }
 }
 
@@ -142,6 +143,16 @@ void Thread::take_gap(trace::PseudoKind kind, uint64_t time) {
   if (stages_.flight_recorder) stages_.flight_recorder->count_overwritten(skipped.calls);
   if (skipped.calls || kind == trace::PseudoKind::lost)
     output_.add(Gap{time, std::max(time, skipped.end), kind});
+}
+
+void Thread::take_unseen_exit(std::string_view data, uint64_t sp, uint64_t time) {
+  const uint32_t edge = data.size() < sizeof(uint32_t) ? 0 : ByteReader(as_bytes(data)).u32();
+  if (flags_of(edge) & undefined) return;
+  const std::string_view cause = flags_of(edge) & library_call
+                                     ? "it has to see its real caller"
+                                     : "it ends in a call that has to see its real caller";
+  stages_.functions.note_missing_exits(process_->edges()[edge].function, cause, "");
+  tracker_.leave(edge, sp, time, nullptr, trace::Ending::unknown);
 }
 
 void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {

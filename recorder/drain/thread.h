@@ -95,6 +95,7 @@ private:
   void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
   void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
   void take_gap(trace::PseudoKind kind, uint64_t time);
+  void take_unseen_exit(std::string_view data, uint64_t sp, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
 
   Host& host_;

@@ -35,8 +35,17 @@ uint64_t ThreadOutput::time_to_write(uint64_t time) {
   return stages_.fixed_time.value_or(last_time_);
 }
 
-void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+/// Ends what only lasts until the next event.
+void ThreadOutput::end_interlude(uint64_t time) {
   if (open_event_) end_event(time);
+  if (!std::exchange(is_after_unseen_exit_, false) || stages_.fixed_time) return;
+  // The call may have run for any part of this time, so it isn't its caller's own.
+  const uint64_t end = std::min(time, stages_.tracing.first_time(false, last_time_));
+  if (end > last_time_) attach(trace::format::hidden_time, end, std::to_string(end - last_time_));
+}
+
+void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+  end_interlude(time);
   time = time_to_write(time);
   if (stages_.cull_policy) open_calls_.push_back({time, function, opening});
   with_sink([&](auto sink) {
@@ -46,6 +55,8 @@ void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Openi
 
 void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
   if (open_event_) end_event(time, ending == trace::Ending::still_running ? ending : trace::Ending::returned);
+  end_interlude(time);
+  is_after_unseen_exit_ = ending == trace::Ending::unknown;
   time = time_to_write(time);
   if (stages_.cull_policy) {
     const trace::OpenCall call = open_calls_.back();
@@ -57,7 +68,7 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
 }
 
 void ThreadOutput::append(trace::PlainRun run) {
-  if (open_event_) end_event(run.origin);
+  end_interlude(run.origin);
   const bool has_rough_steps = stages_.fixed_time && run.end != run.origin;
   if (stages_.cull_policy || has_rough_steps) {
     for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);
@@ -85,10 +96,12 @@ void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const Captu
 void ThreadOutput::begin_event(PseudoKind kind, uint64_t time) {
   if (open_event_ && open_event_->kind == kind) return;
   if (open_event_) end_event(time);
+  const bool is_after_unseen_exit = is_after_unseen_exit_;
+  end_interlude(time);
   const bool is_hidden = kind == PseudoKind::wait && !stages_.shows_events;
   if (!is_hidden) enter(stages_.functions.event(kind), time, trace::Opening::called);
   last_time_ = std::max(last_time_, time);
-  open_event_ = {kind, last_time_, is_hidden};
+  open_event_ = {kind, last_time_, is_hidden, is_after_unseen_exit};
 }
 
 void ThreadOutput::end_event(uint64_t time, trace::Ending ending) {
@@ -98,6 +111,7 @@ void ThreadOutput::end_event(uint64_t time, trace::Ending ending) {
     attach(trace::format::hidden_time, time, std::to_string(duration));
   else
     leave(time, ending);
+  is_after_unseen_exit_ = event.is_after_unseen_exit;
   if (event.kind != PseudoKind::wait) return;
   stages_.waits.count++;
   stages_.waits.time += duration;

@@ -96,9 +96,11 @@ private:
     trace::PseudoKind kind;
     uint64_t start;
     bool is_hidden;
+    bool is_after_unseen_exit;
   };
 
   uint64_t time_to_write(uint64_t time);
+  void end_interlude(uint64_t time);
   void begin_event(trace::PseudoKind kind, uint64_t time);
   void end_event(uint64_t time, trace::Ending ending = trace::Ending::returned);
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
@@ -114,6 +116,7 @@ private:
   FlightRing* ring_ = nullptr;
   std::vector<trace::OpenCall> open_calls_; ///< Only with --cull.
   std::optional<OpenEvent> open_event_;
+  bool is_after_unseen_exit_ = false;
   uint64_t last_time_ = 0;
 };
 

@@ -335,6 +335,11 @@ std::pair<const LoadedModule*, uint64_t> AddressSpace::site_of(size_t edge) cons
   return {owner && owner->load_number == origins_[edge].loads[0] ? owner : nullptr, site};
 }
 
+void AddressSpace::expect_edges(size_t count) {
+  edges_.reserve(count);
+  origins_.reserve(count);
+}
+
 void AddressSpace::skip_edge() {
   if (edges_.size() == abi::max_edges) return;
   edges_.emplace_back();

@@ -66,6 +66,8 @@ public:
   /// namespace. Return stubs would stop it.
   bool has_isolated_unwinder() const;
 
+  /// Makes room for this many, so that they are not copied as they grow.
+  void expect_edges(size_t count);
   /// Adds it to `edges`.
   abi::SiteActions actions_of(const Module& module, const arch::ThunkSite& thunk) const;
   void define_edge(const abi::Message::Edge& message);

@@ -29,6 +29,7 @@ std::vector<abi::Message::Thread> Process::serve() {
   const uint32_t waiting = std::min(load_acquire(channel_.sent) - received_, abi::Channel::message_capacity);
   for (uint32_t i = 0; i < waiting; i++) {
     const abi::Message message = channel_.messages[received_++ % abi::Channel::message_capacity];
+    if (!message.is_complete()) continue;
     if (message.kind == abi::MessageKind::thread)
       threads.push_back(message.thread);
     else
@@ -170,6 +171,7 @@ void Process::order_sites(LoadedModule& loaded) {
   if (count > abi::site_capacity(binary::word_size_of(planner_.machine())) / 4 * 3) return;
 
   loaded.has_sites = true;
+  space_.expect_edges(count + count / 4);
   std::vector<abi::Site> placed;
   placed.reserve(sites.size());
   for (const arch::HookSite& site : sites) placed.push_back(site_for_runtime(loaded, site));

@@ -160,7 +160,8 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   if (arguments) sink_.attach(edge.function, time, *arguments);
 }
 
-void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result) {
+void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result,
+                         Ending ending) {
   mark_frames_in_gap();
   Edge& edge = edges_[number];
   const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
@@ -168,14 +169,14 @@ void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const Capt
     return_to(*returning, time);
     if (is_cyg && !(edges_[stack_.frames.back().edge].flags & abi::cyg_enter)) return; // Its stub ends it.
     edge.exit_offset = static_cast<int32_t>(sp - stack_.frames.back().sp);
-    return close_with_tail_callers(time, Ending::returned, result);
+    return close_with_tail_callers(time, ending, result);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
   if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, sp, time);
   if (edge.flags & returns_twice || (is_cyg && gaps_.changes != 0)) return;
   sink_.enter(edge.function, time, unseen_opening_);
   if (result) sink_.attach(edge.function, time, *result);
-  sink_.leave(time, Ending::returned);
+  sink_.leave(time, ending);
 }
 
 bool StackTracker::catch_up(uint64_t sp, uint64_t time) {

@@ -42,7 +42,8 @@ public:
 
   void enter(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* arguments = nullptr);
   /// After a tail call several calls return here, and each gets the result.
-  void leave(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* result = nullptr);
+  void leave(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* result = nullptr,
+             trace::Ending ending = trace::Ending::returned);
   /// The thread is running at `sp`. Returns false if no open call is near that.
   bool catch_up(uint64_t sp, uint64_t time);
   /// An unwinder that runs at `sp` has passed one traced call.

@@ -1,4 +1,5 @@
 """Modules whose files change, whose code is writable or foreign, or that are loaded in unusual ways."""
+import json
 import os
 import re
 import shutil
@@ -156,3 +157,26 @@ def test_go_code_in_a_c_program_is_left_alone(tracer):
     run(["gcc", "host.c", "mixed.a", "-pthread", "-o", "host"], tracer.folder).check()
     assert "Go code" in tracer.record("-P", ".", "./host").err
     assert [call.name for call in tracer.replay("--no-event").only("main").children] == ["through_c"]
+
+
+def record_tail_dlopen(tracer, target, link_flags, name, *options):
+    program = tracer.build("recording/ends_in_dlopen.c", f"cc -O2 -pg {link_flags}", target, ["plugin -DPLUGIN"])
+    tracer.record(*options, program, name, env={"LD_LIBRARY_PATH": "" if link_flags else str(tracer.folder)})
+    return tracer.replay()
+
+
+@pytest.mark.parametrize("name", ["./libplugin.so", "libplugin.so"])
+def test_a_function_that_ends_in_dlopen_keeps_its_time(tracer, target, name):
+    replay = record_tail_dlopen(tracer, target, "", name)
+    assert replay.only("load").shape() == "load(dlopen)"
+    assert replay.only("dlopen").duration_ns >= 50e6
+    assert [call.ending for call in replay.find("dlsym")] == ["", "exit unknown"]
+
+
+@pytest.mark.parametrize("name", ["$ORIGIN/libplugin.so", "libplugin.so"])
+@pytest.mark.parametrize("options", [[], ["--no-libcall"]], ids=["libcall", "no-libcall"])
+def test_where_dlopen_needs_its_caller_the_exit_is_unknown(tracer, name, options):
+    replay = record_tail_dlopen(tracer, X86_64, "-Wl,--enable-new-dtags,-rpath,$ORIGIN", name, *options)
+    assert replay.only("load").ending == "exit unknown"
+    rows = {row["name"]: row for row in json.loads(tracer.output("report", "--format", "json"))}
+    assert rows["main"]["total_ns"] - sum(rows[name]["self_ns"] for name in ("main", "load")) >= 50e6

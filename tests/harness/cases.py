@@ -103,9 +103,10 @@ def _check_endings(case: Case, replay: Replay) -> None:
     if case.header.words("open") == ["yes"]:
         return
     named = [name for name, _ in case.header.pairs("calls", "=")]
+    untimed = [name for name, allowed in case.header.pairs("ends", "=") if "exit-unknown" in allowed]
     for call in replay.calls():
         timed = call.duration_ns is not None and call.ending != "still running"
-        ended = timed or call.ending == "suspended"
+        ended = timed or call.ending == "suspended" or any(map(call.is_named, untimed))
         # Library calls such as exit() rightly never return.
         if not ended and (case.mode.exact_tree or any(map(call.is_named, named))):
             raise AssertionError(f"{call.name} has no end with a duration ({call.ending})")

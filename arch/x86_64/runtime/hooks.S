@@ -524,12 +524,12 @@ end tracer_return_with_result
   .set forwarded, 0
 .irp name, TRACER_FORWARDED
 function \name
-  save rdi, rsi, rdx
+  save rdx, rsi, rdi
   mov $forwarded, %edi
   lea 24(%rsp), %rsi
   lea 32(%rsp), %rdx
   call tracer_forward
-  restore rdx, rsi, rdi
+  restore rdi, rsi, rdx
   jmp *%rax
 end \name
   .set forwarded, forwarded + 1

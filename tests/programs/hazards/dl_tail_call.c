@@ -3,6 +3,7 @@
 // build: cc -O2 -pg -Wl,--enable-new-dtags,-rpath,$ORIGIN
 // out: 49
 // calls: main=1 load=1 find=1 square=1
+// ends: load=exit-unknown find=returned
 // edges: main>load main>find main>square
 #include <dlfcn.h>
 #include <stdio.h>
