@@ -8,6 +8,8 @@
 #include "utils/progress.h"
 #include "utils/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
