@@ -116,9 +116,9 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   ProgramHandle result_program = wants_result(program) ? program : 0;
   const bool takes_over_result = is_tail_call && !result_program && result_program_of(edge_of(found));
   const bool needs_filter = site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
-  const bool is_for_assembly = has_exit && !reads_callers && (is_silent_call || !needs_filter) &&
-                               machine::suits_assembly(call) &&
-                               (!program || (!takes_over_result && suits_assembly(program)));
+  const bool is_for_assembly =
+      has_exit && !reads_callers && (is_silent_call || !needs_filter) && machine::suits_assembly(call) &&
+      (!program || (!takes_over_result && copies_only(program, machine::registers_for_values(call))));
   const bool is_marked = is_for_assembly && (program || is_silent_call);
   const uintptr_t sp = is_for_assembly && !is_silent_call ? machine::sp_in_entry(call) : frame_top;
   EdgeKey key{is_marked         ? EdgeKey::marked(machine::site_key(call))

@@ -188,11 +188,11 @@ void set_program(uintptr_t address, const uint8_t* program, uint32_t size, const
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 
-bool suits_assembly(ProgramHandle program) {
+bool copies_only(ProgramHandle program, uint64_t registers) {
   for (const abi::Step& step : entry_steps(program_at(program)))
     if (step.source != abi::Source::general_registers || step.target != abi::unused_variable ||
         step.size - 1U >= sizeof(uintptr_t) || step.offset % sizeof(uintptr_t) != 0 ||
-        !(machine::argument_registers >> step.offset / sizeof(uintptr_t) & 1))
+        !(registers >> step.offset / sizeof(uintptr_t) & 1))
       return false;
   return true;
 }

@@ -16,8 +16,8 @@ ProgramHandle program_for(const Site& site);
 void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const ProcessLock&);
 
 bool wants_result(ProgramHandle program);
-/// Whether each step for the entry copies one argument register, or its low bytes.
-bool suits_assembly(ProgramHandle program);
+/// Whether each step for the entry copies one of these registers, or its low bytes.
+bool copies_only(ProgramHandle program, uint64_t registers);
 uint32_t id_of(ProgramHandle program);
 
 // These append the `enter` or `leave` event, with its values.

@@ -54,6 +54,12 @@ def test_calls_stay_in_assembly(board, machine, kind, clock, boot, tmp_path):
     fast_path.check_calls_stay_in_assembly(tracer, machine, kind, runtime_for(machine), clock)
 
 
+@pytest.mark.parametrize("board, machine", OWN_CODE[1:3], ids=str)
+def test_arguments_stay_in_assembly(board, machine, boot, tmp_path):
+    fast_path.check_arguments_stay_in_assembly(tracer_on(boot(board), machine, tmp_path), machine, "gcc",
+                                               runtime_for(machine))
+
+
 @pytest.mark.parametrize("burst", [2, pytest.param(70_000, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("kind", ["gcc", "patched"])
 @pytest.mark.parametrize("board, machine", OWN_CODE[1:3], ids=str)
@@ -121,5 +127,6 @@ def test_case(board, case, boot, tmp_path):
                                        for seed in range(2, 21))])
 @pytest.mark.parametrize("board, machine", BOARDS, ids=str)
 def test_random_program(board, machine, seed, patch, boot, tmp_path):
-    trial = Trial(seed, Settings(targets=[machine], patch=patch, varies_unwinder=False))
+    filters = int(seed > 1 or (not patch and (board, machine) in OWN_CODE[1:3]))
+    trial = Trial(seed, Settings(targets=[machine], patch=patch, filters=filters, varies_unwinder=False))
     trial.check(tracer_on(boot(board), machine, tmp_path))

@@ -32,3 +32,32 @@ def test_with_signed_return_addresses(tracer):
 @pytest.mark.parametrize("machine", [ARMV7, AARCH64], ids=str)
 def test_signal_at_each_instruction(tracer, machine, kind, burst):
     fast_path.check_signal_at_each_instruction(tracer, machine, kind, runtime_for(machine), burst)
+
+
+@pytest.mark.parametrize("kind", ["gcc", "patched"])
+def test_with_an_argument(tracer, target, kind):
+    fast_path.check_arguments_stay_in_assembly(tracer, target, kind, runtime_for(target))
+
+
+def record_interrupted(tracer, *options):
+    rounds = int(tracer.record("--no-libcall", *options, tracer.build("recording/interrupted.c", "cc -O2 -g -pg")).out)
+    replay = tracer.replay("--no-event")
+    assert rounds > 400
+    return rounds, replay
+
+
+@pytest.mark.parametrize("options", ["-a", "-A add|intruder@arg1,arg2/i32"])
+def test_values_survive_a_signal_at_each_instruction(tracer, options):
+    rounds, replay = record_interrupted(tracer, *options.split())
+    assert [call.arguments for call in replay.find("add")] == [f"{n}, 1000" for n in range(rounds)]
+    intruders = [call.arguments.partition(",")[0] for call in replay.find("intruder")]
+    assert intruders == ["-7"] * (rounds - 301)
+    assert all(parent.name == "inner" for parent, call in replay.edges() if call.name == "add")
+
+
+@pytest.mark.parametrize("options, shape", [("-D 2", "outer(inner)"), ("-N inner", "outer"), ("-F inner", "inner(add)"),
+                                            ("-H inner", "outer(add)")])
+def test_filters_survive_a_signal_at_each_instruction(tracer, options, shape):
+    rounds, replay = record_interrupted(tracer, "-H", "intruder", "-T", "intruder@color=red", *options.split())
+    [roots] = replay.threads.values()
+    assert [call.shape() for call in roots] == [shape] * rounds

@@ -46,6 +46,11 @@ def check_calls_stay_in_assembly(tracer: Tracer, target: Target, kind: str, runt
     assert all(call.ending == "" for outer in calls for call in [outer, *outer.children])
 
 
+def check_arguments_stay_in_assembly(tracer: Tracer, target: Target, kind: str, runtime: Path) -> None:
+    check_calls_stay_in_assembly(tracer, target, kind, runtime, ["-A", "^(outer|leaf)$@arg1/i32"])
+    assert {call.arguments for name in ("outer", "leaf") for call in tracer.replay().find(name)} == {"5"}
+
+
 def check_signal_at_each_instruction(tracer: Tracer, target: Target, kind: str, runtime: Path, burst: int,
                                      options: Sequence[str] = ()) -> None:
     """For ARM and AArch64, whose instructions all have one size."""

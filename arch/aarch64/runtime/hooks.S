@@ -169,13 +169,24 @@ caller  .req x17
 // The same, behind the argument registers that the program at x9 names. A value that doesn't fit into a data
 // word is left to C++. If the program wants the result, `to_second_half` is added to `edge`.
 //
-//    | x0 to x7 | sp
-.macro commit_with_arguments to_second_half, slow
-  stp x0, x1, [sp, #-64]!
-  .cfi_adjust_cfa_offset 64
+//    _mcount                     a thunk's hook
+//    | x19 to x28 | sp + 16
+//    | x0, x1     | sp           | x0 to x7 | sp
+#define SPILLED 96
+.macro commit_with_arguments to_second_half, preserves, slow
+  stp x0, x1, [sp, #-SPILLED]!
+  .cfi_adjust_cfa_offset SPILLED
+  .if \preserves
   stp x2, x3, [sp, #16]
   stp x4, x5, [sp, #32]
   stp x6, x7, [sp, #48]
+  .else
+  stp x19, x20, [sp, #16]
+  stp x21, x22, [sp, #32]
+  stp x23, x24, [sp, #48]
+  stp x25, x26, [sp, #64]
+  stp x27, x28, [sp, #80]
+  .endif
   add event, edge, event, lsl #TRACER_SP_SHIFT - 2
   orr x0, event, #TRACER_KIND_WITH_VALUES << TRACER_KIND_SHIFT
   ldr w14, [x9, #TRACER_PROGRAM_WANTS_RESULT]
@@ -187,6 +198,9 @@ caller  .req x17
   cbz w17, .Lentry\@
 .Lnext\@:
   ldr w14, [x9, #TRACER_PROGRAM_SIZE + TRACER_STEP_OFFSET]
+  .ifeq \preserves
+  sub x14, x14, #8 * 19 - 16
+  .endif
   ldr x14, [sp, x14]
   ldrb w15, [x9, #TRACER_PROGRAM_SIZE + TRACER_STEP_BYTES]
   orr event, x1, x14, lsl #TRACER_DATA_SHIFT
@@ -206,13 +220,13 @@ caller  .req x17
   mov event, x0
   commit_word .Lfailed\@
   .cfi_remember_state
-  ldp x0, x1, [sp], #64
-  .cfi_adjust_cfa_offset -64
+  ldp x0, x1, [sp], #SPILLED
+  .cfi_adjust_cfa_offset -SPILLED
   b .Ldone\@
   .cfi_restore_state
 .Lfailed\@:
-  ldp x0, x1, [sp], #64
-  .cfi_adjust_cfa_offset -64
+  ldp x0, x1, [sp], #SPILLED
+  .cfi_adjust_cfa_offset -SPILLED
   b \slow
 .Ldone\@:
 .endm
@@ -281,7 +295,7 @@ caller  .req x17
   adrp x9, tracer_programs
   add x9, x9, x14, lsl #2
   sub x9, x9, #4 * TRACER_FIRST_PROGRAM
-  commit_with_arguments (TRACER_ENTRY_SIZE-\preserves*TRACER_PRESERVING_ENTRY), \slow
+  commit_with_arguments (TRACER_ENTRY_SIZE-\preserves*TRACER_PRESERVING_ENTRY), \preserves, \slow
   .if \signs
   adrp x9, tracer_stubs + TRACER_POOL_SIZE
   .endif

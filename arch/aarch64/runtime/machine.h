@@ -11,7 +11,6 @@ inline constexpr uint32_t frame_pointer = 29;
 inline constexpr uint32_t first_argument = 0;
 /// The hooks pass registers by their DWARF numbers, with their own return address as x30.
 inline constexpr uint32_t site_register = 30;
-inline constexpr uint64_t argument_registers = 0xff; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__kernel_clock_gettime";
 
@@ -81,6 +80,11 @@ inline bool suits_assembly(const Call& call) {
   constexpr uintptr_t largest_signed_frame = UINTPTR_MAX >> TRACER_KEY_FRAME_SHIFT;
   return !is_signed(call) || (call.recipe.flags & abi::signed_with_key_a &&
                               call.frame_top - sp_in_entry(call) <= largest_signed_frame);
+}
+
+/// Before it calls `_mcount`, a function moves its arguments to x19 and up.
+inline uint32_t registers_for_values(const Call& call) {
+  return call.hook == abi::Hook::thunk ? 0xff : 0x3ff << 19;
 }
 
 inline uintptr_t site_key(const Call& call) {

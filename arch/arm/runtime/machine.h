@@ -9,7 +9,6 @@ inline constexpr uint32_t stack_pointer = 13;
 inline constexpr uint32_t first_argument = 0;
 /// The hooks pass registers by their DWARF numbers, with their own return address as lr.
 inline constexpr uint32_t site_register = 14;
-inline constexpr uint64_t argument_registers = 0xf; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{4, stack_pointer}, {8, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
 
@@ -54,6 +53,7 @@ inline bool suits_assembly(const Call& call) {
   return call.recipe.return_slot.base_register == stack_pointer;
 }
 
+inline uint32_t registers_for_values(const Call& /*call*/) { return 0x1ff; }
 inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot; }

@@ -10,7 +10,6 @@ inline constexpr uint32_t frame_pointer = 6;
 inline constexpr uint32_t first_argument = 5;
 /// The hooks pass registers by their DWARF numbers. The hook's own return address follows them.
 inline constexpr uint32_t site_register = 16;
-inline constexpr uint64_t argument_registers = 0b11'0011'0110; ///< A bit for each.
 inline constexpr abi::Recipe thunk_recipe{{0, stack_pointer}, {8, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__vdso_clock_gettime";
 
@@ -57,6 +56,7 @@ inline bool suits_assembly(const Call& call) {
   return call.recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
 }
 
+inline uint32_t registers_for_values(const Call& /*call*/) { return 0b11'0011'0110; }
 inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.frame_top; }

@@ -1,0 +1,42 @@
+// x86-64: steps through the same calls again and again, and a handler makes one call of its own at the first
+// instruction, then at the second, and so on. Prints how many rounds that took.
+#include <signal.h>
+#include <stdio.h>
+
+#define TRACED __attribute__((noipa))
+#define UNTRACED __attribute__((no_instrument_function))
+
+static volatile int steps_left;
+
+TRACED void intruder(long a, const char* text) { __asm__ volatile("" ::"r"(a), "r"(text)); }
+TRACED long add(long a, long b) { return a + b; }
+
+TRACED long inner(long a) {
+  char far[300 << 10];
+  __asm__ volatile("" ::"r"(far) : "memory");
+  return add(a, 1000) + 1;
+}
+
+TRACED long outer(long a) { return inner(a) + 1; }
+
+UNTRACED static void on_step(int number, siginfo_t* info, void* context) {
+  (void)number, (void)info;
+  if (--steps_left != 0) return;
+  intruder(-7, "text");
+  ((ucontext_t*)context)->uc_mcontext.gregs[17] &= ~0x100; // The flags: no more steps.
+}
+
+UNTRACED int main(void) {
+  sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+  int round = 0;
+  for (; round < 300; round++) outer(round); // Long enough for a function of -N to prove brief.
+  for (int step = 1; steps_left <= 0; step++, round++) {
+    steps_left = step;
+    __asm__ volatile("pushf; orw $0x100, (%%rsp); popf" ::: "memory");
+    const long sum = outer(round);
+    __asm__ volatile("pushf; andw $~0x100, (%%rsp); popf" ::: "memory");
+    if (sum != round + 1002) return 1;
+  }
+  printf("%d\n", round);
+  return 0;
+}
