@@ -103,7 +103,9 @@ long bare_mlockall(long /*number*/, int flags) {
 
 long bare_prctl(long number, int option, long first, long second, long third, long fourth) {
   before_prctl(option, first);
-  return real_syscall()(number, option, first, second, third, fourth);
+  const long result = real_syscall()(number, option, first, second, third, fourth);
+  after_prctl(option);
+  return result;
 }
 
 TRACER_EXPORT int prctl(int option, ...) {

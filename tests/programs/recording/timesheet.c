@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -99,13 +98,13 @@ UNTRACED void run_doomed_child(int signal) {
   dprintf(STDOUT_FILENO, "doomed outside %lld %lld\n", now().wall - start, cpu * 1000);
 }
 
-int main(int argc, char** argv) {
+int main(void) {
   const struct rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  CALL(trivial, argc);
+  CALL(chatter, 400000); // First, so that a small --ring overwrites nothing else.
+  CALL(trivial, 0);
   CALL(compute, 20);
   CALL(nap, 40);
-  CALL(chatter, atoi(argv[1]));
   CALL(run_threads, 3);
   CALL(use_plugin, "./libplugin.so");
   if (fork() == 0) {
