@@ -3,19 +3,23 @@
 #include "trace/process_end.h"
 
 namespace tracer::recorder {
+namespace {
+
+constexpr size_t most_remembered_processes = 1024;
+
+} // namespace
 
 std::deque<ProcessEnds::EndedProcess>::iterator ProcessEnds::find(uint32_t pid) {
   return std::ranges::find(ended_, pid, [](const EndedProcess& process) { return process.end.pid; });
 }
 
 void ProcessEnds::add_thread(const Thread& thread, uint64_t time) {
-  constexpr size_t most_processes = 1024;
   constexpr size_t most_calls = 20;
   const std::span<const Frame> calls = thread.open_calls();
   if (calls.empty()) return;
   auto process = find(thread.pid());
   if (process == ended_.end()) {
-    if (ended_.size() == most_processes) ended_.pop_front();
+    if (ended_.size() == most_remembered_processes) ended_.pop_front();
     process = ended_.insert(ended_.end(), {thread.parent_pid(), round_, {thread.pid(), thread.name()}});
   }
   process->round = round_;
@@ -73,7 +77,11 @@ void ProcessEnds::write(const PendingSignal& signal) {
     ended_.erase(found);
   } else if (report.is_parents_pid || !(is_crash || signal.is_program)) {
     return; // Such as a `yes` whose pipe was closed.
+  } else if (std::ranges::find(written_pids_, report.pid) != written_pids_.end()) {
+    return;
   }
+  if (written_pids_.size() == most_remembered_processes) written_pids_.pop_front();
+  written_pids_.push_back(process.end.pid);
   process.end.signal = report.signal;
   sort_by_suspicion(process.threads, report.signal);
   if (is_crash && !process.threads.empty()) {

@@ -51,7 +51,8 @@ private:
   const FunctionRegistry& functions_;
   std::deque<EndedProcess> ended_; ///< The latest few that had open calls, the oldest first.
   std::deque<PendingSignal> signals_;
-  uint64_t round_ = 0; ///< Counts the calls of `settle`.
+  std::deque<uint32_t> written_pids_; ///< The latest few, since a signal may be reported twice.
+  uint64_t round_ = 0;                ///< Counts the calls of `settle`.
   Deaths deaths_;
 };
 

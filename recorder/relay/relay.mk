@@ -4,7 +4,7 @@ RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
   $(patsubst %,recorder/remote/%.cpp,header_diff link streams word_codec) \
-  $(patsubst %,recorder/system/%.cpp,clock datagram host launch procfs schedule session_socket shared_memory target) \
+  $(patsubst %,recorder/system/%.cpp,clock datagram exit_watch host launch procfs schedule session_socket shared_memory target) \
   recorder/system/abilities.cpp \
   $(patsubst %,utils/%.cpp,byte_reader file process text units)
 RELAY_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -O1 \

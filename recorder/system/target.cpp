@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace tracer::recorder {
@@ -62,6 +63,7 @@ bool LocalTarget::has_descendants() {
 
 std::vector<abi::Signalled> LocalTarget::collect_signalled() {
   std::vector<abi::Signalled> all = subreaper_ ? subreaper_->take_signalled() : std::vector<abi::Signalled>();
+  std::ranges::copy(exit_watch_.collect(pid_), std::back_inserter(all));
   for (abi::Signalled& place : session_.signalled) {
     abi::Signalled found{};
     __atomic_load(&place, &found, __ATOMIC_ACQUIRE);

@@ -1,6 +1,7 @@
 // The program that is recorded: how it is started, signalled and waited for, on whichever `Host`.
 #pragma once
 
+#include "recorder/system/exit_watch.h"
 #include "recorder/system/launch.h"
 #include "recorder/system/schedule.h"
 #include "recorder/system/shared_memory.h"
@@ -39,7 +40,7 @@ public:
   virtual std::optional<Stop> take_stop() = 0;
   /// For when the program has ended: whether a process that it started is still running.
   virtual bool has_descendants() = 0;
-  /// The descendants that have been found to be ended by a signal since the last call.
+  /// The descendants that have been found to be ended by a signal since the last call. One may come twice.
   virtual std::vector<abi::Signalled> collect_signalled() = 0;
   /// The last call. Returns when all that the program wrote has reached our standard streams.
   virtual void finish() {}
@@ -56,8 +57,8 @@ class LocalTarget : public Target {
 public:
   /// `before_exec` runs in the child.
   explicit LocalTarget(const SharedMemory& memory, std::function<void()> before_exec = {})
-      : session_address_(memory.address()), session_(memory.session()), before_exec_(std::move(before_exec)) {
-  }
+      : session_address_(memory.address()), session_(memory.session()), exit_watch_(memory),
+        before_exec_(std::move(before_exec)) {}
 
   uint32_t prepare(const Program& program) override;
   /// The same for an invocation that has been changed.
@@ -83,6 +84,7 @@ private:
   void answer_orphans();
 
   abi::Session& session_;
+  ExitWatch exit_watch_;
   std::function<void()> before_exec_;
   int parent_pid_ = 0;
   std::unique_ptr<Child> child_;

@@ -1,4 +1,5 @@
 """A child that a signal ends counts like the main process."""
+import os
 import re
 
 import pytest
@@ -37,6 +38,12 @@ def test_a_crash_is_told_from_elsewhere(tracer, place):
     words = shell_as_board(tracer) if place == "board" else ["--force", *in_namespaces("-pf")]
     assert tracer.record(*words, program, "wait", program).out == "right\n"
     assert crashes(tracer) == (9, 9)
+
+
+def test_a_new_kernel_tells_of_a_crash_that_the_parent_ignores(tracer):
+    version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    result = tracer.record(build(tracer), "ignore")
+    assert len(re.findall(CRASH, result.err)) == (version >= (6, 15))
 
 
 def test_an_orphans_crash_is_told_and_fails_the_gate(tracer):

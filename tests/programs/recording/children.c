@@ -53,6 +53,13 @@ void wait_in_every_way(const char* self) {
   puts(is_right ? "right" : "wrong");
 }
 
+/// The child lives long enough for the recorder to see it.
+void ignore_crashing_child(void) {
+  signal(SIGCHLD, SIG_IGN);
+  if (fork() == 0) usleep(300000), boom();
+  wait(NULL);
+}
+
 void spin(volatile long long* started) {
   *started = now();
   for (;;) continue;
@@ -123,6 +130,7 @@ int main(int argc, char** argv) {
   if (!strcmp(how, "boom")) boom();
   if (!strcmp(how, "wait")) wait_in_every_way(argc > 2 ? argv[2] : "");
   if (!strcmp(how, "orphan")) crashing_child();
+  if (!strcmp(how, "ignore")) ignore_crashing_child();
   if (!strcmp(how, "kill")) kill_child();
   if (!strcmp(how, "cancel")) cancel_waiter();
   if (!strcmp(how, "threads")) crash_among_threads(argv[2]);
