@@ -4,16 +4,18 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 namespace tracer::analysis {
 namespace {
 
 /// A duration that about `count` calls reach. Zero if there are no more than that.
-uint64_t choose_threshold(const std::vector<Row>& rows, size_t count) {
+uint64_t choose_threshold(const std::vector<Row>& rows, const CounterPlotter& counters, size_t count) {
   std::map<uint64_t, uint64_t, std::greater<>> calls_by_duration;
   for (const Row& row : rows)
-    row.total.histogram.for_each(
-        [&](uint64_t duration, uint64_t calls) { calls_by_duration[duration] += calls; });
+    if (!counters.is_counter(row.function))
+      row.total.histogram.for_each(
+          [&](uint64_t duration, uint64_t calls) { calls_by_duration[duration] += calls; });
   uint64_t longer = 0;
   for (const auto& [duration, calls] : calls_by_duration)
     if ((longer += calls) > count) return duration + duration / 64 + 1; // Just above that bucket.
@@ -37,14 +39,26 @@ void merge_into(Burst& burst, const Burst& later) {
 class TimelineBuilder {
 public:
   TimelineBuilder(const TraceView& view, const Profile& profile, const TimelineLimits& limits,
-                  Timeline& timeline)
-      : profile_(profile), limits_(limits), timeline_(timeline), origin_(view.catalog().first_time),
-        functions_(view.functions().size()), value_room_(limits.value_bytes), text_(view.catalog()) {
+                  CounterPlotter& counters, Timeline& timeline)
+      : profile_(profile), limits_(limits), counters_(counters), timeline_(timeline),
+        origin_(view.catalog().first_time), functions_(view.functions().size()),
+        long_value_room_(limits.value_bytes), notable_value_room_(limits.value_bytes), text_(view.catalog()) {
     for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
-      functions_[id].is_mark =
-          view.functions().is_event(id) && view.functions().pseudo_time(id) == trace::PseudoTime::none;
-      if (const auto& slowest = profile.slowest_call(id)) functions_[id].slowest_start = slowest->start;
+      functions_[id].is_counter = counters.is_counter(id);
+      functions_[id].is_mark = view.functions().info(id).pseudo == trace::PseudoKind::mark;
+      functions_[id].is_gap = view.functions().pseudo_time(id) == trace::PseudoTime::gap;
     }
+  }
+
+  void keep_slowest_call(trace::FunctionId function) {
+    if (const auto& slowest = profile_.slowest_call(function))
+      functions_[function].slowest_start = slowest->start;
+  }
+
+  void expect_marks(const std::vector<Row>& rows) {
+    uint64_t marks = 0;
+    for (const Row& row : rows) marks += functions_[row.function].is_mark ? row.calls : 0;
+    mark_stride_ = marks / (limits_.notable_calls + 1) + 1;
   }
 
   void start_thread(ThreadTimeline& thread) { rows_ = &thread.rows; }
@@ -59,11 +73,13 @@ public:
 
   void leave(const Call& call) {
     if (call.depth >= rows_->size()) [[unlikely]]
-      rows_->resize(std::min<size_t>(size_t{call.depth} + 1, timeline_.most_rows));
-    if (call.depth >= rows_->size()) [[unlikely]]
-      ++timeline_.too_deep_calls;
-    else if (is_kept(call))
-      keep(call);
+      rows_->resize(size_t{call.depth} + 1);
+    if (functions_[call.function].is_counter) [[unlikely]]
+      counters_.add(call, arguments_of(call));
+    else if (is_notable(call))
+      keep(call, notable_value_room_);
+    else if (is_long(call))
+      keep(call, long_value_room_);
     else
       merge(call);
     if (values_.size() > call.depth) values_.resize(call.depth);
@@ -73,6 +89,8 @@ private:
   struct FunctionFacts {
     uint64_t slowest_start = UINT64_MAX;
     bool is_mark = false;
+    bool is_counter = false;
+    bool is_gap = false;
   };
 
   /// Few calls are kept, so the text is made only then.
@@ -81,38 +99,65 @@ private:
     std::string bytes;
   };
 
-  std::string text_of(const HeldValues& held) { return std::string(text_.of({held.kind, held.bytes})); }
-
-  bool is_kept(const Call& call) {
-    if (call.duration() >= timeline_.threshold && call.is_timed()) return true;
-    const FunctionFacts& facts = functions_[call.function];
-    if (call.start == facts.slowest_start && slowest_calls_ < limits_.notable_calls &&
-        call.end == profile_.slowest_call(call.function)->end)
-      return ++slowest_calls_;
-    if (!facts.is_mark && call.ending == trace::Ending::returned) return false;
-    if (++(facts.is_mark ? marks_ : unusual_calls_) <= limits_.notable_calls) return true;
-    ++timeline_.merged_notable_calls;
-    return false;
+  std::string_view text_of(const HeldValues& held) { return text_.of({held.kind, held.bytes}); }
+  std::string_view arguments_of(const Call& call) {
+    return values_.size() > call.depth ? text_of(values_[call.depth].first) : "";
   }
 
-  void keep(const Call& call) {
+  /// The threshold comes from the samples, so it doesn't bound the number of the others.
+  bool is_long(const Call& call) {
+    if (call.duration() < timeline_.threshold) return false;
+    return call.is_sample() || ++other_long_calls_ <= limits_.long_calls;
+  }
+
+  bool is_notable(const Call& call) {
+    FunctionFacts& facts = functions_[call.function];
+    if (facts.is_mark) return is_notable_mark(arguments_of(call));
+    if (facts.is_gap && ++gaps_ <= limits_.notable_calls) return true;
+    if (call.start == facts.slowest_start && call.is_sample() &&
+        call.end == profile_.slowest_call(call.function)->end) {
+      facts.slowest_start = UINT64_MAX; // Without a clock, every call is as slow.
+      return true;
+    }
+    return call.ending != trace::Ending::returned &&
+           ++endings_[static_cast<size_t>(call.ending)] <= limits_.notable_calls;
+  }
+
+  /// Of too many marks, an even selection is kept, and the first with each text: that may be the rare one.
+  bool is_notable_mark(std::string_view text) {
+    const bool is_new = mark_texts_.size() < limits_.notable_calls &&
+                        mark_texts_.insert(std::hash<std::string_view>()(text)).second;
+    return marks_++ % mark_stride_ == 0 || is_new;
+  }
+
+  void keep(const Call& call, size_t& value_room) {
     KeptCall& kept = (*rows_)[call.depth].calls.emplace_back(KeptCall{call, "", ""});
     if (values_.size() <= call.depth) return;
-    std::string arguments = text_of(values_[call.depth].first);
-    std::string result = text_of(values_[call.depth].second);
+    std::string arguments(text_of(values_[call.depth].first));
+    std::string result(text_of(values_[call.depth].second));
     const size_t size = arguments.size() + result.size();
-    if (size > value_room_) {
+    if (size > value_room) {
       ++timeline_.dropped_values;
       return;
     }
-    value_room_ -= size;
+    value_room -= size;
     kept.arguments = std::move(arguments);
     kept.result = std::move(result);
   }
 
   void merge(const Call& call) {
+    timeline_.lost_marks += functions_[call.function].is_mark;
+    ++timeline_.lost_endings[static_cast<size_t>(call.ending)];
+    timeline_.lost_values +=
+        values_.size() > call.depth &&
+        values_[call.depth].first.bytes.size() + values_[call.depth].second.bytes.size() > 0;
+    std::vector<Burst>& bursts = (*rows_)[call.depth].bursts;
+    if (bursts.empty() && ++rows_with_bursts_ > limits_.bursts / 3) {
+      ++timeline_.dropped_calls;
+      return;
+    }
     ++timeline_.merged_calls;
-    add((*rows_)[call.depth].bursts,
+    add(bursts,
         {call.start, call.end, 1, call.duration(), profile_.canonical_id(call.function), call.duration()});
     // A long enough tick leaves one burst in each row, and there are fewer rows than the limit.
     while (bursts_ > limits_.bursts && tick_bits_ < 63) double_tick();
@@ -138,49 +183,51 @@ private:
 
   const Profile& profile_;
   const TimelineLimits& limits_;
+  CounterPlotter& counters_;
   Timeline& timeline_;
   uint64_t origin_;
   std::vector<FunctionFacts> functions_;
   std::vector<TimelineRow>* rows_ = nullptr;
   std::vector<std::pair<HeldValues, HeldValues>> values_; ///< Of the open calls, by depth.
-  size_t value_room_;
+  size_t long_value_room_;
+  size_t notable_value_room_;
   trace::ValueText text_;
-  size_t slowest_calls_ = 0;
-  size_t marks_ = 0;
-  size_t unusual_calls_ = 0;
+  uint64_t gaps_ = 0;
+  uint64_t other_long_calls_ = 0;
+  decltype(Timeline::lost_endings) endings_ = {};
+  uint64_t marks_ = 0;
+  uint64_t mark_stride_ = 1;
+  std::unordered_set<size_t> mark_texts_; ///< Their hashes.
+  uint64_t rows_with_bursts_ = 0;
   size_t bursts_ = 0;
   unsigned tick_bits_ = 0;
 };
 
-std::vector<trace::ThreadId> busiest_threads(const TraceView& view, size_t count) {
-  const auto& all = view.catalog().threads;
-  std::vector<trace::ThreadId> threads = view.threads();
-  if (threads.size() <= count) return threads;
-  std::ranges::stable_sort(threads, std::greater(), [&](auto id) { return all[id].calls; });
-  threads.resize(count);
-  std::ranges::stable_sort(threads, {}, [&](auto id) { return all[id].first_time; });
-  return threads;
-}
-
 } // namespace
 
 Timeline build_timeline(TraceView& view, const Profile& profile, const std::vector<Row>& rows,
+                        const std::function<bool(trace::FunctionId)>& is_listed,
                         const TimelineLimits& limits) {
-  constexpr size_t most_rows = 1000;
   Timeline timeline;
-  for (const trace::ThreadId thread : busiest_threads(view, limits.threads))
-    timeline.threads.push_back({thread});
-  timeline.dropped_threads = view.threads().size() - timeline.threads.size();
-  timeline.threshold = choose_threshold(rows, limits.long_calls);
-  timeline.most_rows = std::min(most_rows, limits.bursts / 2 / std::max<size_t>(timeline.threads.size(), 1));
+  CounterPlotter counters(view, limits.counters, limits.counter_steps);
+  timeline.threshold = choose_threshold(rows, counters, limits.long_calls);
+  TimelineBuilder builder(view, profile, limits, counters, timeline);
+  builder.expect_marks(rows);
+  for (trace::FunctionId id = 0; id < view.functions().size(); ++id)
+    if (is_listed(id)) builder.keep_slowest_call(id);
 
-  TimelineBuilder builder(view, profile, limits, timeline);
   Progress progress("Making the timeline", view.unfiltered_calls());
-  for (ThreadTimeline& thread : timeline.threads) {
+  for (const trace::ThreadId id : view.threads()) {
+    ThreadTimeline& thread = timeline.threads.emplace_back(ThreadTimeline{id});
     builder.start_thread(thread);
-    walk_thread(view, thread.thread, builder, {.progress = &progress});
+    walk_thread(view, id, builder, {.progress = &progress});
+    std::erase_if(thread.rows,
+                  [](const TimelineRow& row) { return row.calls.empty() && row.bursts.empty(); });
+    thread.rows.shrink_to_fit();
+    if (thread.rows.empty()) timeline.threads.pop_back();
   }
-  std::erase_if(timeline.threads, [](const ThreadTimeline& thread) { return thread.rows.empty(); });
+  counters.add_earlier_values(view);
+  timeline.counters = counters.take();
   return timeline;
 }
 

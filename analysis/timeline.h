@@ -2,7 +2,10 @@
 // merged into bursts: all those of a row that start within one tick, which grows until they are few enough.
 #pragma once
 
+#include "analysis/counters.h"
 #include "analysis/profile.h"
+
+#include <array>
 
 namespace tracer::analysis {
 
@@ -30,30 +33,35 @@ struct TimelineRow {
 
 struct ThreadTimeline {
   trace::ThreadId thread;
-  std::vector<TimelineRow> rows = {}; ///< By depth.
+  std::vector<TimelineRow> rows = {}; ///< By depth, without the empty ones.
 };
 
 struct TimelineLimits {
   size_t long_calls;
-  size_t notable_calls; ///< Of each kind, however short: marks, calls that didn't return, slowest calls.
+  size_t notable_calls; ///< Of each kind, however short: marks, gaps, and each way not to return.
   size_t bursts;
-  size_t threads;
-  size_t value_bytes;
+  size_t value_bytes; ///< For the long calls, and as much again for the notable ones.
+  size_t counters;
+  size_t counter_steps;
 };
 
 struct Timeline {
   std::vector<ThreadTimeline> threads;
+  Counters counters;
   uint64_t threshold = 0; ///< The duration from which calls are kept.
   uint64_t merged_calls = 0;
-  uint64_t merged_notable_calls = 0;
-  size_t most_rows = 0;
-  uint64_t too_deep_calls = 0;
-  uint64_t dropped_values = 0;
-  size_t dropped_threads = 0; ///< Those with the fewest calls.
+  uint64_t dropped_calls = 0; ///< Short ones, in rows whose bursts there was no room for.
+  /// Of the calls that were merged or dropped:
+  uint64_t lost_marks = 0;
+  std::array<uint64_t, static_cast<size_t>(trace::Ending::unknown) + 1> lost_endings = {};
+  uint64_t lost_values = 0;
+  uint64_t dropped_values = 0; ///< Of calls that were kept.
 };
 
-/// Reads the view once more. `rows` are those of `profile`, which is complete.
+/// Reads the view once more. `rows` are those of `profile`, which is complete. The slowest call of each
+/// function that `is_listed` is kept, wherever it is.
 Timeline build_timeline(TraceView& view, const Profile& profile, const std::vector<Row>& rows,
+                        const std::function<bool(trace::FunctionId)>& is_listed,
                         const TimelineLimits& limits);
 
 } // namespace tracer::analysis

@@ -34,17 +34,18 @@ class View : public cli::Command {
     options.off_flag("--no-open", opens_, "Only write the page");
     options.value("--diff", "OTHER", other_path_,
                   "Also show what changed from this trace to the trace OTHER");
-    declare_export_options(options, reading_.view);
-    declare_reading_options(options, reading_);
+    declare_export_options(repeated_, reading_.view);
+    declare_reading_options(repeated_, reading_);
+    options.pass_on(repeated_, repeated_words_);
   }
 
   int run(const Display&) override {
-    if (output_.empty()) output_ = default_output();
+    if (output_.empty()) output_ = page_name() + ".html";
     for (const std::string& trace : {reading_.path, other_path_}) refuse_to_overwrite(trace, output_);
     reading_.view.naming.across_builds = !other_path_.empty();
     const auto view = open_trace_quietly(reading_);
     const auto other = other_path_.empty() ? nullptr : open_trace_quietly({other_path_, reading_.view});
-    const views::web::Page page = views::web::make_page(*view, other.get());
+    const views::web::Page page = views::web::make_page(*view, other.get(), recipe());
     for (const std::string& warning : page.warnings) warn("{}", warning);
 
     if (output_ == "-") {
@@ -60,13 +61,25 @@ class View : public cli::Command {
   }
 
   /// In the current folder: a browser may be barred from /tmp, and the trace's folder may be read-only.
-  std::string default_output() const {
+  std::string page_name() const {
     std::string_view path = reading_.path;
     while (path.ends_with('/')) path.remove_suffix(1);
-    return fmt::format("{}.html", path == "-" ? "tracer.data" : file_name(path));
+    return std::string(path == "-" ? "tracer.data" : file_name(path));
+  }
+
+  views::web::Recipe recipe() const {
+    views::web::Recipe recipe{.page_name = page_name()};
+    for (auto word = repeated_words_.begin(); word != repeated_words_.end();) {
+      const auto next = word + (repeated_.find(*word)->kind == cli::Option::Kind::value ? 2 : 1);
+      if (*word != "--time-range") recipe.command.insert(recipe.command.end(), word, next);
+      word = next;
+    }
+    return recipe;
   }
 
   ReadingOptions reading_;
+  cli::Options repeated_; ///< Those that a command which the page offers must have too.
+  std::vector<std::string> repeated_words_;
   std::string output_;
   std::string other_path_;
   bool opens_ = true;

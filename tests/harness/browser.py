@@ -21,9 +21,11 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
                                     {"features": [{"name": "prefers-color-scheme", "value": theme}]})
 
-    def open(self, page: Path) -> float:
+    def open(self, page: Path, view: str = "") -> float:
         """Opens a page of `tracer view`, and returns the seconds until it had been drawn."""
-        self.driver.get(page.as_uri())
+        if view:
+            self.driver.get("about:blank")  # Otherwise the same page would only move.
+        self.driver.get(page.as_uri() + view)
         return float(self.driver.execute_async_script("""
             new PerformanceObserver((marks) => arguments[0](marks.getEntries()[0].startTime / 1000))
                 .observe({type: "mark", buffered: true});"""))
@@ -57,6 +59,20 @@ class Browser:
         actions = self.actions()
         actions.w3c_actions.pointer_action.move_to_location(box["x"] + x * box["width"], box["y"] + y)
         return actions
+
+    def touch(self, *moments: list[tuple[int, int]]) -> None:
+        """Fingers come down at the first points, move through the others, and lift."""
+        for index, points in enumerate([*moments, []]):
+            kind = "touchStart" if index == 0 else "touchMove" if points else "touchEnd"
+            fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    def is_in_sight(self, selector: str) -> bool:
+        """Whether both ends of the element show, without scrolling."""
+        return bool(self.evaluate("""((element, box = element.getBoundingClientRect()) => box.width > 0 &&
+            [box.left + 2, box.right - 2].every((x) =>
+                element.contains(document.elementFromPoint(x, box.top + box.height / 2))))
+            (document.querySelector(arguments[0]))""", selector))
 
     def complaints(self) -> list[str]:
         """Errors in the console since the last call, which include any attempt to load something."""

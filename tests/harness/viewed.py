@@ -1,6 +1,7 @@
 """What the tests of the viewers share."""
 import re
 
+from .paths import ROOT
 from .tracer import Tracer
 
 HOSTILE_NAME = "</script><img src=x onerror=alert(1)>\x1b]2;owned\x07\x1b[31m&amp;"
@@ -15,6 +16,30 @@ def record_hostile_name(tracer: Tracer) -> None:
         int main(void) {{ {stand_in}(); }}""")
     program.write_bytes(program.read_bytes().replace(stand_in.encode(), HOSTILE_NAME.encode()))
     tracer.record("--no-event", "--no-libcall", program)
+
+
+def record_crowded(tracer: Tracer) -> None:
+    program = tracer.build("reading/crowded.c", f"cc -pg -pthread -I{ROOT}/include")
+    tracer.record("--no-sched", "--no-libcall", program)
+
+
+def record_with_gap(tracer: Tracer) -> None:
+    """Tracing is off for most of `main`."""
+    tracer.record("--no-sched", "--no-libcall", tracer.build_text("gap.c", """
+        #include <tracer.h>
+        #include <unistd.h>
+        void seen(void) {}
+        int main(void) { seen(); tracer_off(); usleep(50000); tracer_on(); seen(); }""", f"cc -pg -I{ROOT}/include"))
+
+
+def record_crash(tracer: Tracer) -> None:
+    """A child crashes in `fault`, while its parent waits and then ends well."""
+    tracer.record("--no-sched", "--no-libcall", tracer.build_text("crash.c", """
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void fault(volatile int* nowhere) { *nowhere = 1; }
+        void leave(void) { _exit(0); }
+        int main(void) { if (!fork()) fault(0); wait(0); leave(); }"""))
 
 
 def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-// The words for how a call opened and ended.
+// The words for how a call opened and ended, and for what an event is.
 #pragma once
 
 #include "trace/model.h"
@@ -16,6 +16,18 @@ inline std::string_view remark_on(trace::Opening opening) {
 inline std::string_view remark_on(trace::Ending ending) {
   constexpr std::string_view remarks[] = {"", "unwound", "suspended", "still running", "exit unknown"};
   return remarks[static_cast<size_t>(ending)];
+}
+
+/// What an event's time stands for. Empty for a function or an instant.
+inline std::string_view meaning_of(trace::PseudoKind kind) {
+  switch (describe(kind).time) {
+  case trace::PseudoTime::off_cpu:
+    return kind == trace::PseudoKind::preempted ? "ready to run, but without a CPU" : "asleep or blocked";
+  case trace::PseudoTime::wait: return "waiting for the recorder: not the program's own time";
+  case trace::PseudoTime::gap: return "the trace doesn't say what ran in this time";
+  case trace::PseudoTime::none: break;
+  }
+  return "";
 }
 
 /// For exports. Scripts rely on these.

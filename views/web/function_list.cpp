@@ -2,6 +2,7 @@
 
 #include "analysis/metrics.h"
 #include "utils/units.h"
+#include "views/common/call_states.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,20 +18,15 @@ constexpr double bins_per_doubling = 4;
 /// One of the kinds in page/data.js.
 std::string_view kind_of(const analysis::TraceView& view, trace::FunctionId function) {
   const trace::FunctionInfo& info = view.catalog().functions[function];
-  using enum trace::PseudoKind;
-  switch (info.pseudo) {
-  case none: return info.kind == trace::FunctionKind::library_call ? "library" : "function";
-  case schedule:
-  case preempted:
-  case wait:
-  case overwritten:
-  case off:
-  case lost: return "schedule";
-  case counter: return "counter";
-  case mark:
-  case unknown: break;
+  if (info.pseudo == trace::PseudoKind::none)
+    return info.kind == trace::FunctionKind::library_call ? "library" : "function";
+  switch (describe(info.pseudo).time) {
+  case trace::PseudoTime::off_cpu: return "schedule";
+  case trace::PseudoTime::wait: return "wait";
+  case trace::PseudoTime::gap: return "gap";
+  case trace::PseudoTime::none: break;
   }
-  return "mark";
+  return info.pseudo == trace::PseudoKind::counter ? "counter" : "mark";
 }
 
 /// The first bin's number, and then the counts from there on.
@@ -117,9 +113,10 @@ void FunctionList::write_entry(Output& out, const Entry& entry) const {
   const size_t subject = entry[0] ? 0 : 1;
   const analysis::TraceView& view = subjects_[subject].view;
   const trace::FunctionId function = entry[subject]->function;
-  out.print(R"({{"name":{},"module":{},"source":{},"kind":"{}","statistics":[)",
+  out.print(R"({{"name":{},"module":{},"source":{},"kind":"{}","meaning":"{}","statistics":[)",
             shown_text(entry[subject]->name), shown_text(view.functions().module_name(function)),
-            shown_text(view.functions().source_line(function)), kind_of(view, function));
+            shown_text(view.functions().source_line(function)), kind_of(view, function),
+            meaning_of(view.functions().info(function).pseudo));
   write_statistics(out, entry[0]);
   out.put(',');
   write_statistics(out, entry[1]);

@@ -17,6 +17,9 @@ public:
     return indexes_[subject][subjects_[subject].profile.canonical_id(function)];
   }
 
+  /// Whether a function of the first trace has an entry of its own.
+  bool has_entry(trace::FunctionId function) const { return index_of(0, function) < entries_.size(); }
+
   void write(Output& out) const;
 
 private:

@@ -1,5 +1,6 @@
 #include "views/web/page.h"
 
+#include "trace/process_end.h"
 #include "utils/error.h"
 #include "utils/process.h"
 #include "utils/text.h"
@@ -22,8 +23,10 @@ struct Detail {
       : functions(20'000 / divisor), paths(100'000 / divisor), timeline{.long_calls = 150'000 / divisor,
                                                                         .notable_calls = 20'000 / divisor,
                                                                         .bursts = 150'000 / divisor,
-                                                                        .threads = 1000 / divisor,
-                                                                        .value_bytes = 4'000'000 / divisor} {}
+
+                                                                        .value_bytes = 4'000'000 / divisor,
+                                                                        .counters = 1000 / divisor,
+                                                                        .counter_steps = 50'000 / divisor} {}
 
   size_t functions;
   size_t paths;
@@ -65,7 +68,8 @@ void write_lines(Output& out, const Lines& lines) {
   out.write(lines.size() > most_lines ? R"(,"..."])" : "]");
 }
 
-void write_trace(Output& out, const analysis::TraceView& view) {
+void write_trace(Output& out, const Subject& subject) {
+  const analysis::TraceView& view = subject.view;
   const trace::Catalog& catalog = view.catalog();
   std::string info;
   Output info_out(info);
@@ -74,10 +78,13 @@ void write_trace(Output& out, const analysis::TraceView& view) {
   out.print(R"({{"program":{},"path":{},"info":)", shown_text(program_name(catalog)),
             shown_text(shell_quoted({catalog.name})));
   write_lines(out, split(info, '\n'));
+  const auto& crashes = subject.deaths.crashes();
+  out.print(R"(,"crashes":{},"firstCrash":{})", crashes.size(),
+            shown_text(crashes.empty() ? "" : describe_process_end(crashes.front())));
   out.put('}');
 }
 
-std::string make_data(const Subjects& subjects, const Detail& detail,
+std::string make_data(const Subjects& subjects, const Detail& detail, const Recipe& recipe,
                       const std::vector<std::string>& warnings) {
   std::string json;
   Output out(json);
@@ -86,9 +93,11 @@ std::string make_data(const Subjects& subjects, const Detail& detail,
   out.write(R"({"traces":[)");
   for (const Subject& subject : subjects) {
     if (&subject != &subjects.front()) out.put(',');
-    write_trace(out, subject.view);
+    write_trace(out, subject);
   }
-  out.write(R"(],"functions":)");
+  out.print(R"(],"command":{},"pageName":{},"functions":)",
+            json_string(printable(shell_quoted(recipe.command))),
+            json_string(printable(shell_quoted({recipe.page_name}))));
   functions.write(out);
   out.write(R"(,"timeline":)");
   write_timeline(out, subjects.front(), functions, detail.timeline, notes);
@@ -105,7 +114,7 @@ std::string make_data(const Subjects& subjects, const Detail& detail,
 
 } // namespace
 
-Page make_page(analysis::TraceView& view, analysis::TraceView* other) {
+Page make_page(analysis::TraceView& view, analysis::TraceView* other, const Recipe& recipe) {
   constexpr size_t greatest_divisor = 256;
   Subjects subjects;
   subjects.emplace_back(view);
@@ -114,7 +123,7 @@ Page make_page(analysis::TraceView& view, analysis::TraceView* other) {
   for (Subject& subject : subjects)
     for (std::string& warning : subject.view.take_warnings()) page.warnings.push_back(std::move(warning));
   for (size_t divisor = 1; divisor <= greatest_divisor; divisor *= 2) {
-    const std::string data = base64(deflated(make_data(subjects, Detail(divisor), page.warnings)));
+    const std::string data = base64(deflated(make_data(subjects, Detail(divisor), recipe, page.warnings)));
     page.html =
         fmt::format("{}\n<script id=\"data\" type=\"text/plain\">{}</script>\n<script>\n{}</script>\n",
                     markup(), data, scripts());

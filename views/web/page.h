@@ -10,7 +10,13 @@ struct Page {
   std::vector<std::string> warnings; ///< Taken from the views. The page shows them too.
 };
 
+/// How to make another page of the same trace, for the page to offer.
+struct Recipe {
+  std::vector<std::string> command = {"tracer", "view"}; ///< Without -r and -o.
+  std::string page_name;                                 ///< How the name of its file should start.
+};
+
 /// `other` is the trace to compare with, or null. The page is under 10 MB, whatever the traces.
-Page make_page(analysis::TraceView& view, analysis::TraceView* other);
+Page make_page(analysis::TraceView& view, analysis::TraceView* other, const Recipe& recipe);
 
 } // namespace tracer::views::web

@@ -2,6 +2,7 @@
 
 #include "analysis/profile.h"
 #include "utils/terminal.h"
+#include "views/common/deaths.h"
 #include "views/common/labels.h"
 #include "views/common/quoting.h"
 
@@ -11,13 +12,14 @@ namespace tracer::views::web {
 
 /// A trace that has been read.
 struct Subject {
-  explicit Subject(analysis::TraceView& trace) : view(trace), profile(trace) {
+  explicit Subject(analysis::TraceView& trace) : view(trace), profile(trace), deaths(trace) {
     profile.read_all();
     rows = profile.rows();
   }
 
   analysis::TraceView& view;
   analysis::Profile profile;
+  Deaths deaths;
   std::vector<analysis::Row> rows;
 };
 

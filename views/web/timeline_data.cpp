@@ -21,19 +21,20 @@ private:
   const char* text_ = "";
 };
 
-void write_remarks(Output& out, const std::vector<analysis::KeptCall>& calls) {
+void write_remarks(Output& out, const std::vector<analysis::KeptCall>& calls, const Deaths& deaths) {
   Comma comma;
   for (size_t index = 0; index < calls.size(); ++index) {
     const auto& [call, arguments, result] = calls[index];
     const std::string_view opening = remark_on(call.opening);
-    const std::string_view ending = remark_on(call.ending);
+    const std::string_view ending = deaths.remark_on_ending(call);
     if (opening.empty() && ending.empty() && arguments.empty() && result.empty()) continue;
     out.print(R"({}"{}":["{}","{}",{},{}])", comma(), index, opening, ending, shown_text(arguments),
               shown_text(result));
   }
 }
 
-void write_row(Output& out, const TimelineRow& row, const FunctionList& functions, uint64_t origin) {
+void write_row(Output& out, const TimelineRow& row, const Subject& subject, const FunctionList& functions) {
+  const uint64_t origin = subject.view.catalog().first_time;
   out.write(R"({"calls":[)");
   Comma comma;
   uint64_t time = origin;
@@ -44,7 +45,7 @@ void write_row(Output& out, const TimelineRow& row, const FunctionList& function
     time = call.end;
   }
   out.write(R"(],"remarks":{)");
-  write_remarks(out, row.calls);
+  write_remarks(out, row.calls, subject.deaths);
   out.write(R"(},"bursts":[)");
   comma = {};
   time = origin;
@@ -66,23 +67,67 @@ void write_culled(Output& out, const analysis::TraceView& view) {
               std::max(culled.time, catalog.first_time) - catalog.first_time);
 }
 
+/// JavaScript's numbers are exact to 53 bits, so a larger one is text.
+void write_counter_value(Output& out, int64_t value) {
+  constexpr int64_t exact = int64_t{1} << 53;
+  out.print("{0}{1}{0}", value > exact || value < -exact ? "\"" : "", value);
+}
+
+void write_counters(Output& out, const analysis::TraceView& view, const analysis::Counters& counters) {
+  Comma between_counters;
+  for (const analysis::Counter& counter : counters.plots) {
+    out.print(R"({}{{"name":{},"pid":{},"steps":[)", between_counters(),
+              shown_text(view.functions().name(counter.function)), counter.pid);
+    Comma comma;
+    uint64_t time = view.catalog().first_time;
+    for (const analysis::CounterStep& step : counter.steps) {
+      out.print("{}{},{},{}", comma(), step.start - time, step.end - step.start, step.settings);
+      time = step.end;
+    }
+    out.write(R"(],"values":[)");
+    comma = {};
+    for (const analysis::CounterStep& step : counter.steps)
+      for (const int64_t value : {step.value, step.least, step.most}) {
+        out.write(comma());
+        write_counter_value(out, value);
+      }
+    out.write("]}");
+  }
+}
+
+/// What a search of the timeline can't find.
+void write_losses(Output& out, const Timeline& timeline) {
+  out.print(R"("mergedCalls":{},"droppedCalls":{},"lostValues":{},"lostEndings":{{)", timeline.merged_calls,
+            timeline.dropped_calls,
+            timeline.lost_values + timeline.dropped_values + timeline.counters.merged_settings +
+                timeline.counters.dropped_settings);
+  Comma comma;
+  for (size_t ending = 0; ending < timeline.lost_endings.size(); ++ending)
+    out.print(R"({}"{}":{})", comma(), remark_on(static_cast<trace::Ending>(ending)),
+              timeline.lost_endings[ending]);
+  out.put('}');
+}
+
 void add_notes(const Timeline& timeline, Notes& notes) {
   if (timeline.merged_calls > 0)
     notes.push_back(
-        fmt::format("In the timeline, {} shorter than {} are merged. The line beneath it gives the `-r` "
-                    "that shows them. The other views count every call.",
-                    format_count(timeline.merged_calls, "call"), format_duration(timeline.threshold)));
-  if (timeline.merged_notable_calls > 0)
-    notes.push_back(fmt::format("Among them are {} marks, or calls that didn't return.",
-                                format_count(timeline.merged_notable_calls)));
-  if (timeline.too_deep_calls > 0)
-    notes.push_back(
-        fmt::format("The timeline leaves out {} more than {} deep. `-F FUNC` starts from a function.",
-                    format_count(timeline.too_deep_calls, "call"), format_count(timeline.most_rows)));
-  if (timeline.dropped_threads > 0)
-    notes.push_back(
-        fmt::format("The timeline leaves out the {} with the fewest calls. `--tid` chooses threads.",
-                    format_count(timeline.dropped_threads, "thread")));
+        fmt::format("In the timeline, {} are merged. The line beneath it gives the command that shows those "
+                    "in view. The other views count every call.",
+                    format_count(timeline.merged_calls, "short call")));
+  if (timeline.dropped_calls > 0)
+    notes.push_back(fmt::format("The timeline has too many rows, and leaves out {}. `--tid` chooses threads, "
+                                "and `-F FUNC` starts from a function.",
+                                format_count(timeline.dropped_calls, "short call")));
+  if (timeline.lost_marks > 0)
+    notes.push_back(fmt::format("Among those are {}, from all over the trace.",
+                                format_count(timeline.lost_marks, "mark")));
+  if (timeline.counters.merged_settings > 0)
+    notes.push_back(fmt::format("In the plots of counters, {} are merged with the next. Each step keeps its "
+                                "lowest, highest and last value.",
+                                format_count(timeline.counters.merged_settings, "setting")));
+  if (timeline.counters.dropped_settings > 0)
+    notes.push_back(fmt::format("Only {} are plotted. `-N counter:NAME` makes room for others.",
+                                format_count(timeline.counters.plots.size(), "counter")));
   if (timeline.dropped_values > 0)
     notes.push_back(
         fmt::format("The timeline leaves out the arguments and results of {}. `-r` makes room for them.",
@@ -94,20 +139,26 @@ void add_notes(const Timeline& timeline, Notes& notes) {
 void write_timeline(Output& out, const Subject& subject, const FunctionList& functions,
                     const analysis::TimelineLimits& limits, Notes& notes) {
   const trace::Catalog& catalog = subject.view.catalog();
-  const Timeline timeline = build_timeline(subject.view, subject.profile, subject.rows, limits);
+  const auto is_listed = [&](trace::FunctionId function) { return functions.has_entry(function); };
+  const Timeline timeline = build_timeline(subject.view, subject.profile, subject.rows, is_listed, limits);
   add_notes(timeline, notes);
-  out.print(R"({{"threshold":{},"mergedCalls":{},"capacity":{},"culled":[)", timeline.threshold,
-            timeline.merged_calls, limits.long_calls);
+  const uint64_t start = std::max(subject.view.options().range.resolve(catalog).first, catalog.first_time);
+  out.print(R"({{"start":{},"capacity":{},)", start - catalog.first_time, limits.long_calls);
+  write_losses(out, timeline);
+  out.write(R"(,"counters":[)");
+  write_counters(out, subject.view, timeline.counters);
+  out.write(R"(],"culled":[)");
   write_culled(out, subject.view);
   out.write(R"(],"threads":[)");
   Comma between_threads;
   for (const analysis::ThreadTimeline& thread : timeline.threads) {
     const trace::ThreadInfo& info = catalog.threads[thread.thread];
-    out.print(R"({}{{"tid":{},"name":{},"rows":[)", between_threads(), info.tid, shown_text(info.name));
+    out.print(R"({}{{"tid":{},"name":{},"death":"{}","rows":[)", between_threads(), info.tid,
+              shown_text(info.name), subject.deaths.remark_on_thread(thread.thread));
     Comma between_rows;
     for (const TimelineRow& row : thread.rows) {
       out.write(between_rows());
-      write_row(out, row, functions, catalog.first_time);
+      write_row(out, row, subject, functions);
     }
     out.write("]}");
   }

@@ -12,6 +12,7 @@ class Palette {
     this.ink = read("--ink");
     this.faint = read("--faint");
     this.accent = read("--accent");
+    this.picked = read("--picked");
     this.worse = read("--worse");
     this.caution = read("--caution");
     this.neutral = isDark ? "#3a414d" : "#d9dde3";
@@ -21,6 +22,8 @@ class Palette {
   /** @param {FunctionData} func */
   colorOf(func) {
     if (func.kind === "schedule" || func.kind === "merged") return this.neutral;
+    if (func.kind === "wait") return this.isDark ? "#6b5320" : "#f0cd84";
+    if (func.kind === "gap") return this.isDark ? "#4a4436" : "#e6dfcc";
     if (func.kind === "mark" || func.kind === "counter") return this.accent;
     let hash = 0;
     for (let i = 0; i < func.name.length; i++) hash = Math.imul(hash ^ func.name.charCodeAt(i), 0x9e3779b1);

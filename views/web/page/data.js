@@ -3,7 +3,10 @@
 
 /**
  * @typedef {object} PageData
- * @property {{program: string, path: string, info: string[]}[]} traces With --diff, there are two.
+ * @property {{program: string, path: string, info: string[], crashes: number, firstCrash: string}[]} traces
+ *     With --diff, there are two.
+ * @property {string} command What makes a page of the same trace with the same filters, quoted for a shell.
+ * @property {string} pageName How the name of that page should start, likewise.
  * @property {FunctionData[]} functions Everything else refers to them by index.
  * @property {TimelineData} timeline Of the first trace.
  * @property {number[]} graph For each path of calls, from the root on: how many paths back its caller is, its
@@ -17,7 +20,8 @@
  * @property {string} name
  * @property {string} module
  * @property {string} source
- * @property {"function" | "library" | "schedule" | "mark" | "counter" | "merged"} kind
+ * @property {"function" | "library" | "schedule" | "wait" | "gap" | "mark" | "counter" | "merged"} kind
+ * @property {string} [meaning] What an event's time stands for.
  * @property {(Statistics | null)[]} statistics By trace.
  */
 
@@ -30,11 +34,33 @@
 
 /**
  * @typedef {object} TimelineData
- * @property {number} threshold The duration from which calls are kept one by one.
+ * @property {number} start Where the range of -r starts, or zero.
  * @property {number} mergedCalls
+ * @property {number} droppedCalls Those that aren't even in a burst.
+ * @property {Record<string, number>} lostEndings Of both kinds, how many ended in each way.
+ * @property {number} lostValues How many calls have values that the page lacks.
  * @property {number} capacity How many calls a page can keep.
+ * @property {CounterData[]} counters
  * @property {{name: string, time: number}[]} culled
- * @property {{tid: number, name: string, rows: RowData[]}[]} threads A row for each depth.
+ * @property {ThreadData[]} threads
+ */
+
+/**
+ * @typedef {object} ThreadData
+ * @property {number} tid
+ * @property {string} name
+ * @property {string} death If a signal ended its process, the ending of the calls that were open.
+ * @property {RowData[]} rows One for each depth.
+ */
+
+/** @typedef {number | string} Integer It is text if a number wouldn't be exact. */
+
+/**
+ * @typedef {object} CounterData
+ * @property {string} name
+ * @property {number} pid
+ * @property {number[]} steps For each: the gap since the one before, its duration, and how many settings it is.
+ * @property {Integer[]} values For each step: its last, lowest and highest.
  */
 
 /**
@@ -59,4 +85,9 @@ function unpackData(base64) {
 /** Undefined if that trace lacks the function, or the metric. @param {FunctionData} func @param {Metric} metric */
 function metricOf(func, metric, trace = 0) {
   return func.statistics[trace]?.[metric];
+}
+
+/** @param {FunctionData} func */
+function isEvent({ kind }) {
+  return !["function", "library", "merged"].includes(kind);
 }

@@ -2,8 +2,8 @@
 
 const GUIDE = [
   "Pick a function in any view to see it in all of them.",
-  "In the timeline, grey is time off the CPU. A red corner marks a call that was unwound, " +
-    "and a grey one a call that didn't return.",
+  "In the timeline, grey is time off the CPU, hatched amber a wait for the recorder, and hatched beige a gap " +
+    "in the trace. A red corner marks a call that was unwound or crashed, and a grey one a call that didn't return.",
   "Durations are on a log scale, with the slowest calls on the right.",
 ];
 
@@ -25,12 +25,21 @@ const DETAILED_METRICS = [
 function showDetails(focus, showSlowest) {
   const func = focus.data.functions[focus.picked];
   const panel = part("#details");
+  panel.classList.toggle("guide", !func);
   if (!func) return panel.replaceChildren(...GUIDE.map((text) => element("p", "faint", text)));
-  panel.replaceChildren(
-    element("h2", "", swatch(focus.palette.functions[focus.picked]), func.name),
-    element("p", "faint", [func.module, func.source].filter(Boolean).join(" · ")),
-    drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }),
+  const title = element("h2", "clamped", swatch(focus.palette.functions[focus.picked]), func.name);
+  title.onclick = () => title.classList.toggle("clamped");
+  const close = element("button", "close", "×");
+  Object.assign(close, { ariaLabel: "Drop the pick", onclick: () => focus.pick(NO_FUNCTION) });
+  const slowest = Object.assign(
+    element("button", "action", isEvent(func) ? "Show the longest" : "Show the slowest call"),
+    {
+      onclick: showSlowest,
+    },
   );
+  slowest.hidden = !metricOf(func, "total_max_ns");
+  const place = [func.meaning, func.module, shorten(func.source, LONGEST_TITLE)].filter(Boolean).join(" · ");
+  panel.replaceChildren(close, title, element("p", "faint", place), slowest);
   const culling = cullingOf(func, focus.data);
   if (culling)
     panel.append(
@@ -46,10 +55,7 @@ function showDetails(focus, showSlowest) {
       (metric === "calls" ? formatCount : formatDuration)(metricOf(func, metric, trace));
     panel.append(factList(DETAILED_METRICS.map(([name, metric]) => [name, format(metric) || "–"])));
   });
-  if (metricOf(func, "total_max_ns"))
-    panel.append(
-      Object.assign(element("button", "action", "Show the slowest call"), { onclick: showSlowest }),
-    );
+  panel.append(drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }));
 }
 
 /** @param {HTMLElement} section @param {PageData} data */

@@ -3,7 +3,7 @@
 const FLAME_MARGIN = 8;
 const FLAME_CAPTIONS = {
   "top-down": "Each function is above those that it calls, and as wide as its total time.",
-  "bottom-up": "Each function is as wide as its self time, and above its callers.",
+  "bottom-up": "Each function is as wide as its self time. Beneath it, that time is split among its callers.",
   difference: "Each function is as wide as its total time in both traces together. ",
 };
 
@@ -18,6 +18,7 @@ class FlameGraph extends Chart {
     this.hasTimes = root.numbers.some(({ total }) => total > 0);
     /** @type {{frame: Frame, x: number, width: number}[][]} By depth, as last drawn. */
     this.rows = [];
+    this.pinched = 1;
   }
 
   /** @param {Frame} frame */
@@ -33,6 +34,7 @@ class FlameGraph extends Chart {
       .sort((a, b) => this.weight(b) - this.weight(a));
   }
 
+  /** @override */
   layOut() {
     const whole = { x: FLAME_MARGIN, width: this.width - 2 * FLAME_MARGIN };
     const scale = whole.width / this.weight(this.zoomed);
@@ -54,17 +56,17 @@ class FlameGraph extends Chart {
 
   /** @override @param {CanvasRenderingContext2D} pen */
   draw(pen) {
-    this.layOut();
     const { scrollTop, clientHeight } = this.scroller;
     this.rows.forEach((row, depth) => {
       const y = FLAME_MARGIN + depth * ROW_HEIGHT - scrollTop;
       if (y > -ROW_HEIGHT && y < clientHeight)
         for (const { frame, x, width } of row) this.drawFrame(pen, frame, x, y, width);
     });
-    this.caption.replaceChildren(...(this.current ? [this.sentence(this.current)] : this.legend()));
   }
 
-  legend() {
+  /** @override */
+  captionText() {
+    if (this.current) return [this.sentence(this.current)];
     if (!this.hasTimes) return ["These calls have no times, so widths are numbers of calls."];
     if (this.kind !== "difference") return [FLAME_CAPTIONS[this.kind]];
     const { palette, data } = this.focus;
@@ -97,7 +99,9 @@ class FlameGraph extends Chart {
     const figure = isDifference
       ? formatChange(after.total - before.total, formatDuration)
       : formatDuration(before.total);
-    const label = `${this.nameOf(frame)}\u2003${figure}`;
+    const whose =
+      this.kind === "bottom-up" && frame.depth > 1 ? ` in ${this.nameOf(outermostOf(frame))}` : "";
+    const label = `${this.nameOf(frame)}\u2003${figure}${whose}`;
     const fits = this.hasTimes && width > 80 && pen.measureText(label).width + 8 < width;
     drawLabel(pen, fits ? label : this.nameOf(frame), left, y, width);
     pen.globalAlpha = 1;
@@ -107,7 +111,7 @@ class FlameGraph extends Chart {
   /** @param {Frame} frame */
   nameOf(frame) {
     const { functions, traces } = this.focus.data;
-    return functions[frame.func]?.name ?? (frame.parent ? "(merged callees)" : traces[0].program);
+    return functions[frame.func]?.name ?? (frame.parent ? "(merged or hidden callees)" : traces[0].program);
   }
 
   /** @override @param {number} x @param {number} y */
@@ -144,12 +148,10 @@ class FlameGraph extends Chart {
           ["Share", share],
         ],
       };
-    let callee = frame;
-    while (callee.parent?.parent) callee = callee.parent;
+    const how = frame.depth === 2 ? "called from" : "called by way of";
     return {
-      title,
+      title: frame.depth > 1 ? `${this.nameOf(outermostOf(frame))}, when ${how} ${title}` : title,
       facts: [
-        ["Calling", callee === frame ? "" : this.nameOf(callee)],
         ["Self", total],
         ["Calls", calls],
         ["Share", share],
@@ -163,10 +165,74 @@ class FlameGraph extends Chart {
     this.invalidate();
   }
 
+  /** Zooms in by at least one level, and by more past callees that are as wide. @param {Frame | undefined} goal */
+  zoomTowards(goal) {
+    const path = pathTo(goal ?? this.zoomed);
+    if (path[this.zoomed.depth] !== this.zoomed) return;
+    this.zoomTo(
+      path.slice(this.zoomed.depth).find((frame) => this.weight(frame) < 0.8 * this.weight(this.zoomed)) ??
+        path.at(-1),
+    );
+  }
+
+  zoomOut() {
+    this.zoomTo(pathTo(this.zoomed).findLast((frame) => 0.8 * this.weight(frame) > this.weight(this.zoomed)));
+  }
+
+  /** Zooming goes in steps here, so a pinch adds up. @override @param {number} factor @param {number} x */
+  pinch(factor, x) {
+    this.pinched *= factor;
+    if (Math.abs(Math.log2(this.pinched)) < 0.5) return;
+    const under = this.rows.flat().findLast((box) => x >= box.x && x < box.x + box.width);
+    if (this.pinched > 1) this.zoomTowards(under?.frame);
+    else this.zoomOut();
+    this.pinched = 1;
+  }
+
+  /**
+   * The widest first. From the bottom up a function has one frame that is its own.
+   * @param {(func: number) => boolean} isWanted
+   */
+  findFrames(isWanted) {
+    const frames = [...this.root.children];
+    if (this.kind !== "bottom-up")
+      for (const frame of frames) for (const child of frame.children) frames.push(child);
+    return frames
+      .filter((frame) => isWanted(frame.func) && this.weight(frame) > 0)
+      .sort((a, b) => this.weight(b) - this.weight(a));
+  }
+
+  /** @override */
+  matches() {
+    return this.findFrames((func) => this.focus.search.functions[func]);
+  }
+
+  /** @override */
+  countMatches() {
+    return this.kind === "bottom-up"
+      ? super.countMatches("function", "functions")
+      : super.countMatches("path", "paths");
+  }
+
+  /** @override @param {number} func */
+  itemsOf(func) {
+    return this.findFrames((other) => other === func);
+  }
+
+  /** @override @param {Frame | undefined} frame */
+  goTo(frame, enlarges = false) {
+    if (!frame) return;
+    this.select(frame);
+    if (pathTo(frame)[this.zoomed.depth] !== this.zoomed) this.zoomTo(enlarges ? undefined : frame);
+    const width = (this.weight(frame) / this.weight(this.zoomed)) * this.width;
+    if (enlarges && width < 2) this.zoomTo(frame);
+    this.scrollToRow(frame.depth * ROW_HEIGHT, Infinity);
+  }
+
   /** @param {string} key */
   neighbour(key) {
     const frame = this.current;
-    if (!frame) return this.zoomed;
+    if (!frame) return this.startingPoint ?? this.zoomed;
     if (key === "ArrowUp") return frame.parent;
     if (key === "ArrowDown") return this.children(frame)[0];
     const siblings = frame.parent ? this.children(frame.parent) : [];
@@ -175,13 +241,38 @@ class FlameGraph extends Chart {
 
   /** @override @param {string} key */
   press(key) {
-    if (key === "Enter" || key === "0") this.zoomTo(key === "Enter" ? this.current : undefined);
-    if (!key.startsWith("Arrow")) return key === "Enter" || key === "0";
-    const frame = this.neighbour(key);
-    if (!frame) return true;
-    this.select(frame);
-    if (frame.depth <= this.zoomed.depth) this.zoomTo(frame);
-    this.scrollToRow(frame.depth * ROW_HEIGHT);
+    if (key.startsWith("Arrow")) this.goTo(this.neighbour(key));
+    else if ("w+=".includes(key)) this.zoomTowards(this.startingPoint ?? this.rows.at(-1)?.[0].frame);
+    else if ("s-".includes(key)) this.zoomOut();
+    else if (key === "Enter") {
+      this.goTo(this.startingPoint);
+      this.zoomTo(this.current);
+    } else if (key === "0") this.zoomTo(undefined);
+    else return false;
     return true;
+  }
+
+  /** A frame is named by the functions on the way to it. @override @param {URLSearchParams} fields */
+  save(fields) {
+    const nameOf = (/** @type {Frame} */ frame) =>
+      pathTo(frame)
+        .map(({ func }) => func + 1)
+        .join(".");
+    if (this.zoomed !== this.root) fields.set("zoom", nameOf(this.zoomed));
+    if (this.current) fields.set("frame", nameOf(this.current));
+  }
+
+  /** @override @param {URLSearchParams} fields */
+  restore(fields) {
+    const find = (/** @type {string} */ name) => {
+      /** @type {Frame | undefined} */
+      let frame = fields.has(name) ? this.root : undefined;
+      for (const number of numbersIn(fields, name).slice(1))
+        frame = frame && this.children(frame).find(({ func }) => func + 1 === number);
+      return frame;
+    };
+    this.zoomTo(find("zoom"));
+    this.selected = find("frame");
+    this.scrollToRow((this.current ?? this.zoomed).depth * ROW_HEIGHT, Infinity);
   }
 }

@@ -2,13 +2,13 @@ const NO_FUNCTION = -1;
 
 /** What all the views share: the picked function, the search and the theme. */
 class Focus {
-  /** @param {PageData} data */
-  constructor(data) {
+  /** @param {PageData} data @param {boolean} isDark */
+  constructor(data, isDark) {
     this.data = data;
+    this.tracks = makeTracks(data);
     this.picked = NO_FUNCTION;
-    this.query = "";
-    this.matches = data.functions.map(() => true);
-    this.palette = new Palette(data.functions, matchMedia("(prefers-color-scheme: dark)").matches);
+    this.search = new Search("", data, this.tracks);
+    this.palette = new Palette(data.functions, isDark);
     /** @type {(() => void)[]} */
     this.listeners = [];
   }
@@ -19,13 +19,9 @@ class Focus {
     this.announce();
   }
 
-  /** Case matters only if the query has a capital. @param {string} query */
-  search(query) {
-    const ignoresCase = query === query.toLowerCase();
-    this.query = query;
-    this.matches = this.data.functions.map(({ name }) =>
-      (ignoresCase ? name.toLowerCase() : name).includes(query),
-    );
+  /** @param {string} query */
+  searchFor(query) {
+    if (query !== this.search.query) this.search = new Search(query, this.data, this.tracks);
     this.pick(NO_FUNCTION);
   }
 
@@ -37,7 +33,20 @@ class Focus {
 
   /** While something is picked or searched for, all else is faded. @param {number} func */
   standsOut(func) {
-    return this.picked === NO_FUNCTION ? !this.query || this.matches[func] : func === this.picked;
+    if (this.picked !== NO_FUNCTION) return func === this.picked;
+    return !this.search.query || this.search.findsOnlyThreads || this.search.functions[func] === true;
+  }
+
+  /** The same for one call, which the search may find or not by its values. @param {Lane} lane @param {number} index */
+  callStandsOut(lane, index) {
+    const { search } = this;
+    const func = lane.func(index);
+    if (search.findsOnlyThreads && this.picked === NO_FUNCTION)
+      return search.found.has(lane.track.heading.span(0));
+    const isFoundByValue = (/** @type {number} */ func) => search.functions[func] && !search.isNamed[func];
+    // Going from match to match picks each one's function, which shouldn't fade the other matches.
+    if (isFoundByValue(this.picked)) return search.found.has(lane.spans[index]);
+    return this.standsOut(func) && (!isFoundByValue(func) || search.found.has(lane.spans[index]));
   }
 
   announce() {

@@ -42,7 +42,7 @@ function readPaths(graph) {
   return paths;
 }
 
-/** Stands for the callees that the page has no room for. @param {Frame} path */
+/** Stands for callees that the page has no room for, and waits that a filter hides. @param {Frame} path */
 function addMergedChild(path) {
   const numbers = path.numbers.map(({ total, self }, trace) => {
     const rest = path.children.reduce((time, child) => time - child.numbers[trace].total, total - self);
@@ -85,4 +85,16 @@ function childrenOf(frame) {
     path.caller = caller.parent;
   }
   return frame.children;
+}
+
+/** From the root on. @param {Frame} frame */
+function pathTo(frame) {
+  const path = [frame];
+  while (frame.parent) path.push((frame = frame.parent));
+  return path.reverse();
+}
+
+/** In a bottom-up tree, the function whose time a frame is a part of. @param {Frame} frame */
+function outermostOf(frame) {
+  return pathTo(frame)[1];
 }

@@ -1,70 +1,10 @@
-const FLAME_HINT = "Double-click or Enter: zoom · 0: show all · arrows: move";
-const TIMELINE_HINT = "Wheel or W S: zoom · drag or A D: pan · 0: show all · arrows: move · N: next match";
-
-/** The upper views, of which one shows. Each is made when it is first shown. */
-class Tabs {
-  /** @param {Focus} focus @param {Frame[]} paths */
-  constructor(focus, paths) {
-    const { data } = focus;
-    const warnings = data.warnings.length > 0 ? ` (${formatCount(data.warnings.length, "warning")})` : "";
-    /** @type {{id: string, label: string, hint: string, make?: (section: HTMLElement) => unknown}[]} */
-    const views = [
-      { id: "timeline", label: "Timeline", hint: TIMELINE_HINT },
-      {
-        id: "flame",
-        label: "Flame graph",
-        hint: FLAME_HINT,
-        make: (section) => new FlameGraph(section, focus, paths[0], "top-down"),
-      },
-      {
-        id: "bottom-up",
-        label: "Bottom up",
-        hint: FLAME_HINT,
-        make: (section) => new FlameGraph(section, focus, invertPaths(paths, data.functions), "bottom-up"),
-      },
-      {
-        id: "difference",
-        label: "Difference",
-        hint: FLAME_HINT,
-        make: (section) => new FlameGraph(section, focus, paths[0], "difference"),
-      },
-      { id: "info", label: `Info${warnings}`, hint: "", make: (section) => showInfo(section, data) },
-    ];
-    this.views = views
-      .filter(({ id }) => id !== "difference" || data.traces.length > 1)
-      .map((view) => ({
-        ...view,
-        button: element("button", view.id === "info" && warnings ? "caution" : "", view.label),
-      }));
-    this.focus = focus;
-    this.current = "";
-    for (const { id, button } of this.views) {
-      Object.assign(button, { id: `${id}-tab`, role: "tab", onclick: () => this.show(id) });
-      part("#tabs").append(button);
-    }
-  }
-
-  /** @param {string} id */
-  show(id) {
-    this.current = id;
-    part("#tooltip").hidden = true;
-    for (const view of this.views) {
-      view.button.ariaSelected = String(view.id === id);
-      part(`#${view.id}`).hidden = view.id !== id;
-      if (view.id !== id) continue;
-      part("#hint").textContent = view.hint;
-      view.make?.(part(`#${id}`));
-      view.make = undefined;
-    }
-    this.focus.announce(); // A hidden view isn't drawn, so this one's picture may be out of date.
-    part(id === "info" ? "#info" : `#${id} .chart`).focus();
-  }
-}
+const THEME_KEY = "tracer-theme";
+const DARK_SYSTEM = matchMedia("(prefers-color-scheme: dark)");
 
 /** @param {PageData} data @param {Frame} root @param {Timeline} timeline */
-function showSummary({ traces, functions }, root, timeline) {
+function showSummary({ traces, functions, timeline: { threads } }, root, timeline) {
   const program = traces[0].program;
-  const called = functions.filter(({ kind }) => !["schedule", "mark", "counter"].includes(kind));
+  const called = functions.filter((func) => !isEvent(func));
   const calls = (/** @type {number} */ trace) =>
     formatCount(
       called.reduce((sum, func) => sum + (metricOf(func, "calls", trace) ?? 0), 0),
@@ -75,7 +15,7 @@ function showSummary({ traces, functions }, root, timeline) {
   );
   const facts = [
     calls(0),
-    formatCount(timeline.tracks.length, "thread"),
+    formatCount(threads.length, "thread"),
     timeline.last > timeline.first ? formatDuration(timeline.last - timeline.first) : "no times",
   ];
   document.title = `${program} – tracer`;
@@ -83,47 +23,96 @@ function showSummary({ traces, functions }, root, timeline) {
   part("#summary").textContent = traces.length > 1 ? comparison.join(" → ") : facts.join(" · ");
 }
 
-/** @param {Focus} focus @param {Tabs} tabs @param {Timeline} timeline */
-function listenToControls(focus, tabs, timeline) {
+/** @param {Focus} focus @param {Tabs} tabs */
+function showCrashes({ data, tracks }, tabs) {
+  const track = tracks.find(({ hasCrashed }) => hasCrashed) ?? tracks.find(({ death }) => death);
+  const innermost = track
+    ?.findSpans(
+      (lane, index) =>
+        lane instanceof CallLane &&
+        lane.remark(index).ending === track.death &&
+        !isEvent(data.functions[lane.func(index)]),
+    )
+    .at(-1);
+  data.traces.forEach(({ path, crashes, firstCrash }, trace) => {
+    if (crashes === 0) return;
+    const others = crashes > 1 ? ` ${formatCount(crashes - 1)} more crashed: see Info.` : "";
+    const line = element(
+      "p",
+      "",
+      `Crash${data.traces.length > 1 ? ` in ${path}` : ""}: ${firstCrash}.${others} `,
+    );
+    if (trace === 0 && innermost)
+      line.append(
+        Object.assign(element("button", "action", "Show where"), { onclick: () => tabs.showCall(innermost) }),
+      );
+    part("#crashes").append(line);
+  });
+}
+
+/** Undefined where the browser lets a file store nothing. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}
+
+function prefersDark() {
+  const chosen = storage()?.getItem(THEME_KEY);
+  return chosen ? chosen === "dark" : DARK_SYSTEM.matches;
+}
+
+/** @param {Focus} focus */
+function listenToTheme(focus) {
+  DARK_SYSTEM.onchange = () => focus.setTheme(prefersDark());
+  part("#theme").onclick = () => {
+    const isDark = !focus.palette.isDark;
+    focus.setTheme(isDark);
+    // Choosing the system's theme goes back to following it.
+    if (isDark === DARK_SYSTEM.matches) storage()?.removeItem(THEME_KEY);
+    else storage()?.setItem(THEME_KEY, isDark ? "dark" : "light");
+  };
+}
+
+/** A key that the focused element has no use for goes to the chart. @param {Tabs} tabs */
+function listenToControls(tabs) {
   const search = /** @type {HTMLInputElement} */ (part("#search"));
-  search.oninput = () => focus.search(search.value);
-  part("#theme").onclick = () => focus.setTheme(!focus.palette.isDark);
-  matchMedia("(prefers-color-scheme: dark)").onchange = (event) => focus.setTheme(event.matches);
+  search.oninput = () => tabs.searchFor(search.value);
+  part("#previous").onclick = () => tabs.findNext(-1);
+  part("#next").onclick = () => tabs.findNext(1);
   document.onkeydown = (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const view = tabs.views[Number(event.key) - 1];
-    if (event.key === "Escape") {
-      focus.search((search.value = ""));
-      if (event.target === search) tabs.show(tabs.current);
-    } else if (event.target === search) {
-      if (event.key !== "Enter") return;
-      tabs.show(tabs.current);
-      if (tabs.current === "timeline") timeline.findNext(1);
-    } else if (event.key === "/") search.select();
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+    const view = tabs.views[Number(key) - 1];
+    if (key === "Escape") {
+      tabs.searchFor("");
+      if (target === search) tabs.show(tabs.current);
+    } else if (target === search) {
+      if (key !== "Enter") return;
+      tabs.findNext(event.shiftKey ? -1 : 1);
+    } else if (key === "/") search.select();
+    else if (key === "n" || key === "N") tabs.findNext(key === "n" ? 1 : -1);
     else if (view) tabs.show(view.id);
-    else return;
+    else if ((key === "Enter" && target instanceof HTMLButtonElement) || !tabs.chart?.takeKey(key)) return;
     event.preventDefault();
   };
 }
 
 async function main() {
   const data = await unpackData(part("#data").textContent ?? "");
-  const focus = new Focus(data);
+  const focus = new Focus(data, prefersDark());
   const paths = readPaths(data.graph);
   const timeline = new Timeline(part("#timeline"), focus);
-  const tabs = new Tabs(focus, paths);
-  const showSlowest = () => {
-    const call = timeline.slowestCall(focus.picked);
-    tabs.show("timeline");
-    timeline.goTo(call);
-    timeline.zoomTo(call);
-  };
-  focus.listeners.push(() => showDetails(focus, showSlowest));
-  showDetails(focus, showSlowest);
+  const tabs = new Tabs(focus, paths, timeline);
+  focus.listeners.push(() => showDetails(focus, () => tabs.showCall(timeline.slowestCall(focus.picked))));
   showSummary(data, paths[0], timeline);
+  showCrashes(focus, tabs);
   new FunctionTable(focus, paths[0].numbers[0].total);
-  listenToControls(focus, tabs, timeline);
-  tabs.show(data.traces.length > 1 ? "difference" : timeline.last > timeline.first ? "timeline" : "flame");
+  listenToTheme(focus);
+  listenToControls(tabs);
+  new Address(focus, tabs);
   // The second callback comes once the first frame has been painted.
   requestAnimationFrame(() => requestAnimationFrame(() => performance.mark("drawn")));
 }

@@ -1,4 +1,5 @@
 const TABLE_ROW_HEIGHT = 24;
+const NAME_MARGINS = 62; // Its cell's padding, the swatch, and "…::".
 
 /**
  * @typedef {object} Column
@@ -6,6 +7,7 @@ const TABLE_ROW_HEIGHT = 24;
  * @property {(func: FunctionData) => number | undefined} value
  * @property {(value: number) => string} format
  * @property {"share" | "change"} [look]
+ * @property {string} [className] "minor" if a narrow table does without it.
  */
 
 /** @param {boolean} isDifference @returns {Column[]} */
@@ -23,16 +25,23 @@ function tableColumns(isDifference) {
     column("Self", "self_ns", "share"),
     column("Calls", "calls"),
   ];
+  const minor = (/** @type {Column} */ column) => ({ ...column, className: "minor" });
   if (isDifference)
     return [
-      total,
+      minor(total),
       column("Δ Total", "total_ns", "change"),
-      self,
+      minor(self),
       column("Δ Self", "self_ns", "change"),
-      calls,
+      minor(calls),
       column("Δ Calls", "calls", "change"),
     ];
-  return [total, self, calls, column("Median", "total_p50_ns"), column("Slowest", "total_max_ns")];
+  return [
+    total,
+    self,
+    calls,
+    minor(column("Median", "total_p50_ns")),
+    minor(column("Slowest", "total_max_ns")),
+  ];
 }
 
 /** A row for each function that the search finds. Only the rows in sight exist. */
@@ -45,6 +54,8 @@ class FunctionTable {
     this.wholeTime = wholeTime;
     this.scroller = part("#functions");
     this.columns = tableColumns(isDifference);
+    this.pen = prepareCanvas(element("canvas"), 1, 1); // For measuring names.
+    this.pen.font = "13px system-ui, sans-serif";
     this.bins = binRange(focus.data.functions);
     /** @type {Column | undefined} Without one, by name. */
     this.sorted = this.columns.find(({ heading }) => heading === (isDifference ? "Δ " : "") + firstOrder);
@@ -57,7 +68,7 @@ class FunctionTable {
     }));
     part("thead tr").append(
       ...this.headings.map(({ cell }) => cell),
-      element("th", "", element("span", "", "Durations")),
+      element("th", "durations", element("span", "", "Durations")),
     );
 
     focus.listeners.push(() => this.update());
@@ -76,13 +87,14 @@ class FunctionTable {
       this.scroller.scrollTop = 0;
       this.update();
     };
-    return element("th", "", button);
+    return element("th", column?.className, button);
   }
 
   update() {
     const { functions } = this.focus.data;
     const sizes = functions.map((func) => Math.abs(this.sorted?.value(func) ?? 0));
-    this.order = [...functions.keys()].filter((func) => this.focus.matches[func]);
+    const { search } = this.focus;
+    this.order = [...functions.keys()].filter((func) => search.functions[func] || search.findsOnlyThreads);
     this.order.sort((a, b) => sizes[b] - sizes[a] || (functions[a].name < functions[b].name ? -1 : 1));
     if (this.isReversed) this.order.reverse();
     const isAscending = this.isReversed === Boolean(this.sorted);
@@ -110,26 +122,29 @@ class FunctionTable {
       filler.style.height = `${rows * TABLE_ROW_HEIGHT}px`;
       return filler;
     };
-    const rows = shown.map((func) => this.makeRow(func));
+    const nameRoom = part("th").clientWidth - NAME_MARGINS;
+    const rows = shown.map((func) => this.makeRow(func, nameRoom));
     if (rows.length === 0)
       rows.push(
-        element("tr", "", element("td", "faint", this.focus.query ? "No function matches." : "No calls.")),
+        element(
+          "tr",
+          "",
+          element("td", "faint", this.focus.search.query ? "No function matches." : "No calls."),
+        ),
       );
     part("tbody").replaceChildren(gap(first), ...rows, gap(this.order.length - first - shown.length));
   }
 
-  /** @param {number} index */
-  makeRow(index) {
+  /** @param {number} index @param {number} nameRoom */
+  makeRow(index, nameRoom) {
     const { focus } = this;
     const func = focus.data.functions[index];
-    // Where there is no room, the outer scopes are cut before the class and the function are.
-    const scopes = /^(\w+::)*(?=\w+::)/.exec(func.name)?.[0] ?? "";
+    const end = dropScopes(this.pen, func.name, nameRoom);
     const name = element(
       "div",
       "name",
       swatch(focus.palette.functions[index]),
-      element("span", "scopes", scopes),
-      element("span", "", func.name.slice(scopes.length)),
+      element("span", "", end === func.name ? end : `…::${end}`),
     );
     name.title = func.name;
     if (cullingOf(func, focus.data)) name.append(element("span", "caution", " (culled)"));
@@ -139,7 +154,7 @@ class FunctionTable {
       "",
       element("td", "", name),
       ...this.columns.map((column) => this.makeCell(column, func)),
-      element("td", "", histogram),
+      element("td", "durations", histogram),
     );
     row.ariaSelected = String(index === focus.picked);
     row.onclick = () => focus.pick(index === focus.picked ? NO_FUNCTION : index);
@@ -147,15 +162,16 @@ class FunctionTable {
   }
 
   /** @param {Column} column @param {FunctionData} func */
-  makeCell({ value, format, look }, func) {
+  makeCell({ value, format, look, className = "" }, func) {
     const amount = value(func);
-    if (amount === undefined || (this.wholeTime === 0 && format === formatDuration)) return element("td");
+    if (amount === undefined || (this.wholeTime === 0 && format === formatDuration))
+      return element("td", className);
     const cell = element(
       "td",
-      look === "change" ? ["better", "faint", "worse"][Math.sign(amount) + 1] : look,
+      `${className} ${look === "change" ? ["better", "faint", "worse"][Math.sign(amount) + 1] : (look ?? "")}`,
       format(amount),
     );
-    if (look === "share") cell.style.backgroundSize = `${(78 * amount) / this.wholeTime}px 2px`;
+    if (look === "share") cell.style.backgroundSize = `${(68 * amount) / this.wholeTime}px 2px`;
     return cell;
   }
 

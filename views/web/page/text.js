@@ -28,10 +28,21 @@ function formatInstant(time, step, largest = time) {
 
 const COUNT_FORMAT = new Intl.NumberFormat("en-US");
 
-/** @param {number | undefined} count */
-function formatCount(count, noun = "") {
+/** @param {Integer | undefined} count */
+function formatCount(count, noun = "", plural = `${noun}s`) {
   if (count === undefined) return "";
-  return COUNT_FORMAT.format(count) + (noun && ` ${noun}${count === 1 ? "" : "s"}`);
+  const digits = COUNT_FORMAT.format(typeof count === "string" ? BigInt(count) : count);
+  return digits + (noun && ` ${count === 1 ? noun : plural}`);
+}
+
+/** @param {Integer} least @param {Integer} most */
+function formatRange(least, most) {
+  return least === most ? formatCount(least) : `${formatCount(least)} to ${formatCount(most)}`;
+}
+
+/** Cuts out the middle, since both ends of a name tell it from others. @param {string} text @param {number} length */
+function shorten(text, length) {
+  return text.length <= length ? text : `${text.slice(0, length / 2)}…${text.slice(-length / 2)}`;
 }
 
 /** @param {number} part @param {number} whole */

@@ -5,20 +5,18 @@ class Timeline extends Chart {
   /** @param {HTMLElement} section @param {Focus} focus */
   constructor(section, focus) {
     super(section, focus, "Timeline");
-    this.tracks = focus.data.timeline.threads.map((thread) => new Track(thread, focus.data.functions));
-    const outermost = this.tracks
-      .flatMap((track) => [track.calls[0], track.bursts[0]])
-      .filter((spans) => spans.length);
-    this.last = Math.max(0, ...outermost.map((spans) => spans.end(spans.length - 1)));
-    this.first = Math.min(this.last, ...outermost.map((spans) => spans.start(0)));
+    this.tracks = focus.tracks;
+    this.last = this.tracks.reduce((time, { heading }) => Math.max(time, heading.end(0)), 0);
+    this.first = this.tracks.reduce((time, { heading }) => Math.min(time, heading.start(0)), this.last);
     this.from = this.first;
     this.to = this.first + Math.max(this.last - this.first, SHORTEST_VIEW);
-    this.draggedPixels = 0;
+    /** How far it is scrolled. Unlike the element, this still knows when it is hidden. */
+    this.top = 0;
     this.layOut();
     this.canvas.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
-    this.canvas.addEventListener("pointerdown", (event) => this.startDrag(event));
   }
 
+  /** @override */
   layOut() {
     let y = RULER_HEIGHT;
     for (const track of this.tracks) {
@@ -26,7 +24,6 @@ class Timeline extends Chart {
       y = track.bottom;
     }
     this.content.style.height = `${y}px`;
-    this.invalidate();
   }
 
   /** @param {number} from @param {number} length */
@@ -34,6 +31,8 @@ class Timeline extends Chart {
     const shown = Math.max(Math.min(length, this.last - this.first), SHORTEST_VIEW);
     this.from = Math.max(this.first, Math.min(from, this.last - shown));
     this.to = this.from + shown;
+    // As the address has them, unless the difference could be seen.
+    if (shown > this.width) [this.from, this.to] = [Math.round(this.from), Math.round(this.to)];
     this.invalidate();
   }
 
@@ -63,32 +62,31 @@ class Timeline extends Chart {
     const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : ROW_HEIGHT;
     if (event.shiftKey) this.scroller.scrollTop += unit * (event.deltaY || event.deltaX);
     else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(unit * event.deltaX);
-    else this.zoom(Math.exp((unit * event.deltaY) / 400), event.offsetX / this.width);
+    else {
+      // A pinch on a touchpad comes as small turns with Ctrl.
+      const turn = event.ctrlKey ? Math.max(-120, Math.min(4 * event.deltaY, 120)) : event.deltaY;
+      this.zoom(Math.exp((unit * turn) / 400), event.offsetX / this.width);
+    }
   }
 
-  /** @param {PointerEvent} start */
-  startDrag(start) {
-    let previous = start;
-    this.draggedPixels = 0;
-    this.canvas.setPointerCapture(start.pointerId);
-    this.canvas.onlostpointercapture = () => (this.canvas.onpointermove = null);
-    this.canvas.onpointermove = (event) => {
-      const [right, down] = [event.clientX - previous.clientX, event.clientY - previous.clientY];
-      previous = event;
-      this.draggedPixels += Math.abs(right) + Math.abs(down);
-      this.scroller.scrollTop -= down;
-      this.pan(-right);
-    };
+  /** @override @param {number} right @param {number} down */
+  drag(right, down) {
+    super.drag(right, down);
+    this.pan(-right);
+  }
+
+  /** @override @param {number} factor @param {number} x */
+  pinch(factor, x) {
+    this.zoom(1 / factor, x / this.width);
   }
 
   /** @override @param {MouseEvent} event */
   click(event) {
-    if (this.draggedPixels > 4) return;
     const y = event.offsetY + this.scroller.scrollTop;
-    const heading = this.tracks.find((track) => y >= track.y && y < track.y + THREAD_HEIGHT);
-    if (!heading || this.itemUnder(event)) return super.click(event);
-    heading.isFolded = !heading.isFolded;
-    this.layOut();
+    const track = this.tracks.find((track) => y >= track.y && y < track.y + HEADING_HEIGHT);
+    if (!track || event.offsetY < RULER_HEIGHT || this.itemUnder(event)) return super.click(event);
+    track.isFolded = !track.isFolded;
+    this.invalidate();
   }
 
   /** @override @param {number} x @param {number} y */
@@ -102,95 +100,78 @@ class Timeline extends Chart {
   }
 
   /** @override @param {Span} span */
-  functionOf({ spans, index }) {
-    return spans.func(index);
+  functionOf({ lane, index }) {
+    return lane.func(index);
   }
 
-  /** @override @param {Span} span @returns {Description} */
-  describe(span) {
-    const { spans, index } = span;
-    const { name, kind } = this.focus.data.functions[spans.func(index)];
-    const start = formatInstant(startOf(span), 1);
-    const ownTime = formatDuration(spans.ownTime(index));
-    if (spans.calls(index) > 1)
-      return {
-        title: `${formatCount(spans.calls(index), "call")}, merged`,
-        facts: [
-          ["Such as", name],
-          ["Time in them", ownTime],
-          ["Over", formatDuration(durationOf(span))],
-          ["Start", start],
-        ],
-      };
-    const { opening, ending, values, result } = spans.remark(index);
-    if (kind === "mark" || kind === "counter")
-      return {
-        title: name,
-        facts: [
-          ["Value", values],
-          ["At", start],
-        ],
-      };
-    const isTimed = ending !== "exit unknown";
-    return {
-      title: name,
-      facts: [
-        ["Duration", isTimed ? formatDuration(durationOf(span)) : ""],
-        ["Self", isTimed && !spans.areBursts ? ownTime : ""],
-        ["Start", start],
-        ["Arguments", values],
-        ["Result", result],
-        ["Note", [opening, ending].filter(Boolean).join(", ")],
-      ],
-    };
+  /** @override @param {Span} span */
+  describe({ lane, index }) {
+    return lane.describe(index);
   }
 
-  /** Selects a call, and brings it into sight. @param {Span | undefined} span */
-  goTo(span) {
+  /** @override @param {Span | undefined} span */
+  goTo(span, enlarges = false) {
     if (!span) return;
-    span.spans.track.isFolded = false;
-    this.layOut();
+    span.lane.track.isFolded = false;
     this.select(span);
-    this.scrollToRow(span.spans.y, RULER_HEIGHT + THREAD_HEIGHT + 2);
+    this.scrollTo(span);
     const length = this.to - this.from;
-    if (startOf(span) > this.to || startOf(span) + durationOf(span) < this.from)
+    if (enlarges && durationOf(span) > 0 && (durationOf(span) / length) * this.width < 2) this.zoomTo(span);
+    else if (startOf(span) > this.to || startOf(span) + durationOf(span) < this.from)
       this.show(startOf(span) - length / 3, length);
   }
 
-  /** @param {number} func */
-  slowestCall(func) {
-    const calls = this.tracks.flatMap((track) => [...track.findCalls((other) => other === func)]);
-    return calls.reduce((a, b) => (durationOf(b) > durationOf(a) ? b : a), calls[0]);
+  /** @param {Span} span */
+  scrollTo({ lane }) {
+    this.layOut();
+    this.scrollToRow(lane.y, lane.track.bottom, RULER_HEIGHT + Math.min(lane.offset, HEADING_HEIGHT + 2));
   }
 
-  /**
-   * Goes to the next call that the search finds, or else of the picked function.
-   * @param {1 | -1} direction
-   */
-  findNext(direction) {
-    const { focus, current } = this;
-    const isWanted = (/** @type {number} */ func) =>
-      focus.query ? focus.matches[func] : func === focus.picked;
-    const calls = this.tracks.flatMap((track) => [...track.findCalls(isWanted)]);
-    calls.sort((a, b) => direction * (startOf(a) - startOf(b)));
-    const at = calls.findIndex(({ spans, index }) => spans === current?.spans && index === current.index);
-    const next = calls[(at + 1) % calls.length];
-    this.goTo(next);
-    if (next && (durationOf(next) / (this.to - this.from)) * this.width < 2) this.zoomTo(next);
+  /** @override */
+  matches() {
+    return this.focus.search.spans;
+  }
+
+  /** @override */
+  countMatches() {
+    return super.countMatches() + this.focus.search.caveat();
+  }
+
+  /** @override @param {number} func */
+  itemsOf(func) {
+    return this.tracks
+      .flatMap((track) => track.findSpans((lane, index) => lane.func(index) === func))
+      .sort(byStart);
+  }
+
+  /** Not the longest span: a call that was inherited or has no exit doesn't count. @param {number} func */
+  slowestCall(func) {
+    const slowest = metricOf(this.focus.data.functions[func], "total_max_ns");
+    return this.itemsOf(func).find((span) => durationOf(span) === slowest);
   }
 
   /** The call beside, above or below the selection. Rows go on from thread to thread. @param {string} key */
   neighbour(key) {
-    const rows = this.tracks.flatMap((track) => track.calls).filter((spans) => spans.length);
-    if (!this.current) return rows[0]?.near(this.from, Infinity);
-    const { spans, index } = this.current;
+    const rows = this.tracks
+      .flatMap((track) => [...track.plots, ...track.calls])
+      .filter((lane) => lane.length);
+    if (!this.current) return this.startingPoint ?? rows[0]?.near(this.from, Infinity);
+    const { lane, index } = this.current;
     const sideways = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (sideways)
-      return index + sideways >= 0 && index + sideways < spans.length
-        ? { spans, index: index + sideways }
+      return index + sideways >= 0 && index + sideways < lane.length
+        ? lane.span(index + sideways)
         : undefined;
-    const row = key === "ArrowUp" ? rows.findLast(({ y }) => y < spans.y) : rows.find(({ y }) => y > spans.y);
-    return row?.near(spans.start(index) + durationOf(this.current) / 2, Infinity);
+    const row =
+      key === "ArrowUp"
+        ? rows.findLast((row) => this.isAbove(row, lane))
+        : rows.find((row) => this.isAbove(lane, row));
+    return row?.near(lane.start(index) + durationOf(this.current) / 2, Infinity);
+  }
+
+  /** Whether their tracks are folded or not. @param {Lane} a @param {Lane} b */
+  isAbove(a, b) {
+    return a.track === b.track ? a.offset < b.offset : a.track.y < b.track.y;
   }
 
   /** @override @param {string} key */
@@ -199,9 +180,10 @@ class Timeline extends Chart {
     else if ("w+=".includes(key)) this.zoom(2 / 3, this.pivot());
     else if ("s-".includes(key)) this.zoom(3 / 2, this.pivot());
     else if ("ad".includes(key)) this.pan((key === "a" ? -1 : 1) * (this.width / 5));
-    else if ("nN".includes(key)) this.findNext(key === "n" ? 1 : -1);
-    else if (key === "Enter") this.zoomTo(this.current);
-    else if (key === "0") this.zoomTo(undefined);
+    else if (key === "Enter") {
+      this.goTo(this.startingPoint);
+      this.zoomTo(this.current);
+    } else if (key === "0") this.zoomTo(undefined);
     else return false;
     return true;
   }
@@ -214,36 +196,55 @@ class Timeline extends Chart {
     return share !== undefined && share >= 0 && share <= 1 ? share : 0.5;
   }
 
-  /** The command for a page that has every call in the middle of the view, and as far out as fits. */
-  detailCommand() {
-    const { timeline, traces } = this.focus.data;
-    const middle = (this.from + this.to) / 2;
-    const count = (/** @type {number} */ reach) =>
-      this.tracks.reduce((sum, track) => sum + track.countCalls(middle - reach, middle + reach), 0);
-    let reach = (this.to - this.from) / 2;
-    while (reach > SHORTEST_VIEW && count(reach) > 0.7 * timeline.capacity) reach /= 2;
-    const range = [middle - reach, middle + reach].map((time) =>
-      formatInstant(time, reach / 50).replace(" ", ""),
+  /** @override @param {URLSearchParams} fields */
+  save(fields) {
+    if (this.to - this.from < this.last - this.first) {
+      fields.set("from", `${Math.round(this.from)}`);
+      fields.set("to", `${Math.round(this.to)}`);
+    }
+    const toggled = [...this.tracks.keys()].filter(
+      (at) => this.tracks[at].isFolded !== this.tracks[at].startsFolded,
     );
-    const trace = traces[0].path === "tracer.data" ? "" : ` -d ${traces[0].path}`;
-    return `tracer view${trace} -r ${range.join("~")}`;
+    if (toggled.length > 0) fields.set("fold", toggled.join("."));
+    if (this.current) {
+      const { lane, index } = this.current;
+      fields.set("call", [this.tracks.indexOf(lane.track), lane.track.lanes.indexOf(lane), index].join("."));
+    } else if (this.top > 0) fields.set("scroll", `${Math.round(this.top)}`);
+  }
+
+  /** @override @param {URLSearchParams} fields */
+  restore(fields) {
+    const [[from], [to], toggled, [track, laneAt, index], [top]] = [
+      "from",
+      "to",
+      "fold",
+      "call",
+      "scroll",
+    ].map((name) => numbersIn(fields, name));
+    if (to > from) this.show(from, to - from);
+    else this.zoomTo(undefined);
+    this.tracks.forEach((track, at) => (track.isFolded = track.startsFolded !== toggled.includes(at)));
+    const lane = this.tracks[track]?.lanes[laneAt];
+    this.selected = index >= 0 && index < lane?.length ? lane.span(index) : undefined;
+    const wanted = (this.top = top ?? 0);
+    this.pendingScroll = () => (this.scroller.scrollTop = wanted);
+    if (this.current) this.scrollTo(this.current);
+  }
+
+  /** @override */
+  captionText() {
+    const shown = this.current
+      ? this.sentence(this.current)
+      : `Showing ${formatDuration(this.to - this.from)}`;
+    const { mergedCalls, droppedCalls } = this.focus.data.timeline;
+    if (this.last === this.first) return [this.current ? shown : "These calls have no times."];
+    if (mergedCalls + droppedCalls === 0) return [shown, this.current ? "" : ". Every call is here."];
+    return [`${shown}. `, ...new CloserLook(this, this.from + this.pivot() * (this.to - this.from)).offer()];
   }
 
   /** @override @param {CanvasRenderingContext2D} pen */
   draw(pen) {
+    this.top = this.scroller.scrollTop;
     new TimelinePainter(pen, this).paint();
-    const { mergedCalls, threshold } = this.focus.data.timeline;
-    const shown = this.current
-      ? this.sentence(this.current)
-      : `Showing ${formatDuration(this.to - this.from)}`;
-    const merged = `${formatCount(mergedCalls, "call")} under ${formatDuration(threshold)} are merged`;
-    if (this.last === this.first) this.caption.replaceChildren("These calls have no times.");
-    else if (mergedCalls === 0)
-      this.caption.replaceChildren(shown, this.current ? "" : ". Every call is here.");
-    else
-      this.caption.replaceChildren(
-        `${shown}. ${merged}; to see those here: `,
-        element("code", "", this.detailCommand()),
-      );
   }
 }

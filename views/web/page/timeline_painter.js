@@ -70,85 +70,85 @@ class TimelinePainter {
   /** @param {Track} track */
   track(track) {
     const { pen, palette } = this;
-    pen.fillStyle = palette.panel;
-    pen.fillRect(0, track.y, this.width, THREAD_HEIGHT);
+    pen.fillStyle = this.focus.search.found.has(track.heading.span(0)) ? palette.picked : palette.panel;
+    pen.fillRect(0, track.y, this.width, HEADING_HEIGHT);
     pen.fillStyle = palette.rule;
     pen.fillRect(0, track.y, this.width, 1);
-    const title = `${track.isFolded ? "▸" : "▾"}  ${track.title}`;
-    pen.fillStyle = palette.ink;
-    pen.fillText(title, 14, track.y + THREAD_HEIGHT / 2 + 1);
+    const title = `${track.isFolded ? "▸" : "▾"}  ${track.title}${track.hasCrashed ? `: ${track.death}` : ""}`;
+    pen.fillStyle = track.hasCrashed ? palette.worse : palette.ink;
+    pen.fillText(title, 14, track.y + HEADING_HEIGHT / 2 + 1);
     this.marks(track, 20 + pen.measureText(title).width);
     if (track.isFolded) return;
-    track.counters.forEach((samples, index) =>
-      this.counter(samples, track.y + THREAD_HEIGHT + index * COUNTER_HEIGHT),
-    );
-    for (const spans of [...track.bursts, ...track.calls]) {
-      if (spans.y + ROW_HEIGHT < this.top || spans.y > this.bottom) continue;
-      this.row(spans, false);
-      this.row(spans, true);
+    const isInSight = (/** @type {Lane} */ { y }) => y + PLOT_HEIGHT >= this.top && y <= this.bottom;
+    for (const plot of track.plots.filter(isInSight)) this.plot(plot);
+    for (const lane of [...track.bursts.filter(isInSight), ...track.calls.filter(isInSight)]) {
+      this.row(lane, false);
+      this.row(lane, true);
     }
   }
 
-  /** Draws each pixel once, however many calls share it. @param {Spans} spans @param {boolean} standingOut */
-  row(spans, standingOut) {
+  /**
+   * Draws each pixel once, however many calls share it.
+   * @param {CallLane | BurstLane} lane @param {boolean} standingOut
+   */
+  row(lane, standingOut) {
     let drawnTo = -Infinity;
     for (
-      let index = spans.firstFrom(this.from);
-      index < spans.length && spans.start(index) <= this.to;
+      let index = lane.firstFrom(this.from);
+      index < lane.length && lane.start(index) <= this.to;
       index++
     ) {
-      if (this.focus.standsOut(spans.func(index)) !== standingOut) continue;
-      const left = Math.max(Math.round(this.x(spans.start(index))), drawnTo);
-      const right = Math.max(
-        Math.round(this.x(spans.end(index))),
-        Math.round(this.x(spans.start(index))) + 1,
-      );
+      if (this.focus.callStandsOut(lane, index) !== standingOut) continue;
+      const start = Math.round(this.x(lane.start(index)));
+      const [left, right] = [
+        Math.max(start, drawnTo),
+        Math.max(Math.round(this.x(lane.end(index))), start + 1),
+      ];
       this.pen.globalAlpha = standingOut ? 1 : FADED;
-      if (right > drawnTo) this.box(spans, index, left, right - left);
-      if (spans.remarks[index]) this.ending(spans.remark(index).ending, right, spans.y);
+      if (right > drawnTo) this.box(lane, index, left, right - left);
+      if (lane instanceof CallLane && lane.remarks[index])
+        this.ending(lane.remark(index).ending, right, lane);
       drawnTo = Math.max(drawnTo, right);
     }
     this.pen.globalAlpha = 1;
   }
 
-  /** @param {Spans} spans @param {number} index @param {number} left @param {number} width */
-  box(spans, index, left, width) {
+  /** @param {CallLane | BurstLane} lane @param {number} index @param {number} left @param {number} width */
+  box(lane, index, left, width) {
     const { pen, palette } = this;
-    const func = spans.func(index);
-    const { name, kind } = this.functions[func];
-    const isBurst = spans.calls(index) > 1;
+    const func = lane.func(index);
+    const { name, kind, meaning } = this.functions[func];
+    const isBurst = lane instanceof BurstLane && lane.calls(index) > 1;
     const solid = width > 3 ? width - 1 : width;
     // A burst is as tall as it is busy.
-    const busy = isBurst ? spans.ownTime(index) / Math.max(1, spans.end(index) - spans.start(index)) : 1;
+    const busy = isBurst ? lane.busyTime(index) / Math.max(1, lane.end(index) - lane.start(index)) : 1;
     const height = Math.max(3, Math.round((ROW_HEIGHT - 1) * busy));
     pen.fillStyle = palette.functions[func];
-    pen.fillRect(left, spans.y, solid, height);
-    if (kind === "schedule" || (isBurst && width > 3)) {
+    // Anything may have run in a gap, so it covers the rows beneath it too.
+    const beneath = kind === "gap" && !isBurst ? lane.track.bottom - 7 - lane.y - height : 0;
+    pen.fillRect(left, lane.y, solid, height + beneath);
+    if (meaning || (isBurst && width > 3)) {
       pen.fillStyle = this.hatching;
-      pen.fillRect(left, spans.y, solid, height);
+      pen.fillRect(left, lane.y, solid, height + beneath);
     }
     if (width < 26) return;
-    const { values, result } = spans.remark(index);
-    const label = name + (values && `(${values})`) + (result && ` = ${result}`);
+    const label = isBurst
+      ? formatCount(lane.calls(index), "call")
+      : name + (lane instanceof CallLane ? lane.valueText(index) : "");
     if (pen.globalAlpha < 1) pen.globalAlpha = 2 * FADED;
     pen.fillStyle = palette.ink;
     const hidden = Math.max(0, -left);
-    drawLabel(
-      pen,
-      isBurst ? formatCount(spans.calls(index), "call") : label,
-      left + hidden,
-      spans.y,
-      width - hidden,
-    );
+    drawLabel(pen, label, left + hidden, lane.y, width - hidden);
   }
 
   /**
    * A corner at the end of a call that didn't return.
-   * @param {string} ending @param {number} x @param {number} y
+   * @param {string} ending @param {number} x @param {Lane} lane
    */
-  ending(ending, x, y) {
+  ending(ending, x, { y, track }) {
     if (!ending) return;
-    this.polygon(ending === "unwound" ? this.palette.worse : this.palette.faint, [
+    const isBad = ending === "unwound" || (track.hasCrashed && ending === track.death);
+    this.polygon(isBad ? this.palette.worse : this.palette.faint, [
       [x, y],
       [x, y + 8],
       [x - 8, y],
@@ -157,12 +157,14 @@ class TimelinePainter {
 
   /** @param {Track} track @param {number} titleEnd */
   marks(track, titleEnd) {
-    const y = track.y + THREAD_HEIGHT / 2 + 1;
-    let drawnTo = -Infinity;
+    const y = track.y + HEADING_HEIGHT / 2 + 1;
+    let [drawnTo, wasStandingOut] = [-Infinity, false];
     track.marks.forEach((mark, index) => {
       const x = this.x(startOf(mark));
-      if (x < drawnTo) return;
-      drawnTo = x + 3;
+      const standsOut = this.focus.callStandsOut(mark.lane, mark.index);
+      if (x < drawnTo && standsOut <= wasStandingOut) return;
+      [drawnTo, wasStandingOut] = [x + 3, standsOut];
+      this.pen.globalAlpha = standsOut ? 1 : FADED;
       this.polygon(this.palette.accent, [
         [x, y - 5],
         [x + 5, y],
@@ -170,41 +172,43 @@ class TimelinePainter {
         [x - 5, y],
       ]);
       const next = index + 1 < track.marks.length ? this.x(startOf(track.marks[index + 1])) : this.width;
-      const label = mark.spans.remark(mark.index).values || this.functions[mark.spans.func(mark.index)].name;
+      const { values } = /** @type {CallLane} */ (mark.lane).remark(mark.index);
+      const label = values || this.functions[mark.lane.func(mark.index)].name;
       if (x > titleEnd) drawLabel(this.pen, label, x + 4, y - ROW_HEIGHT / 2, next - x - 6);
     });
+    this.pen.globalAlpha = 1;
   }
 
-  /** @param {Span[]} samples @param {number} y */
-  counter(samples, y) {
+  /** Each column of pixels spans all the values that the counter had there. @param {Plot} plot */
+  plot(plot) {
     const { pen, palette } = this;
-    const values = samples.map(({ spans, index }) => Number(spans.remark(index).values) || 0);
-    const least = values.reduce((a, b) => Math.min(a, b), 0);
-    const most = values.reduce((a, b) => Math.max(a, b), 0);
-    const base = y + COUNTER_HEIGHT;
+    const [floor, ceiling] = [Math.min(0, Number(plot.least)), Math.max(0, Number(plot.most))];
     const level = (/** @type {number} */ value) =>
-      base - 1 - ((COUNTER_HEIGHT - 5) * (value - least)) / (most - least || 1);
-    pen.beginPath();
-    pen.moveTo(this.x(startOf(samples[0])), base);
-    samples.forEach((sample, index) => {
-      pen.lineTo(this.x(startOf(sample)), level(values[index]));
-      pen.lineTo(
-        index + 1 < samples.length ? this.x(startOf(samples[index + 1])) : this.width,
-        level(values[index]),
-      );
-    });
-    pen.lineTo(this.width, base);
+      Math.round(plot.y + PLOT_HEIGHT - 1 - ((PLOT_HEIGHT - 5) * (value - floor)) / (ceiling - floor || 1));
     pen.fillStyle = palette.accent;
-    pen.globalAlpha = FADED;
-    pen.fill();
+    let next = plot.firstFrom(this.from);
+    for (let x = 0; x < this.width; x++) {
+      const end = this.from + (x + 1) / this.scale;
+      const held = next > 0 ? Number(plot.step(next - 1).value) : NaN;
+      let [least, most] = next > 0 ? [held, held] : [Infinity, -Infinity];
+      for (; next < plot.length && plot.start(next) <= end; next++) {
+        const step = plot.step(next);
+        [least, most] = [Math.min(least, Number(step.least)), Math.max(most, Number(step.most))];
+        if (plot.end(next) > end) break;
+      }
+      if (least > most) continue;
+      const [top, bottom] = [level(Math.max(most, 0)), level(Math.min(least, 0))];
+      pen.globalAlpha = FADED / 2;
+      pen.fillRect(x, top, 1, bottom - top);
+      pen.globalAlpha = 2 * FADED;
+      pen.fillRect(x, level(most), 1, level(least) - level(most) + 1);
+    }
+    pen.globalAlpha = 0.8;
+    pen.fillStyle = palette.paper;
+    pen.fillRect(11, plot.y + 4, pen.measureText(plot.title).width + 6, 13);
     pen.globalAlpha = 1;
     pen.fillStyle = palette.ink;
-    const { name } = this.functions[samples[0].spans.func(samples[0].index)];
-    pen.fillText(
-      `${name.replace("counter:", "")} (${formatCount(least)} to ${formatCount(most)})`,
-      14,
-      y + 11,
-    );
+    pen.fillText(plot.title, 14, plot.y + 11);
   }
 
   culled() {
@@ -228,15 +232,16 @@ class TimelinePainter {
   }
 
   /** @param {Span} span */
-  outline({ spans, index }) {
-    if (spans.track.isFolded) return;
-    const left = Math.round(this.x(spans.start(index)));
+  outline({ lane, index }) {
+    if (lane.track.isFolded) return;
+    const left = Math.round(this.x(lane.start(index)));
+    const height = lane instanceof Plot ? PLOT_HEIGHT : lane instanceof Heading ? HEADING_HEIGHT : ROW_HEIGHT;
     this.pen.strokeStyle = this.palette.ink;
     this.pen.strokeRect(
       left - 0.5,
-      spans.y - 0.5,
-      Math.max(2, Math.round(this.x(spans.end(index))) - left),
-      ROW_HEIGHT,
+      lane.y - 0.5,
+      Math.max(2, Math.round(this.x(lane.end(index))) - left),
+      height,
     );
   }
 
