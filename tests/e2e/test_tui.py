@@ -8,7 +8,8 @@ import pytest
 
 from harness.paths import ROOT
 from harness.terminal import in_terminal
-from harness.viewed import HOSTILE_NAME, SHOWN_HOSTILE_NAME, record_hostile_name, report_cells
+from harness.viewed import (HOSTILE_NAME, SHOWN_HOSTILE_NAME, record_crash, record_hostile_name,
+                            record_with_gap, report_cells)
 
 # Far more calls than the time order holds at once. `needle` is called once, in the middle.
 HAYSTACK = """
@@ -104,6 +105,11 @@ def test_time_order_reaches_every_part_of_a_long_thread(tracer):
         terminal.press("Escape", status("main"))
         terminal.press("R / straw Enter", status("straw"))
         terminal.press("L", rf"Duration(?s:.*) {slowest} +straw")
+        # Each of these keys needs the cursor where the one before it will put that.
+        terminal.press("Home / needle Enter u g", "Callers of bale")
+        terminal.press("T End r", r"Self time(?s:.*)" + status("last"))
+        terminal.press("T Home j L", rf"Duration(?s:.*) {report_cells(tracer, 'max')['bale'][0]} +▾ bale")
+        terminal.press("Escape", status("bale"))
         terminal.press("Home", status("main"))
         # 501 rows for each bale, and 21 for each page: this passes the end of the first window.
         for bale in range(1, 6):
@@ -121,6 +127,23 @@ def test_time_order_shows_values_endings_and_threads(tracer):
         orders = re.findall(r"check_field\((\d+)\)(.*)", "".join(screens))
         assert sorted(int(order) for order, _ in orders) == list(range(15))
         assert [order for order in orders if order[1]] == [("11", " /* unwound */")]
+
+
+@pytest.mark.release_only
+def test_a_gap_says_what_it_is(tracer):
+    record_with_gap(tracer)
+    [total] = report_cells(tracer, "total")["tracing was off"]
+    with tui(tracer, size=(120, 24)) as terminal:
+        terminal.wait_for("main")
+        terminal.press("T / was Enter", rf"{total} +tracing was off$(?s:.*)doesn't say what ran")
+
+
+def test_a_crash_shows_on_the_calls_that_it_cut_short(tracer):
+    record_crash(tracer)
+    with tui(tracer) as terminal:
+        terminal.wait_for("Info SIGSEGV")
+        terminal.press("T", r"leave\(\) /\* still running")
+        terminal.press("]", r"fault\(\) /\* crashed with SIGSEGV")
 
 
 def test_editor_gets_the_file_and_line(shop):

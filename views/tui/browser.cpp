@@ -2,7 +2,9 @@
 #include "views/tui/browser.h"
 
 #include "utils/error.h"
+#include "utils/signal_names.h"
 #include "utils/units.h"
+#include "views/common/call_states.h"
 #include "views/tui/calls_pane.h"
 #include "views/tui/graph_pane.h"
 #include "views/tui/info_lines.h"
@@ -14,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <deque>
 
 namespace tracer::views::tui {
 namespace {
@@ -39,10 +42,10 @@ public:
       context_.height = std::max(screen_.height(), frame_rows + 1) - frame_rows;
       if (std::exchange(context_.width, screen_.width()) != screen_.width()) pane().refresh();
       const bool has_orders = work();
+      if (history_.empty()) break;
       if (has_orders || needs_drawing_) draw();
-      const std::optional<Key> pressed =
-          screen_.read_key(context_.profile.is_complete() && !pane().is_busy());
-      if (pressed) press(*pressed);
+      const std::optional<Key> pressed = screen_.read_key(context_.profile.is_complete() && !is_busy());
+      if (pressed) receive(*pressed);
       needs_drawing_ = pressed.has_value();
     }
     return warnings_;
@@ -56,11 +59,19 @@ private:
 
   Pane& pane() const { return *history_.back(); }
 
+  bool is_busy() const { return !history_.empty() && (pane().is_busy() || !waiting_.empty()); }
+
   /// Returns whether the screen is out of date.
   bool work() {
     const Clock::time_point start = Clock::now();
-    if (pane().is_busy()) {
-      while (pane().is_busy() && Clock::now() < start + pane_slice) pane().work();
+    if (is_busy()) {
+      while (is_busy() && Clock::now() < start + pane_slice)
+        if (pane().is_busy()) {
+          pane().work();
+        } else {
+          press(waiting_.front());
+          waiting_.pop_front();
+        }
       return true;
     }
     if (context_.profile.is_complete() || needs_drawing_) return false;
@@ -72,9 +83,23 @@ private:
     return true;
   }
 
+  /// A key that starts from the cursor waits until the pane has put that in its place, and later keys wait
+  /// behind it. Only those that give up don't.
+  void receive(Key pressed) {
+    if (pressed == key::hang_up) return history_.clear();
+    const Action action = action_for(pressed);
+    const bool may_be_text =
+        prompt_ || std::ranges::any_of(waiting_, [](Key earlier) {
+          return action_for(earlier) == Action::search || action_for(earlier) == Action::filter;
+        });
+    if (action == Action::clear || (action == Action::quit && !may_be_text)) waiting_.clear();
+    const bool needs_cursor = prompt_ ? pressed == key::enter : starts_from_cursor(action);
+    if (!waiting_.empty() || (needs_cursor && pane().is_busy())) return waiting_.push_back(pressed);
+    press(pressed);
+  }
+
   void press(Key pressed) {
     context_.message.clear();
-    if (pressed == key::hang_up) return history_.clear();
     if (prompt_) return type(pressed);
     Action action = action_for(pressed);
     if (context_.search && action == Action::next_sibling) action = Action::next_match;
@@ -195,6 +220,8 @@ private:
       const bool is_current = &tab == &tabs_[current_tab()] && history_.back() != help_;
       line.push_back({fmt::format(" {} ", tab.label), is_current ? Style::chosen_tab : Style::plain});
     }
+    if (const auto& crashes = context_.deaths.crashes(); !crashes.empty())
+      line.push_back({signal_name(static_cast<int>(crashes.front().signal)) + ' ', Style::hot});
     if (!warnings_.empty()) line.push_back({format_count(warnings_.size(), "warning"), Style::warm});
     if (context_.filter) line.push_back({" &" + context_.filter.text(), Style::warm});
     return line;
@@ -208,7 +235,8 @@ private:
     const analysis::Functions& functions = context_.view.functions();
     Line line = {{' ' + functions.name(*function), Style::accent}};
     for (const std::string& fact :
-         {std::string(functions.module_name(*function)), functions.source_line(*function)})
+         {std::string(functions.module_name(*function)), functions.source_line(*function),
+          std::string(meaning_of(functions.info(*function).pseudo))})
       if (!fact.empty()) line.push_back({std::string(context_.glyphs.separator) + fact, Style::faint});
     return line;
   }
@@ -237,6 +265,7 @@ private:
   std::array<Tab, 4> tabs_ = {
       {{"Graph", graph_}, {"Report", report_}, {"Time order", calls_}, {"Info", info_}}};
   std::vector<std::shared_ptr<Pane>> history_; ///< The last is shown. Empty once the user has quit.
+  std::deque<Key> waiting_;                    ///< The oldest first.
   std::optional<Prompt> prompt_;
   bool needs_drawing_ = true;
   Clock::time_point next_refresh_;

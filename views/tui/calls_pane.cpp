@@ -25,15 +25,9 @@ Span start_cell(uint64_t elapsed) {
   return {fmt::format(" {:>3}.{:06} s", microseconds / million, microseconds % million), Style::faint};
 }
 
-bool starts_from_cursor(Action action) {
-  return action != Action::first && action != Action::last && action != Action::next_thread &&
-         action != Action::previous_thread && action != Action::clear;
-}
-
 } // namespace
 
 void CallsPane::select(const Call& call) {
-  waiting_.clear();
   const auto& threads = context_.view.threads();
   thread_index_ = static_cast<size_t>(std::ranges::find(threads, call.thread) - threads.begin());
   choice_.levels.clear();
@@ -58,10 +52,6 @@ void CallsPane::go_to(CallPlace place, bool is_jump) {
 void CallsPane::work() {
   if (reader_) {
     if (!reader_->step()) show_window();
-  } else if (!search_) {
-    const Action action = waiting_.front();
-    waiting_.pop_front();
-    perform(action);
   } else if (!search_->step()) {
     const std::optional<CallPlace> found = search_->found();
     search_.reset();
@@ -88,7 +78,6 @@ void CallsPane::show_window() {
 
 void CallsPane::start_search(bool forwards) {
   const Matcher& search = context_.search;
-  if (!search) return; // It was dropped while this action waited.
   search_.emplace(
       context_.view, thread(),
       analysis::CallSearch::Wanted{search.matching_functions(context_.view.functions()),
@@ -99,14 +88,6 @@ void CallsPane::start_search(bool forwards) {
 void CallsPane::find(bool forwards) { handle(forwards ? Action::next_match : Action::previous_match); }
 
 void CallsPane::handle(Action action) {
-  if (action == Action::clear) waiting_.clear();
-  if (!waiting_.empty() || (reader_ && starts_from_cursor(action)))
-    waiting_.push_back(action);
-  else
-    perform(action);
-}
-
-void CallsPane::perform(Action action) {
   const size_t threads = context_.view.threads().size();
   if (threads == 0) return;
   search_.reset();
@@ -214,7 +195,8 @@ void CallsPane::add_call(Line& line, const ListedCall& listed) const {
     line.push_back({" = ", Style::faint});
     context_.add_text(line, listed.result, Style::value);
   }
-  for (const std::string_view remark : {remark_on(listed.call.opening), remark_on(listed.call.ending)})
+  for (const std::string_view remark :
+       {remark_on(listed.call.opening), context_.deaths.remark_on_ending(listed.call)})
     if (!remark.empty()) line.push_back({fmt::format(" /* {} */", remark), Style::warm});
 }
 

@@ -6,8 +6,8 @@
 
 namespace tracer::views::tui {
 
-/// One thread's calls in the order that they started. It holds only those near the cursor, so actions that
-/// come while it reads others wait for them.
+/// One thread's calls in the order that they started. It holds only those near the cursor, and is busy while
+/// it reads others.
 class CallsPane : public Pane {
 public:
   using Pane::Pane;
@@ -16,7 +16,7 @@ public:
   void select(const analysis::Call& call);
 
   void refresh() override;
-  bool is_busy() const override { return reader_ || search_ || !waiting_.empty(); }
+  bool is_busy() const override { return reader_ || search_; }
   void work() override;
   void handle(Action action) override;
   void find(bool forwards) override;
@@ -35,7 +35,6 @@ private:
   /// Starts to read the calls around `place`, where the cursor will be.
   void go_to(analysis::CallPlace place, bool is_jump = true);
   void show_window();
-  void perform(Action action);
   void start_search(bool forwards);
   void move_in_tree(Action action, const analysis::ListedCall& from);
   void change_folds(Action action, const analysis::ListedCall& listed);
@@ -51,7 +50,6 @@ private:
   analysis::CallPlace target_;
   bool is_jump_ = true;
   std::optional<analysis::CallSearch> search_;
-  std::deque<Action> waiting_; ///< The oldest first.
 };
 
 } // namespace tracer::views::tui

@@ -34,7 +34,7 @@ std::vector<bool> Matcher::matching_functions(const analysis::Functions& functio
 }
 
 Context::Context(analysis::TraceView& trace, bool has_unicode)
-    : view(trace), profile(trace), glyphs(has_unicode ? unicode_glyphs : ascii_glyphs) {}
+    : view(trace), profile(trace), deaths(trace), glyphs(has_unicode ? unicode_glyphs : ascii_glyphs) {}
 
 void Context::add_text(Line& line, std::string_view text, Style style) const {
   if (const size_t at = search.find(text); at != std::string_view::npos) {
@@ -51,7 +51,10 @@ void Context::add_name(Line& line, trace::FunctionId function) const {
   const std::string label = function_label(view, function);
   const std::string_view shown = drop_outer_scopes(label, label.size() <= room + 2 ? label.size() : room);
   if (shown.size() < label.size()) line.push_back({"..", Style::faint});
-  add_text(line, shown, view.functions().is_event(function) ? Style::accent : Style::plain);
+  const Style style = is_wait_or_gap(view.functions().info(function).pseudo) ? Style::warm
+                      : view.functions().is_event(function)                  ? Style::accent
+                                                                             : Style::plain;
+  add_text(line, shown, style);
 }
 
 void Context::add_share(Line& line, uint64_t part, uint64_t whole) const {

@@ -3,6 +3,7 @@
 
 #include "analysis/metrics.h"
 #include "analysis/profile.h"
+#include "views/common/deaths.h"
 #include "views/tui/line.h"
 
 #include <fmt/format.h>
@@ -52,6 +53,7 @@ struct Context {
 
   analysis::TraceView& view;
   analysis::Profile profile;
+  Deaths deaths;
   const Glyphs& glyphs;
   size_t width = 0;
   size_t height = 1; ///< Of a pane.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tracer::views::tui {
 
 Action action_for(Key pressed) {
@@ -54,6 +56,14 @@ Action action_for(Key pressed) {
   default: return none;
     // clang-format on
   }
+}
+
+bool starts_from_cursor(Action action) {
+  using enum Action;
+  constexpr Action others[] = {none,   quit,  redraw,    help,          graph,       report,
+                               calls,  info,  next_view, previous_view, back,        search,
+                               filter, clear, first,     last,          next_thread, previous_thread};
+  return std::ranges::find(others, action) == std::end(others);
 }
 
 std::vector<Line> describe_keys() {

@@ -17,6 +17,8 @@ enum class Action : uint8_t {
 // clang-format on
 
 Action action_for(Key key);
+/// Whether what it does depends on where the cursor is.
+bool starts_from_cursor(Action action);
 
 /// What `?` shows.
 std::vector<Line> describe_keys();
