@@ -146,8 +146,8 @@ def test_a_static_child_is_named_and_one_that_fails_to_start_is_not(tracer, prog
 
 @pytest.mark.release_only
 def test_a_child_that_lacks_a_library_is_not_taken_for_a_static_one(tracer):
-    needy = tracer.build_text("needy.c", "int main(void) { return 0; }", "cc -pg -L. -Wl,--no-as-needed -lgone",
-                              libraries=["gone"])
+    needy = tracer.build_text("needy.c", "int main(void) { return 0; }",
+                              "cc -pg -L. -Wl,--no-as-needed -lgone", libraries=["gone"])
     assert "(needy): they need libgone.so" in tracer.record("--force", "sh", "-c", f"{needy}; true").err
 
 

@@ -1,7 +1,6 @@
 """`--remote`, with this machine as the board behind an sshd of the test's own."""
 import os
 import pty
-import shlex
 import signal
 import socket
 import subprocess

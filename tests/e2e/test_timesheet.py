@@ -52,7 +52,8 @@ def is_event(name):
 @pytest.mark.release_only
 @pytest.mark.parametrize("mode", ["", "-a", "--ring 512K", "slow disk"])
 def test_report_agrees_with_the_programs_own_log(tracer, mode):
-    program = tracer.build("recording/timesheet.c", "cc -g -pg -pthread", libraries=["plugin -g -pg -DPLUGIN"])
+    program = tracer.build("recording/timesheet.c", "cc -g -pg -pthread",
+                           libraries=["plugin -g -pg -DPLUGIN"])
     if mode == "slow disk":
         with slow_disk(tracer) as path:
             log = read_log(tracer.record("-d", path, program).out)
