@@ -107,8 +107,7 @@ void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t s
   }
   const Edge& edge = process_->edges()[event.edge()];
   const CapturedValues values{!is_entry, is_entry ? edge.argument_program : edge.result_program, data};
-  const CapturedValues* wanted =
-      event.has_values() && stages_.values.has_program(values.program) ? &values : nullptr;
+  const CapturedValues* wanted = event.has_values() ? &values : nullptr;
   if (is_entry)
     tracker_.enter(event.edge(), sp, time, wanted);
   else

@@ -87,10 +87,17 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
   });
 }
 
-void ThreadOutput::attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) {
-  const bool is_entry = !values.is_result;
-  attach(is_entry ? trace::format::argument_bytes : trace::format::result_bytes, time,
-         stages_.values.attachment_of(values, function, space_));
+void ThreadOutput::append(const trace::ValueRun& run) {
+  if (filter_ || stages_.cull_policy || stages_.fixed_time) return run.send_to(*this);
+  end_wait(run.calls.origin);
+  last_time_ = run.calls.end;
+  with_sink([&](auto& sink) { run.send_to(sink); });
+}
+
+UsualLayout ThreadOutput::attach(uint32_t own_program, uint64_t time, const CapturedValues& values) {
+  const auto [bytes, layout] = stages_.values.attachment_of(values, own_program, space_);
+  attach(values.is_result ? trace::format::result_bytes : trace::format::argument_bytes, time, bytes);
+  return layout;
 }
 
 void ThreadOutput::begin_event(PseudoKind kind, uint64_t time) {

@@ -63,7 +63,9 @@ public:
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) override;
   void leave(uint64_t time, trace::Ending ending) override;
   void append(trace::PlainRun run) override;
-  void attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) override;
+  void append(const trace::ValueRun& run) override;
+  UsualLayout attach(uint32_t own_program, uint64_t time, const CapturedValues& values) override;
+  void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
   uint64_t last_time() const override { return last_time_; }
 
   /// The thread waits for the recorder, until `end_wait` or any other event but an `OffCpu`.
@@ -103,7 +105,6 @@ private:
   void end_interlude(uint64_t time);
   void begin_event(trace::PseudoKind kind, uint64_t time);
   void end_event(uint64_t time, trace::Ending ending = trace::Ending::returned);
-  void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
   void add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end, std::string_view arguments);
   template <typename Action>
   void with_sink(Action action);

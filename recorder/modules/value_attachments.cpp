@@ -16,40 +16,46 @@ bool holds_function_pointer(const values::Value& value) {
 
 uint32_t ValueAttachments::add_program(values::CallValues values, values::CaptureProgram program) {
   captures_.push_back({std::move(values), std::move(program)});
-  return static_cast<uint32_t>(captures_.size() - 1);
+  return static_cast<uint32_t>(captures_.size());
+}
+
+ValueAttachments::Capture* ValueAttachments::find(uint32_t program) {
+  return program - 1 < captures_.size() ? &captures_[program - 1] : nullptr;
 }
 
 ValueAttachments::Written ValueAttachments::write(values::Layout layout) {
-  std::string id;
-  if (!layout.values.empty() || layout.is_variadic) trace::put_varint(id, layout_writer_.id_of(layout));
+  const bool is_wanted = !layout.values.empty() || layout.is_variadic;
+  const uint32_t id = is_wanted ? layout_writer_.id_of(layout) : UsualLayout::unwanted;
   std::erase_if(layout.values, std::not_fn(holds_function_pointer));
-  return {std::move(id), std::move(layout)};
+  return {id, std::move(layout)};
 }
 
 const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValues& captured,
-                                                              trace::FunctionId function) {
-  Capture& capture = captures_[captured.program];
-  if (function >= by_function_.size()) by_function_.resize(function + 1);
+                                                              uint32_t own_program) {
+  Capture* own = find(own_program);
+  if (!own) return nullptr;
   if (!captured.is_result) {
-    by_function_[function] = &capture;
-    if (!capture.arguments)
-      capture.arguments =
-          write({word_size_, capture.program.entry, capture.values.arguments, capture.values.is_variadic});
-    return &*capture.arguments;
+    if (!own->arguments)
+      own->arguments =
+          write({word_size_, own->program.entry, own->values.arguments, own->values.is_variadic});
+    return &*own->arguments;
   }
-  Capture* own = by_function_[function];
-  if (!own || !own->values.result) return nullptr;
+  const Capture* copier = find(captured.program);
+  if (!copier || !own->values.result) return nullptr;
   const auto [entry, is_new] = own->results.try_emplace(captured.program);
-  if (is_new) entry->second = write({word_size_, capture.program.exit, {*own->values.result}});
+  if (is_new) entry->second = write({word_size_, copier->program.exit, {*own->values.result}});
   return &entry->second;
 }
 
-std::string_view ValueAttachments::attachment_of(const CapturedValues& captured, trace::FunctionId function,
-                                                 const AddressSpace& space) {
-  const Written* layout = layout_for(captured, function);
-  if (!layout || layout->id.empty()) return {};
-  attachment_.assign(layout->id).append(captured.bytes);
-  if (layout->to_name.values.empty()) return attachment_;
+ValueAttachments::Attachment ValueAttachments::attachment_of(const CapturedValues& captured,
+                                                             uint32_t own_program,
+                                                             const AddressSpace& space) {
+  const Written* layout = layout_for(captured, own_program);
+  if (!layout || layout->id == UsualLayout::unwanted) return {{}, {UsualLayout::unwanted}};
+  attachment_.clear();
+  trace::put_varint(attachment_, layout->id);
+  attachment_.append(captured.bytes);
+  if (layout->to_name.values.empty()) return {attachment_, {layout->id}};
 
   // Only now is it known what lies at an address. The printer knows which pointers will show.
   attachment_.resize(attachment_.size() - snapshot_.load(layout->to_name, captured.bytes).size());
@@ -61,7 +67,7 @@ std::string_view ValueAttachments::attachment_of(const CapturedValues& captured,
     trace::put_field(attachment_, name);
     return name;
   });
-  return attachment_;
+  return {attachment_, {}};
 }
 
 std::string_view ValueAttachments::symbol_at(const Module& module, uint64_t address) {

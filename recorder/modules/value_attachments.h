@@ -16,19 +16,21 @@ public:
   ValueAttachments(trace::Writer& writer, uint32_t word_size)
       : layout_writer_(writer), word_size_(word_size) {}
 
-  /// Returns the program's id.
-  uint32_t add_program(values::CallValues values, values::CaptureProgram program);
-  bool has_program(uint32_t id) const { return id < captures_.size(); }
+  struct Attachment {
+    std::string_view bytes; ///< Valid until the next call, and empty if the values aren't wanted.
+    UsualLayout layout;
+  };
 
-  /// Valid until the next call, and empty if the values aren't wanted. `function` may have made a tail call
-  /// to the one whose result this is. `captured.program` must be one that it has.
-  std::string_view attachment_of(const CapturedValues& captured, trace::FunctionId function,
-                                 const AddressSpace& space);
+  /// Returns the program's id, which is never zero.
+  uint32_t add_program(values::CallValues values, values::CaptureProgram program);
+
+  /// See `CallSink::attach`. The ids come from the traced process, and may be anything.
+  Attachment attachment_of(const CapturedValues& captured, uint32_t own_program, const AddressSpace& space);
 
 private:
   /// A layout that has been written to the trace.
   struct Written {
-    std::string id;         ///< As an attachment starts. Empty if it has no values.
+    uint32_t id;            ///< Or `UsualLayout::unwanted`.
     values::Layout to_name; ///< With only the values that hold function pointers.
   };
   struct Capture {
@@ -38,15 +40,15 @@ private:
     std::map<uint32_t, Written> results = {}; ///< By the program that copied them.
   };
 
+  Capture* find(uint32_t program);
   Written write(values::Layout layout);
-  const Written* layout_for(const CapturedValues& captured, trace::FunctionId function);
+  const Written* layout_for(const CapturedValues& captured, uint32_t own_program);
   std::string_view symbol_at(const Module& module, uint64_t address);
   std::string_view name_at(const AddressSpace& space, uint64_t address);
 
   trace::ValueLayoutWriter layout_writer_;
   uint32_t word_size_;
-  std::deque<Capture> captures_; ///< By their programs' ids.
-  std::vector<Capture*> by_function_;
+  std::deque<Capture> captures_; ///< By their programs' ids, from 1 on.
   std::unordered_map<std::string_view, std::string> names_by_symbol_;
   std::unordered_map<const Module*, binary::VariableNames> variables_;
   values::Snapshot snapshot_;

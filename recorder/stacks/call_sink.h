@@ -1,7 +1,7 @@
 // Where a stack tracker sends a thread's calls, once they are strictly nested.
 #pragma once
 
-#include "trace/plain_event.h"
+#include "trace/value_run.h"
 
 #include <string_view>
 
@@ -14,6 +14,14 @@ struct CapturedValues {
   std::string_view bytes;
 };
 
+/// How all values of one edge can go into the trace: as they are, behind the id of a layout.
+struct UsualLayout {
+  static constexpr uint32_t unknown = UINT32_MAX; ///< Each needs `CallSink::attach`.
+  static constexpr uint32_t unwanted = UINT32_MAX - 1;
+
+  uint32_t id = unknown;
+};
+
 class CallSink {
 public:
   virtual ~CallSink() = default;
@@ -21,9 +29,10 @@ public:
   virtual void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) = 0;
   virtual void leave(uint64_t time, trace::Ending ending) = 0;
   virtual void append(trace::PlainRun run) = 0;
-  /// For the innermost call, which is of `function`: arguments right after `enter`, or a result right before
-  /// `leave`.
-  virtual void attach(trace::FunctionId function, uint64_t time, const CapturedValues& values) = 0;
+  virtual void append(const trace::ValueRun& run) = 0;
+  /// For the innermost call: arguments right after `enter`, or a result right before `leave`. After a tail
+  /// call, the program that has copied a result isn't the call's `own_program`.
+  virtual UsualLayout attach(uint32_t own_program, uint64_t time, const CapturedValues& values) = 0;
 
   /// The time of the latest event that it was given.
   virtual uint64_t last_time() const = 0;

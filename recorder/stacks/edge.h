@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/channel.h"
-#include "trace/model.h"
+#include "recorder/stacks/call_sink.h"
 
 #include <algorithm>
 #include <array>
@@ -48,6 +48,8 @@ struct Edge {
 
   // What the stack tracker has learnt, so that the next such call needs no search.
   int32_t exit_offset = 0; ///< How far the sp at the exit lies above that at the entry.
+  UsualLayout argument_layout = {};
+  UsualLayout result_layout = {};
   /// The latest first. An edge from untraced code, such as an allocator's, has several.
   std::array<Nesting, 4> usual_nestings{};
 

@@ -149,7 +149,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   }
   if (edge.flags & abi::no_exit && !(edge.flags & has_known_frame)) {
     sink_.enter(edge.function, time, Opening::called);
-    if (arguments) sink_.attach(edge.function, time, *arguments);
+    if (arguments) sink_.attach(edge.argument_program, time, *arguments);
     return sink_.leave(time, Ending::unknown);
   }
   const uint64_t gap = stack_.frames.back().sp - frame.sp;
@@ -157,7 +157,8 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
       (frame.tail_depth > 0) == (edge.flags & abi::tail_call))
     edge.learn({stack_.frames.back().function, static_cast<uint32_t>(gap)});
   open(frame, start, time, Opening::called);
-  if (arguments) sink_.attach(edge.function, time, *arguments);
+  if (arguments) edge.argument_layout = sink_.attach(edge.argument_program, time, *arguments);
+  has_values_ |= arguments != nullptr;
 }
 
 void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result,
@@ -175,7 +176,7 @@ void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const Capt
   if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, sp, time);
   if (edge.flags & returns_twice || (is_cyg && gaps_.changes != 0)) return;
   sink_.enter(edge.function, time, unseen_opening_);
-  if (result) sink_.attach(edge.function, time, *result);
+  if (result) sink_.attach(edge.argument_program, time, *result);
   sink_.leave(time, ending);
 }
 
@@ -263,7 +264,11 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
 
 void StackTracker::close_with_tail_callers(uint64_t time, Ending ending, const CapturedValues* result) {
   for (uint32_t count = stack_.frames.back().tail_depth + 1; count > 0; count--) {
-    if (result) sink_.attach(stack_.frames.back().function, time, *result);
+    if (result) {
+      Edge& edge = edges_[stack_.frames.back().edge];
+      const UsualLayout layout = sink_.attach(edge.argument_program, time, *result);
+      if (result->program == edge.result_program) edge.result_layout = layout;
+    }
     close_down_to(stack_.frames.size() - 1, time, ending);
   }
 }

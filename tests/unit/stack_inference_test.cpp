@@ -31,8 +31,15 @@ public:
     for (const trace::PlainEvent event : run.events) event.send_to(*this, 0);
   }
 
-  void attach(trace::FunctionId /*function*/, uint64_t /*time*/, const CapturedValues& values) override {
+  void append(const trace::ValueRun& run) override { run.send_to(*this); }
+
+  void attach(trace::format::Attachment /*kind*/, uint64_t /*time*/, std::string_view bytes) {
+    open_.back().first.append("=").append(bytes);
+  }
+
+  UsualLayout attach(uint32_t /*own_program*/, uint64_t /*time*/, const CapturedValues& values) override {
     open_.back().first.append("=").append(values.bytes);
+    return {'#'};
   }
 
   uint64_t last_time() const override { return 0; }
@@ -159,6 +166,32 @@ TEST_CASE("each call of a chain of tail calls gets the result") {
   const CapturedValues result{true, 0, "7"};
   process.tracker().leave(process.edge_of("b"), 0x7ff000, 0, &result);
   process.run("=> a=7(b=7)");
+}
+
+TEST_CASE("the fast path takes values that are whole, once their layout is known") {
+  using abi::EventKind;
+  ExampleProcess process;
+  process.run("enter main from [libc] at 7ff000\nenter a from main at 7fef00\nleave a at 7fef00");
+  const uint32_t edge = process.edge_of("a");
+  const auto event = [&](EventKind kind) { return abi::Event::make(kind, edge, 0xef00, 5).word; };
+  const auto data = [](EventKind kind, char byte) { return abi::data_word(kind, byte, 1, 0); };
+  const uint64_t words[] = {data(EventKind::first_data, 'x'),
+                            data(EventKind::more_data, 'y'),
+                            event(EventKind::enter_with_values),
+                            data(EventKind::first_data, 'z'),
+                            event(EventKind::leave_with_values),
+                            data(EventKind::first_data, '!'),
+                            event(EventKind::enter), // As from a signal handler.
+                            event(EventKind::leave),
+                            data(EventKind::first_data, '?')};
+  RingWindow window{.sp = 0x7f0000};
+  CHECK(process.tracker().take_usual_events(words, 0, window, 100) == 0);
+  const CapturedValues arguments{false, 0, "1"};
+  const CapturedValues result{true, 0, "2"};
+  process.tracker().enter(edge, 0x7fef00, 0, &arguments);
+  process.tracker().leave(edge, 0x7fef00, 0, &result);
+  CHECK(process.tracker().take_usual_events(words, 0, window, 100) == std::size(words) - 1);
+  process.run("=> main:open(a a=1=2 a=#xy=#z a)");
 }
 
 TEST_CASE("the fast path takes events that nest as before, and stops at one that doesn't") {
