@@ -144,7 +144,8 @@ struct Site {
 
   uint64_t address; ///< Where the hook returns to, without the Thumb bit.
   Recipe recipe;
-  uint32_t program = 0; ///< With `has_program`, the runtime asks for it at the first call.
+  uint32_t program =
+      0; ///< With `has_program`, the runtime asks for it at the first call, unless it has come.
   SiteActions actions = {};
 };
 

@@ -55,6 +55,19 @@ struct CaptureProgram {
   uint32_t wants_result; ///< Even with no steps.
 };
 
+/// The runtime shows what values cost by this many calls of an empty function for each of these, in turn.
+inline constexpr uint32_t value_probe_calls = 40;
+enum ValueProbe : uint32_t {
+  register_argument,
+  register_result,
+  short_string,
+  long_string,
+  value_probe_count
+};
+/// The bytes that a string's call has beside its pointer.
+inline constexpr uint32_t short_string_probe_size = 8;
+inline constexpr uint32_t long_string_probe_size = 128;
+
 static_assert(sizeof(Step) == 8 && sizeof(CaptureProgram) == 12);
 
 } // namespace tracer::abi

@@ -35,6 +35,7 @@ private:
   friend CallStack;
   void enter(const Call& call);
   void leave(const Call& call);
+  void values(const Call& call, trace::StoredValues stored) { statistics_.values(call, stored); }
 
   /// The open calls as if they ended now, the outermost first.
   std::vector<Call> unfinished_calls() const;

@@ -28,7 +28,8 @@ Row row_for(const TraceView& view, trace::FunctionId id, Grouping grouping) {
 
 StatisticsBuilder::StatisticsBuilder(const TraceView& view, Grouping grouping, bool with_percentiles)
     : by_thread_(grouping == Grouping::thread), with_percentiles_(with_percentiles),
-      cost_(view.options().compensate ? std::nullopt : view.catalog().call_cost) {
+      cost_(view.options().compensate ? std::nullopt : view.catalog().call_cost),
+      value_costs_(view.catalog()) {
   std::unordered_map<std::string, uint32_t> indexes;
   if (grouping == Grouping::function) {
     indexes.reserve(view.functions().size());
@@ -62,7 +63,7 @@ std::vector<Row> StatisticsBuilder::take_rows() {
     row.self_time = row.self.sum + tally.non_sample_self_time;
     if (!cost_ || row.is_event) continue;
     const uint64_t added_ps = (tally.outermost_calls + tally.calls_beneath) * cost_->inside_ps +
-                              tally.calls_beneath * cost_->outside_ps;
+                              tally.calls_beneath * cost_->outside_ps + tally.values_ps;
     row.overhead = std::min(added_ps / 1000, row.total_time);
   }
   return rows;

@@ -2,6 +2,7 @@
 
 #include "analysis/calls.h"
 #include "analysis/statistics.h"
+#include "trace/value_costs.h"
 
 namespace tracer::analysis {
 
@@ -16,6 +17,7 @@ public:
     if (tally.open_calls++ == 0) {
       tally.off_cpu_at_entry = off_cpu_time_;
       tally.entries_at_entry = entries_;
+      tally.values_ps -= values_ps_;
     }
     if (call.opening != trace::Opening::called) [[unlikely]]
       tally.reopenings += !call.is_new();
@@ -35,6 +37,7 @@ public:
       row.off_cpu_time += off_cpu_time_ - tally.off_cpu_at_entry;
       ++tally.outermost_calls;
       tally.calls_beneath += entries_ - tally.entries_at_entry;
+      tally.values_ps += values_ps_;
     }
     if (!call.is_sample()) [[unlikely]] {
       ++tally.non_samples;
@@ -50,6 +53,12 @@ public:
     }
   }
 
+  void values(const Call& call, trace::StoredValues stored) {
+    const trace::ValueCosts::Cost cost = value_costs_.of(stored);
+    values_ps_ += cost.inside_ps + cost.outside_ps;
+    if (Tally& tally = tally_of(call); tally.open_calls == 1) tally.values_ps -= cost.outside_ps;
+  }
+
   std::vector<Row> take_rows();
 
 private:
@@ -61,6 +70,8 @@ private:
     uint64_t entries_at_entry = 0;
     uint64_t outermost_calls = 0;
     uint64_t calls_beneath = 0;
+    uint64_t values_ps =
+        0; ///< What values have cost during its outermost calls, once all of those have ended.
     Row row;
     uint64_t non_samples = 0;
     uint64_t non_sample_self_time = 0;
@@ -89,8 +100,10 @@ private:
   bool by_thread_;
   bool with_percentiles_;
   std::optional<trace::CallCost> cost_; ///< Unless it is subtracted already.
-  uint64_t off_cpu_time_ = 0;           ///< So far, as is the next.
+  uint64_t off_cpu_time_ = 0;           ///< So far, as are the next two.
   uint64_t entries_ = 0;
+  uint64_t values_ps_ = 0;
+  trace::ValueCosts value_costs_;
   std::vector<Slot> slots_; ///< By function.
   std::vector<Tally> tallies_;
 };

@@ -241,12 +241,17 @@ bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   });
 }
 
+/// Not inlined, so that its loop has the registers to itself. Returns the cursor behind the words, or zero.
+[[gnu::noinline]] static uintptr_t try_commit_data(Writer& writer, Data data) {
+  uintptr_t cursor = load(writer.cursor);
+  return for_each_word(data, cursor, [&](uint64_t word) { return try_commit(writer, cursor, word); }) ? cursor
+                                                                                                      : 0;
+}
+
 bool append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   if (Writer* writer = writer_for(sp); writer && is_own(*writer)) {
-    uintptr_t cursor = load(writer->cursor);
-    if (for_each_word(data, cursor, [&](uint64_t word) { return try_commit(*writer, cursor, word); }) &&
-        try_commit_event(*writer, cursor, kind, edge, sp))
-      return true;
+    const uintptr_t cursor = try_commit_data(*writer, data);
+    if (cursor && try_commit_event(*writer, cursor, kind, edge, sp)) return true;
   }
   return append_slowly(kind, edge, sp, data);
 }

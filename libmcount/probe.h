@@ -9,7 +9,7 @@ namespace tracer::runtime {
 
 void probe();
 
-/// Once in a session.
+/// Once in a session, and for values once in each program that has any.
 void probe_if_first();
 
 /// The cost changes with the processor's clock and with what else runs on its core.

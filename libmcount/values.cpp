@@ -12,6 +12,10 @@ namespace tracer::runtime {
 [[gnu::visibility("hidden")]] extern uint32_t
     programs[TRACER_POOL_SIZE / sizeof(uint32_t)] asm("tracer_programs");
 TRACER_RESERVE(tracer_programs, TRACER_POOL_SIZE);
+/// By id, so that a library which is loaded again takes no more room.
+[[gnu::visibility("hidden")]] extern ProgramHandle
+    known_programs[TRACER_POOL_SIZE / 16 / sizeof(ProgramHandle)] asm("tracer_known_programs");
+TRACER_RESERVE(tracer_known_programs, TRACER_POOL_SIZE / 16);
 
 namespace {
 
@@ -26,6 +30,7 @@ static_assert(offsetof(abi::CaptureProgram, entry_steps) == TRACER_PROGRAM_ENTRY
               offsetof(abi::Step, offset) == TRACER_STEP_OFFSET && sizeof(abi::Step) == TRACER_STEP_SIZE);
 uint32_t words_in_use;
 uintptr_t writable_program_bytes;
+uintptr_t writable_known_bytes;
 
 const abi::CaptureProgram& program_at(ProgramHandle handle) {
   return *reinterpret_cast<const abi::CaptureProgram*>(programs + handle - first_handle);
@@ -157,6 +162,26 @@ bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintpt
   return append(kind, edge, sp, {bytes, static_cast<uint32_t>(end - bytes)});
 }
 
+ProgramHandle add_program(const uint8_t* program, uint32_t size) {
+  const uintptr_t used = words_in_use * sizeof(uint32_t);
+  if (size > sizeof programs - used || !grow_table(programs, writable_program_bytes, used + size)) {
+    count_loss(abi::Loss::programs);
+    return 0;
+  }
+  __builtin_memcpy(programs + words_in_use, program, size);
+  store<uint32_t>(words_in_use, words_in_use + size / sizeof(uint32_t));
+  return first_handle + used / sizeof(uint32_t);
+}
+
+ProgramHandle handle_for(const uint8_t* program, uint32_t size) {
+  const uint32_t id = reinterpret_cast<const abi::CaptureProgram*>(program)->id;
+  if (id >= sizeof known_programs / sizeof *known_programs ||
+      !grow_table(known_programs, writable_known_bytes, (id + 1) * sizeof *known_programs))
+    return add_program(program, size);
+  if (!known_programs[id]) known_programs[id] = add_program(program, size);
+  return known_programs[id];
+}
+
 } // namespace
 
 ProgramHandle program_for(const Site& site) {
@@ -175,16 +200,11 @@ ProgramHandle program_for(const Site& site) {
 
 void set_program(uintptr_t address, const uint8_t* program, uint32_t size, const ProcessLock&) {
   auto* site = const_cast<Site*>(find_site(address));
-  if (!site) return;
-  const uintptr_t used = words_in_use * sizeof(uint32_t);
-  const bool fits =
-      size <= sizeof programs - used && grow_table(programs, writable_program_bytes, used + size);
-  if (!fits) count_loss(abi::Loss::programs);
-  if (!fits || size == 0) return store(site->program, 0U);
-  __builtin_memcpy(programs + words_in_use, program, size);
-  publish(site->program, first_handle + words_in_use);
-  words_in_use += size / sizeof(uint32_t);
+  if (site && site->program == abi::Site::has_program)
+    publish(site->program, size ? handle_for(program, size) : 0);
 }
+
+bool has_programs() { return load(words_in_use) != 0; }
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 

@@ -15,6 +15,8 @@ ProgramHandle program_for(const Site& site);
 /// Carries out `OrderKind::set_program`.
 void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const ProcessLock&);
 
+/// Whether any site of this process has values.
+bool has_programs();
 bool wants_result(ProgramHandle program);
 /// Whether each step for the entry copies one of these registers, or its low bytes.
 bool copies_only(ProgramHandle program, uint64_t registers);

@@ -128,7 +128,9 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
   } else if (operation == op::attach) {
     const uint64_t kind = extras_reader_.varint();
     const auto place = static_cast<uint32_t>(extras_reader_.offset());
-    get_text(extras_reader_);
+    const size_t size = get_text(extras_reader_).size();
+    if (kind == format::argument_bytes || kind == format::result_bytes)
+      differences_.restore(extras_, extras_reader_.offset() - size, size);
     if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time) return false;
     event = Event::attachment(static_cast<format::Attachment>(kind), time_, place);
   } else {

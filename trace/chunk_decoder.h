@@ -2,6 +2,7 @@
 
 #include "trace/format.h"
 #include "trace/source.h"
+#include "trace/value_differences.h"
 #include "utils/byte_reader.h"
 
 namespace tracer::trace {
@@ -45,6 +46,7 @@ private:
   std::string steps_;
   std::string extras_;
   ByteReader extras_reader_{{}};
+  ValueDifferences differences_;
   size_t position_ = 0;
   uint64_t time_;
   uint64_t end_time_;

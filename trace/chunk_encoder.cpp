@@ -31,6 +31,8 @@ void ChunkEncoder::append(PlainRun run) {
   }
 }
 
+void ChunkEncoder::append(const ValueRun& run) { run.send_to(*this); }
+
 /// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
 size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   const size_t most = std::min<size_t>(events.size(), limit_ - count_);
@@ -66,8 +68,17 @@ size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
   if (extras_.size() >= extras_per_chunk) write_chunk();
   put(format::op::attach, time);
-  put_field(extras_, kind);
-  put_field(extras_, bytes.substr(0, format::max_attachment_size));
+  bytes = bytes.substr(0, format::max_attachment_size);
+  if (kind < 0x80 && bytes.size() < 0x80) [[likely]] {
+    extras_.push_back(static_cast<char>(kind));
+    extras_.push_back(static_cast<char>(bytes.size()));
+  } else {
+    put_varint(extras_, kind);
+    put_varint(extras_, bytes.size());
+  }
+  extras_.append(bytes);
+  if (kind == format::argument_bytes || kind == format::result_bytes)
+    differences_.note(extras_, extras_.size() - bytes.size(), bytes.size());
   ++attachments_;
 }
 
@@ -79,6 +90,7 @@ void ChunkEncoder::flush() {
     steps_ = std::vector<Step>();
     extras_.shrink_to_fit();
     closed_.shrink_to_fit();
+    differences_ = {};
   }
 }
 
@@ -129,6 +141,7 @@ void ChunkEncoder::grow_stack() {
 
 void ChunkEncoder::write_chunk() {
   if (count_ == 0) return;
+  differences_.subtract_all(extras_);
   writer_->write_chunk(
       {summary(), outline(), bytes_of(operations_, count_), bytes_of(steps_, count_), extras_});
   ++sequence_;

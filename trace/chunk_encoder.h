@@ -1,6 +1,7 @@
 #pragma once
 
-#include "trace/plain_event.h"
+#include "trace/value_differences.h"
+#include "trace/value_run.h"
 #include "trace/writer.h"
 
 #include <algorithm>
@@ -36,6 +37,7 @@ public:
   }
 
   void append(PlainRun run);
+  void append(const ValueRun& run);
 
   /// Adds a record at this point of the thread, cut to `format::max_attachment_size`.
   void attach(uint32_t kind, uint64_t time, std::string_view bytes);
@@ -97,6 +99,7 @@ private:
   std::vector<OpenCall> stack_;
 
   std::string extras_;
+  ValueDifferences differences_;
   std::vector<ClosedCall> closed_; ///< Innermost first.
   uint64_t start_ = 0;
   uint64_t sequence_ = 0;

@@ -100,7 +100,8 @@ TRACER_LAYOUT(Thread, 6, r.id, r.tid, r.pid, r.parent_pid, r.name);
 TRACER_LAYOUT(LeftOut, 7, r.kind, r.count, r.subject, r.cause, r.cure);
 TRACER_LAYOUT(Property, 8, r.name, r.value);
 TRACER_LAYOUT(Culled, 9, r.function, r.time);
-TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps);
+TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps, r.arguments_inside_ps, r.arguments_outside_ps,
+              r.result_inside_ps, r.result_outside_ps, r.memory_ps, r.byte_ps);
 TRACER_LAYOUT(Heartbeat, 11, r.time);
 TRACER_LAYOUT(ValueType, 20, r.id, r.description);
 TRACER_LAYOUT(ValueLayout, 21, r.id, r.description);

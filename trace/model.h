@@ -34,6 +34,14 @@ inline constexpr const char* no_clock = "none";
 struct CallCost {
   uint32_t inside_ps = 0;  ///< To its own duration.
   uint32_t outside_ps = 0; ///< To its caller's, beyond that.
+
+  // What values add to those two. See `ValueCosts`.
+  uint32_t arguments_inside_ps = 0;
+  uint32_t arguments_outside_ps = 0;
+  uint32_t result_inside_ps = 0;
+  uint32_t result_outside_ps = 0;
+  uint32_t memory_ps = 0; ///< More for an attachment that isn't from the general registers alone.
+  uint32_t byte_ps = 0;   ///< And for each of its bytes.
 };
 
 /// A trace without this record was cut short, or is still being written.

@@ -159,6 +159,7 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i:F", "atexit"},
     {"i:Fpp", "__cxa_atexit"},
     {":ppF", "__cxa_throw"},
+    {":", "__stack_chk_fail"},
     {":ssus", "__assert_fail"},
     {":pi", "longjmp _longjmp siglongjmp __longjmp_chk"},
     {"p:sR", "dlopen"},

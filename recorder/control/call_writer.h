@@ -18,6 +18,7 @@ public:
   }
   void leave(uint64_t time, trace::Ending ending) { encoder_.leave(time, ending); }
   void append(trace::PlainRun run) { encoder_.append(run); }
+  void append(const trace::ValueRun& run) { encoder_.append(run); }
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
     encoder_.attach(kind, time, text);
   }

@@ -175,11 +175,11 @@ void Controller::switch_tracing(bool on, uint64_t time) {
   if (!on && !std::exchange(has_been_off_, true)) omissions_.add({"calls", 0, "", "tracing was off", ""});
 }
 
-void Controller::take_cost(trace::CallCost cost) {
-  cost_.add(cost);
-  if (cost_.count() > 1) return;
-  writer_.write(cost);
-  if (cull_policy_) cull_policy_->set_cost(cost);
+void Controller::take_cost(const CostSample& sample) {
+  const auto cost = cost_.add(sample) ? cost_.get() : std::nullopt;
+  if (!cost) return;
+  writer_.write(*cost);
+  if (cull_policy_) cull_policy_->set_cost(*cost);
 }
 
 void Controller::stop_at(uint64_t time, std::string reason) {
@@ -204,7 +204,7 @@ std::string Controller::reason_to_stop() const {
 
 uint64_t Controller::finish(bool was_cut_short) {
   const uint64_t pseudo_calls = flight_recorder_ ? flight_recorder_->finish() : 0;
-  if (cost_.count() > 1) writer_.write(cost_.get());
+  if (const auto cost = cost_.get()) writer_.write(*cost);
   if (waits_.count) writer_.write(trace::Property{pseudo_name(trace::PseudoKind::wait), waits_.text()});
   if (was_cut_short) omissions_.add({"the rest of the run", 0, "", cutoff_reason_, ""});
   return pseudo_calls;

@@ -62,7 +62,7 @@ public:
   void take_command(abi::Request request);
   /// For the program's own request, which has switched the runtime already.
   void take_request(abi::Request request, uint64_t time);
-  void take_cost(trace::CallCost cost);
+  void take_cost(const CostSample& sample);
   /// Tells readers that the calls which are open in the trace have lasted until `time`.
   void write_heartbeat_if_due(uint64_t time);
   /// Writes what was held back. Call it once every thread has ended. Returns how many of the calls that the

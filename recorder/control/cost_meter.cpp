@@ -20,27 +20,59 @@ uint32_t typical_picoseconds(std::vector<uint64_t> times) {
       std::min<uint64_t>(total * 1000 / std::max<size_t>(times.size(), 1), UINT32_MAX));
 }
 
+/// The probes differ in the size of their arguments, by more than a word does between machines.
+abi::ValueProbe probe_with(size_t size) {
+  if (size == 0) return abi::register_result;
+  if (size <= sizeof(uint64_t)) return abi::register_argument;
+  return size < abi::long_string_probe_size ? abi::short_string : abi::long_string;
+}
+
+uint32_t at_least_zero(int64_t picoseconds) {
+  return static_cast<uint32_t>(std::clamp<int64_t>(picoseconds, 0, UINT32_MAX));
+}
+
 } // namespace
 
-std::optional<trace::CallCost> CostMeter::take(bool is_entry, uint64_t time) {
+std::optional<CostSample> CostMeter::take(bool is_entry, std::optional<size_t> size, uint64_t time) {
   const uint64_t step = time - std::min(time, std::exchange(last_time_, time));
+  if (is_entry) values_ = size ? std::optional(probe_with(*size)) : std::nullopt;
+  auto& [inside, outside] = series_[values_.value_or(abi::value_probe_count)];
   if (!is_entry)
-    inside_.push_back(step);
-  else if (outside_.size() < inside_.size())
-    outside_.push_back(step);
-  if (inside_.size() < abi::probe_calls) return std::nullopt;
-  return trace::CallCost{typical_picoseconds(std::exchange(inside_, {})),
-                         typical_picoseconds(std::exchange(outside_, {}))};
+    inside.push_back(step);
+  else if (outside.size() < inside.size())
+    outside.push_back(step);
+  if (inside.size() < (values_ ? abi::value_probe_calls : abi::probe_calls)) return std::nullopt;
+  return CostSample{values_, typical_picoseconds(std::exchange(inside, {})),
+                    typical_picoseconds(std::exchange(outside, {}))};
 }
 
-void MeanCost::add(trace::CallCost cost) {
-  count_++;
-  inside_ps_ += cost.inside_ps;
-  outside_ps_ += cost.outside_ps;
+bool MeanCost::add(const CostSample& sample) {
+  Sum& sum = sums_[sample.values.value_or(abi::value_probe_count)];
+  sum.inside_ps += sample.inside_ps;
+  sum.outside_ps += sample.outside_ps;
+  return ++sum.count == 1;
 }
 
-trace::CallCost MeanCost::get() const {
-  return {static_cast<uint32_t>(inside_ps_ / count_), static_cast<uint32_t>(outside_ps_ / count_)};
+std::optional<trace::CallCost> MeanCost::get() const {
+  const Sum& plain = sums_.back();
+  if (plain.count == 0) return std::nullopt;
+  trace::CallCost cost{at_least_zero(plain.inside()), at_least_zero(plain.outside())};
+  if (std::ranges::count(sums_, 0, &Sum::count) > 0) return cost;
+
+  // The fixed parts are what the probes' own bytes leave. Those were copied before the clock was read.
+  constexpr int64_t word = 8;
+  const Sum& argument = sums_[abi::register_argument];
+  const Sum& result = sums_[abi::register_result];
+  const int64_t string = sums_[abi::short_string].total();
+  cost.byte_ps = at_least_zero((sums_[abi::long_string].total() - string) /
+                               (abi::long_string_probe_size - abi::short_string_probe_size));
+  const int64_t byte = cost.byte_ps;
+  cost.memory_ps = at_least_zero(string - argument.total() - abi::short_string_probe_size * byte);
+  cost.arguments_inside_ps = at_least_zero(argument.inside() - plain.inside());
+  cost.arguments_outside_ps = at_least_zero(argument.outside() - plain.outside() - word * byte);
+  cost.result_inside_ps = at_least_zero(result.inside() - plain.inside() - word * byte);
+  cost.result_outside_ps = at_least_zero(result.outside() - plain.outside());
+  return cost;
 }
 
 } // namespace tracer::recorder

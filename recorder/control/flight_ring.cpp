@@ -101,11 +101,11 @@ void FlightRing::append(trace::PlainRun run) {
 
 void FlightRing::attach(trace::format::Attachment kind, uint64_t time, std::string_view text) {
   text = text.substr(0, std::min(capacity_ / 2 * sizeof(Entry), trace::format::max_attachment_size));
-  std::vector<Entry> pieces((text.size() + sizeof(Entry) - 1) / sizeof(Entry));
-  std::memcpy(pieces.data(), text.data(), text.size());
-  make_room(2 + pieces.size());
+  pieces_.assign((text.size() + sizeof(Entry) - 1) / sizeof(Entry), {});
+  std::memcpy(pieces_.data(), text.data(), text.size());
+  make_room(2 + pieces_.size());
   put(Kind::attachment, kind, static_cast<uint32_t>(text.size()), time);
-  push(pieces);
+  push(pieces_);
 }
 
 void FlightRing::put(Kind kind, uint32_t detail, uint32_t operand, uint64_t time) {
@@ -190,7 +190,7 @@ void FlightRing::write_plain_events() {
   size_t count = 0;
   for (; count < entries.size() && !(entries[count].subject & special); count++) end += entries[count].step;
   if (count > 0) write_gap(std::exchange(gap_, {}));
-  writer_.append({std::exchange(oldest_time_, end), entries.first(count), end});
+  writer_.append(trace::PlainRun{std::exchange(oldest_time_, end), entries.first(count), end});
   drop(count);
 }
 

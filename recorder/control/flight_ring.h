@@ -22,6 +22,7 @@ public:
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening);
   void leave(uint64_t time, trace::Ending ending);
   void append(trace::PlainRun run);
+  void append(const trace::ValueRun& run) { run.send_to(*this); }
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view text);
 
   /// Moves the events into the trace.
@@ -74,7 +75,8 @@ private:
   CallWriter writer_;
   size_t capacity_;
   std::unique_ptr<Entry[]> memory_;
-  std::span<Entry> entries_; ///< Grows up to `capacity_`, so that a quiet thread costs little.
+  std::span<Entry> entries_;  ///< Grows up to `capacity_`, so that a quiet thread costs little.
+  std::vector<Entry> pieces_; ///< Of the attachment that is being added.
   size_t oldest_ = 0;
   size_t count_ = 0;
   uint64_t oldest_time_ = 0;

@@ -98,7 +98,8 @@ void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t s
   const bool is_entry = event.is_entry();
   const uint32_t flags = flags_of(event.edge());
   if (flags & probe) {
-    if (const auto cost = cost_meter_.take(is_entry, time)) controller_.take_cost(*cost);
+    const auto size = event.has_values() ? std::optional(data.size()) : std::nullopt;
+    if (const auto cost = cost_meter_.take(is_entry, size, time)) controller_.take_cost(*cost);
     return;
   }
   if (flags & undefined) {

@@ -89,9 +89,9 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
 
 void ThreadOutput::append(const trace::ValueRun& run) {
   if (filter_ || stages_.cull_policy || stages_.fixed_time) return run.send_to(*this);
-  end_wait(run.calls.origin);
+  if (open_event_) end_event(run.calls.origin);
   last_time_ = run.calls.end;
-  with_sink([&](auto& sink) { run.send_to(sink); });
+  with_sink([&](auto sink) { sink.append(run); });
 }
 
 UsualLayout ThreadOutput::attach(uint32_t own_program, uint64_t time, const CapturedValues& values) {

@@ -70,6 +70,7 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   loaded.area = {area, area + patches.area.size()};
   loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
   answer_.add_sites(sites);
+  values_.order_ahead(answer_, space_, sites);
   answer_.fill_area(area, std::move(patches.area), space_.journal());
   answer_.patch(std::move(patches.writes), space_.journal());
   state_ = State::writing;

@@ -8,7 +8,7 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
       files_(host, options.symbol_search, omissions),
       functions_(writer, omissions, selection, options.symbol_search),
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
-              writer),
+              writer, omissions),
       function_patches_(options.patches, selection.options().syntax, omissions),
       patches_(options.library_calls, program.path, function_patches_) {
   if (options.culls) cull_policy_.emplace(selection, writer);

@@ -62,13 +62,14 @@ void Process::take_or_stop_tracing(const abi::Message& message) {
 void Process::take(const abi::Message& message) {
   switch (message.kind) {
   case abi::MessageKind::forked: return inherit(message.forked);
-  case abi::MessageKind::edge: return space_.define_edge(message.edge);
+  case abi::MessageKind::edge:
+    planner_.values().note_call(space_, message.edge.site);
+    return space_.define_edge(message.edge);
   case abi::MessageKind::maps_text: return take_maps_text(message.maps_text);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_site(message.unknown_site); break;
   case abi::MessageKind::unknown_program:
-    answer_.add(abi::OrderKind::set_program, {message.unknown_site.site, 0},
-                as_bytes(planner_.values().program_for(space_, message.unknown_site.site)));
+    planner_.values().order(answer_, space_, message.unknown_site.site);
     break;
   case abi::MessageKind::libraries_changed: refresh_modules(); break;
   case abi::MessageKind::libraries_opened:
@@ -176,6 +177,7 @@ void Process::order_sites(LoadedModule& loaded) {
   placed.reserve(sites.size());
   for (const arch::HookSite& site : sites) placed.push_back(site_for_runtime(loaded, site));
   answer_.add_sites(placed);
+  planner_.values().order_ahead(answer_, space_, placed);
 }
 
 void Process::update_modules(const std::vector<Mapping>& mappings) {
@@ -202,6 +204,7 @@ void Process::answer_with_site(const abi::Message::UnknownSite& request) {
              : abi::Site{request.site, recipe_without_exit(planner_.machine()), 0,
                          planner_.functions().actions_of(nullptr, request.site)};
   answer_.add_sites({&site, 1});
+  planner_.values().order_ahead(answer_, space_, {&site, 1});
 }
 
 void Process::send_answer() {

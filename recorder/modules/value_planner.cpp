@@ -27,6 +27,16 @@ bool is_in_module(const Callee& callee, const std::string& module) {
       module);
 }
 
+std::optional<trace::LeftOut> fault_of(const std::optional<values::Signature>& signature,
+                                       const std::string& name) {
+  if (!signature)
+    return {{omission_kind, 1, name, "no debug information gives their types",
+             "build with -g, or describe them as in -A NAME@arg1/s"}};
+  if (!signature->is_in_other_language) return std::nullopt;
+  return {{omission_kind, 1, name, "only the conventions of C, C++ and Rust are known",
+           "describe them as in -A NAME@arg1/x"}};
+}
+
 } // namespace
 
 ValuePlanner::ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
@@ -94,28 +104,19 @@ values::DebugInfo* ValuePlanner::debug_info_of(const Module& module) {
   return debug_info->get();
 }
 
-std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee, const std::string& name) {
+std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee) {
   const auto described = [&](const Module* module, std::optional<binary::Function> function) {
     values::DebugInfo* debug_info = function ? debug_info_of(*module) : nullptr;
     return debug_info ? debug_info->signature_of(*function) : std::nullopt;
   };
   const std::string_view symbol = callee.function.name;
-  if (!callee.is_library_call) {
-    auto signature = described(callee.module, callee.function);
-    if (!signature)
-      omissions_.add({omission_kind, 1, name, "no debug information gives their types",
-                      "build with -g, or describe them as in -A NAME@arg1/s"});
-    else if (signature->is_in_other_language)
-      omissions_.add({omission_kind, 1, name, "only the conventions of C, C++ and Rust are known",
-                      "describe them as in -A NAME@arg1/x"});
-    return signature;
-  }
+  if (!callee.is_library_call) return described(callee.module, callee.function);
   if (auto known = values::library_signature(symbol, callee.module->file().machine())) return known;
   return callee.provider ? described(callee.provider, callee.provider->file().exported_function(symbol))
                          : std::nullopt;
 }
 
-std::optional<values::CallValues> ValuePlanner::plan(const Callee& callee) {
+ValuePlanner::Plan ValuePlanner::plan(const Callee& callee) {
   const std::string name = name_of(callee);
   const Choice arguments = choice_for(ValueRule::Part::arguments, callee, name);
   const Choice result = choice_for(ValueRule::Part::result, callee, name);
@@ -123,21 +124,25 @@ std::optional<values::CallValues> ValuePlanner::plan(const Callee& callee) {
   arch::ValueLocator& locator = locator_for(*callee.module);
 
   values::CallValues call;
-  if (arguments.needs_signature() || result.needs_signature())
-    if (const auto signature = signature_of(callee, name)) {
+  std::optional<trace::LeftOut> left_out;
+  if (arguments.needs_signature() || result.needs_signature()) {
+    const auto signature = signature_of(callee);
+    if (!callee.is_library_call) left_out = fault_of(signature, name);
+    if (signature) {
       const auto provided =
           callee.provider ? callee.provider->file().exported_function(callee.function.name) : std::nullopt;
       call = provided ? locator_for(*callee.provider).place(*signature, *provided, 0)
                       : locator.place(*signature, callee.function, hook_site);
     }
+  }
   if (!arguments.needs_signature()) call = {{}, false, call.result, call.result_address};
   if (!result.needs_signature()) call = {call.arguments, call.is_variadic, {}, {}};
   for (const Choice* choice : {&arguments, &result})
     for (const values::Spec& spec : choice->specs) locator.place(spec, call);
 
-  if (call.arguments.empty() && !call.is_variadic && !call.result) return std::nullopt;
+  if (call.arguments.empty() && !call.is_variadic && !call.result) return {.left_out = left_out};
   if (callee.hook) locator.move_to_hook(call, callee.function, *callee.hook);
-  return call;
+  return {std::move(call), left_out};
 }
 
 std::vector<std::string> ValuePlanner::warnings() const {

@@ -23,14 +23,19 @@ struct Callee {
 
 class ValuePlanner {
 public:
+  struct Plan {
+    std::optional<values::CallValues> values =
+        {}; ///< As the site's hook finds them. Nothing if there are none.
+    std::optional<trace::LeftOut> left_out = {}; ///< To be told if the function is ever called.
+  };
+
   ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
                trace::Omissions& omissions);
 
   bool is_active() const { return all_ || !rules_.empty(); }
   /// Goes by the name alone, so it is quick enough for every function.
   bool may_want(const Callee& callee);
-  /// As the site's hook finds them. Nothing if there are none.
-  std::optional<values::CallValues> plan(const Callee& callee);
+  Plan plan(const Callee& callee);
 
   /// A sentence for each rule that has matched nothing.
   std::vector<std::string> warnings() const;
@@ -54,7 +59,7 @@ private:
   Choice choice_for(ValueRule::Part part, const Callee& callee, const std::string& name);
   arch::ValueLocator& locator_for(const Module& module);
   values::DebugInfo* debug_info_of(const Module& module);
-  std::optional<values::Signature> signature_of(const Callee& callee, const std::string& name);
+  std::optional<values::Signature> signature_of(const Callee& callee);
 
   bool all_;
   std::vector<Rule> rules_;

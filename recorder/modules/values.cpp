@@ -1,7 +1,22 @@
 #include "recorder/modules/values.h"
 
+#include <ctime>
+
 namespace tracer::recorder {
 namespace {
+
+using namespace std::chrono_literals;
+
+// The program waits meanwhile, and of a huge module it may call little.
+constexpr auto most_time_ahead_for_a_module = 200ms;
+constexpr auto most_time_ahead = 1s;
+
+/// Not the wall's, so that a busy machine plans as much as an idle one.
+std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 Callee callee_of(const Module& module, const arch::HookSite& site) {
   return {&module, module.file().function_at(site.function).value_or(binary::Function{}), &site};
@@ -10,6 +25,28 @@ Callee callee_of(const Module& module, const arch::HookSite& site) {
 Callee callee_of(const Module& module, const arch::ThunkSite& site) {
   if (!site.import) return {&module, site.function};
   return {.module = &module, .function = {.name = site.import->name}, .is_library_call = true};
+}
+
+struct FoundSite {
+  Callee callee = {};
+  uint64_t address = 0;
+
+  std::pair<const Module*, uint64_t> key() const { return {callee.module, address}; }
+
+  void find_provider(const AddressSpace& space) {
+    const LoadedModule* provider =
+        callee.is_library_call ? space.provider_of(callee.function.name, *callee.module) : nullptr;
+    if (provider) callee.provider = provider->module;
+  }
+};
+
+/// Its callee has no module if the site is unknown.
+FoundSite find_site(const AddressSpace& space, uint64_t site) {
+  if (const auto [owner, thunk] = space.thunk_at(site); thunk)
+    return {callee_of(*owner->module, *thunk), thunk->import ? thunk->import->slot : thunk->function.address};
+  const LoadedModule* host = space.module_at(site);
+  const arch::HookSite* hook = host ? host->module->known_site(site - host->bias) : nullptr;
+  return hook ? FoundSite{callee_of(*host->module, *hook), site - host->bias} : FoundSite{};
 }
 
 } // namespace
@@ -22,28 +59,45 @@ uint32_t Values::program_flag(const Module& module, const arch::ThunkSite& site)
   return planner_.is_active() && planner_.may_want(callee_of(module, site)) ? abi::Site::has_program : 0;
 }
 
-std::string Values::program_for(AddressSpace& space, uint64_t site) {
-  Callee callee;
-  uint64_t address = 0;
-  if (const auto [owner, thunk] = space.thunk_at(site); thunk) {
-    callee = callee_of(*owner->module, *thunk);
-    address = thunk->import ? thunk->import->slot : thunk->function.address;
-    const LoadedModule* provider =
-        thunk->import ? space.provider_of(thunk->import->name, *owner->module) : nullptr;
-    if (provider) callee.provider = provider->module;
-  } else if (const LoadedModule* host = space.module_at(site)) {
-    address = site - host->bias;
-    if (const arch::HookSite* hook = host->module->known_site(address))
-      callee = callee_of(*host->module, *hook);
-  }
-  if (!callee.module) return {};
-
-  const auto [entry, is_new] = programs_.try_emplace({callee.module, address});
-  if (const auto planned = is_new ? planner_.plan(callee) : std::nullopt) {
-    const values::CaptureProgram program(*planned, word_size_);
-    entry->second = program.encode(attachments_.add_program(*planned, program));
+const std::string& Values::program_for(Key key, const Callee& callee) {
+  const auto [entry, is_new] = programs_.try_emplace(key);
+  if (!is_new || !callee.module) return entry->second;
+  ValuePlanner::Plan plan = planner_.plan(callee);
+  if (plan.left_out) untold_.emplace(key, std::move(*plan.left_out));
+  if (plan.values) {
+    const values::CaptureProgram program(*plan.values, word_size_);
+    entry->second = program.encode(attachments_.add_program(std::move(*plan.values), program));
   }
   return entry->second;
+}
+
+void Values::order_ahead(Answer& answer, const AddressSpace& space, std::span<const abi::Site> sites) {
+  const auto deadline =
+      std::min<std::chrono::nanoseconds>(time_spent_ahead_ + most_time_ahead_for_a_module, most_time_ahead);
+  for (const abi::Site& site : sites) {
+    if (site.program != abi::Site::has_program) continue;
+    FoundSite found = find_site(space, site.address);
+    if (!programs_.contains(found.key())) {
+      if (time_spent_ahead_ >= deadline) continue;
+      const auto start = thread_cpu_time();
+      found.find_provider(space);
+      if (found.callee.is_library_call && !found.callee.provider) continue; // It may be loaded later.
+      program_for(found.key(), found.callee);
+      time_spent_ahead_ += thread_cpu_time() - start;
+    }
+    answer.add(abi::OrderKind::set_program, {site.address, 0}, as_bytes(programs_[found.key()]));
+  }
+}
+
+void Values::order(Answer& answer, const AddressSpace& space, uint64_t site) {
+  FoundSite found = find_site(space, site);
+  found.find_provider(space);
+  answer.add(abi::OrderKind::set_program, {site, 0}, as_bytes(program_for(found.key(), found.callee)));
+}
+
+void Values::note_call(const AddressSpace& space, uint64_t site) {
+  if (untold_.empty()) return;
+  if (const auto entry = untold_.extract(find_site(space, site).key())) omissions_.add(entry.mapped());
 }
 
 } // namespace tracer::recorder

@@ -179,9 +179,32 @@ def test_missing_values_are_explained(tracer, how, words, advice):
     assert shown(tracer.replay().only("mixed")) == "mixed()"
 
 
-def test_asking_for_values_is_not_shown_as_a_wait(tracer):
-    tracer.record("-a", "--no-sched-preempt", tracer.build("values/kinds.c", "cc -g -O0 -pg"))
-    assert len(tracer.replay().find("linux:schedule")) < 5  # There are 20 first calls.
+def test_no_first_call_waits_for_its_values(tracer):
+    tracer.record("-a", tracer.build("values/undescribed.c", "cc -g -pg"))
+    replay = tracer.replay("-F", "main")
+    assert shown(replay.only("puts")) == 'puts("hello") = 6'
+    assert not replay.find("tracer:wait")
+
+
+def test_only_functions_that_ran_are_said_to_lack_values(tracer):
+    program = tracer.build_text("idle.c", "void idle(int x) {} int main(void) {}", "cc -pg")
+    tracer.record("-a", program)
+    assert re.findall(r"values of (\w+)", tracer.output("info")) == ["main"]
+
+
+def test_the_cost_of_values_is_measured(tracer, target):
+    tracer.record("-a", tracer.build("values/undescribed.c", "cc -g -pg", target))
+    assert re.search(r"cost of values +: [\d.]+ ns for arguments", tracer.output("info"))
+
+
+def test_many_calls_each_keep_their_own_values(tracer):
+    """Enough to go round the ring, so that some values lie across its end."""
+    source = """
+        long mix(long n, const char* text) { return n * 3000000000000001; }
+        int main(void) { for (int i = 0; i < 30000; i++) mix(i % 3000, "abcdefghijklmnopq" + i % 17); }"""
+    tracer.record("-a", "--no-event", tracer.build_text("many.c", source, "cc -g -pg"))
+    assert tracer.output("replay", "-F", "mix", "-f", "none").splitlines() == [
+        f'mix({i % 3000}, "{"abcdefghijklmnopq"[i % 17:]}") = {i % 3000 * 3000000000000001};' for i in range(30000)]
 
 
 def test_values_are_private_and_reach_the_readers(tracer):
@@ -202,7 +225,7 @@ def test_a_spec_for_an_exact_name_wins_over_a_pattern(tracer):
 
 STORED = ['make("box", READ|RUN) = {name: "box", sizes: [5, -1], level: 5, {whole: 0, real: 0.0}}',
           'weigh({name: "box", sizes: [5, -1], level: 5, {whole: 0, real: 0.0}}, 0.5, ...) = 2.5',
-          "apply(&twice, 21) = 42", "twice(21) = 42"]
+          "apply(&twice, 21) = 42", "twice(21) = 42", "twice(-4) = -8"]
 
 
 @pytest.mark.parametrize("options", [[], ["-t", "1ns"], ["-r", "0ns~"], ["--compensate"]])

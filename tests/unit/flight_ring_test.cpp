@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(SmallFlightRing,
   SUBCASE("as one run") {
     std::vector<trace::PlainEvent> events;
     for (int i = 0; i < 1000; i++) events.insert(events.end(), {{10, inner}, {10, trace::PlainEvent::exit}});
-    ring.append({time, events, time + 20'000});
+    ring.append(trace::PlainRun{time, events, time + 20'000});
     time += 20'000;
   }
   ring.leave(time, trace::Ending::returned);
@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(SmallFlightRing, "each level of a flight ring keeps the time o
   SUBCASE("one at a time") {
     for (const trace::PlainEvent event : events) event.send_to(ring, time += event.step);
   }
-  SUBCASE("as one run") { ring.append({time, events, time + 3 * 407 + 3}); }
+  SUBCASE("as one run") { ring.append(trace::PlainRun{time, events, time + 3 * 407 + 3}); }
   ring.write_snapshot();
   read();
   REQUIRE(calls[gap].size() == 3);

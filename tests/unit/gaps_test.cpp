@@ -60,7 +60,7 @@ struct RecordedThread : test::FakeRecording {
   void call_with_gaps() {
     for (const uint64_t time : {1200, 1500, 1700, 1800}) tracing.set(time, !tracing.is_on(time));
     const trace::PlainEvent events[] = {{0, outer}, {100, inner}, {500, trace::PlainEvent::exit}};
-    output.append({1000, events, 1600});
+    output.append(trace::PlainRun{1000, events, 1600});
     leave(2000);
   }
 

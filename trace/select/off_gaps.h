@@ -5,6 +5,7 @@
 #include "trace/hidden_time.h"
 #include "trace/plain_event.h"
 #include "trace/select/selection.h"
+#include "trace/value_run.h"
 
 #include <optional>
 #include <utility>
@@ -57,6 +58,13 @@ public:
       }
       gaps.advance(sink, run.origin);
       gaps.pass(run);
+      sink.append(run);
+    }
+
+    void append(const trace::ValueRun& run) {
+      if (gaps.tracing_.first_time(false, run.calls.origin) < run.calls.end) return run.send_to(*this);
+      gaps.advance(sink, run.calls.origin);
+      gaps.pass(run.calls);
       sink.append(run);
     }
   };

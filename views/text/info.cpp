@@ -58,6 +58,14 @@ void print_system(const analysis::TraceView& view, Output& out) {
     print_fact(
         out, "cost of a call",
         fmt::format("{:.1f} ns inside it, {:.1f} ns outside", cost->inside_ps / 1e3, cost->outside_ps / 1e3));
+  if (const auto cost = catalog.call_cost; cost && cost->byte_ps + uint64_t{cost->memory_ps} > 0)
+    print_fact(
+        out, "cost of values",
+        fmt::format(
+            "{:.1f} ns for arguments, {:.1f} ns for a result, {:.1f} ns more from memory, {:.2f} ns a byte",
+            cost->arguments_inside_ps / 1e3 + cost->arguments_outside_ps / 1e3,
+            cost->result_inside_ps / 1e3 + cost->result_outside_ps / 1e3, cost->memory_ps / 1e3,
+            cost->byte_ps / 1e3));
   for (const trace::Property& property : catalog.properties) print_fact(out, property.name, property.value);
 }
 

@@ -458,6 +458,22 @@ tracer_probe_site:
   ret
 end tracer_probe
 
+.irp name, tracer_argument_probe, tracer_result_probe, tracer_string_probe
+  .globl \name\()_site
+  .hidden \name, \name\()_site
+function \name
+  stp x17, x30, [sp, #-16]!
+  .cfi_def_cfa_offset 16
+  .cfi_offset x30, -8
+  bl tracer_thunk_hook
+\name\()_site:
+  ldp x17, x30, [sp], #16
+  .cfi_def_cfa_offset 0
+  .cfi_restore x30
+  ret
+end \name
+.endr
+
 // Records an exit and goes on to the real return address, or goes to `slow`.
 .macro leave clock, preserves, slow
   begin_event \clock, sp, (\preserves*PRESERVED), \slow

@@ -441,6 +441,19 @@ tracer_probe_site:
   bx lr
 end tracer_probe
 
+.irp name, tracer_argument_probe, tracer_result_probe, tracer_string_probe
+  .globl \name\()_site
+  .hidden \name, \name\()_site
+function \name
+  push {ip, lr}
+  .save {ip, lr}
+  bl tracer_thunk_hook
+\name\()_site:
+  pop {ip, lr}
+  bx lr
+end \name
+.endr
+
 // Records an exit and goes on to the real return address, or goes to `slow`. ip points to `tracer_process`.
 .macro leave clock, slow
   ldrd r4, r5, [ip, #TRACER_PROCESS_LEAVE_BASE]

@@ -463,6 +463,16 @@ tracer_probe_site:
   ret
 end tracer_probe
 
+.irp name, tracer_argument_probe, tracer_result_probe, tracer_string_probe
+  .globl \name\()_site
+  .hidden \name, \name\()_site
+function \name
+  call tracer_thunk_hook
+\name\()_site:
+  ret
+end \name
+.endr
+
 // Called by a stub, once its function has returned.
 //
 //    | the caller's frame | rsp + 56

@@ -19,4 +19,4 @@ struct item make(const char* name, enum access access) {
 }
 double weigh(struct item item, double by, ...) { return item.level * by; }
 
-int main(void) { return weigh(make("box", READ | RUN), 0.5, NULL) > apply(twice, 21); }
+int main(void) { return weigh(make("box", READ | RUN), 0.5, NULL) > apply(twice, 21) + twice(-4); }
