@@ -127,7 +127,9 @@ void allow_for_readers(CodeReader& code, const binary::Function& function, HookS
   if (!may_read_slot && !code.isa().may_follow_frames(bytes)) return;
   const ReturnAddressUse use = find_return_address_use(code, function);
   site.recipe.flags |= use.flags_for_callers;
-  const bool loads_slot = use.reads_own && use.last_slot_load >= site.address;
+  // With a link register, only a walk over frame records starts at the slot.
+  const bool loads_slot =
+      use.reads_own && use.last_slot_load >= site.address && (!has_link || use.flags_for_callers != 0);
   if (!loads_slot && !(has_link && may_read_slot)) return;
   site.recipe.flags |= abi::entry_only | abi::needs_real_caller | (use.reports_exit ? abi::hidden : 0U);
   site.reason = why_unhooked(site.recipe.flags);

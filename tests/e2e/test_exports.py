@@ -220,8 +220,10 @@ def test_a_large_diagram_keeps_what_mermaid_can_draw(tracer, prefix):
     result = tracer.run("dump", "--mermaid").check()
     arrows = re.findall(r"(\w+) -->\|(\d+)\| (\w+);", result.out)
     assert 200 < len(arrows) <= 500 and len(result.out) <= 50_000
-    assert f"the heaviest {len(arrows)} of 601 edges" in result.out and "10" in {calls for _, calls, _ in arrows}
-    assert all(f"  {end}[" in result.out or end == "program" for start, _, stop in arrows for end in (start, stop))
+    assert f"the heaviest {len(arrows)} of 601 edges" in result.out
+    assert "10" in {calls for _, calls, _ in arrows}
+    boxes = {"program", *re.findall(r"^  (f\d+)\[", result.out, re.M)}
+    assert all({caller, callee} <= boxes for caller, _, callee in arrows)
 
 
 def test_svg(exported):

@@ -91,7 +91,8 @@ int main(int argc, char** argv) {
 def test_an_orphan_is_told_of_the_parent_that_it_would_have_untraced(tracer, target):
     reaper = tracer.build_text("reaper.c", ADOPTED, "cc")
     program = tracer.build_text("adopted.c", ADOPTED, "cc -pg", target)
-    *parents, reaper_pid = process.run([reaper, tracer.path, "record", program], tracer.folder).check().out.split()
+    result = process.run([reaper, tracer.path, "record", program], tracer.folder).check()
+    *parents, reaper_pid = result.out.split()
     assert parents == [reaper_pid] * 2
 
 

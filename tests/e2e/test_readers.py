@@ -10,8 +10,8 @@ pytestmark = pytest.mark.release_only
 
 LINK = "-fno-omit-frame-pointer -Wno-frame-address -rdynamic -L. -lplain -Wl,-rpath,$ORIGIN"
 LIBRARY = ["plain -O2 -DLIBRARY -fno-omit-frame-pointer -Wno-frame-address"]
-PRINTED = {"own": "inner", "outer": "inner outer", "library": "middle", "both": "inner middle", "jump": "middle",
-           "walk": "inner middle outer"}
+PRINTED = {"own": "inner", "outer": "inner outer", "library": "middle", "both": "inner middle",
+           "jump": "middle", "walk": "inner middle outer"}
 
 
 def exhaustive(*values):
@@ -28,10 +28,11 @@ def shapes(tracer, program, way, *options):
 
 # For ARM and AArch64, gcc gives a null pointer for any level above 0.
 @pytest.mark.parametrize("target, how", [
-    (X86_64, "cc -O2 -pg"), (X86_64, "clang -O0 -pg"), (X86_64, "cc -O2 -pg -mfentry"), (THUMB, "clang -O2 -pg"),
-    (AARCH64, "clang -O2 -pg -mbranch-protection=pac-ret"), exhaustive(X86_64, "cc -O0 -pg"),
-    exhaustive(X86_64, "clang -O2 -pg"), exhaustive(ARMV7, "clang -O2 -pg"), exhaustive(ARMV7, "clang -O0 -pg"),
-    exhaustive(THUMB, "clang -O0 -pg"), exhaustive(AARCH64, "clang -O0 -pg")], ids=str)
+    (X86_64, "cc -O2 -pg"), (X86_64, "clang -O0 -pg"), (X86_64, "cc -O2 -pg -mfentry"),
+    (THUMB, "clang -O2 -pg"), (AARCH64, "clang -O2 -pg -mbranch-protection=pac-ret"),
+    exhaustive(X86_64, "cc -O0 -pg"), exhaustive(X86_64, "clang -O2 -pg"), exhaustive(ARMV7, "clang -O2 -pg"),
+    exhaustive(ARMV7, "clang -O0 -pg"), exhaustive(THUMB, "clang -O0 -pg"),
+    exhaustive(AARCH64, "clang -O0 -pg")], ids=str)
 def test_callers_are_real_and_keep_their_exits(tracer, target, how):
     program = tracer.build("unwinding/callers.c", f"{how} {LINK}", target, LIBRARY)
     assert shapes(tracer, program, "outer") == "outer(middle(inner(second(first(print) print))))"
@@ -57,7 +58,8 @@ def test_patched_functions_get_real_addresses(tracer, target):
 
 @pytest.mark.parametrize("compiler", ["cc -O2", "clang -O0"])
 def test_with_two_kinds_of_hook_the_exit_is_known(tracer, compiler):
-    program = tracer.build("unwinding/callers.c", f"{compiler} -pg -finstrument-functions {LINK}", X86_64, LIBRARY)
+    how = f"{compiler} -pg -finstrument-functions {LINK}"
+    program = tracer.build("unwinding/callers.c", how, X86_64, LIBRARY)
     assert shapes(tracer, program, "own") == "outer(middle(inner(own print)))"
 
 

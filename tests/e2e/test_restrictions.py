@@ -56,8 +56,8 @@ def documented_calls(start=""):
 
 
 # What glibc needs for the program's threads and its fork, and for each further thing that it does.
-OWN_CALLS = set("""brk clone clone3 exit exit_group futex getrandom madvise mmap mprotect munmap rseq rt_sigaction
-    rt_sigprocmask set_robust_list wait4""".split())
+OWN_CALLS = set("""brk clone clone3 exit exit_group futex getrandom madvise mmap mprotect munmap rseq
+    rt_sigaction rt_sigprocmask set_robust_list wait4""".split())
 OWN_FURTHER_CALLS = {
     "exec": "access arch_prctl close execve fstat newfstatat openat pread64 prlimit64 read set_tid_address",
     "lock": "mlockall munlockall"}
@@ -71,7 +71,7 @@ NO_PRYING = ["setpriv", "--bounding-set=-all"] * (os.geteuid() == 0)
     ("Always", "nothing", [], ["--ring", "64M", "-D", "9"]), ("After `exec`", "exec", [], []),
     ("As another user", "namespace", "--mount", []), ("After `PR_SET_DUMPABLE`", "undumpable", NO_PRYING, []),
     ("In `mlockall`", "lock", [], []), ("Under `ulimit -f`", "nothing", SYSTEM_V, [])])
-def test_a_seccomp_filter_needs_only_the_documented_system_calls(tracer, program, heading, what, launcher, options):
+def test_a_seccomp_filter_needs_only_the_documented_calls(tracer, program, heading, what, launcher, options):
     if isinstance(launcher, str):
         launcher = in_namespaces(launcher)
     macros = process.run(["cc", "-E", "-dM", "-include", "sys/syscall.h", "-"], tracer.folder)

@@ -158,8 +158,10 @@ private:
 
   void translate_arithmetic() {
     const bool keeps_first = is_one_of({ARM_INS_CMP, ARM_INS_CMN, ARM_INS_TST, ARM_INS_TEQ});
-    for (size_t i = 0; i < operands_.size(); i++)
-      (i == 0 && !keeps_first ? out_.writes : out_.reads) |= set_of(reg(i));
+    const bool has_two_results = is_one_of({ARM_INS_UMULL, ARM_INS_SMULL}) ||
+                                 (id_ == ARM_INS_VMOV && reg(0) != no_register && operands_.size() > 2);
+    const size_t results = keeps_first ? 0 : has_two_results ? 2 : 1;
+    for (size_t i = 0; i < operands_.size(); i++) (i < results ? out_.writes : out_.reads) |= set_of(reg(i));
     out_.is_nop = id_ == ARM_INS_NOP || (id_ == ARM_INS_MOV && !detail_.update_flags &&
                                          is_plain_register(1) && reg(0) == reg(1) && reg(0) != pc);
     if (id_ == ARM_INS_SVC) out_.writes |= set_of(r0);
