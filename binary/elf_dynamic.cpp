@@ -43,7 +43,44 @@ Import make_import(const GElf_Sym& symbol, Bytes strings, Machine machine) {
               machine == Machine::aarch64 && (symbol.st_other & STO_AARCH64_VARIANT_PCS) != 0};
 }
 
+/// Zero past the table's end.
+uint32_t hash_word(Bytes table, uint64_t index) {
+  return index < table.size() / 4 ? ByteReader(table.subspan(static_cast<size_t>(index * 4))).u32() : 0;
+}
+
+/// The symbols that a hash table has in this name's chain.
+std::vector<uint32_t> symbols_hashed_like(const DynamicTables& tables, const std::string& name) {
+  constexpr size_t max_chain_length = 4096;
+  std::vector<uint32_t> chain;
+  if (const uint32_t bucket_count = hash_word(tables.gnu_hash, 0)) {
+    const auto word = [&](uint64_t index) { return hash_word(tables.gnu_hash, index); };
+    const uint64_t buckets = 4 + uint64_t{word(2)} * (tables.word_size / 4); // Past the Bloom filter.
+    const uint32_t first_symbol = std::max(word(1), 1U);
+    for (uint32_t i = word(buckets + elf_gnu_hash(name.c_str()) % bucket_count);
+         i >= first_symbol && chain.size() < max_chain_length; i++) {
+      chain.push_back(i);
+      if (word(buckets + bucket_count + (i - word(1))) & 1) break;
+    }
+  } else if (const uint64_t count = hash_word(tables.hash, 0)) {
+    for (uint32_t i = hash_word(tables.hash, 2 + elf_hash(name.c_str()) % count);
+         i != STN_UNDEF && chain.size() < max_chain_length; i = hash_word(tables.hash, 2 + count + i))
+      chain.push_back(i);
+  }
+  return chain;
+}
+
 } // namespace
+
+std::optional<GElf_Sym> find_definition(const DynamicTables& tables, std::string_view name,
+                                        bool (*is_wanted)(const GElf_Sym&)) {
+  GElf_Sym symbol;
+  for (const uint32_t index : symbols_hashed_like(tables, std::string(name)))
+    if (index <= INT32_MAX && gelf_getsym(tables.symbols, static_cast<int>(index), &symbol) != nullptr &&
+        symbol.st_shndx != SHN_UNDEF && is_wanted(symbol) &&
+        string_at(tables.strings, symbol.st_name) == name)
+      return symbol;
+  return std::nullopt;
+}
 
 std::string_view string_at(Bytes table, uint64_t offset) {
   // The limit keeps many symbols that share one endless string from taking quadratic time.
@@ -76,6 +113,9 @@ DynamicTables read_dynamic_tables(const ElfFile& file, Elf* elf, uint64_t dynami
   tables.info.has_text_relocations = tags.contains(DT_TEXTREL) || (tags[DT_FLAGS] & DF_TEXTREL) != 0;
   tables.is_executable_pie = (tags[DT_FLAGS_1] & DF_1_PIE) != 0;
   tables.symbols = table_at(file, elf, tags[DT_SYMTAB], symbol_table_size(file, tags), ELF_T_SYM);
+  if (tags[DT_GNU_HASH] != 0) tables.gnu_hash = file.bytes_at(tags[DT_GNU_HASH]);
+  if (tags[DT_HASH] != 0) tables.hash = file.bytes_at(tags[DT_HASH]);
+  tables.word_size = file.is_64_bit() ? 8 : 4;
 
   const auto add_relocations = [&](int64_t address_tag, int64_t size_tag, bool has_addends) {
     const Elf_Type type = has_addends ? ELF_T_RELA : ELF_T_REL;

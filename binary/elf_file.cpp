@@ -29,11 +29,6 @@ private:
   std::vector<T> items_;
 };
 
-/// With the hash of its name. Sorting by those takes a fraction of the time that the names would.
-template <typename T>
-using Hashed = std::pair<size_t, T>;
-constexpr std::hash<std::string_view> hash_of_name;
-
 Machine machine_of(const GElf_Ehdr& header) {
   const uint32_t word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
   for (const Machine machine : all_machines)
@@ -80,8 +75,6 @@ struct ElfFile::Contents {
 
   FrameRules frame_rules;
   Lazy<Import> imports;
-  Lazy<Hashed<Function>> exports;
-  Lazy<Hashed<std::string_view>> exported_names;
   Lazy<AddressRange> unwind_ranges;
   std::unique_ptr<Lazy<Function>> functions = std::make_unique<Lazy<Function>>();
 
@@ -280,36 +273,16 @@ bool ElfFile::is_instrumented() const {
 }
 
 std::optional<Function> ElfFile::exported_function(std::string_view name) const {
-  const auto exports = contents_->exports.get([&] {
-    std::vector<FunctionSymbol> symbols;
-    read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
-    std::vector<Hashed<Function>> functions;
-    functions.reserve(symbols.size());
-    for (const FunctionSymbol& symbol : symbols)
-      if (symbol.binding != STB_LOCAL)
-        functions.emplace_back(hash_of_name(symbol.function.name), symbol.function);
-    std::ranges::sort(functions, {}, &Hashed<Function>::first);
-    return functions;
-  });
-  for (const auto& [hash, function] :
-       std::ranges::equal_range(exports, hash_of_name(name), {}, &Hashed<Function>::first))
-    if (function.name == name) return function;
-  return std::nullopt;
+  const auto is_function = [](const GElf_Sym& symbol) {
+    return GELF_ST_TYPE(symbol.st_info) == STT_FUNC && GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
+  };
+  const std::optional<GElf_Sym> symbol = find_definition(contents_->dynamic, name, is_function);
+  if (!symbol) return std::nullopt;
+  return function_of(*symbol, string_at(contents_->dynamic.strings, symbol->st_name), machine());
 }
 
 bool ElfFile::exports_symbol(std::string_view name) const {
-  const auto sorted = contents_->exported_names.get([&] {
-    std::vector<Hashed<std::string_view>> names;
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(contents_->dynamic.symbols, i, &symbol) != nullptr; i++)
-      if (symbol.st_shndx != SHN_UNDEF) {
-        const std::string_view defined = string_at(contents_->dynamic.strings, symbol.st_name);
-        names.emplace_back(hash_of_name(defined), defined);
-      }
-    std::ranges::sort(names);
-    return names;
-  });
-  return std::ranges::binary_search(sorted, Hashed<std::string_view>(hash_of_name(name), name));
+  return find_definition(contents_->dynamic, name, [](const GElf_Sym&) { return true; }).has_value();
 }
 
 void ElfFile::add_symbols_from(ElfFile symbols) {

@@ -64,6 +64,12 @@ std::vector<uint64_t> read_variant_functions(const ElfFile& file) {
   return addresses;
 }
 
+Function function_of(const GElf_Sym& symbol, std::string_view name, Machine machine) {
+  const bool is_thumb = describe(machine).has_thumb && (symbol.st_value & 1) != 0;
+  return {symbol.st_value - (is_thumb ? 1 : 0), symbol.st_size, name, is_thumb,
+          parse_clone_name(name).is_fragment};
+}
+
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
                            std::vector<FunctionSymbol>& out) {
   GElf_Sym symbol;
@@ -72,10 +78,7 @@ void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
     std::string_view name = string_at(strings, symbol.st_name);
     name = name.substr(0, name.find('@')); // the symbol version
     if (name.empty()) continue;
-    const bool is_thumb = describe(machine).has_thumb && (symbol.st_value & 1) != 0;
-    const Function function{symbol.st_value - (is_thumb ? 1 : 0), symbol.st_size, name, is_thumb,
-                            parse_clone_name(name).is_fragment};
-    out.push_back({function, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info))});
+    out.push_back({function_of(symbol, name, machine), static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info))});
   }
 }
 

@@ -24,12 +24,20 @@ struct DynamicTables {
   bool is_executable_pie = false;
   Elf_Data* symbols = nullptr;
   Bytes strings;
+  Bytes gnu_hash; ///< This and the next go on to the end of their segment.
+  Bytes hash;
+  uint32_t word_size = 8;
   std::vector<Relocations> relocations;
 };
 
 /// `dynamic` is the address of the dynamic section.
 DynamicTables read_dynamic_tables(const ElfFile& file, Elf* elf, uint64_t dynamic);
 std::vector<Import> read_imports(const DynamicTables& tables, Machine machine);
+/// The first dynamic symbol of this name that is defined and wanted.
+std::optional<GElf_Sym> find_definition(const DynamicTables& tables, std::string_view name,
+                                        bool (*is_wanted)(const GElf_Sym&));
+
+Function function_of(const GElf_Sym& symbol, std::string_view name, Machine machine);
 
 struct FunctionSymbol {
   Function function;

@@ -180,3 +180,17 @@ def test_where_dlopen_needs_its_caller_the_exit_is_unknown(tracer, name, options
     assert replay.only("load").ending == "exit unknown"
     rows = {row["name"]: row for row in json.loads(tracer.output("report", "--format", "json"))}
     assert rows["main"]["total_ns"] - sum(rows[name]["self_ns"] for name in ("main", "load")) >= 50e6
+
+
+@pytest.mark.parametrize("style", ["gnu", "sysv"])
+def test_exports_are_found_by_either_hash_table(tracer, target, style):
+    """Otherwise the call would show twice: as a library call, and by the function's own hook."""
+    program = tracer.build_text("linked.c", """
+        #ifdef LIBRARY
+        void exported(void) {}
+        #else
+        void exported(void);
+        int main(void) { exported(); }
+        #endif""", "cc -pg -L. -lown -Wl,-rpath,$ORIGIN", target, [f"own -DLIBRARY -pg -Wl,--hash-style={style}"])
+    tracer.record(program)
+    assert tracer.replay().only("main").shape() == "main(exported)"
