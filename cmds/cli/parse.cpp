@@ -19,6 +19,17 @@ CLI::Option* add_to(CLI::App& app, const Option& option) {
   return app.add_option(names)->type_name(option.value_name)->take_all();
 }
 
+/// CLI11 compares each option that it is given with all the others, which takes a millisecond for `record`.
+bool may_be_among(const std::vector<std::string>& words, const Option& option) {
+  for (const std::string& word : words)
+    for (const std::string& name : option.names)
+      if (word.starts_with("--")
+              ? word.starts_with(name)
+              : word.starts_with('-') && name.size() == 2 && word.find(name[1]) != std::string::npos)
+        return true;
+  return option.kind == Option::Kind::positional;
+}
+
 const std::string& name_of(const Option& option) {
   return option.names.empty() ? option.value_name : option.names.back();
 }
@@ -61,7 +72,8 @@ ParsedLine parse(const Options& options, const std::vector<std::string>& words) 
   app.set_help_flag();
   app.allow_extras();
   std::map<const CLI::Option*, const Option*> declared;
-  for (const auto& option : options.all()) declared[add_to(app, option)] = &option;
+  for (const auto& option : options.all())
+    if (may_be_among(words, option)) declared[add_to(app, option)] = &option;
   if (options.program())
     app.positionals_at_end()->add_option("PROGRAM")->expected(1, -1)->allow_extra_args()->take_all();
 
