@@ -160,7 +160,8 @@ def test_go_code_in_a_c_program_is_left_alone(tracer):
 
 
 def record_tail_dlopen(tracer, target, link_flags, name, *options):
-    program = tracer.build("recording/ends_in_dlopen.c", f"cc -O2 -pg {link_flags}", target, ["plugin -DPLUGIN"])
+    program = tracer.build("recording/ends_in_dlopen.c", f"cc -O2 -pg {link_flags}", target,
+                           ["plugin -DPLUGIN"])
     tracer.record(*options, program, name, env={"LD_LIBRARY_PATH": "" if link_flags else str(tracer.folder)})
     return tracer.replay()
 
@@ -185,12 +186,13 @@ def test_where_dlopen_needs_its_caller_the_exit_is_unknown(tracer, name, options
 @pytest.mark.parametrize("style", ["gnu", "sysv"])
 def test_exports_are_found_by_either_hash_table(tracer, target, style):
     """Otherwise the call would show twice: as a library call, and by the function's own hook."""
+    library = f"own -DLIBRARY -pg -Wl,--hash-style={style}"
     program = tracer.build_text("linked.c", """
         #ifdef LIBRARY
         void exported(void) {}
         #else
         void exported(void);
         int main(void) { exported(); }
-        #endif""", "cc -pg -L. -lown -Wl,-rpath,$ORIGIN", target, [f"own -DLIBRARY -pg -Wl,--hash-style={style}"])
+        #endif""", "cc -pg -L. -lown -Wl,-rpath,$ORIGIN", target, [library])
     tracer.record(program)
     assert tracer.replay().only("main").shape() == "main(exported)"

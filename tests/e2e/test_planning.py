@@ -30,7 +30,8 @@ def test_first_calls_go_on_while_the_recorder_is_stopped(tracer, target):
 @pytest.mark.parametrize("options", [[], ["--nest-libcall"]], ids=["plain", "with thunks"])
 def test_reloaded_plugins_use_up_neither_sites_nor_edges(tracer, options):
     """A process has room for 2 ** 20 of each."""
-    program = tracer.build("recording/reloads.c", "cc -pg", libraries=["even -DCOUNT=16000", "odd -DCOUNT=16001"])
+    plugins = ["even -DCOUNT=16000", "odd -DCOUNT=16001"]
+    program = tracer.build("recording/reloads.c", "cc -pg", libraries=plugins)
     assert "left out" not in tracer.record(*options, program, "70").err
     counts = tracer.call_counts("--no-libcall")
     assert counts["call_all"] == 70
@@ -45,8 +46,9 @@ def test_threads_may_race_to_make_the_same_first_calls(tracer):
 
 # Large enough to be cached. `victim` can be patched for as long as `other` has its two nops.
 LARGE = r"""
-    asm(".text; .type victim, @function; victim: xor %eax, %eax; 1: add $1, %eax; ret; .size victim, . - victim;"
-        ".type other, @function; other: .byte 0x0f, 0x1f, 0x44, 0x66, 0x66; nop; nop; ret; .size other, . - other;"
+    asm(".text; .type victim, @function; .type other, @function;"
+        "victim: xor %eax, %eax; add $1, %eax; ret; .size victim, . - victim;"
+        "other: .byte 0x0f, 0x1f, 0x44, 0x66, 0x66; nop; nop; ret; .size other, . - other;"
         ".fill 200000, 1, 0xcc");
     int victim(void);
     int main(void) { return victim() != 1; }"""
@@ -60,7 +62,8 @@ class CachedProgram:
         self.folder = tracer.folder / "cache/plans"
 
     def shape(self):
-        self.tracer.record("--no-libcall", "-P", "victim", self.path, env={"TRACER_CACHE": str(self.folder.parent)})
+        env = {"TRACER_CACHE": str(self.folder.parent)}
+        self.tracer.record("--no-libcall", "-P", "victim", self.path, env=env)
         return self.tracer.replay().only("main").shape()
 
     def entries(self):
