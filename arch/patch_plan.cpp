@@ -234,6 +234,15 @@ void PatchPlan::add_sanitizer_entry() {
   plan.entries.insert(std::ranges::lower_bound(plan.entries, entry.address, {}, &EntryPatch::address), entry);
 }
 
+std::vector<std::string_view> PatchPlan::missed_library_calls() const {
+  auto missed = contents_->import_flags;
+  for (const ImportUse& use : contents_->import_uses) missed.erase(use.import);
+  std::vector<std::string_view> names;
+  for (const auto& [import, flags] : missed)
+    if (import->is_jump_slot && (flags & abi::hidden) == 0) names.push_back(import->name);
+  return names;
+}
+
 size_t PatchPlan::function_count() const { return contents_->entries.size(); }
 
 bool PatchPlan::patches_function(uint64_t address) const {

@@ -69,6 +69,9 @@ public:
   void add_library_calls(const std::function<bool(const binary::Import&)>& is_shown,
                          const ReaderFlags& flags_for_reader = {});
 
+  /// The imports that were to be shown, but whose PLT entries weren't found.
+  std::vector<std::string_view> missed_library_calls() const;
+
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
   /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it
   /// offers nameless functions too. Call this at most once.

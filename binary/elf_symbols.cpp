@@ -1,6 +1,6 @@
 #include "binary/clone_name.h"
 #include "binary/elf_tables.h"
-#include "binary/variables.h"
+#include "binary/other_symbols.h"
 #include "binary/variant_functions.h"
 
 #include <tuple>
@@ -31,25 +31,41 @@ std::string_view find_undefined(Bytes symbols, Bytes strings, uint64_t address) 
   return {};
 }
 
-template <typename Symbol>
-void add_variables(const Section* symbols, const Section* strings, VariableNames& names) {
-  if (!symbols || !strings) return;
-  for (ByteReader reader(symbols->bytes); reader.remaining() >= sizeof(Symbol);) {
-    const auto symbol = reader.read<Symbol>();
-    if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0)
-      continue;
-    const std::string_view name = string_at(strings->bytes, symbol.st_name);
-    names.try_emplace(symbol.st_value, name.substr(0, name.find('@')));
+/// Calls `visit(name, symbol)` for each symbol of this type that the file defines.
+template <typename Visit>
+void for_each_symbol(const ElfFile& file, unsigned type, Visit visit) {
+  const auto read = [&](auto symbol, const Section* symbols, const Section* strings) {
+    if (!symbols || !strings) return;
+    for (ByteReader reader(symbols->bytes); reader.remaining() >= sizeof symbol;) {
+      symbol = reader.read<decltype(symbol)>();
+      if (GELF_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF) continue;
+      const std::string_view name = string_at(strings->bytes, symbol.st_name);
+      visit(name.substr(0, name.find('@')), symbol);
+    }
+  };
+  for (const auto& [symbols, strings] : {std::pair(".dynsym", ".dynstr"), std::pair(".symtab", ".strtab")}) {
+    if (file.is_64_bit())
+      read(Elf64_Sym(), file.section(symbols), file.section(strings));
+    else
+      read(Elf32_Sym(), file.section(symbols), file.section(strings));
   }
 }
 
 } // namespace
 
 VariableNames read_variables(const ElfFile& file) {
-  const auto add = file.is_64_bit() ? add_variables<Elf64_Sym> : add_variables<Elf32_Sym>;
   VariableNames names;
-  add(file.section(".dynsym"), file.section(".dynstr"), names);
-  add(file.section(".symtab"), file.section(".strtab"), names);
+  for_each_symbol(file, STT_OBJECT, [&](std::string_view name, const auto& symbol) {
+    if (symbol.st_size != 0) names.try_emplace(symbol.st_value, name);
+  });
+  return names;
+}
+
+std::unordered_set<std::string_view> read_global_functions(const ElfFile& file) {
+  std::unordered_set<std::string_view> names;
+  for_each_symbol(file, STT_FUNC, [&](std::string_view name, const auto& symbol) {
+    if (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) names.insert(name);
+  });
   return names;
 }
 

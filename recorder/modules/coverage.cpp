@@ -4,6 +4,7 @@
 #include "arch/common/linker_stubs.h"
 #include "binary/demangle.h"
 #include "binary/hooks.h"
+#include "binary/other_symbols.h"
 #include "trace/select/standard_library.h"
 
 #include <algorithm>
@@ -16,11 +17,13 @@ bool is_from_toolchain(const binary::Function& function) {
       "atexit",      "call_gmon_start",       "call_weak_fn",      "deregister_tm_clones",
       "frame_dummy", "init_have_lse_atomics", "register_tm_clones"};
   constexpr std::string_view thunks[] = {"_ZTh", "_ZTv", "_ZTc", "_ZTW"};
+  // The global `new` and `delete`, and transactional clones, as in a static libstdc++.
+  constexpr std::string_view runtime[] = {"_Znw", "_Zna", "_Zdl", "_Zda", "_ZGT"};
   const std::string_view name = function.name;
   const bool is_mangled = name.starts_with("_Z") || name.starts_with("_R");
   return function.is_fragment || (name.starts_with('_') && !is_mangled) || name.starts_with('.') ||
          std::ranges::count(names, name) || std::ranges::count(thunks, name.substr(0, 4)) ||
-         select::is_standard_library(name);
+         std::ranges::count(runtime, name.substr(0, 4)) || select::is_standard_library(name);
 }
 
 /// Rust's `main` and standard library come compiled, and so do the crates that only that uses.
@@ -62,8 +65,14 @@ std::optional<binary::Function> find_uninstrumented(const binary::ElfFile& file)
            !arch::Backend(file).calls_hook(function);
   };
   const auto functions = file.functions();
-  for (size_t i = 0; i + 1 < functions.size(); i += 1 + functions.size() / most_samples)
-    if (lacks_hook(functions[i]) && lacks_hook(functions[i + 1])) return functions[i];
+  std::optional<std::unordered_set<std::string_view>> globals;
+  for (size_t i = 0; i + 1 < functions.size(); i += 1 + functions.size() / most_samples) {
+    if (!lacks_hook(functions[i]) || !lacks_hook(functions[i + 1])) continue;
+    // The static functions of a static libstdc++ or libgcc have ordinary names.
+    if (!globals) globals = binary::read_global_functions(file);
+    for (const binary::Function& function : functions.subspan(i, 2))
+      if (globals->contains(function.name)) return function;
+  }
   return std::nullopt;
 }
 

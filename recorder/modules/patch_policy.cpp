@@ -1,5 +1,7 @@
 #include "recorder/modules/patch_policy.h"
 
+#include "recorder/modules/function_registry.h"
+
 #include <algorithm>
 #include <climits>
 #include <cstdlib>
@@ -40,8 +42,8 @@ uint32_t flags_for_reader(const binary::Import& import, AddressSpace& space) {
 } // namespace
 
 PatchPolicy::PatchPolicy(LibraryCallOptions library_calls, const std::string& program,
-                         FunctionPatches& functions)
-    : library_calls_(library_calls), functions_(functions) {
+                         FunctionPatches& functions, trace::Omissions& omissions)
+    : library_calls_(library_calls), functions_(functions), omissions_(omissions) {
   char resolved[PATH_MAX];
   program_ = realpath(program.c_str(), resolved) ? resolved : program;
 }
@@ -80,6 +82,10 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
     plan->add_library_calls(
         [&](const binary::Import& import) { return !leads_to_traced_function(import, space); },
         [&](const binary::Import& import) { return flags_for_reader(import, space); });
+  for (const std::string_view symbol : plan->missed_library_calls())
+    if (missed_.emplace(symbol).second)
+      omissions_.add({"library calls", 1, display_name(symbol, 0), "its PLT entry is of an unknown kind",
+                      "link without options that change the PLT"});
   return plan->empty() ? nullptr : std::move(plan);
 }
 

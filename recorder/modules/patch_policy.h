@@ -4,6 +4,8 @@
 #include "recorder/modules/address_space.h"
 #include "recorder/modules/function_patches.h"
 
+#include <set>
+
 namespace tracer::recorder {
 
 struct LibraryCallOptions {
@@ -14,7 +16,8 @@ struct LibraryCallOptions {
 class PatchPolicy {
 public:
   /// `program` is the path of the file that the user named.
-  PatchPolicy(LibraryCallOptions library_calls, const std::string& program, FunctionPatches& functions);
+  PatchPolicy(LibraryCallOptions library_calls, const std::string& program, FunctionPatches& functions,
+              trace::Omissions& omissions);
 
   /// Whether a library may need patches although none of its hooks has run.
   bool wants_libraries() const {
@@ -32,6 +35,8 @@ private:
   LibraryCallOptions library_calls_;
   std::string program_;
   FunctionPatches& functions_;
+  trace::Omissions& omissions_;
+  std::set<std::string> missed_;  ///< The library calls that have been reported.
   std::optional<bool> is_script_; ///< Then every program that it starts counts as the main one.
 };
 

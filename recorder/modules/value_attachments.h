@@ -3,8 +3,8 @@
 //    | the layout's id | the steps' output | the address and the name of each function that it points to |
 #pragma once
 
+#include "binary/other_symbols.h"
 #include "binary/values/snapshot.h"
-#include "binary/variables.h"
 #include "recorder/modules/address_space.h"
 #include "recorder/stacks/call_sink.h"
 #include "trace/value_layout_writer.h"

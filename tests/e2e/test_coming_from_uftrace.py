@@ -78,7 +78,8 @@ def test_unneeded_options_are_accepted_and_missing_ones_refused(tracer, both, th
     def words(name):
         return [name, "1"] if name in with_values else [name]
 
-    unneeded = [word for name, text in rows("Options") if text.startswith("Not needed") for word in words(name)]
+    unneeded = [word for name, text in rows("Options") if text.startswith("Not needed")
+                for word in words(name)]
     assert "--rt-prio" in unneeded
     assert tracer.run(*unneeded, "-f", "none", "-F", "twice", "jobs").check().err == ""
     assert tracer.run("report", *unneeded).check().err == ""

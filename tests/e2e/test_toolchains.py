@@ -41,7 +41,8 @@ def test_a_damaged_package_costs_only_the_values(tracer):
     build_two_units(tracer, "gcc -gdwarf-4 -gsplit-dwarf", "dwp -e p")
     whole = (tracer.folder / "p.dwp").read_bytes()
     sections = sh(tracer, "readelf -SW p.dwp")
-    start, size = (int(number, 16) for number in re.search(r"cu_index +\w+ +\w+ (\w+) (\w+)", sections).groups())
+    index = re.search(r"cu_index +\w+ +\w+ (\w+) (\w+)", sections)
+    start, size = int(index[1], 16), int(index[2], 16)
     for at in (start + 4, start + 8, start + 12, start + size - 4):
         (tracer.folder / "p.dwp").write_bytes(whole[:at] + b"\xff" * 4 + whole[at + 4:])
         assert "left out functions' values" in tracer.record("-a", *QUIET, "./p").err
@@ -106,7 +107,8 @@ def test_64_bit_time_keeps_the_names_and_values_of_library_calls(tracer):
         #include <time.h>
         int main(void) {
           struct tm day = {.tm_year = 200, .tm_mday = 1};
-          clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0}), stat("absent", &(struct stat){0}), mktime(&day);
+          clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+          stat("absent", &(struct stat){0}), mktime(&day);
         }""", "cc -pg -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64", THUMB)
     shown = tracer.run("-a", "-F", "clock_gettime;stat;mktime", "--no-event", "-f", "none", program,
                        env={"TZ": "UTC"}).check().out
@@ -143,6 +145,26 @@ def test_record_says_when_part_of_a_program_lacks_instrumentation(tracer):
     sh(tracer, f"cc -c part.c; cc -pg {PROGRAMS}/core/dummy.c part.o -o p")
     assert "no instrumentation, so functions such as crunch don't show" in tracer.record("./p").err
     assert "warning" not in tracer.record("-P", ".", "./p").err
+
+
+@release_only
+def test_a_static_standard_library_is_no_missing_instrumentation(tracer):
+    program = tracer.build_text("throws.cpp", "int main() { try { throw new int; } catch (int*) {} }",
+                                "c++ -pg -static-libstdc++ -static-libgcc")
+    assert "warning" not in tracer.record(program).err
+
+
+@release_only
+def test_calls_through_an_unknown_kind_of_plt_entry_are_reported(tracer):
+    program = tracer.build("patch/imports.c", "clang -fuse-ld=lld -Wl,-z,now -O2 -pg")
+    assert "library calls" not in tracer.record(program).err
+    start = int(re.search(r"<puts@plt> \(File Offset: 0x(\w+)\):", sh(tracer, "objdump -dF imports"))[1], 16)
+    image = bytearray(program.read_bytes())
+    distance, = struct.unpack_from("<i", image, start + 2)
+    # jmp *slot(%rip) becomes: lea slot(%rip), %r11; jmp *(%r11)
+    image[start:start + 10] = b"\x4c\x8d\x1d" + struct.pack("<i", distance - 1) + b"\x41\xff\x23"
+    program.write_bytes(image)
+    assert "left out library calls (puts): its PLT entry" in tracer.record(program).err
 
 
 @release_only

@@ -217,7 +217,8 @@ def test_values_are_private_and_reach_the_readers(tracer):
 
 
 def test_a_spec_for_an_exact_name_wins_over_a_pattern(tracer):
-    program = tracer.build_text("exact.c", "void f(int x) {} void g(int x) {} int main() { f(42), g(42); }")
+    program = tracer.build_text("exact.c",
+                                "void f(int x) {} void g(int x) {} int main() { f(42); g(42); }")
     options = ["-A", "f@arg1/x32", "-A", "^[fg]$@arg1/i32", "-F", "f;g", "--no-event", "-f", "none", program]
     theirs = process.run(["uftrace", *options], tracer.folder).check().out
     assert tracer.output(*options).split() == theirs.split() == ["f(0x2a);", "g(42);"]
@@ -242,7 +243,7 @@ def test_values_that_the_recorder_holds_back_stay_whole(tracer, options):
 
 def test_constants_of_the_c_library_and_variables_have_their_names(tracer, target):
     program = tracer.build("values/constants.c", "cc -pg", target)
-    shown = tracer.output("-a", "-A", "show@arg1/p,arg2/o32", "--no-event", "-f", "none", "-F", "main", program)
+    shown = tracer.output("-a", "-A", "show@arg1/p,arg2/o32", "-F", "main", program)
     written = re.findall(r"^  (\w+\(.*)\);$", (PROGRAMS / "values/constants.c").read_text(), re.M)
     assert len(written) > 10
     for call in written:

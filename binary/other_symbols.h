@@ -1,15 +1,19 @@
+// What a file's own symbol tables say beyond `ElfFile::functions`. Each call reads them again.
 #pragma once
 
 #include "binary/elf_file.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace tracer::binary {
 
 /// The symbols of global and static variables, by their link-time addresses.
 using VariableNames = std::unordered_map<uint64_t, std::string_view>;
 
-/// From the file's own symbol tables.
 VariableNames read_variables(const ElfFile& file);
+
+/// The symbols of the functions that are neither static nor hidden.
+std::unordered_set<std::string_view> read_global_functions(const ElfFile& file);
 
 } // namespace tracer::binary
