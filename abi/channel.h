@@ -83,7 +83,6 @@ struct Message {
   struct UnknownSite {
     uint64_t site;
     Hook hook;
-    uint32_t tid; ///< The thread that waits for the answer.
   };
   /// The next piece of /proc/self/maps. The last one is empty.
   struct MapsText {

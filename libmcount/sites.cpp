@@ -43,7 +43,7 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
   if (!prepare_thread(uninterrupted)) return nullptr;
   const ProcessLock lock(uninterrupted);
   if (!find_site(address) && has_room())
-    ask({.kind = abi::MessageKind::unknown_site, .unknown_site = {address, hook, current_tid()}}, lock);
+    ask({.kind = abi::MessageKind::unknown_site, .unknown_site = {address, hook}}, lock);
   const Site* site = find_site(address);
   if (!site && !has_stopped()) count_loss(abi::Loss::calls_no_stub);
   return site;

@@ -20,7 +20,7 @@ Thread::Thread(Host& host, const Clock& clock, Controller& controller, const Out
     : host_(host), controller_(controller), stages_(stages), fork_points_(fork_points),
       process_(std::move(process)), slot_(description.slot),
       record_(add_to_trace(stages.writer, description)), ring_(host.memory().slot(slot_).ring, clock, host),
-      waits_(*process_, description.tid), output_(stages, process_->space(), record_.id),
+      output_(stages, process_->space(), record_.id),
       tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top) {}
 
 /// With no clock, an event from after the horizon can't be told from an earlier one, so the message about

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "recorder/drain/thread_output.h"
-#include "recorder/modules/process.h"
 #include "recorder/system/schedule.h"
 
 #include <deque>
@@ -12,16 +11,14 @@ namespace tracer::recorder {
 
 class WaitTracker {
 public:
-  WaitTracker(Process& process, uint32_t tid) : process_(process), tid_(tid) {}
-
-  /// In order of time. A wait for the recorder's answer is not the program's, and is left out.
+  /// In order of time.
   void add(const ContextSwitch& change) {
     if (change.kind != ContextSwitch::Kind::in) {
       switched_out_ = change;
       return;
     }
     const auto out = std::exchange(switched_out_, std::nullopt);
-    if (out && !process_.was_waiting_for_answer(tid_, out->time, change.time))
+    if (out)
       waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
   }
 
@@ -41,8 +38,6 @@ public:
   }
 
 private:
-  Process& process_;
-  uint32_t tid_;
   std::optional<ContextSwitch> switched_out_;
   std::deque<OffCpu> waits_;
 };

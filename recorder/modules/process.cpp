@@ -81,16 +81,7 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::report: patch_session_.take_report(message.report); break;
   default: return;
   }
-  if (message.kind == abi::MessageKind::unknown_site || message.kind == abi::MessageKind::unknown_program)
-    answer_times_.emplace(message.unknown_site.tid, host_.now());
   send_answer();
-}
-
-bool Process::was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end) {
-  const auto after = answer_times_.upper_bound({tid, end});
-  const bool was_waiting = answer_times_.lower_bound({tid, start}) != after;
-  answer_times_.erase(answer_times_.lower_bound({tid, 0}), after);
-  return was_waiting;
 }
 
 void Process::start(const abi::Message::Started& started) {

@@ -22,8 +22,6 @@ public:
   /// Takes all waiting messages. Returns the threads that they announce.
   std::vector<abi::Message::Thread> serve();
 
-  /// Whether a thread that was off the CPU for this time was waiting to hear about a site. Ask in time order.
-  bool was_waiting_for_answer(uint32_t tid, uint64_t start, uint64_t end);
 
 private:
   void take_or_stop_tracing(const abi::Message& message);
@@ -55,7 +53,6 @@ private:
   bool has_maps_text_ = false;
 
   Answer answer_;
-  std::set<std::pair<uint32_t, uint64_t>> answer_times_; ///< By thread.
   uint32_t answer_count_ = 0; ///< Since the exec, so those to its parent before the fork count too.
   PatchSession patch_session_{planner_.patches(), planner_.values(), space_, answer_, omissions_};
   std::optional<HookRemover> hook_remover_;
