@@ -79,8 +79,9 @@ void start_before_constructors() {
 /// `return_slot`. Returns where to jump.
 extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr_t frame_top) {
   if (which == Forwarded::vfork) {
+    void* real_vfork = real_function(which); // First, since only so many events are checked for the child.
     expect_vfork(sp_in_caller(return_slot, frame_top));
-    return real_function(which);
+    return real_vfork;
   }
   if (const uintptr_t stub = machine::without_signature(return_slot);
       is_stub(stub) && caller_matters(which, &return_slot - 3, edge_of(stub).return_address))
