@@ -137,7 +137,7 @@ public:
   }
 
 private:
-  static constexpr uint32_t most_open = 64;
+  static constexpr uint32_t most_open = 32;
 
   uint64_t word_at(uint32_t index) const { return thinning_.ring->words[index % abi::ring_words]; }
   uint64_t time_at(uint32_t index) const { return thinning_.time_base + Event{word_at(index)}.time(); }
@@ -163,33 +163,36 @@ private:
   void take_plain_calls(uint32_t end) {
     constexpr uint64_t exit_bit = TRACER_KIND_LEAVE << TRACER_KIND_SHIFT;
     constexpr uint64_t other_kinds = (1U << TRACER_EDGE_SHIFT) - 2 * exit_bit;
-    // In an exit minus its entry, all of these are zero but `exit_bit`.
-    constexpr uint64_t compared =
-        ~Event::make(EventKind::enter, 0, smallest_stack - 4, abi::time_window - 1).word;
     const uint64_t kept_ticks = session->retention.kept_ticks;
-    const uint64_t too_long = kept_ticks < abi::time_window ? kept_ticks << TRACER_TIME_SHIFT : UINT64_MAX;
-    const uint64_t* const words = thinning_.ring->words;
+    uint64_t short_time = abi::time_window;
+    while (short_time > kept_ticks && short_time > 1) short_time /= 2;
+    // In an exit minus the one that its entry expects, all of these are zero.
+    const uint64_t compared = ~Event::make(EventKind::enter, 0, smallest_stack - 4, short_time - 1).word;
 
-    uint64_t entries[most_open + 2];
-    uint32_t indexes[most_open + 2];
-    entries[0] = exit_bit; // No exit matches this.
-    uintptr_t depth = 0;
-    uint32_t index = thinning_.position;
-    for (; index != end && depth < most_open; index++) {
-      const uint64_t word = words[index % abi::ring_words];
+    const uint32_t start = thinning_.position;
+    const uint32_t before_wrap = abi::ring_words - start % abi::ring_words;
+    const uint64_t* const first = thinning_.ring->words + start % abi::ring_words;
+    const uint64_t* const last = first + (end - start < before_wrap ? end - start : before_wrap);
+    struct OpenCall {
+      uint64_t expected_exit;
+      const uint64_t* entry;
+    } calls[most_open + 2];
+    calls[0].expected_exit = 0; // No exit matches this.
+    OpenCall* top = calls;
+    const uint64_t* next = first;
+    for (; next != last && top != calls + most_open; next++) {
+      const uint64_t word = *next;
       if (word & other_kinds || edge_in(word).flags & (abi::tail_call | abi::probe_call)) break;
-      const uint64_t exit_mask = -(word / exit_bit & 1);
-      const uint64_t difference = word - entries[depth];
-      if (exit_mask & (((difference & compared) ^ exit_bit) | (difference >= too_long))) break;
-      entries[depth + 1] = word;
-      indexes[depth + 1] = index;
-      depth += 1 + 2 * exit_mask;
+      const intptr_t exit_mask = -static_cast<intptr_t>(word / exit_bit & 1);
+      if ((word - top->expected_exit) & compared & static_cast<int64_t>(exit_mask)) break;
+      top[1] = {word + exit_bit, next};
+      top += 1 + 2 * exit_mask;
     }
-    for (uintptr_t level = 1; level <= depth; level++) {
-      pass_over(indexes[level]);
+    for (const OpenCall* call = calls + 1; call <= top; call++) {
+      pass_over(start + (call->entry - first));
       take_word();
     }
-    pass_over(index);
+    pass_over(start + (next - first));
   }
 
   Thinning& thinning_;

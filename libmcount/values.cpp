@@ -190,8 +190,7 @@ ProgramHandle program_for(const Site& site) {
     if (!prepare_thread(uninterrupted)) return 0;
     const ProcessLock lock(uninterrupted);
     if (site.program == abi::Site::has_program)
-      ask({.kind = abi::MessageKind::unknown_program, .unknown_site = {site.address, {}}},
-          lock);
+      ask({.kind = abi::MessageKind::unknown_program, .unknown_site = {site.address, {}}}, lock);
   }
   // No barrier is needed: every read of the program depends on this one for its address.
   const ProgramHandle handle = load(site.program);

@@ -18,8 +18,7 @@ public:
       return;
     }
     const auto out = std::exchange(switched_out_, std::nullopt);
-    if (out)
-      waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
+    if (out) waits_.push_back({out->time, change.time, out->kind == ContextSwitch::Kind::preempted});
   }
 
   /// When the oldest wait ended, or UINT64_MAX if there is none.

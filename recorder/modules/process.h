@@ -22,7 +22,6 @@ public:
   /// Takes all waiting messages. Returns the threads that they announce.
   std::vector<abi::Message::Thread> serve();
 
-
 private:
   void take_or_stop_tracing(const abi::Message& message);
   void take(const abi::Message& message);
