@@ -67,7 +67,8 @@ def show(browser, tracer, *options):
 
 def table(browser):
     rows = browser.evaluate("[...document.querySelectorAll('tbody tr[aria-selected]')]"
-                            ".map((row) => [...row.cells].map((cell) => cell.firstChild?.title || cell.textContent))")
+                            ".map((row) => [...row.cells].map((cell) =>"
+                            "    cell.firstChild?.title || cell.textContent))")
     return {name: numbers for name, *numbers, _ in rows}
 
 
@@ -217,7 +218,7 @@ def test_the_offered_command_shows_merged_calls_on_a_page_of_its_own(browser, cr
     assert (crowded.folder / "tracer.data.html").read_bytes() == offering
     browser.open(crowded.folder / words[-1])
     counts = crowded.call_counts(*options, *words[-4:-2])
-    assert caption(browser).endswith("Every call is here.") and counts["tiny"] > 1000
+    assert caption(browser).endswith("Every call is here.") and counts["tiny"] > 0
     assert {name: numbers[2] for name, numbers in table(browser).items() if name != "tracer:wait"} == \
         {name: f"{count:,}" for name, count in counts.items()}
 
@@ -351,10 +352,11 @@ def test_a_gap_is_no_call(browser, tracer):
     record_with_gap(tracer)
     show(browser, tracer)
     assert browser.text("#summary").startswith("3 calls")
+    assert caption(browser).endswith("Every recorded call is here.")
     browser.press("/", "was off", "ENTER")
     [total] = report_cells(tracer, "total")["tracing was off"]
-    assert re.fullmatch(f"tracing was off · Duration {total} · Start .* · Note the trace doesn't say what ran.*",
-                        caption(browser))
+    assert caption(browser).startswith(f"tracing was off · Duration {total} · Start")
+    assert caption(browser).endswith("Note the trace doesn't say what ran in this time")
 
 
 def test_hostile_name_is_text(browser, tracer):

@@ -29,7 +29,8 @@ def record_with_gap(tracer: Tracer) -> None:
         #include <tracer.h>
         #include <unistd.h>
         void seen(void) {}
-        int main(void) { seen(); tracer_off(); usleep(50000); tracer_on(); seen(); }""", f"cc -pg -I{ROOT}/include"))
+        int main(void) { seen(); tracer_off(); usleep(50000); tracer_on(); seen(); }
+        """, f"cc -pg -I{ROOT}/include"))
 
 
 def record_crash(tracer: Tracer) -> None:

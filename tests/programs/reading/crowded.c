@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t round_end;
 static long queue;
 
+// Two threads take turns.
 void* fill(void* unused) {
-  for (int i = 0; i < 100000; i++) {
+  for (int round = 0; round < 20; round++) {
     pthread_mutex_lock(&lock);
-    tracer_counter("queue", ++queue);
+    for (int i = 0; i < 5000; i++) tracer_counter("queue", ++queue);
     pthread_mutex_unlock(&lock);
+    pthread_barrier_wait(&round_end);
   }
   return unused;
 }
@@ -45,6 +48,7 @@ void descend(int depth) {
 
 int main(void) {
   tracer_counter("huge", 9007199254740993);
+  pthread_barrier_init(&round_end, NULL, 2);
   pthread_t threads[2];
   for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, fill, NULL);
   for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);

@@ -78,7 +78,7 @@ class CloserLook {
   /** Sentences for the caption. @returns {(string | Node)[]} */
   offer() {
     const { command, pageName, timeline } = this.data;
-    if (!this.isNeeded) return ["Every call in view is here."];
+    if (!this.isNeeded) return [`Every ${kindOfCall(this.data)} in view is here.`];
     const [from, to] = this.stretch.map((time) =>
       formatInstant(time, 1, this.stretch[1])
         .replace(/(\.\d*?)0* /, "$1")

@@ -91,3 +91,10 @@ function metricOf(func, metric, trace = 0) {
 function isEvent({ kind }) {
   return !["function", "library", "merged"].includes(kind);
 }
+
+/** For "every call", which a trace that has gaps or culled functions can't promise. @param {PageData} data */
+function kindOfCall({ functions, timeline }) {
+  return timeline.culled.length > 0 || functions.some(({ kind }) => kind === "gap")
+    ? "recorded call"
+    : "call";
+}

@@ -84,6 +84,6 @@ class Tabs {
   showCall(call) {
     this.show("timeline");
     this.timeline.goTo(call);
-    this.timeline.zoomTo(call);
+    this.timeline.zoomTo(call && durationOf(call) > 0 ? call : undefined);
   }
 }
