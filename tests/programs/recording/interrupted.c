@@ -1,4 +1,4 @@
-// x86-64: steps through the same calls again and again, and a handler makes one call of its own at the first
+// On x86-64, steps through the same calls again and again. A handler makes one call of its own at the first
 // instruction, then at the second, and so on. Prints how many rounds that took.
 #include <signal.h>
 #include <stdio.h>
