@@ -29,10 +29,15 @@ template <typename Put>
   const auto* next = static_cast<const uint8_t*>(data.bytes);
   EventKind kind = EventKind::first_data;
   for (uint32_t left = data.size; left; kind = EventKind::more_data, cursor++) {
-    const uint32_t size = left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word;
     uint64_t bytes;
     __builtin_memcpy(&bytes, next, sizeof bytes);
-    if (!put(abi::data_word(kind, bytes & ((uint64_t{1} << 8 * size) - 1), size, cursor))) return false;
+    uint32_t size = sizeof bytes;
+    // Most numbers and addresses fit whole, as their top byte only repeats their sign.
+    if (left < size || (static_cast<int64_t>(bytes << 8) >> 8) != static_cast<int64_t>(bytes)) {
+      size = left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word;
+      bytes &= (uint64_t{1} << 8 * size) - 1;
+    }
+    if (!put(abi::data_word(kind, bytes, size % sizeof bytes, cursor))) return false;
     next += size;
     left -= size;
   }

@@ -225,8 +225,14 @@ bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* reg
 }
 
 void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
-  append_values(abi::EventKind::leave_with_values, edge, exit_steps(program_at(program)), registers,
-                frame_top, frame_top);
+  constexpr auto kind = abi::EventKind::leave_with_values;
+  const Steps steps = exit_steps(program_at(program));
+  // Most results are one register, which needs no copy of its own.
+  if (steps.count == 1 && steps.first->source == abi::Source::general_registers)
+    append(kind, edge, frame_top,
+           {reinterpret_cast<const uint8_t*>(registers) + steps.first->offset, steps.first->size});
+  else
+    append_values(kind, edge, steps, registers, frame_top, frame_top);
 }
 
 } // namespace tracer::runtime
