@@ -67,9 +67,9 @@ static bool is_shared_libgcc(const link_map& module) {
 
 /// An unwinder asks about the byte before a return address, and about the very pc after a signal.
 static const uint8_t* direct_table_for(uintptr_t address) {
-  const uintptr_t offset = (address + 1) % TRACER_ENTRY_SIZE;
-  const bool is_usual = (offset == 0 || offset == machine::stub_entry) && is_stub(address + 1) &&
-                        !(edge_of(address + 1).flags & abi::called_by_kernel);
+  constexpr uintptr_t between_entries = machine::stub_entry ? machine::stub_entry : TRACER_ENTRY_SIZE;
+  const uintptr_t stub = address + 1;
+  const bool is_usual = stub % between_entries == 0 && is_stub(stub) && !(edge_of(stub).flags & abi::called_by_kernel);
   return is_usual ? tracer_usual_unwind_table : tracer_direct_unwind_table;
 }
 

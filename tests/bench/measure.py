@@ -65,7 +65,8 @@ class Meter:
     def least(self, *measures: Callable[[], Cost]) -> list[Cost]:
         """As `best`, for each of the two times."""
         rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
-        return [Cost(min(cost.wall for cost in costs), min(cost.cpu for cost in costs)) for costs in zip(*rounds)]
+        return [Cost(min(cost.wall for cost in costs), min(cost.cpu for cost in costs))
+                for costs in zip(*rounds)]
 
     def best(self, *measures: Callable[[], float], effort: int = 1) -> list[float]:
         """The least figure of each. They take turns, so that a busy spell of the machine falls on all."""

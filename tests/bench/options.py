@@ -11,7 +11,8 @@ from .workloads import FIB, JSON, RUST, TWO_THREADS, Workload
 
 
 def _habit(kind: str, count: int) -> Workload:
-    return Workload("habits.c", "cc -O2 -g -fno-builtin -pthread", "-pg", lambda size: round(count * size), kind=kind)
+    return Workload("habits.c", "cc -O2 -g -fno-builtin -pthread", "-pg", lambda size: round(count * size),
+                    kind=kind)
 
 
 VALUES = _habit("values", 1_000_000)

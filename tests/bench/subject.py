@@ -70,7 +70,8 @@ class Subject:
 
     def cost(self, *options: str) -> Callable[[], Cost]:
         """The same with nothing left out, as wall and CPU time."""
-        return partial(self.bench.meter.cost, [TRACER, "record", *options, *self.instrumented], "tracer.data*")
+        command = [TRACER, "record", *options, *self.instrumented]
+        return partial(self.bench.meter.cost, command, "tracer.data*")
 
     def recorded_calls(self, tool: Word = TRACER) -> Counter[str]:
         report = run([tool, "report", "-f", "call"], self.bench.meter.folder, time_limit_s=3600)

@@ -40,7 +40,8 @@ def test_with_an_argument(tracer, target, kind):
 
 
 def record_interrupted(tracer, *options):
-    rounds = int(tracer.record("--no-libcall", *options, tracer.build("recording/interrupted.c", "cc -O2 -g -pg")).out)
+    program = tracer.build("recording/interrupted.c", "cc -O2 -g -pg")
+    rounds = int(tracer.record("--no-libcall", *options, program).out)
     replay = tracer.replay("--no-event")
     assert rounds > 400
     return rounds, replay
@@ -55,9 +56,10 @@ def test_values_survive_a_signal_at_each_instruction(tracer, options):
     assert all(parent.name == "inner" for parent, call in replay.edges() if call.name == "add")
 
 
-@pytest.mark.parametrize("options, shape", [("-D 2", "outer(inner)"), ("-N inner", "outer"), ("-F inner", "inner(add)"),
-                                            ("-H inner", "outer(add)")])
+@pytest.mark.parametrize("options, shape", [("-D 2", "outer(inner)"), ("-N inner", "outer"),
+                                            ("-F inner", "inner(add)"), ("-H inner", "outer(add)")])
 def test_filters_survive_a_signal_at_each_instruction(tracer, options, shape):
-    rounds, replay = record_interrupted(tracer, "-H", "intruder", "-T", "intruder@color=red", *options.split())
+    # With a colour, the handler's call is reported although it is hidden.
+    rounds, replay = record_interrupted(tracer, "-T", "intruder@hide,color=red", *options.split())
     [roots] = replay.threads.values()
     assert [call.shape() for call in roots] == [shape] * rounds

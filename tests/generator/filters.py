@@ -31,7 +31,8 @@ def _lines(calls: list[Call], depth: int = 0) -> Iterator[str]:
 def _trees(replay: Replay) -> list[list[str]]:
     """A child that ends with no event is in no trace, and the exit of a dropped call is none."""
     trees = (list(_lines(roots)) for roots in replay.threads.values())
-    return sorted(lines for lines in trees if not all(line.endswith("inherited still running") for line in lines))
+    return sorted(lines for lines in trees
+                  if not all(line.endswith("inherited still running") for line in lines))
 
 
 def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[str]) -> None:
