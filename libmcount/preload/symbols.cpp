@@ -5,8 +5,8 @@
 
 #include <errno.h>
 #include <link.h>
+#include <linux/mman.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
 extern "C" [[gnu::visibility("hidden")]] const char __stop_tracer_reserve[];

@@ -69,7 +69,8 @@ static bool is_shared_libgcc(const link_map& module) {
 static const uint8_t* direct_table_for(uintptr_t address) {
   constexpr uintptr_t between_entries = machine::stub_entry ? machine::stub_entry : TRACER_ENTRY_SIZE;
   const uintptr_t stub = address + 1;
-  const bool is_usual = stub % between_entries == 0 && is_stub(stub) && !(edge_of(stub).flags & abi::called_by_kernel);
+  const bool is_usual =
+      stub % between_entries == 0 && is_stub(stub) && !(edge_of(stub).flags & abi::called_by_kernel);
   return is_usual ? tracer_usual_unwind_table : tracer_direct_unwind_table;
 }
 

@@ -108,7 +108,8 @@ def test_memory_that_was_readable_can_go(tracer, target):
 
 @pytest.mark.release_only
 def test_a_page_can_go_while_it_is_read(tracer):
-    tracer.record("-A", "take", "-F", "take", tracer.build("values/unmapped_meanwhile.c", "cc -g -pg -pthread"))
+    program = tracer.build("values/unmapped_meanwhile.c", "cc -g -pg -pthread")
+    tracer.record("-A", "take", "-F", "take", program)
     assert tracer.call_counts()["take"] == 20000
 
 
@@ -204,7 +205,8 @@ def test_many_calls_each_keep_their_own_values(tracer):
         int main(void) { for (int i = 0; i < 30000; i++) mix(i % 3000, "abcdefghijklmnopq" + i % 17); }"""
     tracer.record("-a", "--no-event", tracer.build_text("many.c", source, "cc -g -pg"))
     assert tracer.output("replay", "-F", "mix", "-f", "none").splitlines() == [
-        f'mix({i % 3000}, "{"abcdefghijklmnopq"[i % 17:]}") = {i % 3000 * 3000000000000001};' for i in range(30000)]
+        f'mix({i % 3000}, "{"abcdefghijklmnopq"[i % 17:]}") = {i % 3000 * 3000000000000001};'
+        for i in range(30000)]
 
 
 def test_values_are_private_and_reach_the_readers(tracer):
