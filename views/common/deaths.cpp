@@ -4,6 +4,8 @@
 #include "utils/signal_names.h"
 #include "views/common/call_states.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 
