@@ -125,21 +125,26 @@ long bare_mapping_call(long number, long first, long second, long third, long fo
   return call();
 }
 
-TRACER_EXPORT long mmap(long address, long size, long protection, long flags, long file, MapOffset offset) {
+// The C library's headers give these symbols other types, so here they go by other names.
+TRACER_EXPORT long stand_in_for_mmap(long, long, long, long, long, MapOffset) asm("mmap");
+TRACER_EXPORT long stand_in_for_mmap64(long, long, long, long, long, MapOffset) asm("mmap64");
+
+long stand_in_for_mmap(long address, long size, long protection, long flags, long file, MapOffset offset) {
   static void* known;
   return forward<map_system_call>(find_next_once<void>(known, "mmap"), address, size, protection, flags, file,
                                   offset);
 }
 
 /// musl has only the other, which is the same there.
-TRACER_EXPORT long mmap64(long address, long size, long protection, long flags, long file, MapOffset offset) {
+long stand_in_for_mmap64(long address, long size, long protection, long flags, long file, MapOffset offset) {
   static void* known;
   if (!find_next_once<void>(known, "mmap64")) store(known, find_next("mmap"));
   return forward<map_system_call>(load(known), address, size, protection, flags, file, offset);
 }
 
 #define TRACER_STAND_IN(name)                                                                                \
-  TRACER_EXPORT long name(long first, long second, long third, long fourth, long fifth) {                    \
+  TRACER_EXPORT long stand_in_for_##name(long, long, long, long, long) asm(#name);                           \
+  long stand_in_for_##name(long first, long second, long third, long fourth, long fifth) {                   \
     static void* known;                                                                                      \
     return forward<SYS_##name>(find_next_once<void>(known, #name), first, second, third, fourth, fifth);     \
   }

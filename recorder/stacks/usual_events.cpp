@@ -2,6 +2,7 @@
 // usual.
 #include "recorder/stacks/stack_tracker.h"
 
+#include <bit>
 #include <cstring>
 
 namespace tracer::recorder {
