@@ -59,6 +59,8 @@ private:
 
   void move_back(Event& event) {
     const bool is_entry = event.kind == Event::Kind::entry;
+    const bool ends_wait = in_wait_ && event.kind == Event::Kind::exit;
+    in_wait_ = is_entry && functions_[event.function].pseudo == trace::PseudoKind::wait;
     if (is_entry) in_pseudo_function_ = functions_[event.function].kind == trace::FunctionKind::event;
     const bool is_plain = is_entry
                               ? event.opening() == trace::Opening::called
@@ -68,7 +70,9 @@ private:
 
     const bool follows_result = std::exchange(is_after_result_, event.kind == Event::Kind::result);
     if (is_hooked && last_time_ && !follows_result) debt_ += is_entry ? outside_ : inside_;
-    const uint64_t paid = std::min(debt_ / picoseconds, event.time - last_time_.value_or(event.time));
+    const uint64_t step = event.time - last_time_.value_or(event.time);
+    if (ends_wait) shift_ += step; // All of it is the cost of tracing.
+    const uint64_t paid = ends_wait ? 0 : std::min(debt_ / picoseconds, step);
     debt_ = std::min(debt_ - paid * picoseconds, most_debt_);
     if (is_hooked) debt_ += is_entry ? inside_ : outside_;
     debt_ += std::exchange(next_debt_, 0);
@@ -87,6 +91,7 @@ private:
   uint64_t shift_ = 0;
   std::optional<uint64_t> last_time_;
   bool in_pseudo_function_ = false;
+  bool in_wait_ = false;
   bool is_after_result_ = false;
   std::vector<Event> moved_;
 };

@@ -60,6 +60,7 @@ def test_a_wait_for_the_recorder_is_in_every_view_and_has_a_total(tracer):
     assert rows["tracer:wait"][0] >= 100 * MS
     total_ns, self_ns = report(tracer, "-F", "obey", "--no-event", "-D", "1")["obey"]
     assert self_ns == total_ns - rows["tracer:wait"][0]
+    assert report(tracer, "-F", "obey", "--compensate")["obey"][0] <= self_ns
     for words in READERS:
         assert "tracer:wait" in tracer.output(*words, "-t", "50ms"), words
 
