@@ -25,7 +25,7 @@ unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HO
 # Targets that install packages go on in a second make, which sees the new compilers.
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) all boards $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
+	@$(MAKE) all board-arm-linux-gnueabihf $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
@@ -57,7 +57,7 @@ test-debian13:
 	@$(debian13_make) all build/tracer-static build/inspect build/unit-tests
 	@$(debian13_make) -j1 --keep-going test-unit test-e2e-without-guests
 
-test-e2e: all boards $(BUILD)/inspect
+test-e2e: all board-arm-linux-gnueabihf $(BUILD)/inspect
 	@$(PYTEST)
 
 test-e2e-without-guests: all $(BUILD)/inspect

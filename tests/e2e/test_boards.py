@@ -13,16 +13,26 @@ OWN_CODE = [("armhf", ARMV7), ("armhf", THUMB), ("arm64", AARCH64), ("arm64-16k"
 BOARDS = [*OWN_CODE, ("arm64", ARMV7), ("arm64", THUMB)]
 
 
-def tracer_on(guest, machine, folder, way="native"):
-    """The native one comes from `make boards`."""
-    if way == "remote":
-        return RemoteTracer(folder, guest=guest)
-    return GuestTracer(folder, guest=guest, triple=machine.triple)
+@pytest.fixture
+def tracer_on(boot, tmp_path, pytestconfig):
+    """A native tracer takes minutes to build, so by default AArch64's is used only with --exhaustive."""
+    def make(board, machine, way=None):
+        is_built = machine != AARCH64 or pytestconfig.getoption("--exhaustive")
+        if way == "native" or (is_built and not way):
+            return GuestTracer(tmp_path, guest=boot(board), triple=machine.triple)
+        return RemoteTracer(tmp_path, guest=boot(board))
+    return make
 
 
-def runtime_for(machine, way="native"):
-    tree = BUILD if way == "remote" else BUILD / "boards" / machine.triple
+def runtime_for(tracer, machine):
+    tree = BUILD if isinstance(tracer, RemoteTracer) else BUILD / "boards" / machine.triple
     return tree / "lib/tracer" / machine.machine / "libmcount.so"
+
+
+def each_way(*cases):
+    """Each case is a board, a machine and any further parameters."""
+    return [pytest.param(*case, way, marks=[pytest.mark.exhaustive] * ((case[1], way) == (AARCH64, "native")))
+            for case in cases for way in ("remote", "native")]
 
 
 def clock_of(tracer):
@@ -30,10 +40,9 @@ def clock_of(tracer):
     return line.split()[-1]
 
 
-@pytest.mark.parametrize("way", ["remote", "native"])
-@pytest.mark.parametrize("board, machine", [OWN_CODE[0], *OWN_CODE[2:]], ids=str)
-def test_dummies_have_every_exit(board, machine, way, boot, tmp_path):
-    tracer = tracer_on(boot(board), machine, tmp_path, way)
+@pytest.mark.parametrize("board, machine, way", each_way(OWN_CODE[0], *OWN_CODE[2:]), ids=str)
+def test_dummies_have_every_exit(board, machine, way, tracer_on):
+    tracer = tracer_on(board, machine, way)
     for source, outer, inner in ("dummy.c", "f", "g"), ("dummy.rs", "dummy::f", "dummy::g"):
         assert tracer.record(tracer.build(f"core/{source}", target=machine)).out == "f begins\nin g\nf ends\n"
         replay = tracer.replay("--no-event")
@@ -41,7 +50,7 @@ def test_dummies_have_every_exit(board, machine, way, boot, tmp_path):
         assert all(call.duration_ns is not None and not call.ending for call in replay.calls())
         assert clock_of(tracer) == "arch_sys_counter"
     for kind in "gcc", "rustc":
-        fast_path.check_calls_stay_in_assembly(tracer, machine, kind, runtime_for(machine, way))
+        fast_path.check_calls_stay_in_assembly(tracer, machine, kind, runtime_for(tracer, machine))
 
 
 @pytest.mark.parametrize("board, machine, kind, clock", [
@@ -49,58 +58,57 @@ def test_dummies_have_every_exit(board, machine, way, boot, tmp_path):
     *((board, machine, "gcc", ["--clock", clock]) for board, machine in OWN_CODE[1:3]
       for clock in ("mono", "none")),
     ("arm64", THUMB, "gcc", []), ("arm64", AARCH64, "signed", [])], ids=str)
-def test_calls_stay_in_assembly(board, machine, kind, clock, boot, tmp_path):
-    tracer = tracer_on(boot(board), machine, tmp_path)
-    fast_path.check_calls_stay_in_assembly(tracer, machine, kind, runtime_for(machine), clock)
+def test_calls_stay_in_assembly(board, machine, kind, clock, tracer_on):
+    tracer = tracer_on(board, machine)
+    fast_path.check_calls_stay_in_assembly(tracer, machine, kind, runtime_for(tracer, machine), clock)
 
 
 @pytest.mark.parametrize("board, machine", OWN_CODE[1:3], ids=str)
-def test_arguments_stay_in_assembly(board, machine, boot, tmp_path):
-    fast_path.check_arguments_stay_in_assembly(tracer_on(boot(board), machine, tmp_path), machine, "gcc",
-                                               runtime_for(machine))
+def test_arguments_stay_in_assembly(board, machine, tracer_on):
+    tracer = tracer_on(board, machine)
+    fast_path.check_arguments_stay_in_assembly(tracer, machine, "gcc", runtime_for(tracer, machine))
 
 
 @pytest.mark.parametrize("burst", [2, pytest.param(70_000, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("kind", ["gcc", "patched"])
 @pytest.mark.parametrize("board, machine", OWN_CODE[1:3], ids=str)
-def test_signal_at_each_instruction(board, machine, kind, burst, boot, tmp_path):
-    tracer = tracer_on(boot(board), machine, tmp_path)
-    fast_path.check_signal_at_each_instruction(tracer, machine, kind, runtime_for(machine), burst)
+def test_signal_at_each_instruction(board, machine, kind, burst, tracer_on):
+    tracer = tracer_on(board, machine)
+    fast_path.check_signal_at_each_instruction(tracer, machine, kind, runtime_for(tracer, machine), burst)
 
 
-@pytest.mark.parametrize("board, machine, clock", [("armhf", THUMB, "CLOCK_MONOTONIC"),
-                                                   ("arm64", AARCH64, "arch_sys_counter")], ids=str)
-def test_counter_that_the_firmware_left_unset(board, machine, clock, boot, tmp_path):
+@pytest.mark.parametrize("board, machine, clock, way", each_way(
+    ("armhf", THUMB, "CLOCK_MONOTONIC"), ("arm64", AARCH64, "arch_sys_counter")), ids=str)
+def test_counter_that_the_firmware_left_unset(board, machine, clock, way, boot, tracer_on):
     """Only a 32-bit kernel heeds the property."""
     guest, tree = boot(board), "/sys/firmware/devicetree/base"
     guest.shell(f"mount -t tmpfs tree {tree} && mkdir {tree}/timer &&"
                 f" touch {tree}/timer/arm,cpu-registers-not-fw-configured").check()
     try:
-        for way in "native", "remote":
-            tracer = tracer_on(guest, machine, tmp_path, way)
-            tracer.record(tracer.build("core/dummy.c", target=machine))
-            assert clock_of(tracer) == clock
+        tracer = tracer_on(board, machine, way)
+        tracer.record(tracer.build("core/dummy.c", target=machine))
+        assert clock_of(tracer) == clock
     finally:
         guest.shell(f"umount {tree}").check()
 
 
-def test_programs_for_smaller_pages_are_refused_with_the_cure(boot, tmp_path):
-    guest = boot("arm64-16k")
-    remote, native = (tracer_on(guest, AARCH64, tmp_path, way) for way in ("remote", "native"))
+@pytest.mark.parametrize("board, own, way", each_way(OWN_CODE[3]), ids=str)
+def test_programs_for_smaller_pages_are_refused_with_the_cure(board, own, way, boot, tracer_on):
+    guest, tracer, remote = boot(board), tracer_on(board, own, way), tracer_on(board, own, "remote")
     for machine, how, cause, cure in [
             (ARMV7, "cc -pg", "/lib/ld-linux-armhf.so.3, which is aligned for pages of 4 KB", "kernel8.img"),
             (AARCH64, "cc -pg -Wl,-z,max-page-size=4096", "dummy is aligned for pages of 4 KB", "max-page")]:
         program = remote.build("core/dummy.c", how, machine)
         assert guest.shell(str(program)).status != 0
-        for refused in remote.run("record", program), native.run("record", program):
-            assert refused.status == 126 and all(text in refused.err for text in (cause, "16 KB", cure))
+        refused = tracer.run("record", program)
+        assert refused.status == 126 and all(text in refused.err for text in (cause, "16 KB", cure))
         doctor = remote.run("doctor", program)
         assert doctor.status == 1 and cause in doctor.out
 
 
 def test_own_arm_files_suit_any_page_size(boot):
-    files = [*BUILD.glob("lib/tracer/a*/*"), *BUILD.glob("boards/*/tracer-static")]
-    assert len(files) == 6
+    files = [*BUILD.glob("lib/tracer/a*/*"), BUILD / "boards" / ARMV7.triple / "tracer-static"]
+    assert len(files) == 5
     for path in files:
         rows = map(str.split, run(["readelf", "--segments", "--wide", path], BUILD).check().out.splitlines())
         assert {row[-1] for row in rows if row[:1] == ["LOAD"]} == {"0x10000"}, path
@@ -118,15 +126,15 @@ def case_parameters():
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("board, case", case_parameters())
-def test_case(board, case, boot, tmp_path):
-    cases.check(case, tracer_on(boot(board), case.target, tmp_path))
+def test_case(board, case, tracer_on):
+    cases.check(case, tracer_on(board, case.target))
 
 
 @pytest.mark.parametrize("patch", [False, True], ids=["instrumented", "patched"])
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.exhaustive)
                                        for seed in range(2, 21))])
 @pytest.mark.parametrize("board, machine", BOARDS, ids=str)
-def test_random_program(board, machine, seed, patch, boot, tmp_path):
+def test_random_program(board, machine, seed, patch, tracer_on):
     filters = int(seed > 1 or (not patch and (board, machine) in OWN_CODE[1:3]))
     trial = Trial(seed, Settings(targets=[machine], patch=patch, filters=filters, varies_unwinder=False))
-    trial.check(tracer_on(boot(board), machine, tmp_path))
+    trial.check(tracer_on(board, machine))
