@@ -79,9 +79,11 @@ private:
   }
 
   void take_time_base() {
-    if (thinning_.data_words != 2) return;
-    const uint64_t low = abi::data_in(remnants_[size_ - 2].word, 0) << 8 >> 8;
-    thinning_.time_base = low | abi::data_in(remnants_[size_ - 1].word, 0) << 8 * abi::bytes_per_data_word;
+    if (thinning_.data_words == 0) return;
+    thinning_.time_base = abi::data_in(remnants_[size_ - thinning_.data_words].word, 0);
+    if (thinning_.data_words == 1) return;
+    const uint64_t top_byte = abi::data_in(remnants_[size_ - 1].word, 0);
+    thinning_.time_base = (thinning_.time_base << 8 >> 8) | top_byte << 8 * abi::bytes_per_data_word;
   }
 
   /// An exit also ends the calls that jumped to its function.

@@ -51,7 +51,7 @@ std::optional<abi::Event> RingReader::peek_in_prelude() {
     const abi::Remnant& remnant = prelude_.back();
     const abi::Event event{remnant.word};
     if (event.kind() <= abi::EventKind::notice) {
-      window_.time = nanoseconds(remnant.time);
+      window_.time = remnant.time;
       window_.sp = remnant.sp;
       if (event.kind() == abi::EventKind::notice) skipped_ = {nanoseconds(remnant.sp), remnant.calls()};
       return abi::Event::make(event.kind(), event.edge(), 0, 0);
@@ -82,6 +82,7 @@ void RingReader::move_on() {
   const auto remnants =
       std::span(next->prelude).first(std::min(load_acquire(next->prelude_size), abi::Ring::prelude_capacity));
   prelude_.assign(remnants.rbegin(), remnants.rend());
+  for (abi::Remnant& remnant : prelude_) remnant.time = nanoseconds(remnant.time);
 }
 
 /// An event from the future would hold up its ring, and then its thread.

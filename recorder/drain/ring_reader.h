@@ -47,7 +47,7 @@ private:
 
   abi::Ring* ring_;
   uint64_t serial_ = 0;
-  std::vector<abi::Remnant> prelude_; ///< What is left of it, last first.
+  std::vector<abi::Remnant> prelude_; ///< What is left of it, last first, with times in nanoseconds.
   Skipped skipped_{};
   const Clock& clock_;
   Host& host_;

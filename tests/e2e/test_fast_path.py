@@ -47,7 +47,8 @@ def record_interrupted(tracer, *options):
     return rounds, replay
 
 
-@pytest.mark.parametrize("options", ["-a", "-A add|intruder@arg1,arg2/i32"])
+@pytest.mark.parametrize("options", ["-A add|intruder@arg1,arg2/i32",
+                                     pytest.param("-a", marks=pytest.mark.exhaustive)])
 def test_values_survive_a_signal_at_each_instruction(tracer, options):
     rounds, replay = record_interrupted(tracer, *options.split())
     assert [call.arguments for call in replay.find("add")] == [f"{n}, 1000" for n in range(rounds)]
@@ -56,8 +57,9 @@ def test_values_survive_a_signal_at_each_instruction(tracer, options):
     assert all(parent.name == "inner" for parent, call in replay.edges() if call.name == "add")
 
 
-@pytest.mark.parametrize("options, shape", [("-D 2", "outer(inner)"), ("-N inner", "outer"),
-                                            ("-F inner", "inner(add)"), ("-H inner", "outer(add)")])
+@pytest.mark.parametrize("options, shape", [
+    ("-N inner", "outer"), *(pytest.param(*case, marks=pytest.mark.exhaustive) for case in [
+        ("-D 2", "outer(inner)"), ("-F inner", "inner(add)"), ("-H inner", "outer(add)")])])
 def test_filters_survive_a_signal_at_each_instruction(tracer, options, shape):
     # With a colour, the handler's call is reported although it is hidden.
     rounds, replay = record_interrupted(tracer, "-T", "intruder@hide,color=red", *options.split())
