@@ -3,6 +3,7 @@
 #include "recorder/stacks/stack_tracker.h"
 
 #include <bit>
+#include <bit>
 #include <cstring>
 
 namespace tracer::recorder {

@@ -124,6 +124,7 @@ def test_no_clock_keeps_order_and_counts(tracer, target):
     assert not re.search(r"\d\.\d+ [mu]s", tracer.output("replay"))
 
 
+@pytest.mark.release_only
 def test_no_clock_survives_a_handler_that_goes_round_the_ring(tracer):
     """Its events are all alike, so an interrupted append can find the very word that it last saw."""
     program = tracer.build("hazards/sig_burst.c", "cc -O2 -pg")

@@ -62,7 +62,8 @@ class Browser:
 
     def touch(self, *moments: list[tuple[int, int]]) -> None:
         """Fingers come down at the first points, move through the others, and lift."""
-        for index, points in enumerate([*moments, []]):
+        lifted: list[tuple[int, int]] = []
+        for index, points in enumerate([*moments, lifted]):
             kind = "touchStart" if index == 0 else "touchMove" if points else "touchEnd"
             fingers = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(points)]
             self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
