@@ -126,7 +126,8 @@ private:
   uint32_t& size_;
 };
 
-/// Passes over short plain calls with no branch that depends on their shape, and hands the rest to `Prelude`.
+/// Passes over short calls, with no branch that depends on their shape but for tail calls, and hands the rest
+/// to `Prelude`.
 class Thinner {
 public:
   Thinner(Thinning& thinning, abi::Ring& next) : thinning_(thinning), prelude_(thinning, next) {}
@@ -140,6 +141,12 @@ public:
 
 private:
   static constexpr uint32_t most_open = 32;
+
+  struct OpenCall {
+    uint64_t expected_exit;
+    uint32_t offset;
+    uint32_t tail_callers; ///< How many had ended before it.
+  };
 
   uint64_t word_at(uint32_t index) const { return thinning_.ring->words[index % abi::ring_words]; }
   uint64_t time_at(uint32_t index) const { return thinning_.time_base + Event{word_at(index)}.time(); }
@@ -156,9 +163,10 @@ private:
                     thinning_.sp_base + event.sp()});
   }
 
-  void pass_over(uint32_t end) {
+  /// Of the calls up to `end`, `tail_callers` have had no exit of their own.
+  void pass_over(uint32_t end, uint32_t tail_callers) {
     const uint32_t start = thinning_.position;
-    if (end != start) prelude_.add_gap(time_at(start), time_at(end - 1), (end - start) / 2);
+    if (end != start) prelude_.add_gap(time_at(start), time_at(end - 1), (end - start + tail_callers) / 2);
     thinning_.position = end;
   }
 
@@ -175,26 +183,33 @@ private:
     const uint32_t before_wrap = abi::ring_words - start % abi::ring_words;
     const uint64_t* const first = thinning_.ring->words + start % abi::ring_words;
     const uint64_t* const last = first + (end - start < before_wrap ? end - start : before_wrap);
-    struct OpenCall {
-      uint64_t expected_exit;
-      const uint64_t* entry;
-    } calls[most_open + 2];
-    calls[0].expected_exit = 0; // No exit matches this.
+    OpenCall calls[most_open + 2];
+    calls[0] = {}; // No exit matches this.
     OpenCall* top = calls;
+    uint32_t tail_callers = 0;
     const uint64_t* next = first;
     for (; next != last && top != calls + most_open; next++) {
       const uint64_t word = *next;
-      if (word & other_kinds || edge_in(word).flags & (abi::tail_call | abi::probe_call)) break;
+      if (word & other_kinds) break;
       const intptr_t exit_mask = -static_cast<intptr_t>(word / exit_bit & 1);
       if ((word - top->expected_exit) & compared & static_cast<int64_t>(exit_mask)) break;
-      top[1] = {word + exit_bit, next};
+      if (const Edge& edge = edge_in(word); edge.flags & (abi::tail_call | abi::probe_call)) {
+        if (edge.flags & abi::probe_call || top == calls) break;
+        if (!exit_mask && edge.return_address != edge_in(top->expected_exit).return_address) break;
+        OpenCall* outermost = top;
+        while (exit_mask && edge_in(outermost->expected_exit).flags & abi::tail_call) outermost--;
+        if (exit_mask && Event{word}.time() - Event{outermost->expected_exit}.time() >= short_time) break;
+        tail_callers += top - outermost;
+        top = outermost;
+      }
+      top[1] = {word + exit_bit, static_cast<uint32_t>(next - first), tail_callers};
       top += 1 + 2 * exit_mask;
     }
     for (const OpenCall* call = calls + 1; call <= top; call++) {
-      pass_over(start + (call->entry - first));
+      pass_over(start + call->offset, call->tail_callers - call[-1].tail_callers);
       take_word();
     }
-    pass_over(start + (next - first));
+    pass_over(start + (next - first), tail_callers - top->tail_callers);
   }
 
   Thinning& thinning_;

@@ -3,7 +3,6 @@
 #include "recorder/stacks/stack_tracker.h"
 
 #include <bit>
-#include <bit>
 #include <cstring>
 
 namespace tracer::recorder {

@@ -81,13 +81,16 @@ def modes(bench: Bench) -> None:
         calls = subject.begin()
         with table.attempt():
             cull, disable, floor = subject.added_ns(calls, *map(subject.recorder, ("--cull", "--disable")))
+            subject.cost()()
+            all_calls = subject.recorded_calls().total()  # With library calls and events.
             base, plain, ring = bench.meter.least(partial(bench.meter.cost, subject.plain), subject.cost(),
                                                   subject.cost("--ring=1M"))
             table.row("the floor: two clock reads", floor, "ns/call")
             for name, cost in ("no options", plain), ("--ring 1M", ring):
-                table.row(f"{name}: wall", (cost.wall - base.wall) * 1e9 / calls, "ns/call")
-                table.row(f"{name}: CPU", (cost.cpu - base.cpu) * 1e9 / calls, "ns/call")
-            table.row("--ring 1M: CPU / floor", (ring.cpu - base.cpu) * 1e9 / calls / floor, "", at_most=1.3)
+                table.row(f"{name}: wall", (cost.wall - base.wall) * 1e9 / all_calls, "ns/call")
+                table.row(f"{name}: CPU", (cost.cpu - base.cpu) * 1e9 / all_calls, "ns/call")
+            ring_ns = (ring.cpu - base.cpu) * 1e9 / all_calls
+            table.row("--ring 1M: CPU / floor", ring_ns / floor, "", at_most=1.3)
             table.row("--cull", cull, "ns/call")
             table.row("--cull / floor", cull / floor, "", at_most=0.5)
             table.row("--disable", disable, "ns/call", at_most=3)

@@ -78,6 +78,19 @@ def test_a_ring_never_waits_and_keeps_its_callers(tracer, target):
     assert "tracer:wait" not in running.messages()
 
 
+def test_thinning_counts_tail_calls(tracer):
+    program = tracer.build_text("tails.c", """
+        __attribute__((noipa)) int last(int n) { return n + 1; }
+        __attribute__((noipa)) int middle(int n) { return n % 3 ? last(n) : last(last(n)); }
+        __attribute__((noipa)) int first(int n) { return middle(n); }
+        int main(void) { for (int i = 0; i < 600000; i++) first(i); }""", "cc -O2 -pg")
+    summary = tracer.record("--no-libcall", "--ring", "4K", program).err
+    overwritten = int(re.search(r"left out calls \(([\d,]+)\)", summary)[1].replace(",", ""))
+    assert overwritten + sum(tracer.call_counts().values()) == 1 + 600_000 * 3 + 200_000
+    assert [call.shape() for call in tracer.replay().only("main").children if not call.is_event][-3:] == [
+        "first(middle(last last))", "first(middle(last))", "first(middle(last))"]
+
+
 def test_a_snapshot_is_kept_until_the_recorder_takes_it(tracer):
     with recording(tracer, "--ring", "16K", "-T", "handle@snapshot=200ms") as running:
         with stopped(running):
