@@ -40,7 +40,6 @@ def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
     for option in ("-D", "1"), ("-N", "fib"):
         table.row(f"{' '.join(option)}: filtered out", traced(hooked, *option) - base, "instr.", at_most=40)
     table.row("-H fib: hidden", traced(hooked, "-H", "fib") - base, "instr.")
-    table.row("--ring 1M", traced(hooked, "--ring", "1M") - base, "instr.")
     table.row("--disable", traced(hooked, "--disable") - base, "instr.")
     if target == AARCH64:  # Debian has no uftrace for armhf.
         guest.install("uftrace", "arm64")

@@ -108,8 +108,8 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   commit edge, TRACER_SP_SHIFT-2, \slow
 .endm
 
-// The rest of `enter` for a call with values: appends the argument registers that the program at r6 names, and
-// then the entry.
+// The rest of `enter` for a call with values: appends the argument registers that the program with
+// handle r6 names, and then the entry.
 //
 //    | r0 to r8, lr  | sp + 16, as `enter` has them
 //    | r2, r9 to r11 | sp
@@ -119,7 +119,8 @@ function \name\()_\clock\()_with_arguments
   describe_hook_frame \hook
   push {r2, r9-r11}
   .save {r2, r9-r11}
-  mov r9, r6
+  address_of r9, (tracer_programs-4*TRACER_FIRST_PROGRAM)
+  add r9, r9, r6, lsl #2
   make_event \clock, .Lfailed\@
   add r10, edge, r6, lsl #TRACER_SP_SHIFT - 2
   mov r11, r5
@@ -201,10 +202,8 @@ end \name\()_\clock\()_with_arguments
   bne .Lnext_edge\@
   ldr r6, [r6, #TRACER_EDGE_FLAGS]
   lsrs r6, r6, #TRACER_EDGE_PROGRAM_SHIFT
-  beq \slow
-  address_of r7, (tracer_programs-4*TRACER_FIRST_PROGRAM)
-  add r6, r7, r6, lsl #2
-  b \name\()_\clock\()_with_arguments
+  bne \name\()_\clock\()_with_arguments
+  b \slow
 .Lnext_edge\@:
   ldr edge, [r6, #TRACER_EDGE_NEXT]
   cmp edge, #0
@@ -267,7 +266,6 @@ end \name\()_\clock\()_with_arguments
   lsls r0, r0, #30 // The class, with `TRACER_DROP_ANYWHERE` as the sign.
   add r8, r7, r0, lsr #30 - 2
   ldr r8, [r8, #TRACER_THREAD_DROP_CEILINGS]
-  add r6, r6, #40
   add r6, sp, r6
   bpl .Lhas_ceiling\@
   // The ceiling comes down to just above the last event's sp. Only a ring that has one has a ceiling.
