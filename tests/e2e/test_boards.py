@@ -133,8 +133,11 @@ def test_case(board, case, tracer_on):
 @pytest.mark.parametrize("patch", [False, True], ids=["instrumented", "patched"])
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.exhaustive)
                                        for seed in range(2, 21))])
-@pytest.mark.parametrize("board, machine", BOARDS, ids=str)
+@pytest.mark.parametrize("board, machine", [
+    pytest.param(board, machine, marks=[pytest.mark.exhaustive] * (machine == AARCH64))
+    for board, machine in BOARDS], ids=str)
 def test_random_program(board, machine, seed, patch, tracer_on):
+    """It needs the native tracer, since the program's library and log are in the folder."""
     filters = int(seed > 1 or (not patch and (board, machine) in OWN_CODE[1:3]))
     trial = Trial(seed, Settings(targets=[machine], patch=patch, filters=filters, varies_unwinder=False))
-    trial.check(tracer_on(board, machine))
+    trial.check(tracer_on(board, machine, "native"))
