@@ -71,7 +71,8 @@ def test_a_ring_never_waits_and_keeps_its_callers(tracer, target):
         running.finish()
     main = tracer.replay().only("main")
     obeyed = [call for call in main.children if call.name == "obey"]
-    assert [call.ending for call in obeyed] == ["", "still running"] and obeyed[1].children[0].name == "crash"
+    assert [call.ending for call in obeyed] == ["", "still running"]
+    assert obeyed[1].shape() == "obey:still running(crash:still running)"
     assert main.duration_ns > obeyed[0].duration_ns + 20e6, "it started before the slow call"
     assert obeyed[0].children[0].is_event and len(obeyed[0].children) > 400
     assert sum(tracer.call_counts().values()) + overwritten_calls(running) == 1 + 4 + 3 + 2 * calls + 1
