@@ -21,25 +21,28 @@ def choose_filter(random: Random, replay: Replay) -> list[str]:
     return [word for option in random.sample(options, random.randint(1, 3)) for word in option]
 
 
-def _lines(calls: list[Call], depth: int = 0) -> Iterator[str]:
+def _lines(calls: list[Call], only_generated: bool, depth: int = 0) -> Iterator[str]:
     for call in calls:
         if not call.is_named("on_timer"):  # It comes at other times in each run.
-            yield f"{'  ' * depth}{call.name} {call.start} {call.ending}"
-            yield from _lines(call.children, depth + 1)
+            if generated_name(call) or not only_generated:
+                yield f"{'  ' * depth}{call.name} {call.start} {call.ending}"
+            yield from _lines(call.children, only_generated, depth + 1)
 
 
-def _trees(replay: Replay) -> list[list[str]]:
+def _trees(replay: Replay, only_generated: bool) -> list[list[str]]:
     """A child that ends with no event is in no trace, and the exit of a dropped call is none."""
-    trees = (list(_lines(roots)) for roots in replay.threads.values())
+    trees = (list(_lines(roots, only_generated)) for roots in replay.threads.values())
     return sorted(lines for lines in trees
                   if not all(line.endswith("inherited still running") for line in lines))
 
 
-def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[str]) -> None:
-    """tracer.data must be a trace with `options` alone."""
+def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[str],
+                     has_static_unwinder: bool) -> None:
+    """tracer.data must be a trace with `options` alone. A static unwinder's own library calls depend on how
+    many stubs it passes, and a dropped call has none."""
     tracer.record("-d", "filtered.data", *options, *filter_options, "./program")
-    recorded = _trees(tracer.replay("-d", "filtered.data", "--no-event"))
-    read = _trees(tracer.replay("--no-event", *filter_options))
+    recorded = _trees(tracer.replay("-d", "filtered.data", "--no-event"), has_static_unwinder)
+    read = _trees(tracer.replay("--no-event", *filter_options), has_static_unwinder)
     for name, trees in ("recorded", recorded), ("read", read):
         (tracer.folder / name).write_text("\n\n".join(map("\n".join, trees)))
     assert recorded == read, f"{' '.join(filter_options)}: the files `recorded` and `read` differ"

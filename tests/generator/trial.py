@@ -87,4 +87,5 @@ class Trial:
         compare(log, replay, refused,
                 ValueCheck(self.program, may_be_unavailable) if self.settings.values else None)
         for _ in range(self.filters):
-            compare_filtered(tracer, self.options, choose_filter(self.random, replay))
+            compare_filtered(tracer, self.options, choose_filter(self.random, replay),
+                             self.toolchain.has_static_unwinder)
