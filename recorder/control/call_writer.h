@@ -1,7 +1,7 @@
 // The last step of a thread's calls on their way into the trace.
 #pragma once
 
-#include "recorder/modules/function_registry.h"
+#include "recorder/modules/function_table.h"
 #include "trace/chunk_encoder.h"
 
 namespace tracer::recorder {
@@ -9,7 +9,7 @@ namespace tracer::recorder {
 /// A thread's encoder, which also counts the pseudo functions among its calls.
 class CallWriter {
 public:
-  CallWriter(trace::Writer& writer, const FunctionRegistry& functions, trace::ThreadId thread)
+  CallWriter(trace::Writer& writer, const FunctionTable& functions, trace::ThreadId thread)
       : functions_(functions), encoder_(writer, thread) {}
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
@@ -28,7 +28,7 @@ public:
   uint64_t pseudo_calls() const { return pseudo_calls_; }
 
 private:
-  const FunctionRegistry& functions_;
+  const FunctionTable& functions_;
   trace::ChunkEncoder encoder_;
   uint64_t pseudo_calls_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "recorder/control/controller.h"
 
+#include "recorder/modules/runtime_filter.h"
 #include "utils/checked.h"
 #include "utils/units.h"
 
@@ -35,14 +36,13 @@ select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
 }
 
 Controller::Controller(const ControlOptions& options, const select::FilterOptions& filters, Host& host,
-                       abi::Clock clock, Planner& planner, select::Selection& selection,
-                       trace::Writer& writer, trace::Omissions& omissions)
+                       abi::Clock clock, Plan& plan, select::Selection& selection, trace::Writer& writer,
+                       trace::Omissions& omissions)
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
-      cull_policy_(planner.cull_policy()), has_clock_(clock != abi::Clock::none),
+      cull_policy_(plan.cull_policy()), has_clock_(clock != abi::Clock::none),
       is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events) {
   if (options.ring_size)
-    flight_recorder_.emplace(writer, planner.functions(), omissions, options.ring_size,
-                             options.max_snapshots);
+    flight_recorder_.emplace(writer, plan.functions(), omissions, options.ring_size, options.max_snapshots);
   selection.on_trigger([this](Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
 
   abi::Session& session = host.memory().session();

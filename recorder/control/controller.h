@@ -3,7 +3,7 @@
 
 #include "recorder/control/cost_meter.h"
 #include "recorder/control/flight_recorder.h"
-#include "recorder/modules/planner.h"
+#include "recorder/modules/plan.h"
 #include "recorder/stacks/thread_stack.h"
 
 namespace tracer::recorder {
@@ -35,7 +35,7 @@ class Controller {
 public:
   /// `filters` are as the user gave them.
   Controller(const ControlOptions& options, const select::FilterOptions& filters, Host& host,
-             abi::Clock clock, Planner& planner, select::Selection& selection, trace::Writer& writer,
+             abi::Clock clock, Plan& plan, select::Selection& selection, trace::Writer& writer,
              trace::Omissions& omissions);
   Controller(const Controller&) = delete;
 

@@ -12,7 +12,7 @@ public:
   static constexpr uint64_t smallest_ring = 1 << 10;
   static constexpr uint64_t largest_ring = uint64_t{1} << 30;
 
-  FlightRecorder(trace::Writer& writer, FunctionRegistry& functions, trace::Omissions& omissions,
+  FlightRecorder(trace::Writer& writer, FunctionTable& functions, trace::Omissions& omissions,
                  uint64_t ring_size, uint32_t max_snapshots)
       : writer_(writer), functions_(functions), omissions_(omissions), ring_size_(ring_size),
         max_snapshots_(max_snapshots) {}
@@ -37,7 +37,7 @@ private:
   void drop_oldest_ended_ring();
 
   trace::Writer& writer_;
-  FunctionRegistry& functions_;
+  FunctionTable& functions_;
   trace::Omissions& omissions_;
   uint64_t ring_size_;
   uint32_t max_snapshots_;

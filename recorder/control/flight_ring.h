@@ -15,7 +15,7 @@ namespace tracer::recorder {
 
 class FlightRing {
 public:
-  FlightRing(trace::Writer& writer, FunctionRegistry& functions, trace::ThreadId thread, uint64_t size)
+  FlightRing(trace::Writer& writer, FunctionTable& functions, trace::ThreadId thread, uint64_t size)
       : functions_(functions), writer_(writer, functions, thread),
         capacity_(static_cast<size_t>(size / sizeof(Entry))) {}
 
@@ -71,7 +71,7 @@ private:
   void extend_gap(Span span);
   void write_gap(std::optional<Span> gap);
 
-  FunctionRegistry& functions_;
+  FunctionTable& functions_;
   CallWriter writer_;
   size_t capacity_;
   std::unique_ptr<Entry[]> memory_;

@@ -11,23 +11,23 @@ constexpr uint64_t flush_interval = 500'000'000;
 
 } // namespace
 
-Collector::Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
+Collector::Collector(Host& host, Target& target, Clock& clock, Plan& plan, Controller& controller,
                      select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
                      uint64_t start_time)
     : host_(host), target_(target), clock_(clock), controller_(controller), writer_(writer),
-      omissions_(omissions),
-      stages_{planner.cull_policy(),
-              selection,
-              controller.flight_recorder(),
-              writer,
-              planner.functions(),
-              planner.values().attachments(),
-              controller.waits(),
-              controller.tracing(),
-              controller.shows_events(),
-              clock.kind() == abi::Clock::none ? std::optional(start_time) : std::nullopt},
-      tasks_(host, planner, omissions,
-             [this](std::shared_ptr<Process> process, const abi::Message::Thread& description) {
+      omissions_(omissions), stages_{plan.cull_policy(),
+                                     selection,
+                                     controller.flight_recorder(),
+                                     writer,
+                                     plan.functions(),
+                                     plan.attachments(),
+                                     controller.waits(),
+                                     controller.tracing(),
+                                     controller.shows_events(),
+                                     clock.kind() == abi::Clock::none ? std::optional(start_time)
+                                                                      : std::nullopt},
+      tasks_(host, plan,
+             [this](std::shared_ptr<TracedProcess> process, const abi::Message::Thread& description) {
                return std::make_unique<Thread>(host_, clock_, controller_, stages_, fork_points_,
                                                std::move(process), description);
              }) {}

@@ -9,7 +9,7 @@ namespace tracer::recorder {
 
 class Collector {
 public:
-  Collector(Host& host, Target& target, Clock& clock, Planner& planner, Controller& controller,
+  Collector(Host& host, Target& target, Clock& clock, Plan& plan, Controller& controller,
             select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
             uint64_t start_time);
   Collector(const Collector&) = delete;

@@ -10,7 +10,8 @@ namespace tracer::recorder {
 struct Death {
   struct Stack {
     uint32_t tid;
-    std::vector<std::string> innermost_names; ///< Innermost first.
+    std::vector<trace::FunctionId> innermost_calls; ///< Innermost first.
+    std::vector<std::string> innermost_names;
     size_t depth;
   };
 

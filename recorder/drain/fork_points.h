@@ -1,7 +1,7 @@
 // The open calls of threads at the moment they forked, kept until the child shows up.
 #pragma once
 
-#include "recorder/modules/process.h"
+#include "recorder/modules/plan.h"
 #include "recorder/stacks/thread_stack.h"
 
 #include <algorithm>
@@ -11,7 +11,7 @@ namespace tracer::recorder {
 
 class ForkPoints {
 public:
-  void add(uint32_t token, ThreadStack stack, std::shared_ptr<Process> parent) {
+  void add(uint32_t token, ThreadStack stack, std::shared_ptr<TracedProcess> parent) {
     if (points_.size() == max_points) points_.pop_front();
     points_.push_back({token, std::move(stack), std::move(parent)});
   }
@@ -31,7 +31,7 @@ private:
   struct Point {
     uint32_t token;
     ThreadStack stack;
-    std::shared_ptr<Process> parent; ///< The child needs its edges, even if it has ended by then.
+    std::shared_ptr<TracedProcess> parent; ///< The child needs its edges, even if it has ended by then.
   };
 
   std::deque<Point> points_;

@@ -59,7 +59,8 @@ Death ProcessEnds::name_calls(const EndedProcess& process) const {
   Death death{process.end, {}, process.threads.size()};
   for (const LastMoments& thread :
        std::span(process.threads).first(std::min(death.thread_count, most_threads))) {
-    Death::Stack& stack = death.stacks.emplace_back(Death::Stack{thread.tid, {}, thread.depth});
+    Death::Stack& stack =
+        death.stacks.emplace_back(Death::Stack{thread.tid, thread.innermost_calls, {}, thread.depth});
     for (const trace::FunctionId call : thread.innermost_calls)
       stack.innermost_names.push_back(functions_.name_of(call));
   }

@@ -11,7 +11,7 @@ namespace tracer::recorder {
 
 class ProcessEnds {
 public:
-  ProcessEnds(trace::Writer& writer, const FunctionRegistry& functions)
+  ProcessEnds(trace::Writer& writer, const FunctionTable& functions)
       : writer_(writer), functions_(functions) {}
 
   /// Before its open calls are closed at `time`.
@@ -48,7 +48,7 @@ private:
   void write(const PendingSignal& signal);
 
   trace::Writer& writer_;
-  const FunctionRegistry& functions_;
+  const FunctionTable& functions_;
   std::deque<EndedProcess> ended_; ///< The latest few that had open calls, the oldest first.
   std::deque<PendingSignal> signals_;
   std::deque<uint32_t> written_pids_; ///< The latest few, since a signal may be reported twice.

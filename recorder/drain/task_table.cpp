@@ -33,7 +33,7 @@ void TaskTable::begin_reaping() {
 }
 
 void TaskTable::reap(const std::function<void(const EndedThread&)>& end_thread) {
-  std::set<const Process*> reaped;
+  std::set<const TracedProcess*> reaped;
   for (const auto& [serial, process] : processes_)
     if (process.state == State::reapable) reaped.insert(process.task.get());
   const auto is_ready = [&](const auto& thread) {
@@ -107,17 +107,16 @@ void TaskTable::adopt_process(uint32_t serial, uint32_t slot) {
     if (thread.state == State::running) thread.state = State::exited;
   }
 
-  std::shared_ptr<Process> parent;
+  std::shared_ptr<TracedProcess> parent;
   if (first.kind == abi::MessageKind::forked) {
     const auto living = processes_.find(first.forked.parent_serial);
     parent = living != processes_.end() ? living->second.task : reaped_[first.forked.parent_serial].lock();
   }
   is_adopted_[slot] = true;
-  serve(processes_[serial].task =
-            std::make_shared<Process>(host_, planner_, omissions_, slot, pid, parent.get()));
+  serve(processes_[serial].task = plan_.new_process(slot, pid, parent));
 }
 
-void TaskTable::serve(const std::shared_ptr<Process>& process) {
+void TaskTable::serve(const std::shared_ptr<TracedProcess>& process) {
   for (const abi::Message::Thread& description : process->serve()) {
     if (description.slot >= is_adopted_.size() || is_adopted_[description.slot]) continue;
     is_adopted_[description.slot] = true;

@@ -19,10 +19,10 @@ struct EndedThread {
 class TaskTable {
 public:
   using ThreadFactory =
-      std::function<std::unique_ptr<Thread>(std::shared_ptr<Process>, const abi::Message::Thread&)>;
+      std::function<std::unique_ptr<Thread>(std::shared_ptr<TracedProcess>, const abi::Message::Thread&)>;
 
-  TaskTable(Host& host, Planner& planner, trace::Omissions& omissions, ThreadFactory make_thread)
-      : host_(host), planner_(planner), omissions_(omissions), make_thread_(std::move(make_thread)) {}
+  TaskTable(Host& host, Plan& plan, ThreadFactory make_thread)
+      : host_(host), plan_(plan), make_thread_(std::move(make_thread)) {}
 
   /// Asks the kernel about every thread and process, or only about the threads that have announced their end.
   void find_exited(bool checks_all);
@@ -59,21 +59,20 @@ private:
 
   std::map<uint32_t, uint32_t> find_new_processes() const;
   void adopt_process(uint32_t serial, uint32_t slot);
-  void serve(const std::shared_ptr<Process>& process);
+  void serve(const std::shared_ptr<TracedProcess>& process);
   void release(uint32_t slot);
 
   Host& host_;
   SharedMemory& memory_ = host_.memory();
-  Planner& planner_;
-  trace::Omissions& omissions_;
+  Plan& plan_;
   ThreadFactory make_thread_;
-  std::map<uint32_t, Entry<std::shared_ptr<Process>>> processes_; ///< By serial number.
+  std::map<uint32_t, Entry<std::shared_ptr<TracedProcess>>> processes_; ///< By serial number.
   std::vector<Entry<std::unique_ptr<Thread>>> threads_;
   std::vector<bool> is_adopted_; ///< By slot.
 
   /// A forked child needs its parent's edges, and may first show up after the parent's end.
-  std::map<uint32_t, std::weak_ptr<Process>> reaped_;
-  std::deque<std::shared_ptr<Process>> recently_reaped_;
+  std::map<uint32_t, std::weak_ptr<TracedProcess>> reaped_;
+  std::deque<std::shared_ptr<TracedProcess>> recently_reaped_;
 
   uint32_t threads_seen_ = 0;
   std::set<uint32_t> pids_seen_;

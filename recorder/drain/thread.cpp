@@ -15,12 +15,12 @@ trace::Thread add_to_trace(trace::Writer& writer, const abi::Message::Thread& th
 } // namespace
 
 Thread::Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
-               ForkPoints& fork_points, std::shared_ptr<Process> process,
+               ForkPoints& fork_points, std::shared_ptr<TracedProcess> process,
                const abi::Message::Thread& description)
     : host_(host), controller_(controller), stages_(stages), fork_points_(fork_points),
       process_(std::move(process)), slot_(description.slot),
       record_(add_to_trace(stages.writer, description)), ring_(host.memory().slot(slot_).ring, clock, host),
-      output_(stages, process_->space(), record_.id),
+      output_(stages, process_->names(), record_.id),
       tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top) {}
 
 /// With no clock, an event from after the horizon can't be told from an earlier one, so the message about

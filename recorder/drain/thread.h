@@ -35,14 +35,15 @@ public:
   static constexpr uint64_t never = UINT64_MAX;
 
   Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
-         ForkPoints& fork_points, std::shared_ptr<Process> process, const abi::Message::Thread& description);
+         ForkPoints& fork_points, std::shared_ptr<TracedProcess> process,
+         const abi::Message::Thread& description);
 
   uint32_t slot() const { return slot_; }
   uint32_t pid() const { return record_.pid; }
   uint32_t tid() const { return record_.tid; }
   uint32_t parent_pid() const { return record_.parent_pid; }
   const std::string& name() const { return record_.name; }
-  const Process& process() const { return *process_; }
+  const TracedProcess& process() const { return *process_; }
   /// Whether it has announced its end.
   bool is_finishing() const { return is_finishing_; }
 
@@ -102,7 +103,7 @@ private:
   Controller& controller_;
   const OutputStages& stages_;
   ForkPoints& fork_points_;
-  std::shared_ptr<Process> process_;
+  std::shared_ptr<TracedProcess> process_;
   uint32_t slot_;
   trace::Thread record_;
   RingReader ring_;

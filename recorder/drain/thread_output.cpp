@@ -13,8 +13,8 @@ PseudoKind kind_of(const OffCpu& wait) {
 
 } // namespace
 
-ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressSpace& space, trace::ThreadId thread)
-    : stages_(stages), space_(space), writer_(stages.writer, stages.functions, thread),
+ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressNames& names, trace::ThreadId thread)
+    : stages_(stages), names_(names), writer_(stages.writer, stages.functions, thread),
       off_gaps_(stages.selection, stages.tracing, [this] {
         return stages_.shows_events ? std::optional(stages_.functions.event(PseudoKind::off)) : std::nullopt;
       }) {
@@ -95,7 +95,7 @@ void ThreadOutput::append(const trace::ValueRun& run) {
 }
 
 UsualLayout ThreadOutput::attach(uint32_t own_program, uint64_t time, const CapturedValues& values) {
-  const auto [bytes, layout] = stages_.values.attachment_of(values, own_program, space_);
+  const auto [bytes, layout] = stages_.values.attachment_of(values, own_program, names_);
   attach(values.is_result ? trace::format::result_bytes : trace::format::argument_bytes, time, bytes);
   return layout;
 }
@@ -158,7 +158,7 @@ void ThreadOutput::add(const Mark& mark) {
 void ThreadOutput::add(const CounterSample& sample) {
   constexpr size_t most_counters = 10'000;
   constexpr auto kind = PseudoKind::counter;
-  FunctionRegistry& functions = stages_.functions;
+  FunctionTable& functions = stages_.functions;
   const bool has_room = functions.has_event(kind, sample.name) || functions.event_count() < most_counters;
   add_pseudo_call(functions.event(kind, has_room ? sample.name : "(too many names)"), sample.time,
                   sample.time, std::to_string(sample.value));

@@ -5,8 +5,6 @@
 #pragma once
 
 #include "recorder/control/controller.h"
-#include "recorder/modules/culling.h"
-#include "recorder/modules/value_attachments.h"
 #include "trace/select/off_gaps.h"
 #include "trace/select/stage.h"
 
@@ -45,7 +43,7 @@ struct OutputStages {
   const select::Selection& selection;
   FlightRecorder* flight_recorder; ///< Null without --ring.
   trace::Writer& writer;
-  FunctionRegistry& functions;
+  FunctionTable& functions;
   ValueAttachments& values;
   WaitTotals& waits;
   const select::TraceSwitch& tracing;
@@ -57,8 +55,8 @@ struct OutputStages {
 
 class ThreadOutput final : public CallSink {
 public:
-  /// `space` names the functions that values point to.
-  ThreadOutput(const OutputStages& stages, const AddressSpace& space, trace::ThreadId thread);
+  /// `names` has those of the functions that values point to.
+  ThreadOutput(const OutputStages& stages, const AddressNames& names, trace::ThreadId thread);
 
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) override;
   void leave(uint64_t time, trace::Ending ending) override;
@@ -110,7 +108,7 @@ private:
   void with_sink(Action action);
 
   const OutputStages stages_;
-  const AddressSpace& space_;
+  const AddressNames& names_;
   CallWriter writer_;
   std::optional<select::Stage> filter_;
   select::OffGaps off_gaps_;

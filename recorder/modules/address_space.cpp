@@ -69,13 +69,13 @@ bool is_file_of(const LoadedModule& loaded, const Mapping& mapping) {
 
 bool is_c_library(const Module& module) { return module.file().dynamic().soname.starts_with("libc.so"); }
 
-bool runs_thread_local_destructors(const Module& module, uint64_t address) {
+} // namespace
+
+binary::AddressRange thread_local_destroyer(const Module& module) {
   const auto function =
       is_c_library(module) ? module.file().exported_function("__call_tls_dtors") : std::nullopt;
-  return function && function->range().contains(address);
+  return function ? function->range() : binary::AddressRange{};
 }
-
-} // namespace
 
 /// A program may also map an ELF file as plain data, to read its symbols.
 std::optional<uint64_t> AddressSpace::bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,
@@ -190,6 +190,11 @@ std::array<uint32_t, 3> AddressSpace::loads_at(const std::array<uint64_t, 3>& ad
 }
 
 const LoadedModule* AddressSpace::module_at(uint64_t address) const { return item_at(modules_, address); }
+
+std::string_view AddressSpace::name_at(uint64_t address) const {
+  const LoadedModule* loaded = module_at(address);
+  return loaded ? loaded->module->name_at(address - loaded->bias) : "";
+}
 
 const LoadedModule* AddressSpace::provider_of(std::string_view name, const Module& importer) const {
   const LoadedModule* provider = nullptr;
@@ -346,36 +351,29 @@ void AddressSpace::skip_edge() {
   origins_.resize(edges_.size());
 }
 
+Edge AddressSpace::identify(const abi::Message::Edge& message) {
+  Edge edge{.flags = functions_->runtime_drops_calls() ? uint32_t{may_be_dropped} : 0};
+  if (!identify_thunk(message, edge)) identify_function(message, edge);
+  return edge;
+}
+
 void AddressSpace::define_edge(const abi::Message::Edge& message) {
   if (edges_.size() == abi::max_edges) return;
   const std::array<uint64_t, 3> addresses{message.site, message.return_address, message.function};
   origins_.push_back({addresses, loads_at(addresses)});
   if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
     return edges_.push_back({.flags = undefined | probe});
-  Edge edge{.return_address = static_cast<uint32_t>(message.return_address),
-            .flags = message.flags & (inlined - 1),
-            // With -finstrument-functions the event has the sp that the function's callees return with.
-            .entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset,
-            .argument_program = message.argument_program,
-            .result_program = message.result_program};
-  if (functions_->runtime_drops_calls()) edge.flags |= may_be_dropped;
-  // No sp is odd, so none of its exits is usual until the tracker has seen that it ends a call.
-  if (message.flags & abi::cyg_leave_by_jump) edge.exit_offset = 1;
-  if (!identify_thunk(message, edge)) identify_function(message, edge);
-
+  Edge edge = identify(message);
   // A call that never returns can be a function's last instruction.
   const uint64_t call = message.return_address - 1;
   const LoadedModule* loaded = module_at(call);
-  if (loaded && runs_thread_local_destructors(*loaded->module, call - loaded->bias))
+  if (loaded && thread_local_destroyer(*loaded->module).contains(call - loaded->bias))
     edge.flags |= destroys_thread_local;
-  if (loaded && loaded->module->is_traced()) {
-    const auto caller = loaded->module->file().function_at(call - loaded->bias);
-    // A fiber that is started by a return has its own address in the link register.
-    const bool only_lies_before = caller && edge.flags & abi::made_up_return &&
-                                  caller->range().end + loaded->bias == message.return_address;
-    if (caller && !only_lies_before) edge.caller = static_cast<CodeId>(caller->address + loaded->bias);
-  }
-  if (edge.flags & inlined) edge.caller = edge.code;
+  const auto caller = loaded && loaded->module->is_traced()
+                          ? loaded->module->file().function_at(call - loaded->bias)
+                          : std::nullopt;
+  const uint64_t start = caller ? caller->address + loaded->bias : 0;
+  edge.complete(message, start, caller ? start + caller->size : 0);
   edges_.push_back(edge);
 }
 

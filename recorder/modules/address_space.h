@@ -1,6 +1,7 @@
 // Which module is where in one process, how its code has been changed, and what its edges stand for.
 #pragma once
 
+#include "recorder/modules/address_names.h"
 #include "recorder/modules/function_registry.h"
 #include "recorder/modules/patch_journal.h"
 #include "recorder/stacks/edge.h"
@@ -29,8 +30,11 @@ struct LoadedModule {
   bool operator==(const LoadedModule&) const = default;
 };
 
+/// The C library's function that runs the destructors of thread-local variables, if this module has it.
+binary::AddressRange thread_local_destroyer(const Module& module);
+
 /// A forked child starts with a copy, which it rewinds to the time of the fork.
-class AddressSpace {
+class AddressSpace final : public AddressNames {
 public:
   AddressSpace(ModuleCache& files, FunctionRegistry& functions, binary::Machine machine)
       : files_(&files), functions_(&functions), machine_(machine) {}
@@ -52,6 +56,7 @@ public:
   LoadedModule* module_at(uint64_t address) {
     return const_cast<LoadedModule*>(std::as_const(*this).module_at(address));
   }
+  std::string_view name_at(uint64_t address) const override;
   /// The thunk whose hook returns to `site`, and its module. Null if there is none.
   std::pair<const LoadedModule*, const arch::ThunkSite*> thunk_at(uint64_t site) const;
   /// A loaded module that defines this name.
@@ -68,8 +73,10 @@ public:
 
   /// Makes room for this many, so that they are not copied as they grow.
   void expect_edges(size_t count);
-  /// Adds it to `edges`.
   abi::SiteActions actions_of(const Module& module, const arch::ThunkSite& thunk) const;
+  /// What symbols and code say of an edge, apart from its caller. A board gets this ahead for each site.
+  Edge identify(const abi::Message::Edge& message);
+  /// Adds it to `edges`.
   void define_edge(const abi::Message::Edge& message);
   std::vector<Edge>& edges() { return edges_; }
   /// For a message that couldn't be understood, so that later edges keep their numbers.

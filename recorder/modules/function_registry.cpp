@@ -1,6 +1,5 @@
 #include "recorder/modules/function_registry.h"
 
-#include "binary/demangle.h"
 #include "binary/source_lines.h"
 #include "utils/error.h"
 
@@ -22,16 +21,13 @@ select::FunctionFacts facts_of(const binary::Import& import, const Module* provi
 
 } // namespace
 
-std::string display_name(std::string_view symbol, uint64_t address) {
-  return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
-}
-
 FunctionRegistry::ModuleEntry& FunctionRegistry::entry_of(const Module* module) {
   const auto [entry, is_new] = modules_.try_emplace(module);
   if (!is_new) return entry->second;
   const auto identity = module ? binary::identify_module(module->file(), module->path())
                                : binary::ModuleIdentity{"[unknown]", ""};
   entry->second.id = writer_.add_module(identity.path, identity.build_id, identity.checksums);
+  modules_by_id_.push_back(module);
   return entry->second;
 }
 
@@ -54,17 +50,17 @@ std::string_view FunctionRegistry::source_file(const Module& module, uint64_t ad
 
 trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t address,
                                                  select::FunctionFacts facts) {
-  const bool is_event = facts.kind == trace::FunctionKind::event;
-  const trace::FunctionId id = writer_.add_function(is_event ? 0 : module_id(module), address, facts.kind);
-  names_.push_back({std::string(facts.symbol), address, facts.pseudo});
-  if (!facts.symbol.empty())
-    writer_.write(trace::FunctionName{.id = id,
-                                      .symbol = std::string(facts.symbol),
-                                      .library = std::string(facts.library),
-                                      .size = facts.size});
-  if (selection_.is_active() || is_event)
-    selection_.add_function(id, with_name_and_place(facts, module, address));
+  const trace::FunctionId id = add({module_id(module), address, facts.kind, facts.pseudo,
+                                    std::string(facts.symbol), std::string(facts.library), facts.size});
+  if (selection_.is_active()) selection_.add_function(id, with_name_and_place(facts, module, address));
   return id;
+}
+
+select::FunctionFacts FunctionRegistry::facts_about(trace::FunctionId function) {
+  const Entry& known = entry(function);
+  const Module* module = is_event(function) ? nullptr : modules_by_id_[known.module];
+  return with_name_and_place({{}, known.symbol, known.kind, known.pseudo, {}, known.library, {}, known.size},
+                             module, known.address);
 }
 
 /// The name lasts until the next call.
@@ -101,24 +97,6 @@ abi::SiteActions FunctionRegistry::actions_of(const Module& caller, const binary
   if (!runtime_filters_) return {};
   const select::FunctionFacts facts = with_name_and_place(facts_of(import, provider), &caller, import.slot);
   return actions_for_runtime(selection_.predict(facts), selection_);
-}
-
-trace::FunctionId FunctionRegistry::event(trace::PseudoKind kind, std::string_view label) {
-  const auto [entry, is_new] = events_.try_emplace(pseudo_name(kind, label));
-  if (is_new)
-    entry->second = add_function(
-        nullptr, 0, {.name = {}, .symbol = entry->first, .kind = trace::FunctionKind::event, .pseudo = kind});
-  return entry->second;
-}
-
-std::string FunctionRegistry::name_of(trace::FunctionId function) const {
-  return display_name(names_[function].symbol, names_[function].address);
-}
-
-void FunctionRegistry::note_missing_exits(trace::FunctionId function, std::string_view cause,
-                                          std::string_view cure) {
-  if (without_exits_.insert(function).second)
-    omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});
 }
 
 } // namespace tracer::recorder

@@ -34,6 +34,20 @@ const arch::HookSite* Module::known_site(uint64_t address) const {
   return site != sites_->end() && site->address == address ? &*site : nullptr;
 }
 
+std::string_view Module::symbol_at(uint64_t address) {
+  if (const auto function = file_.function_at(address))
+    return function->address + function->is_thumb == address ? function->name : "";
+  if (!variables_) variables_ = binary::read_variables(file_);
+  const auto found = variables_->find(address);
+  return found == variables_->end() ? "" : found->second;
+}
+
+std::string_view Module::name_at(uint64_t address) {
+  const auto [entry, is_new] = names_by_symbol_.try_emplace(symbol_at(address));
+  if (is_new) entry->second = binary::demangle(entry->first, binary::Demangle::simple);
+  return entry->second;
+}
+
 bool Module::has_hook_in(const binary::Function& function) {
   return is_instrumented_ && backend_.calls_hook(function);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/plan_cache.h"
+#include "binary/other_symbols.h"
 #include "binary/symbol_file.h"
 #include "recorder/system/host.h"
 #include "trace/omissions.h"
@@ -35,10 +36,15 @@ public:
   /// Null unless one of those two has returned it.
   const arch::HookSite* known_site(uint64_t address) const;
 
+  /// As in `AddressNames`.
+  std::string_view name_at(uint64_t address);
+
   bool has_hook_in(const binary::Function& function);
   uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }
 
 private:
+  std::string_view symbol_at(uint64_t address);
+
   binary::ElfFile file_;
   std::string path_;
   std::string_view file_name_;
@@ -48,6 +54,8 @@ private:
   bool is_patched_ = false;
   std::optional<std::vector<arch::HookSite>> sites_;
   std::map<uint64_t, arch::HookSite> indirect_sites_;
+  std::optional<binary::VariableNames> variables_;
+  std::unordered_map<std::string_view, std::string> names_by_symbol_;
 };
 
 /// Opens each file once for the whole recording.

@@ -1,10 +1,12 @@
 #include "recorder/modules/planner.h"
 
+#include "recorder/modules/process.h"
+
 namespace tracer::recorder {
 
 Planner::Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
                  trace::Writer& writer, trace::Omissions& omissions)
-    : machine_(program.machine), is_emulated_(!program.emulator.empty()),
+    : host_(host), omissions_(omissions), machine_(program.machine), is_emulated_(!program.emulator.empty()),
       files_(host, options.symbol_search, omissions),
       functions_(writer, omissions, selection, options.symbol_search),
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
@@ -15,6 +17,11 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
   abi::Session& session = host.memory().session();
   session.is_emulated = is_emulated_;
   session.wants_libraries = patches_.wants_libraries();
+}
+
+std::shared_ptr<TracedProcess> Planner::new_process(uint32_t slot, uint32_t pid,
+                                                    const std::shared_ptr<TracedProcess>& parent) {
+  return std::make_shared<Process>(host_, *this, omissions_, slot, pid, static_cast<Process*>(parent.get()));
 }
 
 std::vector<std::string> Planner::warnings() const {

@@ -4,6 +4,7 @@
 
 #include "recorder/modules/culling.h"
 #include "recorder/modules/patch_policy.h"
+#include "recorder/modules/plan.h"
 #include "recorder/modules/values.h"
 #include "recorder/system/program.h"
 
@@ -17,7 +18,7 @@ struct PlanOptions {
   bool culls = false;
 };
 
-class Planner {
+class Planner final : public Plan {
 public:
   Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
           trace::Writer& writer, trace::Omissions& omissions);
@@ -27,11 +28,13 @@ public:
   bool is_emulated() const { return is_emulated_; }
   AddressSpace new_address_space() { return {files_, functions_, machine_}; }
 
-  FunctionRegistry& functions() { return functions_; }
+  FunctionRegistry& functions() override { return functions_; }
   PatchPolicy& patches() { return patches_; }
   Values& values() { return values_; }
-  /// Null without --cull.
-  CullPolicy* cull_policy() { return cull_policy_ ? &*cull_policy_ : nullptr; }
+  ValueAttachments& attachments() override { return values_.attachments(); }
+  CullPolicy* cull_policy() override { return cull_policy_ ? &*cull_policy_ : nullptr; }
+  std::shared_ptr<TracedProcess> new_process(uint32_t slot, uint32_t pid,
+                                             const std::shared_ptr<TracedProcess>& parent) override;
 
   /// How many functions were patched and refused. Empty without -P.
   std::string patch_summary() const { return function_patches_.summary(); }
@@ -39,6 +42,8 @@ public:
   std::vector<std::string> warnings() const;
 
 private:
+  Host& host_;
+  trace::Omissions& omissions_;
   binary::Machine machine_;
   bool is_emulated_;
   ModuleCache files_;

@@ -17,35 +17,14 @@ abi::Recipe recipe_without_exit(binary::Machine machine) {
 
 Process::Process(Host& host, Planner& planner, trace::Omissions& omissions, uint32_t slot, uint32_t pid,
                  const Process* parent)
-    : host_(host), planner_(planner), omissions_(omissions), slot_(slot), pid_(pid),
-      channel_(host.memory().slot(slot).channel),
+    : TracedProcess(host.memory(), slot, pid), host_(host), planner_(planner), omissions_(omissions),
       space_(parent ? parent->space_ : planner.new_address_space()),
       thunk_hook_(parent ? parent->thunk_hook_ : 0) {
   if (CullPolicy* policy = planner.cull_policy()) hook_remover_.emplace(*policy, space_, planner.machine());
 }
 
-std::vector<abi::Message::Thread> Process::serve() {
-  std::vector<abi::Message::Thread> threads;
-  const uint32_t waiting = std::min(load_acquire(channel_.sent) - received_, abi::Channel::message_capacity);
-  for (uint32_t i = 0; i < waiting; i++) {
-    const abi::Message message = channel_.messages[received_++ % abi::Channel::message_capacity];
-    if (!message.is_complete()) continue;
-    if (message.kind == abi::MessageKind::thread)
-      threads.push_back(message.thread);
-    else
-      take_or_stop_tracing(message);
-    is_first_message_ = false;
-  }
-  if (hook_remover_ && hook_remover_->has_new_work()) store_release(channel_.has_orders, 1U);
-  if (waiting == 0) return threads;
-  const uint32_t unread = load_acquire(channel_.sent) - channel_.received;
-  store_release(channel_.received, received_);
-  if (unread >= abi::Channel::message_capacity / 2) wake(channel_.received);
-  return threads;
-}
-
 /// A file that can't be understood ends the tracing of this process, and not the recording.
-void Process::take_or_stop_tracing(const abi::Message& message) {
+void Process::take_message(const abi::Message& message) {
   try {
     take(message);
   } catch (const Error& error) {
@@ -205,11 +184,7 @@ void Process::send_answer() {
       answer_.add(abi::OrderKind::revive_edges, edges);
   const std::string page = answer_.take_page();
   space_.checkpoint(++answer_count_);
-  std::ranges::copy(page, channel_.answer);
-  channel_.answer_size = static_cast<uint32_t>(page.size());
-  channel_.expects_report = !answer_.empty() || patch_session_.expects_report();
-  store_release(channel_.answers, channel_.answers + 1);
-  wake(channel_.answers);
+  send_page(page, !answer_.empty() || patch_session_.expects_report());
 }
 
 } // namespace tracer::recorder

@@ -1,29 +1,23 @@
-// One traced process, from fork or exec to its end or its next exec. Takes its messages and answers them.
+// Answers the messages of one traced process, from its modules.
 #pragma once
 
 #include "recorder/modules/patch_session.h"
-#include "recorder/stacks/fibers.h"
 
 namespace tracer::recorder {
 
-class Process {
+class Process final : public TracedProcess {
 public:
   /// `parent` is the process that it was forked from, with its messages served, or null.
   Process(Host& host, Planner& planner, trace::Omissions& omissions, uint32_t slot, uint32_t pid,
           const Process* parent);
-  Process(const Process&) = delete;
 
-  uint32_t slot() const { return slot_; }
-  uint32_t pid() const { return pid_; }
-  std::vector<Edge>& edges() { return space_.edges(); }
-  const AddressSpace& space() const { return space_; }
-  Fibers& fibers() { return fibers_; }
-
-  /// Takes all waiting messages. Returns the threads that they announce.
-  std::vector<abi::Message::Thread> serve();
+  std::vector<Edge>& edges() override { return space_.edges(); }
+  const AddressNames& names() const override { return space_; }
+  AddressSpace& space() { return space_; }
 
 private:
-  void take_or_stop_tracing(const abi::Message& message);
+  void take_message(const abi::Message& message) override;
+  bool has_new_orders() override { return hook_remover_ && hook_remover_->has_new_work(); }
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
   void inherit(const abi::Message::Forked& fork);
@@ -40,13 +34,7 @@ private:
   Host& host_;
   Planner& planner_;
   trace::Omissions& omissions_;
-  uint32_t slot_;
-  uint32_t pid_;
-  abi::Channel& channel_;
-  uint32_t received_ = 0;
-  bool is_first_message_ = true;
   AddressSpace space_;
-  Fibers fibers_;
   uint64_t thunk_hook_ = 0;
   std::string maps_text_; ///< As the process has sent it.
   bool has_maps_text_ = false;

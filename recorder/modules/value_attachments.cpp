@@ -1,6 +1,5 @@
 #include "recorder/modules/value_attachments.h"
 
-#include "binary/demangle.h"
 #include "binary/values/printer.h"
 
 namespace tracer::recorder {
@@ -49,7 +48,7 @@ const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValu
 
 ValueAttachments::Attachment ValueAttachments::attachment_of(const CapturedValues& captured,
                                                              uint32_t own_program,
-                                                             const AddressSpace& space) {
+                                                             const AddressNames& names) {
   const Written* layout = layout_for(captured, own_program);
   if (!layout || layout->id == UsualLayout::unwanted) return {{}, {UsualLayout::unwanted}};
   attachment_.clear();
@@ -61,30 +60,13 @@ ValueAttachments::Attachment ValueAttachments::attachment_of(const CapturedValue
   attachment_.resize(attachment_.size() - snapshot_.load(layout->to_name, captured.bytes).size());
   std::string unused_text;
   values::print(unused_text, layout->to_name, snapshot_, [&](uint64_t address) {
-    const std::string_view name = name_at(space, address);
+    const std::string_view name = names.name_at(address);
     if (name.empty()) return name;
     trace::put_varint(attachment_, address);
     trace::put_field(attachment_, name);
     return name;
   });
   return {attachment_, {}};
-}
-
-std::string_view ValueAttachments::symbol_at(const Module& module, uint64_t address) {
-  if (const auto function = module.file().function_at(address))
-    return function->address + function->is_thumb == address ? function->name : "";
-  const auto [variables, is_new] = variables_.try_emplace(&module);
-  if (is_new) variables->second = binary::read_variables(module.file());
-  const auto found = variables->second.find(address);
-  return found == variables->second.end() ? "" : found->second;
-}
-
-std::string_view ValueAttachments::name_at(const AddressSpace& space, uint64_t address) {
-  const LoadedModule* loaded = space.module_at(address);
-  const std::string_view symbol = loaded ? symbol_at(*loaded->module, address - loaded->bias) : "";
-  const auto [entry, is_new] = names_by_symbol_.try_emplace(symbol);
-  if (is_new) entry->second = binary::demangle(symbol, binary::Demangle::simple);
-  return entry->second;
 }
 
 } // namespace tracer::recorder

@@ -3,11 +3,12 @@
 //    | the layout's id | the steps' output | the address and the name of each function that it points to |
 #pragma once
 
-#include "binary/other_symbols.h"
 #include "binary/values/snapshot.h"
-#include "recorder/modules/address_space.h"
+#include "recorder/modules/address_names.h"
 #include "recorder/stacks/call_sink.h"
 #include "trace/value_layout_writer.h"
+
+#include <map>
 
 namespace tracer::recorder {
 
@@ -25,7 +26,7 @@ public:
   uint32_t add_program(values::CallValues values, values::CaptureProgram program);
 
   /// See `CallSink::attach`. The ids come from the traced process, and may be anything.
-  Attachment attachment_of(const CapturedValues& captured, uint32_t own_program, const AddressSpace& space);
+  Attachment attachment_of(const CapturedValues& captured, uint32_t own_program, const AddressNames& names);
 
 private:
   /// A layout that has been written to the trace.
@@ -43,14 +44,10 @@ private:
   Capture* find(uint32_t program);
   Written write(values::Layout layout);
   const Written* layout_for(const CapturedValues& captured, uint32_t own_program);
-  std::string_view symbol_at(const Module& module, uint64_t address);
-  std::string_view name_at(const AddressSpace& space, uint64_t address);
 
   trace::ValueLayoutWriter layout_writer_;
   uint32_t word_size_;
   std::deque<Capture> captures_; ///< By their programs' ids, from 1 on.
-  std::unordered_map<std::string_view, std::string> names_by_symbol_;
-  std::unordered_map<const Module*, binary::VariableNames> variables_;
   values::Snapshot snapshot_;
   std::string attachment_;
 };

@@ -4,6 +4,7 @@
 #include "abi/session.h"
 #include "recorder/control/controller.h"
 #include "recorder/drain/deaths.h"
+#include "recorder/modules/planner.h"
 #include "recorder/session/trace_file.h"
 #include "recorder/system/debugger.h"
 #include "trace/select/rules.h"
@@ -25,6 +26,9 @@ struct RecordOptions {
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
 
   binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot, downloads}; }
+  PlanOptions plan_options() const {
+    return {{filters.library_calls, nested_library_calls}, patches, values, symbol_search(), control.cull};
+  }
 };
 
 struct Outcome {
@@ -46,5 +50,9 @@ struct Outcome {
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.
 Outcome record(const Program& program, const RecordOptions& options, TraceFile& file);
+
+// What the planner and the filters have to say at the end: in the trace, and to the user.
+std::vector<trace::Property> closing_properties(const Planner& planner, const select::Selection& selection);
+void add_findings(Outcome& outcome, const Planner& planner, const select::Selection& selection);
 
 } // namespace tracer::recorder

@@ -53,6 +53,21 @@ struct Edge {
   /// The latest first. An edge from untraced code, such as an allocator's, has several.
   std::array<Nesting, 4> usual_nestings{};
 
+  /// Adds what only the runtime knows. The calling function's code starts at zero unless it may be traced.
+  void complete(const abi::Message::Edge& message, uint64_t caller_start, uint64_t caller_end) {
+    return_address = static_cast<uint32_t>(message.return_address);
+    flags |= message.flags & (inlined - 1);
+    // With -finstrument-functions the event has the sp that the function's callees return with.
+    entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset;
+    argument_program = message.argument_program;
+    result_program = message.result_program;
+    // No sp is odd, so none of its exits is usual until the tracker has seen that it ends a call.
+    if (message.flags & abi::cyg_leave_by_jump) exit_offset = 1;
+    // A fiber that is started by a return has its own address in the link register.
+    const bool only_lies_before = flags & abi::made_up_return && caller_end == message.return_address;
+    caller = flags & inlined ? code : only_lies_before ? 0 : static_cast<CodeId>(caller_start);
+  }
+
   bool is_usual(trace::FunctionId parent, uint64_t gap) const {
     return std::ranges::any_of(usual_nestings,
                                [=](Nesting usual) { return usual.parent == parent && usual.gap == gap; });

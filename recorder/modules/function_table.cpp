@@ -1,0 +1,40 @@
+#include "recorder/modules/function_table.h"
+
+#include "binary/demangle.h"
+#include "utils/error.h"
+
+namespace tracer::recorder {
+
+std::string display_name(std::string_view symbol, uint64_t address) {
+  return symbol.empty() ? fmt::format("<{:x}>", address) : binary::demangle(symbol, binary::Demangle::simple);
+}
+
+trace::FunctionId FunctionTable::add(Entry entry) {
+  const trace::FunctionId id = writer_.add_function(entry.module, entry.address, entry.kind);
+  if (!entry.symbol.empty())
+    writer_.write(
+        trace::FunctionName{.id = id, .symbol = entry.symbol, .library = entry.library, .size = entry.size});
+  entries_.push_back(std::move(entry));
+  return id;
+}
+
+trace::FunctionId FunctionTable::event(trace::PseudoKind kind, std::string_view label) {
+  const auto [place, is_new] = events_.try_emplace(pseudo_name(kind, label));
+  auto& [name, id] = *place;
+  if (!is_new) return id;
+  id = add({.kind = trace::FunctionKind::event, .pseudo = kind, .symbol = name});
+  selection_.add_function(id, {name, name, trace::FunctionKind::event, kind});
+  return id;
+}
+
+std::string FunctionTable::name_of(trace::FunctionId function) const {
+  return display_name(entries_[function].symbol, entries_[function].address);
+}
+
+void FunctionTable::note_missing_exits(trace::FunctionId function, std::string_view cause,
+                                       std::string_view cure) {
+  if (without_exits_.insert(function).second)
+    omissions_.add({"functions' exits", 1, name_of(function), std::string(cause), std::string(cure)});
+}
+
+} // namespace tracer::recorder

@@ -1,0 +1,33 @@
+#include "recorder/modules/plan.h"
+
+namespace tracer::recorder {
+
+std::vector<abi::Message::Thread> TracedProcess::serve() {
+  std::vector<abi::Message::Thread> threads;
+  const uint32_t waiting = std::min(load_acquire(channel_.sent) - received_, abi::Channel::message_capacity);
+  for (uint32_t i = 0; i < waiting; i++) {
+    const abi::Message message = channel_.messages[received_++ % abi::Channel::message_capacity];
+    if (!message.is_complete()) continue;
+    if (message.kind == abi::MessageKind::thread)
+      threads.push_back(message.thread);
+    else
+      take_message(message);
+    is_first_message_ = false;
+  }
+  if (has_new_orders()) store_release(channel_.has_orders, 1U);
+  if (waiting == 0) return threads;
+  const uint32_t unread = load_acquire(channel_.sent) - channel_.received;
+  store_release(channel_.received, received_);
+  if (unread >= abi::Channel::message_capacity / 2) wake(channel_.received);
+  return threads;
+}
+
+void TracedProcess::send_page(std::string_view orders, bool expects_report) {
+  std::ranges::copy(orders, channel_.answer);
+  channel_.answer_size = static_cast<uint32_t>(orders.size());
+  channel_.expects_report = expects_report;
+  store_release(channel_.answers, channel_.answers + 1);
+  wake(channel_.answers);
+}
+
+} // namespace tracer::recorder

@@ -1,0 +1,60 @@
+// All that the later stages know of modules and symbols. They also run on a board, which has neither: there a
+// `BoardPlan` has what the `Planner` on the desk has worked out ahead.
+#pragma once
+
+#include "recorder/modules/cull_policy.h"
+#include "recorder/modules/function_table.h"
+#include "recorder/modules/value_attachments.h"
+#include "recorder/stacks/fibers.h"
+#include "recorder/system/host.h"
+
+namespace tracer::recorder {
+
+/// One traced process, from fork or exec to its end or its next exec: the recorder's end of its channel.
+class TracedProcess {
+public:
+  TracedProcess(SharedMemory& memory, uint32_t slot, uint32_t pid)
+      : channel_(memory.slot(slot).channel), pid_(pid), slot_(slot) {}
+  virtual ~TracedProcess() = default;
+  TracedProcess(const TracedProcess&) = delete;
+
+  uint32_t slot() const { return slot_; }
+  uint32_t pid() const { return pid_; }
+  Fibers& fibers() { return fibers_; }
+  virtual std::vector<Edge>& edges() = 0;
+  virtual const AddressNames& names() const = 0;
+
+  /// Takes all waiting messages. Returns the threads that they announce.
+  std::vector<abi::Message::Thread> serve();
+
+protected:
+  /// Any but those that announce a thread.
+  virtual void take_message(const abi::Message& message) = 0;
+  /// Whether the process should ask for orders now.
+  virtual bool has_new_orders() = 0;
+  void send_page(std::string_view orders, bool expects_report);
+
+  abi::Channel& channel_;
+  uint32_t pid_;
+  bool is_first_message_ = true;
+
+private:
+  uint32_t slot_;
+  uint32_t received_ = 0;
+  Fibers fibers_;
+};
+
+class Plan {
+public:
+  virtual ~Plan() = default;
+
+  virtual FunctionTable& functions() = 0;
+  virtual ValueAttachments& attachments() = 0;
+  /// Null without --cull.
+  virtual CullPolicy* cull_policy() = 0;
+  /// `parent` is the one of these that it was forked from, with its messages served, or null.
+  virtual std::shared_ptr<TracedProcess> new_process(uint32_t slot, uint32_t pid,
+                                                     const std::shared_ptr<TracedProcess>& parent) = 0;
+};
+
+} // namespace tracer::recorder

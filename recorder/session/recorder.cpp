@@ -1,0 +1,136 @@
+#include "recorder/session/recorder.h"
+
+#include "recorder/session/untraced_programs.h"
+#include "trace/select/description.h"
+#include "trace/version.h"
+#include "utils/error.h"
+#include "utils/terminal.h"
+#include "utils/text.h"
+
+namespace tracer::recorder {
+namespace {
+
+ControlOptions control_options(const RecordOptions& options, const Program& program) {
+  ControlOptions control = options.control;
+  control.shares_memory = !program.remote;
+  return control;
+}
+
+} // namespace
+
+Recorder::Recorder(const Program& program, const RecordOptions& options, Host& host, Target& target,
+                   Plan& plan, select::Selection& selection, trace::Writer& writer,
+                   trace::Omissions& omissions)
+    : program_(program), options_(options), host_(host), target_(target), plan_(plan), writer_(writer),
+      omissions_(omissions), controller_(control_options(options, program), options.filters, host,
+                                         clock_.kind(), plan, selection, writer, omissions),
+      collector_(host, target, clock_, plan, controller_, selection, writer, omissions, start_time_) {
+  memory_.session().clock = clock_.kind();
+}
+
+abi::Clock Recorder::choose_clock() const {
+  const bool has_counter = program_.emulator.empty() && !facts_.counter.empty();
+  return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
+}
+
+uint32_t Recorder::prepare() {
+  writer_.write(trace::Session{program_.words, std::string(machine_name(program_.machine)), facts_.host_name,
+                               facts_.kernel, std::string(clock_.name()), facts_.wall_time, start_time_,
+                               std::string(version)});
+  if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
+  const std::string filters = select::describe_filters(options_.filters);
+  writer_.write(trace::Property{select::filters_property, filters.empty() ? "none" : filters});
+  return pid_ = target_.prepare(program_);
+}
+
+void Recorder::watch_schedule() {
+  if (options_.filters.events && options_.filters.schedule_events && clock_.kind() != abi::Clock::none)
+    collector_.watch_schedule();
+}
+
+/// Ends the recording early if it can't go on, but keeps waiting.
+void Recorder::work_until(const std::function<bool()>& is_done) {
+  for (uint32_t doorbell = memory_.doorbell(); host_.failure().empty() && !is_done();
+       doorbell = memory_.doorbell()) {
+    if (!has_stopped_) collector_.work();
+    control_socket_.serve([this](abi::Request request) { take_command(request); });
+    stop_because(controller_.reason_to_stop());
+    memory_.sleep(doorbell, std::chrono::milliseconds(20));
+  }
+}
+
+std::optional<ExitStatus> Recorder::wait_for_program(const std::function<void()>& attend) {
+  std::optional<ExitStatus> status;
+  work_until([&] {
+    attend();
+    return (status = target_.try_reap()).has_value();
+  });
+  if (status) collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));
+  return status;
+}
+
+void Recorder::wait_for_descendants(const std::function<bool(bool)>& attend) {
+  constexpr uint64_t time_to_announce = 200'000'000;
+  const uint64_t start = host_.now();
+  bool has_announced = false;
+  work_until([&] {
+    if (has_stopped_ || (!target_.has_descendants() && !memory_.is_in_use())) return true;
+    const bool announces = host_.now() - start > time_to_announce && !std::exchange(has_announced, true);
+    if (attend(has_announced)) return true;
+    if (announces) announce_waiting();
+    return false;
+  });
+}
+
+void Recorder::announce_waiting() const {
+  std::vector<std::string> pids;
+  for (const uint32_t pid : live_pids()) pids.push_back(std::to_string(pid));
+  note("{} has ended; waiting for the processes that it left running{}. Ctrl-C stops recording",
+       program_.path, pids.empty() ? "" : fmt::format(" (pid {})", join(pids, ", ")));
+}
+
+void Recorder::take_command(abi::Request request) {
+  if (has_stopped_) fail("that recording has ended, and the program is running on untraced");
+  request == abi::Request::snapshot ? controller_.prepare_for_snapshot() : controller_.drain_soon();
+  collector_.work();
+  controller_.take_command(request);
+}
+
+void Recorder::stop() {
+  if (std::exchange(has_stopped_, true)) return;
+  pseudo_calls_ = collector_.finish();
+  report_untraced_programs(program_, memory_.session(), omissions_);
+  writer_.flush();
+}
+
+void Recorder::stop_because(const std::string& reason) {
+  if (has_stopped_ || reason.empty()) return;
+  stop();
+  note("recording has stopped, and the program runs on: {}", reason);
+}
+
+void Recorder::write_end(ExitStatus status) {
+  if (options_.keeps_pid || options_.debugger.is_wanted)
+    writer_.finish({trace::SessionEnd::unknown_status, 0, host_.now()});
+  else
+    writer_.finish({static_cast<uint32_t>(status.code), static_cast<uint32_t>(status.signal), host_.now()});
+}
+
+Outcome Recorder::outcome(ExitStatus status) {
+  Outcome outcome;
+  outcome.status = status;
+  outcome.calls = writer_.calls_written() - pseudo_calls_;
+  outcome.threads = collector_.tasks().threads_seen();
+  outcome.processes = collector_.tasks().processes_seen();
+  outcome.functions = plan_.functions().function_count();
+  outcome.has_loaded_runtime = memory_.session().next_serial > 0;
+  outcome.bytes = writer_.bytes_written();
+  outcome.left_out = omissions_.totals();
+  outcome.deaths = collector_.deaths();
+  outcome.failure = host_.failure();
+  if (const CullPolicy* policy = plan_.cull_policy()) outcome.culled_functions = policy->culled_count();
+  outcome.waits = controller_.waits();
+  return outcome;
+}
+
+} // namespace tracer::recorder
