@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 namespace tracer::analysis {
 namespace {
@@ -61,6 +62,8 @@ std::vector<std::string> blind_spots_of(const Measured& side, const trace::Catal
   if (std::ranges::all_of(side.rows, &Row::is_event))
     reasons.emplace_back(side.view.unfiltered_calls() ? "the filters leave none of its calls"
                                                       : "it has no calls to compare");
+  std::set<std::string> seen; // Each run repeats them.
+  std::erase_if(reasons, [&](const std::string& reason) { return !seen.insert(reason).second; });
   for (std::string& reason : reasons) reason = fmt::format("{}: {}", catalog.name, reason);
   return reasons;
 }
@@ -75,6 +78,9 @@ std::vector<std::string> find_blind_spots(const Measured& base, const Measured& 
   if (reasons.empty() && first.end && second.end && describe_end(*first.end) != describe_end(*second.end))
     reasons.push_back(fmt::format("the program {} in {}, but {} in {}", describe_end(*first.end), first.name,
                                   describe_end(*second.end), second.name));
+  if ((first.runs() > 1) != (second.runs() > 1))
+    reasons.push_back(fmt::format("only {} has several runs; record both with --repeat",
+                                  first.runs() > 1 ? first.name : second.name));
   if (const auto a = filters_of(first), b = filters_of(second); a && b && a != b)
     reasons.push_back(fmt::format("they were recorded with different filters: {} in {}, but {} in {}", *a,
                                   first.name, *b, second.name));

@@ -24,29 +24,36 @@ Value time_sum(const Row& row) {
 }
 
 template <Times times>
+uint64_t count_of(const Row& row) {
+  return times == &Row::period ? row.periods : row.samples;
+}
+
+template <Times times>
 Value average(const Row& row) {
-  return row.samples == 0 ? Value() : (row.*times).sum / row.samples;
+  return count_of<times>(row) == 0 ? Value() : (row.*times).sum / count_of<times>(row);
 }
 
 template <Times times, auto end>
 Value extreme(const Row& row) {
-  return row.samples == 0 ? Value() : row.*times.*end;
+  return count_of<times>(row) == 0 ? Value() : row.*times.*end;
 }
 
 template <Times times, unsigned percent>
 Value percentile(const Row& row) {
   const Distribution& all = row.*times;
-  return row.samples == 0 ? Value() : std::clamp(all.histogram.percentile(percent), all.min, all.max);
+  return count_of<times>(row) == 0 ? Value()
+                                   : std::clamp(all.histogram.percentile(percent), all.min, all.max);
 }
 
-/// The standard deviation, relative to the mean.
-template <Times times>
+/// The standard deviation: in nanoseconds, or relative to the mean.
+template <Times times, Metric::Unit unit = hundredths_of_percent>
 Value deviation(const Row& row) {
   const Distribution& all = row.*times;
-  if (row.samples == 0 || all.min == all.max) return row.samples == 0 ? Value() : 0;
-  const double mean = static_cast<double>(all.sum) / static_cast<double>(row.samples);
-  const double variance = all.sum_of_squares / static_cast<double>(row.samples) - mean * mean;
-  return std::llround(10'000 * std::sqrt(std::max(variance, 0.0)) / mean);
+  const auto samples = static_cast<double>(count_of<times>(row));
+  if (samples == 0 || all.min == all.max) return samples == 0 ? Value() : 0;
+  const double mean = static_cast<double>(all.sum) / samples;
+  const double spread = std::sqrt(std::max(all.sum_of_squares / samples - mean * mean, 0.0));
+  return std::llround(unit == nanoseconds ? spread : 10'000 * spread / mean);
 }
 
 Value code_size(const Row& row) { return row.code_size == 0 ? Value() : row.code_size; }
@@ -73,6 +80,15 @@ constexpr Metric common_metrics[] = {
 };
 constexpr Metric code_metrics[] = {{"call", "Calls", "calls", count, field<&Row::calls>},
                                    {"size", "Size", "size", count, code_size}};
+constexpr Metric metrics_of_periods[] = {
+    {"period-avg", "Period avg", "period_avg_ns", nanoseconds, average<&Row::period>},
+    {"period-min", "Period min", "period_min_ns", nanoseconds, extreme<&Row::period, &Distribution::min>},
+    {"period-max", "Period max", "period_max_ns", nanoseconds, extreme<&Row::period, &Distribution::max>},
+    {"period-p50", "Period p50", "period_p50_ns", nanoseconds, percentile<&Row::period, 50>},
+    {"period-p90", "Period p90", "period_p90_ns", nanoseconds, percentile<&Row::period, 90>},
+    {"period-p99", "Period p99", "period_p99_ns", nanoseconds, percentile<&Row::period, 99>},
+    {"jitter", "Jitter", "jitter_ns", nanoseconds, deviation<&Row::period, nanoseconds>},
+};
 constexpr Metric thread_metrics[] = {{"tid", "TID", "tid", id, field<&Row::tid>},
                                      {"func", "Num funcs", "calls", count, field<&Row::calls>}};
 
@@ -91,6 +107,8 @@ std::vector<const Metric*> metrics_for(Grouping grouping) {
     metrics.push_back(&metric);
   return metrics;
 }
+
+std::span<const Metric> period_metrics() { return metrics_of_periods; }
 
 void sort_rows(std::vector<Row>& rows, const SortKeys& keys) {
   const auto comes_before = [&](const Row& a, const Row& b) {

@@ -23,6 +23,9 @@ struct Metric {
 /// Those that make sense for the grouping.
 std::vector<const Metric*> metrics_for(Grouping grouping);
 
+/// Those that need `add_periods`, which are not among the above.
+std::span<const Metric> period_metrics();
+
 /// A null key stands for the name.
 using SortKeys = std::vector<const Metric*>;
 

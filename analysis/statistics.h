@@ -15,6 +15,13 @@ struct Distribution {
   Histogram histogram; ///< Empty unless percentiles were asked for, and then so is the next.
   double sum_of_squares = 0;
 
+  void add(uint64_t time) {
+    sum += time;
+    if (time < min) [[unlikely]]
+      min = time;
+    if (time > max) [[unlikely]]
+      max = time;
+  }
   void add_to_spread(uint64_t time) {
     histogram.add(time);
     sum_of_squares += static_cast<double>(time) * static_cast<double>(time);
@@ -30,6 +37,8 @@ struct Row {
   uint64_t off_cpu_time = 0; ///< The part of `total_time` in schedule events.
   Distribution total;
   Distribution self;
+  uint64_t periods = 0; ///< The size of the next, which is empty until `add_periods`.
+  Distribution period;
   std::optional<uint64_t> overhead; ///< The part of `total_time` that tracing added, if the trace says.
 
   std::string name;

@@ -45,8 +45,8 @@ public:
       return;
     }
     ++row.samples;
-    add(row.total, duration);
-    add(row.self, self_time);
+    row.total.add(duration);
+    row.self.add(self_time);
     if (with_percentiles_) [[unlikely]] {
       row.total.add_to_spread(duration);
       row.self.add_to_spread(self_time);
@@ -87,14 +87,6 @@ private:
     if (by_thread_) [[unlikely]]
       return tallies_[call.thread];
     return tallies_[slots_[call.function].tally];
-  }
-
-  static void add(Distribution& distribution, uint64_t time) {
-    distribution.sum += time;
-    if (time < distribution.min) [[unlikely]]
-      distribution.min = time;
-    if (time > distribution.max) [[unlikely]]
-      distribution.max = time;
   }
 
   bool by_thread_;

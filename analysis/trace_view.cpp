@@ -77,6 +77,20 @@ void TraceView::find_switches() {
   }
 }
 
+void TraceView::for_each_run(const std::function<void()>& read) {
+  const std::vector<trace::ThreadId>& starts = catalog().run_starts;
+  std::vector<std::vector<trace::ThreadId>> runs(catalog().runs());
+  for (const trace::ThreadId thread : threads_) {
+    const auto begun = static_cast<size_t>(std::ranges::upper_bound(starts, thread) - starts.begin());
+    runs[std::max<size_t>(begun, 1) - 1].push_back(thread);
+  }
+  for (std::vector<trace::ThreadId>& run : runs) {
+    threads_.swap(run);
+    read();
+    threads_.swap(run);
+  }
+}
+
 uint64_t TraceView::unfiltered_calls() const {
   uint64_t calls = 0;
   for (const trace::ThreadId thread : threads_) calls += catalog().threads[thread].calls;

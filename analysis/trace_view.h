@@ -41,6 +41,11 @@ public:
   /// Those that only the start of -r rules out. Null if it has none.
   std::unique_ptr<trace::EventReader> read_before_range(trace::ThreadId thread);
 
+  /// All of them, whatever the filters say.
+  std::unique_ptr<trace::EventReader> read_unfiltered(trace::ThreadId thread, const trace::ReadHints& hints);
+  /// Calls `read` for each run of `record --repeat`. Meanwhile the view has only that run's threads.
+  void for_each_run(const std::function<void()>& read);
+
   /// By id, whether a function matches `pattern`, as -F would take it. Fails, with the nearest names, if none
   /// does. `option` is for that message.
   std::vector<bool> find_functions(std::string_view option, std::string_view pattern) const;
@@ -60,7 +65,6 @@ private:
   void check_options() const;
   std::unique_ptr<trace::EventReader> read_span(trace::ThreadId thread, trace::ReadHints hints,
                                                 TimeSpan span);
-  std::unique_ptr<trace::EventReader> read_unfiltered(trace::ThreadId thread, const trace::ReadHints& hints);
   void choose_threads();
   void find_switches();
 

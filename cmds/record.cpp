@@ -3,6 +3,7 @@
 #include "cmds/shared/record_options.h"
 #include "recorder/session/summary.h"
 #include "recorder/system/signals.h"
+#include "utils/terminal.h"
 
 namespace tracer::cmds {
 namespace {
@@ -13,20 +14,50 @@ class Record : public cli::Command {
     declare_demangle_option(options, record_.filters.other_names,
                             "Let the filters match names in this style too");
     declare_record_options(options, record_);
+    declare_split_options(options);
+  }
+
+  void declare_split_options(cli::Options& options) {
+    options.section("Splitting the trace");
+    options.value(
+        "--split-size", "SIZE", [this](const std::string& text) { split_.size = not_zero(parse_size(text)); },
+        "Go on in a new trace when one is this large");
+    options.value(
+        "--split-time", "TIME",
+        [this](const std::string& text) { split_.time = not_zero(parse_run_time(text)); },
+        "Go on in a new trace after each TIME");
+    options.value(
+        "--keep-last", "N", [this](const std::string& text) { kept_parts_ = not_zero(parse_count(text)); },
+        "Delete all but the last N of those traces");
+  }
+
+  bool splits() const { return split_.size || split_.time; }
+
+  void check_split_options() const {
+    if (kept_parts_ && !splits()) throw cli::UsageError("--keep-last needs --split-size or --split-time");
+    if (splits() && record_.runs > 1)
+      throw cli::UsageError("--repeat puts its runs in one trace, so that can't be split");
+    if (split_.time && record_.clock == abi::Clock::none)
+      throw cli::UsageError("--split-time needs a clock: leave out --clock none, or use --split-size");
   }
 
   int run(const Display& /*display*/) override { return recorder::end_like(record()); }
 
   recorder::ExitStatus record() {
+    check_split_options();
     const recorder::Program program = prepare_recording(record_);
     recorder::TraceFile file(path_);
+    if (splits()) file.split(split_, kept_parts_.value_or(UINT64_MAX));
     const recorder::Outcome outcome = run_recording(program, record_, file);
+    if (const std::string parts = file.describe_parts(); !parts.empty()) note("{}", parts);
     if (!file.has_earlier_trace()) recorder::print_totals(outcome, file.path());
     return outcome.status;
   }
 
   std::string path_ = "tracer.data";
   RecordingOptions record_;
+  trace::SplitLimits split_;
+  std::optional<uint64_t> kept_parts_;
 };
 
 } // namespace

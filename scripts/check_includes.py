@@ -7,7 +7,8 @@ from pathlib import Path
 # A part may include itself, the parts listed for it, and whatever those may include.
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],  # Each command is a part of its own.
-    "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web"],
+    "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web",
+                    "analysis/runs"],
     "cmds/cli": ["utils"],
 
     "views/exports": ["views/text"],
@@ -15,6 +16,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "views/web": ["views/text"],
     "views/text": ["views/common"],
     "views/common": ["analysis"],
+    "analysis/runs": ["analysis"],
     "analysis": ["trace/select"],
 
     "recorder/session": ["recorder/drain", "recorder/remote"],

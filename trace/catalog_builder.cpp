@@ -20,15 +20,12 @@ void add_note(std::vector<Note>& notes, std::string_view fields) {
 } // namespace
 
 void CatalogBuilder::add_records(std::string_view bytes) {
-  for (ByteReader in(as_bytes(bytes), "a block of records"); !in.at_end();) {
-    const uint64_t type = in.varint();
-    add_record(type, get_text(in));
-  }
+  for_each_record(bytes, [this](uint64_t type, std::string_view fields) { add_record(type, fields); });
 }
 
 void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   switch (type) {
-  case Layout<Session>::type: catalog_.session = get_fields<Session>(fields); break;
+  case Layout<Session>::type: add(get_fields<Session>(fields)); break;
   case Layout<SessionEnd>::type: catalog_.end = get_fields<SessionEnd>(fields); break;
   case Layout<Function>::type: add(get_fields<Function>(fields)); break;
   case Layout<FunctionName>::type: add(get_fields<FunctionName>(fields)); break;
@@ -66,6 +63,14 @@ Item& CatalogBuilder::slot(std::vector<Item>& table, uint32_t id) {
   missing_ids_ = missing;
   table.resize(size_t{id} + 1);
   return table.back();
+}
+
+/// Each starts a run.
+void CatalogBuilder::add(Session session) {
+  if (catalog_.run_starts.size() == format::max_notes) fail("there are more than {} runs", format::max_notes);
+  if (catalog_.run_starts.empty()) catalog_.session = std::move(session);
+  catalog_.run_starts.push_back(static_cast<ThreadId>(catalog_.threads.size()));
+  catalog_.end.reset();
 }
 
 void CatalogBuilder::add(const Function& function) {

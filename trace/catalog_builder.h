@@ -19,6 +19,7 @@ public:
 
 private:
   void add_record(uint64_t type, std::string_view fields);
+  void add(Session session);
   void add(const Function& function);
   void add(FunctionName name);
   void add(Thread thread);

@@ -36,6 +36,11 @@ std::string get_column(ByteReader& in, size_t limit) {
   return bytes;
 }
 
+std::string unpack_records(std::string_view body) {
+  ByteReader in(as_bytes(body), "a block of records");
+  return get_column(in, std::min(format::max_body_size, body.size() * format::max_records_ratio));
+}
+
 std::optional<BlockHeader> parse_block_header(std::string_view bytes) {
   if (bytes.size() < format::block_header_size || !bytes.starts_with(format::block_marker)) return {};
   ByteReader in(as_bytes(bytes));

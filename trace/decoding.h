@@ -39,6 +39,18 @@ Record get_fields(std::string_view bytes) {
 /// Reads and unpacks a column of at most `limit` bytes. Safe in any thread.
 std::string get_column(ByteReader& in, size_t limit);
 
+/// Unpacks the body of a block of records.
+std::string unpack_records(std::string_view body);
+
+/// Calls `take(type, fields)` for each of those.
+template <typename Take>
+void for_each_record(std::string_view records, const Take& take) {
+  for (ByteReader in(as_bytes(records), "a block of records"); !in.at_end();) {
+    const uint64_t type = in.varint();
+    take(type, get_text(in));
+  }
+}
+
 struct BlockHeader {
   format::BlockType type;
   std::string_view summary;

@@ -70,9 +70,7 @@ private:
     const std::string body = input_.read(offset, header.body_size);
     if (checksum(body) != header.body_checksum) fail("wrong checksum");
     if (header.type != format::BlockType::records) return; // From a later release.
-    ByteReader in(as_bytes(body), "a block of records");
-    builder_.add_records(
-        get_column(in, std::min(format::max_body_size, body.size() * format::max_records_ratio)));
+    builder_.add_records(unpack_records(body));
   }
 
   uint64_t cut_at(uint64_t offset) {

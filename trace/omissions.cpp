@@ -4,15 +4,19 @@
 
 namespace tracer::trace {
 
-void Omissions::add(const LeftOut& omission) {
-  writer_.write(omission);
-  const auto total = std::ranges::find_if(totals_, [&](const LeftOut& earlier) {
+void add_to_totals(std::vector<LeftOut>& totals, const LeftOut& omission) {
+  const auto total = std::ranges::find_if(totals, [&](const LeftOut& earlier) {
     return earlier.kind == omission.kind && earlier.cause == omission.cause;
   });
-  if (total == totals_.end())
-    totals_.push_back(omission);
+  if (total == totals.end())
+    totals.push_back(omission);
   else
     total->count += omission.count;
+}
+
+void Omissions::add(const LeftOut& omission) {
+  writer_.write(omission);
+  add_to_totals(totals_, omission);
 }
 
 } // namespace tracer::trace

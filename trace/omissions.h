@@ -7,6 +7,9 @@
 
 namespace tracer::trace {
 
+/// Keeps one for each kind and cause, with the counts added up and the first subject.
+void add_to_totals(std::vector<LeftOut>& totals, const LeftOut& omission);
+
 class Omissions {
 public:
   explicit Omissions(Writer& writer) : writer_(writer) {}
@@ -14,7 +17,7 @@ public:
   /// Writes it at once, so that a trace that is cut short still says so.
   void add(const LeftOut& omission);
 
-  /// One for each kind and cause, with the counts added up and the first subject.
+  /// See `add_to_totals`.
   const std::vector<LeftOut>& totals() const { return totals_; }
 
 private:

@@ -36,7 +36,8 @@ struct Catalog {
   std::string format; ///< Such as "tracer, version 1".
   uint64_t size = 0;  ///< In bytes.
   Session session;
-  std::optional<SessionEnd> end;
+  std::optional<SessionEnd> end;        ///< Of the last run.
+  std::vector<ThreadId> run_starts;     ///< The first thread of each run, if it has a session record.
   std::vector<ProcessEnd> process_ends; ///< The first process is among these too.
   std::vector<Property> properties;
   std::vector<Module> modules;
@@ -49,6 +50,7 @@ struct Catalog {
   uint64_t first_time = 0;                           ///< Of any event: where elapsed time counts from.
   uint64_t last_time = 0;
 
+  size_t runs() const { return run_starts.empty() ? 1 : run_starts.size(); }
   bool has_times() const { return session.clock != no_clock; }
 };
 

@@ -16,7 +16,7 @@ public:
   uint32_t id_of(const values::Layout& layout);
 
 private:
-  using Ids = std::unordered_map<std::string, uint32_t>;
+  using Ids = Numbering::Ids;
 
   uint32_t id_of(const values::Type& type);
   void put_member(std::string& out, const values::Member& member);
@@ -25,8 +25,8 @@ private:
 
   Writer& writer_;
   std::unordered_map<const values::Type*, uint32_t> known_types_;
-  Ids type_ids_;
-  Ids layout_ids_;
+  Ids& type_ids_ = writer_.numbering().value_types;
+  Ids& layout_ids_ = writer_.numbering().value_layouts;
 };
 
 } // namespace tracer::trace

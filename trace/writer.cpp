@@ -4,21 +4,49 @@ namespace tracer::trace {
 
 using Method = ColumnPacker::Method;
 
-Writer::Writer(Sink sink) : sink_(std::move(sink)) { send(file_header()); }
+Writer::Writer(Sink sink, std::shared_ptr<Numbering> shared)
+    : sink_(std::move(sink)), has_other_runs_(shared != nullptr),
+      numbering_(shared ? std::move(shared) : std::make_shared<Numbering>()) {
+  for (Numbering::Table* table : {&numbering_->modules, &numbering_->functions})
+    table->of_earlier_runs.merge(table->of_this_run);
+  if (numbering_->runs++ == 0) send(file_header());
+}
+
+void Writer::write_encoded(uint64_t type, std::string_view fields) {
+  put_varint(records_, type);
+  put_field(records_, fields);
+  if (records_.size() >= records_per_block) flush();
+}
+
+/// Within a run no id is given twice, even if the records are alike.
+template <typename Record>
+uint32_t Writer::add_numbered(Numbering::Table& table, Record record) {
+  if (has_other_runs_) {
+    std::string description;
+    put_fields(description, record);
+    if (auto earlier = table.of_earlier_runs.extract(description))
+      return table.of_this_run.insert(std::move(earlier)).position->second;
+    table.of_this_run.emplace(std::move(description), table.count);
+  }
+  record.id = table.count++;
+  write(record);
+  return record.id;
+}
 
 ModuleId Writer::add_module(std::string path, std::string build_id, binary::Checksums checksums) {
-  write(Module{modules_, std::move(path), std::move(build_id), checksums});
-  return modules_++;
+  return add_numbered(numbering_->modules, Module{0, std::move(path), std::move(build_id), checksums});
 }
 
 FunctionId Writer::add_function(ModuleId module, uint64_t address, FunctionKind kind) {
-  write(Function{functions_, module, address, kind});
-  return functions_++;
+  Numbering::Table& table = numbering_->functions;
+  if (kind != FunctionKind::event) return add_numbered(table, Function{0, module, address, kind});
+  write(Function{table.count, module, address, kind}); // Only their names tell events apart.
+  return table.count++;
 }
 
 ThreadId Writer::add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name) {
-  write(Thread{threads_, tid, pid, parent_pid, std::move(name)});
-  return threads_++;
+  write(Thread{numbering_->threads, tid, pid, parent_pid, std::move(name)});
+  return numbering_->threads++;
 }
 
 FunctionId Writer::add_pseudo_function(PseudoKind kind, std::string_view label) {

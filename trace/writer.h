@@ -2,6 +2,7 @@
 
 #include "trace/column_packer.h"
 #include "trace/encoding.h"
+#include "trace/numbering.h"
 #include "utils/thread_pool.h"
 
 #include <functional>
@@ -35,7 +36,8 @@ struct RawChunk {
 ///     writer.finish(SessionEnd{...});
 class Writer {
 public:
-  explicit Writer(Sink sink);
+  /// A writer that gets the `shared` ids of an earlier one adds another run to that one's trace.
+  explicit Writer(Sink sink, std::shared_ptr<Numbering> shared = nullptr);
 
   /// Queues any record of model.h. Queued records go out before the next chunk, or on flush().
   template <typename Record>
@@ -44,7 +46,11 @@ public:
     if (records_.size() >= records_per_block) flush();
   }
 
-  /// These write a record with the next free id, counting from zero, and return the id.
+  /// The same for a record of any type, whose fields are encoded already.
+  void write_encoded(uint64_t type, std::string_view fields);
+
+  /// These write a record with the next free id, counting from zero, and return the id. A module or a
+  /// function of an earlier run keeps its id.
   ModuleId add_module(std::string path, std::string build_id, binary::Checksums checksums = {});
   FunctionId add_function(ModuleId module, uint64_t address, FunctionKind kind = FunctionKind::ordinary);
   ThreadId add_thread(uint32_t tid, uint32_t pid, uint32_t parent_pid, std::string name);
@@ -59,6 +65,7 @@ public:
   /// Ends the trace. Flush every ChunkEncoder first.
   void finish(const SessionEnd& end);
 
+  Numbering& numbering() { return *numbering_; }
   uint64_t bytes_written() const { return bytes_written_; }
   /// New calls in the chunks written so far, those of pseudo functions included.
   uint64_t calls_written() const { return calls_written_; }
@@ -66,6 +73,8 @@ public:
 private:
   static constexpr size_t records_per_block = 64 << 10;
 
+  template <typename Record>
+  uint32_t add_numbered(Numbering::Table& table, Record record);
   void wait_until_unsent(size_t count);
   void send(std::string_view bytes);
   void send_chunk(const RawChunk& chunk);
@@ -76,9 +85,8 @@ private:
   std::string records_;
   std::string body_;
   std::string block_;
-  ModuleId modules_ = 0;
-  FunctionId functions_ = 0;
-  ThreadId threads_ = 0;
+  bool has_other_runs_;
+  std::shared_ptr<Numbering> numbering_;
   uint64_t bytes_written_ = 0;
   uint64_t calls_written_ = 0;
   std::optional<ThreadPool> compressor_;      ///< Only during `compress_in_background`.

@@ -1,7 +1,7 @@
 #include "cmds/cli/command.h"
 #include "analysis/blind_spots.h"
 #include "analysis/caveats.h"
-#include "cmds/report/options.h"
+#include "cmds/report/gate.h"
 #include "utils/pager.h"
 #include "utils/text.h"
 
@@ -9,8 +9,6 @@
 
 namespace tracer::cmds {
 namespace {
-
-using analysis::RowPair;
 
 bool is_time(const analysis::Metric* metric) {
   return metric && (metric->unit == analysis::Metric::Unit::nanoseconds || metric->needs_percentiles);
@@ -20,7 +18,7 @@ std::vector<analysis::Row> gather(analysis::TraceView& view, const ReportPlan& p
   for (const auto& metrics : {plan.style.metrics, plan.sort_keys})
     for (const analysis::Metric* metric : metrics)
       if (is_time(metric)) view.require_times(fmt::format("the field '{}'", metric->name));
-  auto rows = gather_statistics(view, plan.style.grouping, plan.needs_percentiles);
+  auto rows = gather_rows(view, plan);
   print_warnings(view);
   return rows;
 }
@@ -33,24 +31,19 @@ void print_footnotes(const analysis::TraceView& view, const std::vector<analysis
        {analysis::partial_counts_notice(view.catalog()),
         analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
     if (!notice.empty()) out.print("# {}\n", printable(notice));
+  if (view.catalog().runs() > 1) out.print("# all {} runs together\n", view.catalog().runs());
 }
 
-/// Empty if there is no regression. Events don't count: when a thread is switched out is up to the kernel.
-std::string describe_regressions(const std::vector<RowPair>& pairs, const ReportPlan& plan) {
-  constexpr size_t most_listed = 10;
-  const analysis::Metric& metric = *plan.sort_keys.front();
-  std::string lines;
-  size_t count = 0;
-  for (const RowPair& pair : pairs) {
-    const analysis::Change change = pair.change(metric);
-    if (pair.either().is_event || !plan.tolerance->is_exceeded_by(change) || ++count > most_listed) continue;
-    lines +=
-        fmt::format("\n  {}: {} ({})", printable(pair.either().name),
-                    views::format_change(change, metric, false), views::format_change(change, metric, true));
+/// So that traces with different numbers of runs can be compared.
+std::vector<analysis::Row> gather_per_run(analysis::TraceView& view, const ReportPlan& plan) {
+  std::vector<analysis::Row> rows = gather(view, plan);
+  const size_t runs = view.catalog().runs();
+  for (analysis::Row& row : rows) {
+    for (uint64_t* sum : {&row.calls, &row.total_time, &row.self_time, &row.off_cpu_time})
+      *sum = (*sum + runs / 2) / runs;
+    if (row.overhead) *row.overhead /= runs;
   }
-  if (count == 0) return "";
-  return fmt::format("{} in '{}' beyond --fail-above:{}", format_count(count, "regression"), metric.name,
-                     lines);
+  return rows;
 }
 
 class Report : public cli::Command {
@@ -71,18 +64,20 @@ class Report : public cli::Command {
 
   int compare(analysis::TraceView& base, const ReportPlan& plan, const Display& display) const {
     const auto other = open_trace({options_.other_path, plan.reading.view});
-    const auto base_rows = gather(base, plan);
-    const auto other_rows = gather(*other, plan);
+    const auto base_rows = gather_per_run(base, plan);
+    const auto other_rows = gather_per_run(*other, plan);
     const auto pairs = pair_rows(base_rows, other_rows, plan.sort_keys, options_.order);
     try {
       Pager pager(display);
       print_diff(base.catalog(), other->catalog(), pairs, plan.style, pager.out(), pager.color());
+      if (const size_t a = base.catalog().runs(), b = other->catalog().runs();
+          a + b > 2 && plan.style.format == views::TableFormat::text)
+        pager.out().print("# per run: the averages of {} and of {}\n", format_count(a, "run"), b);
       pager.finish();
     } catch (const OutputClosed&) { // A regression must still set the exit status.
     }
     if (!plan.tolerance) return 0;
-    if (const std::string regressions = describe_regressions(pairs, plan); !regressions.empty())
-      fail("{}", regressions);
+    check_for_regressions(base, *other, pairs, plan);
     if (const auto reasons = analysis::find_blind_spots({base, base_rows}, {*other, other_rows});
         !reasons.empty())
       fail("--fail-above can't rule out a regression:\n  {}", join(reasons, "\n  "));

@@ -1,5 +1,6 @@
 #include "cmds/report/options.h"
 
+#include "analysis/periods.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/fields.h"
 #include "utils/text.h"
@@ -72,7 +73,7 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   options.value(
       "-f,--output-fields", "FIELD,...", report.fields,
       "The columns: total, self, call, avg, min, max, stdv, p50, p90, p99, self-avg and the like, off-cpu, "
-      "overhead, size, all or none");
+      "overhead, size, period-avg and the like, jitter, all or none");
   options.value("-s,--sort", "KEY,...", report.sort_keys,
                 "Sort by these fields, or by name (default: total)");
   const auto average_total = [&report] { report.averaged = "total"; };
@@ -98,7 +99,8 @@ ReportPlan plan_report(const ReportOptions& report, bool has_times) {
   const bool is_diff = !report.other_path.empty();
   if (is_diff && report.grouping == Grouping::thread)
     throw cli::UsageError("--diff can't match the threads of two runs; compare by function, module or file");
-  const MetricNames names(report.grouping, has_times, report.averaged);
+  MetricNames names(report.grouping, has_times, report.averaged);
+  if (report.grouping == Grouping::function) names.add(analysis::period_metrics());
   ReportPlan plan;
   plan.reading = report.reading;
   analysis::NamingOptions& naming = plan.reading.view.naming;
@@ -112,11 +114,20 @@ ReportPlan plan_report(const ReportOptions& report, bool has_times) {
   naming.across_builds = is_diff;
   plan.sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(report.sort_keys); });
   for (const auto& metrics : {plan.style.metrics, plan.sort_keys})
-    for (const Metric* metric : metrics) plan.needs_percentiles |= metric && metric->needs_percentiles;
+    for (const Metric* metric : metrics) {
+      plan.needs_percentiles |= metric && metric->needs_percentiles;
+      for (const Metric& period : analysis::period_metrics()) plan.needs_periods |= metric == &period;
+    }
   if (!report.limits.empty())
     plan.tolerance =
         cli::parse_option("--fail-above", [&] { return parse_tolerance(report, plan.sort_keys.front()); });
   return plan;
+}
+
+std::vector<analysis::Row> gather_rows(analysis::TraceView& view, const ReportPlan& plan) {
+  auto rows = gather_statistics(view, plan.style.grouping, plan.needs_percentiles);
+  if (plan.needs_periods) add_periods(view, rows);
+  return rows;
 }
 
 } // namespace tracer::cmds

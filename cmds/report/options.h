@@ -25,6 +25,7 @@ struct ReportPlan {
   views::ReportStyle style;
   analysis::SortKeys sort_keys;
   bool needs_percentiles = false;
+  bool needs_periods = false;
   std::optional<analysis::Tolerance> tolerance;
 };
 
@@ -32,5 +33,8 @@ void declare_report_options(cli::Options& options, ReportOptions& report);
 
 /// Throws a `cli::UsageError` if they make no sense. Without times, the default is to show and sort by calls.
 ReportPlan plan_report(const ReportOptions& report, bool has_times = true);
+
+/// Reads the whole view, for all that the plan shows or sorts by.
+std::vector<analysis::Row> gather_rows(analysis::TraceView& view, const ReportPlan& plan);
 
 } // namespace tracer::cmds

@@ -35,6 +35,13 @@ MetricNames::MetricNames(analysis::Grouping grouping, bool has_times, std::strin
   for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
 }
 
+void MetricNames::add(std::span<const Metric> metrics) {
+  for (const Metric& metric : metrics) {
+    metrics_.push_back(&metric);
+    names_.emplace_back(metric.name);
+  }
+}
+
 std::vector<const Metric*> MetricNames::fields(const std::optional<std::string>& typed) const {
   const std::string usual = std::string(has_times_ ? "total,self," : "") + (by_thread_ ? "tid,func" : "call");
   const std::string defaults = averaged_.empty() ? usual : "avg,min,max";

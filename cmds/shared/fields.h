@@ -22,6 +22,9 @@ public:
   /// `averaged` is "total" or "self" under --avg-total or --avg-self.
   MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged = "");
 
+  /// Offers these too.
+  void add(std::span<const analysis::Metric> metrics);
+
   std::vector<const analysis::Metric*> fields(const std::optional<std::string>& typed) const;
   analysis::SortKeys sort_keys(const std::optional<std::string>& typed) const;
 

@@ -8,6 +8,7 @@
 #include "cmds/shared/record_rules.h"
 #include "recorder/control/flight_recorder.h"
 #include "recorder/remote/remote_program.h"
+#include "recorder/session/repeat.h"
 #include "recorder/session/summary.h"
 #include "trace/select/selection.h"
 #include "utils/checked.h"
@@ -116,18 +117,6 @@ uint64_t parse_ring_size(const std::string& text) {
   return size;
 }
 
-/// A bare number is in seconds, as for timeout(1).
-uint64_t parse_run_time(const std::string& text) {
-  const bool is_bare = !text.empty() && isdigit(static_cast<unsigned char>(text.back()));
-  const uint64_t time = parse_duration(text); // So that an error quotes what was typed.
-  return is_bare ? parse_duration(text + "s") : time;
-}
-
-uint64_t not_zero(uint64_t limit) {
-  if (limit == 0) fail("a limit of zero would record nothing");
-  return limit;
-}
-
 void declare_control_options(cli::Options& options, recorder::RecordOptions& record) {
   recorder::ControlOptions& control = record.control;
   options.section("Long runs");
@@ -140,6 +129,11 @@ void declare_control_options(cli::Options& options, recorder::RecordOptions& rec
   options.value(
       "--signal", "SIG@ACTION", [&](const std::string& text) { parse_signal_rules(text, control); },
       "Let a signal switch tracing, as in SIGUSR1@trace_on");
+  const auto set_delay = [&](const std::string& text) {
+    control.delay = parse_run_time(text);
+    if (control.delay) record.filters.starts_on = false;
+  };
+  options.value("--delay", "TIME", set_delay, "Start with tracing off, and switch it on after this long");
   options.value(
       "--duration", "TIME",
       [&](const std::string& text) { control.duration = not_zero(parse_run_time(text)); },
@@ -185,12 +179,29 @@ void print_times(std::chrono::duration<double> elapsed) {
 
 } // namespace
 
+uint64_t parse_run_time(const std::string& text) {
+  const bool is_bare = !text.empty() && isdigit(static_cast<unsigned char>(text.back()));
+  const uint64_t time = parse_duration(text); // So that an error quotes what was typed.
+  return is_bare ? parse_duration(text + "s") : time;
+}
+
+uint64_t not_zero(uint64_t limit) {
+  if (limit == 0) fail("a limit of zero would record nothing");
+  return limit;
+}
+
 void declare_record_options(cli::Options& options, RecordingOptions& record) {
   options.program(record.program.words);
   options.flag("--keep-pid", record.keeps_pid, "Let the program have this process, and record from another");
   options.off_flag("--no-randomize-addr", record.randomizes_addresses,
                    "Give the program the same addresses in each run");
   options.flag("--time", record.prints_times, "Say how much time the program took");
+  const auto set_runs = [&record](const std::string& text) {
+    const uint64_t runs = parse_count(text);
+    if (runs < 1 || runs > recorder::most_runs) fail("give from 1 to {} runs", recorder::most_runs);
+    record.runs = static_cast<uint32_t>(runs);
+  };
+  options.value("--repeat", "N", set_runs, "Run the program N times, into one trace");
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
   declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
   declare_debugger_options(options, record.debugger);
@@ -220,6 +231,8 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   binary::check_search(record.symbol_search());
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
     fail("--keep-pid can't go with --gdb or --remote, which start the program elsewhere");
+  if (record.runs > 1 && (record.keeps_pid || record.debugger.is_wanted || record.control.max_size))
+    throw cli::UsageError("--repeat can't go with --keep-pid, --gdb or --max-size, which are for one run");
   check_remote_options(record.program.remote);
   if (!record.program.remote.host.empty() && (record.prints_times || !record.randomizes_addresses))
     fail("--time and --no-randomize-addr don't reach a board. There, start the program with `time` or "
@@ -243,7 +256,7 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
                                 recorder::TraceFile& file) {
   recorder::announce_emulator(program);
   const auto start = std::chrono::steady_clock::now();
-  recorder::Outcome outcome = recorder::record(program, record, file);
+  recorder::Outcome outcome = recorder::record_runs(program, record, file, record.runs);
   if (record.prints_times) print_times(std::chrono::steady_clock::now() - start);
   recorder::print_problems(program, outcome);
   if (file.failure().empty() && outcome.failure.empty())

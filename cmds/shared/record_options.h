@@ -10,9 +10,15 @@ namespace tracer::cmds {
 /// With the options that the recorder needn't know of.
 struct RecordingOptions : recorder::RecordOptions {
   uint32_t max_stack = UINT32_MAX;
+  uint32_t runs = 1;
   bool randomizes_addresses = true;
   bool prints_times = false;
 };
+
+/// A bare number is in seconds, as for timeout(1).
+uint64_t parse_run_time(const std::string& text);
+/// Fails for zero.
+uint64_t not_zero(uint64_t limit);
 
 /// The program, and every option but -d and --demangle.
 void declare_record_options(cli::Options& options, RecordingOptions& record);

@@ -40,7 +40,11 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
                        trace::Omissions& omissions)
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
       cull_policy_(plan.cull_policy()), has_clock_(clock != abi::Clock::none),
-      is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events) {
+      is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events),
+      runtime_thins_rings_(options.ring_size && options.shares_memory),
+      shortest_snapshot_call_(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX)),
+      shortest_kept_call_(shortest(filters, Actions::sets_time, &Actions::time,
+                                   filters.min_duration ? filters.min_duration : UINT64_MAX)) {
   if (options.ring_size)
     flight_recorder_.emplace(writer, plan.functions(), omissions, options.ring_size, options.max_snapshots);
   selection.on_trigger([this](Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
@@ -50,7 +54,7 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
   session.gate = drops_calls(selection) ? uint32_t{abi::gate_filtered} : 0;
   if (!filters.starts_on) session.gate |= is_switched_by_runtime_ ? abi::gate_off : abi::gate_asleep;
   session.filter = filter_for_runtime(selection);
-  if (options.ring_size && options.shares_memory) {
+  if (runtime_thins_rings_) {
     session.retention.whole_rings = rings_for(options.ring_size);
     // What a filter hides must not take room in the ring, and the other two need to see every call in time.
     session.retention.is_lazy = !drops_calls(selection) && !selection.options().min_duration &&
@@ -63,9 +67,17 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
 }
 
 void Controller::start() {
+  const uint64_t start = saturating_add(host_.now(), options_.delay);
+  if (options_.delay) delay_end_ = start;
   if (options_.duration)
-    stop_at(saturating_add(host_.now(), options_.duration),
+    stop_at(saturating_add(start, options_.duration),
             fmt::format("--duration {} was up", format_duration(options_.duration)));
+}
+
+void Controller::end_delay_if_due(uint64_t now) {
+  if (now < delay_end_) return;
+  delay_end_ = UINT64_MAX;
+  take_command(Request::on);
 }
 
 /// Each is a tenth short, which allows for any error in the rate.
@@ -74,21 +86,18 @@ void Controller::set_tick_length(double nanoseconds) {
     const double count = static_cast<double>(time) * 0.9 / nanoseconds;
     return count >= 0 && count < 0x1p63 ? static_cast<uint64_t>(count) : uint64_t{INT64_MAX};
   };
-  const select::FilterOptions& filters = selection_.options();
   abi::Session& session = host_.memory().session();
   constexpr uint64_t brief = 20'000;
   if (!session.filter.brief_ticks) session.filter.brief_ticks = static_cast<uint32_t>(ticks(brief));
-  if (!options_.ring_size || !options_.shares_memory) return;
-  session.filter.snapshot_ticks =
-      ticks(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX));
-  const uint64_t kept = shortest(filters, Actions::sets_time, &Actions::time,
-                                 filters.min_duration ? filters.min_duration : UINT64_MAX);
+  if (!runtime_thins_rings_) return;
+  session.filter.snapshot_ticks = ticks(shortest_snapshot_call_);
+  const uint64_t kept = shortest_kept_call_;
   session.retention.kept_ticks = kept && kept != UINT64_MAX ? ticks(kept) : INT64_MAX;
 }
 
 uint32_t Controller::spare_slots() const {
   constexpr uint32_t for_new_threads = 256;
-  return options_.ring_size && options_.shares_memory ? for_new_threads + rings_for(options_.ring_size) : 0;
+  return runtime_thins_rings_ ? for_new_threads + rings_for(options_.ring_size) : 0;
 }
 
 /// Often enough that the clock's rate and the schedule events stay fresh, and seldom enough to cost next to
@@ -172,7 +181,11 @@ void Controller::switch_tracing(bool on, uint64_t time) {
     // With no clock, another thread's calls from before the gap may still be to come.
     gaps_.is_open = !on || !has_clock_;
   }
-  if (!on && !std::exchange(has_been_off_, true)) omissions_.add({"calls", 0, "", "tracing was off", ""});
+  if (!on && time == 0 && options_.delay)
+    omissions_.add(
+        {"calls", 0, "", fmt::format("--delay {} was not up", format_duration(options_.delay)), ""});
+  else if (!on && !std::exchange(has_been_off_, true))
+    omissions_.add({"calls", 0, "", "tracing was off", ""});
 }
 
 void Controller::take_cost(const CostSample& sample) {

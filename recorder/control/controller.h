@@ -13,7 +13,8 @@ struct ControlOptions {
   uint64_t ring_size = 0;
   uint32_t max_snapshots = 100;
   bool cull = false;
-  uint64_t duration = 0;
+  uint64_t delay = 0;    ///< Then tracing is switched on.
+  uint64_t duration = 0; ///< From the end of that.
   uint64_t max_size = 0;
   std::map<int, abi::Request> signals;
   bool shares_memory = true; ///< With the program, and not with a replica of its memory.
@@ -49,6 +50,7 @@ public:
   /// Call this when the program starts.
   void start();
   void set_tick_length(double nanoseconds);
+  void end_delay_if_due(uint64_t now);
 
   /// How many slots must be free, so that no thread has to wait for one.
   uint32_t spare_slots() const;
@@ -92,6 +94,9 @@ private:
   bool has_clock_;
   bool is_switched_by_runtime_; ///< Or else by the filters.
   bool shows_events_;
+  bool runtime_thins_rings_;
+  uint64_t shortest_snapshot_call_; ///< No shorter call takes a snapshot.
+  uint64_t shortest_kept_call_;     ///< The same for passing -t. Zero or UINT64_MAX if that keeps none.
   select::TraceSwitch runtime_switch_{true};
   TracingGaps gaps_;
   std::optional<FlightRecorder> flight_recorder_;
@@ -101,6 +106,7 @@ private:
   uint64_t bytes_after_heartbeat_ = 0;
   uint64_t quiet_since_ = 0; ///< From when only heartbeats were written.
   bool has_been_off_ = false;
+  uint64_t delay_end_ = UINT64_MAX;
   uint64_t next_drain_ = 0;
   uint64_t cutoff_ = UINT64_MAX;
   std::string cutoff_reason_;

@@ -52,6 +52,7 @@ void Collector::work() {
   tasks_.begin_reaping();
   const uint64_t horizon = clock_.calibrate();
   controller_.set_tick_length(clock_.tick_length());
+  controller_.end_delay_if_due(horizon);
   tasks_.serve();
 
   constexpr size_t most_held_switches = 1 << 16;

@@ -27,7 +27,7 @@ FunctionRegistry::ModuleEntry& FunctionRegistry::entry_of(const Module* module) 
   const auto identity = module ? binary::identify_module(module->file(), module->path())
                                : binary::ModuleIdentity{"[unknown]", ""};
   entry->second.id = writer_.add_module(identity.path, identity.build_id, identity.checksums);
-  modules_by_id_.push_back(module);
+  modules_by_id_[entry->second.id] = module;
   return entry->second;
 }
 

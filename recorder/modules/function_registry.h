@@ -48,7 +48,7 @@ private:
   bool runtime_filters_ = filter_for_runtime(selection_).is_used;
   std::string last_name_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
-  std::vector<const Module*> modules_by_id_;
+  std::unordered_map<trace::ModuleId, const Module*> modules_by_id_;
 };
 
 } // namespace tracer::recorder

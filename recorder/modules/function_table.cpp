@@ -14,7 +14,10 @@ trace::FunctionId FunctionTable::add(Entry entry) {
   if (!entry.symbol.empty())
     writer_.write(
         trace::FunctionName{.id = id, .symbol = entry.symbol, .library = entry.library, .size = entry.size});
-  entries_.push_back(std::move(entry));
+  function_count_ += entry.kind != trace::FunctionKind::event;
+  if (id >= entries_.size())
+    entries_.resize(size_t{id} + 1); // An earlier run may have had the ids before it.
+  entries_[id] = std::move(entry);
   return id;
 }
 

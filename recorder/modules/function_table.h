@@ -34,7 +34,7 @@ public:
 
   /// A pseudo function.
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
-  size_t function_count() const { return entries_.size() - events_.size(); }
+  size_t function_count() const { return function_count_; }
   size_t event_count() const { return events_.size(); }
   bool has_event(trace::PseudoKind kind, std::string_view label) const {
     return events_.contains(pseudo_name(kind, label));
@@ -55,6 +55,7 @@ protected:
 private:
   trace::Omissions& omissions_;
   std::vector<Entry> entries_;
+  size_t function_count_ = 0;
   std::map<std::string, trace::FunctionId> events_;
   std::set<trace::FunctionId> without_exits_;
 };

@@ -51,13 +51,13 @@ private:
   void start_program() {
     const bool start_needs_streams = options_.debugger.is_wanted || program_.remote;
     if (start_needs_streams) target_.start();
-    release_inherited_descriptors(options_.keeps_output);
+    if (!options_.has_next_run) release_inherited_descriptors(options_.keeps_output);
     if (!start_needs_streams) target_.start();
   }
 
   /// Not for a board: ssh holds the stream to the end.
   void watch_error_stream() {
-    if (program_.remote || !error_stream_.is_due()) return;
+    if (program_.remote || options_.has_next_run || !error_stream_.is_due()) return;
     std::vector<uint32_t> pids{pid_};
     std::ranges::copy(recorder_.live_pids(), std::back_inserter(pids));
     error_stream_.check(pids);
@@ -88,7 +88,7 @@ private:
   Placement placement_ = make_placement_();
   Host& host_ = *placement_.host;
   Target& target_ = *placement_.target;
-  trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }};
+  trace::Writer writer_{[this](std::string_view bytes) { file_.write(bytes); }, options_.numbering};
   trace::Omissions omissions_{writer_};
   Planner planner_{program_, options_.plan_options(), host_, selection_, writer_, omissions_};
   Recorder recorder_{program_, options_, host_, target_, planner_, selection_, writer_, omissions_};

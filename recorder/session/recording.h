@@ -20,7 +20,9 @@ struct RecordOptions {
   std::vector<std::string> symbol_paths;
   std::vector<std::string> downloads; ///< Debug files from debuginfod.
   bool keeps_pid = false;
-  bool keeps_output = false; ///< We will print there afterwards.
+  bool keeps_output = false;                   ///< We will print there afterwards.
+  std::shared_ptr<trace::Numbering> numbering; ///< Only if the trace has several runs.
+  bool has_next_run = false;                   ///< That will need our descriptors.
   DebuggerOptions debugger;
   ControlOptions control;
   abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
@@ -33,6 +35,7 @@ struct RecordOptions {
 
 struct Outcome {
   ExitStatus status;
+  uint32_t runs = 1;
   uint64_t calls = 0;
   uint64_t threads = 0;
   uint64_t processes = 0;

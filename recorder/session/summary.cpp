@@ -98,9 +98,11 @@ void explain_empty_trace(const Program& program, const RecordOptions& options, c
 }
 
 void print_totals(const Outcome& outcome, const std::string& path) {
-  note("recorded {} in {}{} to {} ({})", format_count(outcome.calls, "call"),
-       format_count(outcome.threads, "thread"),
-       outcome.processes > 1 ? " of " + format_count(outcome.processes, "process") : "", path,
+  const std::string processes =
+      outcome.processes > outcome.runs ? " of " + format_count(outcome.processes, "process") : "";
+  note("recorded {} in {}{}{} to {} ({})", format_count(outcome.calls, "call"),
+       format_count(outcome.threads, "thread"), processes,
+       outcome.runs > 1 ? " over " + format_count(outcome.runs, "run") : "", path,
        format_size(outcome.bytes));
   if (outcome.waits.count)
     note("the program spent {} for the recorder, shown as tracer:wait", outcome.waits.text());

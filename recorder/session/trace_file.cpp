@@ -32,7 +32,8 @@ void refuse_if_being_written(const Fd& file, const std::string& path) {
 
 } // namespace
 
-TraceFile::TraceFile(std::string path) : path_(checked_trace_path(std::move(path))), output_(path_, "-d") {
+TraceFile::TraceFile(std::string path)
+    : path_(checked_trace_path(std::move(path))), output_(std::make_unique<OutputFile>(path_, "-d")) {
   if (!is_regular_file(path_)) return;
   earlier_ = trace::try_open_when_finished(path_);
   if (!earlier_)
@@ -42,7 +43,7 @@ TraceFile::TraceFile(std::string path) : path_(checked_trace_path(std::move(path
   if (contents == Contents::other)
     fail("{} is not a trace, and recording would replace it. Name another file with -d", path_);
   refuse_if_being_written(earlier_, path_);
-  if (output_.is_stream()) {
+  if (output_->is_stream()) {
     if (ftruncate(fd(), 0) != 0) fail("{} can't be written: {}", path_, errno_text(errno));
     fchmod(fd(), S_IRUSR | S_IWUSR);
     return;
@@ -73,7 +74,8 @@ void TraceFile::claim() {
   refuse_if_being_written(earlier_, path_);
 }
 
-void TraceFile::expect_end_with(uint32_t pid) const {
+void TraceFile::expect_end_with(uint32_t pid) {
+  awaited_pid_ = pid;
   for (const int file : {fd(), earlier_.get()}) trace::mark_as_ending_with(file, pid);
 }
 
@@ -82,7 +84,7 @@ void TraceFile::lock_for_scripts() const {
 }
 
 void TraceFile::commit() {
-  if (is_committed_ || output_.is_stream() || !failure_.empty()) return;
+  if (is_committed_ || output_->is_stream() || !failure_.empty()) return;
   try {
     put_in_place();
     is_committed_ = true;
@@ -92,7 +94,7 @@ void TraceFile::commit() {
 }
 
 void TraceFile::put_in_place() {
-  const std::string& destination = output_.destination();
+  const std::string& destination = output_->destination();
   if (earlier_ && trace::is_file_at(earlier_.get(), destination) &&
       trace::examine_contents(earlier_.get()) != Contents::other) {
     if (keeps_earlier_) {
@@ -102,12 +104,12 @@ void TraceFile::put_in_place() {
       if (link(destination.c_str(), backup.c_str()) != 0 && rename(destination.c_str(), backup.c_str()) != 0)
         fail("{} can't be moved to {}: {}. Name another place with -d", path_, backup, errno_text(errno));
     }
-    return output_.replace();
+    return output_->replace();
   }
-  if (output_.place_if_vacant(destination)) return;
+  if (output_->place_if_vacant(destination)) return;
   // It is too late to refuse.
   const std::string wanted = path_;
-  for (int number = getpid(); !output_.place_if_vacant(path_ = fmt::format("{}.{}", destination, number));)
+  for (int number = getpid(); !output_->place_if_vacant(path_ = fmt::format("{}.{}", destination, number));)
     number++;
   warn("something else has written {} since this recording began, so it goes to {}", wanted, path_);
 }
@@ -119,7 +121,37 @@ void TraceFile::finish() {
   for (const int file : {fd(), earlier_.get()}) trace::remove_marks(file);
 }
 
+void TraceFile::split(const trace::SplitLimits& limits, uint64_t most_kept) {
+  if (output_->is_stream()) fail("{} can't be split into parts. Name a file with -d", path_);
+  parts_.emplace(output_->destination(), most_kept - 1);
+  splitter_.emplace(
+      limits, [this](std::string_view bytes) { append(bytes); }, [this] { begin_part(); });
+}
+
+void TraceFile::begin_part() {
+  commit();
+  if (!failure_.empty()) return;
+  const std::unique_ptr<OutputFile> finished =
+      std::exchange(output_, std::make_unique<OutputFile>(path_, "-d"));
+  trace::mark_as_being_written(fd());
+  trace::mark_as_ending_with(fd(), awaited_pid_);
+  if (!trace::is_file_at(finished->fd(), output_->destination()))
+    return put_in_place(); // The user has moved it.
+  parts_->add(output_->destination());
+  output_->replace();
+  parts_->prune();
+}
+
 void TraceFile::write(std::string_view bytes) {
+  if (!splitter_) return append(bytes);
+  try {
+    if (failure_.empty()) splitter_->write(bytes);
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+}
+
+void TraceFile::append(std::string_view bytes) {
   if (!failure_.empty()) return;
   const int error = write_fully(fd(), bytes);
   if (error == ENOSPC || error == EDQUOT)

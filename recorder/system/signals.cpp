@@ -19,9 +19,12 @@
 namespace tracer::recorder {
 namespace {
 
+constexpr int requests_to_stop[] = {SIGINT, SIGQUIT, SIGTERM};
+
 uint32_t* doorbell_to_ring;
 /// Who has sent SIGCHLD by hand, or -1. It is the one signal that we don't block.
 std::atomic<int> sigchld_sender;
+bool has_relayed_request_to_stop;
 
 void on_sigchld(int, siginfo_t* info, void*) {
   if (info->si_code <= 0) sigchld_sender = info->si_pid;
@@ -257,6 +260,7 @@ void SignalRelay::pass_on() const {
     signal.went_to_group = twin != probes.end();
     if (signal.went_to_group && is_queued) probes.erase(twin);
     target_.pass_signal(signal);
+    has_relayed_request_to_stop |= std::ranges::count(requests_to_stop, signal.number) > 0;
   }
 }
 
@@ -273,8 +277,10 @@ void SignalRelay::program_has_ended() { change_mask(SIG_UNBLOCK, SIGTSTP); }
 bool was_asked_to_stop() {
   sigset_t pending;
   sigpending(&pending);
-  return sigismember(&pending, SIGINT) || sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGTERM);
+  return std::ranges::any_of(requests_to_stop, [&](int number) { return sigismember(&pending, number); });
 }
+
+bool was_ever_asked_to_stop() { return has_relayed_request_to_stop || was_asked_to_stop(); }
 
 void unblock_signals() {
   while (take_pending_signal()) continue;

@@ -81,6 +81,8 @@ private:
 
 /// For when the program has ended: whether someone has asked us to.
 bool was_asked_to_stop();
+/// The same, or asked the program to while it ran.
+bool was_ever_asked_to_stop();
 
 /// Drops the signals that are waiting, and lets later ones act on this process.
 void unblock_signals();

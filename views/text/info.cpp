@@ -11,6 +11,7 @@
 #include <ctime>
 #include <map>
 #include <numeric>
+#include <set>
 
 namespace tracer::views {
 namespace {
@@ -66,7 +67,9 @@ void print_system(const analysis::TraceView& view, Output& out) {
             cost->arguments_inside_ps / 1e3 + cost->arguments_outside_ps / 1e3,
             cost->result_inside_ps / 1e3 + cost->result_outside_ps / 1e3, cost->memory_ps / 1e3,
             cost->byte_ps / 1e3));
-  for (const trace::Property& property : catalog.properties) print_fact(out, property.name, property.value);
+  std::set<std::pair<std::string_view, std::string_view>> seen; // Each run repeats them.
+  for (const auto& [name, value] : catalog.properties)
+    if (seen.emplace(name, value).second) print_fact(out, name, value);
 }
 
 void print_process(const analysis::TraceView& view, Output& out) {
@@ -81,6 +84,7 @@ void print_process(const analysis::TraceView& view, Output& out) {
                                           : catalog.last_time - catalog.first_time;
 
   print_title(out, "process information");
+  if (catalog.runs() > 1) print_fact(out, "number of runs", std::to_string(catalog.runs()));
   print_fact(out, "number of tasks", std::to_string(catalog.threads.size()));
   print_fact(out, "task list", join(tasks, ", "));
   print_fact(out, "exit status", exit_text(catalog.end));
