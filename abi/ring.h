@@ -30,8 +30,8 @@
 // No word may be the same as the one two laps before it, or a swap that a long signal handler has interrupted
 // would take it for the free one. So `lap_number` is mixed into every word that has no clock reading.
 //
-// Under --ring, a thread whose ring is full goes on in another, and links the two. Once it has more than a
-// snapshot needs, it *thins* the oldest that the recorder hasn't taken: it drops the calls that ended there,
+// Under --ring or --drop, a thread whose ring is full goes on in another, and links the two. Once it has
+// enough of them, it *thins* the oldest that the recorder hasn't taken: it drops the calls that ended there,
 // puts what remains in front of the next ring as its prelude, and swaps the link to pass the old one by.
 //
 //    [ taken ] --> [ full ] --> [ full ] --> [ current ]
@@ -94,8 +94,11 @@ enum class Notice : uint32_t {
   unseen_exit, ///< In place of a `leave`, when the call goes on without its stub. Its data is the edge.
   trigger,     ///< Keeps the call around it from being thinned out.
   moved,       ///< The ring's last event. The thread goes on at `Ring::link`.
-  // These are found only in a prelude, and last until the time in `Remnant::sp`.
-  overwritten, ///< Calls were thinned out. The bits above `edge` count them.
+  dropping,    ///< The thread drops its new calls, until its next event.
+  lost_exits,  ///< The calls up to this sp have ended, in the gap before it.
+  // These are found only in a prelude, and last until the time in `Remnant::sp`. The bits above `edge` count
+  // their calls.
+  overwritten, ///< Calls were thinned out.
   lost,        ///< The prelude had no room for the events of this time.
 };
 
@@ -164,7 +167,7 @@ struct Ring {
   uint32_t read;       ///< Recorder: how many words it has taken.
   uint32_t is_waiting; ///< Set by the thread before it sleeps on `read`, and cleared by the recorder.
 
-  // The rest of the header is for --ring.
+  // The rest of the header is for --ring and --drop.
   uint32_t is_done; ///< Set by the recorder when it has gone on to the next.
   uint32_t link;    ///< The next one's slot, and `LinkBit`s.
   uint32_t slot;

@@ -10,10 +10,11 @@
 //
 //    $TRACER_SESSION = "NAME:PLACE:SECRET:KEY"
 //
-//    NAME    of the memfd, and of the socket in session_socket.h: "tracer-PID-RANDOM", with the recorder's
-//    pid PLACE   the memfd's path under /proc, or the id of the Session's segment SECRET  is in each box, and
-//    tells it from any other memory. It is never sent to the socket KEY     opens the socket. It is left out
-//    where other users could read it
+//    NAME    of the memfd, and of the socket in session_socket.h: "tracer-PID-RANDOM", with its pid
+//    PLACE   the memfd's path under /proc, or the id of the Session's segment
+//    SECRET  is in each box, and tells it from any other memory. It is never sent to the socket.
+//            `drop_mark` follows it if `Session::drops` is set
+//    KEY     opens the socket. It is left out where other users could read it
 //
 // A slot is a process's `Channel` or a thread's `Ring`:
 //
@@ -30,6 +31,7 @@
 namespace tracer::abi {
 
 inline constexpr char session_variable[] = "TRACER_SESSION";
+inline constexpr char drop_mark[] = "+drop";
 inline constexpr uint32_t max_address_size = 128;
 
 inline constexpr int signal_count = 65;
@@ -70,6 +72,10 @@ enum class Loss : uint32_t {
   foreign_processes,
   programs, ///< There was no room to keep a `CaptureProgram`.
   signals,  ///< `Session::signalled` was full.
+  // The recorder didn't answer in time: see `Session::drops`.
+  unanswered_requests,
+  unanswered_processes, ///< They aren't traced.
+  late_patches,
   count
 };
 
@@ -89,9 +95,9 @@ struct alignas(4) Signalled {
   uint32_t is_parents_pid : 1;
 };
 
-/// For --ring, where a thread never waits for room: see ring.h.
+/// For --ring and --drop, where a thread whose ring is full takes another: see ring.h.
 struct Retention {
-  uint32_t whole_rings; ///< How many full rings a thread keeps as they are. With none, it waits instead.
+  uint32_t whole_rings; ///< How many full rings a thread keeps as they are. With none, it has one ring.
   /// The recorder takes events only now and then, or when `wants_drain` is set. Otherwise it tries to keep
   /// up.
   uint32_t is_lazy;
@@ -106,6 +112,8 @@ struct Session {
   uint64_t secret;
 
   Clock clock;
+  uint32_t drops;       ///< No process waits for room, or for a recorder that isn't at work.
+  uint32_t is_planning; ///< The recorder is at work on an answer, though it may be asleep or at the disk.
   uint32_t is_emulated;
   uint32_t wants_libraries;        ///< Tell of new libraries at once, since they may need patching.
   uint32_t wants_probe;            ///< Cleared by the thread that makes the first `probe_calls`.
@@ -122,6 +130,7 @@ struct Session {
   uint32_t next_serial;
   uint32_t next_fork_token;
   uint32_t losses[static_cast<uint32_t>(Loss::count)];
+  alignas(8) uint64_t dropped_calls; ///< Besides those that were thinned out.
   Launch launches[64];
 
   uint32_t wants_slot;  ///< Set by a process that found none free, which then sleeps on `slot_rounds`.
@@ -135,6 +144,7 @@ struct Session {
   alignas(8) uint64_t wake_time;
   uint32_t wakes;      ///< Goes up by one before `wake_time` changes, and by one after.
   uint32_t wants_time; ///< Set by a process that sleeps on `wakes`.
+  uint32_t stalled_at; ///< What `wakes` held when a process last gave up waiting.
 
   uint32_t program_pid;  ///< The recorder's other children are orphans that it has adopted.
   uint32_t reaper_pid;   ///< Who would have adopted them otherwise. Zero until one has asked.

@@ -3,7 +3,9 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/lifecycle.h"
 #include "libmcount/outbox.h"
+#include "libmcount/patience.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
@@ -15,6 +17,17 @@ namespace tracer::runtime {
 namespace {
 
 uint32_t answers_taken;
+
+/// A request, and the reports that follow it. Under --drop it can be broken off at any wait.
+struct {
+  enum class State : uint8_t { over, has_to_send, has_sent } state;
+  uint32_t answers_before;
+  abi::Message request;
+  abi::Message next;
+} conversation;
+using State = decltype(conversation)::State;
+
+bool has_missed_libraries;
 
 /// For when the recorder may not read it, as after PR_SET_DUMPABLE 0.
 void send_maps(const ProcessLock& lock) {
@@ -45,6 +58,12 @@ public:
   bool wants_request_again() const { return wants_request_again_; }
 
 private:
+  /// By the time of a late answer, its code may be running, or gone.
+  static bool may_patch() {
+    if (is_paused()) count_loss(abi::Loss::late_patches);
+    return !is_paused();
+  }
+
   void carry_out(const abi::Order& order, const uint8_t* data) {
     const Range range{static_cast<uintptr_t>(order.begin), static_cast<uintptr_t>(order.end)};
     switch (order.kind) {
@@ -57,8 +76,11 @@ private:
       report_.area = map_area(range, *reinterpret_cast<const abi::AreaRequest*>(data));
       return;
     case abi::OrderKind::unmap_area: return unmap_area(range);
-    case abi::OrderKind::open_code: code_.open(range, PROT_READ | PROT_EXEC); return;
+    case abi::OrderKind::open_code:
+      if (may_patch()) code_.open(range, PROT_READ | PROT_EXEC);
+      return;
     case abi::OrderKind::write_code:
+      if (is_paused()) return;
       if (!code_.is_open() ||
           !write_code(range, data, order.size > range.size() ? data + range.size() : nullptr))
         report_.failed_writes++;
@@ -70,7 +92,8 @@ private:
       return;
     case abi::OrderKind::set_program: return set_program(range.begin, data, order.size, lock_);
     case abi::OrderKind::bind_slot:
-      return bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
+      if (may_patch()) bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
+      return;
     case abi::OrderKind::send_maps: wants_request_again_ = true; return send_maps(lock_);
     case abi::OrderKind::stop_tracing: return stop_tracing();
     }
@@ -82,6 +105,33 @@ private:
   bool wants_request_again_ = false;
 };
 
+void begin_conversation(const abi::Message& request) {
+  conversation = {State::has_to_send, 0, request, request};
+}
+
+bool finish_conversation(const ProcessLock& lock) {
+  abi::Channel& channel = *tracer_process.channel;
+  const WaitForRecorder wait(lock.uninterrupted());
+  while (conversation.state != State::over) {
+    if (conversation.state == State::has_to_send) {
+      conversation.answers_before = load(channel.answers);
+      if (!send(conversation.next, lock)) return false;
+      conversation.state = State::has_sent;
+      ring_doorbell();
+    }
+    while (load(channel.answers) == conversation.answers_before)
+      if (!wait_for_recorder(channel.answers, conversation.answers_before)) return false;
+    machine::fence();
+    answers_taken++;
+    Orders orders(lock);
+    conversation.next = {.kind = abi::MessageKind::report, .report = orders.carry_out(channel)};
+    if (orders.wants_request_again()) conversation.next = conversation.request;
+    conversation.state =
+        orders.wants_request_again() || channel.expects_report ? State::has_to_send : State::over;
+  }
+  return !has_stopped();
+}
+
 } // namespace
 
 bool send(const abi::Message& message, const ProcessLock& lock) {
@@ -92,23 +142,28 @@ bool send(const abi::Message& message, const ProcessLock& lock) {
 
 bool ask(const abi::Message& request, const ProcessLock& lock) {
   if (has_stopped()) return false;
-  abi::Channel& channel = *tracer_process.channel;
-  const WaitForRecorder wait(lock.uninterrupted());
-  for (abi::Message message = request;;) {
-    const uint32_t answers = load(channel.answers);
-    if (!send(message, lock)) return false;
-    ring_doorbell();
-    while (load(channel.answers) == answers)
-      if (!wait_for_recorder(channel.answers, answers)) return false;
-    machine::fence();
-    answers_taken++;
-    Orders orders(lock);
-    message = {.kind = abi::MessageKind::report, .report = orders.carry_out(channel)};
-    if (orders.wants_request_again())
-      message = request;
-    else if (!channel.expects_report)
-      return !has_stopped();
+  if (is_paused()) {
+    if (request.kind != abi::MessageKind::libraries_changed &&
+        request.kind != abi::MessageKind::libraries_opened)
+      return false;
+    has_missed_libraries = true;
+    return resume_tracing(lock);
   }
+  begin_conversation(request);
+  if (finish_conversation(lock)) return true;
+  if (!has_stopped()) count_loss(abi::Loss::unanswered_requests);
+  pause_tracing(lock);
+  return false;
+}
+
+bool is_behind_recorder() { return conversation.state != State::over || has_missed_libraries; }
+
+bool catch_up_with_recorder(const ProcessLock& lock) {
+  if (!finish_conversation(lock)) return false;
+  if (!has_missed_libraries) return true;
+  has_missed_libraries = false;
+  begin_conversation({.kind = abi::MessageKind::libraries_opened, .report = {}});
+  return finish_conversation(lock);
 }
 
 uint32_t answer_count() { return answers_taken; }

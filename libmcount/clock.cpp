@@ -11,7 +11,7 @@ int ask_kernel_for_time(int clock, KernelTime* time) {
   return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
 }
 
-/// `Session::wake_time` once `Session::wakes` has reached `wakes`, or zero if the recorder is gone.
+/// `Session::wake_time` once `Session::wakes` has reached `wakes`, or zero if the wait has failed.
 uint64_t recorder_time_from(uint32_t wakes) {
   for (;;) {
     const uint32_t seen = load(session->wakes);
@@ -35,6 +35,12 @@ uint64_t clock_offset;
 void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime) {
   clock_in_use = clock;
   clock_function = vdso_clock_gettime ? vdso_clock_gettime : ask_kernel_for_time;
+}
+
+uint64_t ask_kernel_for_monotonic_time() {
+  KernelTime time{};
+  ask_kernel_for_time(monotonic_clock, &time);
+  return time.in_nanoseconds();
 }
 
 void guard_counter() {

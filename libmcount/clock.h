@@ -11,7 +11,11 @@ namespace tracer::runtime {
 struct KernelTime {
   unsigned long seconds;
   unsigned long nanoseconds;
+
+  uint64_t in_nanoseconds() const { return uint64_t{seconds} * 1'000'000'000 + nanoseconds; }
 };
+
+inline constexpr int monotonic_clock = 1;
 
 using ClockFunction = int(int clock, KernelTime* time);
 
@@ -23,7 +27,11 @@ extern uint64_t clock_offset; ///< From the recorder's CLOCK_MONOTONIC to this p
 /// With no `vdso_clock_gettime`, the system clock takes a system call.
 void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime);
 
-/// For each new process, whose CLOCK_MONOTONIC may differ from the recorder's. False if the recorder is gone.
+/// In nanoseconds. It works at any time, whatever the clock in use.
+uint64_t ask_kernel_for_monotonic_time();
+
+/// For each new process, whose CLOCK_MONOTONIC may differ from the recorder's. False if `wait_for_recorder`
+/// is.
 bool follow_time_namespace();
 
 /// From now on, `now` works in a thread that PR_SET_TSC forbids the counter, which the vDSO reads too.
@@ -33,10 +41,9 @@ uint64_t read_guarded_counter();
 inline uint64_t now() {
   if (clock_in_use == abi::Clock::counter)
     return load(is_counter_guarded) ? read_guarded_counter() : abi::read_counter();
-  constexpr int monotonic = 1;
   KernelTime time;
-  clock_function(monotonic, &time);
-  return uint64_t{time.seconds} * 1'000'000'000 + time.nanoseconds - clock_offset;
+  clock_function(monotonic_clock, &time);
+  return time.in_nanoseconds() - clock_offset;
 }
 
 } // namespace tracer::runtime

@@ -3,6 +3,7 @@
 #include "libmcount/channel.h"
 #include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/patience.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 
@@ -21,7 +22,11 @@ static_assert(stretch < abi::ring_words, "a cursor that lags within the stretch 
 constexpr uint32_t event_words = 1 + 3 + 1;
 /// Kept free, so that a wait, its end and a move to another ring can be told of.
 constexpr uint32_t reserved_words = 3 * event_words;
-constexpr uint32_t slow_event_words = reserved_words + 2 * event_words + abi::max_data_words;
+constexpr uint32_t slow_event_words = reserved_words + 3 * event_words + abi::max_data_words;
+
+/// Under --drop, new calls stop this much short of a full ring, so that the open ones can still end.
+uint32_t words_for_exits() { return session->drops ? 4096 : 0; }
+uint32_t words_for_entry() { return slow_event_words + words_for_exits(); }
 
 /// Calls `put` for each word of `data`, from index `cursor` on, for as long as that returns true.
 template <typename Put>
@@ -67,6 +72,10 @@ uintptr_t stretch_start_for_assembly(const ThreadState& thread) {
   return load(thread.writer.stretch_start) + (load(thread.filter.is_watching) ? far : 0);
 }
 
+uint32_t room_in(const Writer& writer, uint32_t words_read) {
+  return words_read + 2 * abi::ring_words - writer.cursor;
+}
+
 /// Writes to a ring that has room, while no signal handler can.
 class SlowWriter {
 public:
@@ -76,7 +85,7 @@ public:
       writer_.cursor++;
   }
 
-  uint32_t room(uint32_t words_read) const { return words_read + 2 * abi::ring_words - writer_.cursor; }
+  uint32_t room(uint32_t words_read) const { return room_in(writer_, words_read); }
   bool has_room_for(uint32_t words) const { return room(load(writer_.ring->read)) >= words; }
 
   void put(EventKind kind, uint32_t edge, uintptr_t sp, Data data = {}) {
@@ -102,10 +111,24 @@ public:
     return true;
   }
 
+  /// Until it ends, every event takes the slow path.
+  void begin_gap() {
+    if (writer_.cursor != writer_.cursor_in_gap && has_room_for(reserved_words)) put(Notice::dropping);
+    writer_.cursor_in_gap = writer_.cursor;
+    allow(0);
+  }
+
+  void tell_of_lost_exits() {
+    if (writer_.lost_exits_sp)
+      put(EventKind::notice, static_cast<uint32_t>(Notice::lost_exits), writer_.lost_exits_sp);
+    writer_.lost_exits_sp = 0;
+  }
+
   /// Lets the fast paths go on.
   void grant(uint32_t words_read) {
-    const uint32_t left = room(words_read) - reserved_words;
-    allow(this_thread().vfork_checks_left ? 0 : left < stretch ? left : stretch);
+    const uint32_t kept_free = reserved_words + words_for_exits();
+    const uint32_t left = room(words_read) > kept_free ? room(words_read) - kept_free : 0;
+    allow(this_thread().vfork_checks_left || is_in_gap() ? 0 : left < stretch ? left : stretch);
     if (abi::ring_words - left >= stretch && !load(session->retention.is_lazy)) ring_doorbell();
   }
 
@@ -170,8 +193,9 @@ void end_vfork_checks_soon_if_returned(uintptr_t sp) {
     thread.vfork_checks_left = last_events;
 }
 
+/// Returns false if it hasn't called `write`.
 template <typename Write>
-bool when_there_is_room(Write write) {
+bool when_there_is_room(Write write, bool is_entry = false) {
   while (!has_stopped()) {
     abi::Ring* ring = nullptr;
     uint32_t words_read = 0;
@@ -179,18 +203,25 @@ bool when_there_is_room(Write write) {
       const Uninterrupted uninterrupted;
       if (!prepare_thread(uninterrupted)) return false;
       Writer& state = this_thread().writer;
-      const bool never_waits = session->retention.whole_rings;
+      const bool has_chain = session->retention.whole_rings;
       SlowWriter writer(uninterrupted);
-      if (never_waits && !writer.has_room_for(slow_event_words + 1) && writer.has_room_for(event_words))
+      if (has_chain && !writer.has_room_for(words_for_entry() + 1) && writer.has_room_for(event_words))
         if (abi::Ring* next = link_next_ring(state, uninterrupted)) writer.move_to(*next);
       ring = state.ring;
       words_read = load(ring->read);
-      if (writer.room(words_read) > slow_event_words) {
+      if (writer.room(words_read) > (is_entry ? words_for_entry() : slow_event_words)) {
+        writer.tell_of_lost_exits();
         write(writer);
         writer.grant(words_read);
-        if (never_waits) thin_in_step(state, uninterrupted);
+        if (has_chain) thin_in_step(state, uninterrupted);
         fetch_pending_orders(uninterrupted);
         return true;
+      }
+      if (session->drops) {
+        writer.begin_gap();
+        ask_for_drain();
+        stop_if_recorder_is_gone();
+        return false;
       }
       writer.begin_wait();
     }
@@ -217,6 +248,15 @@ bool has_own_ring() {
   return writer.words && writer.process_serial == tracer_process.serial && writer.tid == current_tid();
 }
 
+void count_dropped_call() { __atomic_add_fetch(&session->dropped_calls, 1, __ATOMIC_RELAXED); }
+
+/// Spares a dropped call the slow path's system calls.
+bool is_still_full() {
+  if (!is_in_gap() || !is_thread_prepared() || stop_if_recorder_has_died()) return false;
+  const Writer& writer = this_thread().writer;
+  return room_in(writer, load(writer.ring->read)) <= words_for_entry();
+}
+
 } // namespace
 
 /// `event_time` for the assembly, where that takes more than reading the counter.
@@ -240,10 +280,31 @@ extern "C" bool tracer_move_window(uintptr_t sp) {
 }
 
 bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
-  return when_there_is_room([&](SlowWriter& writer) {
+  const abi::Event event = abi::Event::make(kind, edge, 0, 0);
+  const bool is_new = event.is_entry() || event.is(Notice::annotation);
+  const auto write = [&](SlowWriter& writer) {
     end_vfork_checks_soon_if_returned(sp);
     writer.put(kind, edge, sp, data);
-  });
+  };
+  if (!(is_new && is_still_full()) && when_there_is_room(write, is_new)) return true;
+  if (!is_in_gap() && !is_paused()) return false;
+  if (!is_new) lose_exit(sp);
+  if (event.is_entry() && !(edge_chains().entries[edge].flags & abi::probe_call)) count_dropped_call();
+  return false;
+}
+
+void drop_call() {
+  count_dropped_call();
+  Writer& writer = this_thread().writer;
+  // A thread that can't get a ring tries only once.
+  if (writer.words ? is_in_gap() : writer.cursor_in_gap) return;
+  if (!when_there_is_room([](SlowWriter& slow) { slow.begin_gap(); }) && !writer.words)
+    writer.cursor_in_gap = 1;
+}
+
+void lose_exit(uintptr_t sp) {
+  uintptr_t& highest = this_thread().writer.lost_exits_sp;
+  for (uintptr_t seen; (seen = load(highest)) < sp;) machine::swap_if_unchanged(highest, seen, sp);
 }
 
 /// Not inlined, so that its loop has the registers to itself. Returns the cursor behind the words, or zero.

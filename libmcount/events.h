@@ -73,7 +73,7 @@ struct Data {
   uint32_t size = 0;
 };
 
-// These wait while the ring is full. They are false if this thread isn't traced.
+// These wait while the ring is full, or under --drop drop the event. They are false if it wasn't written.
 
 bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp, Data data = {});
 
@@ -93,6 +93,16 @@ void append_thread_name();
 /// The calling thread has given `name` to another.
 void append_given_name(uint32_t tid, const char* name);
 void append_thread_finish();
+
+/// Counts a call that --drop leaves out, and begins a gap that lasts until the thread's next event.
+void drop_call();
+inline bool is_in_gap() {
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
+  const Writer& writer = this_thread().writer;
+  return load(writer.cursor_in_gap) == load(writer.cursor) && writer.words;
+}
+/// In a gap, the calls up to `sp` have ended.
+void lose_exit(uintptr_t sp);
 
 /// While one of these lasts, the thread's time shows as `tracer:wait`. They can nest.
 class WaitForRecorder {

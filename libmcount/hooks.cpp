@@ -5,6 +5,8 @@
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
 #include "libmcount/filter.h"
+#include "libmcount/lifecycle.h"
+#include "libmcount/patience.h"
 #include "libmcount/probe.h"
 #include "libmcount/readers.h"
 #include "libmcount/session.h"
@@ -15,9 +17,24 @@
 namespace tracer::runtime {
 namespace {
 
+[[gnu::noinline]] bool try_to_resume() {
+  if (stop_if_recorder_has_died() || is_recorder_stalled()) return false;
+  const Uninterrupted uninterrupted;
+  if (!prepare_process(uninterrupted)) return false;
+  const ProcessLock lock(uninterrupted);
+  return !is_paused() || resume_tracing(lock);
+}
+
 bool calls_are_wanted() {
   const uint32_t* gate = load(tracer_process.gate);
-  return !gate || !(load(*gate) & abi::gate_off);
+  if (gate) [[likely]]
+    return !(load(*gate) & abi::gate_off);
+  return !is_paused() || (!is_off() && try_to_resume());
+}
+
+/// For a call that isn't recorded.
+void count_if_paused() {
+  if (is_paused() && !is_off()) drop_call();
 }
 
 uintptr_t locate(abi::Location location, [[maybe_unused]] uint32_t recipe_flags, const uintptr_t* registers) {
@@ -38,7 +55,8 @@ uintptr_t without_stub(uintptr_t return_address) {
 }
 
 /// -finstrument-functions reports both ends of a call itself, so its edges' stubs go unused.
-void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
+/// Returns false if there is no edge.
+bool record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
   const uintptr_t return_address = without_stub(machine::without_signature(address_of(call_site)));
   const bool jumped_here = without_stub(site) == return_address;
   const bool is_entry = kind == abi::EventKind::enter;
@@ -50,13 +68,14 @@ void record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
   if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
     const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
     edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0, 0, 0});
-    if (!edge) return;
+    if (!edge) return false;
     // Only the recorder knows which function such a call is of.
     give_up_filtering();
     if (is_filtering) store(session->retention.is_lazy, 0U);
     if (is_entry) probe_if_first();
   }
   if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
+  return edge;
 }
 
 ProgramHandle result_program_of(const Edge& edge) { return wants_result(edge.program) ? edge.program : 0; }
@@ -93,10 +112,10 @@ void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t rec
 }
 
 extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
-  if (!calls_are_wanted()) return;
+  if (!calls_are_wanted()) return count_if_paused();
   const uintptr_t address = machine::code_address(registers[machine::site_register]);
   const Site* site = site_at(address, hook);
-  if (!site) return;
+  if (!site) return count_if_paused();
 
   const abi::Recipe& recipe = site->recipe;
   const uintptr_t frame_top = locate(recipe.frame_top, recipe.flags, registers);
@@ -135,7 +154,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
                     {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp), id_of(program),
                      id_of(result_program)},
                     is_marked ? program : result_program);
-    if (!edge || !calls_are_wanted()) return;
+    if (!edge || !calls_are_wanted()) return count_if_paused();
     probe_if_first();
   }
   bool exit_has_work = result_program || reads_callers || (is_tail_call && found & TRACER_ENTRY_SIZE);
@@ -171,15 +190,17 @@ extern "C" uintptr_t tracer_leave_with_result(uintptr_t stub, uintptr_t frame_to
 }
 
 TRACER_EXPORT void __cyg_profile_func_enter(void* function, void* call_site) {
-  if (calls_are_wanted())
-    record_cyg_event(abi::EventKind::enter, address_of(__builtin_return_address(0)), function, call_site,
-                     address_of(__builtin_dwarf_cfa()));
+  if (!calls_are_wanted() || !record_cyg_event(abi::EventKind::enter, address_of(__builtin_return_address(0)),
+                                               function, call_site, address_of(__builtin_dwarf_cfa())))
+    count_if_paused();
 }
 
 TRACER_EXPORT void __cyg_profile_func_exit(void* function, void* call_site) {
+  const uintptr_t sp = address_of(__builtin_dwarf_cfa());
+  // In a gap, its entry has most likely been dropped.
+  if (is_in_gap()) return lose_exit(sp);
   if (calls_are_wanted())
-    record_cyg_event(abi::EventKind::leave, address_of(__builtin_return_address(0)), function, call_site,
-                     address_of(__builtin_dwarf_cfa()));
+    record_cyg_event(abi::EventKind::leave, address_of(__builtin_return_address(0)), function, call_site, sp);
 }
 
 } // namespace tracer::runtime

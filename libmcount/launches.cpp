@@ -29,12 +29,8 @@ LinkTarget::LinkTarget(const char* link) { read(link); }
 
 LinkTarget::LinkTarget(int descriptor) {
   if (descriptor < 0) return;
-  char digits[12] = {};
-  char* first = digits + sizeof digits - 1;
-  for (auto rest = static_cast<unsigned>(descriptor); rest != 0 || !*first; rest /= 10)
-    *--first = static_cast<char>('0' + rest % 10);
   char link[32];
-  copy_text(copy_text(link, "/proc/self/fd/"), first);
+  copy_number(copy_text(link, "/proc/self/fd/"), descriptor);
   read(link);
 }
 

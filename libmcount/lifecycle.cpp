@@ -7,6 +7,7 @@
 #include "libmcount/filter.h"
 #include "libmcount/front_end.h"
 #include "libmcount/outbox.h"
+#include "libmcount/patience.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
@@ -56,7 +57,7 @@ bool announce_after_exec(const ProcessLock& lock) {
   for (; inherited.early_calls; inherited.early_calls--) count_loss(abi::Loss::early_calls);
   const abi::Message::Started started{address_of(session), address_of(tracer_thunk_hook),
                                       tracer_process.serial};
-  return ask({.kind = abi::MessageKind::started, .started = started}, lock);
+  return ask({.kind = abi::MessageKind::started, .started = started}, lock) || is_paused();
 }
 
 /// Once a child is announced, as by a thread that it starts, nothing else would keep the forking thread's
@@ -96,12 +97,15 @@ TimeSource time_source() {
   return TimeSource::function;
 }
 
-void open_fast_paths() {
+void open_gate() {
   const uint32_t* gate = &session->gate;
-  publish(tracer_process.time_source, time_source());
   publish(tracer_process.gate, gate);
   if (time_source() == TimeSource::counter) store(tracer_process.addresses.counter_gate, gate);
-  publish(tracer_process.phase, inherited.phase);
+}
+
+bool refuse_process(abi::Loss loss) {
+  count_loss(is_recorder_stalled() ? abi::Loss::unanswered_processes : loss);
+  return false;
 }
 
 bool announce_process(const ProcessLock& lock) {
@@ -110,26 +114,25 @@ bool announce_process(const ProcessLock& lock) {
   const bool is_forked = session != nullptr;
   if (!is_forked && !(inherited.session_address && join_session(inherited.session_address))) return false;
   if (load(session->has_ended)) return false;
+  // The answers that it would need go to its parent.
+  if (is_behind_recorder()) return refuse_process(abi::Loss::unanswered_processes);
   const uint32_t pid = identify_process().pid;
-  if (!pid) {
-    count_loss(abi::Loss::foreign_processes);
-    return false;
-  }
+  if (!pid) return refuse_process(abi::Loss::foreign_processes);
 
   inherited.pid = current_pid();
   const ClaimedSlot claimed = claim_slot(pid | abi::owner_is_process, lock);
-  if (!claimed.slot) {
-    count_loss(abi::Loss::threads);
-    return false;
-  }
+  if (!claimed.slot) return refuse_process(abi::Loss::threads);
   tracer_process.channel = &claimed.slot->channel;
   tracer_process.serial = increment(session->next_serial);
   if (!(is_forked ? announce_after_fork(lock) : announce_after_exec(lock))) return false;
 
-  if (!follow_time_namespace()) return false;
+  if (!follow_time_namespace()) pause_tracing(lock);
+  if (has_stopped()) return false;
 
   inherited.serial = tracer_process.serial;
-  open_fast_paths();
+  publish(tracer_process.time_source, time_source());
+  if (!is_paused()) open_gate();
+  publish(tracer_process.phase, inherited.phase);
   return true;
 }
 
@@ -149,12 +152,18 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
     const ClaimedSlot claimed = ids.tid ? claim_slot(ids.tid, lock) : ClaimedSlot{};
     thread.writer = {};
     if (!claimed.slot) {
-      thread.was_refused = true;
-      count_loss(abi::Loss::threads);
+      thread.was_refused = !is_recorder_stalled();
+      if (thread.was_refused)
+        count_loss(abi::Loss::threads);
+      else
+        pause_tracing(lock);
       return false;
     }
     const abi::Message::Thread description{stack_top, claimed.number, ids.tid, ids.pid, ids.parent_pid};
-    if (!send({.kind = abi::MessageKind::thread, .thread = description}, lock)) return false;
+    if (!send({.kind = abi::MessageKind::thread, .thread = description}, lock)) {
+      store(session->owners[claimed.number], 0U);
+      return false;
+    }
     thread.writer.ring = &claimed.slot->ring;
     begin_chain(thread.writer, claimed.number);
   }
@@ -249,6 +258,13 @@ bool is_thread_prepared() {
   const ThreadState& thread = this_thread();
   return thread.writer.process_serial == tracer_process.serial && !thread.vfork_checks_left &&
          (phase == ProcessPhase::traced || current_tid() == thread.writer.tid);
+}
+
+bool resume_tracing(const ProcessLock& lock) {
+  if (is_recorder_stalled() || !catch_up_with_recorder(lock) || !follow_time_namespace()) return false;
+  store(tracer_process.is_paused, false);
+  open_gate();
+  return true;
 }
 
 void expect_forbidden_counter() {

@@ -16,6 +16,9 @@ bool prepare_thread(const Uninterrupted&);
 /// Whether that would have nothing to do.
 bool is_thread_prepared();
 
+/// Ends a pause, if the recorder is back: see patience.h.
+bool resume_tracing(const ProcessLock&);
+
 void expect_vfork(uintptr_t sp);
 /// A thread is about to forbid itself the processor's counter.
 void expect_forbidden_counter();

@@ -12,6 +12,7 @@
 #include "libmcount/outbox.h"
 
 #include "libmcount/events.h"
+#include "libmcount/patience.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
@@ -77,7 +78,9 @@ Draft::Draft(const ProcessLock& lock) {
     if (try_claim(true) != Attempt::full) continue;
     const WaitForRecorder wait(lock.uninterrupted());
     ring_doorbell();
-    wait_for_recorder(channel_.received, index_ - capacity);
+    if (wait_for_recorder(channel_.received, index_ - capacity)) continue;
+    pause_tracing(lock);
+    return;
   }
 }
 

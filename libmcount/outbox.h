@@ -13,7 +13,7 @@ class Draft {
 public:
   /// Fails rather than wait for the recorder or for another writer.
   Draft();
-  /// Fails if the recorder is gone.
+  /// Fails if `wait_for_recorder` does, and then pauses tracing.
   explicit Draft(const ProcessLock&);
   Draft(const Draft&) = delete;
 

@@ -19,7 +19,16 @@ uint32_t rings_to_keep() {
 }
 
 /// Leaves room for the rings of a few snapshots, which the recorder has yet to take.
-uint32_t most_slots() { return 3 * (session->retention.whole_rings + 1) + 2 * backlog; }
+uint32_t slots_for_snapshots() { return 3 * (session->retention.whole_rings + 1); }
+uint32_t most_slots() { return slots_for_snapshots() + 2 * backlog; }
+
+/// Bounds the memory that the backlogs of all threads take together.
+bool are_backlogs_full() {
+  uint32_t further_slots = 0;
+  for (uint32_t slot = 0; slot < load(session->slab_count) * abi::slots_per_slab; slot++)
+    further_slots += (load(session->owners[slot]) & abi::owner_is_ring) != 0;
+  return further_slots >= slots_for_snapshots() + 6 * backlog;
+}
 
 /// Whether the thread could go on thinning, if it kept all that it has.
 bool can_keep_all(const RingChain& chain) {
@@ -80,7 +89,9 @@ abi::Ring* take_finished_ring(Writer& writer) {
 }
 
 abi::Ring* take_new_ring(RingChain& chain, const Uninterrupted& uninterrupted) {
-  if (chain.further_slots >= most_slots()) return nullptr;
+  if (chain.further_slots >= most_slots() ||
+      (chain.further_slots >= slots_for_snapshots() && are_backlogs_full()))
+    return nullptr;
   const ClaimedSlot claimed =
       claim_free_slot(chain.first_slot | abi::owner_is_ring, ProcessLock(uninterrupted));
   if (!claimed.slot) return nullptr;
@@ -115,7 +126,7 @@ void thin_in_step(Writer& writer, const Uninterrupted&) {
 }
 
 abi::Ring* link_next_ring(Writer& writer, const Uninterrupted& uninterrupted) {
-  abi::Ring* next = take_ring(writer, uninterrupted);
+  abi::Ring* next = stop_if_recorder_is_gone() ? nullptr : take_ring(writer, uninterrupted);
   if (!next) return nullptr;
   if (writer.chain.thinning.ring == next) writer.chain.thinning.ring = nullptr;
   // Where it was left off, its words look free. Those before that look written, as a lagging cursor needs.

@@ -1,5 +1,5 @@
-// Under --ring, gives a thread another ring when its own is full: see abi/ring.h. All of this runs with
-// signals blocked.
+// Under --ring or --drop, gives a thread another ring when its own is full: see abi/ring.h. All of this runs
+// with signals blocked.
 #pragma once
 
 #include "libmcount/system.h"

@@ -1,6 +1,7 @@
 #include "libmcount/session.h"
 
 #include "abi/version.h"
+#include "libmcount/patience.h"
 #include "libmcount/windows.h"
 
 #include <errno.h>
@@ -15,12 +16,6 @@ bool stopped;
 bool is_in_other_pid_namespace;
 
 bool recorder_has_no_pid() { return syscall(SYS_kill, session->recorder_pid, 0) == -ESRCH; }
-
-bool recorder_is_gone() {
-  // A recorder that itself runs under an emulator has no robust futex.
-  return load(session->has_ended) || load(session->recorder_futex) & FUTEX_OWNER_DIED ||
-         (!is_in_other_pid_namespace && recorder_has_no_pid() && syscall(SYS_getppid) != 0);
-}
 
 abi::TaskIds local_ids() {
   return {current_pid(), current_tid(), static_cast<uint32_t>(syscall(SYS_getppid))};
@@ -61,6 +56,8 @@ abi::TaskIds identify_thread(uint32_t process_pid) {
   return is_in_other_pid_namespace || is_vforked_into_namespace ? ask_for_ids() : local;
 }
 
+bool shares_pids_with_recorder() { return !is_in_other_pid_namespace; }
+
 ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
   const uint32_t slot_count = load(session->slab_count) * abi::slots_per_slab;
   machine::fence();
@@ -95,7 +92,7 @@ uint32_t parent_if_untraced(uint32_t parent_pid) {
     increment(sleeps);
     store(session->wants_reaper, 1U);
     ring_doorbell();
-    sleep_on(session->reaper_pid, 0);
+    if (!wait_for_recorder(session->reaper_pid, 0)) break;
   }
   constexpr uint32_t init = 1;
   const uint32_t reaper = load(session->reaper_pid);
@@ -122,15 +119,29 @@ void ring_doorbell() {
 }
 
 bool wait_for_recorder(uint32_t& word, uint32_t value) {
-  if (!load(session->has_ended)) sleep_on(word, value);
-  if (load(word) != value || !recorder_is_gone()) return true;
-  stop_tracing();
-  return false;
+  const auto is_waiting = [&] { return load(word) == value && !load(session->has_ended); };
+  if (session->drops)
+    for (Patience patience; is_waiting() && patience.lasts();) sleep_on(word, value, Patience::step);
+  else if (is_waiting())
+    sleep_on(word, value);
+  return load(word) != value || (!stop_if_recorder_is_gone() && !session->drops);
+}
+
+bool stop_if_recorder_has_died() {
+  if (load(session->has_ended) || load(session->recorder_futex) & FUTEX_OWNER_DIED) stop_tracing();
+  return has_stopped();
+}
+
+bool stop_if_recorder_is_gone() {
+  // A recorder that itself runs under an emulator has no robust futex.
+  if (!is_in_other_pid_namespace && recorder_has_no_pid() && syscall(SYS_getppid) != 0) stop_tracing();
+  return stop_if_recorder_has_died();
 }
 
 void stop_tracing() {
   static const uint32_t closed_gate = abi::gate_off;
   store(stopped, true);
+  store(tracer_process.is_paused, false);
   store(tracer_process.gate, &closed_gate);
   store<const uint32_t*>(tracer_process.addresses.counter_gate, nullptr);
   store(tracer_process.phase, ProcessPhase::unannounced);

@@ -19,6 +19,8 @@ abi::TaskIds identify_process();
 /// `process_pid` is the `current_pid` of the process whose memory this is.
 abi::TaskIds identify_thread(uint32_t process_pid);
 
+bool shares_pids_with_recorder();
+
 /// Takes what `getppid` gave. If the recorder has adopted this process, returns who would have otherwise.
 uint32_t parent_if_untraced(uint32_t parent_pid);
 
@@ -32,8 +34,13 @@ ClaimedSlot claim_slot(uint32_t owner, const ProcessLock&);
 
 void ring_doorbell();
 
-/// Sleeps for a while if `word` holds `value`. If the recorder is gone, stops tracing and returns false.
+/// Sleeps for a while if `word` holds `value`. Returns false if the recorder is gone, and has then stopped
+/// tracing, or if `Patience` has run out.
 bool wait_for_recorder(uint32_t& word, uint32_t value);
+/// Returns whether it has stopped tracing.
+bool stop_if_recorder_is_gone();
+/// The same with no system call, which may not notice.
+bool stop_if_recorder_has_died();
 
 /// For good, and for this process's future forks too. Calls that are under way still return properly.
 void stop_tracing();

@@ -1,5 +1,6 @@
 #include "libmcount/session_address.h"
 
+#include "libmcount/patience.h"
 #include "libmcount/session.h"
 #include "libmcount/text.h"
 
@@ -23,7 +24,7 @@ char* end_field(char* text) {
   return text;
 }
 
-bool connect_to(long socket, const char* name) {
+bool connect_to(long socket, const char* name, bool drops) {
   struct {
     sa_family_t family = AF_UNIX;
     char abstract = 0;
@@ -31,15 +32,15 @@ bool connect_to(long socket, const char* name) {
   } address;
   const uintptr_t size = address_of(copy_text(address.name, name)) - address_of(&address);
   constexpr int receive_timeout = 20; // SO_RCVTIMEO with two longs, whatever time_t is.
-  const long second[2] = {1, 0};
+  const long limit[2] = {!drops, drops ? Patience::step / 1000 : 0};
   // Binding to no name gets one from the kernel, for the reply.
   return syscall(SYS_bind, socket, &address, sizeof address.family) == 0 &&
-         syscall(SYS_setsockopt, socket, SOL_SOCKET, receive_timeout, second, sizeof second) == 0 &&
+         syscall(SYS_setsockopt, socket, SOL_SOCKET, receive_timeout, limit, sizeof limit) == 0 &&
          syscall(SYS_connect, socket, &address, size) == 0;
 }
 
-/// Asks again while there is no reply, since only sending shows that the recorder has gone.
-long exchange(long socket, const abi::SocketRequest& request, abi::TaskIds& ids) {
+/// Unless it `drops`, it asks again while there is no reply: only sending shows that the recorder has gone.
+long exchange(long socket, const abi::SocketRequest& request, abi::TaskIds& ids, bool drops) {
   struct {
     size_t size;
     int level;
@@ -53,10 +54,13 @@ long exchange(long socket, const abi::SocketRequest& request, abi::TaskIds& ids)
   message.msg_control = &control;
   message.msg_controllen = sizeof control;
   long result = -EAGAIN;
-  while (result == -EAGAIN || result == -EINTR) {
-    result = syscall(SYS_sendto, socket, &request, sizeof request, MSG_NOSIGNAL);
+  long sent = -EAGAIN;
+  for (Patience patience; (result == -EAGAIN || result == -EINTR) && (!drops || patience.lasts());) {
+    if (!drops || failed(sent))
+      sent = syscall(SYS_sendto, socket, &request, sizeof request, MSG_NOSIGNAL | (drops ? MSG_DONTWAIT : 0));
     if (session) ring_doorbell();
-    if (!failed(result)) result = syscall(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
+    result =
+        failed(sent) && sent != -EAGAIN ? sent : syscall(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
   }
   return control.type == SCM_RIGHTS ? control.descriptor : -1;
 }
@@ -71,6 +75,8 @@ bool SessionAddress::parse(const char* text) {
   place_ = place;
   key_ = number_in(end_field(secret));
   secret_ = number_in(secret);
+  while (*secret >= '0' && *secret <= '9') secret++;
+  drops_ = is_same_text(secret, abi::drop_mark);
   return secret_ != 0;
 }
 
@@ -89,7 +95,8 @@ long SessionAddress::open_by_path() const {
 long SessionAddress::open_by_socket(abi::TaskIds& ids) const {
   const long socket = key_ ? syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
   if (failed(socket)) return -1;
-  const long file = connect_to(socket, fields_) ? exchange(socket, {key_, current_tid()}, ids) : -1;
+  const long file =
+      connect_to(socket, fields_, drops_) ? exchange(socket, {key_, current_tid()}, ids, drops_) : -1;
   syscall(SYS_close, socket);
   return file;
 }

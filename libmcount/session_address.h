@@ -16,6 +16,7 @@ public:
 
   uint64_t secret() const { return secret_; }
   bool is_memfd() const { return *place_ == '/'; }
+  bool drops() const { return drops_; }
   long segment_id() const;
 
   // These return a descriptor of the memfd, which the caller must close at once, or -1.
@@ -28,6 +29,7 @@ private:
   const char* place_;
   uint64_t secret_;
   uint64_t key_;
+  bool drops_;
 };
 
 } // namespace tracer::runtime

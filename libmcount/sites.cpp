@@ -5,6 +5,7 @@
 #include "libmcount/edges.h"
 #include "libmcount/filter.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/patience.h"
 #include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
@@ -45,7 +46,7 @@ const Site* ask_for_site(uintptr_t address, abi::Hook hook) {
   if (!find_site(address) && has_room())
     ask({.kind = abi::MessageKind::unknown_site, .unknown_site = {address, hook}}, lock);
   const Site* site = find_site(address);
-  if (!site && !has_stopped()) count_loss(abi::Loss::calls_no_stub);
+  if (!site && !has_stopped() && !is_paused()) count_loss(abi::Loss::calls_no_stub);
   return site;
 }
 

@@ -68,6 +68,7 @@ struct alignas(TRACER_PAGE) ProcessState {
   ProcessPhase phase;
   uint32_t lock;
   uint32_t serial;
+  bool is_paused; ///< See patience.h.
   abi::Channel* channel;
 };
 
@@ -81,7 +82,7 @@ struct Thinning {
   bool has_overflowed;
 };
 
-/// A thread's rings under --ring.
+/// A thread's rings under --ring or --drop.
 struct RingChain {
   abi::Ring* oldest;
   abi::Ring* anchor; ///< The last one that the recorder has taken, or that is kept for a snapshot.
@@ -116,6 +117,8 @@ struct Writer {
   RingChain chain;
   uintptr_t cursor_at_probe;
   uintptr_t cursor_in_wait; ///< Right behind the last `Notice::wait`.
+  uintptr_t cursor_in_gap;  ///< The same for `Notice::dropping`.
+  uintptr_t lost_exits_sp;  ///< For the next `Notice::lost_exits`, or zero.
   uint32_t tid;
   uint32_t process_serial; ///< Stale in a forked child.
 };

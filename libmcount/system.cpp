@@ -8,8 +8,8 @@
 
 namespace tracer::runtime {
 
-void sleep_on(uint32_t& word, uint32_t value) {
-  const long timeout[2] = {0, 100'000'000};
+void sleep_on(uint32_t& word, uint32_t value, long limit) {
+  const long timeout[2] = {0, limit};
   syscall(SYS_futex, &word, FUTEX_WAIT, value, timeout);
 }
 

@@ -38,8 +38,8 @@ bool can_read(uintptr_t address, uintptr_t size);
 inline uint32_t current_pid() { return syscall(SYS_getpid); }
 inline uint32_t current_tid() { return syscall(SYS_gettid); }
 
-/// Sleeps while `word` holds `value`, for a tenth of a second at most.
-void sleep_on(uint32_t& word, uint32_t value);
+/// Sleeps while `word` holds `value`, for so many nanoseconds at most.
+void sleep_on(uint32_t& word, uint32_t value, long limit = 100'000'000);
 void wake_all(uint32_t& word);
 
 /// Keeps signal handlers out. Functions that need this take it as a parameter.

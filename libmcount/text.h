@@ -29,4 +29,12 @@ inline char* copy_text(char* to, const char* from) {
   return to;
 }
 
+/// The same for a number, in decimal.
+inline char* copy_number(char* to, uint32_t number) {
+  char digits[11] = {};
+  char* first = digits + sizeof digits - 1;
+  for (; number != 0 || !*first; number /= 10) *--first = static_cast<char>('0' + number % 10);
+  return copy_text(to, first);
+}
+
 } // namespace tracer::runtime

@@ -44,7 +44,7 @@ public:
       : thinning_(thinning), remnants_(next.prelude), size_(next.prelude_size) {}
 
   void add(const Remnant& remnant) {
-    if (thinning_.has_overflowed) return;
+    if (thinning_.has_overflowed) return lose(remnant);
     const Event event{remnant.word};
     if (event.kind() != EventKind::more_data && !event.has_values() && event.kind() != EventKind::notice)
       drop_data();
@@ -55,11 +55,11 @@ public:
     if (event.is(Notice::wait) || event.is(Notice::resume)) return add_gap(remnant.time, remnant.time, 0);
     if (event.is_call() && !event.is_entry() && drop_call(remnant)) return;
     push(remnant);
-    thinning_.data_words = is_data(event) ? thinning_.data_words + 1 : 0;
+    thinning_.data_words = is_data(event) && !thinning_.has_overflowed ? thinning_.data_words + 1 : 0;
   }
 
   void add_gap(uint64_t start, uint64_t end, uint64_t calls) {
-    if (thinning_.has_overflowed) return;
+    if (thinning_.has_overflowed) return lose(gap(Notice::overwritten, start, end, calls));
     drop_data();
     if (is_gap(size_)) {
       size_--;
@@ -111,14 +111,30 @@ private:
   }
 
   void push(const Remnant& remnant) {
-    if (size_ + 1 < abi::Ring::prelude_capacity) {
+    if (size_ + 2 < abi::Ring::prelude_capacity) {
       remnants_[size_++] = remnant;
       return;
     }
     drop_data();
     const uint64_t start = remnants_[size_ - 1].time;
     remnants_[size_++] = gap(Notice::lost, start, thinning_.ring->end_time, 0);
+    remnants_[size_++] = gap(Notice::lost_exits, thinning_.ring->end_time, 0, 0);
     thinning_.has_overflowed = true;
+    lose(remnant);
+  }
+
+  /// Adds to the last two remnants of a full prelude.
+  void lose(const Remnant& remnant) {
+    const Event event{remnant.word};
+    const uint32_t flags = event.is_call() ? edge_in(remnant.word).flags : 0;
+    const bool is_gap = event.is(Notice::overwritten) || event.is(Notice::lost);
+    const uint64_t calls = is_gap ? remnant.calls() : event.is_entry() && !(flags & abi::probe_call);
+    remnants_[size_ - 2].word += calls << TRACER_SP_SHIFT;
+    // Those two kinds of entry may have their caller's sp.
+    const bool ends_calls = event.kind() == EventKind::notice
+                                ? event.is(Notice::lost_exits)
+                                : !event.is_entry() || !(flags & (abi::cyg_enter | abi::tail_call));
+    if (ends_calls && remnant.sp > remnants_[size_ - 1].sp) remnants_[size_ - 1].sp = remnant.sp;
   }
 
   Thinning& thinning_;
@@ -133,7 +149,7 @@ public:
   Thinner(Thinning& thinning, abi::Ring& next) : thinning_(thinning), prelude_(thinning, next) {}
 
   void take_up_to(uint32_t end) {
-    while (static_cast<int32_t>(end - thinning_.position) > 0 && !thinning_.has_overflowed) {
+    while (static_cast<int32_t>(end - thinning_.position) > 0) {
       take_plain_calls(end);
       if (thinning_.position != end) take_word();
     }

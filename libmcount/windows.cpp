@@ -33,12 +33,12 @@ Contents* attach(long id, uintptr_t place, uint64_t secret) {
 
 /// Closes `file`. The mapping keeps the lock, which tells the recorder that the memory is in use.
 template <typename Contents>
-Contents* map_file(long file, uint64_t offset, uintptr_t size, uint64_t secret) {
+Contents* map_file(long file, uint64_t offset, uintptr_t size, const SessionAddress& address) {
   if (file < 0) return nullptr;
   auto* window =
       pointer_from<Contents>(map_memory(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset));
-  if (window && window->secret == secret) {
-    syscall(SYS_flock, file, LOCK_SH);
+  if (window && window->secret == address.secret()) {
+    syscall(SYS_flock, file, LOCK_SH | (address.drops() ? LOCK_NB : 0));
   } else if (window) {
     syscall(SYS_munmap, window, size);
     window = nullptr;
@@ -89,15 +89,15 @@ abi::Slab* map_new_slab(const SessionAddress& address, uint32_t number) {
   // qemu-user refuses that use of mremap.
   abi::TaskIds unused;
   return map_file<abi::Slab>(open_memfd(address, unused), abi::slab_offset(number), sizeof(abi::Slab),
-                             address.secret());
+                             address);
 }
 
 } // namespace
 
 abi::Session* map_session(const SessionAddress& address, abi::TaskIds& ids) {
-  session_window = address.is_memfd() ? map_file<abi::Session>(open_memfd(address, ids), 0,
-                                                               session_window_size, address.secret())
-                                      : attach<abi::Session>(address.segment_id(), 0, address.secret());
+  session_window = address.is_memfd()
+                       ? map_file<abi::Session>(open_memfd(address, ids), 0, session_window_size, address)
+                       : attach<abi::Session>(address.segment_id(), 0, address.secret());
   return session_window && session_window->version == abi::version ? session_window : nullptr;
 }
 

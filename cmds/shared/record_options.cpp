@@ -125,6 +125,7 @@ void declare_control_options(cli::Options& options, recorder::RecordOptions& rec
       "Keep each thread's last SIZE of events in memory, and write only snapshots");
   options.number("--max-snapshots", "N", control.max_snapshots,
                  "Take at most N snapshots before the last (100)");
+  options.flag("--drop", control.drops, "Never wait for the recorder: drop calls, and count them");
   options.flag("--cull", control.cull, "Stop tracing functions that prove very frequent and very short");
   options.value(
       "--signal", "SIG@ACTION", [&](const std::string& text) { parse_signal_rules(text, control); },

@@ -11,8 +11,9 @@ using abi::Request;
 using select::Actions;
 
 /// Half as much again as the flight recorder holds, since some words of a ring are no events.
-uint32_t rings_for(uint64_t ring_size) {
-  return static_cast<uint32_t>(ring_size * 3 / 2 / sizeof abi::Ring::words + 1);
+uint32_t whole_rings_for(const ControlOptions& options) {
+  if (!options.shares_memory || !(options.ring_size || options.drops)) return 0;
+  return static_cast<uint32_t>(options.ring_size * 3 / 2 / sizeof abi::Ring::words + 1);
 }
 
 /// The least that any rule with `flag` has for `time`, or `otherwise` if that is less.
@@ -41,7 +42,7 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
       cull_policy_(plan.cull_policy()), has_clock_(clock != abi::Clock::none),
       is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events),
-      runtime_thins_rings_(options.ring_size && options.shares_memory),
+      whole_rings_(whole_rings_for(options)),
       shortest_snapshot_call_(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX)),
       shortest_kept_call_(shortest(filters, Actions::sets_time, &Actions::time,
                                    filters.min_duration ? filters.min_duration : UINT64_MAX)) {
@@ -54,8 +55,9 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
   session.gate = drops_calls(selection) ? uint32_t{abi::gate_filtered} : 0;
   if (!filters.starts_on) session.gate |= is_switched_by_runtime_ ? abi::gate_off : abi::gate_asleep;
   session.filter = filter_for_runtime(selection);
-  if (runtime_thins_rings_) {
-    session.retention.whole_rings = rings_for(options.ring_size);
+  session.drops = options.drops || whole_rings_;
+  session.retention.whole_rings = whole_rings_;
+  if (options.ring_size && whole_rings_) {
     // What a filter hides must not take room in the ring, and the other two need to see every call in time.
     session.retention.is_lazy = !drops_calls(selection) && !selection.options().min_duration &&
                                 !selection.uses(Actions::caller | Actions::sets_time) && !options.cull &&
@@ -89,7 +91,7 @@ void Controller::set_tick_length(double nanoseconds) {
   abi::Session& session = host_.memory().session();
   constexpr uint64_t brief = 20'000;
   if (!session.filter.brief_ticks) session.filter.brief_ticks = static_cast<uint32_t>(ticks(brief));
-  if (!runtime_thins_rings_) return;
+  if (!whole_rings_) return;
   session.filter.snapshot_ticks = ticks(shortest_snapshot_call_);
   const uint64_t kept = shortest_kept_call_;
   session.retention.kept_ticks = kept && kept != UINT64_MAX ? ticks(kept) : INT64_MAX;
@@ -97,7 +99,7 @@ void Controller::set_tick_length(double nanoseconds) {
 
 uint32_t Controller::spare_slots() const {
   constexpr uint32_t for_new_threads = 256;
-  return runtime_thins_rings_ ? for_new_threads + rings_for(options_.ring_size) : 0;
+  return host_.memory().session().drops ? for_new_threads + whole_rings_ : 0;
 }
 
 /// Often enough that the clock's rate and the schedule events stay fresh, and seldom enough to cost next to

@@ -12,6 +12,7 @@ namespace tracer::recorder {
 struct ControlOptions {
   uint64_t ring_size = 0;
   uint32_t max_snapshots = 100;
+  bool drops = false; ///< The program never waits for the recorder. A ring in its own memory implies it.
   bool cull = false;
   uint64_t delay = 0;    ///< Then tracing is switched on.
   uint64_t duration = 0; ///< From the end of that.
@@ -42,6 +43,8 @@ public:
 
   FlightRecorder* flight_recorder() { return flight_recorder_ ? &*flight_recorder_ : nullptr; }
   const TracingGaps& gaps() const { return gaps_; }
+  /// Some thread has calls that went unseen, as if tracing had been off.
+  void note_lost_calls() { gaps_.changes++; }
   WaitTotals& waits() { return waits_; }
   /// When tracing was on, whether the runtime or the filters switch it.
   select::TraceSwitch& tracing() { return is_switched_by_runtime_ ? runtime_switch_ : selection_.tracing(); }
@@ -94,7 +97,7 @@ private:
   bool has_clock_;
   bool is_switched_by_runtime_; ///< Or else by the filters.
   bool shows_events_;
-  bool runtime_thins_rings_;
+  uint32_t whole_rings_;            ///< As in `abi::Retention`.
   uint64_t shortest_snapshot_call_; ///< No shorter call takes a snapshot.
   uint64_t shortest_kept_call_;     ///< The same for passing -t. Zero or UINT64_MAX if that keeps none.
   select::TraceSwitch runtime_switch_{true};

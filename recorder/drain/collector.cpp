@@ -30,7 +30,9 @@ Collector::Collector(Host& host, Target& target, Clock& clock, Plan& plan, Contr
              [this](std::shared_ptr<TracedProcess> process, const abi::Message::Thread& description) {
                return std::make_unique<Thread>(host_, clock_, controller_, stages_, fork_points_,
                                                std::move(process), description);
-             }) {}
+             }) {
+  memory_.session().is_planning = true;
+}
 
 void Collector::watch_schedule() {
   try {
@@ -53,7 +55,9 @@ void Collector::work() {
   const uint64_t horizon = clock_.calibrate();
   controller_.set_tick_length(clock_.tick_length());
   controller_.end_delay_if_due(horizon);
-  tasks_.serve();
+  // The spare ones must be there before the program gets its first answer.
+  if (slot_is_wanted && tasks_.threads_seen() == 0) offer_slots();
+  serve();
 
   constexpr size_t most_held_switches = 1 << 16;
   std::ranges::copy(target_.collect_switches(), std::back_inserter(early_switches_));
@@ -68,6 +72,14 @@ void Collector::work() {
   if (horizon < next_flush_) return;
   next_flush_ = horizon + flush_interval;
   flush(std::min(horizon, controller_.cutoff()));
+}
+
+/// A program that has yet to start loses little by waiting, so that time counts as planning too.
+void Collector::serve() {
+  doorbell_served_ = memory_.doorbell();
+  store_release(memory_.session().is_planning, 1U);
+  tasks_.serve();
+  store_release<uint32_t>(memory_.session().is_planning, memory_.session().next_serial == 0);
 }
 
 void Collector::flush(uint64_t time) {
@@ -145,6 +157,8 @@ void Collector::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
     const uint32_t batch = batch_size(threads);
     thread->drain(horizon, turns.empty() ? Thread::never : turns.top().first, batch);
     wait_for_turn(thread);
+    // The backlogs can be long, and a request mustn't wait for them.
+    if (memory_.session().drops && memory_.doorbell() != doorbell_served_) serve();
   }
   for (Thread* thread : threads) {
     thread->write_waits(until());
@@ -230,6 +244,14 @@ void Collector::report_losses() {
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");
   report(lost(abi::Loss::signals), "signals that ended processes", "too many came at once", "");
+  report(totals_.dropped_calls + memory_.session().dropped_calls, "calls",
+         "they were dropped, so that the program needn't wait for the recorder", "");
+  report(lost(abi::Loss::unanswered_requests), "requests",
+         "the recorder didn't answer in time, so their processes went on untraced until it had", "");
+  report(lost(abi::Loss::unanswered_processes), "processes", "they started while the recorder didn't answer",
+         "");
+  report(lost(abi::Loss::late_patches), "ranges of patches",
+         "their code was loaded while the recorder didn't answer", "");
   report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");

@@ -29,6 +29,7 @@ public:
   const Deaths& deaths() const { return process_ends_.deaths(); }
 
 private:
+  void serve();
   void drain(const std::vector<Thread*>& threads, uint64_t horizon);
   void flush(uint64_t time);
   uint32_t batch_size(const std::vector<Thread*>& threads);
@@ -50,6 +51,7 @@ private:
   TaskTable tasks_;
   ProcessEnds process_ends_{writer_, stages_.functions};
   bool has_perf_ = false;
+  uint32_t doorbell_served_ = 0;
   uint32_t program_pid_ = 0;
   uint64_t program_end_ = 0;   ///< Zero while its own process runs.
   uint64_t recording_end_ = 0; ///< Zero unless some process outlives the recording.

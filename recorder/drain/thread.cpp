@@ -34,8 +34,8 @@ bool Thread::waits_for_edge(abi::Event event, uint64_t horizon) {
 
 uint64_t Thread::next_time(uint64_t horizon) {
   const std::optional<abi::Event> event = ring_.peek();
-  if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words())
-    output_.lose_events();
+  if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words() && last_time() > 0)
+    output_.lose_events(last_time());
   return !event || waits_for_edge(*event, horizon) ? never : ring_.window().time_of(*event);
 }
 
@@ -120,8 +120,10 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
   case abi::Notice::time_base:
   case abi::Notice::moved: return;                            // The ring's reader takes these.
   case abi::Notice::trigger: return controller_.drain_soon(); // Its exit may be yet to come.
-  case abi::Notice::overwritten: return take_gap(trace::PseudoKind::overwritten, time);
-  case abi::Notice::lost: return take_gap(trace::PseudoKind::lost, time);
+  case abi::Notice::overwritten:
+  case abi::Notice::lost: return take_gap(notice, time);
+  case abi::Notice::dropping: controller_.note_lost_calls(); return output_.lose_events(time);
+  case abi::Notice::lost_exits: return tracker_.lose_exits_up_to(sp, time);
   case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))), time);
   case abi::Notice::given_name:
     if (ByteReader reader(as_bytes(data)); data.size() >= sizeof(uint32_t))
@@ -138,11 +140,18 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
   }
 }
 
-void Thread::take_gap(trace::PseudoKind kind, uint64_t time) {
+void Thread::take_gap(abi::Notice notice, uint64_t time) {
+  using trace::PseudoKind;
   const RingReader::Skipped& skipped = ring_.skipped();
-  if (stages_.flight_recorder) stages_.flight_recorder->count_overwritten(skipped.calls);
-  if (skipped.calls || kind == trace::PseudoKind::lost)
-    output_.add(Gap{time, std::max(time, skipped.end), kind});
+  const bool is_overwritten = notice == abi::Notice::overwritten && stages_.flight_recorder;
+  if (is_overwritten)
+    stages_.flight_recorder->count_overwritten(skipped.calls);
+  else
+    dropped_calls_ += skipped.calls;
+  if (notice == abi::Notice::lost) controller_.note_lost_calls();
+  if (skipped.calls || notice == abi::Notice::lost)
+    output_.add(
+        Gap{time, std::max(time, skipped.end), is_overwritten ? PseudoKind::overwritten : PseudoKind::lost});
 }
 
 void Thread::take_unseen_exit(std::string_view data, uint64_t sp, uint64_t time) {
@@ -202,7 +211,7 @@ void Thread::flush() {
 
 ThreadTotals Thread::end(uint64_t time) {
   tracker_.cut_off(std::max(time, output_.last_time()));
-  return {output_.close(), undefined_calls_, ring_.damaged_words()};
+  return {output_.close(), undefined_calls_, ring_.damaged_words(), dropped_calls_};
 }
 
 } // namespace tracer::recorder

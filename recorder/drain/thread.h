@@ -14,11 +14,13 @@ struct ThreadTotals {
   uint64_t pseudo_calls = 0;    ///< As in `CallWriter`.
   uint64_t undefined_calls = 0; ///< Calls whose edge was never described.
   uint64_t damaged_words = 0;
+  uint64_t dropped_calls = 0; ///< Those that the runtime thinned out or lost, and no flight recorder counts.
 
   void operator+=(const ThreadTotals& more) {
     pseudo_calls += more.pseudo_calls;
     undefined_calls += more.undefined_calls;
     damaged_words += more.damaged_words;
+    dropped_calls += more.dropped_calls;
   }
 };
 
@@ -95,7 +97,7 @@ private:
   void take(abi::Event event, uint64_t time);
   void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
   void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
-  void take_gap(trace::PseudoKind kind, uint64_t time);
+  void take_gap(abi::Notice notice, uint64_t time);
   void take_unseen_exit(std::string_view data, uint64_t sp, uint64_t time);
   void take_request(std::string_view bytes, uint64_t sp, uint64_t time);
 
@@ -118,6 +120,7 @@ private:
   uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;
   uint64_t undefined_calls_ = 0;
+  uint64_t dropped_calls_ = 0;
   uint64_t damaged_words_seen_ = 0;
   bool is_finishing_ = false;
 };

@@ -132,10 +132,6 @@ void ThreadOutput::end_wait(uint64_t time) {
   if (open_event_ && open_event_->kind == PseudoKind::wait) end_event(time);
 }
 
-void ThreadOutput::lose_events() {
-  if (last_time_ > 0) begin_event(PseudoKind::lost, last_time_);
-}
-
 void ThreadOutput::add(const Gap& gap) {
   add_pseudo_call(stages_.functions.event(gap.kind), gap.start, gap.end, "");
 }

@@ -71,8 +71,8 @@ public:
   /// Does nothing if no wait is open.
   void end_wait(uint64_t time);
 
-  /// Whatever the thread did from its last event until its next is unknown.
-  void lose_events();
+  /// Whatever the thread did from `time` until its next event is unknown.
+  void lose_events(uint64_t time) { begin_event(trace::PseudoKind::lost, time); }
 
   /// Left out as far as it is part of a wait for the recorder, or of a gap.
   void add(const OffCpu& wait);

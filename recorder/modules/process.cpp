@@ -68,6 +68,8 @@ void Process::start(const abi::Message::Started& started) {
   const auto session = std::ranges::find_if(
       mappings, [&](const Mapping& mapping) { return host_.memory().is_session(mapping); });
   if (session == mappings.end()) {
+    // One that has given up waiting has counted itself.
+    if (host_.memory().session().drops && !host_.time_seen_alive(pid_, pid_)) return;
     omissions_.add({"processes", 1, "", "its /proc/PID/maps can't be read from here",
                     "mount /proc, and run tracer in the same PID namespace"});
     return answer_.add(abi::OrderKind::stop_tracing);

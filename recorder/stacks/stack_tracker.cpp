@@ -208,6 +208,14 @@ void StackTracker::jump(uint64_t sp, uint64_t time) {
   }
 }
 
+void StackTracker::lose_exits_up_to(uint64_t sp, uint64_t time) {
+  mark_frames_in_gap();
+  const std::span<const Frame> calls = open_calls();
+  const auto outermost = std::ranges::find_if(calls, [sp](const Frame& frame) { return frame.sp <= sp; });
+  close_down_to(1 + (outermost - calls.begin()), time, Ending::unknown);
+  forget_fibers_in({0, sp});
+}
+
 void StackTracker::finish(uint64_t time) {
   mark_frames_in_gap();
   suspend_fiber(time);

@@ -50,6 +50,8 @@ public:
   void unwind(uint64_t sp, uint64_t time);
   /// The thread goes on at `sp`, by `longjmp`.
   void jump(uint64_t sp, uint64_t time);
+  /// The calls up to `sp`, on any stack, may have ended unseen.
+  void lose_exits_up_to(uint64_t sp, uint64_t time);
   /// The thread has left its outermost function.
   void finish(uint64_t time);
   /// The recording or the process ends here.

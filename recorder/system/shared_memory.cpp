@@ -150,7 +150,8 @@ bool SharedMemory::is_session(const Mapping& mapping) const {
 std::string SharedMemory::address() const {
   const std::string place =
       memfd_ ? fmt::format("/proc/{}/fd/{}", getpid(), memfd_.get()) : std::to_string(id());
-  return fmt::format("{}:{}:{}:{}", name_, place, secret_, socket_.key());
+  return fmt::format("{}:{}:{}{}:{}", name_, place, secret_, session_->drops ? abi::drop_mark : "",
+                     socket_.key());
 }
 
 abi::Slot& SharedMemory::slot(uint32_t number) const {

@@ -1,25 +1,14 @@
 """What the runtime does by itself: it drops filtered calls, and keeps its own ring. Each test stops the
 recorder, so a program that needed it would hang."""
 import contextlib
-import os
 import re
-import signal
 
 import pytest
 
-from harness.live import recording, wait_until
+from harness.live import recording, stopped, wait_until
 from harness.targets import X86_64
 
 MORE_THAN_A_RING = 100_000
-
-
-@contextlib.contextmanager
-def stopped(running):
-    os.kill(running.recorder.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(running.recorder.pid, signal.SIGCONT)
 
 
 def check_calls_are_dropped(tracer, options, target=X86_64, build="cc -O2 -pg -pthread"):

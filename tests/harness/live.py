@@ -1,6 +1,7 @@
 """A recording that a test steers while it runs, of tests/programs/recording/obedient.c."""
 import contextlib
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -49,8 +50,9 @@ class Recording:
 
 @contextlib.contextmanager
 def recording(tracer: Tracer, *options: Word, target: Target = X86_64, launcher: Sequence[Word] = (),
-              build: str = "cc -O2 -pg -pthread") -> Iterator[Recording]:
-    program = tracer.build("recording/obedient.c", build, target)
+              build: str = "cc -O2 -pg -pthread", source: str = "recording/obedient.c",
+              libraries: Sequence[str] = ()) -> Iterator[Recording]:
+    program = tracer.build(source, build, target, libraries)
     messages = tracer.folder / "messages"
     with messages.open("wb") as err, process.started(
             [*launcher, tracer.path, "record", "--no-libcall", *options, program], tracer.folder,
@@ -59,3 +61,13 @@ def recording(tracer: Tracer, *options: Word, target: Target = X86_64, launcher:
         running.order("tick", 0)
         yield running
     assert "Sanitizer" not in running.messages(), running.messages()
+
+
+@contextlib.contextmanager
+def stopped(running: Recording) -> Iterator[None]:
+    os.kill(running.recorder.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, running.recorder.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        os.kill(running.recorder.pid, signal.SIGCONT)

@@ -1,0 +1,143 @@
+"""`--drop`: the program goes on whatever becomes of the recorder, and the trace says what it lacks."""
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.live import recording, stopped, wait_until
+from harness.mock_board import shell_as_board
+from harness.targets import X86_64
+
+MORE_THAN_ALL_RINGS = 700_000  # Twice over.
+LOST = "calls were lost"
+
+
+def unattended(tracer, *options, target=X86_64, hooks="-pg"):
+    return recording(tracer, *options, target=target, source="recording/unattended.c",
+                     build=f"cc -O2 {hooks} -pthread",
+                     libraries=[f"small -O2 {hooks} -DSMALL", f"large -O2 {hooks} -DLARGE"])
+
+
+def left_out(running, kind, cause):
+    found = re.search(rf"left out {kind} \(([\d,]+)\): {cause}", running.messages())
+    return int(found[1].replace(",", "")) if found else 0
+
+
+def dropped_calls(running):
+    return left_out(running, "calls", "they were dropped")
+
+
+def wait_for_recorder(tracer, running):
+    for _ in range(2):  # The second comes after it has slept, which is when it tells the program.
+        tracer.output("on", str(running.recorder.pid))
+
+
+def outline(tracer):
+    return tracer.replay("-N", "tick|escape", "--no-event").only("main").shape()
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("hooks", ["-pg", "-finstrument-functions"])
+def test_calls_are_dropped_and_counted_and_their_callers_kept(tracer, hooks):
+    with unattended(tracer, "--drop", hooks=hooks) as running:
+        with stopped(running):
+            running.order("stay", 2 * MORE_THAN_ALL_RINGS)
+        running.order("go")
+        assert running.finish() == 0
+    assert outline(tracer) == "main(first second(after))"
+    assert dropped_calls(running) > 0
+    assert dropped_calls(running) + tracer.call_counts()["tick"] == 4 * MORE_THAN_ALL_RINGS
+    assert LOST in tracer.output("report")
+
+
+@pytest.mark.release_only
+def test_a_call_that_ends_among_lost_jumps_gets_no_later_callees(tracer):
+    with unattended(tracer, "--drop") as running:
+        running.order("jumps")
+        with stopped(running):
+            running.order("stay", 2 * MORE_THAN_ALL_RINGS)
+        running.order("go")
+        assert running.finish() == 0
+    assert re.fullmatch(r"main\(first:exit unknown after second\)", outline(tracer))
+    assert dropped_calls(running) > 0
+
+
+def test_a_thread_with_one_ring_still_ends_its_open_calls(tracer):
+    with unattended(tracer, "--drop", *shell_as_board(tracer)) as running:
+        program = Path(f"/proc/{running.pid}")
+        with stopped(running):  # A board's streams pass through it.
+            (program / "fd/0").write_text(f"stay {2 * MORE_THAN_ALL_RINGS}\n")
+            wait_until((program / "cwd/staying").exists, "the calls")
+        wait_until(lambda: LOST in tracer.run("report").out, "the gap")
+        running.order("go")
+        assert running.finish() == 0
+    assert outline(tracer) == "main(first after)"
+    assert dropped_calls(running) + tracer.call_counts()["tick"] == 4 * MORE_THAN_ALL_RINGS + 1
+
+
+@pytest.mark.parametrize("options", ["--drop", pytest.param("--ring 1M", marks=pytest.mark.release_only)])
+def test_libraries_come_and_go_without_the_recorder(tracer, target, options):
+    with unattended(tracer, *options.split(), target=target) as running:
+        running.order("small")
+        with stopped(running):
+            running.order("large")
+            running.order("large")
+        wait_for_recorder(tracer, running)
+        running.order("after")
+        running.order("large")
+        assert running.finish() == 0
+    assert outline(tracer) == "main(load(plugin) load after load(plugin))"
+    assert dropped_calls(running) == 3 and left_out(running, "requests", "") == 1
+    assert tracer.replay().find(LOST)
+
+
+def test_code_that_was_loaded_meanwhile_is_not_patched(tracer):
+    with unattended(tracer, "--drop", "-P", ".", "-P", ".@liblarge", hooks="") as running:
+        with stopped(running):
+            running.order("large")
+        wait_for_recorder(tracer, running)
+        running.order("after")
+        assert running.finish() == 0
+    assert tracer.call_counts()["after"] == 1 and left_out(running, "ranges of patches", "") > 0
+
+
+def test_programs_and_threads_start_without_the_recorder(tracer):
+    with unattended(tracer, "--drop") as running:
+        with stopped(running):
+            running.order("spawn")
+            running.order("threads", 600)
+        wait_for_recorder(tracer, running)
+        running.order("spawn")
+        assert running.finish() == 0
+    counts = tracer.call_counts()
+    assert 0 < counts["tick"] < 600 and counts["main"] >= 2
+    assert dropped_calls(running) + counts["tick"] == 600 + 2 + 1, "the first child's main is dropped too"
+    assert "can't be read" not in running.messages()
+
+
+@pytest.mark.release_only
+def test_the_program_outlives_a_recorder_that_is_killed_while_it_is_paused(tracer):
+    with unattended(tracer, "--drop") as running:
+        os.kill(running.recorder.pid, signal.SIGSTOP)
+        running.order("small")
+        os.kill(running.recorder.pid, signal.SIGKILL)
+        for order in ["large", "spawn", "threads", "stay", "go"]:
+            running.order(order, 300)
+        assert running.finish() == -signal.SIGKILL
+
+
+@pytest.mark.release_only
+def test_a_recorder_that_cannot_write_holds_up_nothing(tracer):
+    os.mkfifo(tracer.folder / "full")
+    reader = os.open(tracer.folder / "full", os.O_RDONLY | os.O_NONBLOCK)
+    with unattended(tracer, "--drop", "-d", "full") as running:
+        for order in ["stay", "go", "small", "spawn"]:
+            running.order(order, 8 * MORE_THAN_ALL_RINGS)
+        running.recorder.stdin.close()
+        os.set_blocking(reader, True)
+        with open(reader, "rb") as pipe:
+            (tracer.folder / "tracer.data").write_bytes(pipe.read())
+        assert running.finish() == 0
+    assert dropped_calls(running) > 0 and "first second(after)" in outline(tracer)
