@@ -81,6 +81,7 @@ $(BUILD)/lib/tracer/%.py: recorder/system/%.py
 # The assembler reads these, so the compiler doesn't list them.
 $(foreach kind,host sanitize fuzz,$(call objects,$(kind),views/web)): \
   $(wildcard $(addprefix views/web/page/*.,html css js))
+$(foreach kind,host sanitize fuzz,$(call objects,$(kind),views/script)): views/script/driver.py
 
 $(ABI_CHECKSUM): $(sort $(wildcard abi/*.h))
 	$(call step,GEN) cat $^ | cksum | awk '{ print "#define TRACER_ABI_CHECKSUM", $$1 }' >$@

@@ -12,6 +12,7 @@ cli::CommandInfo graph_command();
 cli::CommandInfo tui_command();
 cli::CommandInfo view_command();
 cli::CommandInfo dump_command();
+cli::CommandInfo script_command();
 cli::CommandInfo info_command();
 cli::CommandInfo doctor_command();
 cli::CommandInfo on_command();
@@ -30,6 +31,7 @@ std::vector<cli::CommandInfo> all_commands() {
       tui_command(),
       view_command(),
       dump_command(),
+      script_command(),
       info_command(),
       doctor_command(),
       on_command(),

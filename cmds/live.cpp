@@ -5,6 +5,7 @@
 #include "cmds/shared/replaying.h"
 #include "recorder/system/signals.h"
 #include "utils/pager.h"
+#include "views/script/script.h"
 #include "views/text/report.h"
 
 #include <fcntl.h>
@@ -41,11 +42,15 @@ class Live : public cli::Command {
     declare_replay_options(options, style_);
     options.off_flag("--no-args", reading_.view.filters.values, "Don't print arguments and results");
     declare_naming_options(options, reading_.view.naming);
+    options.hidden_section();
+    options.flag("--only-script", runs_only_script_, "For `script --record`");
   }
 
   int run(const Display& display) override { return recorder::end_like(record_and_replay(display)); }
 
   recorder::ExitStatus record_and_replay(Display display) {
+    if (runs_only_script_ && record_.script.empty())
+      throw cli::UsageError("name a Python script with -S FILE");
     if (sort_keys_ && !starts_with_report_) warn("--sort has no effect without --report");
     const MetricNames names(analysis::Grouping::function, record_.clock != abi::Clock::none);
     const auto sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(sort_keys_); });
@@ -57,15 +62,18 @@ class Live : public cli::Command {
     reading_.view.naming.sysroot = record_.program.sysroot;
     const recorder::Program program = prepare_recording(record_);
     const auto file = path_.empty() ? temporary_trace() : std::make_unique<recorder::TraceFile>(path_);
-    const std::string open_path = fmt::format("/proc/self/fd/{}", file->fd());
-    if (!is_regular_file(open_path)) fail("-d: a trace can't be read back from {}. Name a file", path_);
+    path_to_read_back(*file);
     const recorder::Outcome outcome = run_recording(program, record_, *file);
     recorder::unblock_signals();
-    reading_.path = file->is_in_place() ? file->path() : open_path;
+    reading_.path = path_to_read_back(*file);
     add_display_rules(record_.filters, reading_.view.filters);
     try {
       const auto view = open_trace(reading_);
-      if (starts_with_report_)
+      if (!record_.script.empty())
+        views::run_script(*view, {record_.script, !runs_only_script_, record_.program.words});
+      if (runs_only_script_)
+        print_warnings(*view);
+      else if (starts_with_report_)
         report_and_replay(*view, names, sort_keys, display);
       else
         replay(*view, style_, display);
@@ -94,6 +102,7 @@ class Live : public cli::Command {
   std::string path_;
   bool keeps_trace_ = false;
   bool starts_with_report_ = false;
+  bool runs_only_script_ = false;
   std::optional<std::string> sort_keys_;
   RecordingOptions record_;
   ReadingOptions reading_;

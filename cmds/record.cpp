@@ -4,6 +4,7 @@
 #include "recorder/session/summary.h"
 #include "recorder/system/signals.h"
 #include "utils/terminal.h"
+#include "views/script/script.h"
 
 namespace tracer::cmds {
 namespace {
@@ -37,6 +38,8 @@ class Record : public cli::Command {
     if (kept_parts_ && !splits()) throw cli::UsageError("--keep-last needs --split-size or --split-time");
     if (splits() && record_.runs > 1)
       throw cli::UsageError("--repeat puts its runs in one trace, so that can't be split");
+    if (splits() && !record_.script.empty())
+      throw cli::UsageError("-S needs the whole recording. Run `tracer script` on each part instead");
     if (split_.time && record_.clock == abi::Clock::none)
       throw cli::UsageError("--split-time needs a clock: leave out --clock none, or use --split-size");
   }
@@ -48,10 +51,24 @@ class Record : public cli::Command {
     const recorder::Program program = prepare_recording(record_);
     recorder::TraceFile file(path_);
     if (splits()) file.split(split_, kept_parts_.value_or(UINT64_MAX));
+    record_.keeps_output = !record_.script.empty();
+    if (record_.keeps_output) path_to_read_back(file);
     const recorder::Outcome outcome = run_recording(program, record_, file);
     if (const std::string parts = file.describe_parts(); !parts.empty()) note("{}", parts);
     if (!file.has_earlier_trace()) recorder::print_totals(outcome, file.path());
+    if (!record_.script.empty()) run_script_on(file);
     return outcome.status;
+  }
+
+  void run_script_on(const recorder::TraceFile& file) const {
+    recorder::unblock_signals();
+    ReadingOptions reading;
+    reading.path = path_to_read_back(file);
+    reading.view.filters.syntax = record_.filters.syntax;
+    reading.view.naming.demangle = record_.filters.other_names;
+    reading.view.naming.symbol_paths = record_.symbol_paths;
+    reading.view.naming.sysroot = record_.program.sysroot;
+    views::run_script(*open_trace_quietly(reading), {record_.script, true, record_.program.words});
   }
 
   std::string path_ = "tracer.data";

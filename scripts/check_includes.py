@@ -8,12 +8,13 @@ from pathlib import Path
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],  # Each command is a part of its own.
     "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web",
-                    "analysis/runs"],
+                    "views/script", "analysis/runs"],
     "cmds/cli": ["utils"],
 
     "views/exports": ["views/text"],
     "views/tui": ["views/text"],
     "views/web": ["views/text"],
+    "views/script": ["views/common"],
     "views/text": ["views/common"],
     "views/common": ["analysis"],
     "analysis/runs": ["analysis"],

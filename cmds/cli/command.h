@@ -74,6 +74,8 @@ struct CommandInfo {
   std::function<std::unique_ptr<Command>()> create;
   std::string_view examples = {}; ///< Command lines for `--help`, separated by newlines.
   ExitStatuses statuses = {};
+  /// For some of its command lines, it returns another command's name and words, to run instead.
+  std::function<std::optional<std::vector<std::string>>(const std::vector<std::string>&)> hand_over = {};
 };
 
 template <typename Concrete>

@@ -132,6 +132,8 @@ int run_command(const Commands& commands, const CommandInfo& info, Words words) 
         throw UsageError(fmt::format("--opt-file: the file is for '{}'", named->name));
       return run_command(commands, *named, words);
     }
+    if (const auto line = info.hand_over ? info.hand_over(words) : std::nullopt)
+      return run_command(commands, *find_command(commands, line->front()), {line->begin() + 1, line->end()});
     Invocation invocation(info);
     const ParsedLine line = parse(invocation.options, words);
     if (line.has(*invocation.options.find("--help"))) return print(command_help(info, invocation.options));

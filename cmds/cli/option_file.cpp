@@ -13,7 +13,10 @@ std::vector<std::string> read_option_file(const std::string& path) {
   bytes.resize(read_fully(open_file(path, O_RDONLY).get(), bytes, path));
   const std::string_view text = as_text(bytes);
   if (text.size() > max_size || text.find('\0') != text.npos) fail("{} is no text of up to 1 MB", path);
+  return split_option_words(text, path);
+}
 
+std::vector<std::string> split_option_words(std::string_view text, const std::string& path) {
   std::vector<std::string> words;
   bool is_in_word = false;
   for (size_t at = 0; at < text.size(); at++) {

@@ -8,10 +8,9 @@
 namespace tracer::cli {
 namespace {
 
-constexpr std::string_view uftrace_commands[] = {"record", "live", "replay", "report",
-                                                 "graph",  "tui",  "dump",   "info"};
+constexpr std::string_view uftrace_commands[] = {"record", "live", "replay", "report", "graph",
+                                                 "tui",    "dump", "info",   "script"};
 
-constexpr std::string_view no_scripts = "tracer runs no scripts. Read `tracer dump --json` in any language";
 constexpr std::string_view no_receiver =
     "tracer has no receiver. Record from the desk, with `tracer record --remote HOST`";
 
@@ -25,7 +24,7 @@ constexpr std::string_view unneeded_options =
 constexpr std::string_view options_of_some_commands =
     "-A,--argument= -R,--retval= -P,--patch= -U,--unpatch= -l,--nest-libcall --clock= --force --keep-pid "
     "--max-stack= "
-    "--no-randomize-addr --record --signal= --time "
+    "-S,--script= --no-randomize-addr --record --signal= --time "
     "-F,--filter= -N,--notrace= -C,--caller-filter= -H,--hide= -D,--depth= -t,--time-filter= "
     "-L,--loc-filter= "
     "-Z,--size-filter= -T,--trigger= -r,--time-range= --tid= --match= --disable --trace= --no-args --libname "
@@ -38,7 +37,6 @@ constexpr std::pair<std::string_view, std::string_view> missing_features[] = {
      "tracer doesn't trace the kernel. Leave it out"},
     {"-E,--Event,--event= --list-event -W,--watch=",
      "tracer has no probes or watch points. For marks and counters of your own, see tracer.h"},
-    {"-S,--script=", no_scripts},
     {"--host= --port= --run-cmd=", no_receiver},
     {"-p,--pid=", "tracer has no agent. `tracer on` and `tracer off` reach any running recording"},
     {"--nop", "tracer has no empty runtime. With --disable, nothing is recorded"},
@@ -79,10 +77,9 @@ void declare_uftrace_options(Options& options, std::string_view command) {
 }
 
 void refuse_uftrace_command(std::string_view word) {
-  if (word == "script" || word == "recv")
-    throw UsageError(
-        fmt::format("'{0}' is not a command: {1}.\nTo trace a program of that name, give its path", word,
-                    word == "script" ? no_scripts : no_receiver));
+  if (word == "recv")
+    throw UsageError(fmt::format(
+        "'recv' is not a command: {}.\nTo trace a program of that name, give its path", no_receiver));
 }
 
 } // namespace tracer::cli

@@ -6,6 +6,7 @@
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_rules.h"
+#include "cmds/shared/scripting.h"
 #include "recorder/control/flight_recorder.h"
 #include "recorder/remote/remote_program.h"
 #include "recorder/session/repeat.h"
@@ -203,6 +204,7 @@ void declare_record_options(cli::Options& options, RecordingOptions& record) {
     record.runs = static_cast<uint32_t>(runs);
   };
   options.value("--repeat", "N", set_runs, "Run the program N times, into one trace");
+  declare_script_option(options, record.script);
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
   declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
   declare_debugger_options(options, record.debugger);
@@ -270,6 +272,12 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
     fail("{}\nWhat had arrived is a readable trace: {} in {}", outcome.failure,
          format_count(outcome.calls, "call"), file.path());
   return outcome;
+}
+
+std::string path_to_read_back(const recorder::TraceFile& file) {
+  std::string open_path = fmt::format("/proc/self/fd/{}", file.fd());
+  if (!is_regular_file(open_path)) fail("-d: a trace can't be read back from {}. Name a file", file.path());
+  return file.is_in_place() ? file.path() : open_path;
 }
 
 void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote) {

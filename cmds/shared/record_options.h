@@ -11,6 +11,7 @@ namespace tracer::cmds {
 struct RecordingOptions : recorder::RecordOptions {
   uint32_t max_stack = UINT32_MAX;
   uint32_t runs = 1;
+  std::string script; ///< Of -S.
   bool randomizes_addresses = true;
   bool prints_times = false;
 };
@@ -29,6 +30,9 @@ recorder::Program prepare_recording(RecordingOptions& record);
 /// Records, and prints whatever went wrong. Fails if the trace couldn't be written to its end.
 recorder::Outcome run_recording(const recorder::Program& program, const RecordingOptions& record,
                                 recorder::TraceFile& file);
+
+/// A path by which the trace can be read once it is recorded. Fails if there will be none, as for a pipe.
+std::string path_to_read_back(const recorder::TraceFile& file);
 
 /// --remote, and how to get there.
 void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote);

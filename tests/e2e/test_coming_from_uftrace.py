@@ -156,7 +156,7 @@ def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
 
 
 @pytest.mark.parametrize("line, complaint", [
-    ("script", "runs no scripts"), ("-S a.py script", "runs no scripts"), ("recv", "--remote"),
+    ("script", "-S FILE"), ("-S a.lua script", "only Python"), ("recv", "--remote"),
     ("replay --format html", "tracer view"), ("replay -T f@read=proc/statm", "'read' is not offered"),
     ("replay -T f@callsite", "'callsite' is not offered"), ("replay -T f@libc", "has no action")])
 def test_what_is_missing_says_so(tracer, line, complaint):

@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(RecordedThread, "any event ends a wait, or the gap after damag
   enter(outer, 1000);
   output.begin_wait(1100);
   enter(inner, 1200);
-  output.lose_events();
+  output.lose_events(1200);
   output.add(OffCpu{1250, 1300, false});
   leave(1400);
   output.begin_wait(1500);
