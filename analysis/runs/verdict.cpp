@@ -7,7 +7,7 @@
 namespace tracer::analysis {
 namespace {
 
-/// The usual level of significance, for all comparisons together.
+/// The usual level of significance.
 constexpr double false_alarm_rate = 0.05;
 
 struct RowSamples {
@@ -55,7 +55,15 @@ bool Judge::is_beyond_limit(const Change& part, const Change& whole) const {
 
 bool Judge::is_regression(const Paired& part, const Change& whole, const std::function<Growth()>& describe) {
   if (!is_beyond_limit(part.change(), whole)) return false;
-  if (chance_of_growth(part.base, part.other) < most_chance_) return true;
+  // Runs that follow each other share the machine's state, so their spread understates the drift from one
+  // recording to the next. The limit absorbs that only if growth must stand out from it too.
+  const double allowed = std::max(static_cast<double>(whole.base.value_or(0)) * tolerance_.percent / 100,
+                                  static_cast<double>(tolerance_.amount));
+  Samples at_limit = part.base;
+  for (double& sample : at_limit) sample += allowed;
+  if (chance_of_growth(part.base, part.other) < most_chance_ &&
+      chance_of_growth(at_limit, part.other) < false_alarm_rate)
+    return true;
   if (!doubt_ || whole.amount() > doubt_->change.amount()) doubt_ = describe();
   return false;
 }

@@ -94,6 +94,8 @@ TEST_CASE("the gate names the deepest path that has grown") {
 TEST_CASE("growth within the spread of the runs is only a doubt") {
   const Verdict verdict = judge_scripts("main( ~1000 )", "main( ~1150 )", 0.5);
   CHECK((verdict.regressions.empty() && verdict.doubt));
+  const Verdict at_limit = judge_scripts("main( ~1000 )", "main( ~1105 )");
+  CHECK((at_limit.regressions.empty() && at_limit.doubt));
 }
 
 TEST_CASE("time off the CPU is no growth, even if a filter hides it") {
