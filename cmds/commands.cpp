@@ -18,6 +18,7 @@ cli::CommandInfo doctor_command();
 cli::CommandInfo on_command();
 cli::CommandInfo off_command();
 cli::CommandInfo snapshot_command();
+cli::CommandInfo collect_command();
 
 std::vector<cli::CommandInfo> all_commands() {
   // clang-format off
@@ -37,6 +38,7 @@ std::vector<cli::CommandInfo> all_commands() {
       on_command(),
       off_command(),
       snapshot_command(),
+      collect_command(),
   };
   // clang-format on
 }

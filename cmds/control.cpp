@@ -1,6 +1,8 @@
 // `on`, `off` and `snapshot`, which steer a recording that is under way.
 #include "cmds/cli/command.h"
+#include "cmds/shared/record_options.h"
 #include "recorder/control/control_socket.h"
+#include "recorder/remote/kept_recordings.h"
 
 namespace tracer::cmds {
 namespace {
@@ -8,18 +10,26 @@ namespace {
 template <abi::Request request>
 class Control : public cli::Command {
   void declare(cli::Options& options) override {
-    const auto parse = [this](const std::string& text) {
-      pid_ = static_cast<uint32_t>(std::min<uint64_t>(parse_count(text), UINT32_MAX));
-    };
-    options.positional("PID", parse, true, "A traced process, or its recorder");
+    const auto parse = [this](const std::string& text) { pid_ = parse_pid(text); };
+    options.positional("PID", parse, false, "A traced process, or its recorder");
+    declare_board_options(options, remote_,
+                          "The recording is on this board. If it is the only one, it needs no PID");
   }
 
   int run(const Display& /*display*/) override {
-    recorder::send_request(pid_, request);
+    check_remote_options(remote_);
+    if (remote_.host.empty()) {
+      if (!pid_) throw cli::UsageError("PID is missing");
+      recorder::send_request(*pid_, request);
+      return 0;
+    }
+    recorder::remote::Board board(remote_, "");
+    recorder::remote::send_request(board, pid_.value_or(0), request);
     return 0;
   }
 
-  uint32_t pid_ = 0;
+  std::optional<uint32_t> pid_;
+  recorder::RemoteOptions remote_;
 };
 
 } // namespace

@@ -1,10 +1,15 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
+#include "recorder/remote/remote_recording.h"
+#include "recorder/remote/ssh.h"
 #include "recorder/session/summary.h"
 #include "recorder/system/signals.h"
+#include "utils/file.h"
 #include "utils/terminal.h"
+
 #include "views/script/script.h"
+#include <unistd.h>
 
 namespace tracer::cmds {
 namespace {
@@ -16,6 +21,8 @@ class Record : public cli::Command {
                             "Let the filters match names in this style too");
     declare_record_options(options, record_);
     declare_split_options(options);
+    options.section("Boards");
+    options.flag("--background", record_.is_background, "Leave it recording on the board, and print its PID");
   }
 
   void declare_split_options(cli::Options& options) {
@@ -44,12 +51,43 @@ class Record : public cli::Command {
       throw cli::UsageError("--split-time needs a clock: leave out --clock none, or use --split-size");
   }
 
-  int run(const Display& /*display*/) override { return recorder::end_like(record()); }
+  int run(const Display& /*display*/) override {
+    return record_.is_background ? start_in_background() : recorder::end_like(record());
+  }
+
+  void check_background_options() const {
+    if (record_.program.remote.host.empty())
+      throw cli::UsageError(
+          "--background is for a board: name it with --remote. Here, end the command with &");
+    if (path_ || splits())
+      throw cli::UsageError(
+          "--background keeps one trace on the board. Give -d to `tracer collect`, and leave out --split-*");
+    if (record_.debugger.is_wanted || record_.runs > 1 || record_.control.cull)
+      throw cli::UsageError(
+          "--background can't go with --gdb, --repeat or --cull, which need the desk all the time");
+  }
+
+  int start_in_background() {
+    check_split_options();
+    check_background_options();
+    record_.control.drops = true;
+    const recorder::Program program = prepare_recording(record_);
+    const recorder::remote::Started started = recorder::remote::start_in_background(program, record_);
+    recorder::print_problems(program, started.findings);
+    if (started.status)
+      note("{} has ended already, with status {}", program.path, started.status->number());
+    else if (!started.has_sites)
+      warn("{} has loaded nothing to trace so far, and what it starts from now on isn't traced",
+           program.path);
+    write_all(STDOUT_FILENO, fmt::format("{}\n", started.pid), "standard output");
+    note("next: tracer collect {}", recorder::remote::options_to_reach(record_.program.remote));
+    return 0;
+  }
 
   recorder::ExitStatus record() {
     check_split_options();
     const recorder::Program program = prepare_recording(record_);
-    recorder::TraceFile file(path_);
+    recorder::TraceFile file(path_.value_or("tracer.data"));
     if (splits()) file.split(split_, kept_parts_.value_or(UINT64_MAX));
     record_.keeps_output = !record_.script.empty();
     if (record_.keeps_output) path_to_read_back(file);
@@ -71,7 +109,7 @@ class Record : public cli::Command {
     views::run_script(*open_trace_quietly(reading), {record_.script, true, record_.program.words});
   }
 
-  std::string path_ = "tracer.data";
+  std::optional<std::string> path_;
   RecordingOptions record_;
   trace::SplitLimits split_;
   std::optional<uint64_t> kept_parts_;

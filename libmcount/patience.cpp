@@ -32,7 +32,7 @@ char recorder_state() {
 uint64_t longest_idle_time(char state) {
   constexpr uint64_t millisecond = 1'000'000;
   if (state == 'T' || state == 't' || state == 'Z') return 0;
-  if (session && load(session->is_planning)) return 1000 * millisecond;
+  if (const uint32_t seconds = session ? load(session->is_planning) : 0) return 1000 * millisecond * seconds;
   return (state == unknown_state ? 100 : 20) * millisecond; // The first may only be waiting for a CPU.
 }
 

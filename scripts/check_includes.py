@@ -7,7 +7,7 @@ from pathlib import Path
 # A part may include itself, the parts listed for it, and whatever those may include.
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],  # Each command is a part of its own.
-    "cmds/shared": ["cmds/cli", "recorder/session", "views/exports", "views/tui", "views/web",
+    "cmds/shared": ["cmds/cli", "recorder/remote", "views/exports", "views/tui", "views/web",
                     "views/script", "analysis/runs"],
     "cmds/cli": ["utils"],
 
@@ -20,9 +20,9 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "analysis/runs": ["analysis"],
     "analysis": ["trace/select"],
 
-    "recorder/session": ["recorder/drain", "recorder/remote"],
+    "recorder/session": ["recorder/drain"],
     "recorder/relay": ["recorder/remote"],
-    "recorder/remote": ["recorder/system"],
+    "recorder/remote": ["recorder/session"],
     "recorder/drain": ["recorder/control"],
     "recorder/control": ["recorder/modules"],
     "recorder/modules": ["recorder/stacks", "recorder/system", "arch", "trace/select"],

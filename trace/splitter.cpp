@@ -22,25 +22,13 @@ Splitter::Splitter(SplitLimits limits, Sink sink, std::function<void()> begin_pa
 }
 
 void Splitter::write(std::string_view bytes) {
-  std::string_view rest = unread_.append(bytes);
-  if (!has_skipped_file_header_) {
-    if (rest.size() < format::file_header_size) return;
-    rest.remove_prefix(format::file_header_size);
-    has_skipped_file_header_ = true;
-  }
-  for (;;) {
-    const std::optional<BlockHeader> header = parse_block_header(rest);
-    if (!header && rest.size() >= format::block_header_size + format::max_summary_size)
-      fail("a block's header is damaged");
-    if (!header || rest.size() < header->size() + header->body_size) break;
-    const std::string_view body = rest.substr(header->size(), header->body_size);
-    if (header->type == format::BlockType::chunk)
-      take_chunk(get_fields<format::ChunkSummary>(header->summary), body);
+  blocks_.add(bytes, [this](const BlockHeader& header, std::string_view block) {
+    const std::string_view body = block.substr(header.size());
+    if (header.type == format::BlockType::chunk)
+      take_chunk(get_fields<format::ChunkSummary>(header.summary), body);
     else
       take_records(unpack_records(body));
-    rest.remove_prefix(header->size() + body.size());
-  }
-  unread_.erase(0, unread_.size() - rest.size());
+  });
 }
 
 void Splitter::take_records(std::string_view records) {

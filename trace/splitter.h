@@ -4,6 +4,7 @@
 //     part 2:  the names so far | those calls open again | chunk | chunk | ...
 #pragma once
 
+#include "trace/block_stream.h"
 #include "trace/writer.h"
 
 #include <map>
@@ -46,8 +47,7 @@ private:
   SplitLimits limits_;
   Sink sink_;
   std::function<void()> begin_part_;
-  std::string unread_;
-  bool has_skipped_file_header_ = false;
+  BlockStream blocks_;
 
   // What each part repeats.
   Session session_;

@@ -12,13 +12,14 @@ constexpr uint8_t max_string_size = 128;
 
 /// The steps that copy a call's values, and the strings that they point to: see abi/values.h.
 struct CaptureProgram {
+  CaptureProgram() = default;
   CaptureProgram(const CallValues& values, uint32_t word_size);
 
   std::string encode(uint32_t id) const;
 
   std::vector<abi::Step> entry;
   std::vector<abi::Step> exit;
-  bool wants_result;
+  bool wants_result = false;
 };
 
 /// For a place that isn't `nowhere` or a constant.

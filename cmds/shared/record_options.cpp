@@ -9,6 +9,7 @@
 #include "cmds/shared/scripting.h"
 #include "recorder/control/flight_recorder.h"
 #include "recorder/remote/remote_program.h"
+#include "recorder/remote/remote_recording.h"
 #include "recorder/session/repeat.h"
 #include "recorder/session/summary.h"
 #include "trace/select/selection.h"
@@ -159,7 +160,7 @@ void check_control_options(const recorder::RecordOptions& record) {
       record.control.signals, [](const auto& entry) { return entry.second == abi::Request::snapshot; });
   if (!record.control.ring_size && (has_trigger(Actions::snapshot) || has_snapshot_signal))
     throw cli::UsageError("a snapshot needs a flight recorder: add --ring SIZE, as in --ring 16M");
-  if (record.control.ring_size && record.control.max_size)
+  if (record.control.ring_size && record.control.max_size && record.program.remote.host.empty())
     throw cli::UsageError("--max-size can't cut a snapshot short. With --ring, use --max-snapshots");
   const bool needs_times = record.control.cull || record.filters.min_duration ||
                            has_trigger(Actions::sets_time | Actions::snapshot | Actions::trace_on |
@@ -185,6 +186,10 @@ uint64_t parse_run_time(const std::string& text) {
   const bool is_bare = !text.empty() && isdigit(static_cast<unsigned char>(text.back()));
   const uint64_t time = parse_duration(text); // So that an error quotes what was typed.
   return is_bare ? parse_duration(text + "s") : time;
+}
+
+uint32_t parse_pid(const std::string& text) {
+  return static_cast<uint32_t>(std::min<uint64_t>(parse_count(text), UINT32_MAX));
 }
 
 uint64_t not_zero(uint64_t limit) {
@@ -259,7 +264,9 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
                                 recorder::TraceFile& file) {
   recorder::announce_emulator(program);
   const auto start = std::chrono::steady_clock::now();
-  recorder::Outcome outcome = recorder::record_runs(program, record, file, record.runs);
+  recorder::Outcome outcome =
+      recorder::record_runs(program.remote ? recorder::remote::record_on_board : recorder::record, program,
+                            record, file, record.runs);
   if (record.prints_times) print_times(std::chrono::steady_clock::now() - start);
   recorder::print_problems(program, outcome);
   if (file.failure().empty() && outcome.failure.empty())
@@ -269,8 +276,8 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
     fail("the trace is incomplete: {}\nThe program's own exit status was {}", file.failure(),
          outcome.status.number());
   if (!outcome.failure.empty())
-    fail("{}\nWhat had arrived is a readable trace: {} in {}", outcome.failure,
-         format_count(outcome.calls, "call"), file.path());
+    fail("{}\nWhat had arrived is a readable trace: {} in {}", outcome.failure, format_size(outcome.bytes),
+         file.path());
   return outcome;
 }
 
@@ -280,22 +287,27 @@ std::string path_to_read_back(const recorder::TraceFile& file) {
   return file.is_in_place() ? file.path() : open_path;
 }
 
-void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote) {
+void declare_board_options(cli::Options& options, recorder::RemoteOptions& remote, std::string_view purpose) {
   const auto set_host = [&remote](const std::string& host) {
     if (host.empty() || host.starts_with('-'))
       fail("'{}' is no host. Give it as ssh takes it, such as pi@board", host);
     remote.host = host;
   };
+  options.section("Boards");
+  options.value("--remote", "[USER@]HOST", set_host, purpose);
+  options.value("--ssh", "COMMAND", remote.ssh, "Log in with this command instead of ssh");
+  options.value("--remote-dir", "DIR", remote.folder,
+                "Keep the copies, and traces, in this folder of the board");
+}
+
+void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote) {
   const auto add_variable = [&remote](const std::string& variable) {
     if (variable.starts_with('=') || variable.find('=') == std::string::npos)
       fail("'{}' is not NAME=VALUE", variable);
     remote.variables.push_back(variable);
   };
-  options.section("Boards");
-  options.value("--remote", "[USER@]HOST", set_host,
-                "Run on this board, over ssh. A PROGRAM like :PATH is there already");
-  options.value("--ssh", "COMMAND", remote.ssh, "Log in with this command instead of ssh");
-  options.value("--remote-dir", "DIR", remote.folder, "Keep the copies in this folder of the board");
+  declare_board_options(options, remote,
+                        "Run on this board, over ssh. A PROGRAM like :PATH is there already");
   options.value("--remote-env", "NAME=VALUE", add_variable, "Set a variable for the program on the board");
 }
 

@@ -18,6 +18,8 @@ struct RecordingOptions : recorder::RecordOptions {
 
 /// A bare number is in seconds, as for timeout(1).
 uint64_t parse_run_time(const std::string& text);
+/// One that is too large is no process's.
+uint32_t parse_pid(const std::string& text);
 /// Fails for zero.
 uint64_t not_zero(uint64_t limit);
 
@@ -34,7 +36,9 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
 /// A path by which the trace can be read once it is recorded. Fails if there will be none, as for a pipe.
 std::string path_to_read_back(const recorder::TraceFile& file);
 
-/// --remote, and how to get there.
+/// --remote, and how to get there. `purpose` is its help.
+void declare_board_options(cli::Options& options, recorder::RemoteOptions& remote, std::string_view purpose);
+/// The same, for running a program there.
 void declare_remote_options(cli::Options& options, recorder::RemoteOptions& remote);
 /// Fails if one that needs --remote came without it.
 void check_remote_options(const recorder::RemoteOptions& remote);

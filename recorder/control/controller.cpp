@@ -12,7 +12,7 @@ using select::Actions;
 
 /// Half as much again as the flight recorder holds, since some words of a ring are no events.
 uint32_t whole_rings_for(const ControlOptions& options) {
-  if (!options.shares_memory || !(options.ring_size || options.drops)) return 0;
+  if (!options.ring_size && !options.drops) return 0;
   return static_cast<uint32_t>(options.ring_size * 3 / 2 / sizeof abi::Ring::words + 1);
 }
 
@@ -57,7 +57,7 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
   session.filter = filter_for_runtime(selection);
   session.drops = options.drops || whole_rings_;
   session.retention.whole_rings = whole_rings_;
-  if (options.ring_size && whole_rings_) {
+  if (options.ring_size) {
     // What a filter hides must not take room in the ring, and the other two need to see every call in time.
     session.retention.is_lazy = !drops_calls(selection) && !selection.options().min_duration &&
                                 !selection.uses(Actions::caller | Actions::sets_time) && !options.cull &&
@@ -123,6 +123,9 @@ void Controller::prepare_for_snapshot() {
 void Controller::take_command(Request request) {
   if (request == Request::snapshot && !flight_recorder_)
     fail("that recording writes everything as it goes. Snapshots are for `tracer record --ring SIZE`");
+  if (request == Request::snapshot && !has_room_for_snapshot())
+    fail("that recording has kept {} already. Record with a higher --max-size",
+         format_size(writer_.bytes_written()));
   if (request == Request::snapshot && !take_snapshot(host_.now()))
     fail("that recording has taken its {} already. Record with a higher --max-snapshots",
          format_count(options_.max_snapshots, "snapshot"));
@@ -156,7 +159,18 @@ void Controller::take_trigger(Actions::Flag trigger, uint64_t time) {
   }
 }
 
+bool Controller::has_room_for_snapshot() const {
+  return !options_.room_for_snapshots || writer_.bytes_written() < options_.room_for_snapshots;
+}
+
 bool Controller::take_snapshot(uint64_t time) {
+  if (!has_room_for_snapshot()) {
+    if (!std::exchange(has_run_out_of_room_, true))
+      omissions_.add({"snapshots", 0, "",
+                      fmt::format("the board keeps {} of them", format_size(options_.room_for_snapshots)),
+                      "raise that with --max-size"});
+    return false;
+  }
   if (!flight_recorder_->snapshot()) return false;
   write_heartbeat(time);
   return true;

@@ -18,7 +18,7 @@ struct ControlOptions {
   uint64_t duration = 0; ///< From the end of that.
   uint64_t max_size = 0;
   std::map<int, abi::Request> signals;
-  bool shares_memory = true; ///< With the program, and not with a replica of its memory.
+  uint64_t room_for_snapshots = 0; ///< Once the trace is this large, only the last is taken.
 };
 
 /// How often, and for how long, the program's threads have waited for the recorder.
@@ -74,6 +74,7 @@ public:
   /// flight recorder wrote were of pseudo functions.
   uint64_t finish(bool was_cut_short);
 
+  void stop_at(uint64_t time, std::string reason);
   /// No event from this time on belongs in the trace.
   uint64_t cutoff() const { return cutoff_; }
   /// How many more bytes the trace may take. When that is next to none, this ends the recording.
@@ -83,10 +84,10 @@ public:
 
 private:
   void take_trigger(select::Actions::Flag trigger, uint64_t time);
+  bool has_room_for_snapshot() const;
   bool take_snapshot(uint64_t time);
   void write_heartbeat(uint64_t time);
   void switch_tracing(bool on, uint64_t time);
-  void stop_at(uint64_t time, std::string reason);
 
   ControlOptions options_;
   Host& host_;
@@ -109,6 +110,7 @@ private:
   uint64_t bytes_after_heartbeat_ = 0;
   uint64_t quiet_since_ = 0; ///< From when only heartbeats were written.
   bool has_been_off_ = false;
+  bool has_run_out_of_room_ = false;
   uint64_t delay_end_ = UINT64_MAX;
   uint64_t next_drain_ = 0;
   uint64_t cutoff_ = UINT64_MAX;

@@ -14,7 +14,7 @@ constexpr uint64_t flush_interval = 500'000'000;
 Collector::Collector(Host& host, Target& target, Clock& clock, Plan& plan, Controller& controller,
                      select::Selection& selection, trace::Writer& writer, trace::Omissions& omissions,
                      uint64_t start_time)
-    : host_(host), target_(target), clock_(clock), controller_(controller), writer_(writer),
+    : host_(host), target_(target), clock_(clock), plan_(plan), controller_(controller), writer_(writer),
       omissions_(omissions), stages_{plan.cull_policy(),
                                      selection,
                                      controller.flight_recorder(),
@@ -46,7 +46,7 @@ void Collector::watch_schedule() {
 
 /// The order matters. A thread that had exited before the horizon was read has no later event. And the thread
 /// and the edge of any event before the horizon have been announced by the time that the channels are served.
-void Collector::work() {
+void Collector::work(bool holds_events) {
   const uint32_t spare_slots = controller_.spare_slots();
   const bool slot_is_wanted = __atomic_exchange_n(&memory_.session().wants_slot, 0U, __ATOMIC_ACQ_REL) ||
                               (spare_slots && can_add_slots_ && memory_.free_slots() < spare_slots / 2);
@@ -58,6 +58,10 @@ void Collector::work() {
   // The spare ones must be there before the program gets its first answer.
   if (slot_is_wanted && tasks_.threads_seen() == 0) offer_slots();
   serve();
+  if (holds_events) {
+    if (slot_is_wanted) store_release(memory_.session().wants_slot, 1U);
+    return;
+  }
 
   constexpr size_t most_held_switches = 1 << 16;
   std::ranges::copy(target_.collect_switches(), std::back_inserter(early_switches_));
@@ -74,12 +78,16 @@ void Collector::work() {
   flush(std::min(horizon, controller_.cutoff()));
 }
 
-/// A program that has yet to start loses little by waiting, so that time counts as planning too.
+/// Says for how many seconds a process is to wait for a recorder that plans. A program that has yet to start
+/// loses little by waiting, so that time counts as planning too.
 void Collector::serve() {
+  constexpr uint32_t until_answered = 3600;
+  abi::Session& session = memory_.session();
   doorbell_served_ = memory_.doorbell();
-  store_release(memory_.session().is_planning, 1U);
+  store_release(session.is_planning, plan_.is_answer_on_its_way() ? until_answered : 1);
   tasks_.serve();
-  store_release<uint32_t>(memory_.session().is_planning, memory_.session().next_serial == 0);
+  store_release(session.is_planning,
+                plan_.is_answer_on_its_way() ? until_answered : session.next_serial == 0);
 }
 
 void Collector::flush(uint64_t time) {
@@ -126,7 +134,6 @@ void Collector::program_has_ended(uint32_t pid, uint32_t signal) {
 uint64_t Collector::finish() {
   memory_.end_session();
   store_release(memory_.session().retention.is_lazy, 0U);
-  memory_.sleep(memory_.doorbell(), {}); // Brings a replica up to date.
   work();
   if (memory_.is_in_use()) recording_end_ = host_.now();
   tasks_.mark_all_exited();
@@ -252,7 +259,7 @@ void Collector::report_losses() {
          "");
   report(lost(abi::Loss::late_patches), "ranges of patches",
          "their code was loaded while the recorder didn't answer", "");
-  report(totals_.undefined_calls, "calls", "their process was forked long after its parent had ended", "");
+  report(totals_.undefined_calls, "calls", plan_.why_undefined(), "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");
   report(target_.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");

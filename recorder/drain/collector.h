@@ -17,8 +17,8 @@ public:
   /// Call this before the program's exec. If the kernel refuses, the trace says so.
   void watch_schedule();
 
-  /// Deals with everything that has happened so far.
-  void work();
+  /// Deals with everything that has happened so far, or with all but the events, which stay in the rings.
+  void work(bool holds_events = false);
   /// The program's own process has ended, which need not be a child of ours.
   void program_has_ended(uint32_t pid, uint32_t signal);
   /// Lets any process that is left run free, takes the last events, and closes the calls that are still open.
@@ -43,6 +43,7 @@ private:
   SharedMemory& memory_ = host_.memory();
   Target& target_;
   Clock& clock_;
+  Plan& plan_;
   Controller& controller_;
   trace::Writer& writer_;
   trace::Omissions& omissions_;

@@ -32,6 +32,13 @@ void Answer::add_sites(std::span<const abi::Site> sites) {
   }
 }
 
+void Answer::forget_module(binary::AddressRange addresses, binary::AddressRange area) {
+  add(abi::OrderKind::forget, addresses);
+  if (area.size() == 0) return;
+  add(abi::OrderKind::forget, area);
+  add(abi::OrderKind::unmap_area, area);
+}
+
 void Answer::fill_area(uint64_t address, std::vector<uint8_t> code, PatchJournal& journal) {
   for (size_t offset = 0; offset < code.size(); offset += piece_size) {
     const Bytes piece = Bytes(code).subspan(offset, std::min(code.size() - offset, piece_size));

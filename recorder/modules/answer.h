@@ -14,6 +14,8 @@ class Answer {
 public:
   void add(abi::OrderKind kind, binary::AddressRange range = {}, Bytes data = {});
   void add_sites(std::span<const abi::Site> sites);
+  /// `area` has its thunks, and may be empty.
+  void forget_module(binary::AddressRange addresses, binary::AddressRange area);
 
   // Code is only ever written by these two, so the journal is complete.
   /// Fills the area, and makes it executable.

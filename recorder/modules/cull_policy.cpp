@@ -27,6 +27,12 @@ void CullPolicy::select(trace::FunctionId function) {
   if (!std::exchange(samples_[function].is_selected, true)) selected_count_++;
 }
 
+bool CullPolicy::has_new_work(Seen& seen, std::span<const Edge> edges) const {
+  const auto new_edges = edges.subspan(std::exchange(seen.edges, edges.size()));
+  return std::exchange(seen.functions, selected_count_) != selected_count_ ||
+         std::ranges::any_of(new_edges, [&](const Edge& edge) { return is_selected(edge.function); });
+}
+
 void CullPolicy::note_culled(trace::FunctionId function, uint64_t time) {
   if (std::exchange(samples_[function].is_culled, true)) return;
   culled_count_++;

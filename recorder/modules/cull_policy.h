@@ -1,6 +1,7 @@
 // --cull: finds the functions that are both very frequent and very short.
 #pragma once
 
+#include "recorder/stacks/edge.h"
 #include "trace/select/selection.h"
 #include "trace/writer.h"
 
@@ -29,7 +30,14 @@ public:
   bool is_selected(trace::FunctionId function) const {
     return function < samples_.size() && samples_[function].is_selected;
   }
-  size_t selected_count() const { return selected_count_; }
+
+  /// What one process had when `has_new_work` was last asked.
+  struct Seen {
+    size_t functions = 0;
+    size_t edges = 0;
+  };
+  /// Whether it may have more hooks to lose than then.
+  bool has_new_work(Seen& seen, std::span<const Edge> edges) const;
 
   /// A selected function has lost a hook. The trace is told the first time.
   void note_culled(trace::FunctionId function, uint64_t time);

@@ -18,10 +18,8 @@ bool can_be_culled(const Edge& edge) {
 
 bool HookRemover::has_new_work() {
   // A module that is loaded again has its hooks again.
-  if (std::exchange(revivals_seen_, space_.revival_count()) != space_.revival_count()) edges_seen_ = 0;
-  const auto new_edges = std::span(space_.edges()).subspan(std::exchange(edges_seen_, space_.edges().size()));
-  return std::exchange(functions_seen_, policy_.selected_count()) != policy_.selected_count() ||
-         std::ranges::any_of(new_edges, [&](const Edge& edge) { return policy_.is_selected(edge.function); });
+  if (std::exchange(revivals_seen_, space_.revival_count()) != space_.revival_count()) seen_.edges = 0;
+  return policy_.has_new_work(seen_, space_.edges());
 }
 
 std::optional<arch::CodeWrite> HookRemover::write_that_removes_hook(size_t edge) const {

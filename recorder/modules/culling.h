@@ -23,8 +23,7 @@ private:
   CullPolicy& policy_;
   AddressSpace& space_;
   binary::Machine machine_;
-  size_t functions_seen_ = 0;
-  size_t edges_seen_ = 0;
+  CullPolicy::Seen seen_;
   size_t revivals_seen_ = 0;
 };
 

@@ -30,6 +30,12 @@ trace::FunctionId FunctionTable::event(trace::PseudoKind kind, std::string_view 
   return id;
 }
 
+std::vector<std::string> FunctionTable::event_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, id] : events_) names.push_back(name);
+  return names;
+}
+
 std::string FunctionTable::name_of(trace::FunctionId function) const {
   return display_name(entries_[function].symbol, entries_[function].address);
 }

@@ -36,6 +36,7 @@ public:
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
   size_t function_count() const { return function_count_; }
   size_t event_count() const { return events_.size(); }
+  std::vector<std::string> event_names() const;
   bool has_event(trace::PseudoKind kind, std::string_view label) const {
     return events_.contains(pseudo_name(kind, label));
   }

@@ -48,6 +48,15 @@ std::string_view Module::name_at(uint64_t address) {
   return entry->second;
 }
 
+std::vector<uint64_t> Module::named_addresses() {
+  std::vector<uint64_t> addresses;
+  for (const binary::Function& function : file_.functions())
+    addresses.push_back(function.address + function.is_thumb);
+  for (const auto& [address, name] : binary::read_variables(file_)) addresses.push_back(address);
+  std::ranges::sort(addresses);
+  return addresses;
+}
+
 bool Module::has_hook_in(const binary::Function& function) {
   return is_instrumented_ && backend_.calls_hook(function);
 }

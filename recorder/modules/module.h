@@ -38,6 +38,8 @@ public:
 
   /// As in `AddressNames`.
   std::string_view name_at(uint64_t address);
+  /// All that have one, sorted.
+  std::vector<uint64_t> named_addresses();
 
   bool has_hook_in(const binary::Function& function);
   uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }

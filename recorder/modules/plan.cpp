@@ -2,6 +2,12 @@
 
 namespace tracer::recorder {
 
+/// Registers go by their DWARF numbers.
+abi::Recipe recipe_without_exit(binary::Machine machine) {
+  const uint32_t stack_pointer = binary::describe(machine).stack_pointer;
+  return {{0, stack_pointer}, {0, stack_pointer}, abi::entry_only};
+}
+
 std::vector<abi::Message::Thread> TracedProcess::serve() {
   std::vector<abi::Message::Thread> threads;
   const uint32_t waiting = std::min(load_acquire(channel_.sent) - received_, abi::Channel::message_capacity);

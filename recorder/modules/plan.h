@@ -10,6 +10,9 @@
 
 namespace tracer::recorder {
 
+/// For a hook that is called from code that we can't read.
+abi::Recipe recipe_without_exit(binary::Machine machine);
+
 /// One traced process, from fork or exec to its end or its next exec: the recorder's end of its channel.
 class TracedProcess {
 public:
@@ -55,6 +58,13 @@ public:
   /// `parent` is the one of these that it was forked from, with its messages served, or null.
   virtual std::shared_ptr<TracedProcess> new_process(uint32_t slot, uint32_t pid,
                                                      const std::shared_ptr<TracedProcess>& parent) = 0;
+
+  /// Whether a process waits for one that `serve` couldn't give at once. The plan sees to it that one comes.
+  virtual bool is_answer_on_its_way() const { return false; }
+  /// Why nothing is known of some edges.
+  virtual std::string why_undefined() const {
+    return "their process was forked long after its parent had ended";
+  }
 };
 
 } // namespace tracer::recorder

@@ -5,15 +5,6 @@
 #include <algorithm>
 
 namespace tracer::recorder {
-namespace {
-
-/// For a hook that is called from code that we can't read. Registers go by their DWARF numbers.
-abi::Recipe recipe_without_exit(binary::Machine machine) {
-  const uint32_t stack_pointer = binary::describe(machine).stack_pointer;
-  return {{0, stack_pointer}, {0, stack_pointer}, abi::entry_only};
-}
-
-} // namespace
 
 Process::Process(Host& host, Planner& planner, trace::Omissions& omissions, uint32_t slot, uint32_t pid,
                  const Process* parent)
@@ -154,12 +145,8 @@ void Process::order_sites(LoadedModule& loaded) {
 
 void Process::update_modules(const std::vector<Mapping>& mappings) {
   if (mappings.empty()) return;
-  for (const LoadedModule& gone : space_.update(pid_, mappings)) {
-    answer_.add(abi::OrderKind::forget, gone.addresses);
-    if (gone.area.size() == 0) continue;
-    answer_.add(abi::OrderKind::forget, gone.area);
-    answer_.add(abi::OrderKind::unmap_area, gone.area);
-  }
+  for (const LoadedModule& gone : space_.update(pid_, mappings))
+    answer_.forget_module(gone.addresses, gone.area);
   if (std::ranges::any_of(space_.modules(), [](const auto& loaded) { return loaded.module->is_traced(); }))
     for (const LoadedModule& loaded : space_.modules()) planner_.functions().module_id(loaded.module);
 }

@@ -14,6 +14,8 @@ bool holds_function_pointer(const values::Value& value) {
 } // namespace
 
 uint32_t ValueAttachments::add_program(values::CallValues values, values::CaptureProgram program) {
+  needs_names_ |= std::ranges::any_of(values.arguments, holds_function_pointer) ||
+                  (values.result && holds_function_pointer(*values.result));
   captures_.push_back({std::move(values), std::move(program)});
   return static_cast<uint32_t>(captures_.size());
 }

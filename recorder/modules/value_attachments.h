@@ -25,6 +25,12 @@ public:
   /// Returns the program's id, which is never zero.
   uint32_t add_program(values::CallValues values, values::CaptureProgram program);
 
+  uint32_t program_count() const { return static_cast<uint32_t>(captures_.size()); }
+  const values::CallValues& values_of(uint32_t program) const { return captures_[program - 1].values; }
+  const values::CaptureProgram& steps_of(uint32_t program) const { return captures_[program - 1].program; }
+  /// Whether any of those has a value for which `AddressNames` will be asked.
+  bool needs_names() const { return needs_names_; }
+
   /// See `CallSink::attach`. The ids come from the traced process, and may be anything.
   Attachment attachment_of(const CapturedValues& captured, uint32_t own_program, const AddressNames& names);
 
@@ -50,6 +56,7 @@ private:
   std::deque<Capture> captures_; ///< By their programs' ids, from 1 on.
   values::Snapshot snapshot_;
   std::string attachment_;
+  bool needs_names_ = false;
 };
 
 } // namespace tracer::recorder

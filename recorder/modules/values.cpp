@@ -78,7 +78,7 @@ void Values::order_ahead(Answer& answer, const AddressSpace& space, std::span<co
     if (site.program != abi::Site::has_program) continue;
     FoundSite found = find_site(space, site.address);
     if (!programs_.contains(found.key())) {
-      if (time_spent_ahead_ >= deadline) continue;
+      if (time_spent_ahead_ >= deadline && !plans_all_ahead_) continue;
       const auto start = thread_cpu_time();
       found.find_provider(space);
       if (found.callee.is_library_call && !found.callee.provider) continue; // It may be loaded later.

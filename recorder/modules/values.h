@@ -22,6 +22,8 @@ public:
   /// Orders the programs of these sites, so that no first call has to ask. Those that take too long to work
   /// out are left for that call.
   void order_ahead(Answer& answer, const AddressSpace& space, std::span<const abi::Site> sites);
+  /// For when no first call will be able to ask.
+  void plan_all_ahead() { plans_all_ahead_ = true; }
   /// For a site that has asked.
   void order(Answer& answer, const AddressSpace& space, uint64_t site);
   /// Tells what is left out of the site's values, now that its function has been called.
@@ -44,6 +46,7 @@ private:
   std::map<Key, std::string> programs_;
   std::map<Key, trace::LeftOut> untold_;
   std::chrono::nanoseconds time_spent_ahead_{};
+  bool plans_all_ahead_ = false;
 };
 
 } // namespace tracer::recorder

@@ -29,7 +29,7 @@ FileFacts describe_file(const std::string& path) {
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || access(path.c_str(), R_OK) != 0)
     return {path, 0, 0, "", false};
-  const std::string first_page = read_piece(path, 0, 4096);
+  const std::string first_page = read_piece(try_open_file(path, O_RDONLY), 0, 4096);
   return {path, static_cast<uint64_t>(status.st_size),
           int64_t{status.st_mtim.tv_sec} * 1'000'000'000 + status.st_mtim.tv_nsec, build_id_in(first_page),
           first_page.starts_with(ELFMAG)};
@@ -48,16 +48,15 @@ FileFacts find_program(const std::string& name) {
   return describe_file(resolved);
 }
 
-std::vector<MappedCode> describe_mappings(uint32_t pid) {
+std::vector<MappedCode> describe_mappings(uint32_t pid, const SharedMemory& memory) {
   std::vector<MappedCode> code;
   for (const Mapping& mapping : read_mappings(pid))
-    code.push_back(
-        {mapping, mapping.is_executable ? describe_file(path_to_open(pid, mapping)) : FileFacts()});
+    code.push_back({mapping, mapping.is_executable ? describe_file(path_to_open(pid, mapping)) : FileFacts(),
+                    memory.is_session(mapping)});
   return code;
 }
 
-std::string read_piece(const std::string& path, uint64_t offset, size_t size) {
-  const Fd file = try_open_file(path, O_RDONLY);
+std::string read_piece(const Fd& file, uint64_t offset, size_t size) {
   std::string piece(size, '\0');
   piece.resize(std::max<ssize_t>(pread(file.get(), piece.data(), size, static_cast<off_t>(offset)), 0));
   return piece;

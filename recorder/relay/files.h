@@ -8,8 +8,9 @@ namespace tracer::recorder::remote {
 /// Finds it as a shell would. Fails if it is missing.
 FileFacts find_program(const std::string& name);
 
-std::vector<MappedCode> describe_mappings(uint32_t pid);
+std::vector<MappedCode> describe_mappings(uint32_t pid, const SharedMemory& memory);
 
-std::string read_piece(const std::string& path, uint64_t offset, size_t size);
+/// Empty if it can't be read.
+std::string read_piece(const Fd& file, uint64_t offset, size_t size);
 
 } // namespace tracer::recorder::remote

@@ -41,7 +41,7 @@ ProgramStreams::ProgramStreams(const Launch& launch, Streams& streams) : first_m
       streams.add_source(stream, signalling(std::move(ours)));
     return std::move(theirs);
   };
-  if (launch.under_gdbserver) {
+  if (launch.options.debugger.is_wanted) {
     // It gives the program its own standard error, for both kinds of output.
     child_ends_ = {connect(Stream::to_gdbserver, StreamKind::pipe),
                    connect(Stream::from_gdbserver, StreamKind::pipe),
@@ -58,7 +58,7 @@ ProgramStreams::ProgramStreams(const Launch& launch, Streams& streams) : first_m
 bool ProgramStreams::open_terminal() {
   Fd terminal(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (!terminal || unlockpt(terminal.get()) != 0) return false;
-  setsid(); // Unless we lead a session already. The terminal then becomes ours as it is opened.
+  // We lead a session, so the terminal becomes ours as it is opened.
   terminal_child_end_.reset(open(ptsname(terminal.get()), O_RDWR | O_CLOEXEC));
   if (!terminal_child_end_) return false;
   termios modes = first_modes_;

@@ -2,8 +2,9 @@
 
 #include "recorder/relay/files.h"
 #include "utils/error.h"
-#include "utils/process.h"
+#include "utils/units.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -12,154 +13,170 @@
 namespace tracer::recorder::remote {
 namespace {
 
-// We sleep on the doorbell alone, so descriptors ring it too, through SIGIO.
-uint32_t* doorbell;
-std::atomic<uint32_t> rings_by_descriptors;
+/// A recorder sleeps on its doorbell alone, so descriptors ring it too, through SIGIO.
+std::atomic<uint32_t*> doorbell;
 
-void ring_doorbell(int signal) {
-  if (signal != SIGCHLD) rings_by_descriptors++;
-  __atomic_add_fetch(doorbell, 1, __ATOMIC_SEQ_CST);
+void ring_doorbell(int /*signal*/) {
+  if (uint32_t* word = doorbell) __atomic_add_fetch(word, 1, __ATOMIC_SEQ_CST);
 }
 
-uint32_t rings_by_processes() { return load_acquire(*doorbell) - rings_by_descriptors; }
+void redirect_to_null(int stream) { dup2(try_open_file("/dev/null", O_RDWR).get(), stream); }
 
 /// With handlers, which exec undoes, so that the program starts with the usual dispositions.
-Link open_link(SharedMemory& memory) {
-  doorbell = &memory.session().doorbell;
+Link open_link() {
   for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
   struct sigaction action = {};
   action.sa_handler = ring_doorbell;
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGIO, SIGCHLD, SIGPIPE, SIGHUP}) sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGIO, SIGCHLD, SIGPIPE, SIGHUP, SIGXFSZ}) sigaction(signal, &action, nullptr);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  return {signalling(duplicate(STDIN_FILENO)), signalling(duplicate(STDOUT_FILENO))};
-}
-
-/// gdbserver starts it through a shell, and speaks on its own standard input and output.
-void put_under_gdbserver(Invocation& invocation) {
-  const auto gdbserver = find_in_path("gdbserver");
-  if (!gdbserver)
-    fail("there is no gdbserver in PATH, and --gdb needs it. Install the package gdbserver there");
-  std::vector<std::string> words = settings_for_shell(invocation);
-  // gdbserver counts the execs, and BusyBox's shell would run a plain `env` without one.
-  words.insert(words.begin(), {"gdbserver", "--wrapper", find_in_path("env").value_or("env")});
-  words.insert(words.end(), {"--", "-", invocation.path});
-  words.insert(words.end(), invocation.arguments.begin() + 1, invocation.arguments.end());
-  invocation.path = *gdbserver;
-  invocation.arguments = std::move(words);
-  invocation.environment = own_environment();
+  Link link(signalling(duplicate(STDIN_FILENO)), signalling(duplicate(STDOUT_FILENO)));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) redirect_to_null(stream);
+  return link;
 }
 
 } // namespace
 
-Relay::Relay() : link_(open_link(host_.memory())) {}
+Relay::Relay(Fd login) : login_(std::move(login)), link_(open_link()) {}
 
 void Relay::run() {
-  using namespace std::chrono_literals;
-  while (!link_.is_closed()) {
-    const uint32_t seen = host_.memory().doorbell();
-    link_.pump();
-    while (const std::optional<Frame> frame = link_.receive()) take_frame(*frame);
-    streams_.pump();
-    if (update_deadline_ && (rings_by_processes() != rings_at_update_ || host_.now() >= *update_deadline_))
-      send_update();
-    if (!link_.pump()) host_.memory().sleep(seen, 20ms);
+  for (serve_desk(); has_started_ || !link_.is_closed(); serve_desk()) {
+    if (has_started_) {
+      record();
+      continue;
+    }
+    std::vector<pollfd> waits;
+    link_.add_waits(waits);
+    poll(waits.data(), waits.size(), -1);
   }
-  host_.memory().end_session();
-  for (const int number : {SIGHUP, SIGCONT}) send_signal({.number = number, .went_to_group = true});
-  // The doorbell is about to go.
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, nullptr);
+}
+
+void Relay::record() {
+  doorbell = &recording_->memory().session().doorbell;
+  ending_ = recording_->run([this] { serve_desk(); });
+  doorbell = nullptr;
+  recording_.reset();
+  has_started_ = false;
+  streams_.drain_sources();
+  if (const uint64_t size = streams_.discarded())
+    ending_->outcome.warnings.push_back(
+        fmt::format("{} of the program's output were lost, so that it needn't wait while the link stalled",
+                    format_size(size)));
+}
+
+void Relay::serve_desk() {
+  link_.pump();
+  try {
+    while (const std::optional<Frame> frame = link_.receive()) take_frame(*frame);
+  } catch (const Error&) {
+    if (!has_started_) throw;
+    link_.close();
+  }
+  streams_.pump();
+  if (has_started_) send_status();
+  if (outlet_) outlet_->pump();
+  if (ending_ && outlet_->has_sent_all())
+    link_.send(FrameKind::ending, *std::exchange(ending_, std::nullopt));
+  link_.flush();
+  if (link_.is_closed() && login_) leave_login();
+}
+
+void Relay::send_status() {
+  if (program_streams_) status_.modes = program_streams_->modes();
+  std::string status = pack(status_);
+  if (status != sent_status_) link_.send_bytes(FrameKind::status, sent_status_ = std::move(status));
+}
+
+void Relay::leave_login() {
+  link_.close();
+  redirect_to_null(STDERR_FILENO);
+  login_.reset();
 }
 
 void Relay::take_frame(const Frame& frame) {
+  if (recording_) recording_->plan().hear_from_desk(frame.kind);
   if (streams_.take_frame(frame)) return;
-  ByteReader in = frame.reader();
-  if (frame.kind == FrameKind::signal) return send_signal(take<Signal>(in));
-  try {
-    answer(frame.kind, in);
-  } catch (const Error& error) {
-    link_.send(FrameKind::error, std::string(error.what()), error.exit_status());
+  Unpacker in(frame.payload);
+  if (frame.kind >= FrameKind::facts) {
+    try {
+      answer(frame.kind, in);
+    } catch (const Error& error) {
+      link_.send(FrameKind::error, std::string(error.what()), error.exit_status());
+    }
+    return;
+  }
+  if (frame.kind == FrameKind::ping) {
+    sent_status_.clear();
+    return send_status();
+  }
+  if (!has_started_) return;
+  switch (frame.kind) {
+  case FrameKind::signal: return recording_->pass_signal(in.take<Signal>());
+  case FrameKind::window: return program_streams_->resize(in.take<winsize>());
+  case FrameKind::stop: return recording_->stop_because(in.take<std::string>());
+  case FrameKind::stop_waiting: return recording_->stop_waiting();
+  case FrameKind::plan: return recording_->plan().take_reply(in.take<Reply>());
+  default: return;
   }
 }
 
-void Relay::answer(FrameKind question, ByteReader& in) {
+void Relay::answer(FrameKind question, Unpacker& in) {
   const auto reply = [this](const auto&... values) { link_.send(FrameKind::reply, values...); };
   switch (question) {
-  case FrameKind::update: return begin_update(take<UpdateRequest>(in));
-  case FrameKind::facts: return reply(host_.facts(), host_.memory().id());
-  case FrameKind::probe: return reply(probe_abilities(host_));
-  case FrameKind::find_program: return reply(find_program(take<std::string>(in)));
-  case FrameKind::read_file: {
-    const auto path = take<std::string>(in);
-    return reply(read_piece(path, in.u64(), file_piece_size));
+  case FrameKind::facts: return reply(LocalHost().facts());
+  case FrameKind::probe: {
+    LocalHost host;
+    return reply(probe_abilities(host));
   }
-  case FrameKind::prepare: return reply(prepare(take<Launch>(in)));
-  case FrameKind::mappings: return reply(describe_mappings(in.u32()));
-  case FrameKind::watch_schedule: target_.watch_schedule(); break;
-  case FrameKind::start: target_.start(); break;
-  case FrameKind::add_slots: host_.memory().add_slots(); break;
-  case FrameKind::finish: streams_.drain_sources(); break;
+  case FrameKind::find_program: return reply(find_program(in.take<std::string>()));
+  case FrameKind::read_file: {
+    const Fd file = try_open_file(in.take<std::string>(), O_RDONLY);
+    return reply(read_piece(file, in.take<uint64_t>(), file_piece_size));
+  }
+  case FrameKind::mappings:
+    return reply(recording_ ? describe_mappings(in.take<uint32_t>(), recording_->memory())
+                            : std::vector<MappedCode>());
+  case FrameKind::list_kept: return reply(list_kept_traces(in.take<KeptPlace>()));
+  case FrameKind::prepare: return reply(prepare(in.take<Launch>()));
+  case FrameKind::start:
+    if (!recording_) fail("the relay has no program to start");
+    recording_->start();
+    has_started_ = true;
+    break;
+  case FrameKind::request: {
+    const auto pid = in.take<uint32_t>();
+    take_request(pid, in.take<abi::Request>());
+    break;
+  }
+  case FrameKind::leave:
+    if (recording_) recording_->add_properties(in.take<std::vector<trace::Property>>());
+    break;
+  case FrameKind::finish:
+    if (in.take<bool>() && outlet_ && outlet_->kept()) outlet_->kept()->remove();
+    break;
   default: fail("the relay got a question that it doesn't know. Build tracer again");
   }
   reply();
 }
 
-uint32_t Relay::prepare(const Launch& launch) {
-  for (const std::string& variable : launch.variables) {
-    const size_t equals = variable.find('=');
-    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
-  }
-  program_streams_.emplace(launch, streams_);
-  Program program;
-  program.path = launch.path;
-  program.words = launch.words;
-  program.runtime = launch.runtime;
-  program.needs_asan = launch.needs_asan;
-  Invocation invocation = plan_invocation(program, host_.memory().address());
-  if (launch.under_gdbserver) put_under_gdbserver(invocation);
-  const uint32_t pid = target_.prepare_invocation(std::move(invocation));
-  program_streams_->close_child_ends();
-  pid_ = static_cast<int>(pid);
-  return pid;
+uint32_t Relay::prepare(Launch launch) {
+  status_ = {};
+  sent_status_.clear();
+  outlet_.emplace(link_, launch);
+  if (!launch.options.is_background) program_streams_.emplace(launch, streams_);
+  recording_ = std::make_unique<BoardRecording>(std::move(launch), link_, *outlet_,
+                                                program_streams_ ? &*program_streams_ : nullptr, status_);
+  if (recording_->memory().session().drops) streams_.outlast_link();
+  return recording_->pid();
 }
 
-void Relay::begin_update(const UpdateRequest& request) {
-  sender_.apply(request);
-  if (program_streams_) program_streams_->resize(request.window);
-  clock_ = request.clock;
-  update_deadline_ = host_.now() + uint64_t{request.wait_ms} * 1'000'000;
-}
-
-void Relay::send_update() {
-  update_deadline_.reset();
-  rings_at_update_ = rings_by_processes();
-  Update update;
-  const bool has_just_ended = pid_ && !status_ && (status_ = target_.try_reap());
-  update.has_ended = status_.has_value();
-  update.status = status_.value_or(ExitStatus());
-  if (const std::optional<Stop> stop = pid_ && !status_ ? target_.take_stop() : std::nullopt)
-    update.stop_signal = stop->signal;
-  update.has_descendants = status_ && target_.has_descendants();
-  update.is_in_use = host_.memory().is_in_use();
-  update.signalled = target_.collect_signalled();
-  update.exit_check = sender_.check_exits(has_just_ended || !update.signalled.empty());
-  update.clocks = host_.read_clocks(clock_);
-  sender_.take_changes(update);
-  update.switches = target_.collect_switches();
-  update.lost_switches = target_.lost_switches();
-  if (program_streams_) update.modes = program_streams_->modes();
-  update.time = host_.now();
-  link_.send(FrameKind::reply, update);
-}
-
-void Relay::send_signal(const Signal& signal) const {
-  if (!pid_ || status_) return;
-  if (signal.went_to_group) kill(-pid_, signal.number);
-  if (!signal.went_to_group || getpgid(pid_) != pid_) signal.send_to(pid_);
+void Relay::take_request(uint32_t pid, abi::Request request) {
+  if (pid) return send_request(pid, request);
+  if (!has_started_) fail("that recording has ended");
+  recording_->take_command(request);
+  if (request == abi::Request::snapshot) outlet_->send_all();
 }
 
 } // namespace tracer::recorder::remote

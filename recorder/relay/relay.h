@@ -1,39 +1,38 @@
-// Runs on a board, and answers the desk: see remote/protocol.h.
+// Runs on a board, and serves the desk: see remote/protocol.h.
 #pragma once
 
-#include "recorder/relay/program_streams.h"
-#include "recorder/relay/shm_sender.h"
-#include "recorder/system/target.h"
+#include "recorder/relay/board_recording.h"
 
 namespace tracer::recorder::remote {
 
 class Relay {
 public:
-  Relay();
+  /// `login` is closed with the link, and ssh's session then ends.
+  explicit Relay(Fd login);
 
-  /// Serves until the link closes. A program that still runs then gets SIGHUP, as from a terminal.
+  /// Serves until the link has closed, and any program has ended.
   void run();
 
 private:
+  void serve_desk();
   void take_frame(const Frame& frame);
-  void answer(FrameKind question, ByteReader& in);
-  uint32_t prepare(const Launch& launch);
-  void begin_update(const UpdateRequest& request);
-  void send_update();
-  void send_signal(const Signal& signal) const;
+  void answer(FrameKind question, Unpacker& in);
+  uint32_t prepare(Launch launch);
+  void record();
+  void take_request(uint32_t pid, abi::Request request);
+  void send_status();
+  void leave_login();
 
-  LocalHost host_;
-  LocalTarget target_{host_.memory(), [this] { program_streams_->adopt_in_child(); }};
-  ShmSender sender_{host_};
+  Fd login_;
   Link link_;
   Streams streams_{link_};
   std::optional<ProgramStreams> program_streams_;
-  int pid_ = 0;
-  std::optional<ExitStatus> status_;
-
-  abi::Clock clock_ = abi::Clock::monotonic;
-  std::optional<uint64_t> update_deadline_; ///< Set while the desk waits for one.
-  uint32_t rings_at_update_ = 0;
+  std::optional<Outlet> outlet_;
+  std::unique_ptr<BoardRecording> recording_;
+  bool has_started_ = false;
+  std::optional<Ending> ending_; ///< Until the trace has gone ahead.
+  Status status_;
+  std::string sent_status_;
 };
 
 } // namespace tracer::recorder::remote

@@ -1,32 +1,59 @@
 # The relay that `record --remote` copies to a board: one for each runtime, or for those in RELAYS. It is static,
-# and needs no library but the compiler's own. RELAY_CXX_arm and the like name another compiler.
+# and needs no library but zstd and the compiler's own. RELAY_CXX_arm and the like name another compiler.
 RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
-RELAY_SOURCES := $(filter-out %/main.cpp,$(wildcard recorder/relay/*.cpp)) \
-  $(patsubst %,recorder/remote/%.cpp,header_diff link streams word_codec) \
-  $(patsubst %,recorder/system/%.cpp,clock datagram exit_watch host launch procfs schedule session_socket shared_memory target) \
-  recorder/system/abilities.cpp \
-  $(patsubst %,utils/%.cpp,byte_reader file process text units)
-RELAY_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -O1 \
-  -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -isystem $(BUILD)/relay/include -ffunction-sections
+relay_files = $(patsubst %,$(1)/%.cpp,$(2))
+
+# It is compiled in three units. Only the first runs for each call, so only that is optimised for speed.
+RELAY_UNITS := calls system desk
+RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp recorder/drain/*.cpp) recorder/control/flight_ring.cpp \
+  $(call relay_files,trace,chunk_encoder column_packer select/off_gaps select/stage)
+RELAY_SOURCES_system := \
+  $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule session_socket) \
+  $(call relay_files,recorder/system,shared_memory target) \
+  $(call relay_files,trace,encoding omissions process_end value_layout_writer writer) \
+  $(call relay_files,trace/select,description pattern rules selection) \
+  $(call relay_files,binary/values,literals printer snapshot type) \
+  $(call relay_files,utils,byte_reader file message_log process progress signal_names terminal text thread_pool units)
+RELAY_SOURCES_desk := $(filter-out $(RELAY_SOURCES_calls),$(wildcard recorder/control/*.cpp)) \
+  $(call relay_files,recorder/modules,answer cull_policy function_table patch_journal plan runtime_filter value_attachments) \
+  $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
+  $(filter-out %/without_zstd.cpp,$(wildcard recorder/relay/*.cpp))
+RELAY_OPTIMISATION ?= $(if $(filter calls,$(1)),-O2,-O1)
+RELAY_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -pthread \
+  -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -DXXH_INLINE_ALL -idirafter $(BUILD)/relay/include \
+  -ffunction-sections
 
 .PHONY: relays
 all relays: $(RELAYS:%=$(BUILD)/lib/tracer/%/tracer-relay)
 
-# Lends a cross compiler the headers of {fmt}, and no others of this machine.
-$(BUILD)/relay/include/fmt: | $(CROSS_LIBRARIES)
-	@mkdir -p $(@D); header=$$(echo '#include <fmt/format.h>' | $(CXX) $(LIBRARY_FLAGS) $(CPPFLAGS) -x c++ -M - | \
-	  grep -o '[^ ]*/fmt/format\.h' | sed -n 1p) && ln -sfn "$${header%/*}" $@
+# Lends a cross compiler these headers of this machine, and no others.
+RELAY_HEADERS := $(addprefix $(BUILD)/relay/include/,fmt xxhash.h zstd.h zstd_errors.h)
+$(RELAY_HEADERS): $(BUILD)/relay/include/%: | $(CROSS_LIBRARIES)
+	@mkdir -p $(@D); found=$$(echo '#include <$(subst fmt,fmt/format.h,$*)>' | \
+	  $(CXX) $(LIBRARY_FLAGS) $(CPPFLAGS) -x c++ -M - | grep -o '[^ ]*/$*' | sed -n 1p) && ln -sfn "$$found" $@
 
-# As one unit, which compiles several times faster.
-$(BUILD)/relay/%.o: recorder/relay/main.cpp recorder/relay/relay.mk $(ABI_CHECKSUM) | $(BUILD)/relay/include/fmt
-	$(call step,CXX) $(call relay_compiler,$*) $(RELAY_FLAGS) $(RELAY_SOURCES:%=-include %) -MMD -MP -c -o $@ $<
+# The stem is MACHINE/UNIT.
+$(BUILD)/relay/%.o: recorder/relay/relay.mk $(ABI_CHECKSUM) | $(RELAY_HEADERS)
+	$(call step,CXX) $(call unit_text,$(RELAY_SOURCES_$(*F))) >$(@:.o=.cpp); \
+	  $(call relay_compiler,$(*D)) $(RELAY_FLAGS) $(call RELAY_OPTIMISATION,$(*F)) -MMD -MP -c -o $@ $(@:.o=.cpp)
+
+# Debian's cross compilers come without it, so for those it is downloaded.
+debian_name = $(subst aarch64,arm64,$(subst arm,armhf,$(filter arm aarch64,$(1))))
+$(BUILD)/relay/%/libzstd.a: | $(RELAY_HEADERS)
+	$(call step,FIND) library=$$($(call relay_compiler,$*) -print-file-name=libzstd.a); \
+	  if [ ! -f "$$library" ] && [ -z "$(RELAY_CXX_$*)" ] && [ -n "$(call debian_name,$*)" ] && [ -f /etc/debian_version ]; then \
+	    library=$$(scripts/cross-libraries $(call debian_name,$*) libzstd-dev)/usr/lib/$(TRIPLE_$*)/libzstd.a; fi; \
+	  if [ -f "$$library" ]; then cp "$$library" $@; else \
+	    echo "$* boards won't compress their traces: $(firstword $(call relay_compiler,$*)) lacks libzstd.a" >&2; \
+	    $(call relay_compiler,$*) $(RELAY_FLAGS) -c -o $@ recorder/relay/without_zstd.cpp; fi
 
 # Some distributions keep the static libraries in packages of their own. All else works without them.
-$(BUILD)/lib/tracer/%/tracer-relay: $(BUILD)/relay/%.o
+$(BUILD)/lib/tracer/%/tracer-relay: $(addprefix $(BUILD)/relay/%/,$(RELAY_UNITS:=.o) libzstd.a)
 	$(call step,LINK) if $(call relay_compiler,$*) -print-file-name=libc.a | grep -q / && \
 	  $(call relay_compiler,$*) -print-file-name=libstdc++.a | grep -q /; then \
-	  $(call relay_compiler,$*) -static -s -Wl,--gc-sections $(ANY_PAGE_SIZE) -o $@ $<; else \
+	  $(call relay_compiler,$*) -static -s -pthread -Wl,--gc-sections $(ANY_PAGE_SIZE) -o $@ $^ \
+	    $(if $(filter arm,$*),-latomic); else \
 	  echo "--remote won't reach $* boards: $(firstword $(call relay_compiler,$*)) lacks libc.a or libstdc++.a" >&2; fi
 
--include $(RELAYS:%=$(BUILD)/relay/%.d)
+-include $(wildcard $(RELAYS:%=$(BUILD)/relay/%/*.d))

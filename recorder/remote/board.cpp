@@ -35,11 +35,7 @@ std::string relay_for(const std::string& host, const std::string& processor) {
 Board::Board(RemoteOptions options, const std::string& program)
     : options_(std::move(options)), link_(start_relay(program)) {
   try {
-    tell(FrameKind::facts);
-    const Frame reply = await_reply();
-    ByteReader in = reply.reader();
-    host_facts_ = take<HostFacts>(in);
-    session_id_ = take<int32_t>(in);
+    host_facts_ = ask<HostFacts>(FrameKind::facts);
   } catch (const LinkLost&) {
     fail("tracer's relay doesn't start on {} (status {}).{}", options_.host, ssh_.close(),
          facts_.processor.starts_with("armv6")
@@ -76,43 +72,62 @@ std::string Board::original_of(const std::string& path) const {
 }
 
 void Board::disconnect(std::string_view cause) {
+  link_.close();
   log_out();
-  throw LinkLost(fmt::format("the link to {} was lost: {}", options_.host, cause));
+  if (failure_.empty()) failure_ = fmt::format("the link to {} was lost: {}", options_.host, cause);
+  throw LinkLost(failure_);
 }
 
-std::optional<Frame> Board::next_reply() {
+/// Returns whether any was for `news_`.
+bool Board::take_frames() {
+  const size_t count_before = news_.size();
+  if (link_.pump()) silence_ = 0;
   try {
     while (std::optional<Frame> frame = link_.receive())
-      if (!streams_.take_frame(*frame)) return frame;
+      if (!streams_.take_frame(*frame)) news_.push_back(std::move(*frame));
   } catch (const Error& error) {
     disconnect(error.what());
   }
-  return std::nullopt;
+  streams_.pump();
+  return news_.size() != count_before;
+}
+
+void Board::pump(bool is_due) {
+  constexpr uint64_t second = 1'000'000'000;
+  constexpr uint64_t longest_silence = 30 * second;
+  const uint64_t start = monotonic_now();
+  if (take_frames()) return;
+  if (link_.is_closed()) disconnect("the connection was closed");
+  std::vector<pollfd> waits;
+  link_.add_waits(waits);
+  streams_.add_waits(waits);
+  constexpr int moment_ms = 20;
+  poll(waits.data(), waits.size(), moment_ms);
+  if (is_due)
+    silence_ += std::min(monotonic_now() - start, second); // Any more, and it was we who were stopped.
+  if (silence_ >= longest_silence)
+    disconnect(fmt::format("nothing has come for {} seconds", longest_silence / second));
+}
+
+std::optional<Frame> Board::take_news() {
+  if (news_.empty()) return std::nullopt;
+  Frame frame = std::move(news_.front());
+  news_.pop_front();
+  return frame;
 }
 
 Frame Board::await_reply() {
-  constexpr uint64_t second = 1'000'000'000;
-  constexpr uint64_t longest_silence = 30 * second;
-  for (uint64_t silence = 0; silence < longest_silence;) {
-    const uint64_t start = monotonic_now();
-    if (link_.pump()) silence = 0;
-    std::optional<Frame> reply = next_reply();
-    streams_.pump();
-    if (reply && reply->kind == FrameKind::reply) return std::move(*reply);
-    if (reply) {
-      ByteReader in = reply->reader();
-      const auto message = take<std::string>(in);
-      throw Error(fmt::format("on {}, {}", options_.host, message), take<int32_t>(in));
-    }
-    if (link_.is_closed()) disconnect("the connection was closed");
-
-    std::vector<pollfd> waits;
-    link_.add_waits(waits);
-    streams_.add_waits(waits);
-    poll(waits.data(), waits.size(), 1000);
-    silence += std::min(monotonic_now() - start, second); // Any more, and it was we who were stopped.
+  for (;; pump(true)) {
+    const auto found =
+        std::ranges::find_if(news_, [](const Frame& frame) { return frame.kind >= FrameKind::reply; });
+    if (found == news_.end()) continue;
+    Frame reply = std::move(*found);
+    news_.erase(found);
+    if (reply.kind == FrameKind::reply) return reply;
+    Unpacker in(reply.payload);
+    const auto message = in.take<std::string>();
+    throw Error(fmt::format("on {}, {}", options_.host, message), in.take<int>());
   }
-  disconnect(fmt::format("nothing has come for {} seconds", longest_silence / second));
 }
 
 } // namespace tracer::recorder::remote

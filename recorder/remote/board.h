@@ -19,7 +19,7 @@ public:
   const RemoteOptions& options() const { return options_; }
   const BoardFacts& facts() const { return facts_; }
   const HostFacts& host_facts() const { return host_facts_; }
-  int session_id() const { return session_id_; }
+  KeptPlace kept_place() const { return {facts_.folder, !options_.folder.empty()}; }
   /// Where the copy of `program` is.
   const std::string& program_path() const { return program_path_; }
   /// Empty if the board can't run such code, or we have no runtime for it.
@@ -34,14 +34,22 @@ public:
     link_.send(kind, values...);
   }
 
+  /// Writes what it can of that now, and not at the next `pump`.
+  void flush() { link_.flush(); }
+
   /// Keeps the streams flowing while it waits. Throws the relay's error, or `LinkLost`.
-  template <typename Reply = void, typename... Values>
-  Reply ask(FrameKind kind, const Values&... values) {
+  template <typename Result = void, typename... Values>
+  Result ask(FrameKind kind, const Values&... values) {
     tell(kind, values...);
     const Frame reply = await_reply();
-    ByteReader in = reply.reader();
-    if constexpr (!std::is_void_v<Reply>) return take<Reply>(in);
+    if constexpr (!std::is_void_v<Result>) return unpack<Result>(reply.payload);
   }
+
+  /// Keeps the streams flowing, and waits a moment for more. Throws `LinkLost` if the link is closed, or if a
+  /// frame `is_due` and none has come for long.
+  void pump(bool is_due);
+  /// The next of the frames that the relay sends by itself.
+  std::optional<Frame> take_news();
 
   /// Logs out, and throws `LinkLost`.
   [[noreturn]] void disconnect(std::string_view cause);
@@ -50,7 +58,7 @@ public:
 private:
   Link start_relay(const std::string& program);
   Frame await_reply();
-  std::optional<Frame> next_reply();
+  bool take_frames();
 
   RemoteOptions options_;
   Ssh ssh_{options_};
@@ -61,7 +69,9 @@ private:
   Link link_;
   Streams streams_{link_};
   HostFacts host_facts_;
-  int session_id_ = 0;
+  std::deque<Frame> news_;
+  uint64_t silence_ = 0; ///< For how long a frame has been due.
+  std::string failure_;
 };
 
 } // namespace tracer::recorder::remote

@@ -12,7 +12,6 @@ namespace tracer::recorder::remote {
 namespace {
 
 constexpr size_t frame_header_size = 5;
-/// The full rings of a thousand threads.
 constexpr uint32_t largest_frame = 1U << 30;
 
 } // namespace
@@ -26,18 +25,27 @@ Link::Link(Fd input, Fd output) : input_(std::move(input)), output_(std::move(ou
   add_file_flags(output_, O_NONBLOCK);
 }
 
-size_t Link::begin_frame(FrameKind kind) {
-  put(outgoing_, kind);
-  put(outgoing_, uint32_t{0});
-  return outgoing_.size();
+void Link::send_bytes(FrameKind kind, std::string_view payload) {
+  if (is_closed_) return;
+  if (outgoing_.empty()) last_progress_ = monotonic_now();
+  const auto size = static_cast<uint32_t>(payload.size());
+  outgoing_ += static_cast<char>(kind);
+  outgoing_.append(reinterpret_cast<const char*>(&size), sizeof size).append(payload);
 }
 
-void Link::end_frame(size_t start) {
-  const auto size = static_cast<uint32_t>(outgoing_.size() - start);
-  std::memcpy(&outgoing_[start - sizeof size], &size, sizeof size);
+bool Link::is_stalled() const {
+  constexpr uint64_t second = 1'000'000'000;
+  return !outgoing_.empty() && monotonic_now() - last_progress_ > second;
 }
 
-void Link::write_some() {
+void Link::close() {
+  is_closed_ = true;
+  outgoing_ = {};
+  input_.reset();
+  output_.reset();
+}
+
+void Link::flush() {
   std::string_view left = outgoing_;
   while (!left.empty()) {
     ssize_t count = ::send(output_.get(), left.data(), left.size(), MSG_NOSIGNAL);
@@ -45,17 +53,20 @@ void Link::write_some() {
     if (count < 0 && errno != EAGAIN) is_closed_ = true;
     if (count < 0) break;
     left.remove_prefix(count);
+    last_progress_ = monotonic_now();
   }
   outgoing_.erase(0, outgoing_.size() - left.size());
 }
 
 bool Link::pump() {
-  write_some();
+  if (is_closed_) return false;
+  flush();
   const size_t size_before = incoming_.size();
   char block[64 << 10];
   ssize_t count = 0;
   while ((count = read(input_.get(), block, sizeof block)) > 0) incoming_.append(block, count);
   if (count == 0 || errno != EAGAIN) is_closed_ = true;
+  if (is_closed_) close();
   return incoming_.size() != size_before;
 }
 

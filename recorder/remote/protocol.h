@@ -1,20 +1,18 @@
-// What the recorder on the desk and its relay on a board say to each other. Both are from the same build.
+// What the desk and its relay on a board say to each other. Both are from the same build.
 //
-//    desk                                     board
-//    recorder <-> ShmReplica <-> Link <== ssh ==> Link <-> ShmSender <-> SharedMemory <-> program
+//    desk                                           board
+//    DeskPlanner  <-- questions, and replies -->    BoardPlan --+-- Recorder <-> shared memory <-> program
+//    TraceNamer   <-- the trace, without names --   Outlet <----+
 //
-// The relay only does what must be done on the board. All that needs a symbol or a decision stays on the
-// desk, which works on a replica of the shared memory. The link is ssh's standard input and output, and the
-// desk has one question open on it at a time, most often `update`.
+// The link is ssh's standard input and output. The board asks only when a process loads code.
 #pragma once
 
+#include "recorder/remote/code_plan.h"
+#include "recorder/session/recording.h"
 #include "recorder/system/abilities.h"
-#include "recorder/system/target.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>
-
-#include <tuple>
 
 namespace tracer::recorder::remote {
 
@@ -24,20 +22,31 @@ enum class FrameKind : uint8_t {
   stream_taken,
   stream_refused,
   // From the desk, at any time.
-  signal, ///< A Signal.
-  // Questions from the desk.
-  facts,        ///< -> HostFacts, the session's id
+  signal,       ///< Signal
+  window,       ///< winsize
+  stop,         ///< Why the recording must end.
+  stop_waiting, ///< For the processes that the program has left running.
+  ping,         ///< The board sends its status.
+  planning,     ///< A question has arrived.
+  plan,         ///< Reply
+  // From the desk, which then waits for a `reply` or an `error`.
+  facts,        ///< -> HostFacts
+  probe,        ///< -> Abilities
   find_program, ///< A name or a path -> FileFacts
   read_file,    ///< A path, an offset -> up to `file_piece_size` bytes
+  mappings,     ///< pid -> a list of MappedCode
   prepare,      ///< Launch -> pid
-  watch_schedule,
   start,
-  add_slots,
-  mappings, ///< pid -> a list of MappedCode
-  update,   ///< UpdateRequest -> Update
-  finish,
-  probe, ///< -> Abilities
-  // From the relay, one for each question.
+  leave,     ///< Properties for the trace. The desk logs out next.
+  finish,    ///< Whether the desk has the whole trace.
+  request,   ///< A pid, or zero for the relay's own recording, and an abi::Request
+  list_kept, ///< KeptPlace -> a list of KeptTrace, the oldest first
+  // From the relay, at any time.
+  trace,    ///< Its next bytes.
+  status,   ///< Status
+  question, ///< Question
+  ending,   ///< Ending, after the last of the trace.
+  // From the relay, when the desk waits.
   reply,
   error, ///< A message, an exit status.
 };
@@ -55,101 +64,81 @@ struct FileFacts {
 struct MappedCode {
   Mapping mapping;
   FileFacts file; ///< For executable mappings.
+  bool is_session = false;
+};
+
+/// Where a board keeps traces.
+struct KeptPlace {
+  std::string cache;      ///< The folder with our copies.
+  bool is_chosen = false; ///< By the user. Otherwise it serves only if it is in RAM.
+};
+
+struct KeptTrace {
+  std::string path;
+  uint64_t token = 0; ///< As in `Launch`.
+  uint32_t pid = 0;
+  uint32_t recorder = 0; ///< Zero once the recording has ended.
+  std::string program;
+  uint64_t size = 0;
 };
 
 /// What one of the desk's standard streams is like. The program gets its like.
 enum class StreamKind : uint8_t { pipe, terminal, same_as_output };
 
+/// A 32-bit word of `abi::Session` that the planner has set.
+struct SessionWord {
+  uint32_t index = 0;
+  uint32_t value = 0;
+};
+
 struct Launch {
-  std::string path;
-  std::vector<std::string> words;
+  Program program; ///< With the board's paths.
+  RecordOptions options;
+  std::vector<SessionWord> session;
+  KeptPlace kept_place;
+  uint64_t token = 0;                 ///< By this the desk finds the names for a trace that was kept.
   std::vector<std::string> variables; ///< NAME=VALUE
-  std::string runtime;
-  bool needs_asan = false;
-  std::vector<StreamKind> streams;
+  std::vector<StreamKind> streams;    ///< None in the background.
   termios modes = {};
   winsize window = {};
-  bool under_gdbserver = false;
 };
 
-/// A 32-bit word of a header that both sides write: see header_diff.h.
-struct WordChange {
-  uint32_t index;
-  uint32_t value;
-};
+/// Whether the trace is kept on the board, so that the recording needs no desk.
+inline bool is_kept(const RecordOptions& options) {
+  return options.is_background || options.control.ring_size;
+}
 
-struct SlotChange {
-  uint32_t slot = 0;
-  uint32_t owner = 0;
-  std::vector<WordChange> header;
-  /// From the desk, a channel's answer. From the board, its new messages, or a ring's new words.
-  std::string contents;
-  std::string thread_name; ///< Now and then.
-};
-
-struct UpdateRequest {
-  std::vector<uint32_t> released_slots;
-  std::vector<SlotChange> slots;
-  std::vector<WordChange> session;
-  abi::Clock clock = abi::Clock::monotonic;
-  winsize window = {};
-  uint32_t wait_ms = 0; ///< How long the reply may wait for the doorbell.
-};
-
-/// What the relay found when it last asked the kernel about every thread.
-struct ExitCheck {
-  uint64_t time = 0; ///< From just before.
-  std::vector<uint32_t> exited_threads;
-  std::vector<uint32_t> zombies;
-};
-
-/// The relay gathers these in this order, which is the one that `Collector::work` relies on.
-struct Update {
-  bool has_ended = false;
-  ExitStatus status;
-  int32_t stop_signal = 0; ///< If the program has stopped since the last update.
-  bool has_descendants = false;
-  bool is_in_use = false;
-  std::vector<abi::Signalled> signalled;
-  ExitCheck exit_check;
-  ClockReading clocks;
-  std::vector<SlotChange> slots;
-  std::vector<WordChange> session;
-  std::vector<ContextSwitch> switches;
-  uint64_t lost_switches = 0;
+/// It is sent when it changes.
+struct Status {
+  bool has_traced_a_thread = false;
+  bool has_program_ended = false;
+  uint32_t stops = 0; ///< How often the program has stopped.
+  int32_t stop_signal = 0;
   termios modes = {};
-  uint64_t time = 0;
 };
 
-static_assert(sizeof(termios) == 60 && sizeof(ContextSwitch) == 16 && sizeof(Signal) == 32,
-              "alike on every architecture");
+struct Ending {
+  Outcome outcome;
+  std::map<trace::FunctionId, PlannedId> called;
+  std::vector<std::string> events; ///< The names of the pseudo functions in the trace.
+  std::shared_ptr<trace::Numbering> numbering;
+};
 
-// How each of these goes into a frame: see packing.h.
-inline auto fields(HostFacts& x) {
-  return std::tie(x.host_name, x.kernel, x.wall_time, x.counter, x.page_size);
-}
-inline auto fields(Abilities& x) {
-  return std::tie(x.counter_cost_ps, x.monotonic_cost_ps, x.why_no_schedule, x.why_no_slots, x.has_procfs,
-                  x.has_gdbserver);
-}
-inline auto fields(FileFacts& x) { return std::tie(x.path, x.size, x.modified, x.build_id, x.is_elf); }
-inline auto fields(Mapping& x) {
-  return std::tie(x.addresses, x.file_offset, x.device, x.inode, x.is_writable, x.is_executable, x.is_deleted,
-                  x.path);
-}
-inline auto fields(MappedCode& x) { return std::tie(x.mapping, x.file); }
-inline auto fields(Launch& x) {
-  return std::tie(x.path, x.words, x.variables, x.runtime, x.needs_asan, x.streams, x.modes, x.window,
-                  x.under_gdbserver);
-}
-inline auto fields(SlotChange& x) { return std::tie(x.slot, x.owner, x.header, x.contents, x.thread_name); }
-inline auto fields(UpdateRequest& x) {
-  return std::tie(x.released_slots, x.slots, x.session, x.clock, x.window, x.wait_ms);
-}
-inline auto fields(ExitCheck& x) { return std::tie(x.time, x.exited_threads, x.zombies); }
-inline auto fields(Update& x) {
-  return std::tie(x.has_ended, x.status, x.stop_signal, x.has_descendants, x.is_in_use, x.signalled,
-                  x.exit_check, x.clocks, x.slots, x.session, x.switches, x.lost_switches, x.modes, x.time);
-}
+static_assert(sizeof(termios) == 60, "alike on every architecture");
 
 } // namespace tracer::recorder::remote
+
+namespace tracer {
+
+template <>
+inline constexpr Packing packing_of<termios> = Packing::whole;
+
+// These are for the planner alone.
+template <>
+inline constexpr Packing packing_of<std::shared_ptr<recorder::remote::Deployment>> = Packing::omitted;
+template <>
+inline constexpr Packing packing_of<recorder::ValueOptions> = Packing::omitted;
+template <>
+inline constexpr Packing packing_of<recorder::FunctionPatchOptions> = Packing::omitted;
+
+} // namespace tracer

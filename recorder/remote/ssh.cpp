@@ -28,6 +28,13 @@ void shield_from_signals() {
 
 } // namespace
 
+std::string options_to_reach(const RemoteOptions& remote) {
+  std::vector<std::string> words{"--remote", remote.host};
+  if (!remote.ssh.empty()) words.insert(words.end(), {"--ssh", remote.ssh});
+  if (!remote.folder.empty()) words.insert(words.end(), {"--remote-dir", remote.folder});
+  return shell_quoted(words);
+}
+
 Ssh::Ssh(const RemoteOptions& options) {
   // The login shell may be of any kind, so all that it gets is one word.
   const std::string script = fmt::format("exec {} \"$1\" sh", options.ssh.empty() ? "ssh -T" : options.ssh);

@@ -6,6 +6,9 @@
 
 namespace tracer::recorder::remote {
 
+/// As they would be typed, for a hint.
+std::string options_to_reach(const RemoteOptions& remote);
+
 class Ssh {
 public:
   explicit Ssh(const RemoteOptions& options);

@@ -10,9 +10,6 @@
 namespace tracer::recorder::remote {
 namespace {
 
-/// How much a source may send that its sink hasn't written yet.
-constexpr size_t usual_window = 256 << 10;
-
 short ready_events(const Fd& fd, short events, int wait_ms = 0) {
   pollfd wait{fd.get(), events, 0};
   poll(&wait, 1, wait_ms);
@@ -30,18 +27,18 @@ void Streams::add_source(Stream stream, Fd fd, bool is_keyboard) {
   sources_[stream] = {std::move(fd), is_keyboard};
 }
 
-void Streams::add_sink(Stream stream, Fd fd) { sinks_[stream].fd = std::move(fd); }
+void Streams::add_sink(Stream stream, Fd fd) { sinks_[stream] = {std::move(fd)}; }
 
 bool Streams::take_frame(const Frame& frame) {
   if (frame.kind > FrameKind::stream_refused) return false;
-  ByteReader in = frame.reader();
-  const auto stream = take<Stream>(in);
+  Unpacker in(frame.payload);
+  const auto stream = in.take<Stream>();
   if (frame.kind == FrameKind::stream_refused) {
     sources_[stream].fd.reset();
   } else if (frame.kind == FrameKind::stream_taken) {
-    sources_[stream].in_flight -= in.u32();
+    sources_[stream].in_flight -= in.take<uint32_t>();
   } else if (Sink& sink = sinks_[stream]; sink.fd) {
-    const auto data = take<std::string>(in);
+    const auto data = in.take<std::string>();
     sink.waiting += data;
     sink.has_ended = data.empty();
   }
@@ -84,14 +81,29 @@ void Streams::write_sink(Stream stream, Sink& sink, int wait_ms) {
   sink.fd.reset();
 }
 
+void Streams::discard_from(Source& source) {
+  char block[64 << 10];
+  if (source.fd && ready_events(source.fd, POLLIN))
+    discarded_ += std::max<ssize_t>(read(source.fd.get(), block, sizeof block), 0);
+}
+
+void Streams::outlast_link() {
+  outlasts_link_ = true;
+  window_ = 8 << 20;
+}
+
 void Streams::pump() {
   for (auto& [stream, sink] : sinks_) write_sink(stream, sink, 0);
-  for (auto& [stream, source] : sources_) read_source(stream, source, usual_window);
+  for (auto& [stream, source] : sources_) {
+    const bool is_stuck =
+        link_.is_closed() || (outlasts_link_ && source.in_flight >= window_ && link_.is_stalled());
+    is_stuck ? discard_from(source) : read_source(stream, source, window_);
+  }
 }
 
 void Streams::add_waits(std::vector<pollfd>& waits) const {
   for (const auto& [stream, source] : sources_)
-    if (source.may_be_read(usual_window)) waits.push_back({source.fd.get(), POLLIN, 0});
+    if (source.may_be_read(window_)) waits.push_back({source.fd.get(), POLLIN, 0});
   for (const auto& [stream, sink] : sinks_)
     if (!sink.waiting.empty()) waits.push_back({sink.fd.get(), POLLOUT, 0});
 }

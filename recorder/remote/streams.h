@@ -19,6 +19,11 @@ public:
   void add_source(Stream stream, Fd fd, bool is_keyboard = false);
   void add_sink(Stream stream, Fd fd);
 
+  /// From now on a link that stalls holds up no writer: what finds no more room is discarded. That is always
+  /// so once the link is closed.
+  void outlast_link();
+  uint64_t discarded() const { return discarded_; }
+
   /// False if the frame is not about a stream.
   bool take_frame(const Frame& frame);
   /// Reads and writes what it can.
@@ -40,16 +45,20 @@ private:
   };
   struct Sink {
     Fd fd;
-    std::string waiting;
+    std::string waiting = {};
     bool has_ended = false;
   };
 
   void read_source(Stream stream, Source& source, size_t window);
+  void discard_from(Source& source);
   void write_sink(Stream stream, Sink& sink, int wait_ms);
 
   Link& link_;
   std::map<Stream, Source> sources_;
   std::map<Stream, Sink> sinks_;
+  size_t window_ = 256 << 10; ///< How much a source may send that its sink hasn't written yet.
+  bool outlasts_link_ = false;
+  uint64_t discarded_ = 0;
 };
 
 } // namespace tracer::recorder::remote

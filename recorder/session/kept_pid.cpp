@@ -1,10 +1,10 @@
 #include "recorder/session/kept_pid.h"
 
-#include "recorder/remote/packing.h"
 #include "recorder/system/clock.h"
 #include "recorder/system/procfs.h"
 #include "utils/error.h"
 #include "utils/file.h"
+#include "utils/packing.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -25,11 +25,8 @@ namespace {
     _exit(recorder_failed_status);
   std::vector<uint8_t> message(size);
   read_fully(socket, message, name);
-  ByteReader in(message);
   Invocation invocation;
-  invocation.path = remote::take<std::string>(in);
-  invocation.arguments = remote::take<std::vector<std::string>>(in);
-  invocation.environment = remote::take<std::vector<std::string>>(in);
+  Unpacker(as_text(message))(invocation.path, invocation.arguments, invocation.environment);
 
   const int error = execute(invocation);
   send(socket, &error, sizeof error, MSG_NOSIGNAL);
@@ -81,13 +78,9 @@ uint32_t KeptPidTarget::prepare(const Program& program) {
 }
 
 void KeptPidTarget::start() {
-  std::string fields;
-  remote::put(fields, invocation_.path);
-  remote::put(fields, invocation_.arguments);
-  remote::put(fields, invocation_.environment);
-  std::string message;
-  remote::put(message, fields);
-  write_fully(kept_.socket, message);
+  const std::string message = pack(invocation_.path, invocation_.arguments, invocation_.environment);
+  const auto size = static_cast<uint32_t>(message.size());
+  write_fully(kept_.socket, std::string(reinterpret_cast<const char*>(&size), sizeof size) + message);
   await_exec(kept_.socket, invocation_.path);
 }
 

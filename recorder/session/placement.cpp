@@ -1,6 +1,5 @@
 #include "recorder/session/placement.h"
 
-#include "recorder/remote/remote_target.h"
 #include "recorder/session/kept_pid.h"
 
 #include <csignal>
@@ -69,11 +68,6 @@ PlacementMaker choose_placement(const Program& program, const RecordOptions& opt
   std::shared_ptr<Debugger> debugger;
   if (options.debugger.is_wanted)
     debugger = std::make_shared<Debugger>(options.debugger, program, options.symbol_search());
-  if (program.remote)
-    return [&program, debugger] {
-      auto [host, target] = remote::host_and_target(program, debugger.get());
-      return Placement{std::move(host), std::move(target)};
-    };
   if (debugger) return [debugger] { return on_this_machine<DebuggedTarget>(debugger); };
   return [] { return on_this_machine<LocalTarget>(); };
 }

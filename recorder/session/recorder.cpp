@@ -8,22 +8,13 @@
 #include "utils/text.h"
 
 namespace tracer::recorder {
-namespace {
-
-ControlOptions control_options(const RecordOptions& options, const Program& program) {
-  ControlOptions control = options.control;
-  control.shares_memory = !program.remote;
-  return control;
-}
-
-} // namespace
 
 Recorder::Recorder(const Program& program, const RecordOptions& options, Host& host, Target& target,
                    Plan& plan, select::Selection& selection, trace::Writer& writer,
                    trace::Omissions& omissions)
     : program_(program), options_(options), host_(host), target_(target), plan_(plan), writer_(writer),
-      omissions_(omissions), controller_(control_options(options, program), options.filters, host,
-                                         clock_.kind(), plan, selection, writer, omissions),
+      omissions_(omissions),
+      controller_(options.control, options.filters, host, clock_.kind(), plan, selection, writer, omissions),
       collector_(host, target, clock_, plan, controller_, selection, writer, omissions, start_time_) {
   memory_.session().clock = clock_.kind();
 }
@@ -50,23 +41,22 @@ void Recorder::watch_schedule() {
 
 /// Ends the recording early if it can't go on, but keeps waiting.
 void Recorder::work_until(const std::function<bool()>& is_done) {
-  for (uint32_t doorbell = memory_.doorbell(); host_.failure().empty() && !is_done();
-       doorbell = memory_.doorbell()) {
-    if (!has_stopped_) collector_.work();
+  for (uint32_t doorbell = memory_.doorbell(); !is_done(); doorbell = memory_.doorbell()) {
+    if (!has_stopped_) collector_.work(holds_events_);
     control_socket_.serve([this](abi::Request request) { take_command(request); });
     stop_because(controller_.reason_to_stop());
     memory_.sleep(doorbell, std::chrono::milliseconds(20));
   }
 }
 
-std::optional<ExitStatus> Recorder::wait_for_program(const std::function<void()>& attend) {
+ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {
   std::optional<ExitStatus> status;
   work_until([&] {
     attend();
     return (status = target_.try_reap()).has_value();
   });
-  if (status) collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));
-  return status;
+  collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));
+  return *status;
 }
 
 void Recorder::wait_for_descendants(const std::function<bool(bool)>& attend) {
@@ -127,7 +117,6 @@ Outcome Recorder::outcome(ExitStatus status) {
   outcome.bytes = writer_.bytes_written();
   outcome.left_out = omissions_.totals();
   outcome.deaths = collector_.deaths();
-  outcome.failure = host_.failure();
   if (const CullPolicy* policy = plan_.cull_policy()) outcome.culled_functions = policy->culled_count();
   outcome.waits = controller_.waits();
   return outcome;

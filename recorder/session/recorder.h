@@ -19,8 +19,8 @@ public:
   void watch_schedule();
   /// Once the target has started.
   void begin() { controller_.start(); }
-  /// `attend` does the caller's own work, at least every 20 ms. Nothing if the host was lost.
-  std::optional<ExitStatus> wait_for_program(const std::function<void()>& attend);
+  /// `attend` does the caller's own work, at least every 20 ms.
+  ExitStatus wait_for_program(const std::function<void()>& attend);
   /// Here `attend` returns whether the user has had enough. It is told whether the user knows of the wait.
   void wait_for_descendants(const std::function<bool(bool is_announced)>& attend);
   /// Lets any process that is left run free, and writes all that was held back.
@@ -31,6 +31,10 @@ public:
 
   /// Ends the recording early, and tells the user why, unless there is no reason. The program runs on.
   void stop_because(const std::string& reason);
+  /// As for `tracer on` and the like.
+  void take_command(abi::Request request);
+  /// While the trace has nowhere to go, events stay in the rings. The program then waits, or drops calls.
+  void hold_events(bool holds) { holds_events_ = holds; }
 
   /// Until then the program may yet fail to start, as for want of a library.
   bool has_traced_a_thread() const { return collector_.tasks().threads_seen() > 0; }
@@ -40,7 +44,6 @@ public:
 private:
   abi::Clock choose_clock() const;
   void work_until(const std::function<bool()>& is_done);
-  void take_command(abi::Request request);
   void announce_waiting() const;
 
   const Program& program_;
@@ -59,6 +62,7 @@ private:
   ControlSocket control_socket_;
 
   uint32_t pid_ = 0;
+  bool holds_events_ = false;
   bool has_stopped_ = false;
   uint64_t pseudo_calls_ = 0;
 };

@@ -21,13 +21,12 @@ public:
     const SignalRelay signals(group_probe_, host_.memory(), target_);
     recorder_.watch_schedule();
     file_.claim();
-    const uint32_t local_pid = program_.remote ? 0 : pid_;
-    file_.expect_end_with(local_pid);
+    file_.expect_end_with(pid_);
     start_program();
     recorder_.begin();
     if (!file_.has_earlier_trace()) file_.commit();
 
-    const std::optional<ExitStatus> status = recorder_.wait_for_program([&] {
+    const ExitStatus status = recorder_.wait_for_program([&] {
       signals.pass_on();
       signals.follow_stop();
       watch_error_stream();
@@ -35,29 +34,28 @@ public:
     });
     SignalRelay::program_has_ended();
     wait_for_descendants();
-    file_.expect_end_with(local_pid);
+    file_.expect_end_with(pid_);
     recorder_.stop();
     target_.finish();
     for (const trace::Property& property : closing_properties(planner_, selection_)) writer_.write(property);
-    status ? recorder_.write_end(*status) : writer_.flush();
-    if (recorder_.has_traced_a_thread() || (status && status->number() == 0)) file_.commit();
+    recorder_.write_end(status);
+    if (recorder_.has_traced_a_thread() || status.number() == 0) file_.commit();
     file_.finish();
-    Outcome outcome = recorder_.outcome(status.value_or(ExitStatus()));
+    Outcome outcome = recorder_.outcome(status);
     add_findings(outcome, planner_, selection_);
     return outcome;
   }
 
 private:
   void start_program() {
-    const bool start_needs_streams = options_.debugger.is_wanted || program_.remote;
+    const bool start_needs_streams = options_.debugger.is_wanted;
     if (start_needs_streams) target_.start();
     if (!options_.has_next_run) release_inherited_descriptors(options_.keeps_output);
     if (!start_needs_streams) target_.start();
   }
 
-  /// Not for a board: ssh holds the stream to the end.
   void watch_error_stream() {
-    if (program_.remote || options_.has_next_run || !error_stream_.is_due()) return;
+    if (options_.has_next_run || !error_stream_.is_due()) return;
     std::vector<uint32_t> pids{pid_};
     std::ranges::copy(recorder_.live_pids(), std::back_inserter(pids));
     error_stream_.check(pids);
@@ -112,7 +110,7 @@ std::vector<trace::Property> closing_properties(const Planner& planner, const se
 }
 
 void add_findings(Outcome& outcome, const Planner& planner, const select::Selection& selection) {
-  outcome.warnings = selection.warnings();
+  std::ranges::move(selection.warnings(), std::back_inserter(outcome.warnings));
   std::ranges::move(planner.warnings(), std::back_inserter(outcome.warnings));
   outcome.patch_summary = planner.patch_summary();
 }

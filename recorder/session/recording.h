@@ -20,6 +20,7 @@ struct RecordOptions {
   std::vector<std::string> symbol_paths;
   std::vector<std::string> downloads; ///< Debug files from debuginfod.
   bool keeps_pid = false;
+  bool is_background = false;                  ///< It is left on a board.
   bool keeps_output = false;                   ///< We will print there afterwards.
   std::shared_ptr<trace::Numbering> numbering; ///< Only if the trace has several runs.
   bool has_next_run = false;                   ///< That will need our descriptors.

@@ -57,7 +57,8 @@ std::string_view reason_to_stop_repeating(const Outcome& outcome, const TraceFil
 
 } // namespace
 
-Outcome record_runs(const Program& program, RecordOptions options, TraceFile& file, uint32_t runs) {
+Outcome record_runs(RecordFunction record, const Program& program, RecordOptions options, TraceFile& file,
+                    uint32_t runs) {
   if (runs == 1) return record(program, options, file);
   const StartingState starting_state;
   options.numbering = std::make_shared<trace::Numbering>();

@@ -5,10 +5,14 @@
 
 namespace tracer::recorder {
 
+/// `record`, or its like for a board.
+using RecordFunction = Outcome (*)(const Program&, const RecordOptions&, TraceFile&);
+
 inline constexpr uint32_t most_runs = 1000;
 
 /// Stops after a run that fails, or during which we were asked to stop. The outcome has the totals of all
 /// runs, and the status of the last.
-Outcome record_runs(const Program& program, RecordOptions options, TraceFile& file, uint32_t runs);
+Outcome record_runs(RecordFunction record, const Program& program, RecordOptions options, TraceFile& file,
+                    uint32_t runs);
 
 } // namespace tracer::recorder

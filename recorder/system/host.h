@@ -1,5 +1,5 @@
-// The machine that the program runs on: this one, or a board at the other end of a link (see remote/).
-// The rest of the recorder learns of that machine's processes, files and time only through this.
+// The machine that the program runs on. The rest of the recorder learns of its processes, files and time only
+// through this.
 #pragma once
 
 #include "recorder/system/clock.h"
@@ -22,8 +22,6 @@ public:
 
   virtual HostFacts facts() = 0;
   virtual SharedMemory& memory() = 0;
-  /// Why the machine can no longer be reached, or nothing.
-  virtual std::string failure() const { return ""; }
 
   /// CLOCK_MONOTONIC. No event in `memory` is later.
   virtual uint64_t now() = 0;

@@ -33,12 +33,12 @@ std::optional<uint32_t> recorder_behind(const Mapping& mapping);
 class SharedMemory {
 public:
   SharedMemory();
-  virtual ~SharedMemory();
+  ~SharedMemory();
   SharedMemory(const SharedMemory&) = delete;
 
   abi::Session& session() const { return *session_; }
   /// The low bits of the inode that /proc/PID/maps shows for the session.
-  virtual int id() const { return session_segment_.id; }
+  int id() const { return session_segment_.id; }
   bool is_session(const Mapping& mapping) const;
   /// The value for `abi::session_variable`.
   std::string address() const;
@@ -47,16 +47,16 @@ public:
   abi::Slot& slot(uint32_t number) const;
   uint32_t free_slots() const;
   /// Zeroes it, and offers it again.
-  virtual void release(uint32_t number);
+  void release(uint32_t number);
   /// Fails with a message that names the limit.
-  virtual void add_slots();
+  void add_slots();
 
   /// Whether any other process has the session attached.
-  virtual bool is_in_use() const;
+  bool is_in_use() const;
 
   uint32_t doorbell() const { return load_acquire(session_->doorbell); }
   /// Returns at once if the doorbell no longer reads `seen`. It also lets in the processes at the socket.
-  virtual void sleep(uint32_t seen, std::chrono::milliseconds limit);
+  void sleep(uint32_t seen, std::chrono::milliseconds limit);
   /// Lets every process run on untraced.
   void end_session();
 

@@ -195,7 +195,7 @@ void SignalWaker::run() const {
   }
 }
 
-SignalRelay::SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target)
+SignalRelay::SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, SignalTaker& target)
     : group_probe_(group_probe), target_(target), waker_(memory.session().doorbell) {
   group_probe.await_start();
   doorbell_to_ring = &memory.session().doorbell;

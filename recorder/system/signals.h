@@ -58,7 +58,7 @@ private:
 class SignalRelay {
 public:
   /// The end or stop of a child rings the doorbell.
-  SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, Target& target);
+  SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, SignalTaker& target);
   ~SignalRelay();
   SignalRelay(const SignalRelay&) = delete;
 
@@ -75,7 +75,7 @@ private:
   std::vector<Signal> await_twins(const Signal& first) const;
 
   const GroupSignalProbe& group_probe_;
-  Target& target_;
+  SignalTaker& target_;
   SignalWaker waker_;
 };
 

@@ -24,20 +24,25 @@ struct Stop {
   uint32_t local_pid; ///< Of the process that has stopped, or zero if it is on another machine.
 };
 
-class Target {
+/// All that a `SignalRelay` needs of the program, which may be on a board.
+class SignalTaker {
 public:
-  virtual ~Target() = default;
+  virtual ~SignalTaker() = default;
 
+  /// Makes sure that the program gets a signal that was sent to the recorder, or to its whole process group.
+  virtual void pass_signal(const Signal& signal) = 0;
+  /// Something once for each time that the program has stopped, and is stopped still.
+  virtual std::optional<Stop> take_stop() = 0;
+};
+
+class Target : public SignalTaker {
+public:
   /// Creates the program's process, which waits for `start`. Returns its pid.
   virtual uint32_t prepare(const Program& program) = 0;
   /// Fails if the exec does.
   virtual void start() = 0;
   /// Nothing while it runs.
   virtual std::optional<ExitStatus> try_reap() = 0;
-  /// Makes sure that the program gets a signal that was sent to the recorder, or to its whole process group.
-  virtual void pass_signal(const Signal& signal) = 0;
-  /// Something once for each time that the program has stopped, and is stopped still.
-  virtual std::optional<Stop> take_stop() = 0;
   /// For when the program has ended: whether a process that it started is still running.
   virtual bool has_descendants() = 0;
   /// The descendants that have been found to be ended by a signal since the last call. One may come twice.

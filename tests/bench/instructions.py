@@ -12,8 +12,8 @@ from .workloads import SOURCES
 BOARDS = {"armhf": ((ARMV7, THUMB), 110), "arm64": ((AARCH64,), 90)}
 
 
-def _build(folder: Path, target: Target, how: str) -> Path:
-    return compile.build(SOURCES / "counted_fib.c", folder / f"{target} {how}", how, target)
+def _build(folder: Path, target: Target, how: str, source: str = "counted_fib.c") -> Path:
+    return compile.build(SOURCES / source, folder / f"{target} {how}", how, target)
 
 
 def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
@@ -41,13 +41,18 @@ def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
         table.row(f"{' '.join(option)}: filtered out", traced(hooked, *option) - base, "instr.", at_most=40)
     table.row("-H fib: hidden", traced(hooked, "-H", "fib") - base, "instr.")
     table.row("--disable", traced(hooked, "--disable") - base, "instr.")
+    all_plain, all_hooked = (_build(folder, target, how, "board_fib.c") for how in ("cc -O2", "cc -O2 -pg"))
+    all_base = on_board(all_plain)
+    table.row("the whole board, streaming over ssh", traced(all_hooked) - all_base, "instr.", at_most=340)
+    table.claim("it counts every call", tracer.call_counts()["fib"] == 2_692_537 + 242_785)
+    table.row("the whole board, with --ring 1M", traced(all_hooked, "--ring", "1M") - all_base, "instr.")
     if target == AARCH64:  # Debian has no uftrace for armhf.
         guest.install("uftrace", "arm64")
         table.row("uftrace", on_board("uftrace", "record", *ONLY_FUNCTIONS, hooked) - base, "instr.")
 
 
 def arm(bench: Bench) -> None:
-    """The instructions that tracing adds to a call in the program's thread, on emulated ARM kernels"""
+    """The instructions that tracing adds to a call, in the program's thread and in all, on emulated ARM kernels"""
     for board, (targets, at_most) in BOARDS.items():
         folder = bench.meter.folder / board
         folder.mkdir()

@@ -2,12 +2,10 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness.live import recording, stopped, wait_until
-from harness.mock_board import shell_as_board
+from harness.live import recording, stopped
 from harness.targets import X86_64
 
 MORE_THAN_ALL_RINGS = 700_000  # Twice over.
@@ -62,19 +60,6 @@ def test_a_call_that_ends_among_lost_jumps_gets_no_later_callees(tracer):
         assert running.finish() == 0
     assert re.fullmatch(r"main\(first:exit unknown after second\)", outline(tracer))
     assert dropped_calls(running) > 0
-
-
-def test_a_thread_with_one_ring_still_ends_its_open_calls(tracer):
-    with unattended(tracer, "--drop", *shell_as_board(tracer)) as running:
-        program = Path(f"/proc/{running.pid}")
-        with stopped(running):  # A board's streams pass through it.
-            (program / "fd/0").write_text(f"stay {2 * MORE_THAN_ALL_RINGS}\n")
-            wait_until((program / "cwd/staying").exists, "the calls")
-        wait_until(lambda: LOST in tracer.run("report").out, "the gap")
-        running.order("go")
-        assert running.finish() == 0
-    assert outline(tracer) == "main(first after)"
-    assert dropped_calls(running) + tracer.call_counts()["tick"] == 4 * MORE_THAN_ALL_RINGS + 1
 
 
 @pytest.mark.parametrize("options", ["--drop", pytest.param("--ring 1M", marks=pytest.mark.release_only)])

@@ -1,6 +1,7 @@
 """`--remote`, with this machine as the board behind an sshd of the test's own."""
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from harness import cases, process
 from harness.guest import HOST, Login
-from harness.mock_board import shell_as_board
+from harness.mock_board import has_ended, shell_as_board
 from harness.targets import ARMV7
 from harness.tracer import Tracer
 
@@ -66,6 +67,25 @@ def test_trace_has_names_source_lines_and_threads(tracer, sshd, obey):
     assert tracer.call_counts()["name_thread"] == 100
     assert "obey.c:" in tracer.output("replay", "--srcline")
     assert tracer.output("report", "--task").count("worker") == 100
+
+
+@pytest.mark.parametrize("hooks, linking", [("-pg", "-pie"), ("-finstrument-functions", "-no-pie")])
+def test_board_gives_the_trace_that_a_local_run_does(tracer, hooks, linking):
+    """With a filter, values, a library that comes and goes, a fork, an exec, and two runs."""
+    program = tracer.build("remote/service.c", f"cc -g {hooks} {linking}",
+                           libraries=[f"one -g {hooks} -DPLUGIN=1"])
+    (tracer.folder / "orders").write_text("tick 2\nload ./libone.so\nfork\nload ./libone.so\nexec\nexit\n")
+
+    def findings(*words):
+        messages = tracer.record("--repeat", "2", "--no-event", "-N", "^str|scanf", "-N", "nothing",
+                                 "-A", "use_plugin|dlopen", "-R", "plugin_work", *words, "orders").err
+        return ([[call.shape() for call in calls] for calls in tracer.replay().threads.values()],
+                re.findall('.*["=].*', tracer.output("replay", "-f", "none")),
+                re.findall(".*(?:warning|left out).*", messages))
+
+    trees, values, messages = local = findings(program)
+    assert "plugin_work" in str(trees) and "./libone.so" in values[0] and "'nothing'" in str(messages)
+    assert findings(*shell_as_board(tracer), f":{program}") == local
 
 
 def test_hostile_arguments_and_paths_arrive_as_typed(tracer, sshd, obey):
@@ -227,13 +247,6 @@ def ssh_of(child):
     return next(int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "ssh\n")
 
 
-def has_ended(pid):
-    try:
-        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return True
-
-
 @pytest.mark.parametrize("cut, cause", [(signal.SIGKILL, "closed"),
                                         pytest.param(signal.SIGSTOP, "30 seconds",
                                                      marks=pytest.mark.exhaustive)])
@@ -241,6 +254,7 @@ def test_cut_link_leaves_a_readable_trace(tracer, sshd, obey, cut, cause):
     with recording(tracer, *sshd.remote(), obey, "wait", stdout=subprocess.PIPE,
                    stderr=subprocess.PIPE) as child:
         program = int(child.stdout.readline())
+        wait_until(lambda: "tick" in tracer.run("report").out)
         os.kill(ssh_of(child), cut)
         message = child.communicate(timeout=60)[1].decode()
     assert child.returncode == 125

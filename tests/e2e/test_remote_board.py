@@ -58,6 +58,19 @@ def test_program_on_the_board_with_libraries_that_the_desk_lacks(desk, boot):
     assert "fread@libc.so.6" in desk.output("replay", "--libname")
 
 
+def test_flight_recorder_is_left_in_ram_and_collected_after_a_crash(desk, boot):
+    guest, program = boot("armhf"), desk.build("remote/service.c", "cc -g -pg", ARMV7)
+    guest.shell("mkfifo -m 666 /tmp/orders").check()
+    pid = int(desk.record(*guest.remote("pi@board"), "--background", "--ring", "64K", "-A", "usleep",
+                          "-T", "slow_step@snapshot=10ms", program, "/tmp/orders").out)
+    guest.shell(f"relay=$(cut -d ' ' -f 4 /proc/{pid}/stat) && ls /tmp/tracer-1000/kept/*-{pid}-service && "
+                r"printf 'tick 50000\nslow\ntick 50000\ncrash\n' >/tmp/orders && "
+                "while [ -e /proc/$relay/exe ]; do sleep 0.1; done").check()
+    assert "was ended by SIGSEGV" in desk.run("collect", *guest.remote("pi@board")).check().err
+    replay = desk.output("replay", "-N", "secret_tick")
+    assert re.search(r"slow_step.*usleep\(30000\).*crash", replay, re.S)
+
+
 @pytest.mark.exhaustive
 def test_ten_million_calls_fit_in_32_megabytes(desk, boot):
     source = (ROOT / "tests/bench/programs/fib.c").read_text().replace(
@@ -138,5 +151,6 @@ def test_walk_through(desk, boot):
     assert "} /* greet */" in section("Keep the symbols on the desk")
     assert re.search(r"\d +fibonacci\n", section("Record a program that is already there"))
     assert "greeter::greet" in section("Record a Rust project")
+    assert "think" in section("Leave it on in the field")
     with with_gdbserver(guest, "armhf"):
         assert re.search(r"#0 +think .*\n#\d.* greet .*\n#\d.* main ", section("Debug while recording"))

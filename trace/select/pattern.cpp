@@ -1,10 +1,10 @@
 #include "trace/select/pattern.h"
 
+#include "trace/select/regex.h"
 #include "utils/error.h"
 #include "utils/text.h"
 
 #include <fnmatch.h>
-#include <re2/re2.h>
 
 namespace tracer::select {
 namespace {
@@ -29,15 +29,15 @@ bool is_operator_name(std::string_view text) {
 
 Pattern::Pattern(std::string text, Syntax syntax) : text_(std::move(text)), syntax_(syntax) {
   if (syntax == Syntax::glob || !has_any(text_, regex_characters) || is_operator_name(text_)) return;
-  regex_ = std::make_shared<RE2>(text_, RE2::Quiet);
-  if (!regex_->ok())
+  regex_ = std::make_shared<Regex>(text_);
+  if (!regex_->error().empty())
     fail("'{}' is not a regular expression ({}); put \\ before a special character, or add --match glob",
          text_, regex_->error());
 }
 
 bool Pattern::matches(std::string_view name) const {
   if (name == text_) return true;
-  if (regex_) return RE2::PartialMatch({name.data(), name.size()}, *regex_);
+  if (regex_) return regex_->is_found_in(name);
   return syntax_ == Syntax::glob && fnmatch(text_.c_str(), std::string(name).c_str(), 0) == 0;
 }
 

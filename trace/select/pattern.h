@@ -5,11 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace re2 {
-class RE2;
-}
-
 namespace tracer::select {
+
+class Regex;
 
 enum class Syntax : uint8_t { regex, glob };
 
@@ -28,7 +26,7 @@ public:
 private:
   std::string text_;
   Syntax syntax_;
-  std::shared_ptr<const re2::RE2> regex_;
+  std::shared_ptr<const Regex> regex_;
 };
 
 /// Whether `typed` names the module at `path`: it is the start of the file's name, as `libc` is of libc.so.6.

@@ -51,17 +51,21 @@ Actions Selection::match(const FunctionFacts& facts, bool was_called) {
   return actions;
 }
 
-void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+void Selection::set_actions(trace::FunctionId id, const Actions& actions) {
   if (id >= actions_.size()) {
     actions_.resize(size_t{id} + 1);
     pseudo_kinds_.resize(size_t{id} + 1);
   }
+  actions_[id] = actions;
+  any_function_has_flags_ |= actions.flags != 0;
+}
+
+void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
+  set_actions(id, {});
   pseudo_kinds_[id] = facts.pseudo;
   // Every catalog has this one in case of damage, so it must not count as a match.
   if (facts.pseudo == trace::PseudoKind::lost) return;
-  const Actions actions = match(facts, true);
-  actions_[id] = actions;
-  any_function_has_flags_ |= actions.flags != 0;
+  set_actions(id, match(facts, true));
   if (!function_rules_.empty()) names_.emplace_back(facts.name);
 }
 

@@ -43,6 +43,8 @@ public:
 
   /// Each function must be added before a stage meets it. Any order will do.
   void add_function(trace::FunctionId id, const FunctionFacts& facts);
+  /// In place of that, for a function that another selection with the same options has matched.
+  void set_actions(trace::FunctionId id, const Actions& actions);
   const Actions& actions(trace::FunctionId id) const { return actions_[id]; }
   /// For a function that may never be called, and so silences no warning.
   Actions predict(const FunctionFacts& facts) { return match(facts, false); }
