@@ -47,6 +47,16 @@ def test_the_runtime_takes_little_of_the_limit_on_data(tracer, program):
     assert tracer.call_counts()["work"] == CALLS
 
 
+@pytest.mark.release_only
+def test_the_recorder_needs_no_large_stack_limit(tracer):
+    program = tracer.build_text("limit.c", """
+        #include <sys/resource.h>
+        int main(void) { struct rlimit r; return getrlimit(RLIMIT_STACK, &r), r.rlim_cur >> 10; }""")
+    limited = ["prlimit", f"--stack={32 << 10}", tracer.path]
+    assert process.run([*limited, "record", program], tracer.folder).status == 32
+    assert "main" in process.run([*limited, "report"], tracer.folder).check().out
+
+
 def documented_calls(start=""):
     """The system calls in the lists of docs/guarantees.md whose headings start so."""
     section = (ROOT / "docs/guarantees.md").read_text().split("### System calls")[1].split("\n#")[0]
