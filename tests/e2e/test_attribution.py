@@ -56,7 +56,7 @@ def test_names_are_kept_that_are_given_just_before_the_end(tracer, target):
           _exit(pthread_setname_np(thread, "by-another") || prctl(PR_SET_NAME, "boss"));
         }""", "cc -pg -pthread", target))
     tasks = tracer.output("info", "--task")
-    assert sorted(line.split()[-1] for line in tasks.splitlines()[1:]) == ["boss", "by-another", "by-itself"]
+    assert sorted(line.split()[-2] for line in tasks.splitlines()[1:]) == ["boss", "by-another", "by-itself"]
 
 
 def test_each_new_threads_first_sleep_is_seen(tracer):

@@ -135,7 +135,7 @@ def test_info(tracer):
                  "# /usr/bin/prog (build id 0123456789abcdef)",
                  "# exits of puts (1): its return address is not known; build it with -g"]:
         assert line in lines
-    assert tracer.output("info", "--task").split()[-6:] == ["[", "101]", "100", "1", "2", "worker"]
+    assert tracer.output("info", "--task").split()[-4:] == ["[", "101]", "worker", "2"]
     assert "1020       16  app::parse" in tracer.output("info", "--symbols")
 
 

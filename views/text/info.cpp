@@ -138,16 +138,16 @@ void print_tasks(const analysis::TraceView& view, Output& out) {
   constexpr size_t deepest_indent = 32;
   const auto& threads = view.catalog().threads;
   std::map<uint32_t, size_t> depths;
-  out.print("#{:>18}  {:>9}  {:>7}  {:>7}  {:>13}  {}\n", "TIMESTAMP", "TID   ", "PID", "PARENT", "CALLS",
-            "TASK");
+  out.print("#{:>18}{:>12}{:>8}    {:16}{:>11}\n", "TIMESTAMP", "FLAGS", "TID", "TASK", "CALLS");
   for (const trace::ThreadId id : view.threads()) {
     const trace::ThreadInfo& thread = threads[id];
     const auto parent = depths.find(thread.parent_pid);
     const size_t depth =
         depths.emplace(thread.pid, parent == depths.end() ? 0 : parent->second + 1).first->second;
-    out.print(" {:8}.{:09}  [{:7}]  {:7}  {:7}  {:>13}  {:{}}{}\n", thread.first_time / second,
-              thread.first_time % second, thread.tid, thread.pid, thread.parent_pid,
-              format_count(thread.calls), "", 2 * std::min(depth, deepest_indent), printable(thread.name));
+    const std::string_view flags = thread.tid != thread.pid ? "" : depth == 0 ? "FS" : "F";
+    const std::string task = std::string(2 * std::min(depth, deepest_indent), ' ') + printable(thread.name);
+    out.print("{:14}.{:09}  {:5} [{:7}]  {:16}{:>11}\n", thread.first_time / second,
+              thread.first_time % second, flags, thread.tid, task, format_count(thread.calls));
   }
 }
 
