@@ -47,6 +47,9 @@ enum RecipeFlag : uint32_t {
 inline constexpr int callers_read_shift = 8;
 inline constexpr int frame_register_shift = 16;
 inline constexpr uint32_t most_callers_read = 0xff;
+constexpr uint32_t frame_register(uint32_t flags) { return flags >> frame_register_shift & 0x7f; }
+/// gcc's ARM code points the frame pointer at the record's second word.
+inline constexpr uint32_t frame_points_to_return = 0x80U << frame_register_shift;
 constexpr uint32_t callers_read(uint32_t flags) { return flags >> callers_read_shift & most_callers_read; }
 /// A site with any of these needs the runtime's C++ at each call, whether or not that is recorded.
 inline constexpr uint32_t reader_flags = most_callers_read << callers_read_shift | takes_return_address;

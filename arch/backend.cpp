@@ -96,7 +96,8 @@ private:
   bool is_self_contained_ = false;
 };
 
-void read_stripped_prologue(CodeReader& code, HookSite& site) {
+/// Returns where the function starts, with the Thumb bit, if it has found a recipe.
+std::optional<uint64_t> read_stripped_prologue(CodeReader& code, HookSite& site) {
   const binary::ElfFile& file = code.file();
   const binary::AddressRange segment = code_around(file, site.address - 1);
   const uint64_t size = segment.size() == 0 ? 0 : std::min(site.address - segment.begin, max_prologue_size);
@@ -109,9 +110,10 @@ void read_stripped_prologue(CodeReader& code, HookSite& site) {
   for (const auto start : {table_start, code.isa().find_prologue(before, with_mode, site.hook)}) {
     if (!start || site.address - *start > max_prologue_size) continue;
     Prologue(code, site).read(*start, site.address, false);
-    if (site.reason.empty()) return;
+    if (site.reason.empty()) return start;
   }
   site.reason = unknown_start;
+  return std::nullopt;
 }
 
 /// Keeps the function from finding stubs, as by `__builtin_return_address`. With a link register, compilers
@@ -133,6 +135,20 @@ void allow_for_readers(CodeReader& code, const binary::Function& function, HookS
   if (!loads_slot && !(has_link && may_read_slot)) return;
   site.recipe.flags |= abi::entry_only | abi::needs_real_caller | (use.reports_exit ? abi::hidden : 0U);
   site.reason = why_unhooked(site.recipe.flags);
+}
+
+/// For a function whose end is unknown. It is taken to end where the next hook is called.
+void allow_for_stripped_reader(CodeReader& code, uint64_t start, const Branch& hook_call, HookSite& site) {
+  constexpr uint64_t max_size = 4096;
+  const uint64_t address = code.isa().without_mode(start);
+  const Bytes rest = code.file().bytes_at(site.address, max_size);
+  uint64_t end = site.address + rest.size();
+  code.isa().scan_calls(rest, site.address, [&](const Branch& call) {
+    if (call.target == hook_call.target) end = std::min(end, code.isa().without_mode(call.address));
+  });
+  if (!code.isa().may_follow_frames(code.file().bytes_at(address, end - address))) return;
+  const binary::Function function{address, end - address, {}, start != address};
+  if (find_return_address_use(code, function).flags_for_callers != 0) allow_for_readers(code, function, site);
 }
 
 } // namespace
@@ -172,16 +188,19 @@ HookSite Backend::analyse(uint64_t address, abi::Hook hook, const Branch* call) 
   }
   if (hook == abi::Hook::cyg_profile) return site;
 
-  if (!function)
-    read_stripped_prologue(code, site);
-  else if (function->is_fragment)
+  if (!function) {
+    if (const auto start = read_stripped_prologue(code, site); start && call)
+      allow_for_stripped_reader(code, *start, *call, site);
+    return site;
+  }
+  if (function->is_fragment)
     site.reason = not_in_prologue;
   else if (isa_->has_own_convention(function->address))
     site.reason = own_convention;
   else
     prologues_->read(code, site, *function, call);
 
-  if (function && site.reason.empty()) allow_for_readers(code, *function, site);
+  if (site.reason.empty()) allow_for_readers(code, *function, site);
   return site;
 }
 

@@ -67,12 +67,12 @@ void unhook_callers(const machine::Call& call) {
   const ProcessLock lock(uninterrupted);
   remove_if([&](const Unhooked& one) { return one.reader == call.frame_top; }, lock);
   const bool has_exit = !(call.recipe.flags & abi::entry_only);
-  uintptr_t record = call.hook == abi::Hook::mcount
-                         ? reinterpret_cast<const uintptr_t*>(call.return_slot)[-1]
-                         : call.registers[call.recipe.flags >> abi::frame_register_shift & 0xff];
+  uintptr_t record = call.hook == abi::Hook::mcount ? reinterpret_cast<const uintptr_t*>(call.return_slot)[-1]
+                                                    : call.registers[abi::frame_register(call.recipe.flags)];
   uintptr_t below = call.return_slot;
   for (uint32_t left = abi::callers_read(call.recipe.flags); left > 0; left--) {
     constexpr uintptr_t largest_frame = 8 << 20;
+    if (call.recipe.flags & abi::frame_points_to_return) record -= sizeof record;
     if (record - below - 1 >= largest_frame || record % sizeof record != 0 ||
         !can_read(record, 2 * sizeof record))
       return;

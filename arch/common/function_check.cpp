@@ -24,9 +24,7 @@ public:
     const bool is_whole = explore() && explore_cases();
     use_.reads_own = misuse_ != 0 && (!passes_own_to_hook_ || has_other_use_);
     use_.objection = objection(is_whole);
-    if (callers_read_ != 0)
-      use_.flags_for_callers = callers_read_ << abi::callers_read_shift | uint32_t{frame_pointer_}
-                                                                              << abi::frame_register_shift;
+    if (callers_read_ != 0) use_.flags_for_callers = callers_read_ << abi::callers_read_shift | frame_flags_;
     return use_;
   }
 
@@ -135,7 +133,9 @@ private:
     }
     if (loads_frame) {
       frame_loads_.insert(instruction.address);
-      frame_pointer_ = before.frame_pointer().value_or(frame_pointer_);
+      if (const auto pointer = before.frame_pointer())
+        frame_flags_ = uint32_t{*pointer} << abi::frame_register_shift |
+                       (before.frame_bias() != 0 ? abi::frame_points_to_return : 0);
     } else if (frame_loads_.contains(instruction.address)) { // A loop has led back here.
       callers_read_ = abi::most_callers_read;
     }
@@ -168,7 +168,7 @@ private:
   std::unordered_set<uint64_t> frame_loads_;
   ReturnAddressUse use_;
   uint32_t callers_read_ = 0;
-  Register frame_pointer_ = 0;
+  uint32_t frame_flags_ = 0;
   bool passes_own_to_hook_ = false;
   bool has_other_use_ = false;
   uint8_t misuse_ = 0;

@@ -19,10 +19,26 @@ bool MachineState::is_return_address(const Value& value) const {
 
 std::optional<Register> MachineState::frame_pointer() const {
   Value record = return_slot_;
-  record.offset -= convention_->word_size;
+  record.offset -= convention_->word_size - frame_bias_;
   for (const Register candidate : convention_->frame_pointers)
     if (record.kind == Value::sum && registers_[candidate] == record) return candidate;
   return std::nullopt;
+}
+
+void MachineState::note_frame_bias() {
+  constexpr Register arm_frame_pointer = 11;
+  if (convention_->word_size == 4 && return_slot_.kind == Value::sum &&
+      registers_[arm_frame_pointer] == return_slot_)
+    frame_bias_ = 4;
+}
+
+void MachineState::keep_frame_variable(const Value& address, const Value& content) {
+  auto variable = std::ranges::find(frame_variables_, address, &FrameVariable::address);
+  const auto pointer = frame_pointer();
+  const bool is_frame = content.kind == Value::frame || (pointer && content == registers_[*pointer]);
+  if (variable == frame_variables_.end() && is_frame)
+    variable = std::ranges::find(frame_variables_, Value{}, &FrameVariable::address);
+  if (variable != frame_variables_.end()) *variable = {address, is_frame ? content : Value{}};
 }
 
 /// On a 32-bit machine, constants are unsigned and offsets are signed.
@@ -44,14 +60,19 @@ Value MachineState::sum_of(const Operation& operation) const {
 
 Value MachineState::loaded(const Operation& load) const {
   Value address = sum_of(load);
-  if (address.kind == Value::frame && address.offset == 0)
+  // Counted from the frame record.
+  const uint64_t offset = address.offset + frame_bias_;
+  if (address.kind == Value::frame && offset == 0)
     return {.kind = Value::frame, .level = static_cast<uint8_t>(address.level + 1)};
-  if (address.kind == Value::frame && address.offset == convention_->word_size)
+  if (address.kind == Value::frame && offset == convention_->word_size)
     return {.kind = Value::outer_return, .level = address.level};
   if (address.kind != Value::sum) return {};
-  if (const auto pointer = frame_pointer(); pointer && address == registers_[*pointer] &&
+  if (const auto pointer = frame_pointer(); pointer && address.is_relative_to(convention_->stack_pointer) &&
+                                            offset == registers_[*pointer].offset &&
                                             load.subject != *pointer && load.size == convention_->word_size)
     return {.kind = Value::frame, .level = 1};
+  for (const FrameVariable& variable : frame_variables_)
+    if (variable.address == address) return variable.content;
   if (address == return_slot_ && convention_->link_register != no_register)
     return {Value::sum, convention_->link_register, return_signature_};
   if (address.is_constant() && load.size == convention_->word_size &&
@@ -94,6 +115,7 @@ void MachineState::store(const Operation& store) {
   const bool is_on_stack = address.is_relative_to(convention_->stack_pointer);
   const bool is_saved = return_slot_.kind != Value::unknown;
   if (is_on_stack && value == Value{Value::sum, store.subject}) saved_ |= set_of(store.subject);
+  if (is_on_stack && is_saved) keep_frame_variable(address, value);
   if (is_return_address(value)) {
     if (is_saved) {
       if (address != return_slot_) misuse_ |= copied;
@@ -131,6 +153,7 @@ void MachineState::execute(const Instruction& instruction) {
     }
   }
   forget(unexplained | (instruction.flow == Flow::call ? convention_->call_clobbered : 0));
+  note_frame_bias();
 
   const Value& stack = registers_[convention_->stack_pointer];
   if (convention_->link_register != no_register && stack.is_relative_to(return_slot_.origin) &&
@@ -158,6 +181,10 @@ bool MachineState::merge(const MachineState& other) {
   };
   for (size_t i = 0; i < destination; i++) keep_if(registers_[i], registers_[i] == other.registers_[i]);
   keep_if(return_slot_, return_slot_ == other.return_slot_ && return_signature_ == other.return_signature_);
+  for (size_t i = 0; i < frame_variables_.size(); i++)
+    keep_if(frame_variables_[i].content,
+            frame_variables_[i].address == other.frame_variables_[i].address &&
+                frame_variables_[i].content == other.frame_variables_[i].content);
   compared_ = {no_register, no_register};
   return has_changed;
 }

@@ -48,6 +48,8 @@ public:
   uint8_t return_signature() const { return return_signature_; }
   /// The frame pointer, if it points to a frame record: its caller's value, with the return address above.
   std::optional<Register> frame_pointer() const;
+  /// How far above the record it points. For gcc's ARM code that is a word.
+  uint8_t frame_bias() const { return frame_bias_; }
   uint8_t misuse() const { return misuse_; }
   /// The registers whose first values were put on the stack.
   RegisterSet saved() const { return saved_; }
@@ -60,6 +62,14 @@ public:
   bool merge(const MachineState& other);
 
 private:
+  /// A word on the stack that has held a frame pointer, as a variable of unoptimised code does.
+  struct FrameVariable {
+    Value address;
+    Value content;
+  };
+
+  void note_frame_bias();
+  void keep_frame_variable(const Value& address, const Value& content);
   Value wrapped(Value value) const;
   Value sum_of(const Operation& operation) const;
   Value loaded(const Operation& load) const;
@@ -71,6 +81,8 @@ private:
   const Convention* convention_;
   std::array<Value, no_register + 1> registers_;
   Value return_slot_;
+  std::array<FrameVariable, 2> frame_variables_;
+  uint8_t frame_bias_ = 0;
   uint8_t return_signature_ = 0;
   uint8_t misuse_ = 0;
   RegisterSet saved_ = 0;

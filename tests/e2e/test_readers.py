@@ -42,11 +42,28 @@ def test_callers_are_real_and_keep_their_exits(tracer, target, how):
     assert shapes(tracer, program, "both") == f"outer(middle(inner{lost}(both{lost}(print print))))"
 
 
-@pytest.mark.parametrize("target", [X86_64, AARCH64], ids=str)
-def test_a_loop_over_frame_pointers_finds_the_callers(tracer, target):
-    program = tracer.build("unwinding/callers.c", f"cc -O2 -pg {LINK}", target, LIBRARY)
+@pytest.mark.parametrize("target, how", [
+    (X86_64, "cc -O2"), (X86_64, "cc -O0"), (AARCH64, "cc -O2"), (AARCH64, "cc -O0"), (ARMV7, "cc -O2"),
+    (THUMB, "clang -O0"), exhaustive(X86_64, "clang -O0"), exhaustive(AARCH64, "clang -O0"),
+    exhaustive(ARMV7, "cc -O0"), exhaustive(ARMV7, "clang -O0"), exhaustive(ARMV7, "clang -O2"),
+    exhaustive(THUMB, "clang -O2")], ids=str)
+def test_a_loop_over_frame_pointers_finds_the_callers(tracer, target, how):
+    program = tracer.build("unwinding/callers.c", f"{how} -pg {LINK}", target, LIBRARY)
     assert shapes(tracer, program, "walk").replace(":exit unknown", "?") == \
         "outer?(middle?(inner?(walker?(print print print))))"
+
+
+@pytest.mark.parametrize("target", [X86_64, THUMB], ids=str)
+def test_a_function_with_no_symbol_or_unwind_entry_gets_real_addresses(tracer, target):
+    text = """
+        #include <stdio.h>
+        #define TRACED __attribute__((noinline)) static
+        TRACED char* reader(void) { __asm__ volatile(""); return __builtin_return_address(1); }
+        TRACED long middle(void) { return reader() - (char*)reader; }
+        int main(void) { printf("%ld", middle()); }"""
+    how = "clang -O1 -pg -s -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables -w"
+    program = tracer.build_text("stripped.c", text, how, target)
+    assert tracer.record(program).out == run([*target.emulator, program], tracer.folder).check().out
 
 
 def test_patched_functions_get_real_addresses(tracer, target):

@@ -72,10 +72,12 @@ bool Isa::may_fetch_return_address(Bytes function) const {
   return false;
 }
 
-/// `ldr xN, [x29]`, `ldp xN, xM, [x29]`, or `mov xN, x29`.
+/// `ldr xN, [x29]`, `ldp xN, xM, [x29]`, `mov xN, x29`, or `str x29` to somewhere above sp or x29.
 bool Isa::may_follow_frames(Bytes function) const {
   for (size_t at = 0; at < function.size(); at += 4) {
-    const uint32_t word = peek<uint32_t>(function, at) & ~31U;
+    const auto whole = peek<uint32_t>(function, at);
+    if ((whole & 0xffc003bf) == 0xf90003bd && bits(whole, 21, 10) != 0) return true;
+    const uint32_t word = whole & ~31U;
     if (word == 0xf94003a0 || (word & ~0x7c00U) == 0xa94003a0 || word == 0xaa1d03e0) return true;
   }
   return false;

@@ -121,13 +121,25 @@ bool Isa::may_fetch_return_address(Bytes function) const {
   return false;
 }
 
-/// `ldr rN, [r7]` in Thumb code, or `ldr rN, [r11]` in either mode.
+/// `ldr rN, [r7]` in Thumb code, or `ldr rN, [r11]` in either mode, or gcc's `ldr rN, [r11, #-4]`. Or, in a
+/// function that has made one of them a frame pointer, a copy of that.
 bool Isa::may_follow_frames(Bytes function) const {
+  bool has_thumb_frame = false;
+  bool has_arm_frame = false;
   for (size_t at = 0; at < function.size(); at += 2) {
+    const auto half = peek<uint16_t>(function, at);
     const auto word = peek<uint32_t>(function, at);
     const uint32_t wide = word & 0x0fffffff;
-    if ((peek<uint16_t>(function, at) & 0xfff8) == 0x6838 || wide == 0xf8d7 || wide == 0xf8db ||
-        (word & 0x0fff0fff) == 0x059b0000)
+    if ((half & 0xfff8) == 0x6838 || wide == 0xf8d7 || wide == 0xf8db || (word & 0x0fff0fff) == 0x059b0000)
+      return true;
+    has_thumb_frame |= half >> 8 == 0xaf || half == 0x466f;
+    has_arm_frame |= word >> 8 == 0xe28db0 || word == 0xe1a0b00d;
+    // mov rN, r7, other than to sp; str r7, [sp, #n]
+    if (has_thumb_frame && (((half & 0xff78) == 0x4638 && half != 0x46bd) || half >> 8 == 0x97)) return true;
+    const uint32_t any_register = word & 0x0fff0fff;
+    const bool stores_it = (word & 0x0f70f000) == 0x0500b000;
+    if (has_arm_frame &&
+        (any_register == 0x051b0004 || stores_it || (any_register == 0x01a0000b && word != 0xe1a0d00b)))
       return true;
   }
   return false;

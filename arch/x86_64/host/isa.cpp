@@ -112,7 +112,8 @@ bool Isa::may_follow_frames(Bytes function) const {
     const uint32_t start = bits(word, 23, 0);
     has_frame |= start == 0xe58948;
     const bool copies_it = (start & 0xf8fffe) == 0xe88948 && start != 0xec8948; // Other than to %rsp.
-    if (has_frame && (copies_it || (word & 0xffc7fffb) == 0x00458b48)) return true;
+    const bool stores_it = start == 0x6d8948 || start == 0xad8948;              // In its own frame.
+    if (has_frame && (copies_it || stores_it || (word & 0xffc7fffb) == 0x00458b48)) return true;
   }
   return false;
 }

@@ -46,8 +46,14 @@ TRACED void jumper(void) {
   longjmp(target, 1);
 }
 
+#if defined __arm__ && !defined __clang__
+enum { next = -1 }; // gcc points at the return address.
+#else
+enum { next = 0 };
+#endif
+
 TRACED void walker(int count) {
-  for (void** frame = __builtin_frame_address(0); count-- > 0; frame = frame[0]) print(frame[1]);
+  for (void** frame = __builtin_frame_address(0); count-- > 0; frame = frame[next]) print(frame[next + 1]);
 }
 
 TRACED void inner(const char* way) {
