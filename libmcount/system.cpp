@@ -19,6 +19,9 @@ void wake_all(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX)
 [[gnu::noinline]] static void overflow_now_if_at_all() {
   [[maybe_unused]] volatile char deepest_use[768];
   deepest_use[0] = 0;
+#ifdef __aarch64__
+  if (machine::has_sve) machine::tracer_call_keeping_sve([](const long*) { return 0L; }, nullptr);
+#endif
 }
 
 Uninterrupted::Uninterrupted() {

@@ -572,6 +572,9 @@ end \name
 
   .hidden tracer_call_saving_vectors
 function tracer_call_saving_vectors
+  adrp x2, tracer_has_sve
+  ldrb w2, [x2, #:lo12:tracer_has_sve]
+  cbnz w2, tracer_call_keeping_sve
   sub sp, sp, #528
   .cfi_def_cfa_offset 528
   str x30, [sp]

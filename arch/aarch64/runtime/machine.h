@@ -14,9 +14,14 @@ inline constexpr uint32_t site_register = 30;
 inline constexpr abi::Recipe thunk_recipe{{8, stack_pointer}, {16, stack_pointer}, 0};
 inline constexpr char vdso_clock_gettime[] = "__kernel_clock_gettime";
 
-inline void start(unsigned long /*hardware_capabilities*/) {}
+[[gnu::visibility("hidden"), gnu::used]] inline bool has_sve asm("tracer_has_sve");
 
-inline long syscall(long number, long a, long b, long c, long d, long e, long f) {
+inline void start(unsigned long hardware_capabilities) {
+  constexpr unsigned long sve = 1U << 22;
+  has_sve = hardware_capabilities & sve;
+}
+
+inline long plain_syscall(long number, long a, long b, long c, long d, long e, long f) {
   register long x8 asm("x8") = number;
   register long x0 asm("x0") = a;
   register long x1 asm("x1") = b;
@@ -26,6 +31,16 @@ inline long syscall(long number, long a, long b, long c, long d, long e, long f)
   register long x5 asm("x5") = f;
   asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
   return x0;
+}
+
+extern "C" [[gnu::visibility("hidden")]] long tracer_call_keeping_sve(long (*function)(const long*),
+                                                                      const long* words);
+
+inline long syscall(long number, long a, long b, long c, long d, long e, long f) {
+  if (!has_sve) return plain_syscall(number, a, b, c, d, e, f);
+  const long words[] = {number, a, b, c, d, e, f};
+  return tracer_call_keeping_sve(
+      [](const long* w) { return plain_syscall(w[0], w[1], w[2], w[3], w[4], w[5], w[6]); }, words);
 }
 
 inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
