@@ -196,7 +196,8 @@ void SignalWaker::run() const {
 }
 
 SignalRelay::SignalRelay(const GroupSignalProbe& group_probe, SharedMemory& memory, SignalTaker& target)
-    : group_probe_(group_probe), target_(target), waker_(memory.session().doorbell) {
+    : group_probe_(group_probe), session_(memory.session()), target_(target),
+      waker_(memory.session().doorbell) {
   group_probe.await_start();
   doorbell_to_ring = &memory.session().doorbell;
   sigchld_sender = -1;
@@ -268,7 +269,11 @@ void SignalRelay::follow_stop() const {
   const std::optional<Stop> stop = target_.take_stop();
   if (!stop) return;
   group_probe_.continue_us_with(stop->local_pid);
+  const uint32_t drops = session_.drops;
+  __atomic_store_n(&session_.is_job_stopped, !drops, __ATOMIC_SEQ_CST);
   take_default_action(stop->signal);
+  __atomic_store_n(&session_.is_job_stopped, 0U, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&session_.drops, drops, __ATOMIC_SEQ_CST);
   group_probe_.continue_us_with(0);
 }
 

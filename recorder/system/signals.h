@@ -75,6 +75,7 @@ private:
   std::vector<Signal> await_twins(const Signal& first) const;
 
   const GroupSignalProbe& group_probe_;
+  abi::Session& session_;
   SignalTaker& target_;
   SignalWaker waker_;
 };

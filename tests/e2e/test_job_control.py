@@ -149,6 +149,39 @@ def test_the_job_stops_with_the_program_and_goes_on(tracer, number, send):
         assert running.finish() == (0, "")
 
 
+@pytest.mark.release_only
+def test_a_child_runs_on_while_the_job_is_stopped(tracer):
+    program = tracer.build_text("leaves.c", """
+        #include <signal.h>
+        #include <stdio.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void step(void) {}
+        void afterwards(void) {}
+        int main(void) {
+          if (fork()) return raise(SIGSTOP), wait(NULL), 0;
+          getchar();
+          for (int i = 0; i < 500000; i++) step();
+          puts("done"), fflush(stdout), getchar();
+          afterwards();
+        }""")
+    with subprocess.Popen([tracer.path, "record", program], cwd=tracer.folder, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0,
+                          process_group=0) as child:
+        try:
+            os.waitid(os.P_PID, child.pid, os.WSTOPPED)
+            child.stdin.write(b"x")
+            assert select.select([child.stdout], [], [], PATIENCE_S)[0], "the child waits"
+            os.killpg(child.pid, signal.SIGCONT)
+            wait_until(lambda: "step" in tracer.run("report").out, "the recorder's next turn")
+            summary = child.communicate(b"x", timeout=PATIENCE_S)[1].decode()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+    counts = tracer.call_counts()
+    assert 0 < counts["step"] < 500000 and counts["afterwards"] == 1 and "dropped" in summary
+
+
 def test_a_program_on_a_board_is_stopped_and_continued(tracer, sshd):
     with job(tracer, "record", *sshd.remote()) as running:
         os.killpg(running.pid, signal.SIGTSTP)
