@@ -52,6 +52,7 @@ struct Message {
     uint64_t session_address; ///< Tells where an emulator keeps the program's addresses.
     uint64_t thunk_hook;      ///< The address of `Hook::thunk`.
     uint32_t serial;          ///< From `Session::next_serial`.
+    uint64_t detour_handler;  ///< See abi/detour.h. Zero if it takes no detours.
   };
   struct Forked {
     uint32_t serial;
@@ -125,7 +126,8 @@ enum class OrderKind : uint32_t {
   set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
   bind_slot,   ///< The GOT slot at `begin`. Followed by a `Binding`.
   send_maps,   ///< Send `maps_text`, and then the same request again.
-  stop_tracing, ///< For this process and those that it forks.
+  distrust_pages, ///< Memory may be taken away by a call that has no detour.
+  stop_tracing,   ///< For this process and those that it forks.
 };
 
 /// With the smallest pages, such a range touches no more than 64.

@@ -139,6 +139,20 @@ struct PatchPlan::Contents {
     return moved;
   }
 
+  uint64_t emit_detour(Assembler& area, const Placement& placement, const EntryPatch& entry,
+                       uint64_t original) const {
+    const abi::Detour& planned = *entry.detour;
+    const abi::Detour placed{placement.detour_handler,
+                             original,
+                             planned.kind,
+                             planned.read_register + placement.bias,
+                             planned.unwinder_begin + placement.bias,
+                             planned.unwinder_end + placement.bias};
+    area.align(sizeof(uint64_t));
+    area.put({reinterpret_cast<const uint8_t*>(&placed), sizeof placed});
+    return patcher->write_detour_jump(area, placement, entry.address);
+  }
+
   void emit_functions(Assembler& area, const Placement& placement, const Redirections& redirections,
                       Patches& patches) const {
     for (const EntryPatch& entry : entries) {
@@ -147,12 +161,21 @@ struct PatchPlan::Contents {
         if (const auto found = redirections.find(one.instruction.address); found != redirections.end())
           one = {isa->decode(found->second, found->first).value(), found->second};
 
-      const Thunk thunk = patcher->write_hook_call(area, placement, entry.address);
+      uint64_t start = 0;
+      if (entry.calls_hook) {
+        const Thunk thunk = patcher->write_hook_call(area, placement, entry.address);
+        add_site(patches, {thunk.site, {}, nullptr, entry.function}, entry.recipe_flags);
+        start = thunk.entry;
+      } else {
+        area.align(4);
+        area.unwind_as(entry.address + placement.bias);
+        start = area.here() | (entry.function.is_thumb ? thumb_bit : 0);
+      }
       patcher->write_moved(area, placement, file, moved);
-      add_site(patches, {thunk.site, {}, nullptr, entry.function}, entry.recipe_flags);
+      if (entry.detour) start = emit_detour(area, placement, entry, start);
       const uint64_t address = isa->without_mode(entry.address);
       Assembler code(address + placement.bias);
-      patcher->write_jump(code, thunk.entry);
+      patcher->write_jump(code, start);
       add_write(patches, address, placement.bias, code.take());
     }
   }
@@ -234,6 +257,21 @@ void PatchPlan::add_sanitizer_entry() {
   plan.entries.insert(std::ranges::lower_bound(plan.entries, entry.address, {}, &EntryPatch::address), entry);
 }
 
+bool PatchPlan::add_detour(const WantedDetour& wanted) {
+  Contents& plan = *contents_;
+  auto place = std::ranges::lower_bound(plan.entries, wanted.function.address, {}, &EntryPatch::address);
+  if (place == plan.entries.end() || place->function.address != wanted.function.address) {
+    CodeReader code(plan.file, *plan.isa);
+    const EntryPatch entry = plan_plain_jump(code, *plan.patcher, wanted.function);
+    if (!entry.refusal.empty()) return false;
+    plan.keep_in_reach(entry);
+    place = plan.entries.insert(place, entry);
+  }
+  if (place->recipe_flags & (abi::signed_with_key_a | abi::signed_with_key_b)) return false;
+  place->detour = wanted.detour;
+  return true;
+}
+
 std::vector<std::string_view> PatchPlan::missed_library_calls() const {
   auto missed = contents_->import_flags;
   for (const ImportUse& use : contents_->import_uses) missed.erase(use.import);
@@ -260,8 +298,9 @@ uint64_t PatchPlan::area_size() const {
   return emit(0, middle & ~uint64_t{15}, 0).area.size();
 }
 
-Patches PatchPlan::emit(uint64_t bias, uint64_t area_address, uint64_t hook_address) const {
-  const Placement placement{bias, area_address, hook_address};
+Patches PatchPlan::emit(uint64_t bias, uint64_t area_address, uint64_t hook_address,
+                        uint64_t detour_handler) const {
+  const Placement placement{bias, area_address, hook_address, detour_handler};
   Patches patches;
   Assembler area(area_address);
   area.put(std::array<uint8_t, sizeof(abi::AreaHeader)>());

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "abi/recipe.h"
+#include "arch/detours.h"
 #include "arch/plan_cache.h"
 #include "binary/elf_file.h"
 
@@ -79,6 +80,8 @@ public:
                                      const PlanCache& cache = {});
   /// If the file has ThreadSanitizer's runtime, lets that have real return addresses for its reports.
   void add_sanitizer_entry();
+  /// After `add_functions`. Returns false if the function can't be patched.
+  bool add_detour(const WantedDetour& wanted);
   size_t function_count() const;
   bool patches_function(uint64_t address) const;
 
@@ -91,7 +94,8 @@ public:
 
   /// `bias` is the run-time address minus the link-time address. `area_address` is a multiple of 16. Fails if
   /// the area is too far away.
-  Patches emit(uint64_t bias, uint64_t area_address, uint64_t hook_address) const;
+  Patches emit(uint64_t bias, uint64_t area_address, uint64_t hook_address,
+               uint64_t detour_handler = 0) const;
 
 private:
   struct Contents;

@@ -6,6 +6,7 @@
 #include "libmcount/lifecycle.h"
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
+#include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/values.h"
@@ -52,6 +53,7 @@ public:
       carry_out(order, channel.answer + offset + sizeof order);
       offset += sizeof order + ((order.size + 7) & ~7U);
     }
+    if (report_.failed_writes || is_paused()) distrust_all_pages(); // A detour may be missing.
     return report_;
   }
 
@@ -74,6 +76,7 @@ private:
     case abi::OrderKind::forget: forget_sites(range, lock_); return forget_edges(range, lock_);
     case abi::OrderKind::map_area:
       report_.area = map_area(range, *reinterpret_cast<const abi::AreaRequest*>(data));
+      if (!report_.area) distrust_all_pages();
       return;
     case abi::OrderKind::unmap_area: return unmap_area(range);
     case abi::OrderKind::open_code:
@@ -95,6 +98,7 @@ private:
       if (may_patch()) bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
       return;
     case abi::OrderKind::send_maps: wants_request_again_ = true; return send_maps(lock_);
+    case abi::OrderKind::distrust_pages: return distrust_all_pages();
     case abi::OrderKind::stop_tracing: return stop_tracing();
     }
   }

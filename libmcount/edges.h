@@ -64,6 +64,13 @@ inline const Edge& edge_of(uintptr_t stub) {
   return *reinterpret_cast<const Edge*>((stub & -uintptr_t{TRACER_STUB_SIZE}) + TRACER_POOL_SIZE);
 }
 
+/// Whether a function that is no signal handler may return here.
+inline bool is_ordinary_return(uintptr_t address) {
+  constexpr uintptr_t between_entries = machine::stub_entry ? machine::stub_entry : TRACER_ENTRY_SIZE;
+  return is_stub(address) && address % between_entries == 0 &&
+         !(edge_of(address).flags & abi::called_by_kernel);
+}
+
 inline const Edge* find_edge(EdgeKey key) {
   return edge_chains().find(key.bucket(), [&](const Edge& edge) { return edge.key == key; });
 }

@@ -15,6 +15,7 @@ struct ProcessFacts {
   uintptr_t hardware_capabilities;
   uintptr_t main_stack_top;
   ClockFunction* clock_gettime; ///< The vDSO's, or null.
+  uintptr_t detour_handler = 0; ///< `tracer_detour`, if the front end defines what that calls.
 };
 
 // These must leave errno and the vector registers as they were.

@@ -9,6 +9,7 @@
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
 #include "libmcount/ring_chain.h"
+#include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 
@@ -30,6 +31,7 @@ struct {
   const ThreadState* main_thread;
   uintptr_t main_stack_top;
   ClockFunction* vdso_clock_gettime;
+  uintptr_t detour_handler;
   ProcessPhase phase;
   uint32_t early_calls;
 } inherited;
@@ -42,6 +44,7 @@ void learn_of_process() {
   inherited.session_address = facts.session_address;
   inherited.main_stack_top = facts.main_stack_top;
   inherited.vdso_clock_gettime = facts.clock_gettime;
+  inherited.detour_handler = facts.detour_handler;
   page_size = facts.page_size;
 }
 
@@ -56,7 +59,7 @@ bool announce_after_exec(const ProcessLock& lock) {
   inherited.phase = is_wiped ? ProcessPhase::traced : ProcessPhase::traced_with_tid_check;
   for (; inherited.early_calls; inherited.early_calls--) count_loss(abi::Loss::early_calls);
   const abi::Message::Started started{address_of(session), address_of(tracer_thunk_hook),
-                                      tracer_process.serial};
+                                      tracer_process.serial, inherited.detour_handler};
   return ask({.kind = abi::MessageKind::started, .started = started}, lock) || is_paused();
 }
 
@@ -144,8 +147,9 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   const bool is_forked = thread.writer.ring != nullptr;
   const abi::TaskIds ids = identify_thread(inherited.pid);
   // A thread's TLS lies just above its stack, except for the first thread's.
-  const uintptr_t stack_top =
-      &thread == inherited.main_thread ? inherited.main_stack_top : address_of(&thread);
+  const uintptr_t stack_top = thread.given_stack_top             ? thread.given_stack_top
+                              : &thread == inherited.main_thread ? inherited.main_stack_top
+                                                                 : address_of(&thread);
   thread.stack.top = stack_top;
   {
     const ProcessLock lock(uninterrupted);
@@ -170,7 +174,7 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
   begin_ring(is_forked, uninterrupted);
-  if (!is_forked) front_end::on_new_thread();
+  if (!is_forked && !thread.given_stack_top) front_end::on_new_thread();
   return true;
 }
 
@@ -211,6 +215,7 @@ void after_fork_in_parent() { this_thread().fork_token = 0; }
 
 void after_fork_in_child() {
   leave_parents_ring();
+  forget_other_threads_reads();
   wipe_if_forked();
 }
 

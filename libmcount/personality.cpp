@@ -1,5 +1,7 @@
 // Unwinders call this for each return stub that they pass. It imports nothing from them, since a program can
 // have its own copy.
+#include "libmcount/personality.h"
+
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
 #include "libmcount/filter.h"
@@ -8,7 +10,7 @@ namespace tracer::runtime {
 
 constexpr int continue_unwinding = 8;
 
-static void append_unwind(uintptr_t sp) {
+void append_unwind(uintptr_t sp) {
   const FilterUpdate filter(sp);
   filter.unwind();
   append(abi::EventKind::unwind, 0, sp);

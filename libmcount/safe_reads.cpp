@@ -1,11 +1,13 @@
 #include "libmcount/safe_reads.h"
 
+#include "libmcount/clones.h"
 #include "libmcount/front_end.h"
 #include "libmcount/own_stack.h"
 #include "libmcount/session.h"
 #include "libmcount/system.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <linux/prctl.h>
 
 namespace tracer::runtime {
@@ -24,6 +26,8 @@ constexpr uintptr_t cache_reach = cached_pages * smallest_page;
 uintptr_t page_cache[cached_pages];
 uint32_t changes_begun;
 uint32_t changes_ended;
+bool keeps_no_answers;
+bool has_unseen_changes;
 
 enum class PageState : uintptr_t {
   unknown,
@@ -32,10 +36,62 @@ enum class PageState : uintptr_t {
   lasting,
 };
 
-/// Whether the program could unmap a page between a test and a read, and the kernel can be asked to copy it.
-/// A seccomp filter may kill the process for that.
-bool should_kernel_copy() {
-  return !front_end::has_one_thread() && syscall(SYS_prctl, PR_GET_SECCOMP) <= 0 && !session->is_emulated;
+bool is_alone() { return front_end::has_one_thread() && !has_bare_clones(); }
+
+struct alignas(64) HazardSlot {
+  uintptr_t page;
+};
+
+constexpr uint32_t hazard_count = 64;
+HazardSlot hazards[hazard_count];
+
+/// Keeps a `MappingChange` that begins later from taking the page away. False if every slot is in use.
+class Hazard {
+public:
+  [[gnu::always_inline]] explicit Hazard(uintptr_t address) : is_held_(is_alone()) {
+    const auto first = static_cast<uint32_t>(address_of(__builtin_thread_pointer()) / smallest_page);
+    for (uint32_t i = 0; !is_held_ && i < hazard_count; i++) {
+      uintptr_t& slot = hazards[((first * TRACER_HASH_FACTOR >> 24) + i) % hazard_count].page;
+      if ((is_held_ = swap_shared(slot, uintptr_t{0}, address & -smallest_page))) slot_ = &slot;
+    }
+  }
+  [[gnu::always_inline]] ~Hazard() {
+    if (!slot_) return;
+    order_accesses();
+    store(*slot_, uintptr_t{0});
+  }
+  Hazard(const Hazard&) = delete;
+
+  explicit operator bool() const { return is_held_; }
+
+private:
+  bool is_held_;
+  uintptr_t* slot_ = nullptr;
+};
+
+/// For a tenth of a millisecond.
+void nap() {
+  uint32_t word = 0;
+  const long timeout[2] = {0, 100'000};
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, word, timeout);
+}
+
+/// A reader that takes seconds has been jumped out of by a signal handler, or waits for this very thread.
+void wait_for_readers(Range range) {
+  constexpr uint32_t most_naps = 20'000;
+  for (HazardSlot& slot : hazards) {
+    const uintptr_t page = load(slot.page);
+    if (!page || !Range{range.begin & -smallest_page, range.end}.contains(page)) continue;
+    for (uint32_t naps = 0; load(slot.page) == page; naps++)
+      naps < most_naps ? nap() : store(slot.page, uintptr_t{0});
+  }
+  order_accesses();
+}
+
+bool is_another_thread_changing() {
+  const uint32_t ended = load(changes_ended);
+  order_accesses();
+  return load(changes_begun) - ended != this_thread().mapping_changes;
 }
 
 /// Reads aligned words, which never reach into another page.
@@ -58,17 +114,28 @@ bool should_kernel_copy() {
   return size;
 }
 
-/// Within one page, which nothing is known of.
-[[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+/// Negative if the kernel can't be asked. A seccomp filter may kill the process for that.
+long copy_by_kernel(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+  if (session->is_emulated || syscall(SYS_prctl, PR_GET_SECCOMP) > 0) return -ENOSYS;
   const uintptr_t to[] = {address_of(output), size};
   const uintptr_t from[] = {address, size};
-  const long copied =
-      should_kernel_copy() ? syscall(SYS_process_vm_readv, current_tid(), to, 1, from, 1, 0) : -ENOSYS;
-  if (copied == -EFAULT) return 0;
-  if (failed(copied)) return can_read(address, 1) ? copy_directly(output, address, size, until) : 0;
+  const long copied = syscall(SYS_process_vm_readv, current_tid(), to, 1, from, 1, 0);
   for (long i = 0; until == Until::zero_byte && i < copied; i++)
     if (output[i] == 0) return i + 1;
-  return copied;
+  return copied == -EFAULT ? 0 : copied;
+}
+
+/// Within one page, which nothing is known of.
+[[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+  if (!is_alone()) {
+    if (const long copied = copy_by_kernel(output, address, size, until); copied >= 0) return copied;
+    if (load(has_unseen_changes)) return 0;
+  }
+  constexpr uint32_t most_naps = 1000;
+  for (uint32_t naps = 0; naps < most_naps; naps++, nap())
+    if (const Hazard hazard(address); hazard && (is_alone() || !is_another_thread_changing()))
+      return can_read(address, 1) ? copy_directly(output, address, size, until) : 0;
+  return 0;
 }
 
 /// How each heap of glibc's malloc starts, except for the main one.
@@ -105,7 +172,7 @@ uintptr_t key_of(uintptr_t address, uint32_t changes) {
 [[gnu::noinline]] PageState learn_state_of(uintptr_t page) {
   const uint32_t changes = load(changes_ended);
   machine::fence();
-  if (load(changes_begun) != changes) return PageState::unknown;
+  if (load(changes_begun) != changes || load(keeps_no_answers)) return PageState::unknown;
   const PageState state = !can_read(page, 1)                                  ? PageState::unreadable
                           : front_end::is_lasting(page) || starts_arena(page) ? PageState::lasting
                                                                               : PageState::readable;
@@ -127,13 +194,21 @@ bool is_in_arena(uintptr_t address) {
 }
 
 [[gnu::always_inline]] inline bool is_surely_readable(uintptr_t address) {
-  const uintptr_t sp = address_of(__builtin_dwarf_cfa());
-  if ((address ^ sp) < smallest_page) return true;
   const PageState state = state_of(address);
   if (state != PageState::readable) return state == PageState::lasting;
+  const uintptr_t sp = address_of(__builtin_dwarf_cfa());
   OwnStack& stack = this_thread().stack;
   return (address >= sp && address < stack.top && is_own_stack(stack, sp)) ||
          front_end::main_heap().contains(address) || is_in_arena(address);
+}
+
+[[gnu::always_inline]] inline uint32_t copy_from_page(uint8_t* output, uintptr_t address, uint32_t size,
+                                                      Until until) {
+  if ((address ^ address_of(__builtin_dwarf_cfa())) < smallest_page)
+    return copy_directly(output, address, size, until);
+  if (const Hazard hazard(address); hazard && is_surely_readable(address))
+    return copy_directly(output, address, size, until);
+  return copy_with_care(output, address, size, until);
 }
 
 } // namespace
@@ -143,9 +218,7 @@ uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until un
   while (count < size && address >= smallest_page) {
     const uint32_t rest_of_page = smallest_page - address % smallest_page;
     const uint32_t wanted = size - count < rest_of_page ? size - count : rest_of_page;
-    const uint32_t copied = is_surely_readable(address)
-                                ? copy_directly(output + count, address, wanted, until)
-                                : copy_with_care(output + count, address, wanted, until);
+    const uint32_t copied = copy_from_page(output + count, address, wanted, until);
     count += copied;
     address += copied;
     if (copied < wanted || (until == Until::zero_byte && output[count - 1] == 0)) break;
@@ -154,13 +227,37 @@ uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until un
 }
 
 /// It also empties one slot, so that no entry lives to see its count of changes come round again.
-MappingChange::MappingChange() {
+MappingChange::MappingChange(Range range) : is_counted_(session != nullptr) {
+  if (!is_counted_) return;
+  this_thread().mapping_changes++;
   uintptr_t& slot = page_cache[increment(changes_begun) % cached_pages];
   if (load(slot)) store(slot, uintptr_t{0});
+  order_accesses();
+  wait_for_readers(range);
 }
 
-MappingChange::~MappingChange() { increment(changes_ended); }
+MappingChange::~MappingChange() {
+  if (!is_counted_) return;
+  order_accesses();
+  increment(changes_ended);
+  this_thread().mapping_changes--;
+}
 
-void distrust_all_pages() { increment(changes_begun); }
+void stop_keeping_answers() {
+  if (load(keeps_no_answers)) return;
+  const MappingChange change;
+  store(keeps_no_answers, true);
+}
+
+void distrust_all_pages() {
+  store(has_unseen_changes, true);
+  stop_keeping_answers();
+}
+
+void forget_other_threads_reads() {
+  for (HazardSlot& slot : hazards)
+    if (slot.page) slot.page = 0;
+  if (is_another_thread_changing()) changes_ended = changes_begun - this_thread().mapping_changes;
+}
 
 } // namespace tracer::runtime

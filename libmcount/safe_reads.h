@@ -8,6 +8,13 @@
 //    malloc's main heap, and the first heap of each other arena, as far as they reach at the time
 //
 // All answers lapse when the program changes a mapping. For other memory, each read asks the kernel.
+//
+// Among threads, a reader and a change can't miss each other:
+//
+//    reader                                    change
+//    names its page in a hazard pointer        counts itself as begun
+//    looks whether a change has begun          waits while a hazard pointer is in its range
+//    reads, and clears the pointer             makes the system call, and counts itself as ended
 #pragma once
 
 #include "libmcount/state.h"
@@ -22,16 +29,23 @@ enum class Until : bool { size, zero_byte };
 /// more.
 uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until until);
 
-/// Must last while the program does what may make a page unreadable.
+/// Must last while the program does what may make pages in `range` unreadable.
 class MappingChange {
 public:
-  MappingChange();
+  explicit MappingChange(Range range = {0, UINTPTR_MAX});
   ~MappingChange();
   MappingChange(const MappingChange&) = delete;
+
+private:
+  bool is_counted_;
 };
 
-/// For when pages may become unreadable with no further notice.
+/// For when an answer may go out of date with no `MappingChange`, as in a forked child.
+void stop_keeping_answers();
+/// For when a page may be taken away with none.
 void distrust_all_pages();
+/// In a forked child.
+void forget_other_threads_reads();
 
 } // namespace tracer::runtime
 

@@ -160,6 +160,9 @@ struct ThreadState {
   OwnStack stack;
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
+  bool is_shared; ///< Tasks from a bare `clone` share this one, and each has its own elsewhere: see clones.h.
+  uintptr_t given_stack_top; ///< Set in the states of those tasks.
+  uint32_t mapping_changes;  ///< Its `MappingChange`s that are under way.
   ThreadFilter filter;
 };
 
@@ -169,10 +172,13 @@ extern ProcessState tracer_process;
 extern uintptr_t tracer_thread_offset;
 }
 
+[[gnu::cold]] ThreadState& state_of_clone();
+
 /// Only once `prepare_process` has succeeded, in this process or in one that it was forked from.
 inline ThreadState& this_thread() {
-  return *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) +
-                                         tracer_thread_offset);
+  ThreadState& thread =
+      *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) + tracer_thread_offset);
+  return thread.is_shared ? state_of_clone() : thread;
 }
 
 static_assert(offsetof(ProcessState, addresses.counter_gate) == TRACER_PROCESS_COUNTER_GATE);
@@ -224,7 +230,8 @@ inline void order_accesses() {
 }
 
 /// Unlike `machine::swap_if_unchanged`, it is atomic against other threads too, and a fence.
-inline bool swap_shared(uint32_t& word, uint32_t expected, uint32_t desired) {
+template <typename Word>
+bool swap_shared(Word& word, decltype(+word) expected, decltype(+word) desired) {
   order_accesses(); // On x86-64 the swap itself orders the rest.
   const bool swapped =
       __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

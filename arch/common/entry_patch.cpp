@@ -1,6 +1,7 @@
 #include "arch/common/entry_patch.h"
 
 #include "arch/common/function_check.h"
+#include "arch/common/jump_targets.h"
 #include "arch/common/special_functions.h"
 
 #include <algorithm>
@@ -79,6 +80,15 @@ EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const bina
   } else {
     patch.refusal = refusal_of(code, patcher, limit, patch);
   }
+  return patch;
+}
+
+EntryPatch plan_plain_jump(CodeReader& code, const Patcher& patcher, const binary::Function& function) {
+  constexpr uint64_t most_padding = 15;
+  // It leaves no landing in place, since that may sign the return address.
+  EntryPatch patch{function, entry_of(function), entry_of(function), 0, {}, {}, false};
+  patch.refusal = plan_move(code, patcher, (function.range().end + most_padding) & ~most_padding, patch);
+  if (patch.refusal.empty()) refuse_own_jump_targets(patch, code.file(), code.isa());
   return patch;
 }
 

@@ -14,11 +14,17 @@ struct EntryPatch {
   uint32_t recipe_flags = 0;
   std::vector<MovedInstruction> moved;
   std::string_view refusal; ///< Empty if it can be made.
+  bool calls_hook = true;
+  std::optional<abi::Detour> detour =
+      {}; ///< It comes before the hook. Its addresses are link-time addresses.
 };
 
 /// Looks at the function alone. `limit` is where the next one starts. With the `earlier` verdict on the same
 /// code, it looks only at the instructions that move.
 EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
                             uint64_t limit, const Verdict* earlier = nullptr);
+
+/// For a detour alone. That is for a function whose code is known to be ordinary, so little is checked.
+EntryPatch plan_plain_jump(CodeReader& code, const Patcher& patcher, const binary::Function& function);
 
 } // namespace tracer::arch

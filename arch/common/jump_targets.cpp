@@ -133,4 +133,11 @@ void refuse_jump_targets(std::span<EntryPatch> patches, std::span<const binary::
   search.scan_pointers();
 }
 
+void refuse_own_jump_targets(EntryPatch& patch, const binary::ElfFile& file, InstructionSet& isa) {
+  const binary::Function& function = patch.function;
+  TargetSearch search({&patch, 1}, {&function, 1}, file, isa);
+  isa.scan_branches(file.bytes_at(function.address, function.size), function.address,
+                    [&](const Branch& branch) { search.note_branch(branch); });
+}
+
 } // namespace tracer::arch

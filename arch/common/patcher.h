@@ -1,5 +1,6 @@
 #pragma once
 
+#include "abi/detour.h"
 #include "arch/common/assembler.h"
 #include "arch/common/instruction_set.h"
 
@@ -20,6 +21,7 @@ struct Placement {
   uint64_t bias = 0;
   uint64_t area = 0; ///< It starts with an `abi::AreaHeader`.
   uint64_t hook = 0;
+  uint64_t detour_handler = 0;
 };
 
 struct Thunk {
@@ -66,6 +68,8 @@ public:
   virtual void scan_jump_tables(const binary::ElfFile& file, const BranchVisitor& visit) const = 0;
   /// Starts the thunk for the code at `address`.
   virtual Thunk write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const = 0;
+  /// Starts that of a detour instead, whose `abi::Detour` ends here. Returns its entry.
+  virtual uint64_t write_detour_jump(Assembler& area, const Placement& placement, uint64_t address) const = 0;
   /// Writes code that does what the instructions did, also where they go on. False if one can't be moved.
   virtual bool write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& file,
                            std::span<const MovedInstruction> moved) const = 0;

@@ -19,6 +19,8 @@
     Landing landing(Bytes function) const override;                                                          \
     void scan_jump_tables(const binary::ElfFile& file, const BranchVisitor& visit) const override;           \
     Thunk write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const override;     \
+    uint64_t write_detour_jump(Assembler& area, const Placement& placement,                                  \
+                               uint64_t address) const override;                                             \
     bool write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& file,               \
                      std::span<const MovedInstruction> moved) const override;                                \
     binary::AddressRange write_unwind_table(Assembler& area, const Placement& placement,                     \

@@ -6,9 +6,11 @@
 #include "libmcount/front_end.h"
 #include "libmcount/hooks.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/libgcc_shortcut.h"
 #include "libmcount/preload/mappings.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/walks.h"
+#include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 
 namespace tracer::runtime {
@@ -63,6 +65,14 @@ bool caller_matters(Forwarded which, const uintptr_t* arguments, uintptr_t calle
   return is_bare && program_has_own_search_path();
 }
 
+void library_starts() {
+  start_before_constructors();
+  if (!session) return;
+  const uintptr_t libraries = digest_of_libraries();
+  if (__atomic_exchange_n(&known_libraries, libraries, __ATOMIC_RELAXED) != libraries)
+    tell_of_libraries(abi::MessageKind::libraries_opened);
+}
+
 } // namespace
 
 void start_before_constructors() {
@@ -73,6 +83,7 @@ void start_before_constructors() {
   // A program that was linked with -pg has its own, which would keep new libraries from calling ours.
   if (prepare_process(Uninterrupted())) hide_program_symbol("__gmon_start__");
   hide_needless_walkers();
+  prepare_libgcc_shortcut();
 }
 
 /// Called on the way to one of TRACER_FORWARDED, whose first three arguments lie in order right below
@@ -96,7 +107,10 @@ extern "C" void* tracer_forward(Forwarded which, uintptr_t& return_slot, uintptr
 
 TRACER_EXPORT int dlclose(void* library) noexcept {
   increment(unloads_under_way);
-  const int result = reinterpret_cast<int (*)(void*)>(real_function(Forwarded::dlclose))(library);
+  const int result = [&] {
+    const MappingChange change;
+    return reinterpret_cast<int (*)(void*)>(real_function(Forwarded::dlclose))(library);
+  }();
   store(known_libraries, uintptr_t{0});
   tell_of_libraries(abi::MessageKind::libraries_changed);
   __atomic_sub_fetch(&unloads_under_way, 1, __ATOMIC_RELAXED);
@@ -105,12 +119,15 @@ TRACER_EXPORT int dlclose(void* library) noexcept {
 
 /// With glibc, each library calls this before its constructors. So its file is still there to be opened, and
 /// no thread runs its code yet.
-TRACER_EXPORT void __gmon_start__() {
-  start_before_constructors();
-  if (!session) return;
-  const uintptr_t libraries = digest_of_libraries();
-  if (__atomic_exchange_n(&known_libraries, libraries, __ATOMIC_RELAXED) != libraries)
-    tell_of_libraries(abi::MessageKind::libraries_opened);
+TRACER_EXPORT void __gmon_start__() { library_starts(); }
+
+/// musl gets here between a library's relocation and its constructors. glibc comes too early, so the
+/// libraries of its other namespaces are made to call the function above.
+void follow_dynamic_linker() {
+  if (load(has_other_namespace))
+    define_in_other_namespaces("__gmon_start__", address_of(library_starts));
+  else if (!find_next("dlmopen"))
+    library_starts();
 }
 
 // A program that was linked with -pg would start a profiling timer, and write gmon.out. Its own

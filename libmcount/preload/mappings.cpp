@@ -1,6 +1,7 @@
-// Tells the core which memory lasts, and stands in for the calls by which a program takes memory away.
+// Tells the core which memory lasts, and of the calls by which a program takes memory away.
 #include "libmcount/preload/mappings.h"
 
+#include "libmcount/code.h"
 #include "libmcount/front_end.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/syscall.h"
@@ -21,11 +22,6 @@ extern "C" {
 #pragma GCC visibility pop
 
 namespace tracer::runtime {
-
-/// On 32-bit ARM the offset for `mmap` is the first of these words, or with a 64-bit `off_t` the other two.
-struct MapOffset {
-  long words[sizeof(long) == 4 ? 3 : 1];
-};
 
 namespace {
 
@@ -58,30 +54,55 @@ bool is_in_library(uintptr_t page, const link_map& library) {
          is_in_segments(page, library.l_addr, segments, header->e_phnum);
 }
 
-/// Hears of a system call that is about to be made, by whatever name.
-bool may_take_memory(long number, long third, long fourth) {
-  switch (number) {
-  case map_system_call: return fourth & MAP_FIXED;
-  case SYS_mprotect: return !(third & PROT_READ);
-  case SYS_madvise:
-    if (static_cast<int>(third) == MADV_DONTFORK) distrust_all_pages(); // A child would have holes.
-    return static_cast<int>(third) >= MADV_HWPOISON; // Later numbers include the one for guard pages.
-  case SYS_pkey_mprotect: distrust_all_pages(); return false; // A key is withdrawn with no system call.
-  default: return true;
+/// Hears of a call that is about to be made. Returns the memory that it may take away.
+Range memory_at_risk(abi::DetourKind kind, const uintptr_t* arguments) {
+  constexpr Range all{0, UINTPTR_MAX};
+  constexpr uintptr_t shm_remap = 040000;
+  const Range given{arguments[0], arguments[0] + arguments[1] + page_size};
+  const auto third = static_cast<int>(arguments[2]);
+  // New code may make system calls of its own.
+  if ((kind == abi::DetourKind::mmap || kind == abi::DetourKind::mprotect) && third & PROT_EXEC)
+    stop_keeping_answers();
+  switch (kind) {
+  case abi::DetourKind::mmap: return arguments[3] & MAP_FIXED ? given : Range{};
+  case abi::DetourKind::mremap: return arguments[3] & MREMAP_FIXED ? all : given;
+  case abi::DetourKind::mprotect: return third & PROT_READ ? Range{} : given;
+  case abi::DetourKind::pkey_mprotect:
+    stop_keeping_answers();
+    return given; // A key is withdrawn with no call.
+  case abi::DetourKind::madvise:
+    if (third == MADV_DONTFORK) stop_keeping_answers();
+    return third >= MADV_HWPOISON ? given : Range{}; // Later numbers include the one for guard pages.
+  case abi::DetourKind::brk: {
+    const auto end = static_cast<uintptr_t>(syscall(SYS_brk, 0));
+    return arguments[0] && arguments[0] < end ? Range{arguments[0], end + page_size} : Range{};
+  }
+  case abi::DetourKind::shmat: return third & shm_remap ? all : Range{};
+  case abi::DetourKind::shmdt: return all;
+  default: return given;
   }
 }
 
-/// Passes the arguments on as the words that they are, so their types don't matter.
-template <long number, typename... Words>
-long forward(void* function, long first, long second, long third, long fourth, Words... rest) {
-  if (!function) {
-    errno = ENOSYS;
-    return -1;
+template <typename Call>
+long change_mappings(abi::DetourKind kind, const uintptr_t* arguments, Call call) {
+  const Range range = memory_at_risk(kind, arguments);
+  if (range.size() == 0) return call();
+  const MappingChange change(range);
+  return call();
+}
+
+abi::DetourKind kind_of_call(long number) {
+  switch (number) {
+  case map_system_call: return abi::DetourKind::mmap;
+  case SYS_mremap: return abi::DetourKind::mremap;
+  case SYS_mprotect: return abi::DetourKind::mprotect;
+  case SYS_pkey_mprotect: return abi::DetourKind::pkey_mprotect;
+  case SYS_madvise: return abi::DetourKind::madvise;
+  case SYS_brk: return abi::DetourKind::brk;
+  case SYS_shmat: return abi::DetourKind::shmat;
+  case SYS_shmdt: return abi::DetourKind::shmdt;
+  default: return abi::DetourKind::munmap;
   }
-  const auto call = reinterpret_cast<long (*)(long, long, long, long, Words...)>(function);
-  if (!may_take_memory(number, third, fourth)) return call(first, second, third, fourth, rest...);
-  const MappingChange change;
-  return call(first, second, third, fourth, rest...);
 }
 
 } // namespace
@@ -117,42 +138,21 @@ Range front_end::main_heap() {
 
 bool front_end::has_one_thread() { return &__libc_single_threaded && load(__libc_single_threaded); }
 
-long bare_mapping_call(long number, long first, long second, long third, long fourth, long fifth,
-                       long sixth) {
-  const auto call = [&] { return real_syscall()(number, first, second, third, fourth, fifth, sixth); };
-  if (!may_take_memory(number, third, fourth)) return call();
-  const MappingChange change;
-  return call();
+long bare_mapping_call(long number, uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                       uintptr_t fifth, uintptr_t sixth) {
+  const uintptr_t arguments[] = {first, second, third, fourth};
+  return change_mappings(kind_of_call(number), arguments,
+                         [&] { return real_syscall()(number, first, second, third, fourth, fifth, sixth); });
 }
 
-// The C library's headers give these symbols other types, so here they go by other names.
-TRACER_EXPORT long stand_in_for_mmap(long, long, long, long, long, MapOffset) asm("mmap");
-TRACER_EXPORT long stand_in_for_mmap64(long, long, long, long, long, MapOffset) asm("mmap64");
-
-long stand_in_for_mmap(long address, long size, long protection, long flags, long file, MapOffset offset) {
-  static void* known;
-  return forward<map_system_call>(find_next_once<void>(known, "mmap"), address, size, protection, flags, file,
-                                  offset);
+/// Passes the arguments on as the words that they are. On 32-bit ARM, those of `mmap64` take eight.
+uintptr_t take_mapping_detour(const abi::Detour& detour, const uintptr_t* words) {
+  using Word = uintptr_t;
+  auto* original =
+      reinterpret_cast<long (*)(Word, Word, Word, Word, Word, Word, Word, Word)>(detour.original);
+  return change_mappings(detour.kind, words, [&] {
+    return original(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7]);
+  });
 }
-
-/// musl has only the other, which is the same there.
-long stand_in_for_mmap64(long address, long size, long protection, long flags, long file, MapOffset offset) {
-  static void* known;
-  if (!find_next_once<void>(known, "mmap64")) store(known, find_next("mmap"));
-  return forward<map_system_call>(load(known), address, size, protection, flags, file, offset);
-}
-
-#define TRACER_STAND_IN(name)                                                                                \
-  TRACER_EXPORT long stand_in_for_##name(long, long, long, long, long) asm(#name);                           \
-  long stand_in_for_##name(long first, long second, long third, long fourth, long fifth) {                   \
-    static void* known;                                                                                      \
-    return forward<SYS_##name>(find_next_once<void>(known, #name), first, second, third, fourth, fifth);     \
-  }
-
-TRACER_STAND_IN(munmap)
-TRACER_STAND_IN(mremap)
-TRACER_STAND_IN(mprotect)
-TRACER_STAND_IN(pkey_mprotect)
-TRACER_STAND_IN(madvise)
 
 } // namespace tracer::runtime

@@ -34,6 +34,8 @@ namespace tracer::runtime {
 extern "C" [[gnu::visibility("hidden")]] void tracer_call_saving_vectors(void (*function)(void*),
                                                                          void* argument);
 
+extern "C" [[gnu::visibility("hidden")]] void tracer_detour();
+
 namespace {
 
 [[gnu::tls_model("initial-exec")]] __thread ThreadState thread_state;
@@ -125,7 +127,8 @@ front_end::ProcessFacts front_end::describe_process() {
              .page_size = getauxval(AT_PAGESZ),
              .hardware_capabilities = getauxval(AT_HWCAP),
              .main_stack_top = getauxval(AT_RANDOM),
-             .clock_gettime = reinterpret_cast<ClockFunction*>(find_in_vdso(machine::vdso_clock_gettime))};
+             .clock_gettime = reinterpret_cast<ClockFunction*>(find_in_vdso(machine::vdso_clock_gettime)),
+             .detour_handler = address_of(tracer_detour)};
   });
   return facts;
 }

@@ -2,6 +2,7 @@
 
 #include "libmcount/code.h"
 #include "libmcount/system.h"
+#include "libmcount/text.h"
 
 #include <errno.h>
 #include <link.h>
@@ -32,6 +33,18 @@ public:
     if (const auto* hashes = table<uint32_t>(DT_HASH))
       for (uint32_t index = 0; index < hashes[1]; index++)
         if (const Symbol* symbol = symbol_if_named(index, name)) return symbol;
+    return nullptr;
+  }
+
+  const Symbol* find_import(const char* name) const {
+    // The GNU table hashes only definitions, which come last. Its second word counts the rest.
+    const auto* hashes = table<uint32_t>(DT_GNU_HASH);
+    if (!hashes) hashes = table<uint32_t>(DT_HASH);
+    const Symbol* symbols = table<Symbol>(DT_SYMTAB);
+    for (uint32_t index = 1; hashes && index < hashes[1]; index++)
+      if (symbols[index].st_shndx == SHN_UNDEF &&
+          is_same_text(table<char>(DT_STRTAB) + symbols[index].st_name, name))
+        return &symbols[index];
     return nullptr;
   }
 
@@ -99,23 +112,24 @@ void* find_in_image(uintptr_t start, const char* name) {
   return LoadedModule(bias, reinterpret_cast<const Dynamic*>(bias + dynamic->p_vaddr)).find(name);
 }
 
-} // namespace
+/// glibc's `r_debug_extended`, which came with 2.35.
+struct Namespace : r_debug {
+  const Namespace* next() const { return r_version >= 2 ? next_namespace : nullptr; }
 
-const link_map* first_link_map() {
+  const Namespace* next_namespace;
+};
+
+const Namespace* first_namespace() {
   const auto* segments = reinterpret_cast<const Segment*>(getauxval(AT_PHDR));
   const Segment* self = segment_of_type(segments, getauxval(AT_PHNUM), PT_PHDR);
   const Segment* dynamic = segment_of_type(segments, getauxval(AT_PHNUM), PT_DYNAMIC);
   if (!self || !dynamic) return nullptr;
   const uintptr_t bias = address_of(segments) - self->p_vaddr;
   const LoadedModule program(0, reinterpret_cast<const Dynamic*>(bias + dynamic->p_vaddr));
-  const auto* debug = program.table<r_debug>(DT_DEBUG);
-  if (debug) return debug->r_map;
+  if (const auto* debug = program.table<Namespace>(DT_DEBUG)) return debug;
   // A library that is run as a program has no DT_DEBUG, but then glibc's dynamic linker exports the same.
-  const auto* exported = static_cast<const r_debug*>(find_in_image(getauxval(AT_BASE), "_r_debug"));
-  return exported ? exported->r_map : nullptr;
+  return static_cast<const Namespace*>(find_in_image(getauxval(AT_BASE), "_r_debug"));
 }
-
-namespace {
 
 const link_map* own_link_map() {
   const int saved = errno; // getauxval may set it.
@@ -125,10 +139,6 @@ const link_map* own_link_map() {
   return module;
 }
 
-void* find_in(const link_map* module, const char* name) {
-  return module ? LoadedModule(module->l_addr, module->l_ld).find(name) : nullptr;
-}
-
 const link_map* next_module_with(const char* name, const char* neighbour) {
   const link_map* module = own_link_map();
   while (module && (module = module->l_next) && !(find_in(module, name) && find_in(module, neighbour)))
@@ -136,23 +146,55 @@ const link_map* next_module_with(const char* name, const char* neighbour) {
   return module;
 }
 
+void replace_symbol(const link_map& module, const Segment* segments, size_t segment_count,
+                    const Symbol& symbol, const Symbol& replacement) {
+  const uintptr_t address = address_of(&symbol);
+  const uintptr_t page = address & -page_size;
+  const uintptr_t size = address + sizeof symbol - page;
+  for (const Segment* segment = segments; segment != segments + segment_count; segment++) {
+    if (segment->p_type != PT_LOAD || address - module.l_addr - segment->p_vaddr >= segment->p_memsz)
+      continue;
+    const int protection =
+        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (syscall(SYS_mprotect, page, size, protection | PROT_WRITE) != 0) return;
+    const_cast<Symbol&>(symbol) = replacement;
+    syscall(SYS_mprotect, page, size, protection);
+  }
+}
+
 /// The dynamic linker passes over a symbol that is local.
 void hide_symbol(const link_map* module, const Segment* segments, size_t segment_count, const char* name) {
   const Symbol* symbol = module ? LoadedModule(module->l_addr, module->l_ld).find_symbol(name) : nullptr;
   if (!symbol) return;
-  const uintptr_t address = address_of(&symbol->st_info);
-  for (const Segment* segment = segments; segment != segments + segment_count; segment++) {
-    if (segment->p_type != PT_LOAD || address - module->l_addr - segment->p_vaddr >= segment->p_memsz)
-      continue;
-    const int protection =
-        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (syscall(SYS_mprotect, address & -page_size, page_size, protection | PROT_WRITE) != 0) return;
-    *reinterpret_cast<uint8_t*>(address) = ELF32_ST_INFO(STB_LOCAL, STT_FUNC);
-    syscall(SYS_mprotect, address & -page_size, page_size, protection);
-  }
+  Symbol local = *symbol;
+  local.st_info = ELF32_ST_INFO(STB_LOCAL, STT_FUNC);
+  replace_symbol(*module, segments, segment_count, *symbol, local);
+}
+
+/// It takes the value of a hidden symbol as it is, with no search.
+void define_import(const link_map& library, const char* name, uintptr_t address) {
+  const Symbol* symbol = LoadedModule(library.l_addr, library.l_ld).find_import(name);
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(library.l_addr);
+  if (!symbol || !can_read(library.l_addr, sizeof *header) || __builtin_memcmp(header, ELFMAG, SELFMAG) != 0)
+    return;
+  Symbol defined = *symbol;
+  defined.st_other = STV_HIDDEN;
+  defined.st_shndx = SHN_ABS;
+  defined.st_value = address;
+  replace_symbol(library, reinterpret_cast<const Segment*>(library.l_addr + header->e_phoff), header->e_phnum,
+                 *symbol, defined);
 }
 
 } // namespace
+
+const link_map* first_link_map() {
+  const Namespace* first = first_namespace();
+  return first ? first->r_map : nullptr;
+}
+
+void* find_in(const link_map* module, const char* name) {
+  return module ? LoadedModule(module->l_addr, module->l_ld).find(name) : nullptr;
+}
 
 void* find_in_vdso(const char* name) { return find_in_image(getauxval(AT_SYSINFO_EHDR), name); }
 
@@ -199,10 +241,11 @@ bool program_has_own_search_path() {
 uintptr_t digest_of_libraries() {
   const int saved = errno;
   uintptr_t digest = 0;
-  for (const link_map* module = first_link_map(); module; module = module->l_next) {
-    digest = digest * 33 + module->l_addr;
-    for (const char* letter = module->l_name; letter && *letter; letter++) digest = digest * 33 + *letter;
-  }
+  for (const Namespace* space = first_namespace(); space; space = space->next())
+    for (const link_map* module = space->r_map; module; module = module->l_next) {
+      digest = digest * 33 + module->l_addr;
+      for (const char* letter = module->l_name; letter && *letter; letter++) digest = digest * 33 + *letter;
+    }
   errno = saved;
   return digest;
 }
@@ -210,6 +253,13 @@ uintptr_t digest_of_libraries() {
 void hide_program_symbol(const char* name) {
   hide_symbol(first_link_map(), reinterpret_cast<const Segment*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM),
               name);
+}
+
+void define_in_other_namespaces(const char* name, uintptr_t address) {
+  const Namespace* space = first_namespace();
+  while (space && (space = space->next()))
+    for (const link_map* library = space->r_map; library; library = library->l_next)
+      define_import(*library, name, address);
 }
 
 void hide_own_symbol(const char* name) {

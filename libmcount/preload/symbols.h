@@ -3,7 +3,7 @@
 
 #include "libmcount/state.h"
 
-struct link_map;
+#include <link.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -22,6 +22,8 @@ const char* own_path();
 /// All of the runtime: its code, the stubs and its tables.
 Range own_image();
 
+void* find_in(const link_map* module, const char* name);
+
 /// The definition that the program would use if libmcount had none.
 void* find_next(const char* name);
 
@@ -38,18 +40,28 @@ Function* find_next_once(void*& known, const char* name) {
 /// The code of the library that has `find_next(name)`.
 Range code_with_next(const char* name);
 
+inline bool is_shared_libgcc(const link_map& module) {
+  constexpr char name[] = "/libgcc_s.so.1";
+  size_t length = 0;
+  while (module.l_name[length]) length++;
+  return length >= sizeof name &&
+         __builtin_memcmp(module.l_name + length + 1 - sizeof name, name, sizeof name) == 0;
+}
+
 /// Whether the address is in the program itself, and not in a library.
 bool is_in_program(uintptr_t address);
 /// Whether the program's `dlopen` searches elsewhere than the runtime's would.
 bool program_has_own_search_path();
 
-/// A digest of the names and addresses of the libraries in the program's namespace.
+/// A digest of the names and addresses of the libraries in all namespaces.
 uintptr_t digest_of_libraries();
 
 /// Keeps the dynamic linker from binding later libraries to the program's own definition, if it exports one.
 void hide_program_symbol(const char* name);
 /// The same for the runtime's.
 void hide_own_symbol(const char* name);
+/// Gives the libraries from `dlmopen` that are not yet relocated a definition for an import.
+void define_in_other_namespaces(const char* name, uintptr_t address);
 
 } // namespace tracer::runtime
 

@@ -1,6 +1,7 @@
 // Sends `syscall` to a stand-in, for each system call whose function in the C library has one.
 #include "libmcount/preload/syscall.h"
 
+#include "libmcount/clones.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/session.h"
 
@@ -19,8 +20,11 @@ TRACER_EXPORT int getppid() noexcept {
 static long bare_getppid(long number) { return static_cast<int>(parent_if_untraced(real_syscall()(number))); }
 
 /// Called by arch/ISA/runtime/syscall.S. Returns where to jump.
-extern "C" uintptr_t tracer_forward_syscall(long number) {
+extern "C" uintptr_t tracer_forward_syscall(long number, uintptr_t first, uintptr_t second) {
   switch (number) {
+  case SYS_clone:
+    expect_clone(first, second, address_of(__builtin_dwarf_cfa()));
+    return address_of(real_syscall());
   case SYS_execve: return address_of(bare_execve);
   case SYS_execveat: return address_of(bare_execveat);
   case SYS_getppid: return address_of(bare_getppid);
@@ -29,11 +33,14 @@ extern "C" uintptr_t tracer_forward_syscall(long number) {
   case SYS_wait4: return address_of(bare_wait4);
   case SYS_waitid: return address_of(bare_waitid);
   case map_system_call:
+  case SYS_brk:
   case SYS_madvise:
   case SYS_mprotect:
   case SYS_mremap:
   case SYS_munmap:
-  case SYS_pkey_mprotect: return address_of(bare_mapping_call);
+  case SYS_pkey_mprotect:
+  case SYS_shmat:
+  case SYS_shmdt: return address_of(bare_mapping_call);
   default: return address_of(real_syscall());
   }
 }

@@ -2,6 +2,8 @@
 // the C library's own function, and takes the same arguments as `syscall`.
 #pragma once
 
+#include "libmcount/state.h"
+
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
@@ -19,7 +21,8 @@ long bare_prctl(long number, int option, long first, long second, long third, lo
 long bare_wait4(long number, int pid, int* status, int options, void* usage);
 long bare_waitid(long number, int kind, unsigned id, void* info, int options, void* usage);
 /// For `mmap`, and each call that can take memory away.
-long bare_mapping_call(long number, long first, long second, long third, long fourth, long fifth, long sixth);
+long bare_mapping_call(long number, uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth,
+                       uintptr_t fifth, uintptr_t sixth);
 
 } // namespace tracer::runtime
 

@@ -37,7 +37,29 @@ uintptr_t find_in_any_namespace(uintptr_t address, int& count) {
 }
 #endif
 
+using VisitModule = int(dl_phdr_info* module, size_t size, void* argument);
+
+/// Without the counts of loads, so that an unwinder doesn't take its cache to be complete.
+[[gnu::noinline]] int visit_runtime(VisitModule* visit, void* argument) {
+  const uintptr_t start = own_image().begin;
+  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(start);
+  dl_phdr_info runtime{};
+  runtime.dlpi_addr = start;
+  runtime.dlpi_name = "libmcount.so";
+  runtime.dlpi_phdr = reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff);
+  runtime.dlpi_phnum = header.e_phnum;
+  return visit(&runtime, offsetof(dl_phdr_info, dlpi_adds), argument);
+}
+
 } // namespace
+
+/// The recorder binds `dl_iterate_phdr` to this after `dlmopen`, since that lists only its caller's
+/// namespace. So it must be reached by a tail call.
+TRACER_EXPORT int tracer_iterate_modules(VisitModule* visit, void* argument) {
+  if (const int result = visit_runtime(visit, argument)) return result;
+  static void* known;
+  return find_next_once<decltype(tracer_iterate_modules)>(known, "dl_iterate_phdr")(visit, argument);
+}
 
 #ifdef __arm__
 
@@ -57,21 +79,9 @@ TRACER_EXPORT uintptr_t __gnu_Unwind_Find_exidx(uintptr_t address, int* count) {
 extern "C" [[gnu::visibility("hidden")]] const uint8_t tracer_direct_unwind_table[],
     tracer_usual_unwind_table[];
 
-static bool is_shared_libgcc(const link_map& module) {
-  constexpr char name[] = "/libgcc_s.so.1";
-  size_t length = 0;
-  while (module.l_name[length]) length++;
-  return length >= sizeof name &&
-         __builtin_memcmp(module.l_name + length + 1 - sizeof name, name, sizeof name) == 0;
-}
-
 /// An unwinder asks about the byte before a return address, and about the very pc after a signal.
 static const uint8_t* direct_table_for(uintptr_t address) {
-  constexpr uintptr_t between_entries = machine::stub_entry ? machine::stub_entry : TRACER_ENTRY_SIZE;
-  const uintptr_t stub = address + 1;
-  const bool is_usual =
-      stub % between_entries == 0 && is_stub(stub) && !(edge_of(stub).flags & abi::called_by_kernel);
-  return is_usual ? tracer_usual_unwind_table : tracer_direct_unwind_table;
+  return is_ordinary_return(address + 1) ? tracer_usual_unwind_table : tracer_direct_unwind_table;
 }
 
 // Under another name, since newer headers declare it with their own struct.

@@ -1,5 +1,5 @@
-// Stands in for the functions that walk the stack, and leaves out the frames that are there only for tracing:
-// the stubs, their edges, and the runtime's own code.
+// Wraps the functions that walk the stack, as a stand-in or by a detour, and leaves out the frames that are
+// there only for tracing: the stubs, their edges, and the runtime's own code.
 #include "libmcount/preload/walks.h"
 
 #include "libmcount/preload/symbols.h"
@@ -20,12 +20,6 @@ namespace tracer::runtime {
 namespace {
 
 bool is_ours(uintptr_t address) { return own_image().contains(machine::without_signature(address)); }
-
-template <typename Function>
-Function* find_beside_once(void*& known, const char* neighbour, const char* name) {
-  if (!load(known)) store(known, find_next_beside(name, neighbour));
-  return reinterpret_cast<Function*>(load(known));
-}
 
 using Backtrace = int(void** addresses, int size);
 
@@ -56,64 +50,71 @@ using Backtrace = int(void** addresses, int size);
 
 using Visit = int(void* context, void* argument);
 
+#ifdef __arm__
+constexpr char context_reader[] = "_Unwind_VRS_Get";
+#else
+constexpr char context_reader[] = "_Unwind_GetIP";
+#endif
+
 struct Visitor {
   Visit* visit;
   void* argument;
+  void* read_register; ///< The unwinder's `context_reader`.
 };
 
-uintptr_t address_in_context(void* context) {
-  static void* known;
+uintptr_t address_in_context(void* context, void* read_register) {
 #ifdef __arm__
   constexpr int core_register = 0, pc = 15, as_word = 0;
   uintptr_t address = 0;
-  if (auto* get = find_beside_once<int(void*, int, int, int, uintptr_t*)>(known, "_Unwind_Backtrace",
-                                                                          "_Unwind_VRS_Get"))
-    get(context, core_register, pc, as_word, &address);
+  reinterpret_cast<int (*)(void*, int, int, int, uintptr_t*)>(read_register)(context, core_register, pc,
+                                                                             as_word, &address);
   return address;
 #else
-  auto* get = find_beside_once<uintptr_t(void*)>(known, "_Unwind_Backtrace", "_Unwind_GetIP");
-  return get ? get(context) : 0;
+  return reinterpret_cast<uintptr_t (*)(void*)>(read_register)(context);
 #endif
 }
 
 int visit_unless_ours(void* context, void* visitor) {
   constexpr int go_on = 0;
-  const auto [visit, argument] = *static_cast<Visitor*>(visitor);
-  return is_ours(address_in_context(context)) ? go_on : visit(context, argument);
+  const auto [visit, argument, read_register] = *static_cast<Visitor*>(visitor);
+  return read_register && is_ours(address_in_context(context, read_register)) ? go_on
+                                                                              : visit(context, argument);
 }
+
+using Step = int(void* cursor);
 
 struct Stepper {
-  void* step;
-  Range library;
+  Step* step;
+  void* read_register; ///< LLVM's `unw_get_reg`. Null for the nongnu libunwind.
+  Range unwinder;
+
+  uintptr_t address_in(void* cursor) const {
+    // Its place in the nongnu cursor is the same in every release, and its register number is not.
+    if (!read_register) return static_cast<uintptr_t*>(cursor)[3];
+    constexpr int instruction_pointer = -1;
+    uintptr_t address = 0;
+    reinterpret_cast<int (*)(void*, int, uintptr_t*)>(read_register)(cursor, instruction_pointer, &address);
+    return address;
+  }
+
+  /// The unwinder's own steps go by every frame, since it has to call the personality routine when it throws.
+  int step_past_ours(void* cursor, uintptr_t caller) const {
+    int result = step(cursor);
+    if (unwinder.contains(caller)) return result;
+    while (result > 0 && is_ours(address_in(cursor))) result = step(cursor);
+    return result;
+  }
 };
 
-/// The library's own steps go by every frame, since it has to call the personality routine when it throws.
-int step_past_ours(void* cursor, Stepper& known, const char* name, void* caller,
-                   uintptr_t (*address_in)(void* cursor)) {
+int step_in_next_library(void* cursor, Stepper& known, const char* name, const char* reader, void* caller) {
   if (!load(known.step)) {
-    known.library = code_with_next(name);
-    publish(known.step, find_next(name));
+    known.unwinder = code_with_next(name);
+    known.read_register = reader ? find_next_beside(reader, name) : nullptr;
+    publish(known.step, reinterpret_cast<Step*>(find_next(name)));
   }
   machine::fence();
-  auto* step = reinterpret_cast<int (*)(void*)>(load(known.step));
-  if (!step) return 0;
-  int result = step(cursor);
-  if (known.library.contains(address_of(caller))) return result;
-  while (result > 0 && is_ours(address_in(cursor))) result = step(cursor);
-  return result;
+  return known.step ? known.step_past_ours(cursor, address_of(caller)) : 0;
 }
-
-uintptr_t address_in_llvm_cursor(void* cursor) {
-  constexpr int instruction_pointer = -1;
-  static void* known;
-  uintptr_t address = 0;
-  if (auto* get = find_beside_once<int(void*, int, uintptr_t*)>(known, "unw_step", "unw_get_reg"))
-    get(cursor, instruction_pointer, &address);
-  return address;
-}
-
-/// Its place in the cursor is the same in every release, and its register number is not.
-uintptr_t address_in_nongnu_cursor(void* cursor) { return static_cast<uintptr_t*>(cursor)[3]; }
 
 } // namespace
 
@@ -131,20 +132,39 @@ TRACER_EXPORT int _Unwind_Backtrace(Visit* visit, void* argument) {
   constexpr int end_of_stack = 5;
   static void* known;
   auto* real = find_next_once<int(Visit*, void*)>(known, "_Unwind_Backtrace");
-  Visitor visitor{visit, argument};
+  static void* read_register;
+  if (!load(read_register)) store(read_register, find_next_beside(context_reader, "_Unwind_Backtrace"));
+  Visitor visitor{visit, argument, load(read_register)};
   return real ? real(visit_unless_ours, &visitor) : end_of_stack;
 }
 
-#define TRACER_STEP(function, name, address_in)                                                              \
+#define TRACER_STEP(function, name, reader)                                                                  \
   TRACER_EXPORT int function(void* cursor) asm(name);                                                        \
   int function(void* cursor) {                                                                               \
     static Stepper known;                                                                                    \
-    return step_past_ours(cursor, known, name, __builtin_return_address(0), address_in);                     \
+    return step_in_next_library(cursor, known, name, reader, __builtin_return_address(0));                   \
   }
 
-TRACER_STEP(step_llvm_cursor, "unw_step", address_in_llvm_cursor)
-TRACER_STEP(step_local_cursor, "_UL" NONGNU_STEP, address_in_nongnu_cursor)
-TRACER_STEP(step_any_cursor, "_U" NONGNU_STEP, address_in_nongnu_cursor)
+TRACER_STEP(step_llvm_cursor, "unw_step", "unw_get_reg")
+TRACER_STEP(step_local_cursor, "_UL" NONGNU_STEP, nullptr)
+TRACER_STEP(step_any_cursor, "_U" NONGNU_STEP, nullptr)
+
+uintptr_t take_walk_detour(const abi::Detour& detour, const uintptr_t* arguments, uintptr_t caller) {
+  const auto pointer = [](uint64_t address) { return reinterpret_cast<void*>(address); };
+  if (detour.kind == abi::DetourKind::list_frames)
+    return walk_into(static_cast<void**>(pointer(arguments[0])), static_cast<int>(arguments[1]),
+                     reinterpret_cast<Backtrace*>(detour.original));
+  if (detour.kind == abi::DetourKind::visit_frames) {
+    Visitor visitor{reinterpret_cast<Visit*>(arguments[0]), pointer(arguments[1]),
+                    pointer(detour.read_register)};
+    return reinterpret_cast<int (*)(Visit*, void*)>(detour.original)(visit_unless_ours, &visitor);
+  }
+  const Stepper stepper{
+      reinterpret_cast<Step*>(detour.original),
+      detour.kind == abi::DetourKind::step_llvm ? pointer(detour.read_register) : nullptr,
+      {static_cast<uintptr_t>(detour.unwinder_begin), static_cast<uintptr_t>(detour.unwinder_end)}};
+  return stepper.step_past_ours(pointer(arguments[0]), caller);
+}
 
 void hide_needless_walkers() {
   const char* names[] = {"backtrace", "unw_backtrace",   "_Unwind_Backtrace",

@@ -215,15 +215,17 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
       std::ranges::find_if(modules_, [](const auto& loaded) { return is_runtime(*loaded.module); });
   if (runtime == modules_.end()) return bindings;
   for (const binary::Import& import : file.imports()) {
-    if (!binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit" &&
+    const bool lists_modules = import.name == "dl_iterate_phdr" && has_other_namespace();
+    if (!lists_modules && !binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit" &&
         import.name != "__gnu_Unwind_Find_exidx")
       continue;
     const auto has_own_hook = [&](const LoadedModule& loaded) {
       const Module& module = *loaded.module;
       return !is_runtime(module) && !is_c_library(module) && module.file().exports_symbol(import.name);
     };
-    const auto hook = runtime->module->file().exported_function(import.name);
-    if (!hook || std::ranges::any_of(modules_, has_own_hook)) continue;
+    const auto hook =
+        runtime->module->file().exported_function(lists_modules ? "tracer_iterate_modules" : import.name);
+    if (!hook || (!lists_modules && std::ranges::any_of(modules_, has_own_hook))) continue;
     abi::Binding binding{hook->address + runtime->bias, 0};
     std::ranges::copy(file.bytes_at(import.slot, binary::word_size_of(machine_)),
                       reinterpret_cast<uint8_t*>(&binding.unrelocated));
@@ -232,17 +234,19 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
   return bindings;
 }
 
+bool AddressSpace::has_other_namespace() const {
+  return std::ranges::count_if(modules_, [](const auto& loaded) { return is_c_library(*loaded.module); }) > 1;
+}
+
 bool AddressSpace::has_isolated_unwinder() const {
-  const bool can_find_any = std::ranges::any_of(modules_, [](const LoadedModule& loaded) {
+  const auto can_find_any = [](const LoadedModule& loaded) {
     return !is_runtime(*loaded.module) && loaded.module->file().exports_symbol("_dl_find_object");
-  });
-  const auto is_isolated = [&](const LoadedModule& loaded) {
-    const auto imports = [&](std::string_view name) { return has_import(loaded.module->file(), name); };
-    if (imports("__gnu_Unwind_Find_exidx")) return !can_find_any; // `hook_bindings` leads it to the runtime.
-    return imports("dl_iterate_phdr") && !imports("_dl_find_object");
   };
-  const auto has_c_library = [](const LoadedModule& loaded) { return is_c_library(*loaded.module); };
-  return std::ranges::count_if(modules_, has_c_library) > 1 && std::ranges::any_of(modules_, is_isolated);
+  const auto needs_that = [](const LoadedModule& loaded) {
+    return has_import(loaded.module->file(), "__gnu_Unwind_Find_exidx");
+  };
+  return has_other_namespace() && std::ranges::none_of(modules_, can_find_any) &&
+         std::ranges::any_of(modules_, needs_that);
 }
 
 std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {

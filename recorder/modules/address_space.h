@@ -21,6 +21,7 @@ struct LoadedModule {
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
   bool is_planned = false;             ///< Whether its patches were considered.
   bool has_bound_hooks = false;        ///< Whether its imports of hooks are known to lead to the runtime.
+  bool has_stand_ins = false;          ///< Whether the runtime's stand-ins take the calls of what it exports.
   bool has_sites = false;              ///< Whether the runtime has been given all its hook sites.
   bool keeps_return_addresses = false; ///< See `has_isolated_unwinder`.
   // Of the file, as the mappings show it. They stay the same whatever happens to its name or its times.
@@ -104,6 +105,7 @@ private:
     std::array<uint32_t, 3> loads;
   };
 
+  bool has_other_namespace() const;
   const LoadedModule* holder_of(uint64_t address) const;
   std::array<uint32_t, 3> loads_at(const std::array<uint64_t, 3>& addresses) const;
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,

@@ -86,7 +86,7 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
     if (missed_.emplace(symbol).second)
       omissions_.add({"library calls", 1, display_name(symbol, 0), "its PLT entry is of an unknown kind",
                       "link without options that change the PLT"});
-  return plan->empty() ? nullptr : std::move(plan);
+  return plan;
 }
 
 } // namespace tracer::recorder

@@ -24,7 +24,6 @@ public:
     return (library_calls_.is_wanted && library_calls_.is_nested) || functions_.names_a_module();
   }
 
-  /// Null if there is nothing to patch.
   std::unique_ptr<arch::PatchPlan> plan(Module& module, AddressSpace& space);
 
 private:

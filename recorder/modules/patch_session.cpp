@@ -10,15 +10,17 @@ bool PatchSession::expects_report() const {
   return state_ != State::stopped;
 }
 
-void PatchSession::start_next_module(uint64_t hook) {
+void PatchSession::start_next_module(RuntimeEntries entries) {
   if (state_ != State::idle || !answer_.empty()) return;
   for (LoadedModule& loaded : space_.modules()) {
     if (std::exchange(loaded.is_planned, true)) continue;
-    plan_ = policy_.plan(*loaded.module, space_);
-    if (!plan_) continue;
+    plan_ = planner_.patches().plan(*loaded.module, space_);
+    if (entries.detour_handler != 0 && !planner_.detours().add_detours(*plan_, loaded, space_))
+      answer_.add(abi::OrderKind::distrust_pages);
+    if (plan_->empty()) continue;
     state_ = State::mapping;
     current_ = loaded;
-    hook_ = hook;
+    entries_ = entries;
     const abi::AreaRequest request{plan_->area_size(), plan_->max_distance()};
     return answer_.add(abi::OrderKind::map_area,
                        {plan_->anchor().begin + loaded.bias, plan_->anchor().end + loaded.bias},
@@ -61,16 +63,16 @@ LoadedModule* PatchSession::current_module() {
 }
 
 void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
-  arch::Patches patches = plan_->emit(loaded.bias, area, hook_);
+  arch::Patches patches = plan_->emit(loaded.bias, area, entries_.hook, entries_.detour_handler);
   std::vector<abi::Site> sites;
   sites.reserve(patches.sites.size());
   for (const arch::ThunkSite& site : patches.sites)
-    sites.push_back({site.address, site.recipe, values_.program_flag(*loaded.module, site),
+    sites.push_back({site.address, site.recipe, planner_.values().program_flag(*loaded.module, site),
                      space_.actions_of(*loaded.module, site)});
   loaded.area = {area, area + patches.area.size()};
   loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
   answer_.add_sites(sites);
-  values_.order_ahead(answer_, space_, sites);
+  planner_.values().order_ahead(answer_, space_, sites);
   answer_.fill_area(area, std::move(patches.area), space_.journal());
   answer_.patch(std::move(patches.writes), space_.journal());
   state_ = State::writing;

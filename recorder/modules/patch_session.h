@@ -13,22 +13,27 @@
 
 namespace tracer::recorder {
 
+/// Where in the runtime thunks go.
+struct RuntimeEntries {
+  uint64_t hook = 0;
+  uint64_t detour_handler = 0; ///< Zero if it takes no detours.
+};
+
 class PatchSession {
 public:
   enum class State : uint8_t { idle, mapping, writing, stopped };
 
   /// Its orders go into `answer`.
-  PatchSession(PatchPolicy& policy, Values& values, AddressSpace& space, Answer& answer,
-               trace::Omissions& omissions)
-      : policy_(policy), values_(values), space_(space), answer_(answer), omissions_(omissions) {}
+  PatchSession(Planner& planner, AddressSpace& space, Answer& answer, trace::Omissions& omissions)
+      : planner_(planner), space_(space), answer_(answer), omissions_(omissions) {}
 
   State state() const { return state_; }
   /// Whether the process must ask again after this page, since there is more to do.
   bool expects_report() const;
 
   /// Goes on to the next module that needs patches, if it is idle and no other orders are waiting. So
-  /// `map_area` has a page of its own, and the next report is about it. `hook` is what thunks call.
-  void start_next_module(uint64_t hook);
+  /// `map_area` has a page of its own, and the next report is about it.
+  void start_next_module(RuntimeEntries entries);
   void take_report(const abi::Message::Report& report);
   /// For good, from any state.
   void stop();
@@ -37,8 +42,7 @@ private:
   LoadedModule* current_module();
   void order_writes(LoadedModule& loaded, uint64_t area);
 
-  PatchPolicy& policy_;
-  Values& values_;
+  Planner& planner_;
   AddressSpace& space_;
   Answer& answer_;
   trace::Omissions& omissions_;
@@ -46,7 +50,7 @@ private:
   State state_ = State::idle;
   LoadedModule current_;                  ///< While mapping and writing: as it was at the start.
   std::unique_ptr<arch::PatchPlan> plan_; ///< While mapping.
-  uint64_t hook_ = 0;
+  RuntimeEntries entries_;
 };
 
 } // namespace tracer::recorder

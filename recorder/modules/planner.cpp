@@ -12,7 +12,8 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
               writer, omissions),
       function_patches_(options.patches, selection.options().syntax, omissions),
-      patches_(options.library_calls, program.path, function_patches_, omissions) {
+      patches_(options.library_calls, program.path, function_patches_, omissions),
+      detours_(options.values.all || !options.values.rules.empty()) {
   if (options.culls) cull_policy_.emplace(selection, writer);
   abi::Session& session = host.memory().session();
   session.is_emulated = is_emulated_;

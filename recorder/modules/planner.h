@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/modules/culling.h"
+#include "recorder/modules/detour_policy.h"
 #include "recorder/modules/patch_policy.h"
 #include "recorder/modules/plan.h"
 #include "recorder/modules/values.h"
@@ -30,6 +31,7 @@ public:
 
   FunctionRegistry& functions() override { return functions_; }
   PatchPolicy& patches() { return patches_; }
+  DetourPolicy& detours() { return detours_; }
   Values& values() { return values_; }
   ValueAttachments& attachments() override { return values_.attachments(); }
   CullPolicy* cull_policy() override { return cull_policy_ ? &*cull_policy_ : nullptr; }
@@ -51,6 +53,7 @@ private:
   Values values_;
   FunctionPatches function_patches_;
   PatchPolicy patches_;
+  DetourPolicy detours_;
   std::optional<CullPolicy> cull_policy_;
 };
 

@@ -10,7 +10,7 @@ Process::Process(Host& host, Planner& planner, trace::Omissions& omissions, uint
                  const Process* parent)
     : TracedProcess(host.memory(), slot, pid), host_(host), planner_(planner), omissions_(omissions),
       space_(parent ? parent->space_ : planner.new_address_space()),
-      thunk_hook_(parent ? parent->thunk_hook_ : 0) {
+      entries_(parent ? parent->entries_ : RuntimeEntries{}) {
   if (CullPolicy* policy = planner.cull_policy()) hook_remover_.emplace(*policy, space_, planner.machine());
 }
 
@@ -66,10 +66,10 @@ void Process::start(const abi::Message::Started& started) {
     return answer_.add(abi::OrderKind::stop_tracing);
   }
   if (planner_.is_emulated()) space_.set_emulated(session->addresses.begin - started.session_address);
-  thunk_hook_ = started.thunk_hook;
+  entries_ = {started.thunk_hook, started.detour_handler};
   update_modules(mappings);
   for (LoadedModule& loaded : space_.modules()) {
-    loaded.has_bound_hooks = true;
+    loaded.has_bound_hooks = loaded.has_stand_ins = true;
     order_sites(loaded);
   }
 }
@@ -167,7 +167,7 @@ void Process::answer_with_site(const abi::Message::UnknownSite& request) {
 }
 
 void Process::send_answer() {
-  patch_session_.start_next_module(thunk_hook_);
+  patch_session_.start_next_module(entries_);
   if (!patch_session_.expects_report())
     for (const binary::AddressRange edges : space_.number_loads())
       answer_.add(abi::OrderKind::revive_edges, edges);

@@ -35,13 +35,13 @@ private:
   Planner& planner_;
   trace::Omissions& omissions_;
   AddressSpace space_;
-  uint64_t thunk_hook_ = 0;
+  RuntimeEntries entries_;
   std::string maps_text_; ///< As the process has sent it.
   bool has_maps_text_ = false;
 
   Answer answer_;
   uint32_t answer_count_ = 0; ///< Since the exec, so those to its parent before the fork count too.
-  PatchSession patch_session_{planner_.patches(), planner_.values(), space_, answer_, omissions_};
+  PatchSession patch_session_{planner_, space_, answer_, omissions_};
   std::optional<HookRemover> hook_remover_;
 };
 

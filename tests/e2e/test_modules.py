@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from harness.paths import BUILD, PROGRAMS
 from harness.process import run
 from harness.targets import X86_64
+from harness.unwinders import link_flags
 
 INSTRUMENTED, PATCHED = ("-pg", []), ("", ["-P", ".@libplugin", "-P", ".@memfd:libplugin"])
 EITHER_WAY = pytest.mark.parametrize("flags, options", [INSTRUMENTED, PATCHED], ids=["-pg", "-P"])
@@ -45,7 +47,48 @@ def test_a_library_that_prefers_the_hooks_of_the_c_library_gets_ours(tracer, tar
     check_plugin_is_traced(tracer, target, flags, [], steps)
 
 
-def test_a_library_in_another_namespace_can_throw(tracer, target):
+CONSTRUCTED = """
+    #ifdef PLUGIN
+    void plugin_inner(void) {}
+    __attribute__((constructor)) void plugin_outer(void) { plugin_inner(); }
+    #else
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    int main(void) { return !OPEN "./libplugin.so", RTLD_NOW); }
+    #endif"""
+
+
+@pytest.mark.release_only
+@EITHER_WAY
+def test_the_constructors_in_another_namespace_are_traced(tracer, target, flags, options):
+    text = CONSTRUCTED.replace("OPEN ", "dlmopen(LM_ID_NEWLM, ")
+    program = tracer.build_text("opens.c", text, "cc -pg", target, [f"plugin -DPLUGIN {flags}"])
+    tracer.record(*options, program)
+    assert tracer.replay("--no-event").only("plugin_outer").shape() == "plugin_outer(plugin_inner)"
+
+
+@pytest.mark.release_only
+def test_so_they_are_if_a_plugin_makes_the_namespace(tracer):
+    text = CONSTRUCTED.replace("OPEN ", "dlmopen(LM_ID_NEWLM, ")
+    tracer.build_text("opens.c", text, "cc -shared -fPIC", X86_64, ["plugin -DPLUGIN -pg"])
+    tracer.record(tracer.build_text("host.c", """
+        #include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("./opens", RTLD_NOW), "main"))(); }"""))
+    assert tracer.replay("--no-event").only("plugin_outer").shape() == "plugin_outer(plugin_inner)"
+
+
+@pytest.mark.release_only
+def test_with_musl_a_library_is_patched_before_its_constructors(tracer):
+    (tracer.folder / "opens.c").write_text(CONSTRUCTED.replace("OPEN ", "dlopen("))
+    run("musl-gcc opens.c -DPLUGIN -shared -fPIC -o libplugin.so".split(), tracer.folder).check()
+    run("musl-gcc opens.c -o opens".split(), tracer.folder).check()
+    tracer.record("-P", ".@libplugin", "./opens")
+    assert tracer.replay("--no-event").only("plugin_outer").shape() == "plugin_outer(plugin_inner)"
+
+
+@pytest.mark.parametrize("unwinder", ["libgcc", "llvm"])
+def test_a_library_in_another_namespace_can_throw(tracer, target, unwinder):
+    flags = shlex.join(link_flags(unwinder, False, target))
     program = tracer.build_text("throws.cpp", """
         #ifdef PLUGIN
         void thrower() { throw 7; }
@@ -56,7 +99,7 @@ def test_a_library_in_another_namespace_can_throw(tracer, target):
           void* library = dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW);
           return ((int (*)())dlsym(library, "plugin"))() != 7;
         }
-        #endif""", "c++ -pg", target, ["plugin -DPLUGIN -pg"])
+        #endif""", "c++ -pg", target, [f"plugin -DPLUGIN -pg {flags}"])
     tracer.record(program)
     assert tracer.replay().only("thrower").ending == "unwound"
 

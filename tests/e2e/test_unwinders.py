@@ -5,7 +5,7 @@ import pytest
 
 from harness.paths import BUILD
 from harness.process import run
-from harness.targets import AARCH64, ARMV7
+from harness.targets import AARCH64, ARMV7, X86_64
 from harness.unwinders import UNWINDERS, link_flags, llvm_version, shared_library
 
 pytestmark = pytest.mark.release_only
@@ -44,9 +44,10 @@ def test_program_behaves_as_untraced(tracer, target, unwinder, is_static):
             assert [call.shape() for call in tracer.replay("--no-event").find("outer")] == [shape] * 3, way
 
 
+@pytest.mark.parametrize("is_static", [False, True], ids=["shared", "static"])
 @pytest.mark.parametrize("unwinder", UNWINDERS)
-def test_a_walk_finds_the_frames_that_it_does_untraced(tracer, target, unwinder):
-    flags = shlex.join(link_flags(unwinder, False, target))
+def test_a_walk_finds_the_frames_that_it_does_untraced(tracer, target, unwinder, is_static):
+    flags = shlex.join(link_flags(unwinder, is_static, target))
     if unwinder == "llvm" and target.machine == "arm":  # The C library's would mix two unwinders, and crash.
         flags += " -DWITHOUT_BACKTRACE"
     program = tracer.build("unwinding/walks.cpp", f"c++ -O1 -pg {flags}", target)
@@ -55,9 +56,44 @@ def test_a_walk_finds_the_frames_that_it_does_untraced(tracer, target, unwinder)
     assert tracer.record(program).out == untraced
 
 
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_so_does_one_by_an_unwinder_that_comes_with_a_plugin(tracer, unwinder):
+    flags = shlex.join(link_flags(unwinder, False, X86_64))
+    tracer.build("unwinding/walks.cpp", f"c++ -O1 -pg -shared -fPIC {flags}")
+    host = tracer.build_text("host.c", """
+        #include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("./walks", RTLD_NOW), "main"))(); }""")
+    untraced = run([host], tracer.folder).check().out
+    assert untraced.splitlines()[-1].count("walks") > 150
+    assert tracer.record(host).out == untraced
+
+
+def test_a_throw_passes_no_frame_of_a_stub_with_the_shared_libgcc(tracer):
+    """libgcc asks for the object of each frame, and the program's definition sees that first."""
+    text = """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        static int (*next)(void*, dl_find_object*), frames;
+        [[gnu::no_instrument_function]] int _dl_find_object(void* pc, dl_find_object* found) noexcept {
+          frames++;
+          return next(pc, found);
+        }
+        void fall(int depth) { depth ? fall(depth - 1) : throw 1; }
+        int main() {
+          next = (decltype(next))dlsym(RTLD_NEXT, "_dl_find_object");
+          for (int round = 0; round < 2; round++) try { frames = 0, fall(20); } catch (int) {}
+          printf("%d", frames);
+        }"""
+    program = tracer.build_text("counts.cpp", text, "c++ -pg -rdynamic")
+    untraced = run([program], tracer.folder).check().out
+    assert int(untraced) > 40 and tracer.record(program).out == untraced
+    assert [call.ending for call in tracer.replay().find("fall")] == ["unwound"] * 42
+
+
 def test_a_program_finds_no_walker_that_it_lacks(tracer):
     text = """#include <dlfcn.h>
-              int main(void) { return dlsym(0, "unw_backtrace") || dlsym(0, "_Unwind_Backtrace"); }"""
+              int main(void) { return dlsym(0, "unw_backtrace") || dlsym(0, "_Unwind_Find_FDE") ||
+                                      dlsym(0, "_Unwind_Backtrace"); }"""
     tracer.record(tracer.build_text("lacks.c", text, "cc -pg"))
 
 

@@ -107,10 +107,20 @@ def test_memory_that_was_readable_can_go(tracer, target):
 
 
 @pytest.mark.release_only
-def test_a_page_can_go_while_it_is_read(tracer):
-    program = tracer.build("values/unmapped_meanwhile.c", "cc -g -pg -pthread")
-    tracer.record("-A", "take", "-F", "take", program)
+@pytest.mark.parametrize("flags, way", [
+    ("", "data"), ("", "heap"), ("", "mapped filtered"), ("", "heap filtered"), ("-DBARE", "data"),
+    ("-DBARE", "data filtered")])
+def test_another_thread_can_take_any_page(tracer, flags, way):
+    program = tracer.build("values/taken_meanwhile.c", f"cc -g -pg -pthread {flags}")
+    tracer.record("-A", "take", "--no-libcall", "--no-event", program, *way.split())
     assert tracer.call_counts()["take"] == 20000
+
+
+@pytest.mark.release_only
+def test_a_page_can_go_by_the_programs_own_instruction(tracer, target):
+    program = tracer.build("values/taken_meanwhile.c", "cc -g -pg -pthread -DBARE", target)
+    tracer.record("-A", "take", program, "once")
+    assert [call.arguments[:4] for call in tracer.replay().find("take")] == ['"xxx', "<unr"]
 
 
 @pytest.mark.release_only

@@ -15,7 +15,7 @@ struct Handshake : test::FakeRecording {
 
   Handshake() {
     space.update(1, host.read_mappings(1));
-    session.start_next_module(0x5000);
+    session.start_next_module({.hook = 0x5000});
   }
 
   std::vector<abi::Order> take_page() {
@@ -28,7 +28,7 @@ struct Handshake : test::FakeRecording {
 
   AddressSpace space = planner.new_address_space();
   Answer answer;
-  PatchSession session{planner.patches(), planner.values(), space, answer, omissions};
+  PatchSession session{planner, space, answer, omissions};
 };
 
 TEST_CASE_FIXTURE(Handshake,
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(Handshake,
 TEST_CASE_FIXTURE(Handshake, "a module with no room for an area is left alone, and the trace says so") {
   take_page();
   session.take_report({0, 0});
-  session.start_next_module(0x5000);
+  session.start_next_module({.hook = 0x5000});
   CHECK(answer.empty());
   CHECK(!session.expects_report());
   CHECK(omissions.totals().at(0).cause == "there is no free memory near it");

@@ -77,6 +77,14 @@ Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint
   return {entry, put_hook_call(area, literal)};
 }
 
+uint64_t Patcher::write_detour_jump(Assembler& area, const Placement& placement, uint64_t address) const {
+  area.unwind_as(address + placement.bias);
+  const uint64_t entry = area.here();
+  put_address(area, x17, entry - sizeof(abi::Detour));
+  area.put32({0xf9400230, 0xd61f0200}); // ldr x16, [x17]; br x16
+  return entry;
+}
+
 bool Patcher::write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& /*file*/,
                           std::span<const MovedInstruction> moved) const {
   const Instruction& instruction = moved.front().instruction;

@@ -74,6 +74,16 @@ Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint
   return put_hook_call(area, placement, address);
 }
 
+uint64_t Patcher::write_detour_jump(Assembler& area, const Placement& /*placement*/, uint64_t address) const {
+  area.unwind_as(std::nullopt);
+  const uint64_t entry = area.here() | (address & thumb_bit);
+  const uint64_t distance = pc_at(entry) - (area.here() - sizeof(abi::Detour));
+  // sub ip, pc, #distance; ldr pc, [ip]
+  is_thumb(address) ? area.put16({0xf2af, 0x0c00 | distance, 0xf8dc, 0xf000})
+                    : area.put32({0xe24fc000 | distance, 0xe59cf000});
+  return entry;
+}
+
 bool Patcher::write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& file,
                           std::span<const MovedInstruction> moved) const {
   const Instruction& last = moved.back().instruction;

@@ -106,6 +106,14 @@ Thunk Patcher::write_hook_call(Assembler& area, const Placement& placement, uint
   return {entry, put_hook_call(area, placement)};
 }
 
+uint64_t Patcher::write_detour_jump(Assembler& area, const Placement& placement, uint64_t address) const {
+  area.unwind_as(address + placement.bias);
+  const uint64_t entry = area.here();
+  put_relative(area, {0x4c, 0x8d, 0x1d}, entry - sizeof(abi::Detour)); // lea detour(%rip), %r11
+  area.put8({0x41, 0xff, 0x23});                                       // jmp *(%r11)
+  return entry;
+}
+
 bool Patcher::write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& /*file*/,
                           std::span<const MovedInstruction> moved) const {
   for (const MovedInstruction& one : moved)
