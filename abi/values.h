@@ -45,7 +45,11 @@ struct Step {
   constexpr bool has_count() const {
     return source > Source::vector_registers && source != Source::result_address;
   }
+  /// It copies the address of a future: see trace/futures.h. That is kept apart from a result's address.
+  constexpr bool is_of_future() const { return source < Source::pointee && pointer == future_mark; }
   bool operator==(const Step&) const = default;
+
+  static constexpr uint8_t future_mark = 1; ///< As `pointer`, which those sources have no other use for.
 };
 
 struct CaptureProgram {

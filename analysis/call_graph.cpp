@@ -1,5 +1,6 @@
 #include "analysis/call_graph.h"
 
+#include "trace/futures.h"
 #include "utils/error.h"
 #include "utils/units.h"
 
@@ -19,6 +20,11 @@ struct SamplingGraphBuilder {
     builder.leave(call);
   }
 
+  void values(const Call& call, trace::StoredValues stored) {
+    if (const auto future = trace::FutureSummary::decode(stored))
+      graph.add_samples(builder.innermost(call.thread), {0, {}, {}, future->polls, future->busy_time});
+  }
+
   GraphBuilder& builder;
   CallGraph& graph;
 };
@@ -26,11 +32,13 @@ struct SamplingGraphBuilder {
 } // namespace
 
 void CallGraph::add_samples(NodeId node, const NodeSamples& more) {
-  if (more.count == 0) return;
+  if (more.count == 0 && more.polls == 0) return;
   if (node >= samples_.size()) samples_.resize(size());
   samples_[node].count += more.count;
   samples_[node].total.add(more.total);
   samples_[node].self.add(more.self);
+  samples_[node].polls += more.polls;
+  samples_[node].busy_time += more.busy_time;
 }
 
 std::vector<NodeId> CallGraph::children(NodeId node) const {

@@ -40,6 +40,8 @@ struct NodeSamples {
   uint64_t count = 0;
   Times total;
   Times self;
+  uint64_t polls = 0; ///< Of futures, as is the next.
+  uint64_t busy_time = 0;
 };
 
 class CallGraph {

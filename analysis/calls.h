@@ -92,7 +92,8 @@ private:
     if constexpr (requires { &Visitor::arguments; })
       if (event.kind == Kind::arguments) visitor.arguments(*call, text_.of(stored()));
     if constexpr (requires { &Visitor::result; })
-      if (event.kind == Kind::result) visitor.result(*call, text_.of(stored()));
+      if (const auto text = event.kind == Kind::result ? text_.of(stored()) : ""; !text.empty())
+        visitor.result(*call, text);
   }
 
   std::vector<Call> calls_; ///< The first stands in for the caller of the outermost calls.
@@ -142,11 +143,11 @@ void walk_by_thread(TraceView& view, Visitor& visitor) {
     walk_thread(view, thread, visitor, {.progress = &progress});
 }
 
-/// All threads at once, interleaved as they ran.
+/// All threads at once, interleaved as they ran. Tasks come whole, in the order of their starts.
 template <typename Visitor>
-void walk_in_time_order(TraceView& view, Visitor& visitor) {
+void walk_in_time_order(TraceView& view, Visitor& visitor, const trace::ReadHints& hints = {}) {
   std::vector<std::unique_ptr<CallStack>> stacks(view.catalog().threads.size());
-  ThreadMerger merger(view.catalog(), view.threads(), [&](auto thread) { return view.read(thread); });
+  ThreadMerger merger(view.catalog(), view.threads(), [&](auto thread) { return view.read(thread, hints); });
   while (const auto run = merger.next()) {
     auto& stack = stacks[run->thread];
     if (!stack) stack = std::make_unique<CallStack>(view.catalog(), run->thread);

@@ -1,5 +1,6 @@
 #include "analysis/caveats.h"
 
+#include "trace/futures.h"
 #include "utils/text.h"
 #include "utils/units.h"
 
@@ -50,6 +51,12 @@ std::string partial_counts_notice(const trace::Catalog& catalog) {
   if (reasons.empty()) return "";
   return fmt::format("counts are partial, since the recording left out {}",
                      first_few({reasons.begin(), reasons.end()}));
+}
+
+std::string futures_notice(const trace::Catalog& catalog) {
+  if (catalog.is_async || !has_futures(catalog)) return "";
+  return "this trace has futures or coroutines, and each of their polls counts as a call. With `--async`, "
+         "each is one call, with its waits";
 }
 
 std::string overhead_notice(const std::vector<Row>& rows) {

@@ -17,6 +17,9 @@ bool makes_counts_partial(const trace::LeftOut& omission);
 /// Says that counts are partial, and why. Empty if the recording left no call out.
 std::string partial_counts_notice(const trace::Catalog& catalog);
 
+/// Points to --async. Empty if that is in use, or the trace has no futures.
+std::string futures_notice(const trace::Catalog& catalog);
+
 /// Names the first few rows whose time is mostly the cost of tracing. Empty if there are none.
 std::string overhead_notice(const std::vector<Row>& rows);
 

@@ -58,6 +58,14 @@ Value deviation(const Row& row) {
 
 Value code_size(const Row& row) { return row.code_size == 0 ? Value() : row.code_size; }
 
+/// A plain call is within a poll, so it keeps its future busy throughout.
+template <auto of_futures, Value (*of_calls)(const Row&)>
+Value busy(const Row& row) {
+  return row.polls > 0 ? row.*of_futures : row.is_await ? Value() : of_calls(row);
+}
+
+Value polls(const Row& row) { return row.polls == 0 ? Value() : row.polls; }
+
 constexpr Metric common_metrics[] = {
     {"total", "Total time", "total_ns", nanoseconds, time_sum<&Row::total_time>},
     {"total-avg", "Total avg", "total_avg_ns", nanoseconds, average<&Row::total>},
@@ -77,6 +85,12 @@ constexpr Metric common_metrics[] = {
     {"self-p99", "Self p99", "self_p99_ns", nanoseconds, percentile<&Row::self, 99>, true},
     {"off-cpu", "Off CPU", "off_cpu_ns", nanoseconds, time_sum<&Row::off_cpu_time>},
     {"overhead", "Overhead", "overhead_ns", nanoseconds, field<&Row::overhead>},
+};
+constexpr Metric async_metrics[] = {
+    {"busy", "Busy time", "busy_ns", nanoseconds, busy<&Row::busy_time, time_sum<&Row::total_time>>},
+    {"busy-max", "Busy max", "busy_max_ns", nanoseconds,
+     busy<&Row::busy_max, extreme<&Row::total, &Distribution::max>>},
+    {"polls", "Polls", "polls", count, polls},
 };
 constexpr Metric code_metrics[] = {{"call", "Calls", "calls", count, field<&Row::calls>},
                                    {"size", "Size", "size", count, code_size}};
@@ -100,9 +114,11 @@ std::string Metric::digits(std::optional<uint64_t> amount) const {
                                        : std::to_string(*amount);
 }
 
-std::vector<const Metric*> metrics_for(Grouping grouping) {
+std::vector<const Metric*> metrics_for(Grouping grouping, bool is_async) {
   std::vector<const Metric*> metrics;
   for (const Metric& metric : common_metrics) metrics.push_back(&metric);
+  if (is_async)
+    for (const Metric& metric : async_metrics) metrics.push_back(&metric);
   for (const Metric& metric : grouping == Grouping::thread ? thread_metrics : code_metrics)
     metrics.push_back(&metric);
   return metrics;

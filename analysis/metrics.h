@@ -20,8 +20,8 @@ struct Metric {
   const char* suffix() const { return unit == Unit::hundredths_of_percent ? "%" : ""; }
 };
 
-/// Those that make sense for the grouping.
-std::vector<const Metric*> metrics_for(Grouping grouping);
+/// Those that make sense for the grouping, with or without --async.
+std::vector<const Metric*> metrics_for(Grouping grouping, bool is_async = false);
 
 /// Those that need `add_periods`, which are not among the above.
 std::span<const Metric> period_metrics();

@@ -7,6 +7,14 @@ namespace tracer::analysis {
 /// The `count` longest calls of the functions that are true in `wanted`, the longest first.
 std::vector<Call> find_slowest_calls(TraceView& view, const std::vector<bool>& wanted, size_t count);
 
+/// Under --async: the calls that stand in for a future on other tracks, with what it did there meanwhile.
+struct Branches {
+  uint64_t count = 0;
+  std::vector<Call> longest = {}; ///< In time order.
+};
+
+Branches find_branches(TraceView& view, const Call& future, size_t most_listed);
+
 /// A visitor that passes on one call, its callers and everything beneath it.
 template <typename Visitor>
 class Excerpt {
@@ -42,6 +50,11 @@ public:
   void result(const Call& call, std::string_view text) {
     if constexpr (requires { &Visitor::result; })
       if (passes(call)) visitor_.result(call, text);
+  }
+
+  void values(const Call& call, trace::StoredValues stored) {
+    if constexpr (requires { &Visitor::values; })
+      if (passes(call)) visitor_.values(call, stored);
   }
 
 private:

@@ -1,6 +1,7 @@
 #include "analysis/statistics.h"
 
 #include "analysis/statistics_builder.h"
+#include "trace/futures.h"
 
 #include <unordered_map>
 
@@ -12,6 +13,7 @@ Row row_for(const TraceView& view, trace::FunctionId id, Grouping grouping) {
   Row row;
   row.function = id;
   row.is_event = functions.is_event(id);
+  row.is_await = functions.info(id).pseudo == trace::PseudoKind::await;
   if (grouping == Grouping::function) {
     row.name = functions.name(id);
     row.source_line = view.shown_source_line(id);
@@ -28,6 +30,7 @@ Row row_for(const TraceView& view, trace::FunctionId id, Grouping grouping) {
 
 StatisticsBuilder::StatisticsBuilder(const TraceView& view, Grouping grouping, bool with_percentiles)
     : by_thread_(grouping == Grouping::thread), with_percentiles_(with_percentiles),
+      has_branches_(view.catalog().is_async && !by_thread_),
       cost_(view.options().compensate ? std::nullopt : view.catalog().call_cost),
       value_costs_(view.catalog()) {
   std::unordered_map<std::string, uint32_t> indexes;
@@ -50,6 +53,15 @@ StatisticsBuilder::StatisticsBuilder(const TraceView& view, Grouping grouping, b
     row.name = thread.name;
     row.tid = thread.tid;
   }
+}
+
+void StatisticsBuilder::add_future(const Call& call, trace::StoredValues stored) {
+  const auto summary = trace::FutureSummary::decode(stored);
+  if (!summary) return;
+  Tally& tally = tally_of(call);
+  tally.row.polls += summary->polls;
+  tally.row.busy_max = std::max(tally.row.busy_max, summary->busy_time);
+  if (tally.open_calls == 1) tally.row.busy_time += summary->busy_time;
 }
 
 std::vector<Row> StatisticsBuilder::take_rows() {

@@ -39,6 +39,9 @@ struct Row {
   Distribution self;
   uint64_t periods = 0; ///< The size of the next, which is empty until `add_periods`.
   Distribution period;
+  uint64_t polls = 0;     ///< Of futures, as are the next two.
+  uint64_t busy_time = 0; ///< The part of `total_time` in polls.
+  uint64_t busy_max = 0;
   std::optional<uint64_t> overhead; ///< The part of `total_time` that tracing added, if the trace says.
 
   std::string name;
@@ -47,6 +50,7 @@ struct Row {
   uint32_t tid = 0;               ///< Of a thread.
   uint64_t code_size = 0;
   bool is_event = false;
+  bool is_await = false;
 };
 
 /// Reads the whole view. Rows without calls are left out.

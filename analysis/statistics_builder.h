@@ -40,6 +40,9 @@ public:
       tally.values_ps += values_ps_;
     }
     if (!call.is_sample()) [[unlikely]] {
+      // On a branch, it only stands in for a future that is counted on its own track.
+      if (has_branches_ && call.opening == trace::Opening::inherited && tally.open_calls == 0)
+        row.total_time -= duration;
       ++tally.non_samples;
       tally.non_sample_self_time += self_time;
       return;
@@ -54,6 +57,7 @@ public:
   }
 
   void values(const Call& call, trace::StoredValues stored) {
+    if (stored.kind == trace::format::future_summary) return add_future(call, stored);
     const trace::ValueCosts::Cost cost = value_costs_.of(stored);
     values_ps_ += cost.inside_ps + cost.outside_ps;
     if (Tally& tally = tally_of(call); tally.open_calls == 1) tally.values_ps -= cost.outside_ps;
@@ -83,6 +87,8 @@ private:
     trace::PseudoTime time;
   };
 
+  void add_future(const Call& call, trace::StoredValues stored);
+
   Tally& tally_of(const Call& call) {
     if (by_thread_) [[unlikely]]
       return tallies_[call.thread];
@@ -91,6 +97,7 @@ private:
 
   bool by_thread_;
   bool with_percentiles_;
+  bool has_branches_;
   std::optional<trace::CallCost> cost_; ///< Unless it is subtracted already.
   uint64_t off_cpu_time_ = 0;           ///< So far, as are the next two.
   uint64_t entries_ = 0;

@@ -6,7 +6,7 @@ namespace tracer::analysis {
 
 ThreadMerger::ThreadMerger(const trace::Catalog& catalog, const std::vector<trace::ThreadId>& threads,
                            Opener open)
-    : open_(std::move(open)) {
+    : open_(std::move(open)), keeps_calls_whole_(catalog.is_async) {
   for (const trace::ThreadId thread : threads)
     waiting_.push_back({catalog.threads[thread].first_time, thread});
   std::ranges::make_heap(waiting_, is_later);
@@ -25,6 +25,20 @@ bool ThreadMerger::refill(Cursor& cursor) {
   return true;
 }
 
+/// How many of its events come before those of any other thread.
+size_t ThreadMerger::count_due(Cursor& cursor) const {
+  const std::span<const trace::Event> events = cursor.events;
+  if (waiting_.empty()) return events.size();
+  size_t count = 0;
+  for (; count < events.size() && (events[count].time <= waiting_.front().time || cursor.depth > 0);
+       ++count) {
+    if (!keeps_calls_whole_) continue;
+    cursor.depth += events[count].kind == trace::Event::Kind::entry;
+    cursor.depth -= events[count].kind == trace::Event::Kind::exit;
+  }
+  return count;
+}
+
 std::optional<ThreadMerger::Run> ThreadMerger::next() {
   for (;; current_.reset()) {
     if (!current_) {
@@ -35,9 +49,7 @@ std::optional<ThreadMerger::Run> ThreadMerger::next() {
     }
     if (!refill(*current_)) continue;
     auto& events = current_->events;
-    size_t count = waiting_.empty() ? events.size() : 0;
-    while (count < events.size() && events[count].time <= waiting_.front().time) ++count;
-    if (count > 0) {
+    if (const size_t count = count_due(*current_); count > 0) {
       const Run run{current_->thread, events.first(count), *current_->reader};
       events = events.subspan(count);
       return run;

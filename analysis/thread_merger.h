@@ -7,7 +7,8 @@
 namespace tracer::analysis {
 
 /// Interleaves the events of several threads in time order. A thread's reader is open only from its first
-/// event to its last, so thousands of short threads cost little.
+/// event to its last, so thousands of short threads cost little. Under --async, each outermost call stays
+/// in one piece.
 class ThreadMerger {
 public:
   using Opener = std::function<std::unique_ptr<trace::EventReader>(trace::ThreadId)>;
@@ -29,12 +30,15 @@ private:
     trace::ThreadId thread;
     std::unique_ptr<trace::EventReader> reader = {};
     std::span<const trace::Event> events = {};
+    size_t depth = 0; ///< Only with `keeps_calls_whole_`.
   };
 
   static bool is_later(const Cursor& a, const Cursor& b);
   bool refill(Cursor& cursor);
+  size_t count_due(Cursor& cursor) const;
 
   Opener open_;
+  bool keeps_calls_whole_;
   std::optional<Cursor>
       current_; ///< On equal times the current thread goes on, so a call of no duration stays whole.
   std::vector<Cursor> waiting_; ///< A heap.

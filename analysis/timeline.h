@@ -53,7 +53,7 @@ struct Timeline {
   uint64_t dropped_calls = 0; ///< Short ones, in rows whose bursts there was no room for.
   /// Of the calls that were merged or dropped:
   uint64_t lost_marks = 0;
-  std::array<uint64_t, static_cast<size_t>(trace::Ending::unknown) + 1> lost_endings = {};
+  std::array<uint64_t, static_cast<size_t>(trace::last_ending) + 1> lost_endings = {};
   uint64_t lost_values = 0;
   uint64_t dropped_values = 0; ///< Of calls that were kept.
 };

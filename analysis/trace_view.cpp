@@ -61,7 +61,11 @@ void TraceView::choose_threads() {
   std::erase_if(threads_, [&](auto id) { return std::ranges::count(options_.tids, tid_of(id)) == 0; });
   for (const uint32_t tid : options_.tids)
     if (std::ranges::count(threads_, tid, tid_of) == 0)
-      warnings_.push_back(fmt::format("--tid: the trace has no thread {}; `tracer info` lists them", tid));
+      warnings_.push_back(
+          catalog().is_async
+              ? fmt::format("--tid: there is no track {}; `tracer report --async --by thread` lists them",
+                            tid)
+              : fmt::format("--tid: the trace has no thread {}; `tracer info` lists them", tid));
 }
 
 /// A trigger in one thread switches them all, so this takes a pass of its own.

@@ -11,6 +11,7 @@ struct ViewOptions {
   NamingOptions naming;
   TimeRange range;
   std::vector<uint32_t> tids;     ///< Empty for all.
+  bool follows_futures = false;   ///< --async. It is for whoever opens the source: see async/source.h.
   bool compensate = false;        ///< Subtract the cost of tracing from all times.
   bool shows_command_line = true; ///< Otherwise the program is named without its arguments.
 };

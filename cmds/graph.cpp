@@ -19,9 +19,9 @@ bool needs_samples(const views::GraphStyle& style) {
 class Graph : public cli::Command {
   void declare(cli::Options& options) override {
     options.positional("FUNC", function_, false, "Show only the callers and callees of this function");
-    options.value(
-        "-f,--output-fields", "FIELD,...", fields_,
-        "The columns: total, self, addr (tid with --task), total-avg, self-max and the like, all or none");
+    options.value("-f,--output-fields", "FIELD,...", fields_,
+                  "The columns: total, self, addr (tid with --task), total-avg, self-max and the like, busy, "
+                  "polls, all or none");
     options.choice("-s,--sort", "KEY", sort_key_,
                    {{"total", &GraphNode::total_time},
                     {"self", &GraphNode::self_time},
@@ -34,11 +34,15 @@ class Graph : public cli::Command {
   int run(const Display& display) override {
     if (tasks_ && (!function_.empty() || sort_key_))
       throw cli::UsageError("--task shows no functions, so it takes neither FUNC nor --sort");
+    if (tasks_ && reading_.view.follows_futures)
+      throw cli::UsageError("--task shows processes and threads; for tasks, use --async alone");
     views::GraphStyle style = choose_style();
     const auto view = open_trace(reading_);
     if (sort_key_ && sort_key_ != &GraphNode::calls) view->require_times("--sort by time");
     if (!view->catalog().has_times())
-      std::erase_if(style.fields, [](auto field) { return field != views::GraphField::id; });
+      std::erase_if(style.fields, [](auto field) {
+        return field != views::GraphField::id && field != views::GraphField::polls;
+      });
     if (tasks_)
       show_tasks(*view, style, display);
     else if (function_.empty())
@@ -53,10 +57,14 @@ class Graph : public cli::Command {
     std::vector<std::string> known = {"total", "self", tasks_ ? "tid" : "addr"};
     if (!tasks_)
       known.insert(known.end(), {"total-avg", "total-min", "total-max", "self-avg", "self-min", "self-max"});
-    const std::string defaults = tasks_ ? "total,self,tid" : "total";
+    const bool is_async = reading_.view.follows_futures;
+    if (is_async) known.insert(known.end(), {"busy", "polls"});
+    const std::string defaults = tasks_ ? "total,self,tid" : is_async ? "total,busy,polls" : "total";
     cli::parse_option("--output-fields", [&] {
-      for (const std::string& name : expand_field_list(fields_.value_or(defaults), defaults, known))
+      for (const std::string& name : expand_field_list(fields_.value_or(defaults), defaults, known)) {
+        if (!is_async) refuse_async_field(name);
         style.fields.push_back(static_cast<views::GraphField>(find_field(name, known)));
+      }
     });
     std::ranges::sort(style.fields); // As in uftrace, whatever order they were typed in.
     if (sort_key_)

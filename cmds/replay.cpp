@@ -19,6 +19,10 @@ class Replay : public cli::Command {
     if (slowest_ > 0 && function_.empty())
       throw cli::UsageError("--slowest needs a function, as in `tracer replay --slowest 3 parse`");
     if (slowest_ == 0 && !function_.empty()) reading_.program.insert(reading_.program.begin(), function_);
+    const auto is_of_futures = [](views::ReplayField field) { return field >= views::ReplayField::busy; };
+    if (!reading_.view.follows_futures && style_.tree.fields &&
+        std::ranges::any_of(*style_.tree.fields, is_of_futures))
+      throw cli::UsageError("-f: busy and polls are about futures, so they need --async");
     const auto view = open_trace(reading_);
     if (slowest_ > 0)
       replay_slowest(*view, display);

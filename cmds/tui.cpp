@@ -18,7 +18,8 @@ class Tui : public cli::Command {
 
   int run(const Display& display) override {
     const auto view = open_trace_quietly(reading_);
-    const MetricNames names(analysis::Grouping::function, view->catalog().has_times());
+    const MetricNames names(analysis::Grouping::function, view->catalog().has_times(), "",
+                            view->catalog().is_async);
     browser_.columns = cli::parse_option("-f", [&] { return names.fields(fields_); });
     browser_.sort_keys = cli::parse_option("-s", [&] { return names.sort_keys(sort_keys_); });
     browser_.color = use_color(display.color, STDOUT_FILENO);

@@ -105,12 +105,14 @@ public:
       uintptr_t word = 0;
       if (output - bytes == sizeof word) __builtin_memcpy(&word, bytes, sizeof word);
       variables_[step.target] = word;
-      if (step.target == abi::result_address_variable) result_addresses.keep(frame_top_, word);
+      if (step.target == abi::result_address_variable) result_addresses.keep(key_for(step), word);
     }
     return output;
   }
 
 private:
+  uintptr_t key_for(const abi::Step& step) const { return step.is_of_future() ? ~frame_top_ : frame_top_; }
+
   uint8_t* take(const abi::Step& step, uint8_t* output) const {
     if (step.source == abi::Source::general_registers) [[likely]]
       return copy_own(registers_, step, output);
@@ -119,7 +121,7 @@ private:
     switch (step.source) {
     case abi::Source::vector_registers: return copy_vectors(step, output);
     case abi::Source::result_address:
-      base = result_addresses.find(frame_top_);
+      base = result_addresses.find(key_for(step));
       return copy_own(&base, step, output);
     case abi::Source::frame: base = frame_top_; break;
     case abi::Source::stack: base = registers_[machine::stack_pointer]; break;

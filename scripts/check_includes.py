@@ -8,7 +8,7 @@ from pathlib import Path
 MAY_INCLUDE: dict[str, list[str]] = {
     "command": ["cmds/shared"],  # Each command is a part of its own.
     "cmds/shared": ["cmds/cli", "recorder/remote", "views/exports", "views/tui", "views/web",
-                    "views/script", "analysis/runs"],
+                    "views/script", "analysis/runs", "analysis/async"],
     "cmds/cli": ["utils"],
 
     "views/exports": ["views/text"],
@@ -18,6 +18,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "views/text": ["views/common"],
     "views/common": ["analysis"],
     "analysis/runs": ["analysis"],
+    "analysis/async": ["analysis", "arch"],
     "analysis": ["trace/select"],
 
     "recorder/session": ["recorder/drain"],

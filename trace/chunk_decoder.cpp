@@ -10,7 +10,6 @@ namespace {
 
 namespace op = format::op;
 
-constexpr auto last_ending = static_cast<uint16_t>(Ending::unknown);
 constexpr auto last_opening = static_cast<uint16_t>(Opening::start_unknown);
 
 uint16_t operation_at(const char* column, size_t index) {
@@ -45,7 +44,7 @@ void ChunkDecoder::read_outline(std::string_view bytes, const format::ChunkSumma
     in.fail_here("the open calls don't fit the chunk");
   uint64_t time = summary.start;
   for (uint64_t count = get_at_most(in, before.size()); count > 0; --count) {
-    const auto ending = static_cast<Ending>(get_at_most(in, last_ending));
+    const auto ending = static_cast<Ending>(get_at_most(in, static_cast<uint16_t>(last_ending)));
     time += get_at_most(in, end_time_ - time);
     outline_.exits.push_back(Event::exit(time, ending));
   }
@@ -121,7 +120,7 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
       step == format::long_step ? get_at_most(extras_reader_, end_time_ - std::min(time_, end_time_)) : step;
   if (operation >= op::call) {
     event = Event::entry(std::min<FunctionId>(operation - op::call, unknown_function_), time_);
-  } else if (operation <= op::leave + last_ending) {
+  } else if (operation <= op::leave + static_cast<uint16_t>(last_ending)) {
     event = Event::exit(time_, static_cast<Ending>(operation - op::leave));
   } else if (operation >= op::open && operation <= op::open + last_opening) {
     event = Event::entry(read_function(extras_reader_), time_, static_cast<Opening>(operation - op::open));

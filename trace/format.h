@@ -55,10 +55,18 @@ enum Attachment : uint32_t {
   hidden_time = 3,    ///< In decimal: the nanoseconds of earlier waits and gaps that a filter has left out.
   argument_bytes = 4, ///< As `arguments`, but to be read by a `ValueLayout`.
   result_bytes = 5,
+  // Only under --async: see futures.h.
+  future_summary = 8, ///< In place of a result.
+  future_origin = 9,  ///< In place of arguments.
 };
 
-constexpr bool is_arguments(uint64_t kind) { return kind == arguments || kind == argument_bytes; }
-constexpr bool is_result(uint64_t kind) { return kind == result || kind == result_bytes; }
+constexpr bool is_arguments(uint64_t kind) {
+  return kind == arguments || kind == argument_bytes || kind == future_origin;
+}
+constexpr bool is_result(uint64_t kind) {
+  return kind == result || kind == result_bytes || kind == future_summary;
+}
+constexpr bool is_about_future(uint64_t kind) { return kind == future_summary || kind == future_origin; }
 
 /// In the steps column: the step is in the extras column.
 inline constexpr uint8_t long_step = 255;

@@ -154,7 +154,10 @@ enum class Ending : uint8_t {
   suspended, ///< Its fiber was switched out.
   still_running,
   unknown, ///< Its exit wasn't recorded, so it has no duration.
+  dropped, ///< A future that was dropped or destroyed before its end. Only under --async.
 };
+
+inline constexpr Ending last_ending = Ending::dropped;
 
 inline bool is_new_call(Opening opening) {
   return opening == Opening::called || opening == Opening::start_unknown;

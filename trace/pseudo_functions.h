@@ -21,6 +21,7 @@ enum class PseudoKind : uint8_t {
   overwritten, ///< A gap, whose calls a flight ring dropped. In older traces it has no duration.
   off,         ///< A gap, in which tracing was off.
   lost,        ///< A gap, whose records were dropped or damaged.
+  await,       ///< Under --async: lasts while a future waits to be polled. Its label says where.
   unknown,     ///< From a later release. Must stay last.
 };
 
@@ -29,6 +30,7 @@ enum class PseudoTime : uint8_t {
   none,    ///< It is an instant.
   off_cpu, ///< The program's own time, in which the thread didn't run.
   wait,    ///< Our time.
+  pending, ///< A future's own time, in which it wasn't polled.
   gap,     ///< Time about which the trace says nothing.
 };
 
@@ -49,6 +51,7 @@ constexpr PseudoDescription describe(PseudoKind kind) {
   case overwritten: return {"earlier calls were overwritten", PseudoTime::gap};
   case off: return {"tracing was off", PseudoTime::gap};
   case lost: return {"calls were lost", PseudoTime::gap};
+  case await: return {"await ", PseudoTime::pending, true};
   case none:
   case unknown: break;
   }

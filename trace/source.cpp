@@ -25,7 +25,9 @@ public:
 
   const Catalog& catalog() const override { return file_.index.catalog; }
 
-  FunctionId add_pseudo_function(PseudoKind kind) override { return file_.add_pseudo_function(kind); }
+  FunctionId add_pseudo_function(PseudoKind kind) override {
+    return trace::add_pseudo_function(file_.index.catalog, kind);
+  }
 
   std::unique_ptr<EventReader> read_thread(ThreadId thread, const ReadHints& hints) override {
     return std::make_unique<ThreadReader>(file_, thread, hints);

@@ -17,7 +17,8 @@ struct FunctionInfo {
   uint64_t address = 0;
   FunctionKind kind = FunctionKind::ordinary;
   PseudoKind pseudo = PseudoKind::none;
-  uint32_t size = 0; ///< Zero if unknown.
+  bool is_future = false; ///< Under --async: each of its calls is a future, from its first poll to its end.
+  uint32_t size = 0;      ///< Zero if unknown.
   uint32_t source_line = 0;
   std::string symbol; ///< Mangled; empty if the trace has no name for it.
   std::string source_file;
@@ -49,6 +50,7 @@ struct Catalog {
   std::shared_ptr<const ValueLayouts> value_layouts; ///< Null if it has none.
   uint64_t first_time = 0;                           ///< Of any event: where elapsed time counts from.
   uint64_t last_time = 0;
+  bool is_async = false; ///< Its threads are tracks of tasks, and their tids count from 1.
 
   size_t runs() const { return run_starts.empty() ? 1 : run_starts.size(); }
   bool has_times() const { return session.clock != no_clock; }

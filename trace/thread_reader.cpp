@@ -32,12 +32,12 @@ OpenFile::OpenFile(std::unique_ptr<Input> bytes, const std::string& path)
     : input(std::move(bytes)), index(index_file(*input, path)),
       loader(*input, static_cast<FunctionId>(index.catalog.functions.size() - 1)) {}
 
-FunctionId OpenFile::add_pseudo_function(PseudoKind kind) {
-  std::vector<FunctionInfo>& functions = index.catalog.functions;
+FunctionId add_pseudo_function(Catalog& catalog, PseudoKind kind) {
+  std::vector<FunctionInfo>& functions = catalog.functions;
   const auto id = std::ranges::find(functions, kind, &FunctionInfo::pseudo) - functions.begin();
   if (id == std::ssize(functions)) {
     FunctionInfo& added = functions.emplace_back();
-    added.module = index.catalog.modules.back().id;
+    added.module = catalog.modules.back().id;
     added.kind = FunctionKind::event;
     added.pseudo = kind;
     added.symbol = pseudo_name(kind);

@@ -4,16 +4,17 @@
 
 namespace tracer::trace {
 
+/// As in `Source`.
+FunctionId add_pseudo_function(Catalog& catalog, PseudoKind kind);
+
 /// What the readers of one file share.
 struct OpenFile {
   OpenFile(std::unique_ptr<Input> bytes, const std::string& path);
-  /// As in `Source`.
-  FunctionId add_pseudo_function(PseudoKind kind);
 
   std::unique_ptr<Input> input;
   FileIndex index;
   ChunkLoader loader;
-  FunctionId lost_calls = add_pseudo_function(PseudoKind::lost);
+  FunctionId lost_calls = add_pseudo_function(index.catalog, PseudoKind::lost);
   size_t open_readers = 0;
 };
 

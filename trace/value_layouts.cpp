@@ -122,6 +122,7 @@ void ValueLayouts::add(const ValueLayout& record) {
     for (Place& place : value.bytes) place = get_place(in);
     layout.values.push_back(entry.type.kind == Type::unknown ? values::Value() : std::move(value));
   }
+  has_polls_ |= layout.has_future() && layout.steps.front().target == abi::result_address_variable;
   layouts_.try_emplace(record.id, std::move(layout));
 }
 

@@ -20,6 +20,8 @@ public:
 
   /// Null if its record is lost.
   const values::Layout* find(uint64_t id) const;
+  /// Whether any is that of a future's poll.
+  bool has_polls() const { return has_polls_; }
 
 private:
   struct TypeEntry {
@@ -35,6 +37,7 @@ private:
   std::deque<std::string> descriptions_; ///< The types' names point into these.
   std::unordered_map<uint64_t, TypeEntry> types_;
   std::unordered_map<uint64_t, values::Layout> layouts_;
+  bool has_polls_ = false;
 };
 
 } // namespace tracer::trace

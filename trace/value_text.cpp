@@ -2,6 +2,7 @@
 
 #include "binary/values/printer.h"
 #include "trace/decoding.h"
+#include "trace/futures.h"
 #include "trace/value_layouts.h"
 #include "utils/error.h"
 
@@ -25,17 +26,20 @@ struct ValueText::Buffers {
   std::string text;
 };
 
-ValueText::ValueText(const Catalog& catalog) : layouts_(catalog.value_layouts.get()) {}
+ValueText::ValueText(const Catalog& catalog)
+    : layouts_(catalog.value_layouts.get()), has_times_(catalog.has_times()) {}
 ValueText::ValueText(ValueText&&) noexcept = default;
 ValueText::~ValueText() = default;
 
 std::string_view ValueText::of(StoredValues values) {
   if (values.kind == format::arguments || values.kind == format::result) return values.bytes;
   if (!buffers_) buffers_ = std::make_unique<Buffers>();
+  if (format::is_about_future(values.kind)) return buffers_->text = describe_future(values, has_times_);
   try {
     ByteReader in(as_bytes(values.bytes));
     const values::Layout* layout = layouts_ ? layouts_->find(in.varint()) : nullptr;
     if (!layout) return values::unavailable;
+    if (layout->values.empty() && layout->has_future()) return {};
     const std::string_view names = buffers_->snapshot.load(*layout, as_text(in.rest()));
     buffers_->text.clear();
     values::print(buffers_->text, *layout, buffers_->snapshot,

@@ -24,6 +24,7 @@ private:
   struct Buffers;
 
   const ValueLayouts* layouts_;
+  bool has_times_;
   std::unique_ptr<Buffers> buffers_; ///< Made when they are first needed.
 };
 

@@ -11,6 +11,8 @@ struct Layout {
   std::vector<abi::Step> steps = {};
   std::vector<Value> values = {}; ///< The arguments, or the one result.
   bool is_variadic = false;
+
+  bool has_future() const { return !steps.empty() && steps.front().is_of_future(); }
 };
 
 } // namespace tracer::values

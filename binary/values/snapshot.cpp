@@ -13,9 +13,10 @@ std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
     const std::string_view bytes = output.substr(step.has_count(), size);
     output.remove_prefix(step.has_count() + bytes.size());
     const bool is_pointed_to = step.source >= abi::Source::pointee;
-    regions_.push_back({std::min(step.source, abi::Source::pointee),
-                        (is_pointed_to ? variables[step.pointer] : 0) + static_cast<uint64_t>(step.offset),
-                        bytes});
+    if (!step.is_of_future())
+      regions_.push_back({std::min(step.source, abi::Source::pointee),
+                          (is_pointed_to ? variables[step.pointer] : 0) + static_cast<uint64_t>(step.offset),
+                          bytes});
     variables[step.target] = 0;
     if (bytes.size() == layout.word_size) std::memcpy(&variables[step.target], bytes.data(), bytes.size());
   }

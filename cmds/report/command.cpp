@@ -29,7 +29,8 @@ void print_footnotes(const analysis::TraceView& view, const std::vector<analysis
   const bool shows_times = std::ranges::any_of(style.metrics, is_time);
   for (const std::string& notice :
        {analysis::partial_counts_notice(view.catalog()),
-        analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : ""})
+        analysis::culling_notice(view.catalog(), view.functions()), shows_times ? overhead_notice(rows) : "",
+        analysis::futures_notice(view.catalog())})
     if (!notice.empty()) out.print("# {}\n", printable(notice));
   if (view.catalog().runs() > 1) out.print("# all {} runs together\n", view.catalog().runs());
 }

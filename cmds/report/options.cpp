@@ -73,7 +73,7 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   options.value(
       "-f,--output-fields", "FIELD,...", report.fields,
       "The columns: total, self, call, avg, min, max, stdv, p50, p90, p99, self-avg and the like, off-cpu, "
-      "overhead, size, period-avg and the like, jitter, all or none");
+      "overhead, size, period-avg and the like, jitter, busy, busy-max, polls, all or none");
   options.value("-s,--sort", "KEY,...", report.sort_keys,
                 "Sort by these fields, or by name (default: total)");
   const auto average_total = [&report] { report.averaged = "total"; };
@@ -99,7 +99,7 @@ ReportPlan plan_report(const ReportOptions& report, bool has_times) {
   const bool is_diff = !report.other_path.empty();
   if (is_diff && report.grouping == Grouping::thread)
     throw cli::UsageError("--diff can't match the threads of two runs; compare by function, module or file");
-  MetricNames names(report.grouping, has_times, report.averaged);
+  MetricNames names(report.grouping, has_times, report.averaged, report.reading.view.follows_futures);
   if (report.grouping == Grouping::function) names.add(analysis::period_metrics());
   ReportPlan plan;
   plan.reading = report.reading;

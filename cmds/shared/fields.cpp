@@ -27,11 +27,16 @@ std::vector<std::string> expand_field_list(std::string_view typed, std::string_v
   return names;
 }
 
+void refuse_async_field(std::string_view name) {
+  if (name.starts_with("busy") || name == "polls") fail("'{}' is about futures, so it needs --async", name);
+}
+
 using analysis::Metric;
 
-MetricNames::MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged)
+MetricNames::MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged, bool is_async)
     : averaged_(std::move(averaged)), has_times_(has_times),
-      by_thread_(grouping == analysis::Grouping::thread), metrics_(metrics_for(grouping)) {
+      by_thread_(grouping == analysis::Grouping::thread), is_async_(is_async),
+      metrics_(metrics_for(grouping, is_async)) {
   for (const Metric* metric : metrics_) names_.emplace_back(metric->name);
 }
 
@@ -43,7 +48,9 @@ void MetricNames::add(std::span<const Metric> metrics) {
 }
 
 std::vector<const Metric*> MetricNames::fields(const std::optional<std::string>& typed) const {
-  const std::string usual = std::string(has_times_ ? "total,self," : "") + (by_thread_ ? "tid,func" : "call");
+  const char* times = is_async_ ? "total,max,busy,busy-max," : "total,self,";
+  const std::string usual = fmt::format("{}{}{}", has_times_ ? times : "", is_async_ ? "polls," : "",
+                                        by_thread_ ? "tid,func" : "call");
   const std::string defaults = averaged_.empty() ? usual : "avg,min,max";
   std::vector<const Metric*> found;
   for (const std::string& name : expand_field_list(typed.value_or(defaults), defaults, names_))
@@ -64,6 +71,7 @@ analysis::SortKeys MetricNames::sort_keys(const std::optional<std::string>& type
 
 const Metric* MetricNames::find(std::string name) const {
   if (name == "call" || name == "calls") name = by_thread_ ? "func" : "call";
+  if (!is_async_) refuse_async_field(name);
   const std::string prefixed = (averaged_.empty() ? "total" : averaged_) + "-" + name;
   return metrics_[find_field(std::ranges::count(names_, prefixed) > 0 ? prefixed : name, names_)];
 }

@@ -16,11 +16,14 @@ size_t find_field(std::string_view typed, const std::vector<std::string>& known)
 std::vector<std::string> expand_field_list(std::string_view typed, std::string_view defaults,
                                            const std::vector<std::string>& known);
 
+/// Fails if it is one of those that only --async has.
+void refuse_async_field(std::string_view name);
+
 /// Turns the names after -f and -s into metrics. Without the option, these give the defaults.
 class MetricNames {
 public:
   /// `averaged` is "total" or "self" under --avg-total or --avg-self.
-  MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged = "");
+  MetricNames(analysis::Grouping grouping, bool has_times, std::string averaged = "", bool is_async = false);
 
   /// Offers these too.
   void add(std::span<const analysis::Metric> metrics);
@@ -34,6 +37,7 @@ private:
   std::string averaged_;
   bool has_times_;
   bool by_thread_;
+  bool is_async_;
   std::vector<const analysis::Metric*> metrics_;
   std::vector<std::string> names_;
 };

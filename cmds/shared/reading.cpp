@@ -1,5 +1,6 @@
 #include "cmds/shared/reading.h"
 
+#include "analysis/async/source.h"
 #include "binary/symbol_file.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
@@ -76,6 +77,8 @@ void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
 void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
   declare_trace_path(options, reading.path);
   options.extra_words(reading.program);
+  options.flag("--async", reading.view.follows_futures,
+               "Show each future or coroutine as one call, and tasks in place of threads");
   declare_filter_options(options, reading.view.filters);
   declare_view_filters(options, reading.view);
   options.number("-Z,--size-filter", "BYTES", reading.view.filters.min_size,
@@ -91,7 +94,9 @@ std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& re
   binary::check_search({reading.view.naming.symbol_paths, reading.view.naming.sysroot});
   const std::string word = reading.program.empty() ? "" : reading.program.front();
   if (!reading.program.empty() && !find_in_path(word) && !find_in_path("./" + word)) refuse_extra_word(word);
-  auto view = std::make_unique<analysis::TraceView>(trace::open_source(reading.path), reading.view);
+  auto source = trace::open_source(reading.path);
+  if (reading.view.follows_futures) source = analysis::follow_futures(std::move(source), reading.view);
+  auto view = std::make_unique<analysis::TraceView>(std::move(source), reading.view);
   if (!reading.program.empty() && !is_recorded_program(view->catalog(), word)) refuse_extra_word(word);
   return view;
 }

@@ -9,13 +9,14 @@ namespace tracer::cmds {
 void declare_replay_options(cli::Options& options, views::ReplayStyle& style) {
   views::TreeStyle& tree = style.tree;
   const auto set_fields = [&tree](const std::string& text) {
-    const std::vector<std::string> known = views::replay_field_names();
+    const std::vector<std::string> known = views::replay_field_names(true);
     tree.fields.emplace();
-    for (const std::string& name : expand_field_list(text, "duration,tid", known))
+    for (const std::string& name : expand_field_list(text, "duration,tid", views::replay_field_names(false)))
       tree.fields->push_back(static_cast<views::ReplayField>(find_field(name, known)));
   };
-  options.value("-f,--output-fields", "FIELD,...", set_fields,
-                "The columns: duration, tid, addr, time, delta, elapsed, task, module, all or none");
+  options.value(
+      "-f,--output-fields", "FIELD,...", set_fields,
+      "The columns: duration, tid, addr, time, delta, elapsed, task, module, busy, polls, all or none");
   const auto fold = [&style] { style.fold = true, style.flat = false; };
   const auto flatten = [&style] { style.flat = true, style.fold = false; };
   options.flag("--fold", fold, "Show each run of identical calls once, with a count");

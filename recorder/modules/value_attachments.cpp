@@ -25,7 +25,7 @@ ValueAttachments::Capture* ValueAttachments::find(uint32_t program) {
 }
 
 ValueAttachments::Written ValueAttachments::write(values::Layout layout) {
-  const bool is_wanted = !layout.values.empty() || layout.is_variadic;
+  const bool is_wanted = !layout.values.empty() || layout.is_variadic || layout.has_future();
   const uint32_t id = is_wanted ? layout_writer_.id_of(layout) : UsualLayout::unwanted;
   std::erase_if(layout.values, std::not_fn(holds_function_pointer));
   return {id, std::move(layout)};
@@ -42,9 +42,13 @@ const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValu
     return &*own->arguments;
   }
   const Capture* copier = find(captured.program);
-  if (!copier || !own->values.result) return nullptr;
+  if (!copier || !own->program.wants_result) return nullptr;
   const auto [entry, is_new] = own->results.try_emplace(captured.program);
-  if (is_new) entry->second = write({word_size_, copier->program.exit, {*own->values.result}});
+  if (is_new) {
+    values::Layout layout{word_size_, copier->program.exit};
+    if (own->values.result) layout.values.push_back(*own->values.result);
+    entry->second = write(std::move(layout));
+  }
   return &entry->second;
 }
 

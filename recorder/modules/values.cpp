@@ -52,10 +52,13 @@ FoundSite find_site(const AddressSpace& space, uint64_t site) {
 } // namespace
 
 uint32_t Values::program_flag(const Module& module, const arch::HookSite& site) {
+  const bool has_registers = site.hook != abi::Hook::cyg_profile;
+  if (has_registers && futures_.may_want(module, site.function)) return abi::Site::has_program;
   return planner_.is_active() && planner_.may_want(callee_of(module, site)) ? abi::Site::has_program : 0;
 }
 
 uint32_t Values::program_flag(const Module& module, const arch::ThunkSite& site) {
+  if (!site.import && futures_.may_want(module, site.function.address)) return abi::Site::has_program;
   return planner_.is_active() && planner_.may_want(callee_of(module, site)) ? abi::Site::has_program : 0;
 }
 
@@ -64,10 +67,10 @@ const std::string& Values::program_for(Key key, const Callee& callee) {
   if (!is_new || !callee.module) return entry->second;
   ValuePlanner::Plan plan = planner_.plan(callee);
   if (plan.left_out) untold_.emplace(key, std::move(*plan.left_out));
-  if (plan.values) {
-    const values::CaptureProgram program(*plan.values, word_size_);
-    entry->second = program.encode(attachments_.add_program(std::move(*plan.values), program));
-  }
+  values::CallValues values = plan.values.value_or(values::CallValues());
+  values::CaptureProgram program(values, word_size_);
+  if (futures_.add_steps(callee, program) || plan.values)
+    entry->second = program.encode(attachments_.add_program(std::move(values), program));
   return entry->second;
 }
 

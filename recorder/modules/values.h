@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/modules/answer.h"
+#include "recorder/modules/future_planner.h"
 #include "recorder/modules/value_attachments.h"
 #include "recorder/modules/value_planner.h"
 
@@ -40,6 +41,7 @@ private:
   const std::string& program_for(Key key, const Callee& callee);
 
   ValuePlanner planner_;
+  FuturePlanner futures_;
   uint32_t word_size_;
   ValueAttachments attachments_;
   trace::Omissions& omissions_;

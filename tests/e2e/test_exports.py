@@ -279,6 +279,20 @@ def test_marks_counters_and_values_reach_perfetto(tracer, option):
     assert {value.strip("()") for value in values} == {'"here"', echoed}
 
 
+@pytest.mark.release_only
+def test_tasks_are_tracks_in_perfetto(tracer):
+    tracer.record(tracer.build("async/futures.rs", "rustc --edition 2021 -g -Z instrument-mcount"))
+    tracer.output("dump", "--async", "--perfetto", "-o", "export")
+    tracks, errors = perfetto.query(
+        reader_folder("perfetto"), tracer.folder / "export",
+        "SELECT json_array(ts, dur, track.name, slice.name, extract_arg(arg_set_id, 'debug.polls')) AS row "
+        "FROM slice JOIN track ON track_id = track.id WHERE depth = 0 ORDER BY ts", IMPORT_ERRORS)
+    tasks = map(json.loads, tracer.output("dump", "--async", "--json", "-D", "1").splitlines())
+    assert tracks and not errors
+    assert tracks == sorted([task["start_ns"], task["total_ns"], f"{task['name']} {task['track']}",
+                             task["name"], task.get("polls")] for task in tasks)
+
+
 def test_without_a_clock_flames_count_calls(tracer):
     program = tracer.build("reading/mixed.c", "cc -g -pg -pthread")
     tracer.record("--clock=none", "--no-libcall", program, "plain")

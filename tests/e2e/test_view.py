@@ -99,6 +99,18 @@ def test_table_has_the_numbers_of_report(browser, tracer):
     assert set(table(browser)) == {"render_line", "render_receipt"}
 
 
+def test_tasks_are_tracks(browser, tracer):
+    tracer.record(tracer.build("async/futures.rs", "rustc --edition 2021 -g -Z instrument-mcount"))
+    options = ("--async", "--hide-std", "--no-libcall")
+    show(browser, tracer, *options)
+    cells = report_cells(tracer, "total,self,call,p50,max", *options)
+    assert table(browser)["futures::step"] == cells["futures::step"]
+    browser.press("/", "futures::repeat", "ENTER")
+    busy, polls = report_cells(tracer, "busy,polls", *options)["futures::repeat"]
+    assert f"Track futures::repeat 2 · Future 4 polls, busy {busy}" in caption(browser)
+    assert re.search(rf"Busy\s+{busy}\s+Polls\s+{polls}", browser.text("#details"))
+
+
 def test_a_pick_reaches_every_view_by_keyboard_or_mouse(browser, tracer):
     record_shop(tracer, "--no-event", "--no-libcall")
     show(browser, tracer, "-F", "rebuild_index")

@@ -81,6 +81,7 @@ bool Selection::hides_kind(const FunctionFacts& facts) const {
   case overwritten:
   case off:
   case lost:
+  case await:
   case unknown: break;
   }
   return !options_.events;

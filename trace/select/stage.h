@@ -78,7 +78,7 @@ public:
   void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
     if (kind == trace::format::hidden_time) return hide(sink, time, trace::hidden_nanoseconds(bytes));
     Frame& frame = stack_.back();
-    if (!frame.shown || !selection_->options().values) return;
+    if (!frame.shown || (!selection_->options().values && !is_about_future(kind))) return;
     if (is_result(kind)) {
       result_ = {kind, std::string(bytes)};
     } else if (released_ == stack_.size()) {

@@ -14,7 +14,8 @@ inline std::string_view remark_on(trace::Opening opening) {
 }
 
 inline std::string_view remark_on(trace::Ending ending) {
-  constexpr std::string_view remarks[] = {"", "unwound", "suspended", "still running", "exit unknown"};
+  constexpr std::string_view remarks[] = {"",       "unwound", "suspended", "still running", "exit unknown",
+                                          "dropped"};
   return remarks[static_cast<size_t>(ending)];
 }
 
@@ -24,6 +25,7 @@ inline std::string_view meaning_of(trace::PseudoKind kind) {
   case trace::PseudoTime::off_cpu:
     return kind == trace::PseudoKind::preempted ? "ready to run, but without a CPU" : "asleep or blocked";
   case trace::PseudoTime::wait: return "waiting for the recorder: not the program's own time";
+  case trace::PseudoTime::pending: return "the future waits to be polled again";
   case trace::PseudoTime::gap: return "the trace doesn't say what ran in this time";
   case trace::PseudoTime::none: break;
   }
@@ -37,7 +39,8 @@ inline std::string_view keyword(trace::Opening opening) {
 }
 
 inline std::string_view keyword(trace::Ending ending) {
-  constexpr std::string_view keywords[] = {"returned", "unwound", "suspended", "still_running", "unknown"};
+  constexpr std::string_view keywords[] = {"returned",      "unwound", "suspended",
+                                           "still_running", "unknown", "dropped"};
   return keywords[static_cast<size_t>(ending)];
 }
 

@@ -10,6 +10,10 @@ namespace tracer::views {
 /// The file name of the traced program. Not escaped.
 std::string program_name(const trace::Catalog& catalog);
 
+inline std::string_view thread_noun(const trace::Catalog& catalog) {
+  return catalog.is_async ? "track" : "thread";
+}
+
 /// The name, and with --srcline ` [file:line]`. Not escaped.
 std::string function_label(const analysis::TraceView& view, trace::FunctionId function);
 

@@ -13,10 +13,11 @@ using analysis::Call;
 std::string describe_function(const analysis::TraceView& view, trace::FunctionId function) {
   constexpr std::string_view kinds[] = {"function", "library_call", "event"};
   const analysis::Functions& functions = view.functions();
-  std::string text =
-      fmt::format(R"({{"name":{},"kind":"{}","module":{})", json_string(functions.name(function)),
-                  kinds[static_cast<size_t>(view.catalog().functions[function].kind)],
-                  json_string(functions.module_name(function)));
+  std::string text = fmt::format(
+      R"({{"name":{},"kind":"{}","module":{})", json_string(functions.name(function)),
+      functions.info(function).is_future ? "future"
+                                         : kinds[static_cast<size_t>(functions.info(function).kind)],
+      json_string(functions.module_name(function)));
   const analysis::SourceLocation& source = functions.source(function);
   if (view.options().naming.source_lines && !source.file.empty())
     text += fmt::format(R"(,"file":{},"line":{})", json_string(source.file), source.line);
@@ -31,7 +32,8 @@ public:
         functions_(view, [&view](auto function) { return describe_function(view, function); }) {}
 
   void start_thread(trace::ThreadId id) {
-    thread_ = fmt::format(R"(,"pid":{},"tid":{})", catalog_.threads[id].pid, catalog_.threads[id].tid);
+    thread_ = fmt::format(R"(,"pid":{},"{}":{})", catalog_.threads[id].pid,
+                          catalog_.is_async ? "track" : "tid", catalog_.threads[id].tid);
   }
 
   void begin(const Call& call, std::string_view arguments) {
@@ -41,6 +43,11 @@ public:
 
   void end(const Call& call, std::string_view result) { write_line(call, arguments_[call.depth], result); }
   void instant(const Call& call, std::string_view arguments) { write_line(call, arguments, ""); }
+
+  void future(const trace::FutureSummary& summary) {
+    future_ = fmt::format(R"(,"busy_ns":{},"polls":{})", summary.busy_time, summary.polls);
+    if (!summary.remark.empty()) future_ += fmt::format(R"(,"remark":{})", json_string(summary.remark));
+  }
 
 private:
   void write_line(const Call& call, std::string_view arguments, std::string_view result) {
@@ -57,6 +64,7 @@ private:
     out_.put('"');
     if (!arguments.empty()) out_.print(R"(,"arguments":{})", json_string(arguments));
     if (!result.empty()) out_.print(R"(,"result":{})", json_string(result));
+    if (!future_.empty()) out_.write(std::exchange(future_, {}));
     out_.write("}\n");
   }
 
@@ -69,6 +77,7 @@ private:
   Output& out_;
   FunctionTexts functions_;
   std::string thread_;
+  std::string future_;                 ///< For the next line.
   std::vector<std::string> arguments_; ///< Of the open calls, by depth.
 };
 

@@ -32,7 +32,7 @@ constexpr uint32_t annotation = 4, type = 9, name_id = 10, track_uuid = 11, coun
 enum Type : uint8_t { begin = 1, end = 2, instant = 3, counter = 4 };
 } // namespace event
 namespace annotation {
-constexpr uint32_t string_value = 6, name = 10;
+constexpr uint32_t uint_value = 3, string_value = 6, name = 10;
 } // namespace annotation
 namespace interned {
 constexpr uint32_t event_name = 2;
@@ -52,10 +52,18 @@ public:
     write_track(process_track_, [&](Message& descriptor) {
       Message process(descriptor, track::process);
       process.add_uint32(track::pid, thread.pid);
-      if (thread.tid == thread.pid) process.add_string(track::process_name, printable(thread.name));
+      if (view_.catalog().is_async)
+        process.add_string(track::process_name, printable(program_name(view_.catalog())));
+      else if (thread.tid == thread.pid)
+        process.add_string(track::process_name, printable(thread.name));
     });
     thread_track_ = uint64_t{thread.tid} + 1;
     write_track(thread_track_, [&](Message& descriptor) {
+      if (view_.catalog().is_async) {
+        descriptor.add_string(track::name, fmt::format("{} {}", printable(thread.name), thread.tid));
+        descriptor.add_uint64(track::parent_uuid, process_track_);
+        return;
+      }
       Message description(descriptor, track::thread);
       description.add_uint32(track::pid, thread.pid);
       description.add_uint32(track::tid, thread.tid);
@@ -76,7 +84,17 @@ public:
     write_event(thread_track_, call.end, event::end, [&](Message& message) {
       annotate(message, "result", result);
       if (call.ending != trace::Ending::returned) annotate(message, "ending", keyword(call.ending));
+      if (polls_ == 0) return;
+      annotate(message, "busy_ns", busy_time_);
+      annotate(message, "polls", std::exchange(polls_, 0));
+      annotate(message, "remark", remark_);
     });
+  }
+
+  void future(const trace::FutureSummary& summary) {
+    polls_ = summary.polls;
+    busy_time_ = summary.busy_time;
+    remark_ = summary.remark;
   }
 
 private:
@@ -121,6 +139,12 @@ private:
     note.add_string(annotation::string_value, printable(value));
   }
 
+  static void annotate(Message& message, const char* name, uint64_t value) {
+    Message note(message, event::annotation);
+    note.add_string(annotation::name, name);
+    note.add_uint64(annotation::uint_value, value);
+  }
+
   void write_event(uint64_t track_uuid, uint64_t time, event::Type type, const auto& fill) {
     write_packet([&](Message& message) {
       message.add_uint64(packet::timestamp, time);
@@ -157,6 +181,10 @@ private:
   uint64_t thread_track_ = 0;
   std::map<std::pair<uint64_t, std::string_view>, uint64_t> counter_tracks_; ///< By process track and name.
   std::string bytes_;
+  // Of the future that ends next.
+  uint64_t polls_ = 0;
+  uint64_t busy_time_ = 0;
+  std::string remark_;
 };
 
 } // namespace

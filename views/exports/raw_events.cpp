@@ -20,7 +20,8 @@ public:
 
   void start_thread(trace::ThreadId id) {
     const trace::Thread& thread = catalog_.threads[id];
-    out_.print("\nreading thread {} of process {} ({})\n", thread.tid, thread.pid, printable(thread.name));
+    out_.print("\nreading {} {} of process {} ({})\n", thread_noun(catalog_), thread.tid, thread.pid,
+               printable(thread.name));
     tid_ = fmt::format(" {:6}: ", thread.tid);
   }
 

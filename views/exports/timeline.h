@@ -5,11 +5,12 @@
 //       void begin(const Call& call, std::string_view arguments); // Empty if none were recorded.
 //       void end(const Call& call, std::string_view result);
 //       void instant(const Call& call, std::string_view arguments); // An event with no duration.
+//       void future(const trace::FutureSummary& summary); // Optional. Before `end`, in place of its result.
 //     };
 #pragma once
 
 #include "analysis/calls.h"
-#include "trace/source.h"
+#include "trace/futures.h"
 
 #include <charconv>
 #include <cmath>
@@ -34,7 +35,15 @@ public:
     if (is_holding_) arguments_ = text;
   }
 
-  void result(const analysis::Call&, std::string_view text) { result_ = text; }
+  void result(const analysis::Call& call, std::string_view text) {
+    if (!takes_futures || !functions_.info(call.function).is_future) result_ = text;
+  }
+
+  void values(const analysis::Call&, [[maybe_unused]] trace::StoredValues stored) {
+    if constexpr (takes_futures)
+      if (stored.kind == trace::format::future_summary)
+        writer_.future(trace::FutureSummary::decode(stored).value_or(trace::FutureSummary()));
+  }
 
   void leave(const analysis::Call& call) {
     if (is_holding_ && call.duration() == 0 && functions_.is_event(call.function)) [[unlikely]] {
@@ -48,6 +57,8 @@ public:
   }
 
 private:
+  static constexpr bool takes_futures = requires { &Writer::future; };
+
   void begin_held() {
     writer_.begin(held_, arguments_);
     release();

@@ -18,7 +18,9 @@ enum class GraphField : uint8_t {
   total_max,
   self_avg,
   self_min,
-  self_max
+  self_max,
+  busy,
+  polls
 };
 
 /// The columns to the left of a graph's colon.

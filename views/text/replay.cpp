@@ -60,6 +60,19 @@ void print_walk(const analysis::TraceView& view, const ReplayStyle& style, TreeP
   }
 }
 
+void print_branches(analysis::TraceView& view, const Call& future, const ReplayStyle& style,
+                    TreePrinter& tree, Output& out) {
+  constexpr size_t most_shown = 20;
+  const analysis::Branches branches = find_branches(view, future, most_shown);
+  for (const Call& branch : branches.longest) {
+    out.print("# meanwhile, from {} into the trace\n",
+              format_duration(branch.start - view.catalog().first_time));
+    print_walk(view, style, tree, out, [&](auto& visitor) { walk_around(view, branch, visitor); });
+  }
+  if (branches.count > most_shown)
+    out.print("# and {} more, which are shorter\n", format_count(branches.count - most_shown));
+}
+
 /// Says why calls are "still running".
 void print_process_ends(const analysis::TraceView& view, Output& out) {
   const trace::Catalog& catalog = view.catalog();
@@ -95,6 +108,7 @@ void print_excerpts(analysis::TraceView& view, const std::vector<Call>& calls, c
               printable(view.functions().name(call.function)), format_duration(call.duration()),
               format_duration(call.start - view.catalog().first_time));
     print_walk(view, style, tree, out, [&](auto& visitor) { walk_around(view, call, visitor); });
+    if (view.functions().info(call.function).is_future) print_branches(view, call, style, tree, out);
     ++rank;
   }
 }

@@ -15,15 +15,17 @@ struct FieldText {
 constexpr FieldText field_texts[] = {{"duration", " DURATION "},  {"tid", "   TID   "},
                                      {"addr", "   ADDRESS  "},    {"time", "     TIMESTAMP    "},
                                      {"delta", " TIMEDELTA"},     {"elapsed", "  ELAPSED "},
-                                     {"task", "      TASK NAME"}, {"module", "     MODULE NAME"}};
+                                     {"task", "      TASK NAME"}, {"module", "     MODULE NAME"},
+                                     {"busy", " BUSY TIME"},      {"polls", "     POLLS"}};
 
 std::string_view heading_of(ReplayField field) { return field_texts[static_cast<size_t>(field)].heading; }
 
 } // namespace
 
-std::vector<std::string> replay_field_names() {
+std::vector<std::string> replay_field_names(bool with_futures) {
   std::vector<std::string> names;
   for (const FieldText& text : field_texts) names.emplace_back(text.name);
+  if (!with_futures) names.resize(static_cast<size_t>(ReplayField::busy));
   return names;
 }
 
@@ -35,7 +37,10 @@ ReplayColumns::ReplayColumns(const analysis::TraceView& view, std::vector<Replay
 
 void ReplayColumns::write_heading(Output& out, std::string_view last) const {
   if (fields_.empty()) return;
-  for (size_t i = 0; i < fields_.size(); ++i) out.print("{}{}", i == 0 ? '#' : ' ', heading_of(fields_[i]));
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    const bool is_track = fields_[i] == ReplayField::tid && view_.catalog().is_async;
+    out.print("{}{}", i == 0 ? '#' : ' ', is_track ? "  TRACK  " : heading_of(fields_[i]));
+  }
   out.print("   {}\n", last);
 }
 
@@ -43,6 +48,8 @@ void ReplayColumns::write(Output& out, const analysis::Call& call, uint64_t time
   for (const ReplayField field : fields_) {
     if (field == ReplayField::tid) {
       out.write(threads_[call.thread].tid);
+    } else if (field >= ReplayField::busy) {
+      write_future_field(out, field, duration == Duration::shown ? future_ : trace::FutureSummary());
     } else if (field != ReplayField::duration) {
       write_rare_field(out, field, call, time);
     } else if (duration == Duration::shown && has_times_) {
@@ -55,6 +62,15 @@ void ReplayColumns::write(Output& out, const analysis::Call& call, uint64_t time
     }
   }
   if (!fields_.empty()) out.write(" | ");
+}
+
+void ReplayColumns::write_future_field(Output& out, ReplayField field,
+                                       const trace::FutureSummary& future) const {
+  out.put(' ');
+  if (future.polls > 0 && field == ReplayField::polls)
+    return out.print("{:{}}", future.polls, duration_column_width);
+  if (future.polls > 0 && has_times_) return write_duration(out, future.busy_time, color_);
+  out.fill(duration_column_width, ' ');
 }
 
 void ReplayColumns::write_rare_field(Output& out, ReplayField field, const analysis::Call& call,

@@ -58,6 +58,7 @@ void TreePrinter::leave(const Call& call) {
     print_exit(call);
   }
   results_[call.thread].clear();
+  columns_.set_future({});
 }
 
 /// A mark or a counter.
@@ -70,7 +71,11 @@ void TreePrinter::arguments(const Call& call, std::string_view text) {
 }
 
 void TreePrinter::result(const Call& call, std::string_view text) {
-  results_[call.thread] = " = " + printable(text);
+  results_[call.thread] = (label_of(call.function).is_future ? "" : " = ") + printable(text);
+}
+
+void TreePrinter::values(const Call&, trace::StoredValues stored) {
+  if (const auto summary = trace::FutureSummary::decode(stored)) columns_.set_future(*summary);
 }
 
 void TreePrinter::caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time) {
@@ -101,6 +106,10 @@ void TreePrinter::print_leaf(const Call& call) {
     return end_line("", label);
   }
   write_call(label);
+  if (label.is_future) {
+    out_.put(';');
+    return end_line(remark_on_future(call), label);
+  }
   out_.write(results_[call.thread]);
   out_.put(';');
   end_line(remark_on(call.ending), label);
@@ -111,10 +120,19 @@ void TreePrinter::print_exit(const Call& call) {
   start_line(call, call.end, call.is_timed() ? Duration::shown : Duration::blank);
   if (label.is_event) return print_event(call, false);
   out_.put('}');
-  if (const std::string& result = results_[call.thread]; !result.empty()) out_.print("{};", result);
-  if (call.ending == Ending::returned) return out_.write(label.closing);
+  if (const std::string& result = results_[call.thread]; !result.empty() && !label.is_future)
+    out_.print("{};", result);
+  const std::string remark = label.is_future ? remark_on_future(call) : std::string(remark_on(call.ending));
+  if (remark.empty()) return out_.write(label.closing);
   const std::string name = printable(view_.functions().name(call.function));
-  out_.print("{}\n", comment(fmt::format("{}: {}", name, remark_on(call.ending))));
+  out_.print("{}\n", comment(fmt::format("{}: {}", name, remark)));
+}
+
+/// How it ended, and its summary.
+std::string TreePrinter::remark_on_future(const Call& call) const {
+  const std::string_view ending = remark_on(call.ending);
+  const std::string& summary = results_[call.thread];
+  return fmt::format("{}{}{}", ending, ending.empty() || summary.empty() ? "" : ", ", summary);
 }
 
 void TreePrinter::write_call(const Label& label) {
@@ -141,6 +159,7 @@ void TreePrinter::print_event(const Call& call, bool is_start) {
   case overwritten:
   case off:
   case lost:
+  case await:
   case unknown: break;
   }
   out_.print("/* {}: {} */\n", name, is_start ? "start" : "end");
@@ -195,6 +214,7 @@ TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
           .closing = (style_.comments ? comment(name) : "") + '\n',
           .source_line = source.empty() ? "" : comment(printable(source)),
           .is_event = functions.is_event(function),
+          .is_future = functions.info(function).is_future,
           .has_parameters =
               view_.options().naming.demangle == binary::Demangle::full && ends_with_parameters(name)};
 }

@@ -23,6 +23,7 @@ public:
   void leave(const analysis::Call& call);
   void arguments(const analysis::Call& call, std::string_view text);
   void result(const analysis::Call& call, std::string_view text);
+  void values(const analysis::Call& call, trace::StoredValues stored);
   void caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time);
 
 private:
@@ -34,6 +35,7 @@ private:
     std::string closing; ///< What follows the brace.
     std::string source_line;
     bool is_event = false;
+    bool is_future = false;
     bool has_parameters = false;
   };
 
@@ -45,6 +47,7 @@ private:
   void print_held_entry();
   void print_leaf(const analysis::Call& call);
   void print_exit(const analysis::Call& call);
+  std::string remark_on_future(const analysis::Call& call) const;
   void write_call(const Label& label);
   void print_event(const analysis::Call& call, bool is_start);
   void end_line(std::string_view remark, const Label& label);

@@ -2,6 +2,7 @@
 
 #include "utils/units.h"
 #include "views/common/call_states.h"
+#include "views/common/labels.h"
 
 #include <algorithm>
 
@@ -192,7 +193,8 @@ void CallsPane::add_call(Line& line, const ListedCall& listed) const {
     line.push_back({")", Style::faint});
   }
   if (!listed.result.empty()) {
-    line.push_back({" = ", Style::faint});
+    line.push_back(
+        {context_.view.functions().info(listed.call.function).is_future ? ": " : " = ", Style::faint});
     context_.add_text(line, listed.result, Style::value);
   }
   for (const std::string_view remark :
@@ -208,8 +210,8 @@ std::optional<trace::FunctionId> CallsPane::function() const {
 std::string CallsPane::position() const {
   if (context_.view.threads().empty()) return "";
   const trace::ThreadInfo& info = context_.view.catalog().threads[thread()];
-  return fmt::format("thread {}/{}: {} {}", thread_index_ + 1, context_.view.threads().size(), info.tid,
-                     info.name);
+  return fmt::format("{} {}/{}: {} {}", thread_noun(context_.view.catalog()), thread_index_ + 1,
+                     context_.view.threads().size(), info.tid, info.name);
 }
 
 } // namespace tracer::views::tui

@@ -18,11 +18,13 @@ constexpr double bins_per_doubling = 4;
 /// One of the kinds in page/data.js.
 std::string_view kind_of(const analysis::TraceView& view, trace::FunctionId function) {
   const trace::FunctionInfo& info = view.catalog().functions[function];
+  if (info.is_future) return "future";
   if (info.pseudo == trace::PseudoKind::none)
     return info.kind == trace::FunctionKind::library_call ? "library" : "function";
   switch (describe(info.pseudo).time) {
   case trace::PseudoTime::off_cpu: return "schedule";
   case trace::PseudoTime::wait: return "wait";
+  case trace::PseudoTime::pending: return "await";
   case trace::PseudoTime::gap: return "gap";
   case trace::PseudoTime::none: break;
   }
@@ -45,10 +47,9 @@ void write_histogram(Output& out, const analysis::Histogram& histogram) {
 }
 
 void write_statistics(Output& out, const Row* row) {
-  static const auto metrics = metrics_for(analysis::Grouping::function);
   if (!row) return out.write("null");
   out.put('{');
-  for (const analysis::Metric* metric : metrics)
+  for (const analysis::Metric* metric : metrics_for(analysis::Grouping::function, row->polls > 0))
     if (const auto value = metric->value(*row); value && !metric->name.starts_with("self-"))
       out.print("\"{}\":{},", metric->key, *value);
   write_histogram(out, row->total.histogram);

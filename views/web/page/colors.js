@@ -21,7 +21,7 @@ class Palette {
 
   /** @param {FunctionData} func */
   colorOf(func) {
-    if (func.kind === "schedule" || func.kind === "merged") return this.neutral;
+    if (["schedule", "await", "merged"].includes(func.kind)) return this.neutral;
     if (func.kind === "wait") return this.isDark ? "#6b5320" : "#f0cd84";
     if (func.kind === "gap") return this.isDark ? "#4a4436" : "#e6dfcc";
     if (func.kind === "mark" || func.kind === "counter") return this.accent;

@@ -20,7 +20,8 @@
  * @property {string} name
  * @property {string} module
  * @property {string} source
- * @property {"function" | "library" | "schedule" | "wait" | "gap" | "mark" | "counter" | "merged"} kind
+ * @property {"function" | "library" | "future" | "await" | "schedule" | "wait" | "gap" | "mark" | "counter" |
+ *     "merged"} kind
  * @property {string} [meaning] What an event's time stands for.
  * @property {(Statistics | null)[]} statistics By trace.
  */
@@ -28,7 +29,7 @@
 /**
  * The keys are those of `tracer report --format json`. A time is missing if no call has one.
  * @typedef {"calls" | "total_ns" | "self_ns" | "off_cpu_ns" | "total_avg_ns" | "total_min_ns" |
- *     "total_max_ns" | "total_p50_ns" | "total_p90_ns" | "total_p99_ns"} Metric
+ *     "total_max_ns" | "total_p50_ns" | "total_p90_ns" | "total_p99_ns" | "busy_ns" | "polls"} Metric
  * @typedef {Partial<Record<Metric, number>> & {histogram: number[]}} Statistics
  */
 
@@ -89,7 +90,12 @@ function metricOf(func, metric, trace = 0) {
 
 /** @param {FunctionData} func */
 function isEvent({ kind }) {
-  return !["function", "library", "merged"].includes(kind);
+  return !["function", "library", "future", "merged"].includes(kind);
+}
+
+/** Whether the page was made with --async, so that its threads are tracks of tasks. @param {PageData} data */
+function isAsync({ functions }) {
+  return functions.some(({ kind }) => kind === "future");
 }
 
 /** For "every call", which a trace that has gaps or culled functions can't promise. @param {PageData} data */

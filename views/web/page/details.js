@@ -2,7 +2,7 @@
 
 const GUIDE = [
   "Pick a function in any view to see it in all of them.",
-  "In the timeline, grey is time off the CPU, hatched amber a wait for the recorder, and hatched beige a gap " +
+  "In the timeline, grey is time off the CPU or at an await, hatched amber a wait for the recorder, and hatched beige a gap " +
     "in the trace. A red corner marks a call that was unwound or crashed, and a grey one a call that didn't return.",
   "Durations are on a log scale, with the slowest calls on the right.",
 ];
@@ -19,6 +19,12 @@ const DETAILED_METRICS = [
   ["p99", "total_p99_ns"],
   ["Mean", "total_avg_ns"],
   ["Slowest", "total_max_ns"],
+];
+
+/** @type {[string, Metric][]} */
+const FUTURE_METRICS = [
+  ["Busy", "busy_ns"],
+  ["Polls", "polls"],
 ];
 
 /** @param {Focus} focus @param {() => void} showSlowest */
@@ -52,8 +58,9 @@ function showDetails(focus, showSlowest) {
   focus.data.traces.forEach(({ path }, trace) => {
     if (focus.data.traces.length > 1) panel.append(element("p", "trace", path));
     const format = (/** @type {Metric} */ metric) =>
-      (metric === "calls" ? formatCount : formatDuration)(metricOf(func, metric, trace));
-    panel.append(factList(DETAILED_METRICS.map(([name, metric]) => [name, format(metric) || "–"])));
+      (metric.endsWith("_ns") ? formatDuration : formatCount)(metricOf(func, metric, trace));
+    const metrics = [...DETAILED_METRICS, ...(func.kind === "future" ? FUTURE_METRICS : [])];
+    panel.append(factList(metrics.map(([name, metric]) => [name, format(metric) || "–"])));
   });
   panel.append(drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }));
 }

@@ -129,7 +129,8 @@ class CallLane extends Lane {
   /** What follows the name, as in `replay`. @param {number} index */
   valueText(index) {
     const { values, result } = this.remark(index);
-    return (values && `(${values})`) + (result && ` = ${result}`);
+    const isFuture = this.track.data.functions[this.func(index)].kind === "future";
+    return (values && `(${values})`) + (result && `${isFuture ? ":" : " ="} ${result}`);
   }
 
   /** @override @param {number} index @returns {Description} */
@@ -155,9 +156,9 @@ class CallLane extends Lane {
         ["Duration", isTimed ? formatDuration(this.end(index) - this.start(index)) : ""],
         ["Self", isTimed && !meaning ? formatDuration(this.numbers[index * this.stride + 3]) : ""],
         ["Start", start],
-        ["Thread", thread],
-        ["Arguments", values],
-        ["Result", result],
+        [isAsync(this.track.data) ? "Track" : "Thread", thread],
+        [kind === "future" ? "Branch" : "Arguments", values],
+        [kind === "future" ? "Future" : "Result", result],
         ["Note", [meaning, opening, ending].filter(Boolean).join(", ")],
       ],
     };
