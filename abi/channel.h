@@ -47,6 +47,10 @@ enum EdgeFlag : uint32_t {
   probe_call = 1U << 7,
 };
 
+/// An event's sp is too low where a prologue pushes arguments before the frame record. This is more than all
+/// the argument registers of any ABI take: AArch64's take 192 bytes.
+inline constexpr uint32_t sp_tolerance = 256;
+
 struct Message {
   struct Started {
     uint64_t session_address; ///< Tells where an emulator keeps the program's addresses.

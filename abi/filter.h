@@ -70,6 +70,7 @@ struct Filter {
   uint32_t is_used;
   uint32_t starts_outside; ///< Calls are hidden, but for those beneath a function with `filter`.
   uint32_t levels;         ///< Of -D, or `unlimited_levels`.
+  uint32_t sets_levels;    ///< Some function may have a limit of its own.
   uint32_t brief_ticks;    ///< A call that is shorter can't have slept.
   /// No call that is shorter takes a snapshot.
   alignas(8) uint64_t snapshot_ticks;

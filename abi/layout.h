@@ -42,6 +42,7 @@
 /// A `CaptureProgram` lies at four times its handle, less this.
 #define TRACER_FIRST_PROGRAM 2
 #define TRACER_PROGRAM_ENTRY_STEPS 4
+#define TRACER_PROGRAM_EXIT_STEPS 6
 #define TRACER_PROGRAM_WANTS_RESULT 8
 #define TRACER_PROGRAM_SIZE 12
 #define TRACER_STEP_BYTES 1

@@ -54,6 +54,8 @@
 #define TRACER_KIND_WITH_VALUES 2
 #define TRACER_KIND_FIRST_DATA 9
 #define TRACER_KIND_MORE_DATA 10
+#define TRACER_KIND_SP_BASE 11
+#define TRACER_SP_BASE_SHIFT 4
 
 #ifndef __ASSEMBLER__
 
@@ -79,7 +81,7 @@ enum class EventKind : uint8_t {
   // The rest are no events, and have data in place of the time, the sp and the edge.
   first_data = TRACER_KIND_FIRST_DATA,
   more_data = TRACER_KIND_MORE_DATA,
-  sp_base, ///< What the sps of later events count from, divided by `sp_base_unit`.
+  sp_base = TRACER_KIND_SP_BASE, ///< What the sps of later events count from, divided by `sp_base_unit`.
 };
 
 enum class Notice : uint32_t {
@@ -105,7 +107,7 @@ enum class Notice : uint32_t {
 inline constexpr uint32_t max_data_size = 4096;
 inline constexpr uint32_t bytes_per_data_word = 7;
 inline constexpr uint32_t max_data_words = (max_data_size + bytes_per_data_word - 1) / bytes_per_data_word;
-inline constexpr uint32_t sp_base_unit = 16;
+inline constexpr uint32_t sp_base_unit = 1U << TRACER_SP_BASE_SHIFT;
 
 struct Event {
   uint64_t word;

@@ -58,11 +58,20 @@ inline constexpr uint32_t owner_is_process = 1U << 31;
 /// The same, beside the number of a thread's first slot, for its further ones.
 inline constexpr uint32_t owner_is_ring = 1U << 30;
 
+/// What the runtime reads.
 enum class Clock : uint32_t {
-  monotonic, ///< CLOCK_MONOTONIC, in nanoseconds.
+  monotonic, ///< The `SystemClock`, in nanoseconds.
   counter,   ///< See counter.h.
-  none,      ///< Only the slow path reads CLOCK_MONOTONIC, which is enough to put threads in order.
+  none,      ///< Only the slow path reads the `SystemClock`, which is enough to put threads in order.
 };
+
+/// The one that all times are on, in the end.
+enum class SystemClock : uint32_t { monotonic, monotonic_raw, boot_time };
+
+/// The kernel's number for it.
+constexpr int clock_id(SystemClock clock) {
+  return clock == SystemClock::monotonic_raw ? 4 : clock == SystemClock::boot_time ? 7 : 1;
+}
 
 /// What the runtime couldn't record.
 enum class Loss : uint32_t {
@@ -112,6 +121,7 @@ struct Session {
   uint64_t secret;
 
   Clock clock;
+  SystemClock system_clock;
   uint32_t drops;       ///< No process waits for room, or for a recorder that isn't at work.
   uint32_t is_planning; ///< The recorder is at work on an answer, though it may be asleep or at the disk.
   /// The recorder has stopped with the program. Another process that has to wait for it sets `drops`, which
@@ -143,7 +153,7 @@ struct Session {
   int32_t slab_ids[max_slabs]; ///< Of System V segments.
   uint32_t owners[max_slabs * slots_per_slab];
   Signalled signalled[1024]; ///< Processes fill the empty ones, and the recorder empties them.
-  /// CLOCK_MONOTONIC when the recorder last woke, for processes whose time namespace has another.
+  /// The `SystemClock` when the recorder last woke, for processes whose time namespace has another.
   alignas(8) uint64_t wake_time;
   uint32_t wakes;      ///< Goes up by one before `wake_time` changes, and by one after.
   uint32_t wants_time; ///< Set by a process that sleeps on `wakes`.

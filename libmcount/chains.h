@@ -6,6 +6,8 @@
 namespace tracer::runtime {
 
 inline constexpr uint32_t bucket_count = 1U << TRACER_BUCKET_BITS;
+/// Buckets are random, so this many entries already touch a good part of their pages.
+inline constexpr uint32_t many_entries = 32;
 
 inline uint32_t bucket_of(uintptr_t site, uintptr_t caller = 0) {
   return machine::hash(site, caller) % bucket_count;

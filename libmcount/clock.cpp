@@ -28,18 +28,20 @@ uint64_t recorder_time_from(uint32_t wakes) {
 } // namespace
 
 abi::Clock clock_in_use;
+int system_clock_id;
 ClockFunction* clock_function;
 bool is_counter_guarded;
 uint64_t clock_offset;
 
 void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime) {
   clock_in_use = clock;
+  system_clock_id = abi::clock_id(session->system_clock);
   clock_function = vdso_clock_gettime ? vdso_clock_gettime : ask_kernel_for_time;
 }
 
 uint64_t ask_kernel_for_monotonic_time() {
   KernelTime time{};
-  ask_kernel_for_time(monotonic_clock, &time);
+  ask_kernel_for_time(abi::clock_id(abi::SystemClock::monotonic), &time);
   return time.in_nanoseconds();
 }
 

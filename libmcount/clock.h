@@ -15,14 +15,13 @@ struct KernelTime {
   uint64_t in_nanoseconds() const { return uint64_t{seconds} * 1'000'000'000 + nanoseconds; }
 };
 
-inline constexpr int monotonic_clock = 1;
-
 using ClockFunction = int(int clock, KernelTime* time);
 
 extern abi::Clock clock_in_use;
+extern int system_clock_id;
 extern ClockFunction* clock_function;
 extern bool is_counter_guarded;
-extern uint64_t clock_offset; ///< From the recorder's CLOCK_MONOTONIC to this process's.
+extern uint64_t clock_offset; ///< From the recorder's system clock to this process's.
 
 /// With no `vdso_clock_gettime`, the system clock takes a system call.
 void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime);
@@ -30,7 +29,7 @@ void start_clock(abi::Clock clock, ClockFunction* vdso_clock_gettime);
 /// In nanoseconds. It works at any time, whatever the clock in use.
 uint64_t ask_kernel_for_monotonic_time();
 
-/// For each new process, whose CLOCK_MONOTONIC may differ from the recorder's. False if `wait_for_recorder`
+/// For each new process, whose system clock may differ from the recorder's. False if `wait_for_recorder`
 /// is.
 bool follow_time_namespace();
 
@@ -42,7 +41,7 @@ inline uint64_t now() {
   if (clock_in_use == abi::Clock::counter)
     return load(is_counter_guarded) ? read_guarded_counter() : abi::read_counter();
   KernelTime time;
-  clock_function(monotonic_clock, &time);
+  clock_function(system_clock_id, &time);
   return time.in_nanoseconds() - clock_offset;
 }
 

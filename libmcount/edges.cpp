@@ -143,7 +143,11 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t progr
 
 void prepare_edges(uint32_t count, const ProcessLock&) {
   constexpr uint32_t most = 16384; // Most functions of a large program never run.
-  if (stub_bytes == 0) populate(tracer_edge_buckets, sizeof tracer_edge_buckets);
+  static bool has_buckets;
+  if (count >= many_entries && !has_buckets) {
+    populate(tracer_edge_buckets, sizeof tracer_edge_buckets);
+    has_buckets = true;
+  }
   write_stubs_up_to(((count < most ? count : most) + 1) * TRACER_STUB_SIZE);
 }
 

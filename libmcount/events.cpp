@@ -64,6 +64,13 @@ bool is_own(const Writer& writer) {
          (load(tracer_process.phase) == ProcessPhase::traced || current_tid() == writer.tid);
 }
 
+/// False in a new thread, and in a child that has yet to get its own.
+bool has_own_ring() {
+  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
+  const Writer& writer = this_thread().writer;
+  return writer.words && is_own(writer) && (!this_thread().vfork_checks_left || current_tid() == writer.tid);
+}
+
 /// No stack is near this.
 uintptr_t no_sp_base() { return address_of(tracer_stubs); }
 
@@ -239,13 +246,6 @@ void put_thread_name(SlowWriter& writer) {
   uint8_t name[size + abi::bytes_per_data_word] = {};
   syscall(SYS_prctl, PR_GET_NAME, name);
   writer.put(Notice::thread_name, {name, size});
-}
-
-/// False in a new thread, and in a child that has yet to get its own.
-bool has_own_ring() {
-  if (load(tracer_process.phase) == ProcessPhase::unannounced) return false;
-  const Writer& writer = this_thread().writer;
-  return writer.words && writer.process_serial == tracer_process.serial && writer.tid == current_tid();
 }
 
 void count_dropped_call() { __atomic_add_fetch(&session->dropped_calls, 1, __ATOMIC_RELAXED); }

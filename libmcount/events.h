@@ -37,6 +37,7 @@ namespace tracer::runtime {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   if (!is_in_stretch(writer, cursor)) return false;
   uint64_t& word = writer.words[cursor % abi::ring_words];
+  __builtin_prefetch(&word + 64, 1); // The recorder's core has had it.
   const uint64_t previous = *static_cast<volatile uint64_t*>(&word);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   // After two whole laps in a handler the word would look free again, but the cursor would have moved.

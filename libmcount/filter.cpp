@@ -1,5 +1,6 @@
 #include "libmcount/filter.h"
 
+#include "libmcount/depth_review.h"
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/own_stack.h"
@@ -16,24 +17,32 @@ using Actions = abi::SiteActions;
 
 bool can_drop;
 bool has_given_up;
+bool sets_levels;
 /// The recorder sees a fiber's suspension only in the next call on another stack, which may be a hidden one.
 bool has_other_stacks;
 
 FilterFrame outermost; ///< But for its top.
 
 FilterFrame innermost(const ThreadState& thread) {
-  if (load(has_given_up)) return {0, FilterFrame::unknown, 0, false, false};
+  if (load(has_given_up)) return {0, FilterFrame::unknown, 0, false, false, false};
   if (thread.filter.depth) return thread.filter.frames[thread.filter.depth - 1];
-  return {thread.stack.top, outermost.scope, outermost.levels, false, false};
+  return {thread.stack.top, outermost.scope, outermost.levels, false, false, false};
 }
 
-bool drops_beneath(FilterFrame frame) {
-  return frame.scope == FilterFrame::inside ? frame.levels == 0 : frame.scope != FilterFrame::unknown;
+bool drops_beneath(FilterFrame frame, const DepthReview& review) {
+  if (frame.scope != FilterFrame::inside) return frame.scope != FilterFrame::unknown;
+  return frame.levels == 0 && review.phase == DepthReview::Phase::dropping;
 }
 
-/// Then every reported call gets a frame.
-bool is_watched_beneath(FilterFrame frame) {
-  return frame.scope == FilterFrame::inside ? frame.levels != abi::unlimited_levels : drops_beneath(frame);
+/// Then every reported call comes to C++, and most get a frame.
+bool is_watched_beneath(FilterFrame frame, const DepthReview& review) {
+  if (frame.scope != FilterFrame::inside) return frame.scope != FilterFrame::unknown;
+  return frame.levels != abi::unlimited_levels && review.phase != DepthReview::Phase::resting;
+}
+
+/// With a function's own limit, a frame that has gone unnoticed could have too few levels.
+bool is_under_review(FilterFrame frame) {
+  return frame.scope == FilterFrame::inside && frame.levels != abi::unlimited_levels && !sets_levels;
 }
 
 /// As `select::Stage` does.
@@ -90,9 +99,9 @@ bool may_become_silent(Actions actions) {
   append(abi::EventKind::enter, number_of(edge), top);
   if (innermost(thread).scope != FilterFrame::unknown) {
     thread.filter.starts[thread.filter.depth] = 0;
-    push(thread.filter, {top, FilterFrame::excluded, 0, false, false});
+    push(thread.filter, {top, FilterFrame::excluded, 0, false, false, false});
   }
-  watch_every_event(is_watched_beneath(innermost(thread)));
+  watch_every_event(is_watched_beneath(innermost(thread), thread.filter.review));
   store(thread.filter.updating_at, uintptr_t{0});
 }
 
@@ -103,10 +112,16 @@ bool may_follow_jump(const machine::Call& call, uintptr_t innermost_top, uintptr
          is_stub(reinterpret_cast<const uintptr_t*>(record)[1]);
 }
 
+constexpr Range all_code{0, UINTPTR_MAX};
+
+uintptr_t& entry_for(uintptr_t site) {
+  return tracer_droppable[(site & TRACER_DROPPABLE_MASK) / sizeof(uintptr_t)];
+}
+
 void note_other_stack() {
   if (load(has_other_stacks)) return;
   store(has_other_stacks, true);
-  forget_droppable_sites();
+  forget_droppable_sites(all_code);
 }
 
 void add_droppable_site(const Site& site, const machine::Call& call) {
@@ -119,7 +134,7 @@ void add_droppable_site(const Site& site, const machine::Call& call) {
   const DropClass drop_class = site.actions.has(Actions::changes_scope)                     ? scope_changing
                                : site.actions.has(Actions::hide) && !load(has_other_stacks) ? hidden
                                                                                             : plain;
-  uintptr_t& entry = tracer_droppable[(call.site & TRACER_DROPPABLE_MASK) / sizeof(uintptr_t)];
+  uintptr_t& entry = entry_for(call.site);
   const uintptr_t wanted = call.site ^ (distance | drop_class);
   if (distance < TRACER_DROP_FRAME_LIMIT && load(entry) != wanted) store(entry, wanted);
 }
@@ -132,19 +147,22 @@ void start_filter() {
   is_filtering = session->filter.is_used;
   outermost.scope = session->filter.starts_outside ? FilterFrame::outside : FilterFrame::inside;
   outermost.levels = session->filter.levels;
+  sets_levels = session->filter.sets_levels;
   can_drop =
       load(session->gate) & abi::gate_filtered && make_writable(tracer_droppable, 1 << TRACER_DROPPABLE_BITS);
 }
 
-void forget_droppable_sites() {
-  for (uintptr_t i = 0; can_drop && i < (1 << TRACER_DROPPABLE_BITS) / sizeof(uintptr_t); i++)
-    if (load(tracer_droppable[i])) store(tracer_droppable[i], uintptr_t{0});
+void forget_droppable_sites(Range code) {
+  constexpr uintptr_t table_size = 1 << TRACER_DROPPABLE_BITS;
+  const uintptr_t size = code.size() < table_size ? code.size() + sizeof(uintptr_t) : table_size;
+  for (uintptr_t offset = 0; can_drop && offset < size; offset += sizeof(uintptr_t))
+    if (uintptr_t& entry = entry_for(code.begin + offset); load(entry)) store(entry, uintptr_t{0});
 }
 
 void give_up_filtering() {
   if (load(has_given_up)) return;
   store(has_given_up, true);
-  forget_droppable_sites();
+  forget_droppable_sites(all_code);
 }
 
 void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, sp); }
@@ -162,14 +180,18 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
 
 [[gnu::flatten]] void FilterUpdate::end() {
   ThreadState& thread = this_thread();
+  ThreadFilter& filter = thread.filter;
+  if (end_rest_if_due(filter.review, thread.writer.cursor))
+    for (uint32_t i = 0; i < filter.depth; i++) filter.frames[i].levels = outermost.levels;
   const FilterFrame frame = innermost(thread);
-  if (thread.filter.is_watching != is_watched_beneath(frame)) watch_every_event(is_watched_beneath(frame));
+  const bool is_watched = is_watched_beneath(frame, filter.review);
+  if (filter.is_watching != is_watched) watch_every_event(is_watched);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  store(thread.filter.updating_at, uintptr_t{0});
+  store(filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
   thread.writer.stack_top = thread.stack.top;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
-  ceilings[plain] = drops_beneath(frame) ? frame.top : 0;
+  ceilings[plain] = drops_beneath(frame, filter.review) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;
   ceilings[scope_changing] = ceilings[scope_changing | hidden] =
       frame.scope == FilterFrame::excluded ? frame.top : 0;
@@ -198,9 +220,14 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   const FilterFrame caller = innermost(thread);
   const bool changes_scope = site.actions.has(Actions::changes_scope);
   if (caller.scope == FilterFrame::unknown) return takes_snapshot;
-  if (!changes_scope && !(has_exit && (takes_snapshot || is_watched_beneath(caller)))) return false;
+  bool needs_frame = is_watched_beneath(caller, filter.review);
+  if (is_under_review(caller)) {
+    review_call(filter.review, caller.levels == 0, thread.writer.cursor);
+    // On trial, the calls that are too deep would only fill the frames.
+    if (caller.levels == 0 && filter.review.phase == DepthReview::Phase::on_trial) needs_frame = false;
+  }
+  if (!changes_scope && !(has_exit && (takes_snapshot || needs_frame))) return false;
 
-  constexpr uintptr_t sp_tolerance = 256; // The top of a frame may be known only roughly.
   FilterFrame frame = caller;
   apply(site.actions, frame);
   if (!has_exit || (call.frame_top < caller.top && may_follow_jump(call, caller.top, thread.stack.top)))
@@ -208,7 +235,8 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
   frame.returns_for_caller =
-      edge.flags & abi::tail_call && caller.top + sp_tolerance - sp_ <= 2 * sp_tolerance;
+      edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
+  frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;
   filter.starts[filter.depth] = takes_snapshot || may_become_silent(site.actions) ? now() : 0;
   push(filter, frame);
   return true;
@@ -237,8 +265,12 @@ void FilterUpdate::unwind() const {
   for (uint32_t i = 0; i < filter.depth; i++)
     if (is_snapshot_due(filter, i)) keep_for_snapshot();
   // Otherwise the stub may be that of a call with no frame. Nothing is dropped until a later call shows.
-  if (!is_watched_beneath(innermost(this_thread()))) return;
-  while (filter.depth && filter.frames[--filter.depth].returns_for_caller) continue;
+  if (!is_watched_beneath(innermost(this_thread()), filter.review)) return;
+  // To pop too many frames is safe only while that gives more levels.
+  const auto may_pop = [&] {
+    return !(filter.review.has_unframed_calls && filter.frames[filter.depth - 1].opens_scope);
+  };
+  while (filter.depth && may_pop() && filter.frames[--filter.depth].returns_for_caller) continue;
 }
 
 } // namespace tracer::runtime

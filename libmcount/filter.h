@@ -42,7 +42,8 @@ extern bool is_filtering;
 
 /// Once the session is joined.
 void start_filter();
-void forget_droppable_sites();
+/// It may forget others too.
+void forget_droppable_sites(Range code);
 /// For good: calls are reported in a way that the frames don't follow.
 void give_up_filtering();
 

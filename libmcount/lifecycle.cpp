@@ -142,6 +142,14 @@ bool announce_process(const ProcessLock& lock) {
 /// A child of vfork shares its parent's memory, except under an emulator.
 bool may_be_vforked() { return this_thread().vfork_checks_left && !session->is_emulated; }
 
+/// Does by hand what MADV_WIPEONFORK would have, where the kernel lacks that.
+void wipe_if_forked() {
+  if (inherited.phase != ProcessPhase::traced_with_tid_check) return;
+  if (may_be_vforked() || current_pid() == inherited.pid) return;
+  inherited.pid = current_pid();
+  __builtin_memset(&tracer_process, 0, offsetof(ProcessState, channel));
+}
+
 bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   ThreadState& thread = this_thread();
   const bool is_forked = thread.writer.ring != nullptr;
@@ -217,13 +225,8 @@ void after_fork_in_child() {
   leave_parents_ring();
   forget_other_threads_reads();
   wipe_if_forked();
-}
-
-void wipe_if_forked() {
-  if (inherited.phase != ProcessPhase::traced_with_tid_check) return;
-  if (may_be_vforked() || current_pid() == inherited.pid) return;
-  inherited.pid = current_pid();
-  __builtin_memset(&tracer_process, 0, offsetof(ProcessState, channel));
+  // All that it does may be to return from calls that were dropped.
+  if (this_thread().fork_token && load(session->gate) & abi::gate_filtered) prepare_thread(Uninterrupted());
 }
 
 bool prepare_process(const Uninterrupted& uninterrupted) {

@@ -27,8 +27,6 @@ void expect_forbidden_counter();
 void before_fork();
 void after_fork_in_parent();
 void after_fork_in_child();
-/// Does by hand what MADV_WIPEONFORK would have, where the kernel lacks that.
-void wipe_if_forked();
 
 } // namespace tracer::runtime
 

@@ -63,14 +63,13 @@ void add_site(const abi::Site& site, const ProcessLock&) {
 }
 
 void add_sites(const abi::Site* first, uint32_t count, const ProcessLock& lock) {
-  // Buckets are random, so a few dozen sites already touch a good part of the pages.
-  constexpr uint32_t many = 32;
-  if (last_site < many && last_site + count >= many) populate(site_buckets, sizeof site_buckets);
+  if (last_site < many_entries && last_site + count >= many_entries)
+    populate(site_buckets, sizeof site_buckets);
   for (uint32_t i = 0; i < count; i++) add_site(first[i], lock);
 }
 
 void forget_sites(Range code, const ProcessLock&) {
-  forget_droppable_sites();
+  forget_droppable_sites(code);
   for (uint32_t i = 1; i <= last_site; i++) {
     Site& site = sites[i];
     if (!site.address || !code.contains(site.address)) continue;

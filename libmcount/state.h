@@ -139,6 +139,18 @@ struct FilterFrame {
   uint8_t levels;
   bool takes_snapshot;
   bool returns_for_caller;
+  bool opens_scope; ///< It is of a function of -F.
+};
+
+/// Whether a limit on depth drops enough calls to be worth following: see depth_review.h.
+struct DepthReview {
+  enum class Phase : uint8_t { dropping, on_trial, resting };
+
+  Phase phase;
+  bool has_unframed_calls; ///< Some reported calls under the limit have had no `FilterFrame`.
+  uint32_t wanted_calls;
+  uint32_t needless_calls;
+  uintptr_t cursor_at_rest;
 };
 
 struct ThreadFilter {
@@ -147,6 +159,7 @@ struct ThreadFilter {
   uintptr_t updating_at; ///< The sp of a `FilterUpdate` that is under way.
   uint32_t depth;
   bool is_watching; ///< Every event must go through C++, since it may change what is dropped.
+  DepthReview review;
   FilterFrame frames[capacity];
   uint64_t starts[capacity]; ///< Of those that take a snapshot, or are of a function of -N.
 };

@@ -159,7 +159,7 @@ private:
   static constexpr uint32_t most_open = 32;
 
   struct OpenCall {
-    uint64_t expected_exit;
+    uint64_t entry;
     uint32_t offset;
     uint32_t tail_callers; ///< How many had ended before it.
   };
@@ -192,40 +192,42 @@ private:
     const uint64_t kept_ticks = session->retention.kept_ticks;
     uint64_t short_time = abi::time_window;
     while (short_time > kept_ticks && short_time > 1) short_time /= 2;
-    // In an exit minus the one that its entry expects, all of these are zero.
-    const uint64_t compared = ~Event::make(EventKind::enter, 0, smallest_stack - 4, short_time - 1).word;
+    // In an exit minus its entry, all of these are zero.
+    const uint64_t compared = ~Event::make(EventKind::leave, 0, smallest_stack - 4, short_time - 1).word;
+    const uint64_t compared_for[] = {0, compared};
 
     const uint32_t start = thinning_.position;
     const uint32_t before_wrap = abi::ring_words - start % abi::ring_words;
-    const uint64_t* const first = thinning_.ring->words + start % abi::ring_words;
-    const uint64_t* const last = first + (end - start < before_wrap ? end - start : before_wrap);
+    const uint64_t* const words = thinning_.ring->words + start % abi::ring_words;
+    const uintptr_t count = end - start < before_wrap ? end - start : before_wrap;
     OpenCall calls[most_open + 2];
     calls[0] = {}; // No exit matches this.
     OpenCall* top = calls;
     uint32_t tail_callers = 0;
-    const uint64_t* next = first;
-    for (; next != last && top != calls + most_open; next++) {
-      const uint64_t word = *next;
+    uintptr_t next = 0;
+    for (; next != count && top != calls + most_open; next++) {
+      const uint64_t word = words[next];
+      __builtin_prefetch(words + next + 128); // By now the ring has left the nearer caches.
       if (word & other_kinds) break;
-      const intptr_t exit_mask = -static_cast<intptr_t>(word / exit_bit & 1);
-      if ((word - top->expected_exit) & compared & static_cast<int64_t>(exit_mask)) break;
-      if (const Edge& edge = edge_in(word); edge.flags & (abi::tail_call | abi::probe_call)) {
+      const uintptr_t is_exit = word / exit_bit & 1;
+      if ((word - top->entry) & compared_for[is_exit]) break;
+      if (const Edge& edge = edge_in(word); edge.flags & (abi::tail_call | abi::probe_call)) [[unlikely]] {
         if (edge.flags & abi::probe_call || top == calls) break;
-        if (!exit_mask && edge.return_address != edge_in(top->expected_exit).return_address) break;
+        if (!is_exit && edge.return_address != edge_in(top->entry).return_address) break;
         OpenCall* outermost = top;
-        while (exit_mask && edge_in(outermost->expected_exit).flags & abi::tail_call) outermost--;
-        if (exit_mask && Event{word}.time() - Event{outermost->expected_exit}.time() >= short_time) break;
+        while (is_exit && edge_in(outermost->entry).flags & abi::tail_call) outermost--;
+        if (is_exit && Event{word}.time() - Event{outermost->entry}.time() >= short_time) break;
         tail_callers += top - outermost;
         top = outermost;
       }
-      top[1] = {word + exit_bit, static_cast<uint32_t>(next - first), tail_callers};
-      top += 1 + 2 * exit_mask;
+      top[1] = {word, static_cast<uint32_t>(next), tail_callers};
+      top += 1 - 2 * is_exit;
     }
     for (const OpenCall* call = calls + 1; call <= top; call++) {
       pass_over(start + call->offset, call->tail_callers - call[-1].tail_callers);
       take_word();
     }
-    pass_over(start + (next - first), tail_callers - top->tail_callers);
+    pass_over(start + next, tail_callers - top->tail_callers);
   }
 
   Thinning& thinning_;

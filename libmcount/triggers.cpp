@@ -27,7 +27,10 @@ void Trigger::begin() {
 void Trigger::end() const {
   if (flags_ & Actions::trace_on) abi::wake_gate(session->gate);
   if (flags_ & Actions::trace_off) abi::put_gate_to_sleep(session->gate, gate_before_);
-  flags_& Actions::finish ? keep_for_snapshot() : keep_from_thinning();
+  if (flags_ & Actions::finish)
+    keep_for_snapshot();
+  else
+    keep_from_thinning();
 }
 
 } // namespace tracer::runtime

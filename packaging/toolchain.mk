@@ -50,7 +50,14 @@ include_flags = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(include_flags))$(LIBRARY_FLAGS)
 link_with = $(LINK_FLAGS) $(if $(filter arm,$(ARCHITECTURE)),$(ANY_PAGE_SIZE)) \
   -Wl,--as-needed $(call pkg_config,--libs $(1)) -liberty $(LIBATOMIC) -pthread
-HOST_LIBS = $(call link_with,$(LIBRARIES) fmt)
+# The shared Capstone has 80,000 pointers to relocate, mostly for other processors, which is a fifth of the time that
+# a recording takes to start. So its archive is used if there is one, and these names keep those parts of it out.
+CAPSTONE ?= $(if $(filter /%,$(shell $(CXX) $(LINK_FLAGS) -print-file-name=libcapstone.a)),static,shared)
+unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+capstone_static := -l:libcapstone.a $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0)\
+  $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_option=0)
+capstone_shared := -lcapstone
+HOST_LIBS = $(patsubst -lcapstone,$(capstone_$(CAPSTONE)),$(call link_with,$(LIBRARIES) fmt))
 STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group $(call link_with,--static $(LIBRARIES)) -Wl,--end-group
 
 # clang and gcc mangle some of libfmt's names differently.

@@ -74,11 +74,17 @@ public:
   void choice(std::string_view names, std::string_view value_name, Value& target,
               std::vector<std::pair<std::string_view, std::type_identity_t<Value>>> choices,
               std::string_view help) {
+    choice_for<Value>(
+        names, value_name, [&target](const Value& value) { target = value; }, std::move(choices), help);
+  }
+  template <typename Value>
+  void choice_for(std::string_view names, std::string_view value_name, std::function<void(const Value&)> take,
+                  std::vector<std::pair<std::string_view, Value>> choices, std::string_view help) {
     std::vector<std::string> words;
     words.reserve(choices.size());
     for (const auto& entry : choices) words.emplace_back(entry.first);
     add_choice(
-        names, value_name, words, [&target, choices](size_t i) { target = choices[i].second; }, help);
+        names, value_name, words, [take, choices](size_t i) { take(choices[i].second); }, help);
   }
 
   /// An argument without a name. Optional ones come last.

@@ -119,6 +119,22 @@ uint64_t parse_ring_size(const std::string& text) {
   return size;
 }
 
+void declare_clock_option(cli::Options& options, recorder::RecordOptions& record) {
+  using abi::Clock;
+  using abi::SystemClock;
+  using Choice = std::pair<Clock, std::optional<SystemClock>>;
+  options.choice_for<Choice>(
+      "--clock", "CLOCK",
+      [&record](const Choice& choice) { std::tie(record.clock, record.system_clock) = choice; },
+      {{"auto", {Clock::counter, {}}},
+       {"mono|monotonic", {Clock::counter, SystemClock::monotonic}},
+       {"mono_raw", {Clock::counter, SystemClock::monotonic_raw}},
+       {"boot", {Clock::counter, SystemClock::boot_time}},
+       {"kernel", {Clock::monotonic, {}}},
+       {"none", {Clock::none, {}}}},
+      "Where times come from. With none, only order and counts are recorded");
+}
+
 void declare_control_options(cli::Options& options, recorder::RecordOptions& record) {
   recorder::ControlOptions& control = record.control;
   options.section("Long runs");
@@ -144,10 +160,7 @@ void declare_control_options(cli::Options& options, recorder::RecordOptions& rec
   options.value(
       "--max-size", "SIZE", [&](const std::string& text) { control.max_size = not_zero(parse_size(text)); },
       "The same once the trace is this large");
-  options.choice(
-      "--clock", "CLOCK", record.clock,
-      {{"auto", abi::Clock::counter}, {"mono|monotonic", abi::Clock::monotonic}, {"none", abi::Clock::none}},
-      "Where times come from. With none, only order and counts are recorded");
+  declare_clock_option(options, record);
 }
 
 void check_control_options(const recorder::RecordOptions& record) {

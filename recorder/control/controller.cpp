@@ -16,6 +16,8 @@ uint32_t whole_rings_for(const ControlOptions& options) {
   return static_cast<uint32_t>(options.ring_size * 3 / 2 / sizeof abi::Ring::words + 1);
 }
 
+constexpr unsigned switching_triggers = Actions::trace_on | Actions::trace_off;
+
 /// The least that any rule with `flag` has for `time`, or `otherwise` if that is less.
 uint64_t shortest(const select::FilterOptions& filters, Actions::Flag flag, uint64_t Actions::*time,
                   uint64_t otherwise) {
@@ -32,7 +34,8 @@ std::string WaitTotals::text() const {
 
 select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
   filters.library_calls = filters.events = filters.schedule_events = true;
-  if (!has_switching_trigger(filters)) filters.starts_on = true;
+  const auto switches = [](const select::Rule& rule) { return rule.actions.has(switching_triggers); };
+  if (std::ranges::none_of(filters.functions, switches)) filters.starts_on = true;
   return filters;
 }
 
@@ -41,7 +44,7 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
                        trace::Omissions& omissions)
     : options_(options), host_(host), selection_(selection), writer_(writer), omissions_(omissions),
       cull_policy_(plan.cull_policy()), has_clock_(clock != abi::Clock::none),
-      is_switched_by_runtime_(!has_switching_trigger(selection.options())), shows_events_(filters.events),
+      is_switched_by_runtime_(!selection.uses(switching_triggers)), shows_events_(filters.events),
       whole_rings_(whole_rings_for(options)),
       shortest_snapshot_call_(shortest(filters, Actions::snapshot, &Actions::snapshot_after, UINT64_MAX)),
       shortest_kept_call_(shortest(filters, Actions::sets_time, &Actions::time,

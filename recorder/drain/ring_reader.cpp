@@ -57,8 +57,7 @@ std::optional<abi::Event> RingReader::peek_in_prelude() {
       return abi::Event::make(event.kind(), event.edge(), 0, 0);
     }
     if (event.kind() == abi::EventKind::first_data) data_.clear();
-    const uint64_t bytes = abi::data_in(remnant.word, 0);
-    data_.append(reinterpret_cast<const char*>(&bytes), abi::data_size(remnant.word));
+    take_data(remnant.word, 0);
   }
   return std::nullopt;
 }
@@ -96,13 +95,15 @@ std::string_view RingReader::take() {
     return data_;
   }
   data_.clear();
-  for (; data_words_ > 0; data_words_--, cursor_++) {
-    const uint64_t word = __atomic_load_n(&ring_->words[cursor_ % abi::ring_words], __ATOMIC_RELAXED);
-    const uint64_t bytes = abi::data_in(word, cursor_);
-    data_.append(reinterpret_cast<const char*>(&bytes), abi::data_size(word));
-  }
+  for (; data_words_ > 0; data_words_--, cursor_++)
+    take_data(__atomic_load_n(&ring_->words[cursor_ % abi::ring_words], __ATOMIC_RELAXED), cursor_);
   advance(1);
   return data_;
+}
+
+void RingReader::take_data(uint64_t word, uint32_t index) {
+  const uint64_t bytes = abi::data_in(word, index);
+  data_.append(reinterpret_cast<const char*>(&bytes), abi::data_size(word));
 }
 
 void RingReader::take_time_base() {

@@ -40,6 +40,7 @@ public:
 private:
   std::optional<abi::Event> word(uint32_t ahead) const;
   std::optional<abi::Event> word_behind_data();
+  void take_data(uint64_t word, uint32_t index);
   void take_time_base();
   void move_on();
   std::optional<abi::Event> peek_in_prelude();

@@ -26,7 +26,7 @@ public:
   abi::SiteActions actions_of(const Module* module, uint64_t address);
   abi::SiteActions actions_of(const Module& caller, const binary::Import& import, const Module* provider);
   bool runtime_filters() const { return runtime_filters_; }
-  bool runtime_drops_calls() const { return drops_calls(selection_); }
+  bool runtime_drops_calls() const { return runtime_drops_calls_; }
 
   /// Valid until the next call.
   select::FunctionFacts facts_about(trace::FunctionId function);
@@ -46,6 +46,7 @@ private:
 
   binary::SymbolSearch symbol_search_;
   bool runtime_filters_ = filter_for_runtime(selection_).is_used;
+  bool runtime_drops_calls_ = drops_calls(selection_);
   std::string last_name_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::unordered_map<trace::ModuleId, const Module*> modules_by_id_;

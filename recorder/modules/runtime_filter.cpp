@@ -14,12 +14,6 @@ uint8_t levels_for(uint32_t depth, const select::Selection& selection) {
 
 } // namespace
 
-bool has_switching_trigger(const select::FilterOptions& filters) {
-  return std::ranges::any_of(filters.functions, [](const select::Rule& rule) {
-    return rule.actions.has(Actions::trace_on | Actions::trace_off);
-  });
-}
-
 bool drops_calls(const select::Selection& selection) {
   const select::FilterOptions& options = selection.options();
   return selection.uses(Actions::filter | Actions::notrace | Actions::hide | Actions::sets_depth |
@@ -32,6 +26,7 @@ abi::Filter filter_for_runtime(const select::Selection& selection) {
   return {.is_used = drops_calls(selection) || selection.uses(Actions::snapshot | Actions::finish),
           .starts_outside = selection.uses(Actions::filter),
           .levels = levels_for(selection.options().depth, selection),
+          .sets_levels = selection.uses(Actions::sets_depth),
           .brief_ticks = 0,
           .snapshot_ticks = 0};
 }

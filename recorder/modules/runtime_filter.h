@@ -6,9 +6,6 @@
 
 namespace tracer::recorder {
 
-/// Then tracing goes on and off in the recorder's filter, and the runtime still reports those functions.
-bool has_switching_trigger(const select::FilterOptions& filters);
-
 /// Whether the runtime may drop calls.
 bool drops_calls(const select::Selection& selection);
 

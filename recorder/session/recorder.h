@@ -55,7 +55,7 @@ private:
   trace::Omissions& omissions_;
   SharedMemory& memory_ = host_.memory();
   HostFacts facts_ = host_.facts();
-  Clock clock_{host_, choose_clock()};
+  Clock clock_{host_, choose_clock(), options_.system_clock};
   Controller controller_;
   uint64_t start_time_ = host_.now();
   Collector collector_;

@@ -26,7 +26,8 @@ struct RecordOptions {
   bool has_next_run = false;                   ///< That will need our descriptors.
   DebuggerOptions debugger;
   ControlOptions control;
-  abi::Clock clock = abi::Clock::counter; ///< Where that is no good, CLOCK_MONOTONIC stands in.
+  abi::Clock clock = abi::Clock::counter;       ///< Where that is no good, the system clock stands in.
+  std::optional<abi::SystemClock> system_clock; ///< If the user has named one.
 
   binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot, downloads}; }
   PlanOptions plan_options() const {

@@ -3,9 +3,6 @@
 namespace tracer::recorder {
 namespace {
 
-/// An event's sp is too low where a prologue pushes arguments before the frame record. This is more than all
-/// the argument registers of any ABI take: AArch64's take 192 bytes.
-constexpr uint64_t sp_tolerance = 256;
 /// How many calls that longjmp skipped are looked past. They can lie above the sp only if their caller has
 /// since taken as much stack as they had, so there are few. It also bounds the time of a search.
 constexpr size_t max_skipped_calls = 16;
@@ -55,11 +52,11 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
 
 std::optional<Match> FrameSearch::tail_caller(std::span<const Frame> frames) const {
   std::optional<Match> best;
-  if (frames.front().sp + sp_tolerance < sp_) return best;
-  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_ + sp_tolerance;) {
+  if (frames.front().sp + abi::sp_tolerance < sp_) return best;
+  for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_ + abi::sp_tolerance;) {
     const uint64_t sp = frames[i].sp;
     const Match match{i, sp > sp_ ? sp - sp_ : sp_ - sp, true};
-    if (match.distance > sp_tolerance || edges_[frames[i].edge].return_address != edge_.return_address)
+    if (match.distance > abi::sp_tolerance || edges_[frames[i].edge].return_address != edge_.return_address)
       continue;
     if (!best || match.is_better_than(*best)) best = match;
     if (match.distance == 0) break;
@@ -76,7 +73,7 @@ std::optional<Match> FrameSearch::returning_call(std::span<const Frame> frames) 
     return best;
   }
   // A function that jumps to its exit hook has given up its frame, which may be of any size.
-  const uint64_t reach = edge_.flags & abi::cyg_leave_by_jump ? UINT32_MAX : sp_tolerance;
+  const uint64_t reach = edge_.flags & abi::cyg_leave_by_jump ? UINT32_MAX : abi::sp_tolerance;
   if (frames.front().sp + reach < sp_) return best;
   for (size_t i = frames.size(); i-- > 0 && frames[i].sp <= sp_;) {
     const Match match{i, sp_ - frames[i].sp, true};

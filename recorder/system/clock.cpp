@@ -70,6 +70,8 @@ bool counter_can_be_read() {
 
 uint64_t monotonic_now() { return read_clock(CLOCK_MONOTONIC); }
 
+uint64_t system_now(abi::SystemClock clock) { return read_clock(abi::clock_id(clock)); }
+
 std::string usable_counter() {
   const auto source = try_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
   const bool is_kernels_choice = source && source->substr(0, source->find('\n')) == counter_source;
@@ -78,19 +80,20 @@ std::string usable_counter() {
 }
 
 /// The tightest of a few tries, since any one may be interrupted.
-ClockReading read_clocks(abi::Clock kind) {
-  if (kind != abi::Clock::counter) return {0, monotonic_now()};
+ClockReading read_clocks(abi::Clock kind, abi::SystemClock clock) {
+  if (kind != abi::Clock::counter) return {0, system_now(clock)};
   ClockReading best;
   uint64_t narrowest = UINT64_MAX;
   for (int attempt = 0; attempt < 4; attempt++) {
     const uint64_t before = abi::read_counter();
-    const uint64_t time = monotonic_now();
+    const uint64_t time = system_now(clock);
     const uint64_t after = abi::read_counter();
+    const uint64_t time_awake = monotonic_now();
     const uint64_t boot_time = read_clock(CLOCK_BOOTTIME);
     const uint64_t width = abi::read_counter() - before;
     if (width >= narrowest) continue;
     narrowest = width;
-    best = {before + (after - before) / 2, time, static_cast<int64_t>(boot_time - time)};
+    best = {before + (after - before) / 2, time, static_cast<int64_t>(boot_time - time_awake)};
   }
   return best;
 }
@@ -126,17 +129,17 @@ uint64_t Calibration::nanoseconds(uint64_t ticks) const {
   return latest_.time + static_cast<int64_t>(since);
 }
 
-Clock::Clock(Host& host, abi::Clock kind)
-    : host_(host), kind_(kind),
-      calibration_(kind == abi::Clock::counter ? host.read_clocks(kind) : ClockReading()) {}
+Clock::Clock(Host& host, abi::Clock kind, std::optional<abi::SystemClock> system_clock)
+    : host_(host), kind_(kind), system_clock_(system_clock), calibration_({}) {
+  host.memory().session().system_clock = system_clock.value_or(abi::SystemClock::monotonic);
+  if (kind == abi::Clock::counter) calibration_ = Calibration(host.read_clocks(kind));
+}
 
 std::string Clock::name() const {
-  switch (kind_) {
-  case abi::Clock::none: return "none";
-  case abi::Clock::counter: return host_.facts().counter;
-  case abi::Clock::monotonic: break;
-  }
-  return "CLOCK_MONOTONIC";
+  if (kind_ == abi::Clock::none) return "none";
+  if (kind_ == abi::Clock::counter && !system_clock_) return host_.facts().counter;
+  if (system_clock_ == abi::SystemClock::monotonic_raw) return "CLOCK_MONOTONIC_RAW";
+  return system_clock_ == abi::SystemClock::boot_time ? "CLOCK_BOOTTIME" : "CLOCK_MONOTONIC";
 }
 
 uint64_t Clock::calibrate() {

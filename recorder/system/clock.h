@@ -1,4 +1,4 @@
-// Turns the ticks in events into nanoseconds of CLOCK_MONOTONIC.
+// Turns the ticks in events into nanoseconds of the system clock, which is usually CLOCK_MONOTONIC.
 #pragma once
 
 #include "abi/session.h"
@@ -9,6 +9,7 @@
 namespace tracer::recorder {
 
 uint64_t monotonic_now();
+uint64_t system_now(abi::SystemClock clock);
 
 /// The kernel's name for the processor's counter. Empty unless the kernel keeps its own time by it, all cores
 /// share it, and programs may read it.
@@ -20,10 +21,10 @@ struct ClockReading {
   int64_t time_suspended = 0; ///< Since the machine started.
 };
 
-/// The counter, if that is the clock in use, and CLOCK_MONOTONIC at the same moment.
-ClockReading read_clocks(abi::Clock kind);
+/// The counter, if that is the clock in use, and the system clock at the same moment.
+ClockReading read_clocks(abi::Clock kind, abi::SystemClock clock);
 
-/// Relates the counter to CLOCK_MONOTONIC, from readings of both.
+/// Relates the counter to the system clock, from readings of both.
 ///
 /// A suspend stops CLOCK_MONOTONIC, while the counter may run on, stop or start again from zero. So no rate
 /// is measured across one, and ticks count from the nearest reading on either side of it.
@@ -64,7 +65,8 @@ public:
     uint64_t operator()(uint64_t ticks) const { return ticks * factor >> fraction_bits; }
   };
 
-  Clock(Host& host, abi::Clock kind);
+  /// A `system_clock` that the user has asked for gives the clock its name.
+  Clock(Host& host, abi::Clock kind, std::optional<abi::SystemClock> system_clock = {});
 
   abi::Clock kind() const { return kind_; }
   std::string name() const;
@@ -83,6 +85,7 @@ public:
 private:
   Host& host_;
   abi::Clock kind_;
+  std::optional<abi::SystemClock> system_clock_;
   Calibration calibration_;
 };
 

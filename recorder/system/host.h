@@ -23,7 +23,7 @@ public:
   virtual HostFacts facts() = 0;
   virtual SharedMemory& memory() = 0;
 
-  /// CLOCK_MONOTONIC. No event in `memory` is later.
+  /// The system clock. No event in `memory` is later.
   virtual uint64_t now() = 0;
   /// Every event before this reading is in `memory`.
   virtual ClockReading read_clocks(abi::Clock kind) = 0;
@@ -43,8 +43,10 @@ public:
   HostFacts facts() override;
   SharedMemory& memory() override { return memory_; }
 
-  uint64_t now() override { return monotonic_now(); }
-  ClockReading read_clocks(abi::Clock kind) override { return recorder::read_clocks(kind); }
+  uint64_t now() override { return system_now(memory_.session().system_clock); }
+  ClockReading read_clocks(abi::Clock kind) override {
+    return recorder::read_clocks(kind, memory_.session().system_clock);
+  }
 
   std::vector<Mapping> read_mappings(uint32_t pid) override;
   std::string path_to_open(uint32_t pid, const Mapping& mapping) override;

@@ -22,7 +22,7 @@ namespace {
 constexpr std::string_view seccomp_filter = "a seccomp filter";
 
 /// A software event that counts nothing, so no hardware counter is needed.
-Fd open_switch_event(uint32_t pid, int cpu) {
+Fd open_switch_event(uint32_t pid, int cpu, abi::SystemClock clock) {
   perf_event_attr event = {};
   event.size = sizeof event;
   event.type = PERF_TYPE_SOFTWARE;
@@ -32,16 +32,19 @@ Fd open_switch_event(uint32_t pid, int cpu) {
   event.disabled = event.enable_on_exec = 1;
   event.exclude_kernel = event.exclude_hv = 1;
   event.use_clockid = 1;
-  event.clockid = CLOCK_MONOTONIC;
+  event.clockid = abi::clock_id(clock);
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-/// How far our CLOCK_MONOTONIC is ahead of perf's, which knows nothing of time namespaces.
-int64_t monotonic_offset() {
+/// How far our clock is ahead of perf's, which knows nothing of time namespaces.
+int64_t namespace_offset(abi::SystemClock clock) {
   const std::string offsets = try_read_file("/proc/self/timens_offsets").value_or("");
   int64_t seconds = 0;
   int64_t nanoseconds = 0;
-  if (std::sscanf(offsets.c_str(), "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2) return 0;
+  const size_t line = offsets.find(clock == abi::SystemClock::boot_time ? "boottime" : "monotonic");
+  if (line == std::string::npos ||
+      std::sscanf(&offsets[line], "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
+    return 0;
   return seconds * 1'000'000'000 + nanoseconds;
 }
 
@@ -107,10 +110,10 @@ private:
   perf_event_mmap_page* control_;
 };
 
-ScheduleWatch::ScheduleWatch(uint32_t pid) : clock_offset_(monotonic_offset()) {
+ScheduleWatch::ScheduleWatch(uint32_t pid, abi::SystemClock clock) : clock_offset_(namespace_offset(clock)) {
   int error = ENODEV;
   for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-    Fd event = open_switch_event(pid, cpu);
+    Fd event = open_switch_event(pid, cpu, clock);
     if (event)
       buffers_.push_back(std::make_unique<CpuBuffer>(std::move(event)));
     else

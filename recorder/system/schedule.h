@@ -1,6 +1,7 @@
 // When the program's threads were off the CPU, and when they ended, from perf's records.
 #pragma once
 
+#include "abi/session.h"
 #include "trace/context_switch.h"
 #include "utils/file.h"
 
@@ -15,7 +16,7 @@ using trace::ContextSwitch;
 class ScheduleWatch {
 public:
   /// Fails with the kernel's reason.
-  explicit ScheduleWatch(uint32_t pid);
+  explicit ScheduleWatch(uint32_t pid, abi::SystemClock clock = abi::SystemClock::monotonic);
   ~ScheduleWatch();
   /// For the text of such a failure, which may have come from a board.
   static std::string cure_for(std::string_view refusal);

@@ -209,7 +209,7 @@ void SharedMemory::sleep(uint32_t seen, std::chrono::milliseconds limit) {
 
 void SharedMemory::publish_time() {
   __atomic_add_fetch(&session_->wakes, 1, __ATOMIC_SEQ_CST);
-  session_->wake_time = monotonic_now();
+  session_->wake_time = system_now(session_->system_clock);
   __atomic_add_fetch(&session_->wakes, 1, __ATOMIC_SEQ_CST);
   if (__atomic_exchange_n(&session_->wants_time, 0U, __ATOMIC_SEQ_CST)) wake(session_->wakes);
 }

@@ -75,7 +75,7 @@ public:
   bool has_descendants() override;
   std::vector<abi::Signalled> collect_signalled() override;
 
-  void watch_schedule() override { schedule_.emplace(pid_); }
+  void watch_schedule() override { schedule_.emplace(pid_, session_.system_clock); }
   std::vector<ContextSwitch> collect_switches() override;
   uint64_t lost_switches() override { return schedule_ ? schedule_->lost() : 0; }
 

@@ -34,7 +34,7 @@ def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
     clang_plain, clang_hooked = (_build(folder, target, how) for how in ("clang -O2", "clang -O2 -pg"))
     table.row("the same, built by clang", traced(clang_hooked) - on_board(clang_plain), "instr.")
     table.row("-P fib", traced(plain, "-P", "^fib$") - base, "instr.")
-    table.row("--clock mono: the system clock", traced(hooked, "--clock", "mono") - base, "instr.")
+    table.row("--clock kernel: the system clock", traced(hooked, "--clock", "kernel") - base, "instr.")
     table.row("--clock none", traced(hooked, "--clock", "none") - base, "instr.")
     table.row("-A fib@arg1", traced(hooked, "-A", "fib@arg1") - base, "instr.", at_most=160)
     for option in ("-D", "1"), ("-N", "fib"):

@@ -56,7 +56,7 @@ def test_dummies_have_every_exit(board, machine, way, tracer_on):
 @pytest.mark.parametrize("board, machine, kind, clock", [
     *((board, machine, kind, []) for board, machine in OWN_CODE[1:3] for kind in ("clang", "patched")),
     *((board, machine, "gcc", ["--clock", clock]) for board, machine in OWN_CODE[1:3]
-      for clock in ("mono", "none")),
+      for clock in ("kernel", "none")),
     ("arm64", THUMB, "gcc", []), ("arm64", AARCH64, "signed", [])], ids=str)
 def test_calls_stay_in_assembly(board, machine, kind, clock, tracer_on):
     tracer = tracer_on(board, machine)

@@ -78,7 +78,7 @@ def test_a_child_in_a_new_pid_namespace_is_traced(tracer, program, rest):
 @pytest.mark.parametrize("offset", [-2, 100_000])
 def test_a_time_namespace_does_not_shift_the_trace(tracer, program, offset):
     launcher = in_namespaces("--time")
-    result = record_under(launcher, tracer, "--clock", "mono", "--force", "unshare", "--time", "--fork",
+    result = record_under(launcher, tracer, "--clock", "kernel", "--force", "unshare", "--time", "--fork",
                           f"--monotonic={offset}", program, "toil,fork,work")
     assert_whole(tracer, result, TOIL + 1)
     rows = [line.split(",") for line in tracer.output("report", "--format", "csv").splitlines()]

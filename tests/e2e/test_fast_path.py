@@ -17,7 +17,7 @@ def test_calls_stay_in_assembly(tracer, target, kind):
     fast_path.check_calls_stay_in_assembly(tracer, target, kind, runtime_for(target))
 
 
-@pytest.mark.parametrize("clock", ["mono", "none"])
+@pytest.mark.parametrize("clock", ["kernel", "none"])
 def test_with_any_clock(tracer, target, clock):
     fast_path.check_calls_stay_in_assembly(tracer, target, "gcc", runtime_for(target), ["--clock", clock])
 

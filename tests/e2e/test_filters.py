@@ -106,3 +106,12 @@ def test_diff_matches_names_across_builds_and_fails_on_a_regression(tracer):
     tracer.run(*compare, "--fail-above", "20%").check()
     tracer.run(*compare, "--fail-above", "10%", "--fail-above", "25").check()
     tracer.run(*compare, "-d", "new", "--diff", "old", "--fail-above", "0%").check()
+
+
+@pytest.mark.release_only
+def test_a_limit_on_depth_holds_while_the_runtime_follows_it_and_while_it_does_not(tracer):
+    program = tracer.build("filters/phases.cpp", "c++ -O2 -pg")
+    tracer.record("--no-libcall", "-d", "whole.data", program)
+    for options in (["-D", "7"], ["-F", "wanted", "-D", "5"]):
+        tracer.record("--no-libcall", *options, program)
+        assert tracer.call_counts() == tracer.call_counts("-d", "whole.data", *options)

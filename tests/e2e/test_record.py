@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import time
 
 import pytest
 
@@ -53,7 +54,7 @@ def test_an_arm_trace_reads_with_the_program_gone(tracer):
     assert f.duration_ns and "dummy::g" in [child.name for child in f.children]
 
 
-@pytest.mark.parametrize("clock", ["auto", "mono"])
+@pytest.mark.parametrize("clock", ["auto", "kernel"])
 def test_durations_lie_between_the_programs_own_readings(tracer, clock):
     program = tracer.build("recording/timed.c", "cc -O2 -pg")
     printed = tracer.record("--no-libcall", "--clock", clock, program).out
@@ -63,6 +64,29 @@ def test_durations_lie_between_the_programs_own_readings(tracer, clock):
     for (inside, around), duration in zip(readings, durations):
         slack = 100 + inside // 5000  # Replay prints six digits, and CLOCK_MONOTONIC is steered.
         assert inside - slack <= duration <= around + slack
+
+
+@pytest.mark.parametrize("clock, name", [("mono", "CLOCK_MONOTONIC"), ("mono_raw", "CLOCK_MONOTONIC_RAW"),
+                                         ("boot", "CLOCK_BOOTTIME")])
+def test_times_are_those_of_the_named_clock(tracer, clock, name):
+    program = tracer.build_text("clocks.c", """
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <time.h>
+        #include <unistd.h>
+        __attribute__((no_instrument_function)) static void show(int clock) {
+          struct timespec time;
+          clock_gettime(clock, &time);
+          printf("%ld.%09ld ", time.tv_sec, time.tv_nsec);
+        }
+        __attribute__((noipa)) void nap(void) { usleep(2000); }
+        int main(int, char** argv) { show(atoi(argv[1])), nap(), show(atoi(argv[1])); }""", "cc -O2 -pg")
+    printed = tracer.record("--no-libcall", "--clock", clock, program, str(getattr(time, name))).out
+    before, after = map(float, printed.split())
+    start = re.search(r"(\d+\.\d+) .* nap\(", tracer.output("replay", "-f", "time"))
+    assert before - 1e-6 <= float(start[1]) <= after - 2e-3 + 1e-6
+    assert re.search(rf"\b{name}\b", tracer.output("info"))
+    assert tracer.replay().only("nap").children[0].name.startswith("linux:schedule")
 
 
 def test_streams_arguments_and_status_are_the_programs(tracer):

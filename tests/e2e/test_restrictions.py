@@ -35,7 +35,7 @@ def test_mlockall_locks_what_it_would_untraced(tracer, program, how, flags, limi
     assert tracer.call_counts()["work"] == CALLS
 
 
-@pytest.mark.parametrize("how, clock", [("counter", "auto"), ("counter", "mono"), ("counter", "none"),
+@pytest.mark.parametrize("how, clock", [("counter", "auto"), ("counter", "kernel"), ("counter", "none"),
                                         ("bare-counter", "auto")])
 def test_a_program_may_forbid_itself_the_counter(tracer, program, how, clock):
     tracer.record("--clock", clock, program, how)
@@ -77,7 +77,7 @@ NO_PRYING = ["setpriv", "--bounding-set=-all"] * (os.geteuid() == 0)
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("heading, what, launcher, options", [
-    ("Always", "nothing", [], []), ("Always", "nothing", [], ["--clock", "mono", "-a"]),
+    ("Always", "nothing", [], []), ("Always", "nothing", [], ["--clock", "kernel", "-a"]),
     ("Always", "nothing", [], ["--ring", "64M", "-D", "9"]), ("After `exec`", "exec", [], []),
     ("As another user", "namespace", "--mount", []), ("After `PR_SET_DUMPABLE`", "undumpable", NO_PRYING, []),
     ("In `mlockall`", "lock", [], []), ("Under `ulimit -f`", "nothing", SYSTEM_V, [])])

@@ -1,4 +1,5 @@
 """Checks that a filter gives the same tree while recording as it does while reading."""
+from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
@@ -30,10 +31,11 @@ def _lines(calls: list[Call], only_generated: bool, depth: int = 0) -> Iterator[
 
 
 def _trees(replay: Replay, only_generated: bool) -> list[list[str]]:
-    """A child that ends with no event is in no trace, and the exit of a dropped call is none."""
-    trees = (list(_lines(roots, only_generated)) for roots in replay.threads.values())
-    return sorted(lines for lines in trees
-                  if not all(line.endswith("inherited still running") for line in lines))
+    return sorted(list(_lines(roots, only_generated)) for roots in replay.threads.values())
+
+
+def _only_inherits(lines: list[str]) -> bool:
+    return all(line.endswith("inherited still running") for line in lines)
 
 
 def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[str],
@@ -45,4 +47,8 @@ def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[st
     read = _trees(tracer.replay("--no-event", *filter_options), has_static_unwinder)
     for name, trees in ("recorded", recorded), ("read", read):
         (tracer.folder / name).write_text("\n\n".join(map("\n".join, trees)))
+    # A child with no event at all is in no unfiltered trace.
+    for lines in (Counter(map(tuple, recorded)) - Counter(map(tuple, read))).elements():
+        if _only_inherits(list(lines)):
+            recorded.remove(list(lines))
     assert recorded == read, f"{' '.join(filter_options)}: the files `recorded` and `read` differ"

@@ -97,10 +97,49 @@
   mov %rcx, %fs:TRACER_THREAD_CURSOR(%r8)
 .endm
 
+// As abi::lap_stamp(), for the word in rdx at the cursor in rcx. Uses rax.
+.macro stamp_lap
+  mov %ecx, %eax
+  shr $TRACER_RING_BITS, %eax
+  shl $TRACER_STAMP_SHIFT, %rax
+  xor %rax, %rdx
+.endm
+
 .macro append name, slow
   mov tracer_thread_offset(%rip), %r8
   make_event \name, \slow
   commit \slow
+.endm
+
+// As tracer_move_window() in libmcount/events.cpp, for the sp in rdi and the cursor in rcx. Keeps rsi and rdi.
+//
+//    | rsi, rdi | rsp + 8
+//    | the base | rsp
+.macro move_window moved, failed
+  cmpq $0, %fs:TRACER_THREAD_WORDS(%r8)
+  je \failed
+  mov %rdi, %rdx
+  sub $1 << (TRACER_SP_BITS - 1), %rdx
+  jb \failed
+  and $-1 << TRACER_SP_BASE_SHIFT, %rdx
+  save rsi, rdi, rdx
+  lea tracer_stubs(%rip), %rax
+  mov %rax, %fs:TRACER_THREAD_SP_BASE(%r8)
+  shl $TRACER_DATA_SHIFT - TRACER_SP_BASE_SHIFT, %rdx
+  or $TRACER_KIND_SP_BASE << TRACER_KIND_SHIFT, %rdx
+  stamp_lap
+  commit .Lends\@
+  lea tracer_stubs(%rip), %rax
+  mov (%rsp), %rdx
+  cmpxchg %rdx, %fs:TRACER_THREAD_SP_BASE(%r8)
+  jne .Lends\@
+  .cfi_remember_state
+  restore rdx, rdi, rsi
+  jmp \moved
+  .cfi_restore_state
+.Lends\@:
+  restore rdx, rdi, rsi
+  jmp \failed
 .endm
 
 // The parts of `make_event` that are kept out of the usual call's way. Falls through if the event needs the slow path.
@@ -108,6 +147,10 @@
 .L\name\()_out_of_window:
   test $3, %dil
   jnz .L\name\()_has_failed
+  cmpl $TRACER_TIME_FROM_COUNTER, tracer_process + TRACER_PROCESS_TIME_SOURCE(%rip)
+  jne .L\name\()_move_slowly
+  move_window .L\name\()_again, .L\name\()_has_failed
+.L\name\()_move_slowly:
   save rsi, rdi, r8, r9, r10, r11
   call_aligned tracer_move_window
   restore r11, r10, r9, r8, rdi, rsi
@@ -155,16 +198,16 @@
   ret
 .endm
 
-// Goes to `target` if the top of the frame, at `offset`(`base`), is not below rax. Keeps rax.
+// Goes to `target` if the top of the frame, at `offset`(`base`), is not below rcx. Changes rcx.
 .macro unless_beneath offset, base, target
-  sub $\offset, %rax
-  cmp %rax, %\base
-  lea \offset(%rax), %rax
+  sub $\offset, %rcx
+  cmp %rcx, %\base
   jge \target
 .endm
 
 // Returns from the hook if the call may be dropped: see libmcount/filter.h. Otherwise it goes to `wanted`, or
-// during a silent call to `slow`. Takes the gate in eax. `callers_rbp` is where that is.
+// during a silent call to `slow`. Takes the gate in eax. `callers_rbp` is where that is. The usual dropped call
+// takes no branch.
 //
 //    | site     | rsp + 16
 //    | rax, rcx | rsp
@@ -174,21 +217,20 @@
   add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
   mov (%rcx), %rcx
   xor 16(%rsp), %rcx
-  or %ecx, %eax
-  test $~TRACER_DROP_CLASS_MASK, %rcx
-  mov tracer_thread_offset(%rip), %rcx
-  jnz .Lnot_dropped\@
-  cmp %fs:TRACER_THREAD_DROP_FLOOR(%rcx), %\base
+  and $TRACER_DROP_ANYWHERE, %eax
+  or %rax, %rcx
+  mov tracer_thread_offset(%rip), %rax
+  cmp %fs:TRACER_THREAD_DROP_FLOOR(%rax), %\base
   jb .Lnot_dropped\@
-  and $TRACER_DROP_CLASS_MASK, %eax
-  test $TRACER_DROP_ANYWHERE, %al
-  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rcx,%rax,8), %rax
-  jnz .Lhidden\@
+  cmp $TRACER_DROP_ANYWHERE, %rcx
+  jae .Lhidden_or_unlisted\@
+  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rax,%rcx,8), %rcx
 .Lhas_ceiling\@:
-  unless_beneath \offset, \base, .Lsilent\@
-.Lbeneath\@:
-  cmp %rax, \callers_rbp
+  cmp %fs:TRACER_THREAD_SILENT_TOP(%rax), %rcx
+  cmovb %fs:TRACER_THREAD_SILENT_TOP(%rax), %rcx
+  cmp %rcx, \callers_rbp
   jae .Lcaller_above\@
+  unless_beneath \offset, \base, .Lnot_dropped\@
 .Ldropped\@:
   .cfi_remember_state
   restore rcx, rax
@@ -197,48 +239,50 @@
 
   // Arguments on the stack can put a call beneath one that a jump has left. A traced frame at rbp shows that.
 .Lcaller_above\@:
-  mov \callers_rbp, %rax
-  cmp %fs:TRACER_THREAD_STACK_TOP(%rcx), %rax
+  unless_beneath \offset, \base, .Lnot_dropped\@
+  mov \callers_rbp, %rcx
+  cmp %fs:TRACER_THREAD_STACK_TOP(%rax), %rcx
   jae .Ldropped\@
-  mov 8(%rax), %rax
-  sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rax
-  cmp $-TRACER_POOL_SIZE, %rax
+  mov 8(%rcx), %rcx
+  sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rcx
+  cmp $-TRACER_POOL_SIZE, %rcx
   jb .Ldropped\@
   jmp .Lnot_dropped\@
 
-.Lhidden\@:
-  unless_beneath \offset, \base, .Lsilent\@
-  mov %fs:TRACER_THREAD_CURSOR(%rcx), %eax
-  dec %eax
-  and $(1 << TRACER_RING_BITS) - 1, %eax
-  shl $3, %eax
-  add %fs:TRACER_THREAD_WORDS(%rcx), %rax
-  mov (%rax), %rax
-  test $TRACER_KIND_LEAVE << TRACER_KIND_SHIFT, %al
+.Lhidden_or_unlisted\@:
+  cmp $TRACER_DROP_CLASS_MASK, %rcx
+  ja .Lnot_dropped\@
+  mov %fs:TRACER_THREAD_DROP_CEILINGS(%rax,%rcx,8), %rcx
+  unless_beneath \offset, \base, .Lno_ceiling\@
+  mov %fs:TRACER_THREAD_CURSOR(%rax), %ecx
+  dec %ecx
+  and $(1 << TRACER_RING_BITS) - 1, %ecx
+  shl $3, %ecx
+  add %fs:TRACER_THREAD_WORDS(%rax), %rcx
+  mov (%rcx), %rcx
+  test $TRACER_KIND_LEAVE << TRACER_KIND_SHIFT, %cl
   jnz .Lafter_exit\@
   sp_of_event
   jmp .Lhas_ceiling\@
 .Lafter_exit\@:
   sp_of_event
-  inc %rax
-  unless_beneath \offset, \base, .Lsilent\@
+  unless_beneath (\offset-1), \base, .Lno_ceiling\@
   jmp .Ldropped\@
+.Lno_ceiling\@:
+  xor %ecx, %ecx
+  jmp .Lhas_ceiling\@
 
-.Lsilent\@:
-  mov %fs:TRACER_THREAD_SILENT_TOP(%rcx), %rax
-  unless_beneath \offset, \base, .Lnot_dropped\@
-  jmp .Lbeneath\@
 .Lnot_dropped\@:
-  cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
+  cmpq $0, %fs:TRACER_THREAD_SILENT_TOP(%rax)
   je \wanted
   jmp \slow
 .endm
 
-// Of the one in rax, with the thread's offset in rcx.
+// Of the one in rcx, with the thread's offset in rax.
 .macro sp_of_event
-  shr $TRACER_SP_SHIFT - 2, %rax
-  and $TRACER_SP_MASK, %eax
-  add %fs:TRACER_THREAD_SP_BASE(%rcx), %rax
+  shr $TRACER_SP_SHIFT - 2, %rcx
+  and $TRACER_SP_MASK, %ecx
+  add %fs:TRACER_THREAD_SP_BASE(%rax), %rcx
 .endm
 
 // Appends the argument registers that the program at r10 names, and then the entry from `make_event`.
@@ -275,11 +319,8 @@
 .L\name\()_fits:
   shl $TRACER_EDGE_SHIFT, %esi
   or %r11d, %esi
-  mov %ecx, %eax
-  shr $TRACER_RING_BITS, %eax
-  shl $TRACER_STAMP_SHIFT, %rax
   or %rsi, %rdx
-  xor %rax, %rdx
+  stamp_lap
   add $TRACER_STEP_SIZE, %r10
   mov $TRACER_KIND_MORE_DATA << TRACER_KIND_SHIFT, %r11d
 .L\name\()_has_word:
@@ -318,12 +359,7 @@ function \name
   test %eax, %eax
   jz 4f
   test $TRACER_GATE_OFF, %al
-  jz 3f
-  .cfi_remember_state
-  restore rax
-  ret
-  .cfi_restore_state
-3:
+  jnz 3f
   save rcx
   .ifc \base, rsp
   drop_if_filtered 32, rsp, %rbp, 8f, 11f
@@ -331,6 +367,11 @@ function \name
   drop_if_filtered 16, rbp, (%rbp), 8f, 11f
   .endif
   .cfi_adjust_cfa_offset -8
+3:
+  .cfi_remember_state
+  restore rax
+  ret
+  .cfi_restore_state
   .p2align 4
 4:
   save rcx
