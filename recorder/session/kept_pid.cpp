@@ -73,7 +73,7 @@ KeptPid leave_pid_to_program() {
 }
 
 uint32_t KeptPidTarget::prepare(const Program& program) {
-  invocation_ = plan_invocation(program, session_address_);
+  invocation_ = plan_invocation(program, session_address());
   return pid_ = kept_.pid;
 }
 
@@ -97,7 +97,7 @@ bool KeptPidTarget::has_descendants() {
   if (is_in_use || !last_in_use_) last_in_use_ = now;
   return is_in_use ||
          (now - last_in_use_ <= time_for_exec &&
-          younger_process_may_have(pid_, fmt::format("{}={}", abi::session_variable, session_address_)));
+          younger_process_may_have(pid_, fmt::format("{}={}", abi::session_variable, session_address())));
 }
 
 } // namespace tracer::recorder

@@ -14,7 +14,7 @@ public:
       : LocalTarget(memory), debugger_(std::move(debugger)) {}
 
   uint32_t prepare(const Program& program) override {
-    Invocation invocation = plan_invocation(program, session_address_);
+    Invocation invocation = plan_invocation(program, session_address());
     is_emulated_ = !program.emulator.empty();
     if (!is_emulated_) return prepare_invocation(debugger_->around(std::move(invocation)));
     invocation.arguments.insert(invocation.arguments.begin() + 1, {"-g", debugger_->socket_path()});

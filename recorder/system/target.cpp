@@ -17,7 +17,7 @@ void Signal::send_to(int pid) const {
 }
 
 uint32_t LocalTarget::prepare(const Program& program) {
-  return prepare_invocation(plan_invocation(program, session_address_));
+  return prepare_invocation(plan_invocation(program, session_address()));
 }
 
 uint32_t LocalTarget::prepare_invocation(Invocation invocation) {

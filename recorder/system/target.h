@@ -62,7 +62,7 @@ class LocalTarget : public Target {
 public:
   /// `before_exec` runs in the child.
   explicit LocalTarget(const SharedMemory& memory, std::function<void()> before_exec = {})
-      : session_address_(memory.address()), session_(memory.session()), exit_watch_(memory),
+      : memory_(memory), session_(memory.session()), exit_watch_(memory),
         before_exec_(std::move(before_exec)) {}
 
   uint32_t prepare(const Program& program) override;
@@ -80,7 +80,9 @@ public:
   uint64_t lost_switches() override { return schedule_ ? schedule_->lost() : 0; }
 
 protected:
-  std::string session_address_;
+  std::string session_address() const { return memory_.address(); }
+
+  const SharedMemory& memory_;
   Invocation invocation_;
   uint32_t pid_ = 0;
   std::optional<Subreaper> subreaper_;

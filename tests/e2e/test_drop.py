@@ -6,14 +6,15 @@ import signal
 import pytest
 
 from harness.live import recording, stopped
+from harness.namespaces import SYSTEM_V, in_namespaces
 from harness.targets import X86_64
 
 MORE_THAN_ALL_RINGS = 700_000  # Twice over.
 LOST = "calls were lost"
 
 
-def unattended(tracer, *options, target=X86_64, hooks="-pg"):
-    return recording(tracer, *options, target=target, source="recording/unattended.c",
+def unattended(tracer, *options, target=X86_64, hooks="-pg", launcher=()):
+    return recording(tracer, *options, target=target, launcher=launcher, source="recording/unattended.c",
                      build=f"cc -O2 {hooks} -pthread",
                      libraries=[f"small -O2 {hooks} -DSMALL", f"large -O2 {hooks} -DLARGE"])
 
@@ -62,6 +63,19 @@ def test_a_call_that_ends_among_lost_jumps_gets_no_later_callees(tracer):
     assert dropped_calls(running) > 0
 
 
+def test_a_thread_with_one_ring_still_ends_its_open_calls(tracer):
+    sixteen_slots = [*in_namespaces("--ipc", "echo 2 >/proc/sys/kernel/shmmni"), *SYSTEM_V]
+    with unattended(tracer, "--drop", launcher=sixteen_slots) as running:
+        with stopped(running):
+            running.order("threads", 14)
+            running.order("stay", 100_000)
+        wait_for_recorder(tracer, running)
+        running.order("go")
+        assert running.finish() == 0
+    assert outline(tracer) == "main(run_threads first after)"
+    assert dropped_calls(running) + tracer.call_counts()["tick"] == 14 + 2 * 100_000 + 1
+
+
 @pytest.mark.parametrize("options", ["--drop", pytest.param("--ring 1M", marks=pytest.mark.release_only)])
 def test_libraries_come_and_go_without_the_recorder(tracer, target, options):
     with unattended(tracer, *options.split(), target=target) as running:
@@ -100,6 +114,17 @@ def test_programs_and_threads_start_without_the_recorder(tracer):
     assert 0 < counts["tick"] < 600 and counts["main"] >= 2
     assert dropped_calls(running) + counts["tick"] == 600 + 2 + 1, "the first child's main is dropped too"
     assert "can't be read" not in running.messages()
+
+
+@pytest.mark.release_only
+def test_the_same_where_they_must_ask_the_recorder_who_they_are(tracer):
+    container = ["unshare", "--pid", "--fork", "--mount-proc"]
+    with unattended(tracer, "--drop", "--force", *container, launcher=in_namespaces("--mount")) as running:
+        with stopped(running):
+            running.order("threads", 50)
+            running.order("spawn")
+        assert running.finish() == 0
+    assert dropped_calls(running) >= 50 and "left out programs (unattended)" in running.messages()
 
 
 @pytest.mark.release_only

@@ -44,7 +44,6 @@ TRACED void first(long count) { repeat(count); }
 // Stays open until the next order.
 TRACED void second(long count) {
   repeat(count);
-  fclose(fopen("staying", "w"));
   answer();
   if (scanf("%*s %ld", &count) == 1) after(NULL);
 }
