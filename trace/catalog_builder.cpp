@@ -2,6 +2,7 @@
 
 #include "trace/decoding.h"
 #include "trace/value_layouts.h"
+#include "trace/wait_blocks.h"
 #include "utils/error.h"
 
 #include <algorithm>
@@ -146,6 +147,7 @@ void CatalogBuilder::finish() {
   }
   if (!catalog_.end) catalog_.last_time = std::max(catalog_.last_time, index_.last_heartbeat);
   catalog_.first_time = std::min(catalog_.first_time, catalog_.last_time);
+  if (catalog_.waits) catalog_.waits->set_thread_ids(std::move(thread_indexes_));
 }
 
 } // namespace tracer::trace

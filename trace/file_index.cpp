@@ -3,6 +3,7 @@
 #include "trace/catalog_builder.h"
 #include "trace/decoding.h"
 #include "trace/encoding.h"
+#include "trace/wait_blocks.h"
 #include "utils/error.h"
 
 namespace tracer::trace {
@@ -69,6 +70,11 @@ private:
   void read_body(const BlockHeader& header, uint64_t offset) {
     const std::string body = input_.read(offset, header.body_size);
     if (checksum(body) != header.body_checksum) fail("wrong checksum");
+    if (header.type == format::waits_block) {
+      std::shared_ptr<WaitBlocks>& waits = index_.catalog.waits;
+      if (!waits) waits = std::make_shared<WaitBlocks>(input_);
+      return waits->add({get_fields<format::WaitsSummary>(header.summary), offset, header.body_size});
+    }
     if (header.type != format::BlockType::records) return; // From a later release.
     builder_.add_records(unpack_records(body));
   }

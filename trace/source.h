@@ -11,6 +11,7 @@
 namespace tracer::trace {
 
 class ValueLayouts;
+class WaitBlocks;
 
 struct FunctionInfo {
   ModuleId module = 0;
@@ -48,6 +49,7 @@ struct Catalog {
   std::vector<Culled> culled;
   std::optional<CallCost> call_cost;
   std::shared_ptr<const ValueLayouts> value_layouts; ///< Null if it has none.
+  std::shared_ptr<WaitBlocks> waits;                 ///< Likewise.
   uint64_t first_time = 0;                           ///< Of any event: where elapsed time counts from.
   uint64_t last_time = 0;
   bool is_async = false; ///< Its threads are tracks of tasks, and their tids count from 1.

@@ -4,6 +4,7 @@
 #include "trace/chunk_encoder.h"
 #include "trace/decoding.h"
 #include "trace/omissions.h"
+#include "trace/wait_blocks.h"
 #include "utils/checked.h"
 #include "utils/error.h"
 
@@ -26,6 +27,8 @@ void Splitter::write(std::string_view bytes) {
     const std::string_view body = block.substr(header.size());
     if (header.type == format::BlockType::chunk)
       take_chunk(get_fields<format::ChunkSummary>(header.summary), body);
+    else if (header.type == format::waits_block)
+      take_waits(header.summary, unpack_waits(body));
     else
       take_records(unpack_records(body));
   });
@@ -60,6 +63,17 @@ void Splitter::take_record(uint64_t type, std::string_view fields) {
   case Layout<ProcessEnd>::type: break;
   default: put_varint(other_records_, type); put_field(other_records_, fields);
   }
+}
+
+void Splitter::take_waits(std::string_view summary, std::string_view records) {
+  for_each_record(records, [this](uint64_t type, std::string_view fields) {
+    if (type != format::Layout<Wait>::type) return;
+    const Wait wait = get_wait(fields);
+    for (const ThreadId id : {wait.thread, wait.other})
+      if (id != Wait::nobody && !std::exchange(tracks_[id].is_listed, true))
+        writer_->write(tracks_[id].thread);
+  });
+  writer_->write_block(format::waits_block, summary, records);
 }
 
 void Splitter::take_chunk(const format::ChunkSummary& summary, std::string_view body) {

@@ -36,6 +36,7 @@ private:
 
   void take_records(std::string_view records);
   void take_record(uint64_t type, std::string_view fields);
+  void take_waits(std::string_view summary, std::string_view records);
   void take_chunk(const format::ChunkSummary& summary, std::string_view body);
   void send_chunk(Track& track, format::ChunkSummary summary, std::string_view body);
   void reopen_calls(Track& track, uint64_t time);

@@ -68,6 +68,13 @@ void Writer::write_chunk(const RawChunk& chunk) {
       }));
 }
 
+void Writer::write_block(format::BlockType type, std::string_view summary, std::string_view records) {
+  flush();
+  body_.clear();
+  packer_.put_column(body_, records, Method::text);
+  send_block(type, summary);
+}
+
 void Writer::compress_in_background(const std::function<void()>& write_chunks) {
   compressor_.emplace(1); // One thread keeps the chunks in order.
   try {

@@ -57,6 +57,8 @@ public:
   FunctionId add_pseudo_function(PseudoKind kind, std::string_view label = {});
 
   void write_chunk(const RawChunk& chunk);
+  /// A block whose body is one column of `records`.
+  void write_block(format::BlockType type, std::string_view summary, std::string_view records);
   /// Runs `write_chunks`, and then flushes. Meanwhile a second thread compresses the chunks and calls the
   /// sink, so the totals can't be read.
   void compress_in_background(const std::function<void()>& write_chunks);

@@ -2,6 +2,7 @@
 #include "analysis/blind_spots.h"
 #include "analysis/caveats.h"
 #include "cmds/report/gate.h"
+#include "cmds/report/locks.h"
 #include "utils/pager.h"
 #include "utils/text.h"
 
@@ -51,6 +52,10 @@ class Report : public cli::Command {
   void declare(cli::Options& options) override { declare_report_options(options, options_); }
 
   int run(const Display& display) override {
+    if (options_.locks) {
+      report_locks(options_, display);
+      return 0;
+    }
     const auto view = open_trace(plan_report(options_).reading);
     const ReportPlan plan = plan_report(options_, view->catalog().has_times());
     if (!options_.other_path.empty()) return compare(*view, plan, display);

@@ -88,6 +88,8 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
                  "What each row stands for");
   const auto by_thread = [&report] { report.grouping = Grouping::thread; };
   options.flag("--task", by_thread, "The same as --by thread");
+  options.flag("--locks", report.locks,
+               "Rank the locks by waiting time, with hold times and the worst holder");
   options.choice("--format", "FORMAT", report.format,
                  {{"text|normal", TableFormat::text}, {"csv", TableFormat::csv}, {"json", TableFormat::json}},
                  "How to write the table");

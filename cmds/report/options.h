@@ -16,6 +16,7 @@ struct ReportOptions {
   std::string other_path;
   analysis::DiffOrder order;
   bool full_diff = false;
+  bool locks = false;
   std::vector<std::string> limits; ///< From --fail-above.
 };
 

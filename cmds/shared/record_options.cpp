@@ -16,6 +16,7 @@
 #include "utils/checked.h"
 #include "utils/signal_names.h"
 #include "utils/text.h"
+#include "views/common/wait_text.h"
 
 #include <fcntl.h>
 #include <sys/personality.h>
@@ -228,6 +229,7 @@ void declare_record_options(cli::Options& options, RecordingOptions& record) {
   declare_debugger_options(options, record.debugger);
   options.flag("-l,--nest-libcall", record.nested_library_calls,
                "Also record the library calls that libraries make");
+  options.off_flag("--no-locks", record.values.locks, "Don't record who holds a lock, or who ends a wait");
   declare_value_options(options, record.values);
   declare_patch_options(options, record);
   declare_remote_options(options, record.program.remote);
@@ -268,9 +270,25 @@ recorder::Program prepare_recording(RecordingOptions& record) {
                                   ? recorder::examine_program(record.program)
                                   : recorder::remote::deploy_program(record.program);
   check_value_options(record.values, record.filters.syntax, program.machine);
+  if (record.clock == abi::Clock::none) record.values.locks = false;
   follow_link_to_program(record, program.path);
   if (binary::has_debuginfod() && program.is_elf) download_debug_files(record, program);
   return program;
+}
+
+/// The trace has the threads' calls, unless it went down a pipe.
+static void print_deadlocks(const RecordingOptions& record, const recorder::TraceFile& file) {
+  const std::string path = fmt::format("/proc/self/fd/{}", file.fd());
+  if (!is_regular_file(path)) return;
+  analysis::ViewOptions options;
+  options.naming.symbol_paths = record.symbol_paths;
+  options.naming.sysroot = record.program.sysroot;
+  try {
+    analysis::TraceView view(trace::open_source(path), options);
+    for (const std::string& text : views::describe_deadlocks(view)) print_message(text);
+  } catch (const Error& error) { // The program's exit status matters more.
+    warn("threads were blocked at the end, but the trace can't be read back: {}", error.what());
+  }
 }
 
 recorder::Outcome run_recording(const recorder::Program& program, const RecordingOptions& record,
@@ -282,6 +300,7 @@ recorder::Outcome run_recording(const recorder::Program& program, const Recordin
                             record, file, record.runs);
   if (record.prints_times) print_times(std::chrono::steady_clock::now() - start);
   recorder::print_problems(program, outcome);
+  if (outcome.has_blocked_threads && file.failure().empty()) print_deadlocks(record, file);
   if (file.failure().empty() && outcome.failure.empty())
     recorder::explain_empty_trace(program, record, outcome);
   if (file.has_earlier_trace()) note("nothing was recorded, so {} is still the earlier trace", file.path());

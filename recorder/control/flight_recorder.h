@@ -26,6 +26,9 @@ public:
   /// Calls that the runtime has thinned out.
   void count_overwritten(uint64_t calls) { overwritten_ += calls; }
 
+  uint64_t ring_size() const { return ring_size_; }
+  uint32_t snapshots() const { return snapshots_; }
+
   /// Returns false if there have been too many.
   bool snapshot();
   /// Takes the last snapshot, which doesn't count against the limit. Every thread must have ended.

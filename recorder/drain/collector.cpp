@@ -29,7 +29,7 @@ Collector::Collector(Host& host, Target& target, Clock& clock, Plan& plan, Contr
       tasks_(host, plan,
              [this](std::shared_ptr<TracedProcess> process, const abi::Message::Thread& description) {
                return std::make_unique<Thread>(host_, clock_, controller_, stages_, fork_points_,
-                                               std::move(process), description);
+                                               lock_monitor_, std::move(process), description);
              }) {
   memory_.session().is_planning = true;
 }
@@ -69,6 +69,7 @@ void Collector::work(bool holds_events) {
     controller_.drain_soon();
   if (!controller_.is_drain_due(horizon)) return;
   drain(tasks_.threads(), horizon);
+  lock_monitor_.end_round();
   tasks_.pass_on_names();
   tasks_.reap([this](const EndedThread& ended) { end_thread(ended); });
   if (has_checked_all) process_ends_.settle();
@@ -98,6 +99,7 @@ void Collector::flush(uint64_t time) {
     earliest_needed = std::min(earliest_needed, thread->catch_up(settled));
     thread->flush();
   }
+  lock_monitor_.flush();
   writer_.flush();
   if (!stages_.flight_recorder && tasks_.threads_seen() > 0) controller_.write_heartbeat_if_due(time);
   controller_.tracing().forget_before(earliest_needed);
@@ -141,6 +143,7 @@ uint64_t Collector::finish() {
   while (process_ends_.is_waiting()) process_ends_.settle();
   const uint64_t end = recording_end_ ? recording_end_ : program_end_;
   totals_.pseudo_calls += controller_.finish(controller_.cutoff() < end);
+  lock_monitor_.finish();
   report_losses();
   writer_.flush();
   return totals_.pseudo_calls;

@@ -27,6 +27,7 @@ public:
 
   const TaskTable& tasks() const { return tasks_; }
   const Deaths& deaths() const { return process_ends_.deaths(); }
+  bool has_blocked_threads() const { return lock_monitor_.has_blocked_threads(); }
 
 private:
   void serve();
@@ -49,6 +50,7 @@ private:
   trace::Omissions& omissions_;
   const OutputStages stages_;
   ForkPoints fork_points_;
+  LockMonitor lock_monitor_{stages_, controller_};
   TaskTable tasks_;
   ProcessEnds process_ends_{writer_, stages_.functions};
   bool has_perf_ = false;

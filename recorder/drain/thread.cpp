@@ -15,13 +15,14 @@ trace::Thread add_to_trace(trace::Writer& writer, const abi::Message::Thread& th
 } // namespace
 
 Thread::Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
-               ForkPoints& fork_points, std::shared_ptr<TracedProcess> process,
+               ForkPoints& fork_points, LockMonitor& lock_monitor, std::shared_ptr<TracedProcess> process,
                const abi::Message::Thread& description)
     : host_(host), controller_(controller), stages_(stages), fork_points_(fork_points),
       process_(std::move(process)), slot_(description.slot),
       record_(add_to_trace(stages.writer, description)), ring_(host.memory().slot(slot_).ring, clock, host),
       output_(stages, process_->names(), record_.id),
-      tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top) {}
+      tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top),
+      lock_monitor_(lock_monitor) {}
 
 /// With no clock, an event from after the horizon can't be told from an earlier one, so the message about
 /// its edge may not have been served. Such an event waits for the next horizon.
@@ -34,8 +35,10 @@ bool Thread::waits_for_edge(abi::Event event, uint64_t horizon) {
 
 uint64_t Thread::next_time(uint64_t horizon) {
   const std::optional<abi::Event> event = ring_.peek();
-  if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words() && last_time() > 0)
+  if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words() && last_time() > 0) {
     output_.lose_events(last_time());
+    locks_.lose_events();
+  }
   return !event || waits_for_edge(*event, horizon) ? never : ring_.window().time_of(*event);
 }
 
@@ -63,6 +66,7 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
     const size_t usual =
         tracker_.take_usual_events(ring_.words_ahead(batch - taken), ring_.cursor(), ring_.window(), until);
     ring_.advance(usual);
+    locks_.take(tracker_.take_lock_events());
     if (usual > 0) continue;
     if (is_turn_over) break;
     if (const std::optional<abi::Event> event = ring_.peek()) take(*event, time);
@@ -113,6 +117,10 @@ void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t s
     tracker_.enter(event.edge(), sp, time, wanted);
   else
     tracker_.leave(event.edge(), sp, time, wanted);
+  if (!(flags & (is_entry ? lock_entry : lock_exit))) return;
+  LockEvent lock_event{output_.last_time(), event.edge(), !is_entry, {}};
+  data.copy(lock_event.data.data(), lock_event.data.size());
+  locks_.take({&lock_event, 1});
 }
 
 void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time) {
@@ -122,7 +130,10 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
   case abi::Notice::trigger: return controller_.drain_soon(); // Its exit may be yet to come.
   case abi::Notice::overwritten:
   case abi::Notice::lost: return take_gap(notice, time);
-  case abi::Notice::dropping: controller_.note_lost_calls(); return output_.lose_events(time);
+  case abi::Notice::dropping:
+    controller_.note_lost_calls();
+    locks_.lose_events();
+    return output_.lose_events(time);
   case abi::Notice::lost_exits: return tracker_.lose_exits_up_to(sp, time);
   case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))), time);
   case abi::Notice::given_name:
@@ -143,6 +154,7 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
 void Thread::take_gap(abi::Notice notice, uint64_t time) {
   using trace::PseudoKind;
   const RingReader::Skipped& skipped = ring_.skipped();
+  locks_.lose_events();
   const bool is_overwritten = notice == abi::Notice::overwritten && stages_.flight_recorder;
   if (is_overwritten)
     stages_.flight_recorder->count_overwritten(skipped.calls);
@@ -189,6 +201,7 @@ void Thread::rename(std::string name, uint64_t time) {
 void Thread::write_waits(uint64_t time) {
   while (waits_.next_end() < time) {
     const OffCpu wait = waits_.take_oldest();
+    locks_.take_time_off_cpu(wait.start, wait.is_preempted);
     if (!tracker_.open_calls().empty() && wait.end > output_.last_time()) output_.add(wait);
   }
 }
@@ -210,7 +223,10 @@ void Thread::flush() {
 }
 
 ThreadTotals Thread::end(uint64_t time) {
-  tracker_.cut_off(std::max(time, output_.last_time()));
+  time = std::max(time, output_.last_time());
+  locks_.cut_off(tracker_.open_calls(), time);
+  lock_monitor_.end_thread(*process_, locks_);
+  tracker_.cut_off(time);
   return {output_.close(), undefined_calls_, ring_.damaged_words(), dropped_calls_};
 }
 

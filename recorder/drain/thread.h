@@ -4,6 +4,7 @@
 #include "recorder/control/controller.h"
 #include "recorder/drain/fork_points.h"
 #include "recorder/drain/last_moments.h"
+#include "recorder/drain/lock_monitor.h"
 #include "recorder/drain/ring_reader.h"
 #include "recorder/drain/wait_tracker.h"
 
@@ -37,7 +38,7 @@ public:
   static constexpr uint64_t never = UINT64_MAX;
 
   Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
-         ForkPoints& fork_points, std::shared_ptr<TracedProcess> process,
+         ForkPoints& fork_points, LockMonitor& lock_monitor, std::shared_ptr<TracedProcess> process,
          const abi::Message::Thread& description);
 
   uint32_t slot() const { return slot_; }
@@ -112,6 +113,8 @@ private:
   WaitTracker waits_;
   ThreadOutput output_;
   StackTracker tracker_;
+  LockMonitor& lock_monitor_;
+  ThreadLocks& locks_ = lock_monitor_.add_thread(process_, record_.id);
   CostMeter cost_meter_;
   LastSwitches last_switches_;
   std::vector<GivenName> given_names_;

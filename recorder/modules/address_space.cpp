@@ -270,6 +270,7 @@ bool AddressSpace::identify_thunk(const abi::Message::Edge& message, Edge& edge)
 
   if (thunk->recipe.flags & abi::returns_twice) edge.flags |= returns_twice;
   edge.callers_read = abi::callers_read(thunk->recipe.flags);
+  if (const auto lock = lock_function(*owner->module, *thunk)) edge.lock = lock->call;
   if (!thunk->import) {
     edge.function = functions_->function(owner->module, thunk->function.address);
     edge.code = static_cast<CodeId>(thunk->function.address + owner->bias);
@@ -300,6 +301,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const uint64_t address = start - (owner ? owner->bias : 0);
   edge.function = functions_->function(module, module ? original_of_clone(module->file(), address) : address);
   if (site && site->function_size && start != code) edge.flags |= inlined;
+  if (const auto lock = site ? lock_function(*host->module, *site) : std::nullopt) edge.lock = lock->call;
   if (site) edge.callers_read = abi::callers_read(site->recipe.flags);
 
   if (!(message.flags & abi::no_exit)) return;

@@ -78,6 +78,10 @@ public:
   /// What symbols and code say of an edge, apart from its caller. A board gets this ahead for each site.
   Edge identify(const abi::Message::Edge& message);
   /// Adds it to `edges`.
+  /// For a thunk or a hook site.
+  std::optional<LockFunction> lock_function(Module& module, const auto& site) const {
+    return functions_->lock_function(module, site);
+  }
   void define_edge(const abi::Message::Edge& message);
   std::vector<Edge>& edges() { return edges_; }
   /// For a message that couldn't be understood, so that later edges keep their numbers.

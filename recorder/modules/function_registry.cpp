@@ -86,6 +86,21 @@ trace::FunctionId FunctionRegistry::library_call(const Module& caller, const bin
   return entry->second;
 }
 
+std::optional<LockFunction> FunctionRegistry::lock_function(const Module& module,
+                                                            const arch::ThunkSite& thunk) const {
+  if (!watches_locks_) return std::nullopt;
+  return as_lock_function(module, thunk.import ? thunk.import->name : thunk.function.name,
+                          thunk.import != nullptr);
+}
+
+std::optional<LockFunction> FunctionRegistry::lock_function(Module& module, const arch::HookSite& site) {
+  if (!watches_locks_) return std::nullopt;
+  const auto [sites, is_new] = rust_lock_sites_.try_emplace(&module);
+  if (is_new) sites->second = find_rust_lock_sites(module);
+  const auto found = sites->second.find(site.address);
+  return found == sites->second.end() ? std::nullopt : std::optional(found->second);
+}
+
 abi::SiteActions FunctionRegistry::actions_of(const Module* module, uint64_t address) {
   if (!runtime_filters_) return {};
   const select::FunctionFacts facts = with_name_and_place(facts_of(module, address), module, address);

@@ -3,7 +3,7 @@
 
 #include "binary/symbol_file.h"
 #include "recorder/modules/function_table.h"
-#include "recorder/modules/module.h"
+#include "recorder/modules/lock_functions.h"
 #include "recorder/modules/runtime_filter.h"
 
 namespace tracer::recorder {
@@ -25,6 +25,11 @@ public:
   // What the runtime is to do at those two. Neither lists the function in the trace.
   abi::SiteActions actions_of(const Module* module, uint64_t address);
   abi::SiteActions actions_of(const Module& caller, const binary::Import& import, const Module* provider);
+  /// Call it before any module is planned.
+  void watch_locks() { watches_locks_ = true; }
+  /// Nothing unless locks are watched.
+  std::optional<LockFunction> lock_function(const Module& module, const arch::ThunkSite& thunk) const;
+  std::optional<LockFunction> lock_function(Module& module, const arch::HookSite& site);
   bool runtime_filters() const { return runtime_filters_; }
   bool runtime_drops_calls() const { return runtime_drops_calls_; }
 
@@ -47,6 +52,8 @@ private:
   binary::SymbolSearch symbol_search_;
   bool runtime_filters_ = filter_for_runtime(selection_).is_used;
   bool runtime_drops_calls_ = drops_calls(selection_);
+  bool watches_locks_ = false;
+  std::map<const Module*, std::map<uint64_t, LockFunction>> rust_lock_sites_;
   std::string last_name_;
   std::unordered_map<const Module*, ModuleEntry> modules_;
   std::unordered_map<trace::ModuleId, const Module*> modules_by_id_;

@@ -66,9 +66,11 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   arch::Patches patches = plan_->emit(loaded.bias, area, entries_.hook, entries_.detour_handler);
   std::vector<abi::Site> sites;
   sites.reserve(patches.sites.size());
-  for (const arch::ThunkSite& site : patches.sites)
+  for (const arch::ThunkSite& site : patches.sites) {
     sites.push_back({site.address, site.recipe, planner_.values().program_flag(*loaded.module, site),
                      space_.actions_of(*loaded.module, site)});
+    if (space_.lock_function(*loaded.module, site)) watch_as_lock(sites.back());
+  }
   loaded.area = {area, area + patches.area.size()};
   loaded.thunks = std::make_shared<const std::vector<arch::ThunkSite>>(std::move(patches.sites));
   answer_.add_sites(sites);

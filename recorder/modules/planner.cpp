@@ -14,6 +14,7 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
       function_patches_(options.patches, selection.options().syntax, omissions),
       patches_(options.library_calls, program.path, function_patches_, omissions),
       detours_(options.values.all || !options.values.rules.empty()) {
+  if (options.values.locks) functions_.watch_locks();
   if (options.culls) cull_policy_.emplace(selection, writer);
   abi::Session& session = host.memory().session();
   session.is_emulated = is_emulated_;

@@ -121,6 +121,7 @@ abi::Site Process::site_for_runtime(const LoadedModule& loaded, const arch::Hook
   abi::Site placed{site.address + loaded.bias, site.recipe,
                    planner_.values().program_flag(*loaded.module, site),
                    planner_.functions().actions_of(loaded.module, site.function)};
+  if (space_.lock_function(*loaded.module, site)) watch_as_lock(placed);
   if (loaded.keeps_return_addresses) placed.recipe.flags |= abi::entry_only;
   return placed;
 }

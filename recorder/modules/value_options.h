@@ -16,6 +16,7 @@ struct ValueRule {
 
 struct ValueOptions {
   bool all = false;
+  bool locks = true; ///< What it takes to tell who blocked whom.
   std::vector<ValueRule> rules;
 };
 

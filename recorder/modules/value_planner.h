@@ -4,7 +4,7 @@
 #include "arch/value_locator.h"
 #include "binary/symbol_file.h"
 #include "binary/values/debug_info.h"
-#include "recorder/modules/module.h"
+#include "recorder/modules/lock_functions.h"
 #include "recorder/modules/value_options.h"
 #include "trace/omissions.h"
 
@@ -19,6 +19,7 @@ struct Callee {
   const arch::HookSite* hook = nullptr; ///< Null for a thunk.
   bool is_library_call = false;
   const Module* provider = nullptr; ///< Of a library call, if that is known.
+  std::optional<LockFunction> lock = {};
 };
 
 class ValuePlanner {

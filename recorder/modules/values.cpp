@@ -42,11 +42,17 @@ struct FoundSite {
 
 /// Its callee has no module if the site is unknown.
 FoundSite find_site(const AddressSpace& space, uint64_t site) {
-  if (const auto [owner, thunk] = space.thunk_at(site); thunk)
-    return {callee_of(*owner->module, *thunk), thunk->import ? thunk->import->slot : thunk->function.address};
+  if (const auto [owner, thunk] = space.thunk_at(site); thunk) {
+    Callee callee = callee_of(*owner->module, *thunk);
+    callee.lock = space.lock_function(*owner->module, *thunk);
+    return {callee, thunk->import ? thunk->import->slot : thunk->function.address};
+  }
   const LoadedModule* host = space.module_at(site);
   const arch::HookSite* hook = host ? host->module->known_site(site - host->bias) : nullptr;
-  return hook ? FoundSite{callee_of(*host->module, *hook), site - host->bias} : FoundSite{};
+  if (!hook) return {};
+  Callee callee = callee_of(*host->module, *hook);
+  callee.lock = space.lock_function(*host->module, *hook);
+  return {callee, site - host->bias};
 }
 
 } // namespace
@@ -65,11 +71,13 @@ uint32_t Values::program_flag(const Module& module, const arch::ThunkSite& site)
 const std::string& Values::program_for(Key key, const Callee& callee) {
   const auto [entry, is_new] = programs_.try_emplace(key);
   if (!is_new || !callee.module) return entry->second;
-  ValuePlanner::Plan plan = planner_.plan(callee);
+  const bool is_only_for_lock = callee.lock && !(planner_.is_active() && planner_.may_want(callee));
+  ValuePlanner::Plan plan = is_only_for_lock ? ValuePlanner::Plan() : planner_.plan(callee);
   if (plan.left_out) untold_.emplace(key, std::move(*plan.left_out));
   values::CallValues values = plan.values.value_or(values::CallValues());
   values::CaptureProgram program(values, word_size_);
-  if (futures_.add_steps(callee, program) || plan.values)
+  if (callee.lock) callee.lock->add_to(program);
+  if (callee.lock || futures_.add_steps(callee, program) || plan.values)
     entry->second = program.encode(attachments_.add_program(std::move(values), program));
   return entry->second;
 }

@@ -119,6 +119,7 @@ Outcome Recorder::outcome(ExitStatus status) {
   outcome.deaths = collector_.deaths();
   if (const CullPolicy* policy = plan_.cull_policy()) outcome.culled_functions = policy->culled_count();
   outcome.waits = controller_.waits();
+  outcome.has_blocked_threads = collector_.has_blocked_threads();
   return outcome;
 }
 

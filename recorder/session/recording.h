@@ -51,6 +51,7 @@ struct Outcome {
   std::string patch_summary; ///< Empty without -P.
   uint64_t culled_functions = 0;
   WaitTotals waits;
+  bool has_blocked_threads = false; ///< On locks, when they or the recording ended.
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

@@ -3,6 +3,7 @@
 
 #include "abi/channel.h"
 #include "recorder/stacks/call_sink.h"
+#include "recorder/stacks/lock_call.h"
 
 #include <algorithm>
 #include <array>
@@ -25,6 +26,8 @@ enum RecorderEdgeFlag : uint32_t {
   /// gone.
   has_known_frame = 1U << 15,
   may_be_dropped = 1U << 20, ///< The runtime filters, so some calls of its function may go unseen.
+  lock_entry = 1U << 24,     ///< Its entries are `LockEvent`s too.
+  lock_exit = 1U << 25,
 };
 
 /// A function together with one place that it is called from.
@@ -53,6 +56,8 @@ struct Edge {
   /// The latest first. An edge from untraced code, such as an allocator's, has several.
   std::array<Nesting, 4> usual_nestings{};
 
+  LockCall lock = {};
+
   /// Adds what only the runtime knows. The calling function's code starts at zero unless it may be traced.
   void complete(const abi::Message::Edge& message, uint64_t caller_start, uint64_t caller_end) {
     return_address = static_cast<uint32_t>(message.return_address);
@@ -66,6 +71,9 @@ struct Edge {
     // A fiber that is started by a return has its own address in the link register.
     const bool only_lies_before = flags & abi::made_up_return && caller_end == message.return_address;
     caller = flags & inlined ? code : only_lies_before ? 0 : static_cast<CodeId>(caller_start);
+    if (lock.role == LockCall::Role::none || !argument_program) return;
+    flags |= lock.needs_exit() ? lock_entry | lock_exit : lock_entry;
+    if (!(flags & abi::tail_call)) lock.caller = caller_start;
   }
 
   bool is_usual(trace::FunctionId parent, uint64_t gap) const {

@@ -10,6 +10,8 @@
 #include "recorder/stacks/call_sink.h"
 #include "recorder/stacks/stack_classifier.h"
 
+#include <utility>
+
 namespace tracer::recorder {
 
 /// What a ring's events count from.
@@ -39,6 +41,10 @@ public:
   /// fewer.
   size_t take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                            uint64_t until);
+  /// Those of the last such run that concern locks.
+  std::span<const LockEvent> take_lock_events() {
+    return {lock_events_.data(), std::exchange(lock_count_, 0)};
+  }
 
   void enter(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* arguments = nullptr);
   /// After a tail call several calls return here, and each gets the result.
@@ -98,6 +104,8 @@ private:
   Fibers& fibers_;
   const TracingGaps& gaps_;
   const StackClassifier classifier_{stack_, edges_, fibers_};
+  static thread_local std::vector<LockEvent> lock_events_; ///< Too large for each thread to have its own.
+  size_t lock_count_ = 0;
   uint64_t gap_changes_seen_ = 0;
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;

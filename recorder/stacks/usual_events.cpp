@@ -38,6 +38,13 @@ public:
     return false;
   }
 
+  void copy_to(LockEvent& event, uint64_t time, uint32_t edge, bool is_exit) const {
+    event.time = time;
+    event.edge = edge;
+    event.is_exit = is_exit;
+    std::memcpy(event.data.data(), start_, event.data.size());
+  }
+
   /// Gives that data to an event.
   void attach(const PlainEvent* event, uint32_t layout) {
     if (layout == UsualLayout::unwanted) return;
@@ -55,13 +62,15 @@ private:
   static constexpr size_t longest_id = 5;
 
   std::array<trace::ValueRun::Values, events_per_run> list_;
-  std::array<char, (events_per_run + 1) * sizeof(uint64_t)> bytes_;
+  std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size> bytes_;
   trace::ValueRun::Values* next_ = list_.data();
   char* start_ = bytes_.data() + longest_id;
   char* end_ = start_;
 };
 
 } // namespace
+
+thread_local std::vector<LockEvent> StackTracker::lock_events_(events_per_run);
 
 size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                                        uint64_t until) {
@@ -91,6 +100,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   uint64_t previous_time = origin;
 
   RunValues values;
+  LockEvent* next_lock_event = with_values ? lock_events_.data() : nullptr;
 
   const uint64_t* const end = words.data() + words.size();
   const uint64_t* taken = words.data();
@@ -117,6 +127,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
       if (top == highest) break;
       if (has_values) {
         if (edge.argument_layout.id == UsualLayout::unknown) break;
+        if (edge.flags & lock_entry) values.copy_to(*next_lock_event++, time, event.edge(), false);
         values.attach(out, edge.argument_layout.id);
       }
       *++top = {sp, event.edge(), edge.function, tail_depth};
@@ -124,13 +135,14 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     } else {
       if (bits != leave_bits || top->function != edge.function) break;
       if (top->sp + edge.exit_offset != window.sp_of(event) || top->starts_segment) break;
-      if (has_values) {
-        if (edge.result_layout.id == UsualLayout::unknown || top->tail_depth) break;
-        values.attach(out, edge.result_layout.id);
-      }
+      if (has_values && (edge.result_layout.id == UsualLayout::unknown || top->tail_depth)) break;
       if (top->tail_depth) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
         if (!has_room || (top - top->tail_depth)->starts_segment) break;
+      }
+      if (with_values && edge.flags & lock_exit) values.copy_to(*next_lock_event++, time, event.edge(), true);
+      if (has_values) values.attach(out, edge.result_layout.id);
+      if (top->tail_depth) [[unlikely]] {
         std::fill_n(out + 1, top->tail_depth, PlainEvent{0, PlainEvent::exit});
         *out = {step, PlainEvent::exit};
         out += top->tail_depth + 1;
@@ -144,6 +156,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   }
 
   ring_window = window;
+  if (with_values) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
   stack_.frames.resize(top + 1 - stack_.frames.data());
   const trace::PlainRun calls{origin, {run.data(), out}, previous_time};
   if (with_values && !values.all().empty())

@@ -12,6 +12,7 @@ import jsonschema
 import pytest
 
 from harness import perfetto
+from harness.exports import IMPORT_ERRORS, reader_folder
 from harness.paths import ROOT
 from harness.process import run
 
@@ -36,14 +37,6 @@ SHOWN = {name.replace("\udcff", "\ufffd"): shown or name for name, shown in HOST
 
 def shown(name):
     return SHOWN.get(name, name)
-
-
-def reader_folder(name):
-    folder = run([ROOT / "scripts/export-readers", name], ROOT).check().out.strip()
-    if name == "perfetto" and not folder and not shutil.which("micromamba"):
-        pytest.skip("fetching Perfetto needs micromamba")
-    assert folder, f"scripts/export-readers has no folder for {name}"
-    return Path(folder)
 
 
 def record_mixed(tracer):
@@ -117,7 +110,6 @@ def test_raw_events(exported):
 SLICES = """SELECT json_array(name, dur - (SELECT total(dur) FROM slice WHERE parent_id = call.id),
   coalesce(extract_arg(arg_set_id, 'args.opening'), extract_arg(arg_set_id, 'debug.opening')) IS NULL) AS row
   FROM slice AS call"""
-IMPORT_ERRORS = "SELECT json_quote(name) AS row FROM stats WHERE value > 0 AND severity != 'info'"
 VALUES = "SELECT json_quote(string_value) AS row FROM args WHERE key GLOB '*.arguments' OR key GLOB '*.re*'"
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from harness.paths import ROOT
 from harness.terminal import in_terminal
-from harness.viewed import (HOSTILE_NAME, SHOWN_HOSTILE_NAME, record_crash, record_hostile_name,
-                            record_with_gap, report_cells)
+from harness.viewed import (HOSTILE_NAME, SHOWN_HOSTILE_NAME, record_crash, record_deadlock,
+                            record_hostile_name, record_with_gap, report_cells)
 
 # Far more calls than the time order holds at once. `needle` is called once, in the middle.
 HAYSTACK = """
@@ -214,3 +214,15 @@ def test_warnings_show_during_and_after(shop):
 def test_it_needs_a_terminal(shop):
     result = shop.run("tui")
     assert (result.status, result.out) == (1, "") and "needs a terminal" in result.err
+
+
+@pytest.mark.release_only
+def test_a_wait_leads_to_the_holder(tracer):
+    record_deadlock(tracer)
+    with tui(tracer, "--report", "-F", "worker", "-F", "compactor", size=(200, 40)) as terminal:
+        terminal.wait_for(r"deadlock(?s:.*)pthread_mutex_lock")
+        terminal.press("/ pthread_mutex_lock Enter Escape", status("pthread_mutex_lock"))
+        terminal.press("L", r"pthread_mutex_lock\(\) /\* waited on cache_lock, held by thread compactor")
+        terminal.press("w", r"write_to_disk\(\)\n.*usleep\(\)(?s:.*)cache_lock: thread compactor")
+        terminal.press("j k", status("usleep"))
+        terminal.press("I", r"thread evictor .* waits on log_lock, held by thread reporter")

@@ -10,8 +10,8 @@ import pytest
 from harness.browser import started_browser
 from harness.paths import ROOT
 from harness.tracer import Tracer
-from harness.viewed import (SHOWN_HOSTILE_NAME, record_crash, record_crowded, record_hostile_name,
-                            record_with_gap, report_cells)
+from harness.viewed import (SHOWN_HOSTILE_NAME, record_crash, record_crowded, record_deadlock,
+                            record_hostile_name, record_with_gap, report_cells)
 
 # One browser serves them all.
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.release_only]
@@ -412,3 +412,20 @@ def test_every_kind_of_call_and_no_call_at_all(browser, tracer):
             {row["name"]: str(row["calls"]) for row in rows}
         for view in "1234":
             browser.press(view, "ARROW_DOWN", "ARROW_DOWN", "ARROW_RIGHT", "ENTER", "n", "w", "0")
+
+
+def test_a_wait_leads_to_the_holder(browser, tracer):
+    record_deadlock(tracer)
+    show(browser, tracer, "-F", "worker", "-F", "compactor")
+    browser.click("tr:has(.name[title=pthread_mutex_lock])")
+    browser.click("#details .action")
+    said = re.search(r"/\* (waited on .*) \*/", tracer.output("replay", "-F", "worker", "--slowest", "1",
+                                                              "pthread_mutex_lock"))[1]
+    assert said in caption(browser) and "write_to_disk()" in said
+    browser.click("section:not([hidden]) .caption .action")
+    assert picked(browser) == "usleep" and "Thread compactor" in caption(browser)
+
+    show(browser, tracer)
+    assert re.search(r"deadlock: .*thread evictor .* waits on log_lock, held by", browser.text("#crashes"))
+    browser.click("#crashes .action")
+    assert re.search(r"waiting on \w+_lock, held by thread (evictor|reporter)", caption(browser))

@@ -6,6 +6,7 @@
 #include "views/exports/exports.h"
 #include "views/text/graph.h"
 #include "views/text/info.h"
+#include "views/text/lock_report.h"
 #include "views/text/replay.h"
 #include "views/text/report.h"
 
@@ -75,6 +76,7 @@ inline void exercise(analysis::TraceView& view) {
         grouping == analysis::Grouping::thread ? views::TableFormat::text : views::TableFormat::json;
     views::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
   }
+  views::print_lock_report(view, gather_lock_statistics(view), views::TableFormat::text, out, false);
   exercise_graphs(view, out);
   view.take_warnings();
 }

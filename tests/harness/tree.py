@@ -8,6 +8,7 @@ _COMMENT = r"(?: /\* (?P<comment>.*) \*/)?"
 _CALL = re.compile(r"(?P<name>.+(?=\(\)(?:;| \{| = ))|.+?(?<!operator))\((?P<arguments>.*?)\)"
                    r"(?: = (?P<result>.*?))?(?P<mark>;| \{)" + _COMMENT)
 _CLOSE = re.compile(r"\}(?: = (?P<result>.*?);)?" + _COMMENT)
+_WAIT = re.compile(r" /\* (?P<wait>(?:waited|waiting|timed out) on .*) \*/$")
 _EVENT = re.compile(r"/\* (?P<name>.*) \*/")
 _NANOSECONDS = {"us": 1e3, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9}
 
@@ -20,6 +21,7 @@ class Call:
     ending: str = ""  # The comment on how it ended, such as "unwound". Empty if it returned.
     arguments: str = ""
     result: str = ""
+    wait: str = ""  # What it has waited on, and for whom.
     is_event: bool = False  # Such as "linux:schedule".
     children: list["Call"] = field(default_factory=list)
 
@@ -88,25 +90,28 @@ def _open(text: str, duration_ns: int | None) -> tuple[Call, bool]:
     return call, found["mark"] != ";"
 
 
-def parse_replay(text: str) -> Replay:
+def parse_replay(output: str) -> Replay:
     threads: dict[int, list[Call]] = {}
     stacks: dict[int, list[Call]] = {}
-    for row in text.splitlines():
+    for row in output.splitlines():
         if not (line := _LINE.fullmatch(row)):
             assert "|" not in row or row.startswith("#"), f"not a line of a tree: {row}"
             continue
         tid, duration_ns = int(line["tid"]), parse_duration(line["duration"])
         stack = stacks.setdefault(tid, [])
-        if close := _CLOSE.fullmatch(line["text"]):
+        text = _WAIT.sub("", line["text"])
+        if close := _CLOSE.fullmatch(text):
             assert stack, f"nothing to close: {line[0]}"
-            _close(stack.pop(), close, duration_ns)
+            _close(call := stack.pop(), close, duration_ns)
             depth = len(stack)
         else:
             depth = len(stack)
-            call, stays_open = _open(line["text"], duration_ns)
+            call, stays_open = _open(text, duration_ns)
             (stack[-1].children if stack else threads.setdefault(tid, [])).append(call)
             if stays_open:
                 stack.append(call)
+        if wait := _WAIT.search(line["text"]):
+            call.wait = wait["wait"]
         assert len(line["indent"]) == 2 * depth, f"should be at depth {depth}: {line[0]}"
     left_open = [call.name for stack in stacks.values() for call in stack]
     assert not left_open, f"never closed: {left_open[:5]}"

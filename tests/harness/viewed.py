@@ -2,6 +2,7 @@
 import re
 
 from .paths import ROOT
+from .targets import X86_64, Target
 from .tracer import Tracer
 
 HOSTILE_NAME = "</script><img src=x onerror=alert(1)>\x1b]2;owned\x07\x1b[31m&amp;"
@@ -41,6 +42,16 @@ def record_crash(tracer: Tracer) -> None:
         void fault(volatile int* nowhere) { *nowhere = 1; }
         void leave(void) { _exit(0); }
         int main(void) { if (!fork()) fault(0); wait(0); leave(); }"""))
+
+
+def record_scenes(tracer: Tracer, *options: str, target: Target = X86_64) -> str:
+    """Each `wait_NAME` waits for a thread in `hold_NAME`. Returns what the program prints."""
+    return tracer.record(*options, tracer.build("locks/pthreads.c", "cc -O1 -pg -pthread", target)).out
+
+
+def record_deadlock(tracer: Tracer) -> None:
+    """Workers wait while `compactor` is in `write_to_disk`. Then `evictor` and `reporter` block each other."""
+    tracer.record("--no-sched", tracer.build(ROOT / "examples/cache.c", "cc -pg -pthread"), "deadlock")
 
 
 def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[str]]:

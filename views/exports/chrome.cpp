@@ -5,6 +5,7 @@
 #include "views/common/call_states.h"
 #include "views/common/labels.h"
 #include "views/common/quoting.h"
+#include "views/common/wait_text.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
 #include "views/exports/timeline.h"
@@ -55,6 +56,23 @@ public:
     close_event();
   }
 
+  /// A flow from the release or the wake to the end of the wait. Each end binds to the slice around it.
+  void link(const analysis::Wait& wait) {
+    if (wait.other == trace::Wait::nobody || is_unfinished(wait.outcome)) return;
+    const std::string name = json_string(describe_waits(view_, {&wait, 1}));
+    const auto write_end = [&](std::string_view phase, trace::ThreadId id, uint64_t time) {
+      const trace::Thread& thread = view_.catalog().threads[id];
+      open_event(time,
+                 fmt::format(R"(,"ph":{},"cat":"wait","id":{},"pid":{},"tid":{},"name":)", phase, flows_,
+                             thread.pid, thread.tid),
+                 name);
+      close_event();
+    };
+    flows_++;
+    write_end(R"("s")", wait.other, std::min(wait.other_end, last_moment_of(wait)));
+    write_end(R"("f","bp":"e")", wait.thread, last_moment_of(wait));
+  }
+
 private:
   void write_start(const Call& call, std::string_view middle, std::string_view arguments) {
     open_event(call.start, middle, names_[call.function]);
@@ -86,6 +104,7 @@ private:
   TimeWriter microseconds_{3};
   std::string_view separator_ = "\n";
   bool has_arguments_ = false;
+  uint64_t flows_ = 0;
   // What goes between the time and the name, for this thread.
   std::string begin_;
   std::string end_;
@@ -99,6 +118,7 @@ void write_chrome(analysis::TraceView& view, Output& out) {
   out.write(R"({"traceEvents":[)");
   ChromeWriter writer(view, out);
   walk_timeline(view, writer);
+  analysis::for_each_wait(view, [&](const analysis::Wait& wait) { writer.link(wait); });
   out.print("\n], \"displayTimeUnit\": \"ns\", \"metadata\": {{\n"
             "\"version\":\"tracer {}\",\n\"command_line\":{}\n}} }}\n",
             version, json_string(view.command_line()));

@@ -1,6 +1,8 @@
+#include "utils/text.h"
 #include "views/common/call_states.h"
 #include "views/common/labels.h"
 #include "views/common/quoting.h"
+#include "views/common/wait_text.h"
 #include "views/exports/exports.h"
 #include "views/exports/numbers.h"
 #include "views/exports/timeline.h"
@@ -24,11 +26,23 @@ std::string describe_function(const analysis::TraceView& view, trace::FunctionId
   return text;
 }
 
+std::string wait_as_json(const analysis::TraceView& view, const analysis::Wait& wait) {
+  std::string text = fmt::format(R"({{"kind":"{}","name":{},"address":"{:#x}","start_ns":{})",
+                                 keyword(wait.kind), json_string(wait.name), wait.address, wait.since);
+  if (wait.outcome == trace::WaitOutcome::timed_out) text += R"(,"timed_out":true)";
+  if (wait.other == trace::Wait::nobody) return text + '}';
+  std::vector<std::string> calls = other_call_names(view, wait);
+  for (std::string& name : calls) name = json_string(name);
+  return text + fmt::format(R"(,"{}":{{"tid":{},"start_ns":{},"end_ns":{},"calls":[{}]}}}})",
+                            is_lock(wait.kind) ? "holder" : "waker", view.catalog().threads[wait.other].tid,
+                            wait.other_start, wait.other_end, join(calls, ","));
+}
+
 /// A call's line is written when it ends, since that is when its times are known.
 class JsonLinesWriter {
 public:
-  JsonLinesWriter(const analysis::TraceView& view, Output& out)
-      : catalog_(view.catalog()), out_(out),
+  JsonLinesWriter(analysis::TraceView& view, Output& out)
+      : view_(view), catalog_(view.catalog()), out_(out), waits_(view),
         functions_(view, [&view](auto function) { return describe_function(view, function); }) {}
 
   void start_thread(trace::ThreadId id) {
@@ -65,6 +79,11 @@ private:
     if (!arguments.empty()) out_.print(R"(,"arguments":{})", json_string(arguments));
     if (!result.empty()) out_.print(R"(,"result":{})", json_string(result));
     if (!future_.empty()) out_.write(std::exchange(future_, {}));
+    if (const auto waits = waits_.of(call); !waits.empty()) {
+      for (const analysis::Wait& wait : waits)
+        out_.print("{}{}", &wait == waits.data() ? R"(,"waits":[)" : ",", wait_as_json(view_, wait));
+      out_.put(']');
+    }
     out_.write("}\n");
   }
 
@@ -73,8 +92,10 @@ private:
     write_number(out_, value);
   }
 
+  const analysis::TraceView& view_;
   const trace::Catalog& catalog_;
   Output& out_;
+  analysis::WaitFinder waits_;
   FunctionTexts functions_;
   std::string thread_;
   std::string future_;                 ///< For the next line.

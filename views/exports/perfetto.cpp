@@ -3,6 +3,7 @@
 #include "utils/terminal.h"
 #include "views/common/call_states.h"
 #include "views/common/labels.h"
+#include "views/common/wait_text.h"
 #include "views/exports/exports.h"
 #include "views/exports/timeline.h"
 
@@ -28,7 +29,8 @@ constexpr uint32_t uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5,
 constexpr uint32_t pid = 1, tid = 2, thread_name = 5, process_name = 6; ///< Of a process or thread.
 } // namespace track
 namespace event {
-constexpr uint32_t annotation = 4, type = 9, name_id = 10, track_uuid = 11, counter_value = 44;
+constexpr uint32_t annotation = 4, type = 9, name_id = 10, track_uuid = 11, name = 23, counter_value = 44,
+                   flow_id = 47, terminating_flow_id = 48;
 enum Type : uint8_t { begin = 1, end = 2, instant = 3, counter = 4 };
 } // namespace event
 namespace annotation {
@@ -57,7 +59,8 @@ public:
       else if (thread.tid == thread.pid)
         process.add_string(track::process_name, printable(thread.name));
     });
-    thread_track_ = uint64_t{thread.tid} + 1;
+    thread_track_ = track_of(id);
+    has_track_[id] = true;
     write_track(thread_track_, [&](Message& descriptor) {
       if (view_.catalog().is_async) {
         descriptor.add_string(track::name, fmt::format("{} {}", printable(thread.name), thread.tid));
@@ -97,7 +100,34 @@ public:
     remark_ = summary.remark;
   }
 
+  /// An instant at the end of the wait, and a flow to it from one at the release or the wake.
+  void link(const analysis::Wait& wait) {
+    const auto write_instant = [&](trace::ThreadId thread, uint64_t time, std::string_view name,
+                                   uint32_t flow) {
+      if (!has_track_[thread]) start_thread(thread);
+      write_event(track_of(thread), time, event::instant, [&](Message& message) {
+        message.add_string(event::name, printable(name));
+        if (flow) message.add_fixed64(flow, flows_);
+      });
+    };
+    const bool has_flow = wait.other != trace::Wait::nobody && !is_unfinished(wait.outcome);
+    flows_++;
+    if (has_flow) {
+      const char* verb = !is_lock(wait.kind)                         ? "signalled "
+                         : wait.outcome == trace::WaitOutcome::ended ? "released "
+                                                                     : "held ";
+      write_instant(wait.other, std::min(wait.other_end, last_moment_of(wait)), verb + object_name(wait),
+                    event::flow_id);
+    }
+    write_instant(wait.thread, last_moment_of(wait), describe_waits(view_, {&wait, 1}),
+                  has_flow ? event::terminating_flow_id : 0);
+  }
+
 private:
+  uint64_t track_of(trace::ThreadId thread) const {
+    return uint64_t{view_.catalog().threads[thread].tid} + 1;
+  }
+
   void write_start(const Call& call, event::Type type, std::string_view arguments) {
     const uint64_t name_id = intern(call.function);
     write_event(thread_track_, call.start, type, [&](Message& message) {
@@ -177,6 +207,8 @@ private:
   const analysis::TraceView& view_;
   Output& out_;
   std::vector<bool> is_interned_; ///< By function.
+  std::vector<bool> has_track_ = std::vector<bool>(view_.catalog().threads.size());
+  uint64_t flows_ = 0;
   uint64_t process_track_ = 0;
   uint64_t thread_track_ = 0;
   std::map<std::pair<uint64_t, std::string_view>, uint64_t> counter_tracks_; ///< By process track and name.
@@ -192,6 +224,7 @@ private:
 void write_perfetto(analysis::TraceView& view, Output& out) {
   PerfettoWriter writer(view, out);
   walk_timeline(view, writer);
+  analysis::for_each_wait(view, [&](const analysis::Wait& wait) { writer.link(wait); });
 }
 
 } // namespace tracer::views

@@ -11,6 +11,7 @@
 
 #include "analysis/calls.h"
 #include "trace/futures.h"
+#include "trace/waits.h"
 
 #include <charconv>
 #include <cmath>
@@ -86,6 +87,9 @@ void walk_timeline(analysis::TraceView& view, Writer& writer) {
     walk_thread(view, thread, feeder, {.progress = &progress});
   }
 }
+
+/// Where a link to a wait ends, so that it lies inside the call.
+inline uint64_t last_moment_of(const trace::Wait& wait) { return wait.end - (wait.end > wait.start); }
 
 struct CounterSample {
   std::string_view name;

@@ -5,6 +5,7 @@
 #include "trace/process_end.h"
 #include "utils/terminal.h"
 #include "utils/units.h"
+#include "views/text/lock_report.h"
 
 #include <set>
 
@@ -88,6 +89,7 @@ void print_process_ends(const analysis::TraceView& view, Output& out) {
 
 void print_replay(analysis::TraceView& view, const ReplayStyle& style, Output& out, bool color) {
   TreePrinter tree(view, style.tree, out, color);
+  if (view.catalog().waits && style.tree.comments && !style.fold) tree.explain_waits(view);
   if (!style.flat) tree.print_heading();
   if (style.fold) {
     for (const trace::ThreadId thread : view.threads())
@@ -95,12 +97,15 @@ void print_replay(analysis::TraceView& view, const ReplayStyle& style, Output& o
   } else {
     print_walk(view, style, tree, out, [&](auto& visitor) { walk_in_time_order(view, visitor); });
   }
-  if (!style.flat) print_process_ends(view, out);
+  if (style.flat) return;
+  print_process_ends(view, out);
+  print_deadlocks(view, out);
 }
 
 void print_excerpts(analysis::TraceView& view, const std::vector<Call>& calls, const ReplayStyle& style,
                     Output& out, bool color) {
   TreePrinter tree(view, style.tree, out, color);
+  if (view.catalog().waits && style.tree.comments && !style.fold) tree.explain_waits(view);
   if (!style.flat) tree.print_heading();
   size_t rank = 0;
   for (const Call& call : calls) {

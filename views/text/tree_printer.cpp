@@ -3,6 +3,7 @@
 #include "utils/terminal.h"
 #include "utils/units.h"
 #include "views/common/call_states.h"
+#include "views/common/wait_text.h"
 
 namespace tracer::views {
 namespace {
@@ -112,7 +113,7 @@ void TreePrinter::print_leaf(const Call& call) {
   }
   out_.write(results_[call.thread]);
   out_.put(';');
-  end_line(remark_on(call.ending), label);
+  end_line(remark_on(call.ending), label, comment_on_waits(call));
 }
 
 void TreePrinter::print_exit(const Call& call) {
@@ -123,9 +124,12 @@ void TreePrinter::print_exit(const Call& call) {
   if (const std::string& result = results_[call.thread]; !result.empty() && !label.is_future)
     out_.print("{};", result);
   const std::string remark = label.is_future ? remark_on_future(call) : std::string(remark_on(call.ending));
-  if (remark.empty()) return out_.write(label.closing);
-  const std::string name = printable(view_.functions().name(call.function));
-  out_.print("{}\n", comment(fmt::format("{}: {}", name, remark)));
+  if (remark.empty())
+    out_.write(label.closing);
+  else
+    out_.write(comment(fmt::format("{}: {}", printable(view_.functions().name(call.function)), remark)));
+  if (waits_) out_.write(comment_on_waits(call));
+  out_.put('\n');
 }
 
 /// How it ended, and its summary.
@@ -133,6 +137,11 @@ std::string TreePrinter::remark_on_future(const Call& call) const {
   const std::string_view ending = remark_on(call.ending);
   const std::string& summary = results_[call.thread];
   return fmt::format("{}{}{}", ending, ending.empty() || summary.empty() ? "" : ", ", summary);
+}
+
+std::string TreePrinter::comment_on_waits(const Call& call) {
+  const auto waits = waits_ ? waits_->of(call) : std::span<const analysis::Wait>();
+  return waits.empty() ? "" : comment(printable(describe_waits(view_, waits)));
 }
 
 void TreePrinter::write_call(const Label& label) {
@@ -174,10 +183,11 @@ void TreePrinter::start_line(const Call& call, uint64_t time, Duration duration)
     out_.print("[depth {}] ", call.depth);
 }
 
-void TreePrinter::end_line(std::string_view remark, const Label& label) {
+void TreePrinter::end_line(std::string_view remark, const Label& label, std::string_view wait) {
   if (repeats_ > 1) out_.write(comment(fmt::format("{} times", repeats_)));
   if (!remark.empty()) out_.write(comment(remark));
   if (!label.source_line.empty()) out_.write(label.source_line);
+  if (!wait.empty()) out_.write(wait);
   out_.put('\n');
 }
 
@@ -200,7 +210,7 @@ std::string TreePrinter::comment(std::string_view text) const {
 
 const TreePrinter::Label& TreePrinter::label_of(trace::FunctionId function) {
   Label& label = labels_[function];
-  if (label.closing.empty()) [[unlikely]]
+  if (!label.is_made) [[unlikely]]
     label = make_label(function);
   return label;
 }
@@ -211,8 +221,9 @@ TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
   const std::string source = view_.shown_source_line(function);
   const std::string_view color = color_ ? view_.selection().actions(function).color : "";
   return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
-          .closing = (style_.comments ? comment(name) : "") + '\n',
+          .closing = style_.comments ? comment(name) : "",
           .source_line = source.empty() ? "" : comment(printable(source)),
+          .is_made = true,
           .is_event = functions.is_event(function),
           .is_future = functions.info(function).is_future,
           .has_parameters =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/locks/waits.h"
 #include "views/text/replay_columns.h"
 
 namespace tracer::views {
@@ -18,6 +19,9 @@ class TreePrinter {
 public:
   TreePrinter(const analysis::TraceView& view, const TreeStyle& style, Output& out, bool color);
 
+  /// From now on a call that has waited says on what, and for whom.
+  void explain_waits(analysis::TraceView& view) { waits_.emplace(view); }
+
   void print_heading();
   void enter(const analysis::Call& call, uint64_t repeats = 1);
   void leave(const analysis::Call& call);
@@ -34,6 +38,7 @@ private:
     std::string name;    ///< In colour if a trigger says so.
     std::string closing; ///< What follows the brace.
     std::string source_line;
+    bool is_made = false;
     bool is_event = false;
     bool is_future = false;
     bool has_parameters = false;
@@ -50,7 +55,8 @@ private:
   std::string remark_on_future(const analysis::Call& call) const;
   void write_call(const Label& label);
   void print_event(const analysis::Call& call, bool is_start);
-  void end_line(std::string_view remark, const Label& label);
+  void end_line(std::string_view remark, const Label& label, std::string_view wait = {});
+  std::string comment_on_waits(const analysis::Call& call);
   std::string comment(std::string_view text) const;
 
   const analysis::TraceView& view_;
@@ -59,6 +65,7 @@ private:
   bool color_;
   ReplayColumns columns_;
   std::vector<Label> labels_;
+  std::optional<analysis::WaitFinder> waits_;
 
   analysis::Call held_; ///< An entry that waits for the next event to show whether it is a leaf.
   bool is_holding_ = false;

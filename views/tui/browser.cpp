@@ -222,6 +222,7 @@ private:
     }
     if (const auto& crashes = context_.deaths.crashes(); !crashes.empty())
       line.push_back({signal_name(static_cast<int>(crashes.front().signal)) + ' ', Style::hot});
+    if (!context_.deadlocks.empty()) line.push_back({"deadlock ", Style::hot});
     if (!warnings_.empty()) line.push_back({format_count(warnings_.size(), "warning"), Style::warm});
     if (context_.filter) line.push_back({" &" + context_.filter.text(), Style::warm});
     return line;
@@ -259,7 +260,7 @@ private:
   std::shared_ptr<ReportPane> report_;
   std::shared_ptr<CallsPane> calls_ = std::make_shared<CallsPane>(context_);
   std::shared_ptr<Pane> info_ = std::make_shared<TextPane>(context_, "About the trace", [this] {
-    return describe_trace(context_.view, warnings_, context_.width);
+    return describe_trace(context_.view, context_.deadlocks, warnings_, context_.width);
   });
   std::shared_ptr<Pane> help_ = std::make_shared<TextPane>(context_, "Keys", describe_keys);
   std::array<Tab, 4> tabs_ = {

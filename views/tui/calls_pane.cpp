@@ -1,5 +1,6 @@
 #include "views/tui/calls_pane.h"
 
+#include "utils/terminal.h"
 #include "utils/units.h"
 #include "views/common/call_states.h"
 #include "views/common/labels.h"
@@ -104,6 +105,7 @@ void CallsPane::handle(Action action) {
     return start_search(action == Action::next_match);
 
   const ListedCall& listed = *current();
+  if (action == Action::cause_of_wait) return go_to_cause(listed.call);
   const bool is_unfolded = listed.has_callees && !listed.is_folded;
   if (action == Action::fold && !is_unfolded) action = Action::parent;
   if (action == Action::unfold && is_unfolded) action = Action::down;
@@ -114,6 +116,21 @@ void CallsPane::handle(Action action) {
   const bool nears_edge =
       (window_.has_earlier && cursor_ < margin) || (window_.has_later && cursor_ + margin > size());
   if (nears_edge && !reader_) go_to(current()->place, false);
+}
+
+void CallsPane::go_to_cause(const Call& call) {
+  const std::span<const analysis::Wait> waits = context_.waits.of(call);
+  if (waits.empty() || waits.back().other == trace::Wait::nobody) {
+    context_.message = "This call isn't known to have waited for another thread";
+    return;
+  }
+  const analysis::Wait& wait = waits.back();
+  const analysis::CallPath& path = wait.other_calls;
+  context_.message = printable(fmt::format("{}: {}", object_name(wait), describe_other(context_.view, wait)));
+  if (std::ranges::count(context_.view.threads(), wait.other) == 0) return;
+  select({.start = path.functions.empty() ? wait.other_start : path.start,
+          .thread = wait.other,
+          .depth = path.depth});
 }
 
 void CallsPane::move_in_tree(Action action, const ListedCall& from) {
@@ -200,6 +217,8 @@ void CallsPane::add_call(Line& line, const ListedCall& listed) const {
   for (const std::string_view remark :
        {remark_on(listed.call.opening), context_.deaths.remark_on_ending(listed.call)})
     if (!remark.empty()) line.push_back({fmt::format(" /* {} */", remark), Style::warm});
+  if (const auto waits = context_.waits.of(listed.call); !waits.empty())
+    line.push_back({fmt::format(" /* {} */", printable(describe_waits(context_.view, waits))), Style::warm});
 }
 
 std::optional<trace::FunctionId> CallsPane::function() const {

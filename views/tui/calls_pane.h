@@ -36,6 +36,7 @@ private:
   void go_to(analysis::CallPlace place, bool is_jump = true);
   void show_window();
   void start_search(bool forwards);
+  void go_to_cause(const analysis::Call& call);
   void move_in_tree(Action action, const analysis::ListedCall& from);
   void change_folds(Action action, const analysis::ListedCall& listed);
   void add_call(Line& line, const analysis::ListedCall& listed) const;

@@ -4,6 +4,7 @@
 #include "analysis/metrics.h"
 #include "analysis/profile.h"
 #include "views/common/deaths.h"
+#include "views/common/wait_text.h"
 #include "views/tui/line.h"
 
 #include <fmt/format.h>
@@ -54,6 +55,8 @@ struct Context {
   analysis::TraceView& view;
   analysis::Profile profile;
   Deaths deaths;
+  analysis::WaitFinder waits{view};
+  std::vector<std::string> deadlocks = describe_deadlocks(view);
   const Glyphs& glyphs;
   size_t width = 0;
   size_t height = 1; ///< Of a pane.

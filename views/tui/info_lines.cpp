@@ -25,9 +25,11 @@ void add_wrapped(std::vector<Line>& lines, std::string_view text, Style style, s
 
 } // namespace
 
-std::vector<Line> describe_trace(const analysis::TraceView& view, const std::vector<std::string>& warnings,
-                                 size_t width) {
+std::vector<Line> describe_trace(const analysis::TraceView& view, const std::vector<std::string>& deadlocks,
+                                 const std::vector<std::string>& warnings, size_t width) {
   std::vector<Line> lines;
+  for (const std::string& deadlock : deadlocks)
+    for (const std::string_view line : split(deadlock, '\n')) add_wrapped(lines, line, Style::hot, width);
   for (const std::string& warning : warnings) add_wrapped(lines, "warning: " + warning, Style::warm, width);
   std::string text;
   Output out(text);

@@ -27,6 +27,7 @@ Action action_for(Key pressed) {
   case 'C': return collapse_all;
   case 'E': return expand_all;
   case 'u': return parent;
+  case 'w': return cause_of_wait;
   case 'l': return longest_child;
   case 'n': return next_sibling;
   case 'p': return previous_sibling;
@@ -80,6 +81,7 @@ std::vector<Line> describe_keys() {
       {"Enter  Left  Right", "fold or unfold"},
       {"c  e  C  E", "fold or unfold the callees; or everything beneath"},
       {"]  [", "the next or previous thread, in time order"},
+      {"w", "from a wait to the call that held the lock, or woke it"},
       {"", ""},
       {"/", "search names, and in time order arguments and results too"},
       {"n  p  >  <", "the next or previous match"},

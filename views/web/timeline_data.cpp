@@ -2,8 +2,10 @@
 
 #include "utils/units.h"
 #include "views/common/call_states.h"
+#include "views/common/wait_text.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace tracer::views::web {
@@ -33,7 +35,50 @@ void write_remarks(Output& out, const std::vector<analysis::KeptCall>& calls, co
   }
 }
 
-void write_row(Output& out, const TimelineRow& row, const Subject& subject, const FunctionList& functions) {
+/// By the thread, function and end of their call.
+using KeptWaits =
+    std::map<std::tuple<trace::ThreadId, trace::FunctionId, uint64_t>, std::vector<analysis::Wait>>;
+
+KeptWaits find_kept_waits(analysis::TraceView& view, const Timeline& timeline) {
+  KeptWaits waits;
+  if (!view.catalog().waits) return waits;
+  for (const analysis::ThreadTimeline& thread : timeline.threads)
+    for (const TimelineRow& row : thread.rows)
+      for (const analysis::KeptCall& kept : row.calls)
+        waits[{thread.thread, kept.call.function, kept.call.end}];
+  const uint64_t range_end = view.options().range.resolve(view.catalog()).last;
+  analysis::for_each_wait(view, [&](const analysis::Wait& wait) {
+    const auto kept = waits.find({wait.thread, wait.function, std::min(wait.end, range_end)});
+    if (kept != waits.end() && kept->second.size() < 2) kept->second.push_back(wait);
+  });
+  std::erase_if(waits, [](const auto& entry) { return entry.second.empty(); });
+  return waits;
+}
+
+void write_waits(Output& out, const TimelineRow& row, const analysis::TraceView& view,
+                 const KeptWaits& waits) {
+  const auto elapsed = [origin = view.catalog().first_time](uint64_t time) {
+    return time - std::min(time, origin);
+  };
+  Comma comma;
+  for (size_t index = 0; index < row.calls.size(); ++index) {
+    const analysis::Call& call = row.calls[index].call;
+    const auto found = waits.find({call.thread, call.function, call.end});
+    if (found == waits.end()) continue;
+    const analysis::Wait& wait = found->second.back();
+    out.print(R"({}"{}":{{"object":{},"text":{})", comma(), index,
+              shown_text(object_name(found->second.front())),
+              shown_text(describe_waits(view, found->second)));
+    if (wait.other != trace::Wait::nobody)
+      out.print(R"(,"other":{{"isHolder":{},"thread":{},"start":{},"end":{},"callStart":{}}})",
+                is_lock(wait.kind), wait.other, elapsed(wait.other_start), elapsed(wait.other_end),
+                elapsed(wait.other_calls.start));
+    out.put('}');
+  }
+}
+
+void write_row(Output& out, const TimelineRow& row, const Subject& subject, const FunctionList& functions,
+               const KeptWaits& waits) {
   const uint64_t origin = subject.view.catalog().first_time;
   out.write(R"({"calls":[)");
   Comma comma;
@@ -46,6 +91,8 @@ void write_row(Output& out, const TimelineRow& row, const Subject& subject, cons
   }
   out.write(R"(],"remarks":{)");
   write_remarks(out, row.calls, subject.deaths);
+  out.write(R"(},"waits":{)");
+  write_waits(out, row, subject.view, waits);
   out.write(R"(},"bursts":[)");
   comma = {};
   time = origin;
@@ -141,6 +188,7 @@ void write_timeline(Output& out, const Subject& subject, const FunctionList& fun
   const trace::Catalog& catalog = subject.view.catalog();
   const auto is_listed = [&](trace::FunctionId function) { return functions.has_entry(function); };
   const Timeline timeline = build_timeline(subject.view, subject.profile, subject.rows, is_listed, limits);
+  const KeptWaits waits = find_kept_waits(subject.view, timeline);
   add_notes(timeline, notes);
   const uint64_t start = std::max(subject.view.options().range.resolve(catalog).first, catalog.first_time);
   out.print(R"({{"start":{},"capacity":{},)", start - catalog.first_time, limits.long_calls);
@@ -149,16 +197,20 @@ void write_timeline(Output& out, const Subject& subject, const FunctionList& fun
   write_counters(out, subject.view, timeline.counters);
   out.write(R"(],"culled":[)");
   write_culled(out, subject.view);
+  out.write(R"(],"deadlocks":[)");
+  Comma between_deadlocks;
+  for (const std::string& text : describe_deadlocks(subject.view))
+    out.print("{}{}", between_deadlocks(), json_string(text));
   out.write(R"(],"threads":[)");
   Comma between_threads;
   for (const analysis::ThreadTimeline& thread : timeline.threads) {
     const trace::ThreadInfo& info = catalog.threads[thread.thread];
-    out.print(R"({}{{"tid":{},"name":{},"death":"{}","rows":[)", between_threads(), info.tid,
-              shown_text(info.name), subject.deaths.remark_on_thread(thread.thread));
+    out.print(R"({}{{"id":{},"tid":{},"name":{},"death":"{}","rows":[)", between_threads(), thread.thread,
+              info.tid, shown_text(info.name), subject.deaths.remark_on_thread(thread.thread));
     Comma between_rows;
     for (const TimelineRow& row : thread.rows) {
       out.write(between_rows());
-      write_row(out, row, subject, functions);
+      write_row(out, row, subject, functions, waits);
     }
     out.write("]}");
   }

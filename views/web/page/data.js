@@ -43,11 +43,13 @@
  * @property {number} capacity How many calls a page can keep.
  * @property {CounterData[]} counters
  * @property {{name: string, time: number}[]} culled
+ * @property {string[]} deadlocks For each, a title and then a line for each thread.
  * @property {ThreadData[]} threads
  */
 
 /**
  * @typedef {object} ThreadData
+ * @property {number} id
  * @property {number} tid
  * @property {string} name
  * @property {string} death If a signal ended its process, the ending of the calls that were open.
@@ -68,8 +70,17 @@
  * @typedef {object} RowData
  * @property {number[]} calls For each: the gap since the one before, its duration, function and self time.
  * @property {Record<number, string[] | undefined>} remarks By call: opening, ending, arguments, result.
+ * @property {Record<number, WaitData | undefined>} waits By call.
  * @property {number[]} bursts Merged calls. For each burst: its gap, duration, leading function, the time in
  *     its calls, and their number.
+ */
+
+/**
+ * @typedef {object} WaitData
+ * @property {string} object The lock, condition, semaphore or futex.
+ * @property {string} text As in `replay`.
+ * @property {{isHolder: boolean, thread: number, start: number, end: number, callStart: number}} [other] The id
+ *     of the thread that held the lock or ended the wait, when it did, and when its innermost call began.
  */
 
 /**

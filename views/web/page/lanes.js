@@ -107,6 +107,7 @@ class CallLane extends Lane {
   constructor(track, offset, row) {
     super(track, offset, row.calls, 4);
     this.remarks = row.remarks;
+    this.waits = row.waits;
   }
 
   /** @override @param {number} index */
@@ -130,7 +131,8 @@ class CallLane extends Lane {
   valueText(index) {
     const { values, result } = this.remark(index);
     const isFuture = this.track.data.functions[this.func(index)].kind === "future";
-    return (values && `(${values})`) + (result && `${isFuture ? ":" : " ="} ${result}`);
+    const wait = this.waits[index] ? ` on ${this.waits[index].object}` : "";
+    return (values && `(${values})`) + (result && `${isFuture ? ":" : " ="} ${result}`) + wait;
   }
 
   /** @override @param {number} index @returns {Description} */
@@ -159,6 +161,7 @@ class CallLane extends Lane {
         [isAsync(this.track.data) ? "Track" : "Thread", thread],
         [kind === "future" ? "Branch" : "Arguments", values],
         [kind === "future" ? "Future" : "Result", result],
+        ["Why", this.waits[index]?.text ?? ""],
         ["Note", [meaning, opening, ending].filter(Boolean).join(", ")],
       ],
     };

@@ -109,6 +109,7 @@ async function main() {
   focus.listeners.push(() => showDetails(focus, () => tabs.showCall(timeline.slowestCall(focus.picked))));
   showSummary(data, paths[0], timeline);
   showCrashes(focus, tabs);
+  showDeadlocks(focus, tabs);
   new FunctionTable(focus, paths[0].numbers[0].total);
   listenToTheme(focus);
   listenToControls(tabs);

@@ -36,7 +36,7 @@ class Search {
   finds(lane, index) {
     if (this.isNamed[lane.func(index)]) return true;
     if (lane instanceof Plot) return this.isIn(`${lane.name}(${lane.step(index).value})`);
-    if (!lane.remarks[index]) return false;
+    if (!lane.remarks[index] && !lane.waits[index]) return false;
     const { opening, ending } = lane.remark(index);
     if (this.states.includes(opening) || this.states.includes(ending)) return true;
     if (ending && ending === lane.track.death && (this.states === UNFINISHED || this.isIn(ending)))

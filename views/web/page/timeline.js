@@ -238,6 +238,8 @@ class Timeline extends Chart {
       : `Showing ${formatDuration(this.to - this.from)}`;
     const { mergedCalls, droppedCalls } = this.focus.data.timeline;
     if (this.last === this.first) return [this.current ? shown : "These calls have no times."];
+    const cause = offerCause(this);
+    if (cause.length > 0) return [shown, ...cause];
     if (mergedCalls + droppedCalls === 0)
       return [shown, this.current ? "" : `. Every ${kindOfCall(this.focus.data)} is here.`];
     return [`${shown}. `, ...new CloserLook(this, this.from + this.pivot() * (this.to - this.from)).offer()];

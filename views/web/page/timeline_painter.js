@@ -30,6 +30,7 @@ class TimelinePainter {
     for (const track of this.timeline.tracks)
       if (track.bottom > this.top && track.y < this.bottom) this.track(track);
     if (this.timeline.current) this.outline(this.timeline.current);
+    if (this.timeline.current) this.cause(this.timeline.current);
     this.culled();
     this.ruler(ticks);
   }
@@ -243,6 +244,30 @@ class TimelinePainter {
       Math.max(2, Math.round(this.x(lane.end(index))) - left),
       height,
     );
+  }
+
+  /** Tints the time in which another thread kept a call waiting, and draws an arrow from there. @param {Span} span */
+  cause(span) {
+    const cause = causeOf(span, this.timeline.tracks);
+    if (!cause || span.lane.track.isFolded) return;
+    const { pen, palette } = this;
+    const { track } = cause;
+    const [left, right] = [this.x(cause.start), this.x(cause.end)];
+    pen.fillStyle = pen.strokeStyle = palette.accent;
+    pen.globalAlpha = FADED / 2;
+    pen.fillRect(left, track.y, Math.max(2, right - left), track.bottom - track.y);
+    pen.globalAlpha = 1;
+    const down = track.y < span.lane.y ? 1 : -1;
+    const [x, y] = [this.x(span.lane.end(span.index)), span.lane.y + (down > 0 ? 0 : ROW_HEIGHT)];
+    pen.beginPath();
+    pen.moveTo(right, down > 0 ? track.bottom : track.y);
+    pen.lineTo(x, y);
+    pen.stroke();
+    this.polygon(palette.accent, [
+      [x, y],
+      [x - 4, y - 7 * down],
+      [x + 4, y - 7 * down],
+    ]);
   }
 
   /** @param {string} color @param {number[][]} corners */

@@ -7,6 +7,7 @@ class Track {
     const [rows, counters] = thread ? [thread.rows, []] : [[], data.timeline.counters];
     this.data = data;
     this.title = thread ? `${thread.name || "thread"} ${thread.tid}` : "Counters";
+    this.id = thread?.id;
     this.death = thread?.death ?? "";
     this.hasCrashed = this.death.includes("crashed");
     const hasProcesses = counters.some(({ pid }) => pid !== counters[0].pid);

@@ -1,0 +1,243 @@
+"""Who blocked whom: in replay, in report --locks, at a deadlock, and in the exports."""
+import json
+import re
+import signal
+
+import pytest
+
+from harness import perfetto
+from harness.exports import IMPORT_ERRORS, reader_folder
+from harness.paths import ROOT, SANITIZED_TRACER, TRACER
+from harness.targets import X86_64
+from harness.tracer import Tracer
+from harness.viewed import record_scenes
+
+CROWD = """
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+sem_t ping, pong;
+void answer(void) { sem_wait(&ping); sem_post(&pong); }
+void ask(void) { sem_post(&ping); sem_wait(&pong); }
+void* partner(void* unused) { for (int i = 0; i < 60000; i++) answer(); return unused; }
+int main(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  pthread_t thread;
+  pthread_create(&thread, 0, partner, 0);
+  for (int i = 0; i < 60000; i++) ask();
+  pthread_join(thread, 0);
+}
+"""
+
+
+def held(lock, scene, verb="waited"):
+    return rf"{verb} on {lock}, held( for .* of that)? by thread holder \[\d+\] in .*\bhold_{scene}\(\).*"
+
+
+def woken(name, scene, call):
+    return rf"waited on {name}, woken by thread holder \[\d+\] in .*\bhold_{scene}\(\) > \S*{call}\(\)"
+
+
+def waits_by_scene(tracer, *options):
+    """What the calls beneath each `wait_NAME` have waited for."""
+    def beneath(call):
+        return ([call.wait] if call.wait else []) + [wait for child in call.children for wait in beneath(child)]
+
+    return {found[1]: " | ".join(beneath(call)) for call in tracer.replay(*options).calls()
+            if (found := re.search(r"\bwait_(?!for_flag)(\w+)$", call.name)) and not call.name.startswith("std")}
+
+
+def check_scenes(tracer, expected, *options):
+    waits = waits_by_scene(tracer, *options)
+    assert waits.keys() == expected.keys()
+    for scene, pattern in expected.items():
+        assert re.fullmatch(pattern, waits[scene]), (scene, waits[scene])
+
+
+def c_scenes(heap_address):
+    return {
+        "mutex": held("plain", "mutex") + r"> stall\(\).*",
+        "tried": held("queue", "tried"),
+        "heap": held(f"the mutex at {heap_address}", "heap"),
+        "reading": held("table", "reading"),
+        "writing": held("table", "writing"),
+        "spin": held("spinner", "spin"),
+        "recursive": held("recursive", "recursive"),
+        "timed": held("plain", "timed", "timed out"),
+        "condition": woken("ready", "condition", "pthread_cond_signal") + "; then " + held("guard", "condition"),
+        "semaphore": woken("jobs", "semaphore", "sem_post"),
+        "futex": woken("word", "futex", "syscall"),
+    }
+
+
+def lock_rows(tracer, *options):
+    return {row["name"]: row for row in json.loads(tracer.output("report", "--locks", "--format=json", *options))}
+
+
+def cycles(text):
+    """Each as its sorted `THREAD>LOCK>HOLDER`s."""
+    link = r"thread (\S+) \[\d+\] in .* waits on (\S+), (?:held by thread (\S+)|which it holds (itself))"
+    return sorted(sorted(f"{thread}>{lock}>{holder or itself}" for thread, lock, holder, itself in re.findall(link, part))
+                  for part in text.split("ended in a deadlock:")[1:])
+
+
+@pytest.fixture(scope="module")
+def scenes(request, tmp_path_factory):
+    path = SANITIZED_TRACER if request.config.getoption("--sanitized") else TRACER
+    tracer = Tracer(tmp_path_factory.mktemp("scenes"), path)
+    record_scenes(tracer)
+    return tracer
+
+
+def test_each_wait_of_c_names_its_cause(tracer, target):
+    check_scenes(tracer, c_scenes(record_scenes(tracer, target=target).strip()))
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("options", ["-a", "--no-sched", "--ring 1M", "--drop"])
+def test_causes_survive_options_of_record(tracer, options):
+    check_scenes(tracer, c_scenes(record_scenes(tracer, *options.split()).strip()))
+
+
+def test_a_holder_that_record_hides_is_named_with_the_function_that_locked(tracer):
+    record_scenes(tracer, "-F", "wait_mutex")
+    assert len(tracer.replay().threads) == 1
+    check_scenes(tracer, {"mutex": r"waited on plain, held.* by thread holder \[\d+\] in hold_mutex\(\)"})
+
+
+@pytest.mark.release_only
+def test_a_recording_of_slow_calls_names_the_holder(tracer):
+    record_scenes(tracer, "-t", "1ms")
+    assert re.fullmatch(held("plain", "mutex") + r"> stall\(\).*", waits_by_scene(tracer)["mutex"])
+
+
+def test_no_locks_leaves_them_out(tracer):
+    record_scenes(tracer, "--no-locks")
+    assert not any(waits_by_scene(tracer).values()) and not lock_rows(tracer)
+
+
+def test_filters_of_replay_hide_no_holder(scenes):
+    expected = {"mutex": held("plain", "mutex") + r"> stall\(\).*"}
+    main, *_ = scenes.replay().threads
+    check_scenes(scenes, expected, "-F", "wait_mutex", "--tid", str(main))
+    call = json.loads(scenes.output("dump", "--json", "-F", "wait_mutex", "-D", "1"))
+    middle = (call["start_ns"] + call["total_ns"] // 2) / 1e9
+    check_scenes(scenes, expected, "-r", f"{middle:.9f}~{middle + 1e-6:.9f}", "-f", "duration,tid")
+    assert re.search(held("plain", "timed", "timed out"),
+                     scenes.output("replay", "--slowest", "1", "pthread_mutex_timedlock"))
+    assert " on plain" not in scenes.output("replay", "--no-comment")
+
+
+def test_report_ranks_locks_by_the_waits_that_replay_shows(scenes):
+    rows = lock_rows(scenes)
+    assert {name: (row["kind"], row["waits"], row["holds"]) for name, row in rows.items()} == {
+        "plain": ("mutex", 2, 3), "queue": ("mutex", 1, 2), "": ("mutex", 1, 2), "table": ("rwlock", 2, 4),
+        "spinner": ("spinlock", 1, 2), "recursive": ("mutex", 1, 2), "guard": ("mutex", 1, 3)}
+    times = [row["wait_ns"] for row in rows.values()]
+    assert times == sorted(times, reverse=True)
+    calls = [json.loads(line) for line in scenes.output("dump", "--json").splitlines()]
+    waits = [call for call in calls if [wait["name"] for wait in call.get("waits", [])] == ["plain"]]
+    plain = rows["plain"]
+    assert plain["wait_ns"] == sum(call["total_ns"] for call in waits)
+    worst = max(waits, key=lambda call: call["total_ns"])
+    holder = worst["waits"][0]["holder"]
+    assert (plain["holder_tid"], plain["holder_calls"]) == (holder["tid"], " > ".join(holder["calls"]))
+    assert plain["wait_max_ns"] == plain["holder_wait_ns"] == worst["total_ns"]
+    assert holder["end_ns"] - holder["start_ns"] <= plain["hold_max_ns"] < plain["hold_ns"]
+    assert re.search(r" 2 .* 3 .* plain +thread holder \[\d+\] in run_holder", scenes.output("report", "--locks"))
+    assert {name: row["waits"] for name, row in lock_rows(scenes, "-F", "wait_reading").items()} == {"table": 1}
+    assert "can't be combined with -s" in scenes.run("report", "--locks", "-s", "call").err
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("option", ["--chrome", "--perfetto"])
+def test_perfetto_draws_a_flow_for_each_wait(scenes, option):
+    scenes.output("dump", option, "-o", "export")
+    flows, errors = perfetto.query(reader_folder("perfetto"), scenes.folder / "export", """
+        SELECT json_array(source.tid, target.tid) AS row FROM flow
+        JOIN (SELECT slice.id, tid FROM slice
+              JOIN thread_track ON track_id = thread_track.id JOIN thread USING (utid)) AS source
+          ON source.id = slice_out
+        JOIN (SELECT slice.id, tid FROM slice JOIN thread_track ON track_id = thread_track.id
+              JOIN thread USING (utid)) AS target ON target.id = slice_in""", IMPORT_ERRORS)
+    calls = [json.loads(line) for line in scenes.output("dump", "--json").splitlines()]
+    links = [((wait.get("holder") or wait["waker"])["tid"], call["tid"])
+             for call in calls for wait in call.get("waits", [])]
+    assert len(links) == 12 and not errors
+    assert sorted(map(tuple, flows)) == sorted(links)
+
+
+def check_cxx(tracer, how, target):
+    tracer.record(tracer.build("locks/standard.cpp", f"{how} -std=c++17 -pg -pthread", target))
+    check_scenes(tracer, {
+        "mutex": held("plain", "mutex"),
+        "reading": held("table", "reading"),
+        "condition": woken("ready", "condition", "notify_one") + "; then " + held("guard", "condition")})
+
+
+@pytest.mark.release_only
+def test_cxx_locks(tracer, target):
+    check_cxx(tracer, "c++ -O0" if target.qemu else "c++ -O2", target)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("how", ["c++ -O0", "c++ -O2 -static-libstdc++", "clang++ -O2 -stdlib=libc++"])
+def test_cxx_locks_in_other_builds(tracer, how):
+    check_cxx(tracer, how, X86_64)
+
+
+def record_rust(tracer, flags, target):
+    program = tracer.build("locks/standard.rs", f"rustc {flags} -Z instrument-mcount", target)
+    result = tracer.record(program)
+    waits = waits_by_scene(tracer)
+    assert re.fullmatch(held("standard::PLAIN", "mutex"), waits["mutex"])
+    assert re.fullmatch(held("standard::TABLE", "writing"), waits["writing"])
+    assert re.match(woken("standard::READY", "condition", "syscall"), waits["condition"])
+    return result.err
+
+
+@pytest.mark.release_only
+def test_rust_locks_unoptimised_have_holds_and_cycles(tracer, target):
+    summary = record_rust(tracer, "", target)
+    ((first, second),) = cycles(summary)
+    assert re.fullmatch(r"holder>standard::LEFT>(\S+) \1>standard::RIGHT>holder",
+                        " ".join(sorted([first, second], key=lambda link: "RIGHT" in link)))
+    assert lock_rows(tracer)["standard::PLAIN"]["holds"] == 2
+
+
+@pytest.mark.release_only
+def test_rust_locks_optimised_leave_a_deadlock_in_doubt(tracer):
+    summary = record_rust(tracer, "-O", X86_64)
+    assert "may have ended in a deadlock" in summary and not cycles(summary)
+    assert sorted(re.findall(r"waits on (\S+)", summary)) == ["standard::LEFT", "standard::RIGHT"]
+    assert lock_rows(tracer)["standard::PLAIN"]["holds"] is None
+
+
+def test_a_deadlock_prints_its_cycle(tracer, target):
+    result = tracer.run("record", tracer.build("locks/deadlock.c", "cc -O1 -pg -pthread", target))
+    assert result.status == 128 + signal.SIGTERM
+    expected = [["ann>second>bob", "bob>third>cyd", "cyd>first>ann"], ["selfish>own>itself"]]
+    for text in result.err, tracer.output("replay"), tracer.output("report", "--locks"):
+        assert cycles(text) == expected
+    assert re.match(r"waiting on second, held by thread bob ", tracer.replay().only("behind").children[-1].wait)
+
+
+@pytest.mark.release_only
+def test_parts_of_a_split_recording_have_their_waits(tracer):
+    tracer.record("--split-time", "100ms", tracer.build(ROOT / "examples/cache.c", "cc -pg -pthread"), "deadlock")
+    texts = [tracer.output("report", "--locks", "-d", part) for part in sorted(tracer.folder.glob("tracer.data*"))]
+    assert any(re.search(r"cache_lock +thread compactor", text) for text in texts)
+    assert [cycles(text) for text in texts if cycles(text)] == [
+        [["evictor>log_lock>reporter", "reporter>cache_lock>evictor"]]]
+
+
+@pytest.mark.release_only
+def test_every_one_of_many_waits_is_explained(tracer):
+    """On one CPU, each turn has a wait, and they fill more than one page of the reader."""
+    tracer.record("--no-sched", tracer.build_text("crowd.c", CROWD, "cc -O1 -D_GNU_SOURCE -fno-inline -pg -pthread"))
+    waits = re.findall(r"waited on (\w+), woken by .* > (\w+)\(\) > sem_post\(\) \*/|(waited on.*)",
+                       tracer.output("replay"))
+    assert set(waits) == {("ping", "ask", ""), ("pong", "answer", "")} and len(waits) > 40000
