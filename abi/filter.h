@@ -14,8 +14,10 @@ enum GateBit : uint32_t {
   /// A trigger has switched tracing off, so only the calls with `SiteAction`s are wanted.
   gate_asleep = TRACER_DROP_ANYWHERE,
   gate_filtered = 1U << 2, ///< Some calls may be dropped.
+  /// Some function reads its callers' return addresses, so calls go to C++ even with `gate_off`.
+  gate_readers = TRACER_GATE_READERS,
   /// The bits from this one up count the wakes, so that a late `sleep` can't undo one.
-  gate_wake = 1U << 3,
+  gate_wake = 1U << 4,
 };
 
 /// Call it before the event that switches tracing on, and again after it.

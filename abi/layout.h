@@ -55,6 +55,7 @@
 #define TRACER_SITE_NEXT 28
 
 #define TRACER_GATE_OFF 1
+#define TRACER_GATE_READERS 8
 
 /// The table of sites whose calls may be dropped, which libmcount/filter.h describes.
 #define TRACER_DROPPABLE_BITS 20

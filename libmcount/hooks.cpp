@@ -112,16 +112,20 @@ void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t rec
 }
 
 extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
-  if (!calls_are_wanted()) return count_if_paused();
+  const bool is_wanted = calls_are_wanted();
   const uintptr_t address = machine::code_address(registers[machine::site_register]);
-  const Site* site = site_at(address, hook);
-  if (!site) return count_if_paused();
+  const Site* site = is_wanted ? site_at(address, hook) : find_site(address);
+  if (!site || !(is_wanted || abi::callers_read(site->recipe.flags))) return count_if_paused();
 
   const abi::Recipe& recipe = site->recipe;
   const uintptr_t frame_top = locate(recipe.frame_top, recipe.flags, registers);
   uintptr_t* slot = reinterpret_cast<uintptr_t*>(locate(recipe.return_slot, recipe.flags, registers));
   const machine::Call call{address, hook, recipe, registers, address_of(slot), frame_top};
   if (recipe.flags & abi::needs_real_caller) give_back_return_address(*slot, frame_top, recipe.flags);
+  if (!is_wanted) {
+    give_back_callers(call);
+    return count_if_paused();
+  }
   if (recipe.flags & abi::reader_flags) show_real_callers(call);
   if (recipe.flags & abi::hidden) return;
 

@@ -1,6 +1,7 @@
 #include "libmcount/readers.h"
 
 #include "libmcount/edges.h"
+#include "libmcount/hooks.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/outbox.h"
 #include "libmcount/sites.h"
@@ -46,27 +47,12 @@ void remember(const Unhooked& latest, const ProcessLock& lock) {
   count_for(latest.reader)++;
 }
 
-/// What the slot held before its stub, or zero if that can't be told.
-uintptr_t real_content(const uintptr_t& slot) {
-  const uintptr_t stub = machine::without_signature(slot);
-  if (!is_stub(stub) || number_of(edge_of(stub)) - 1 >= edge_count() - 1) return 0;
-  const Edge& edge = edge_of(stub);
-  if (stub == slot) return edge.return_address;
-  const Site* site = site_of(edge);
-  if (!site) return 0;
-  const abi::Recipe& recipe = site->recipe;
-  const uintptr_t frame_top = address_of(&slot) + recipe.frame_top.offset - recipe.return_slot.offset;
-  return machine::with_signature(edge.return_address, frame_top, recipe.flags);
-}
-
-/// Follows the frame records, each of which has the next one's address and above that a return address. Code
-/// without a frame pointer may have left anything in its place.
-void unhook_callers(const machine::Call& call) {
-  const Uninterrupted uninterrupted;
-  if (!prepare_process(uninterrupted)) return;
-  const ProcessLock lock(uninterrupted);
-  remove_if([&](const Unhooked& one) { return one.reader == call.frame_top; }, lock);
-  const bool has_exit = !(call.recipe.flags & abi::entry_only);
+/// Calls `visit` with each caller's slot that holds a stub, the top of that frame, and its recipe's flags.
+///
+/// It follows the frame records, each of which has the next one's address and above that a return address.
+/// Code without a frame pointer may have left anything in its place.
+template <typename Visit>
+void for_each_hooked_caller(const machine::Call& call, Visit visit) {
   uintptr_t record = call.hook == abi::Hook::mcount ? reinterpret_cast<const uintptr_t*>(call.return_slot)[-1]
                                                     : call.registers[abi::frame_register(call.recipe.flags)];
   uintptr_t below = call.return_slot;
@@ -77,13 +63,29 @@ void unhook_callers(const machine::Call& call) {
         !can_read(record, 2 * sizeof record))
       return;
     auto* words = reinterpret_cast<uintptr_t*>(record);
-    if (const uintptr_t real = real_content(words[1])) {
-      if (has_exit) remember({call.frame_top, &words[1], words[1], real}, lock);
-      words[1] = real;
-    }
+    const uintptr_t stub = machine::without_signature(words[1]);
+    if (is_stub(stub) && number_of(edge_of(stub)) - 1 < edge_count() - 1)
+      if (const Site* site = site_of(edge_of(stub))) {
+        const abi::Recipe& recipe = site->recipe;
+        visit(words[1], address_of(&words[1]) + recipe.frame_top.offset - recipe.return_slot.offset,
+              recipe.flags);
+      }
     below = record;
     record = words[0];
   }
+}
+
+void unhook_callers(const machine::Call& call) {
+  const Uninterrupted uninterrupted;
+  if (!prepare_process(uninterrupted)) return;
+  const ProcessLock lock(uninterrupted);
+  remove_if([&](const Unhooked& one) { return one.reader == call.frame_top; }, lock);
+  for_each_hooked_caller(call, [&](uintptr_t& slot, uintptr_t frame_top, uint32_t flags) {
+    const uintptr_t real =
+        machine::with_signature(edge_of(machine::without_signature(slot)).return_address, frame_top, flags);
+    if (!(call.recipe.flags & abi::entry_only)) remember({call.frame_top, &slot, slot, real}, lock);
+    slot = real;
+  });
 }
 
 } // namespace
@@ -96,6 +98,8 @@ void show_real_callers(const machine::Call& call) {
   if (const uintptr_t stub = machine::without_signature(argument); is_stub(stub))
     argument = edge_of(stub).return_address;
 }
+
+void give_back_callers(const machine::Call& call) { for_each_hooked_caller(call, give_back_return_address); }
 
 void rehook_callers(uintptr_t frame_top) {
   if (load(count_for(frame_top)) == 0) return;

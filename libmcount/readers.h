@@ -12,6 +12,9 @@ namespace tracer::runtime {
 /// Does what `abi::reader_flags` ask for.
 void show_real_callers(const machine::Call& call);
 
+/// For a reader whose call isn't recorded. Its callers lose their stubs for good, and the recorder is told.
+void give_back_callers(const machine::Call& call);
+
 /// For the exit of any call.
 void rehook_callers(uintptr_t frame_top);
 

@@ -54,6 +54,8 @@ void add_site(const abi::Site& site, const ProcessLock&) {
   const auto address = static_cast<uintptr_t>(site.address);
   Site* entry = has_room() && !find_site(address) ? take_entry() : nullptr;
   if (!entry) return;
+  if (abi::callers_read(site.recipe.flags))
+    __atomic_or_fetch(&session->gate, abi::gate_readers, __ATOMIC_RELAXED);
   entry->recipe = site.recipe;
   entry->program = site.program;
   entry->actions = site.actions;

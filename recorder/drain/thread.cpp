@@ -171,7 +171,7 @@ void Thread::take_unseen_exit(std::string_view data, uint64_t sp, uint64_t time)
   if (flags_of(edge) & undefined) return;
   const std::string_view cause = flags_of(edge) & library_call
                                      ? "it has to see its real caller"
-                                     : "it ends in a call that has to see its real caller";
+                                     : "it leads to a call that has to see its real caller";
   stages_.functions.note_missing_exits(process_->edges()[edge].function, cause, "");
   tracker_.leave(edge, sp, time, nullptr, trace::Ending::unknown);
 }

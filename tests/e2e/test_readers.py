@@ -11,7 +11,7 @@ pytestmark = pytest.mark.release_only
 LINK = "-fno-omit-frame-pointer -Wno-frame-address -rdynamic -L. -lplain -Wl,-rpath,$ORIGIN"
 LIBRARY = ["plain -O2 -DLIBRARY -fno-omit-frame-pointer -Wno-frame-address"]
 PRINTED = {"own": "inner", "outer": "inner outer", "library": "middle", "both": "inner middle",
-           "jump": "middle", "walk": "inner middle outer"}
+           "jump": "middle", "off": "inner outer", "walk": "inner middle outer"}
 
 
 def exhaustive(*values):
@@ -38,6 +38,7 @@ def test_callers_are_real_and_keep_their_exits(tracer, target, how):
     assert shapes(tracer, program, "outer") == "outer(middle(inner(second(first(print) print))))"
     assert shapes(tracer, program, "library") == "outer(middle(inner(print)))"
     assert shapes(tracer, program, "jump") == "outer(middle(inner:exit unknown(jumper:unwound(print))))"
+    assert shapes(tracer, program, "off") == "outer(middle:exit unknown(inner:exit unknown))"
     lost = ":exit unknown" if target == X86_64 else ""  # Elsewhere its own is in a register.
     assert shapes(tracer, program, "both") == f"outer(middle(inner{lost}(both{lost}(print print))))"
 

@@ -418,11 +418,14 @@ function \name
   enter any_clock, \base, \offset, \preserves, \signs, 8f
 7:
   tst w14, #TRACER_GATE_OFF
-  b.ne 9f
+  b.ne .L\name\()_is_off
   test_droppable \base, \offset, 9f, 8f
   ldr x14, [process, #TRACER_PROCESS_COUNTER_GATE]
   cbnz x14, .L\name\()_with_counter
   b .L\name\()_with_any_clock
+.L\name\()_is_off:
+  tst w14, #TRACER_GATE_READERS
+  b.ne 8f
 9:
   pop_if \preserves, ret
 8:

@@ -334,12 +334,15 @@ function \name
   enter \name, any_clock, \hook, 8f
 7:
   tst r0, #TRACER_GATE_OFF
-  bne 9f
+  bne .L\name\()_is_off
   test_droppable 9f, 8f
   ldr r0, [ip, #TRACER_PROCESS_COUNTER_GATE]
   cmp r0, #0
   bne .L\name\()_with_counter
   b .L\name\()_with_any_clock
+.L\name\()_is_off:
+  tst r0, #TRACER_GATE_READERS
+  bne 8f
 9:
   return_from_hook \hook
 8:

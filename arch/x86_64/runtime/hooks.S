@@ -368,6 +368,8 @@ function \name
   .endif
   .cfi_adjust_cfa_offset -8
 3:
+  test $TRACER_GATE_READERS, %al
+  jnz 7f
   .cfi_remember_state
   restore rax
   ret

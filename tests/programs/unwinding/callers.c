@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../../../include/tracer.h"
+
 #define TRACED __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 
@@ -60,6 +62,7 @@ TRACED void inner(const char* way) {
   if (!strcmp(way, "own")) print(own());
   if (!strcmp(way, "outer")) second();
   if (!strcmp(way, "library")) print(in_library());
+  if (!strcmp(way, "off")) tracer_off(), second(), tracer_on();
   if (!strcmp(way, "both")) both();
   if (!strcmp(way, "jump") && !setjmp(target)) jumper();
   if (!strcmp(way, "walk")) walker((int)strlen(way) - 1);
