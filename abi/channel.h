@@ -129,6 +129,7 @@ enum class OrderKind : uint32_t {
   close_code,  ///< Flushes the instruction cache, and makes what was read-only so again, and executable.
   set_program, ///< For the site at `begin`. Followed by a `CaptureProgram`, or by nothing if it has none.
   bind_slot,   ///< The GOT slot at `begin`. Followed by a `Binding`.
+  watch,       ///< The variable from `begin` to `end`. Followed by its `Label`.
   send_maps,   ///< Send `maps_text`, and then the same request again.
   distrust_pages, ///< Memory may be taken away by a call that has no detour.
   stop_tracing,   ///< For this process and those that it forks.

@@ -57,8 +57,14 @@ struct SiteActions {
     finish = 1U << 7,
     snapshot = 1U << 8,
     probe = 1U << 9, ///< The runtime's own empty function.
+    // See readings.h.
+    reads_memory = 1U << 12,
+    reads_faults = 1U << 13,
+    reads_counters = 1U << 14,
+    sdt = 1U << 15, ///< The site is no call. Its `Probe` lies `Site::program` bytes before it.
   };
   static constexpr uint16_t changes_scope = filter | notrace | sets_levels;
+  static constexpr uint16_t reads = reads_memory | reads_faults | reads_counters;
   static constexpr uint16_t triggers = trace_on | trace_off | finish | snapshot;
 
   uint16_t flags = 0;

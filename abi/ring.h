@@ -89,6 +89,7 @@ enum class Notice : uint32_t {
   thread_name, ///< Its data is the name.
   request,     ///< Its data is described in request.h.
   annotation,  ///< The same for a mark or a counter, which may be thinned out.
+  reading,     ///< Its data is described in readings.h. It may be thinned out too.
   finish,      ///< The thread has left its outermost function for good.
   wait,        ///< The thread waits for the recorder, until its next event.
   resume,      ///< An event to end a wait with.

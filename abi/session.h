@@ -25,6 +25,7 @@
 #pragma once
 
 #include "abi/channel.h"
+#include "abi/readings.h"
 #include "abi/request.h"
 #include "abi/ring.h"
 
@@ -162,6 +163,8 @@ struct Session {
   uint32_t program_pid;  ///< The recorder's other children are orphans that it has adopted.
   uint32_t reaper_pid;   ///< Who would have adopted them otherwise. Zero until one has asked.
   uint32_t wants_reaper; ///< Set by an orphan that sleeps on `reaper_pid`.
+
+  Readings readings;
 };
 
 inline constexpr uint32_t first_slab_offset = (sizeof(Session) + 0xffff) & ~0xffffU;

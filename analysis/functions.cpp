@@ -40,6 +40,8 @@ std::string Functions::make_name(const trace::FunctionInfo& function, const Nami
     const std::string_view module = file_name(catalog_.modules[function.module].path);
     return module.empty() ? "<unknown>" : fmt::format("<{}+{:#x}>", module, function.address);
   }
+  if (function.pseudo == trace::PseudoKind::probe)
+    return std::string(shown_pseudo_name(function.pseudo, function.symbol));
   std::string name = options.across_builds && options.demangle != binary::Demangle::simple
                          ? demangle_without_hashes(function.symbol)
                          : binary::demangle(function.symbol, options.demangle);

@@ -45,7 +45,7 @@ public:
         long_value_room_(limits.value_bytes), notable_value_room_(limits.value_bytes), text_(view.catalog()) {
     for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
       functions_[id].is_counter = counters.is_counter(id);
-      functions_[id].is_mark = view.functions().info(id).pseudo == trace::PseudoKind::mark;
+      functions_[id].is_mark = is_like_mark(view.functions().info(id).pseudo);
       functions_[id].is_gap = view.functions().pseudo_time(id) == trace::PseudoTime::gap;
     }
   }
@@ -112,7 +112,7 @@ private:
 
   bool is_notable(const Call& call) {
     FunctionFacts& facts = functions_[call.function];
-    if (facts.is_mark) return is_notable_mark(arguments_of(call));
+    if (facts.is_mark) return is_notable_mark(call.function, arguments_of(call));
     if (facts.is_gap && ++gaps_ <= limits_.notable_calls) return true;
     if (call.start == facts.slowest_start && call.is_sample() &&
         call.end == profile_.slowest_call(call.function)->end) {
@@ -124,9 +124,9 @@ private:
   }
 
   /// Of too many marks, an even selection is kept, and the first with each text: that may be the rare one.
-  bool is_notable_mark(std::string_view text) {
+  bool is_notable_mark(trace::FunctionId function, std::string_view text) {
     const bool is_new = mark_texts_.size() < limits_.notable_calls &&
-                        mark_texts_.insert(std::hash<std::string_view>()(text)).second;
+                        mark_texts_.insert(std::hash<std::string_view>()(text) + function).second;
     return marks_++ % mark_stride_ == 0 || is_new;
   }
 

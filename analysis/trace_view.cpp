@@ -118,6 +118,7 @@ std::unique_ptr<trace::EventReader> TraceView::read_span(trace::ThreadId thread,
   // Under these, a call that is itself of no interest decides whether its callers are shown.
   if (selection_.uses(Actions::caller | Actions::trace | Actions::sets_time))
     hints = {.progress = hints.progress};
+  if (selection_.has_lasting_instants() && options_.filters.min_duration > 0) hints.shorter_than = 0;
 
   auto reader = read_unfiltered(thread, hints);
   if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_, off_gap_);

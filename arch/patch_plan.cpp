@@ -6,6 +6,7 @@
 #include "arch/common/function_check.h"
 #include "arch/common/function_list.h"
 #include "arch/common/jump_targets.h"
+#include "arch/common/probe_windows.h"
 #include "arch/common/special_functions.h"
 #include "binary/go_code.h"
 #include "utils/parallel.h"
@@ -15,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 namespace tracer::arch {
 namespace {
@@ -65,6 +67,7 @@ std::vector<EntryPatch> plan_entries(const binary::ElfFile& file, const Patcher&
 }
 
 using Redirections = std::map<uint64_t, std::vector<uint8_t>>;
+using ProbePlaces = std::map<uint64_t, uint64_t>;
 
 } // namespace
 
@@ -75,6 +78,8 @@ struct PatchPlan::Contents {
   std::map<const binary::Import*, uint32_t> import_flags{};
   std::vector<ImportUse> import_uses{};
   std::vector<EntryPatch> entries{};
+  std::vector<EntryPatch> windows{};         ///< For the probes that are in none of those.
+  std::map<uint64_t, ProbeRequest> probes{}; ///< By their nops, with the Thumb bit.
   binary::AddressRange anchor{};
   uint64_t reach = UINT64_MAX;
 
@@ -113,6 +118,7 @@ struct PatchPlan::Contents {
   }
 
   bool overlaps_an_entry(const ImportUse& use) const {
+    if (patch_over(windows, use.address, use.address + use.size)) return true;
     const auto after = std::ranges::lower_bound(entries, use.address + use.size, {}, &EntryPatch::address);
     return after != entries.begin() && use.address < isa->without_mode(std::prev(after)->end);
   }
@@ -153,31 +159,80 @@ struct PatchPlan::Contents {
     return patcher->write_detour_jump(area, placement, entry.address);
   }
 
-  void emit_functions(Assembler& area, const Placement& placement, const Redirections& redirections,
-                      Patches& patches) const {
-    for (const EntryPatch& entry : entries) {
-      std::vector<MovedInstruction> moved = entry.moved;
-      for (MovedInstruction& one : moved)
-        if (const auto found = redirections.find(one.instruction.address); found != redirections.end())
-          one = {isa->decode(found->second, found->first).value(), found->second};
-
-      uint64_t start = 0;
-      if (entry.calls_hook) {
-        const Thunk thunk = patcher->write_hook_call(area, placement, entry.address);
-        add_site(patches, {thunk.site, {}, nullptr, entry.function}, entry.recipe_flags);
-        start = thunk.entry;
-      } else {
-        area.align(4);
-        area.unwind_as(entry.address + placement.bias);
-        start = area.here() | (entry.function.is_thumb ? thumb_bit : 0);
+  /// They come before all code, so that the unwind table needn't step over them. Returns where each is.
+  ProbePlaces emit_probe_descriptions(Assembler& area, const Placement& placement, Patches& patches) const {
+    ProbePlaces places;
+    std::set<uint64_t> semaphores;
+    for (const auto& [nop, probe] : probes) {
+      Assembler trial(area.here());
+      abi::Probe description{.label = probe.label};
+      std::ranges::copy(patcher->write_probe_call(trial, placement, nop).saved, description.saved);
+      for (const ProbeArgument& argument : probe.arguments) {
+        abi::Operand& operand = description.operands[description.operand_count++] = argument.operand;
+        if (argument.has_symbol) operand.offset += placement.bias;
       }
-      patcher->write_moved(area, placement, file, moved);
-      if (entry.detour) start = emit_detour(area, placement, entry, start);
-      const uint64_t address = isa->without_mode(entry.address);
-      Assembler code(address + placement.bias);
-      patcher->write_jump(code, start);
-      add_write(patches, address, placement.bias, code.take());
+      area.align(alignof(abi::Probe));
+      places[nop] = area.here();
+      area.put({reinterpret_cast<const uint8_t*>(&description), sizeof description});
+
+      const Bytes count = file.bytes_at(probe.semaphore, 2);
+      const bool is_data =
+          probe.semaphore && count.size() == 2 && code_around(file, probe.semaphore).size() == 0;
+      if (is_data && semaphores.insert(probe.semaphore).second)
+        add_write(patches, probe.semaphore, placement.bias, {static_cast<uint8_t>(count[0] | 1), count[1]});
     }
+    return places;
+  }
+
+  void emit_moved(Assembler& area, const Placement& placement, std::span<const MovedInstruction> moved,
+                  const ProbePlaces& places, Patches& patches) const {
+    auto written = moved.begin();
+    for (auto next = moved.begin(); next != moved.end() && !places.empty(); ++next) {
+      const auto place = places.find(next->instruction.address);
+      if (place == places.end()) continue;
+      if (next != written) {
+        std::vector<MovedInstruction> before(written, next + 1);
+        before.back().instruction.flow = Flow::trap; // So that no jump back follows.
+        patcher->write_moved(area, placement, file, before);
+      }
+      const ProbeCall call = patcher->write_probe_call(area, placement, place->first);
+      const abi::Location sp{call.stack_use, isa->convention().stack_pointer};
+      patches.sites.push_back({call.site,
+                               {sp, sp, abi::entry_only | abi::hidden},
+                               nullptr,
+                               {},
+                               static_cast<uint32_t>(call.site - place->second)});
+      written = next;
+    }
+    patcher->write_moved(area, placement, file, {written, moved.end()});
+  }
+
+  void emit_functions(Assembler& area, const Placement& placement, const Redirections& redirections,
+                      const ProbePlaces& places, Patches& patches) const {
+    for (const auto* list : {&entries, &windows})
+      for (const EntryPatch& entry : *list) {
+        std::vector<MovedInstruction> moved = entry.moved;
+        for (MovedInstruction& one : moved)
+          if (const auto found = redirections.find(one.instruction.address); found != redirections.end())
+            one = {isa->decode(found->second, found->first).value(), found->second};
+
+        uint64_t start = 0;
+        if (entry.calls_hook) {
+          const Thunk thunk = patcher->write_hook_call(area, placement, entry.address);
+          add_site(patches, {thunk.site, {}, nullptr, entry.function}, entry.recipe_flags);
+          start = thunk.entry;
+        } else {
+          area.align(4);
+          area.unwind_as(entry.address + placement.bias);
+          start = area.here() | (entry.function.is_thumb ? thumb_bit : 0);
+        }
+        emit_moved(area, placement, moved, places, patches);
+        if (entry.detour) start = emit_detour(area, placement, entry, start);
+        const uint64_t address = isa->without_mode(entry.address);
+        Assembler code(address + placement.bias);
+        patcher->write_jump(code, start);
+        add_write(patches, address, placement.bias, code.take());
+      }
   }
 };
 
@@ -272,6 +327,26 @@ bool PatchPlan::add_detour(const WantedDetour& wanted) {
   return true;
 }
 
+std::vector<size_t> PatchPlan::add_probes(std::span<const ProbeRequest> probes) {
+  Contents& plan = *contents_;
+  std::set<uint64_t> nops;
+  for (const ProbeRequest& probe : probes)
+    if (const auto nop = find_probe_nop(plan.file, probe.address)) nops.insert(*nop);
+  plan.windows = plan_probe_windows(plan.file, *plan.isa, *plan.patcher,
+                                    std::vector(nops.begin(), nops.end()), plan.entries);
+  for (const EntryPatch& window : plan.windows) plan.keep_in_reach(window);
+
+  std::vector<size_t> refused;
+  for (size_t i = 0; i < probes.size(); i++) {
+    const std::optional<uint64_t> nop = find_probe_nop(plan.file, probes[i].address);
+    if (nop && (moves_probe(plan.windows, *nop) || moves_probe(plan.entries, *nop)))
+      plan.probes.try_emplace(*nop, probes[i]);
+    else
+      refused.push_back(i);
+  }
+  return refused;
+}
+
 std::vector<std::string_view> PatchPlan::missed_library_calls() const {
   auto missed = contents_->import_flags;
   for (const ImportUse& use : contents_->import_uses) missed.erase(use.import);
@@ -288,7 +363,9 @@ bool PatchPlan::patches_function(uint64_t address) const {
                                     [](const EntryPatch& entry) { return entry.function.address; });
 }
 
-bool PatchPlan::empty() const { return contents_->import_uses.empty() && contents_->entries.empty(); }
+bool PatchPlan::empty() const {
+  return contents_->import_uses.empty() && contents_->entries.empty() && contents_->windows.empty();
+}
 uint64_t PatchPlan::max_distance() const { return contents_->reach; }
 binary::AddressRange PatchPlan::anchor() const { return contents_->anchor; }
 
@@ -304,8 +381,9 @@ Patches PatchPlan::emit(uint64_t bias, uint64_t area_address, uint64_t hook_addr
   Patches patches;
   Assembler area(area_address);
   area.put(std::array<uint8_t, sizeof(abi::AreaHeader)>());
+  const ProbePlaces probes = contents_->emit_probe_descriptions(area, placement, patches);
   const Redirections moved = contents_->emit_library_calls(area, placement, patches);
-  contents_->emit_functions(area, placement, moved, patches);
+  contents_->emit_functions(area, placement, moved, probes, patches);
   const binary::AddressRange table = contents_->patcher->write_unwind_table(area, placement, contents_->file);
   const abi::AreaHeader header{hook_address, static_cast<uint32_t>(table.begin - area_address),
                                static_cast<uint32_t>(table.size())};

@@ -15,6 +15,7 @@
 #include "abi/recipe.h"
 #include "arch/detours.h"
 #include "arch/plan_cache.h"
+#include "arch/probe_arguments.h"
 #include "binary/elf_file.h"
 
 #include <functional>
@@ -39,6 +40,15 @@ struct ThunkSite {
   abi::Recipe recipe;
   const binary::Import* import = nullptr; ///< What a library call calls. Null for a patched function.
   binary::Function function;              ///< The patched function, at its link-time address.
+  uint32_t probe_distance = 0;            ///< For an SDT probe: how far back its `abi::Probe` is.
+};
+
+/// An SDT probe. Its addresses are link-time addresses.
+struct ProbeRequest {
+  uint64_t address = 0;
+  uint64_t semaphore = 0;
+  std::vector<ProbeArgument> arguments;
+  abi::Label label = {};
 };
 
 /// Map the area and make it executable first. Then make the writes, and flush the instruction cache.
@@ -82,6 +92,9 @@ public:
   void add_sanitizer_entry();
   /// After `add_functions`. Returns false if the function can't be patched.
   bool add_detour(const WantedDetour& wanted);
+  /// Hooks the probes, and raises their semaphores. Returns the indexes of those that have no room for a
+  /// jump. Call this at most once, after all that hooks functions.
+  std::vector<size_t> add_probes(std::span<const ProbeRequest> probes);
   size_t function_count() const;
   bool patches_function(uint64_t address) const;
 

@@ -3,6 +3,7 @@
 #include "binary/other_symbols.h"
 #include "binary/variant_functions.h"
 
+#include <set>
 #include <tuple>
 
 namespace tracer::binary {
@@ -59,6 +60,16 @@ VariableNames read_variables(const ElfFile& file) {
     if (symbol.st_size != 0) names.try_emplace(symbol.st_value, name);
   });
   return names;
+}
+
+std::vector<NamedVariable> find_variables(const ElfFile& file, std::string_view text) {
+  std::vector<NamedVariable> found;
+  std::set<std::pair<std::string_view, uint64_t>> seen;
+  for_each_symbol(file, STT_OBJECT, [&](std::string_view name, const auto& symbol) {
+    if (name.find(text) != std::string_view::npos && seen.emplace(name, symbol.st_value).second)
+      found.push_back({name, {symbol.st_value, uint64_t{symbol.st_value} + symbol.st_size}});
+  });
+  return found;
 }
 
 std::unordered_set<std::string_view> read_global_functions(const ElfFile& file) {

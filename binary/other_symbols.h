@@ -13,6 +13,14 @@ using VariableNames = std::unordered_map<uint64_t, std::string_view>;
 
 VariableNames read_variables(const ElfFile& file);
 
+struct NamedVariable {
+  std::string_view symbol;
+  AddressRange addresses;
+};
+
+/// Those whose symbols contain `text`, each once. None is thread-local.
+std::vector<NamedVariable> find_variables(const ElfFile& file, std::string_view text);
+
 /// The symbols of the functions that are neither static nor hidden.
 std::unordered_set<std::string_view> read_global_functions(const ElfFile& file);
 

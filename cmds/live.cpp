@@ -1,4 +1,5 @@
 #include "cmds/cli/command.h"
+#include "cmds/shared/event_options.h"
 #include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
@@ -46,7 +47,10 @@ class Live : public cli::Command {
     options.flag("--only-script", runs_only_script_, "For `script --record`");
   }
 
-  int run(const Display& display) override { return recorder::end_like(record_and_replay(display)); }
+  int run(const Display& display) override {
+    if (record_.lists_events) return list_events(record_.program, display);
+    return recorder::end_like(record_and_replay(display));
+  }
 
   recorder::ExitStatus record_and_replay(Display display) {
     if (runs_only_script_ && record_.script.empty())

@@ -1,4 +1,5 @@
 #include "cmds/cli/command.h"
+#include "cmds/shared/event_options.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_options.h"
 #include "recorder/remote/remote_recording.h"
@@ -51,7 +52,8 @@ class Record : public cli::Command {
       throw cli::UsageError("--split-time needs a clock: leave out --clock none, or use --split-size");
   }
 
-  int run(const Display& /*display*/) override {
+  int run(const Display& display) override {
+    if (record_.lists_events) return list_events(record_.program, display);
     return record_.is_background ? start_in_background() : recorder::end_like(record());
   }
 

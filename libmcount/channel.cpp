@@ -6,6 +6,7 @@
 #include "libmcount/lifecycle.h"
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
+#include "libmcount/readings.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
@@ -73,7 +74,10 @@ private:
       add_sites(reinterpret_cast<const abi::Site*>(data), order.size / sizeof(abi::Site), lock_);
       return prepare_edges(site_count(), lock_);
     case abi::OrderKind::revive_edges: return revive_edges(range, lock_);
-    case abi::OrderKind::forget: forget_sites(range, lock_); return forget_edges(range, lock_);
+    case abi::OrderKind::forget:
+      forget_sites(range, lock_);
+      forget_variables(range, lock_);
+      return forget_edges(range, lock_);
     case abi::OrderKind::map_area:
       report_.area = map_area(range, *reinterpret_cast<const abi::AreaRequest*>(data));
       if (!report_.area) distrust_all_pages();
@@ -97,6 +101,8 @@ private:
     case abi::OrderKind::bind_slot:
       if (may_patch()) bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
       return;
+    case abi::OrderKind::watch:
+      return watch_variable(range, *reinterpret_cast<const abi::Label*>(data), lock_);
     case abi::OrderKind::send_maps: wants_request_again_ = true; return send_maps(lock_);
     case abi::OrderKind::distrust_pages: return distrust_all_pages();
     case abi::OrderKind::stop_tracing: return stop_tracing();

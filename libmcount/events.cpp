@@ -4,6 +4,8 @@
 #include "libmcount/edges.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/patience.h"
+#include "libmcount/quantities.h"
+#include "libmcount/readings.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/session.h"
 
@@ -281,7 +283,7 @@ extern "C" bool tracer_move_window(uintptr_t sp) {
 
 bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   const abi::Event event = abi::Event::make(kind, edge, 0, 0);
-  const bool is_new = event.is_entry() || event.is(Notice::annotation);
+  const bool is_new = event.is_entry() || event.is(Notice::annotation) || event.is(Notice::reading);
   const auto write = [&](SlowWriter& writer) {
     end_vfork_checks_soon_if_returned(sp);
     writer.put(kind, edge, sp, data);
@@ -334,6 +336,7 @@ void append_given_name(uint32_t tid, const char* name) {
 }
 
 void append_thread_finish() {
+  if (takes_readings) release_counters();
   when_there_is_room([&](SlowWriter& writer) {
     put_thread_name(writer);
     writer.put(Notice::finish);

@@ -9,6 +9,7 @@
 #include "libmcount/patience.h"
 #include "libmcount/probe.h"
 #include "libmcount/readers.h"
+#include "libmcount/readings.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
 #include "libmcount/triggers.h"
@@ -54,6 +55,14 @@ uintptr_t without_stub(uintptr_t return_address) {
   return is_stub(return_address) ? edge_of(return_address).return_address : return_address;
 }
 
+/// The hooks of -finstrument-functions may be in any function, so what to read is in a site at `function`.
+[[gnu::noinline]] void append_with_readings(abi::EventKind kind, const Edge& edge, uintptr_t function,
+                                            uintptr_t sp) {
+  if (kind == abi::EventKind::leave) read_before_exit(find_site(function), false, sp);
+  if (append(kind, number_of(edge), sp) && kind == abi::EventKind::enter)
+    read_after_entry(find_site(function), sp);
+}
+
 /// -finstrument-functions reports both ends of a call itself, so its edges' stubs go unused.
 /// Returns false if there is no edge.
 bool record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
@@ -74,8 +83,12 @@ bool record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
     if (is_filtering) store(session->retention.is_lazy, 0U);
     if (is_entry) probe_if_first();
   }
-  if (edge && append(kind, number_of(*edge), sp)) probe_if_due();
-  return edge;
+  if (!edge) return false;
+  if (takes_readings) [[unlikely]]
+    append_with_readings(kind, *edge, code, sp);
+  else if (append(kind, number_of(*edge), sp))
+    probe_if_due();
+  return true;
 }
 
 ProgramHandle result_program_of(const Edge& edge) { return wants_result(edge.program) ? edge.program : 0; }
@@ -93,6 +106,7 @@ void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& resu
   if (end_silent_call(edge, frame_top)) return;
   const FilterUpdate filter(frame_top);
   filter.leave(edge);
+  if (registers && takes_readings) read_before_exit(site_of(edge), edge.flags & abi::tail_call, frame_top);
   if (registers && result_program_of(edge))
     append_result(edge.program, number_of(edge), registers, frame_top);
   else
@@ -127,7 +141,10 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     return count_if_paused();
   }
   if (recipe.flags & abi::reader_flags) show_real_callers(call);
-  if (recipe.flags & abi::hidden) return;
+  if (recipe.flags & abi::hidden) {
+    if (site->actions.has(abi::SiteActions::sdt)) fire_probe(*site, registers, frame_top);
+    return;
+  }
 
   const bool has_exit = !(recipe.flags & abi::entry_only) && machine::can_sign(recipe.flags);
   const uintptr_t found = has_exit ? machine::without_signature(*slot) : 0;
@@ -139,8 +156,10 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   ProgramHandle result_program = wants_result(program) ? program : 0;
   const bool takes_over_result = is_tail_call && !result_program && result_program_of(edge_of(found));
   const bool needs_filter = site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
+  const bool has_readings = takes_readings && needs_readings(*site);
   const bool is_for_assembly =
-      has_exit && !reads_callers && (is_silent_call || !needs_filter) && machine::suits_assembly(call) &&
+      has_exit && !reads_callers && !has_readings && (is_silent_call || !needs_filter) &&
+      machine::suits_assembly(call) &&
       (!program || (!takes_over_result && copies_only(program, machine::registers_for_values(call))));
   const bool is_marked = is_for_assembly && (program || is_silent_call);
   const uintptr_t sp = is_for_assembly && !is_silent_call ? machine::sp_in_entry(call) : frame_top;
@@ -161,7 +180,8 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     if (!edge || !calls_are_wanted()) return count_if_paused();
     probe_if_first();
   }
-  bool exit_has_work = result_program || reads_callers || (is_tail_call && found & TRACER_ENTRY_SIZE);
+  bool exit_has_work =
+      result_program || reads_callers || has_readings || (is_tail_call && found & TRACER_ENTRY_SIZE);
   if (is_silent_call && begin_silent_call(*edge, frame_top)) {
     exit_has_work = true;
   } else {
@@ -171,6 +191,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
                                      : append(abi::EventKind::enter, number_of(*edge), sp);
     if (!is_recorded) return;
     exit_has_work |= filter.enter(*site, *edge, call);
+    if (has_readings) read_after_entry(has_exit ? site : nullptr, frame_top - 4);
   }
   const uintptr_t stub = stub_of(*edge) + (exit_has_work ? TRACER_ENTRY_SIZE : machine::stub_entry);
   if (has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);

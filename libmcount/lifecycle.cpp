@@ -8,6 +8,7 @@
 #include "libmcount/front_end.h"
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
+#include "libmcount/readings.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
@@ -53,6 +54,7 @@ bool announce_after_exec(const ProcessLock& lock) {
   inherited.main_thread = &this_thread();
   start_clock(session->clock, inherited.vdso_clock_gettime);
   start_filter();
+  start_readings();
   // An emulator may report success and do nothing.
   const bool is_wiped = !session->is_emulated &&
                         syscall(SYS_madvise, &tracer_process, sizeof tracer_process, MADV_WIPEONFORK) == 0;

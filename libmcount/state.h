@@ -164,6 +164,14 @@ struct ThreadFilter {
   uint64_t starts[capacity]; ///< Of those that take a snapshot, or are of a function of -N.
 };
 
+/// See quantities.h.
+struct ThreadReadings {
+  uint32_t tid;
+  uint32_t cpu; ///< The last that was reported, from 1 on.
+  const abi::Ring* populated;
+  long counters[abi::quantity_count - abi::cycles];
+};
+
 struct ThreadState {
   Writer writer;
   /// A child of vfork borrows this very state, so its parent's writer waits here.
@@ -177,6 +185,7 @@ struct ThreadState {
   uintptr_t given_stack_top; ///< Set in the states of those tasks.
   uint32_t mapping_changes;  ///< Its `MappingChange`s that are under way.
   ThreadFilter filter;
+  ThreadReadings readings;
 };
 
 extern "C" {

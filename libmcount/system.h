@@ -1,6 +1,7 @@
 // System calls, made without the C library. They return a negated errno.
 #pragma once
 
+#include "abi/own_calls.h"
 #include "libmcount/state.h"
 
 #include <sys/syscall.h>
@@ -11,7 +12,8 @@ namespace tracer::runtime {
 
 template <typename... Arguments>
 long syscall(long number, Arguments... arguments) {
-  const long words[6] = {(long)arguments...};
+  long words[6] = {(long)arguments...};
+  if constexpr (sizeof...(arguments) < 6) words[5] = abi::own_call_mark(number, words[0], words[1]);
   return machine::syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 

@@ -26,7 +26,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "recorder/remote": ["recorder/session"],
     "recorder/drain": ["recorder/control"],
     "recorder/control": ["recorder/modules"],
-    "recorder/modules": ["recorder/stacks", "recorder/system", "arch", "trace/select"],
+    "recorder/modules": ["recorder/stacks", "recorder/kernel", "arch", "trace/select"],
+    "recorder/kernel": ["recorder/system"],
     "recorder/stacks": ["trace"],
     "recorder/system": ["trace"],
 

@@ -129,12 +129,17 @@ void CatalogBuilder::add_chunk(const ChunkPlace& chunk) {
 }
 
 void CatalogBuilder::finish() {
+  const auto recorded_modules = static_cast<ModuleId>(catalog_.modules.size());
+  const auto is_kernels = [](const FunctionInfo& function) { return function.kind >= FunctionKind::kernel; };
+  if (std::ranges::any_of(catalog_.functions, is_kernels))
+    catalog_.modules.push_back({recorded_modules, kernel_module, ""});
   const auto unknown_module = static_cast<ModuleId>(catalog_.modules.size());
   catalog_.modules.push_back({unknown_module, "", ""});
   catalog_.functions.emplace_back().module = unknown_module;
   for (FunctionInfo& function : catalog_.functions) {
-    const bool has_module = function.kind != FunctionKind::event && function.module < unknown_module;
+    const bool has_module = function.kind != FunctionKind::event && function.module < recorded_modules;
     if (!has_module) function.module = unknown_module;
+    if (is_kernels(function)) function.module = recorded_modules;
     if (function.kind == FunctionKind::event) function.pseudo = pseudo_kind_named(function.symbol);
   }
   const auto unknown_function = static_cast<FunctionId>(catalog_.functions.size() - 1);

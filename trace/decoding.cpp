@@ -15,7 +15,7 @@ void get_field(ByteReader& in, std::vector<std::string>& list) {
 
 void get_field(ByteReader& in, FunctionKind& kind) {
   const uint64_t number = in.varint();
-  const bool known = number <= static_cast<uint64_t>(FunctionKind::event);
+  const bool known = number <= static_cast<uint64_t>(FunctionKind::outer_system_call);
   kind = known ? static_cast<FunctionKind>(number) : FunctionKind::ordinary;
 }
 

@@ -74,6 +74,9 @@ struct Property {
   std::string value;
 };
 
+/// As the path of the module that has the kernel's functions.
+inline constexpr const char* kernel_module = "[kernel]";
+
 struct Module {
   ModuleId id = 0;
   std::string path;
@@ -84,7 +87,9 @@ struct Module {
 enum class FunctionKind : uint8_t {
   ordinary,
   library_call,
-  event, ///< A pseudo function: see pseudo_functions.h. Its module and address mean nothing.
+  event,             ///< A pseudo function: see pseudo_functions.h. Its module and address mean nothing.
+  kernel,            ///< A system call, or a function beneath one. Its address counts from `_stext`.
+  outer_system_call, ///< One that was made outside every traced call.
 };
 
 struct Function {

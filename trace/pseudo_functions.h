@@ -17,6 +17,10 @@ enum class PseudoKind : uint8_t {
   preempted,   ///< Lasts while the thread could run, but has no CPU.
   mark,        ///< An instant. Its arguments are the quoted text.
   counter,     ///< An instant. Its label is the counter's name, and its arguments are the number.
+  probe,       ///< An instant, from -E. Its label is `PROVIDER:NAME`, and users see that alone.
+  read,        ///< An instant right after an entry. Its label is what `read=` has asked for.
+  diff,        ///< The same right before the exit, with the change since then.
+  watch,       ///< An instant, from -W. Its label is `cpu` or `var`.
   wait,        ///< Lasts while the thread waits for the recorder.
   overwritten, ///< A gap, whose calls a flight ring dropped. In older traces it has no duration.
   off,         ///< A gap, in which tracing was off.
@@ -47,6 +51,10 @@ constexpr PseudoDescription describe(PseudoKind kind) {
   case preempted: return {"linux:schedule (pre-empted)", PseudoTime::off_cpu};
   case mark: return {"mark"};
   case counter: return {.name = "counter:", .has_label = true};
+  case probe: return {.name = "probe:", .has_label = true};
+  case read: return {.name = "read:", .has_label = true};
+  case diff: return {.name = "diff:", .has_label = true};
+  case watch: return {.name = "watch:", .has_label = true};
   case wait: return {"tracer:wait", PseudoTime::wait};
   case overwritten: return {"earlier calls were overwritten", PseudoTime::gap};
   case off: return {"tracing was off", PseudoTime::gap};
@@ -61,6 +69,16 @@ constexpr PseudoDescription describe(PseudoKind kind) {
 /// Whether its duration must never count as a function's self time, even where a filter hides it.
 constexpr bool is_wait_or_gap(PseudoKind kind) {
   return describe(kind).time == PseudoTime::wait || describe(kind).time == PseudoTime::gap;
+}
+
+/// Whether it is about the call around it, and so passes -t and -C if that does.
+constexpr bool goes_with_call(PseudoKind kind) {
+  return kind == PseudoKind::read || kind == PseudoKind::diff || kind == PseudoKind::watch;
+}
+
+/// Whether it is an instant whose arguments are to be read as text.
+constexpr bool is_like_mark(PseudoKind kind) {
+  return kind == PseudoKind::mark || kind == PseudoKind::probe || goes_with_call(kind);
 }
 
 /// The name that the file stores.
@@ -80,6 +98,11 @@ constexpr PseudoKind pseudo_kind_named(std::string_view name) {
 /// `name` must be of that kind.
 constexpr std::string_view pseudo_label(PseudoKind kind, std::string_view name) {
   return name.substr(describe(kind).name.size());
+}
+
+/// The name that users see. `name` must be of that kind.
+constexpr std::string_view shown_pseudo_name(PseudoKind kind, std::string_view name) {
+  return kind == PseudoKind::probe ? pseudo_label(kind, name) : name;
 }
 
 } // namespace tracer::trace

@@ -9,12 +9,14 @@ namespace {
 
 constexpr uint8_t relative = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
 
-/// Offsets count bytes down from the frame's address, and are small enough for one byte each.
+/// Offsets count bytes down from the frame's address, and are LEB128 numbers.
 void put_rules(Assembler& out, const FrameNote& note, const FrameLayout& layout) {
   const bool has_link = layout.link_register != no_register;
   // Unwinders tell frames apart by their addresses. No real frame has an odd one.
   const uint64_t above_stack = note.original ? 1 : has_link ? 0 : 8;
-  out.put8({DW_CFA_def_cfa_offset, note.pushed + above_stack});
+  const uint64_t frame_size = note.pushed + above_stack;
+  frame_size < 0x80 ? out.put8({DW_CFA_def_cfa_offset, frame_size})
+                    : out.put8({DW_CFA_def_cfa_offset, frame_size | 0x80, frame_size >> 7});
   out.put8({DW_CFA_val_offset, layout.stack_pointer, note.original ? above_stack : 0});
   if (has_link && note.pushed > 0) out.put8({DW_CFA_offset_extended, layout.link_register, 8 + above_stack});
   if (has_link && note.pushed == 0) out.put8({DW_CFA_same_value, layout.link_register});

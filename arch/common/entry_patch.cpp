@@ -11,8 +11,7 @@ namespace {
 
 constexpr std::string_view too_small = "it is too small for a jump";
 
-std::string_view choose_moved(CodeReader& code, size_t jump_size, uint64_t limit, EntryPatch& patch) {
-  const uint64_t jump_end = patch.address + jump_size;
+std::string_view choose_moved(CodeReader& code, uint64_t jump_end, uint64_t limit, EntryPatch& patch) {
   bool is_running = true;
   for (size_t guarded = 0; patch.end < jump_end || guarded > 0;) {
     const Instruction* next = code.at(patch.end);
@@ -40,12 +39,6 @@ bool can_move(const EntryPatch& patch, const Patcher& patcher, const binary::Elf
   return false;
 }
 
-std::string_view plan_move(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch) {
-  if (const auto refusal = choose_moved(code, patcher.jump_size(), limit, patch); !refusal.empty())
-    return refusal;
-  return can_move(patch, patcher, code.file()) ? "" : "one of its first instructions can't be moved";
-}
-
 std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch) {
   const binary::ElfFile& file = code.file();
   const binary::Function& function = patch.function;
@@ -68,6 +61,15 @@ std::string_view refusal_of(CodeReader& code, const Patcher& patcher, uint64_t l
 }
 
 } // namespace
+
+std::string_view plan_move(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch,
+                           uint64_t least_end) {
+  if (const auto refusal =
+          choose_moved(code, std::max(least_end, patch.address + patcher.jump_size()), limit, patch);
+      !refusal.empty())
+    return refusal;
+  return can_move(patch, patcher, code.file()) ? "" : "one of its first instructions can't be moved";
+}
 
 EntryPatch plan_entry_patch(CodeReader& code, const Patcher& patcher, const binary::Function& function,
                             uint64_t limit, const Verdict* earlier) {

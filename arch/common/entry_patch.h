@@ -16,8 +16,13 @@ struct EntryPatch {
   std::string_view refusal; ///< Empty if it can be made.
   bool calls_hook = true;
   std::optional<abi::Detour> detour =
-      {}; ///< It comes before the hook. Its addresses are link-time addresses.
+      {};               ///< It comes before the hook. Its addresses are link-time addresses.
+  bool is_entry = true; ///< Otherwise it is in the middle of the function: see probe_windows.h.
 };
+
+/// Fills in what moves, from `patch.address` to `least_end` or beyond. Returns the refusal, if there is one.
+std::string_view plan_move(CodeReader& code, const Patcher& patcher, uint64_t limit, EntryPatch& patch,
+                           uint64_t least_end = 0);
 
 /// Looks at the function alone. `limit` is where the next one starts. With the `earlier` verdict on the same
 /// code, it looks only at the instructions that move.

@@ -19,7 +19,7 @@ public:
 
   void note_branch(const Branch& branch) {
     EntryPatch* patch = branch.is_through_slot ? nullptr : patch_around(branch.target);
-    if (patch == nullptr) return;
+    if (patch == nullptr || (branch.target == patch->address && !patch->is_entry)) return;
     const bool is_own = patch->function.range().contains(branch.address);
     if (branch.target > patch->address) {
       if (is_real(branch)) patch->refusal = "a jump leads into its first instructions";
@@ -47,7 +47,8 @@ public:
   void note_table_entry(const Branch& branch) {
     EntryPatch* patch = patch_around(branch.target);
     if (patch == nullptr || !starts_instruction(*patch, branch.target)) return;
-    if (branch.target > patch->address || patch->function.range().contains(branch.address))
+    if (branch.target > patch->address ||
+        (patch->is_entry && patch->function.range().contains(branch.address)))
       patch->refusal = "a table may lead into its first instructions";
   }
 

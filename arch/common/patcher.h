@@ -1,6 +1,7 @@
 #pragma once
 
 #include "abi/detour.h"
+#include "abi/readings.h"
 #include "arch/common/assembler.h"
 #include "arch/common/instruction_set.h"
 
@@ -27,6 +28,13 @@ struct Placement {
 struct Thunk {
   uint64_t entry = 0;
   uint64_t site = 0; ///< Where the hook returns to.
+};
+
+struct ProbeCall {
+  uint64_t site = 0;
+  int32_t stack_use = 0; ///< How far the hook's sp is below the probe's.
+  /// As in `abi::Probe`.
+  std::array<uint8_t, 2> saved{abi::Operand::no_register, abi::Operand::no_register};
 };
 
 /// An instruction that a thunk runs in place of the function. Its addresses are link-time addresses.
@@ -70,6 +78,9 @@ public:
   virtual Thunk write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const = 0;
   /// Starts that of a detour instead, whose `abi::Detour` ends here. Returns its entry.
   virtual uint64_t write_detour_jump(Assembler& area, const Placement& placement, uint64_t address) const = 0;
+  /// Writes a call of the hook for the middle of a function, which changes nothing that the code there can
+  /// see.
+  virtual ProbeCall write_probe_call(Assembler& area, const Placement& placement, uint64_t address) const = 0;
   /// Writes code that does what the instructions did, also where they go on. False if one can't be moved.
   virtual bool write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& file,
                            std::span<const MovedInstruction> moved) const = 0;

@@ -21,6 +21,8 @@
     Thunk write_hook_call(Assembler& area, const Placement& placement, uint64_t address) const override;     \
     uint64_t write_detour_jump(Assembler& area, const Placement& placement,                                  \
                                uint64_t address) const override;                                             \
+    ProbeCall write_probe_call(Assembler& area, const Placement& placement,                                  \
+                               uint64_t address) const override;                                             \
     bool write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& file,               \
                      std::span<const MovedInstruction> moved) const override;                                \
     binary::AddressRange write_unwind_table(Assembler& area, const Placement& placement,                     \

@@ -17,13 +17,15 @@ constexpr std::string_view no_receiver =
 // In these lists, a final = marks an option that takes a value.
 
 constexpr std::string_view unneeded_options =
-    "-a,--auto-args -b,--buffer= -e,--estimate-return -g,--agent -v,--verbose --debug --debug-domain= "
-    "--event-full "
+    "-a,--auto-args -b,--buffer= -e,--estimate-return -g,--agent -k,--kernel -v,--verbose --debug "
+    "--debug-domain= "
+    "--event-full --kernel-skip-out "
     "--libmcount-path= --libmcount-single --no-pltbind --num-thread= --rt-prio= --srcline";
 
 constexpr std::string_view options_of_some_commands =
     "-A,--argument= -R,--retval= -P,--patch= -U,--unpatch= -l,--nest-libcall --clock= --force --keep-pid "
-    "--max-stack= "
+    "--max-stack= -E,--event,--Event= --list-event -W,--watch= -K,--kernel-depth= --kernel-buffer= "
+    "--kernel-full --kernel-only --nop "
     "-S,--script= --no-randomize-addr --record --signal= --time "
     "-F,--filter= -N,--notrace= -C,--caller-filter= -H,--hide= -D,--depth= -t,--time-filter= "
     "-L,--loc-filter= "
@@ -33,13 +35,8 @@ constexpr std::string_view options_of_some_commands =
     "--chrome --flame-graph --graphviz --mermaid --sample-time=";
 
 constexpr std::pair<std::string_view, std::string_view> missing_features[] = {
-    {"-k,--kernel -K,--kernel-depth= --kernel-buffer= --kernel-full --kernel-only --kernel-skip-out",
-     "tracer doesn't trace the kernel. Leave it out"},
-    {"-E,--Event,--event= --list-event -W,--watch=",
-     "tracer has no probes or watch points. For marks and counters of your own, see tracer.h"},
     {"--host= --port= --run-cmd=", no_receiver},
     {"-p,--pid=", "tracer has no agent. `tracer on` and `tracer off` reach any running recording"},
-    {"--nop", "tracer has no empty runtime. With --disable, nothing is recorded"},
 };
 
 /// `take` gets the option's long name.

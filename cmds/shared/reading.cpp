@@ -3,6 +3,7 @@
 #include "analysis/async/source.h"
 #include "binary/symbol_file.h"
 #include "cmds/cli/command.h"
+#include "cmds/shared/event_options.h"
 #include "cmds/shared/filter_options.h"
 #include "trace/file_state.h"
 #include "utils/checked.h"
@@ -71,6 +72,7 @@ void declare_view_filters(cli::Options& options, analysis::ViewOptions& view) {
       view.tids.push_back(checked_cast<uint32_t>(parse_count(tid), "the id"));
   };
   options.value("--tid", "TID,...", add_tids, "Keep only these threads");
+  declare_kernel_filters(options, view.filters);
   options.flag("--compensate", view.compensate, "Subtract the cost of tracing from all times");
 }
 

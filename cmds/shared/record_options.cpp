@@ -3,6 +3,7 @@
 #include "arch/value_locator.h"
 #include "binary/debuginfod.h"
 #include "cmds/cli/command.h"
+#include "cmds/shared/event_options.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
 #include "cmds/shared/record_rules.h"
@@ -224,6 +225,8 @@ void declare_record_options(cli::Options& options, RecordingOptions& record) {
   };
   options.value("--repeat", "N", set_runs, "Run the program N times, into one trace");
   declare_script_option(options, record.script);
+  options.flag("--nop", record.records_nothing,
+               "Load the runtime, but record nothing: for comparisons of speed");
   options.flag("--force", record.program.force, "Run the program even if it shows no instrumentation");
   declare_symbol_options(options, record.symbol_paths, record.program.sysroot);
   declare_debugger_options(options, record.debugger);
@@ -232,6 +235,7 @@ void declare_record_options(cli::Options& options, RecordingOptions& record) {
   options.off_flag("--no-locks", record.values.locks, "Don't record who holds a lock, or who ends a wait");
   declare_value_options(options, record.values);
   declare_patch_options(options, record);
+  declare_event_options(options, record, record.lists_events);
   declare_remote_options(options, record.program.remote);
   declare_filter_options(options, record.filters);
   const auto set_max_stack = [&record](const std::string& text) {
@@ -250,6 +254,12 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   cli::check_usage([&] { take_values_from_triggers(record); });
   check_patterns(record.filters);
   check_control_options(record);
+  if (record.records_nothing) {
+    record.filters.starts_on = false;
+    record.filters.functions.clear();
+    record.control.signals.clear();
+    record.events = {};
+  }
   cli::check_usage([&] { check_patch_options(record.patches, record.filters.syntax); });
   binary::check_search(record.symbol_search());
   if (record.keeps_pid && (record.debugger.is_wanted || !record.program.remote.host.empty()))
@@ -271,6 +281,7 @@ recorder::Program prepare_recording(RecordingOptions& record) {
                                   : recorder::remote::deploy_program(record.program);
   check_value_options(record.values, record.filters.syntax, program.machine);
   if (record.clock == abi::Clock::none) record.values.locks = false;
+  check_event_options(record, program);
   follow_link_to_program(record, program.path);
   if (binary::has_debuginfod() && program.is_elf) download_debug_files(record, program);
   return program;

@@ -14,6 +14,8 @@ struct RecordingOptions : recorder::RecordOptions {
   std::string script; ///< Of -S.
   bool randomizes_addresses = true;
   bool prints_times = false;
+  bool lists_events = false;
+  bool records_nothing = false;
 };
 
 /// A bare number is in seconds, as for timeout(1).

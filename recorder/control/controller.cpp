@@ -34,6 +34,7 @@ std::string WaitTotals::text() const {
 
 select::FilterOptions filters_for_recorder(select::FilterOptions filters) {
   filters.library_calls = filters.events = filters.schedule_events = true;
+  filters.outer_system_calls = filters.user_functions = true;
   const auto switches = [](const select::Rule& rule) { return rule.actions.has(switching_triggers); };
   if (std::ranges::none_of(filters.functions, switches)) filters.starts_on = true;
   return filters;

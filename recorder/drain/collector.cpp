@@ -65,7 +65,7 @@ void Collector::work(bool holds_events) {
 
   constexpr size_t most_held_switches = 1 << 16;
   std::ranges::copy(target_.collect_switches(), std::back_inserter(early_switches_));
-  if (slot_is_wanted || process_ends_.is_waiting() || early_switches_.size() > most_held_switches)
+  if (kernel_ || slot_is_wanted || process_ends_.is_waiting() || early_switches_.size() > most_held_switches)
     controller_.drain_soon();
   if (!controller_.is_drain_due(horizon)) return;
   drain(tasks_.threads(), horizon);
@@ -152,6 +152,7 @@ uint64_t Collector::finish() {
 /// Threads take turns in order of time, as far as that matters: for a fork, or a fiber that changes threads.
 void Collector::drain(const std::vector<Thread*>& threads, uint64_t horizon) {
   route_switches(threads, horizon);
+  if (kernel_) route_kernel_steps(threads, horizon);
   // An event that is taken here can bring the cutoff forward.
   const auto until = [&] { return std::min(horizon, controller_.cutoff()); };
   using Turn = std::pair<uint64_t, Thread*>;
@@ -201,6 +202,17 @@ void Collector::route_switches(const std::vector<Thread*>& threads, uint64_t hor
       early_switches_.push_back(change);
     else if (const auto thread = by_tid.find(change.tid); thread != by_tid.end())
       thread->second->add_switch(change);
+}
+
+/// After an exec two threads have one tid. What came before a thread's first event is left out.
+void Collector::route_kernel_steps(const std::vector<Thread*>& threads, uint64_t horizon) {
+  std::map<std::pair<uint32_t, uint64_t>, Thread*> by_start;
+  for (Thread* thread : threads) by_start[{thread->tid(), thread->start_time(horizon)}] = thread;
+  for (KernelStep& step : kernel_->collect(horizon)) {
+    auto owner = by_start.upper_bound({step.tid, step.time});
+    if (owner != by_start.begin() && (--owner)->first.first == step.tid && step.time < controller_.cutoff())
+      owner->second->add_kernel_step(std::move(step));
+  }
 }
 
 /// Open calls last until their thread's end, or else for as long as it is known to have lived.
@@ -265,6 +277,9 @@ void Collector::report_losses() {
   report(totals_.undefined_calls, "calls", plan_.why_undefined(), "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");
+  for (const trace::LeftOut& omission : kernel_ ? kernel_->omissions() : std::vector<trace::LeftOut>())
+    omissions_.add(omission);
+  report_missing_readings(memory_.session().readings, omissions_);
   report(target_.lost_switches(), "schedule events", "the kernel's buffer for them was full", "");
 }
 

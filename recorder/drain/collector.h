@@ -3,6 +3,7 @@
 
 #include "recorder/drain/process_ends.h"
 #include "recorder/drain/task_table.h"
+#include "recorder/kernel/kernel_watch.h"
 #include "recorder/system/target.h"
 
 namespace tracer::recorder {
@@ -16,6 +17,8 @@ public:
 
   /// Call this before the program's exec. If the kernel refuses, the trace says so.
   void watch_schedule();
+  /// `kernel` must last until `finish`.
+  void watch_kernel(KernelWatch& kernel) { kernel_ = &kernel; }
 
   /// Deals with everything that has happened so far, or with all but the events, which stay in the rings.
   void work(bool holds_events = false);
@@ -35,6 +38,7 @@ private:
   void flush(uint64_t time);
   uint32_t batch_size(const std::vector<Thread*>& threads);
   void route_switches(const std::vector<Thread*>& threads, uint64_t horizon);
+  void route_kernel_steps(const std::vector<Thread*>& threads, uint64_t horizon);
   bool check_exits(bool slot_is_wanted);
   void end_thread(const EndedThread& ended);
   void offer_slots();
@@ -53,6 +57,7 @@ private:
   LockMonitor lock_monitor_{stages_, controller_};
   TaskTable tasks_;
   ProcessEnds process_ends_{writer_, stages_.functions};
+  KernelWatch* kernel_ = nullptr;
   bool has_perf_ = false;
   uint32_t doorbell_served_ = 0;
   uint32_t program_pid_ = 0;

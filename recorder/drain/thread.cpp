@@ -61,10 +61,14 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
     const uint64_t latest = saturating_add(others_next_time, most_ahead_of_others());
     if (time > latest) break;
     write_waits(time + 1);
+    output_.leave_kernel(0, output_.last_time(), trace::Ending::unknown);
 
-    const uint64_t until = std::min({end, waits_.next_end(), std::max(latest, time + 1)});
-    const size_t usual =
-        tracker_.take_usual_events(ring_.words_ahead(batch - taken), ring_.cursor(), ring_.window(), until);
+    const uint64_t until =
+        std::min({end, waits_.next_end(), kernel_.next_time(), std::max(latest, time + 1)});
+    const size_t usual = readings_.awaits_call_event()
+                             ? 0
+                             : tracker_.take_usual_events(ring_.words_ahead(batch - taken), ring_.cursor(),
+                                                          ring_.window(), until);
     ring_.advance(usual);
     locks_.take(tracker_.take_lock_events());
     if (usual > 0) continue;
@@ -113,10 +117,12 @@ void Thread::take_call_event(abi::Event event, std::string_view data, uint64_t s
   const Edge& edge = process_->edges()[event.edge()];
   const CapturedValues values{!is_entry, is_entry ? edge.argument_program : edge.result_program, data};
   const CapturedValues* wanted = event.has_values() ? &values : nullptr;
-  if (is_entry)
+  if (is_entry) {
     tracker_.enter(event.edge(), sp, time, wanted);
-  else
-    tracker_.leave(event.edge(), sp, time, wanted);
+    readings_.after_entry(time);
+  } else {
+    tracker_.leave(event.edge(), sp, time, wanted, trace::Ending::returned, readings_.before_exit(sp, time));
+  }
   if (!(flags & (is_entry ? lock_entry : lock_exit))) return;
   LockEvent lock_event{output_.last_time(), event.edge(), !is_entry, {}};
   data.copy(lock_event.data.data(), lock_event.data.size());
@@ -142,6 +148,7 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
     return;
   case abi::Notice::request:
   case abi::Notice::annotation: return take_request(data, sp, time);
+  case abi::Notice::reading: return readings_.take(data, sp, time);
   case abi::Notice::finish: is_finishing_ = true; return tracker_.finish(time);
   case abi::Notice::wait:
     if (!tracker_.open_calls().empty()) output_.begin_wait(time);
@@ -185,7 +192,7 @@ void Thread::take_request(std::string_view bytes, uint64_t sp, uint64_t time) {
   if (header.request == abi::Request::mark)
     output_.add(Mark{time, text});
   else if (header.request == abi::Request::counter)
-    output_.add(CounterSample{time, text, header.value});
+    output_.add(Instant{time, trace::PseudoKind::counter, text, std::to_string(header.value)});
   else
     controller_.take_request(header.request, time);
 }
@@ -198,12 +205,20 @@ void Thread::rename(std::string name, uint64_t time) {
   stages_.writer.write(record_);
 }
 
+void Thread::write_oldest_wait(uint64_t latest_end) {
+  OffCpu wait = waits_.take_oldest();
+  wait.end = std::min(wait.end, latest_end);
+  locks_.take_time_off_cpu(wait.start, wait.is_preempted);
+  if (!tracker_.open_calls().empty() && wait.end > output_.last_time()) output_.add(wait);
+}
+
 void Thread::write_waits(uint64_t time) {
-  while (waits_.next_end() < time) {
-    const OffCpu wait = waits_.take_oldest();
-    locks_.take_time_off_cpu(wait.start, wait.is_preempted);
-    if (!tracker_.open_calls().empty() && wait.end > output_.last_time()) output_.add(wait);
+  for (uint64_t step = kernel_.next_time(); step < time; step = kernel_.next_time()) {
+    // The kernel makes some calls between a switch and its record of that.
+    while (waits_.is_about_to_end(step)) write_oldest_wait(step);
+    kernel_.write_next(!tracker_.open_calls().empty());
   }
+  while (waits_.next_end() < time) write_oldest_wait(time);
 }
 
 void Thread::begin_long_wait(uint64_t time) {
@@ -223,6 +238,7 @@ void Thread::flush() {
 }
 
 ThreadTotals Thread::end(uint64_t time) {
+  output_.leave_kernel(0, time, trace::Ending::still_running);
   time = std::max(time, output_.last_time());
   locks_.cut_off(tracker_.open_calls(), time);
   lock_monitor_.end_thread(*process_, locks_);

@@ -3,8 +3,10 @@
 
 #include "recorder/control/controller.h"
 #include "recorder/drain/fork_points.h"
+#include "recorder/drain/kernel_calls.h"
 #include "recorder/drain/last_moments.h"
 #include "recorder/drain/lock_monitor.h"
+#include "recorder/drain/reading_tracker.h"
 #include "recorder/drain/ring_reader.h"
 #include "recorder/drain/wait_tracker.h"
 
@@ -62,7 +64,11 @@ public:
     if (change.kind != ContextSwitch::Kind::exit) waits_.add(change);
   }
   const LastSwitches& last_switches() const { return last_switches_; }
-  /// Writes the waits that ended before `time`. Every event before that must have been taken.
+  void add_kernel_step(KernelStep step) { kernel_.add(std::move(step)); }
+  /// The time of its first event, or `never`.
+  uint64_t start_time(uint64_t horizon) { return start_time_ = std::min(start_time_, next_time(horizon)); }
+  /// Writes the kernel's steps, and the waits that ended, before `time`. Every event before that must have
+  /// been taken.
   void write_waits(uint64_t time);
   /// After that, begins a long one that goes on, which a reader would otherwise take for time on the CPU.
   void begin_long_wait(uint64_t time);
@@ -95,6 +101,7 @@ private:
   bool waits_for_edge(abi::Event event, uint64_t horizon);
   uint64_t most_ahead_of_others() const;
   uint32_t flags_of(uint32_t edge) const;
+  void write_oldest_wait(uint64_t latest_end);
   void take(abi::Event event, uint64_t time);
   void take_call_event(abi::Event event, std::string_view data, uint64_t sp, uint64_t time);
   void take_notice(abi::Notice notice, std::string_view data, uint64_t sp, uint64_t time);
@@ -115,10 +122,13 @@ private:
   StackTracker tracker_;
   LockMonitor& lock_monitor_;
   ThreadLocks& locks_ = lock_monitor_.add_thread(process_, record_.id);
+  ReadingTracker readings_{stages_.selection, tracker_, output_};
+  KernelCalls kernel_{stages_, output_};
   CostMeter cost_meter_;
   LastSwitches last_switches_;
   std::vector<GivenName> given_names_;
   uint64_t time_of_name_ = 0;
+  uint64_t start_time_ = never;
 
   uint32_t cursor_at_flush_ = ring_.cursor();
   EarlyEvent early_event_;

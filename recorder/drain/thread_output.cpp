@@ -53,7 +53,18 @@ void ThreadOutput::enter(trace::FunctionId function, uint64_t time, trace::Openi
   });
 }
 
+void ThreadOutput::enter_kernel(trace::FunctionId function, uint64_t time) {
+  enter(function, time, trace::Opening::called);
+  kernel_depth_++;
+}
+
+void ThreadOutput::leave_kernel(uint32_t depth, uint64_t time, trace::Ending ending) {
+  for (; kernel_depth_ > depth; kernel_depth_--) leave(time, ending);
+}
+
 void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
+  // Another thread has taken this one's fiber over, which was suspended before the system call.
+  if (ending == trace::Ending::suspended) leave_kernel(0, time, trace::Ending::unknown);
   if (open_event_) end_event(time, ending == trace::Ending::still_running ? ending : trace::Ending::returned);
   end_interlude(time);
   is_after_unseen_exit_ = ending == trace::Ending::unknown;
@@ -61,7 +72,7 @@ void ThreadOutput::leave(uint64_t time, trace::Ending ending) {
   if (stages_.cull_policy) {
     const trace::OpenCall call = open_calls_.back();
     open_calls_.pop_back();
-    if (ending == trace::Ending::returned && call.opening == trace::Opening::called)
+    if (ending == trace::Ending::returned && call.opening == trace::Opening::called && kernel_depth_ == 0)
       stages_.cull_policy->count(call.function, call.start, time);
   }
   with_sink([&](auto sink) { filter_ ? filter_->leave(sink, time, ending) : sink.leave(time, ending); });
@@ -151,13 +162,13 @@ void ThreadOutput::add(const Mark& mark) {
                   fmt::format("\"{}\"", mark.text));
 }
 
-void ThreadOutput::add(const CounterSample& sample) {
-  constexpr size_t most_counters = 10'000;
-  constexpr auto kind = PseudoKind::counter;
+void ThreadOutput::add(const Instant& instant) {
+  constexpr size_t most_names = 10'000;
   FunctionTable& functions = stages_.functions;
-  const bool has_room = functions.has_event(kind, sample.name) || functions.event_count() < most_counters;
-  add_pseudo_call(functions.event(kind, has_room ? sample.name : "(too many names)"), sample.time,
-                  sample.time, std::to_string(sample.value));
+  const bool has_room =
+      functions.event_count() < most_names || functions.has_event(instant.kind, instant.label);
+  add_pseudo_call(functions.event(instant.kind, has_room ? instant.label : "(too many names)"), instant.time,
+                  instant.time, instant.arguments);
 }
 
 void ThreadOutput::add_pseudo_call(trace::FunctionId function, uint64_t start, uint64_t end,

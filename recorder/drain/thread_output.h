@@ -31,10 +31,12 @@ struct Mark {
   std::string_view text;
 };
 
-struct CounterSample {
+/// Of a kind that has labels, such as a counter or a probe.
+struct Instant {
   uint64_t time;
-  std::string_view name;
-  int64_t value;
+  trace::PseudoKind kind;
+  std::string_view label;
+  std::string_view arguments;
 };
 
 /// The stages that the outputs of all threads share.
@@ -81,7 +83,16 @@ public:
   /// Add it before the `OffCpu`s that lie within it.
   void add(const Gap& gap);
   void add(const Mark& mark);
-  void add(const CounterSample& sample);
+  void add(const Instant& instant);
+  /// Whether the filters would let an event through here.
+  bool is_showing(uint64_t time) const { return !filter_ || filter_->is_showing(time); }
+
+  // The kernel's calls lie on top of the tracker's, and must have ended before that has another event.
+  void enter_kernel(trace::FunctionId function, uint64_t time);
+  /// Ends those beyond `depth`.
+  void leave_kernel(uint32_t depth, uint64_t time, trace::Ending ending);
+  uint32_t kernel_depth() const { return kernel_depth_; }
+  bool is_in_wait_or_gap() const { return open_event_ && is_wait_or_gap(open_event_->kind); }
 
   /// No event before `time` is to come: passes on what only waited to see how long it would last. Returns the
   /// earliest time about which it may still ask whether tracing was on.
@@ -116,6 +127,7 @@ private:
   std::vector<trace::OpenCall> open_calls_; ///< Only with --cull.
   std::optional<OpenEvent> open_event_;
   bool is_after_unseen_exit_ = false;
+  uint32_t kernel_depth_ = 0;
   uint64_t last_time_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "recorder/system/schedule.h"
 
 #include <deque>
+#include <numeric>
 #include <utility>
 
 namespace tracer::recorder {
@@ -23,6 +24,11 @@ public:
 
   /// When the oldest wait ended, or UINT64_MAX if there is none.
   uint64_t next_end() const { return waits_.empty() ? UINT64_MAX : waits_.front().end; }
+
+  /// Whether `time` is nearer to that end than to the wait's start.
+  bool is_about_to_end(uint64_t time) const {
+    return !waits_.empty() && time > std::midpoint(waits_.front().start, waits_.front().end);
+  }
 
   /// The wait that goes on at `time`, if there is one.
   std::optional<OffCpu> unfinished(uint64_t time) const {

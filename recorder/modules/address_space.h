@@ -24,6 +24,7 @@ struct LoadedModule {
   bool has_stand_ins = false;          ///< Whether the runtime's stand-ins take the calls of what it exports.
   bool has_sites = false;              ///< Whether the runtime has been given all its hook sites.
   bool keeps_return_addresses = false; ///< See `has_isolated_unwinder`.
+  std::optional<uint32_t> watch_count = {}; ///< Of its variables, once the runtime has been told of them.
   // Of the file, as the mappings show it. They stay the same whatever happens to its name or its times.
   std::string device = {};
   uint64_t inode = 0;

@@ -23,12 +23,6 @@ select::Pattern pattern_of(const FunctionPatchOptions::Rule& rule, select::Synta
   fail("{}: {}", describe(rule), error.what());
 }
 
-/// The runtime can't start without these.
-bool is_never_patched(const Module& module) {
-  const std::string_view name = module.file_name();
-  return name.starts_with("libmcount.") || name.starts_with("ld-") || name.starts_with("ld.so");
-}
-
 } // namespace
 
 void check_patch_options(const FunctionPatchOptions& options, select::Syntax syntax) {
@@ -72,7 +66,7 @@ const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
                             : select::names_module(rule.module, module.path()) ||
                                   select::names_module(rule.module, module.file().dynamic().soname))
       rules.push_back(&rule);
-  if (rules.empty() || is_never_patched(module)) return nullptr;
+  if (rules.empty() || is_never_patched(module.file_name())) return nullptr;
   const auto [entry, is_new] = plans_.try_emplace(&module);
   if (!is_new) return entry->second.get();
 

@@ -50,7 +50,7 @@ private:
   std::string_view source_file(const Module& module, uint64_t address);
 
   binary::SymbolSearch symbol_search_;
-  bool runtime_filters_ = filter_for_runtime(selection_).is_used;
+  bool runtime_filters_ = filter_for_runtime(selection_).is_used || selection_.uses(select::Actions::reads);
   bool runtime_drops_calls_ = drops_calls(selection_);
   bool watches_locks_ = false;
   std::map<const Module*, std::map<uint64_t, LockFunction>> rust_lock_sites_;

@@ -26,14 +26,30 @@ trace::FunctionId FunctionTable::event(trace::PseudoKind kind, std::string_view 
   auto& [name, id] = *place;
   if (!is_new) return id;
   id = add({.kind = trace::FunctionKind::event, .pseudo = kind, .symbol = name});
-  selection_.add_function(id, {name, name, trace::FunctionKind::event, kind});
+  selection_.add_function(id, facts_without_file(entries_[id]));
   return id;
 }
 
-std::vector<std::string> FunctionTable::event_names() const {
-  std::vector<std::string> names;
-  for (const auto& [name, id] : events_) names.push_back(name);
-  return names;
+trace::FunctionId FunctionTable::kernel_function(uint64_t address, std::string_view name, bool is_outer) {
+  const auto [place, is_new] = kernel_functions_.try_emplace({address, is_outer});
+  if (!is_new) return place->second;
+  const auto kind = is_outer ? trace::FunctionKind::outer_system_call : trace::FunctionKind::kernel;
+  const trace::FunctionId id =
+      add({.module = trace::format::max_ids, .address = address, .kind = kind, .symbol = std::string(name)});
+  selection_.add_function(id, facts_without_file(entries_[id]));
+  return place->second = id;
+}
+
+std::vector<FunctionTable::Entry> FunctionTable::entries_without_file() const {
+  std::vector<Entry> found;
+  for (const auto& [name, id] : events_) found.push_back(entries_[id]);
+  for (const auto& [key, id] : kernel_functions_) found.push_back(entries_[id]);
+  return found;
+}
+
+select::FunctionFacts FunctionTable::facts_without_file(const Entry& entry) {
+  return {shown_pseudo_name(entry.pseudo, entry.symbol), entry.symbol, entry.kind, entry.pseudo,
+          entry.kind == trace::FunctionKind::event ? "" : trace::kernel_module};
 }
 
 std::string FunctionTable::name_of(trace::FunctionId function) const {

@@ -34,9 +34,13 @@ public:
 
   /// A pseudo function.
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
+  /// With `is_outer`, it is a system call outside every traced call.
+  trace::FunctionId kernel_function(uint64_t address, std::string_view name, bool is_outer);
   size_t function_count() const { return function_count_; }
   size_t event_count() const { return events_.size(); }
-  std::vector<std::string> event_names() const;
+  /// The pseudo functions and the kernel's, which the planner knows nothing of.
+  std::vector<Entry> entries_without_file() const;
+  static select::FunctionFacts facts_without_file(const Entry& entry);
   bool has_event(trace::PseudoKind kind, std::string_view label) const {
     return events_.contains(pseudo_name(kind, label));
   }
@@ -58,6 +62,7 @@ private:
   std::vector<Entry> entries_;
   size_t function_count_ = 0;
   std::map<std::string, trace::FunctionId> events_;
+  std::map<std::pair<uint64_t, bool>, trace::FunctionId> kernel_functions_;
   std::set<trace::FunctionId> without_exits_;
 };
 

@@ -13,6 +13,12 @@
 
 namespace tracer::recorder {
 
+/// The runtime can't start without these.
+inline bool is_never_patched(std::string_view file_name) {
+  return file_name.starts_with("libmcount.") || file_name.starts_with("ld-") ||
+         file_name.starts_with("ld.so");
+}
+
 /// Addresses are link-time addresses. Processes that load the same file share one of these.
 class Module {
 public:
@@ -23,6 +29,8 @@ public:
   const std::string& path() const { return path_; }
   std::string_view file_name() const { return file_name_; }
   const arch::PlanCache& plans() const { return plans_; }
+
+  bool is_program() const { return !file_.interpreter().empty() && file_.dynamic().soname.empty(); }
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }

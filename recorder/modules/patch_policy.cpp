@@ -17,10 +17,6 @@ bool is_system_library(std::string_view name) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-bool is_program(const Module& module) {
-  return !module.file().interpreter().empty() && module.file().dynamic().soname.empty();
-}
-
 /// What the standard libraries have of the kind is known by name: see arch/common/special_functions.cpp.
 /// ThreadSanitizer's reports have the caller of each function that it intercepts.
 uint32_t flags_for_reader(const binary::Import& import, AddressSpace& space) {
@@ -49,8 +45,8 @@ PatchPolicy::PatchPolicy(LibraryCallOptions library_calls, const std::string& pr
 }
 
 bool PatchPolicy::shows_library_calls(const Module& module, AddressSpace& space) const {
-  if (!library_calls_.is_wanted || (!is_program(module) && !library_calls_.is_nested)) return false;
-  if (!is_program(module) && is_system_library(module.file_name())) return false;
+  if (!library_calls_.is_wanted || (!module.is_program() && !library_calls_.is_nested)) return false;
+  if (!module.is_program() && is_system_library(module.file_name())) return false;
   // Leaves out the shells and tools that a program runs.
   return std::ranges::any_of(space.modules(), [&](const LoadedModule& loaded) {
     return loaded.module->is_traced() || loaded.module->path() == program_;
@@ -58,8 +54,8 @@ bool PatchPolicy::shows_library_calls(const Module& module, AddressSpace& space)
 }
 
 const arch::PatchPlan* PatchPolicy::function_plan(Module& module) {
-  if (is_program(module) && !is_script_) is_script_ = module.path() != program_;
-  return functions_.plan(module, is_program(module) && (*is_script_ || module.path() == program_));
+  if (module.is_program() && !is_script_) is_script_ = module.path() != program_;
+  return functions_.plan(module, module.is_program() && (*is_script_ || module.path() == program_));
 }
 
 /// Such a function's own hook reports the call.

@@ -17,6 +17,7 @@ void PatchSession::start_next_module(RuntimeEntries entries) {
     plan_ = planner_.patches().plan(*loaded.module, space_);
     if (entries.detour_handler != 0 && !planner_.detours().add_detours(*plan_, loaded, space_))
       answer_.add(abi::OrderKind::distrust_pages);
+    planner_.events().add_probes(*loaded.module, *plan_);
     if (plan_->empty()) continue;
     state_ = State::mapping;
     current_ = loaded;
@@ -67,6 +68,10 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   std::vector<abi::Site> sites;
   sites.reserve(patches.sites.size());
   for (const arch::ThunkSite& site : patches.sites) {
+    if (site.probe_distance) {
+      sites.push_back({site.address, site.recipe, site.probe_distance, {.flags = abi::SiteActions::sdt}});
+      continue;
+    }
     sites.push_back({site.address, site.recipe, planner_.values().program_flag(*loaded.module, site),
                      space_.actions_of(*loaded.module, site)});
     if (space_.lock_function(*loaded.module, site)) watch_as_lock(sites.back());

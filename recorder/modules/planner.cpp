@@ -12,13 +12,14 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
               writer, omissions),
       function_patches_(options.patches, selection.options().syntax, omissions),
+      events_(options.events, selection.options().syntax, options.symbol_search, omissions),
       patches_(options.library_calls, program.path, function_patches_, omissions),
-      detours_(options.values.all || !options.values.rules.empty()) {
+      detours_(options.values.all || !options.values.rules.empty() || events_.has_requests()) {
   if (options.values.locks) functions_.watch_locks();
   if (options.culls) cull_policy_.emplace(selection, writer);
   abi::Session& session = host.memory().session();
   session.is_emulated = is_emulated_;
-  session.wants_libraries = patches_.wants_libraries();
+  session.wants_libraries = patches_.wants_libraries() || events_.has_requests();
 }
 
 std::shared_ptr<TracedProcess> Planner::new_process(uint32_t slot, uint32_t pid,
@@ -28,7 +29,8 @@ std::shared_ptr<TracedProcess> Planner::new_process(uint32_t slot, uint32_t pid,
 
 std::vector<std::string> Planner::warnings() const {
   std::vector<std::string> all;
-  for (const auto& some : {function_patches_.warnings(), files_.warnings(), values_.warnings()})
+  for (const auto& some :
+       {function_patches_.warnings(), files_.warnings(), values_.warnings(), events_.warnings()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

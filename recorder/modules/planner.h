@@ -4,6 +4,7 @@
 
 #include "recorder/modules/culling.h"
 #include "recorder/modules/detour_policy.h"
+#include "recorder/modules/event_planner.h"
 #include "recorder/modules/patch_policy.h"
 #include "recorder/modules/plan.h"
 #include "recorder/modules/values.h"
@@ -17,6 +18,7 @@ struct PlanOptions {
   ValueOptions values;
   binary::SymbolSearch symbol_search;
   bool culls = false;
+  EventOptions events = {};
 };
 
 class Planner final : public Plan {
@@ -33,6 +35,7 @@ public:
   PatchPolicy& patches() { return patches_; }
   DetourPolicy& detours() { return detours_; }
   Values& values() { return values_; }
+  EventPlanner& events() { return events_; }
   ValueAttachments& attachments() override { return values_.attachments(); }
   CullPolicy* cull_policy() override { return cull_policy_ ? &*cull_policy_ : nullptr; }
   std::shared_ptr<TracedProcess> new_process(uint32_t slot, uint32_t pid,
@@ -52,6 +55,7 @@ private:
   FunctionRegistry functions_;
   Values values_;
   FunctionPatches function_patches_;
+  EventPlanner events_;
   PatchPolicy patches_;
   DetourPolicy detours_;
   std::optional<CullPolicy> cull_policy_;

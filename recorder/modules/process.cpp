@@ -139,7 +139,17 @@ void Process::order_sites(LoadedModule& loaded) {
   space_.expect_edges(count + count / 4);
   std::vector<abi::Site> placed;
   placed.reserve(sites.size());
-  for (const arch::HookSite& site : sites) placed.push_back(site_for_runtime(loaded, site));
+  for (const arch::HookSite& site : sites) {
+    placed.push_back(site_for_runtime(loaded, site));
+    // Such a function's hooks are also wherever it is inlined, so the runtime looks its actions up by its
+    // address.
+    if (const abi::SiteActions actions = placed.back().actions;
+        site.hook == abi::Hook::cyg_profile && actions.has(abi::SiteActions::reads))
+      placed.push_back({site.function + loaded.bias,
+                        {.return_slot = {}, .frame_top = {}, .flags = abi::hidden},
+                        0,
+                        actions});
+  }
   answer_.add_sites(placed);
   planner_.values().order_ahead(answer_, space_, placed);
 }
@@ -148,6 +158,7 @@ void Process::update_modules(const std::vector<Mapping>& mappings) {
   if (mappings.empty()) return;
   for (const LoadedModule& gone : space_.update(pid_, mappings))
     answer_.forget_module(gone.addresses, gone.area);
+  planner_.events().order_watches(answer_, space_);
   if (std::ranges::any_of(space_.modules(), [](const auto& loaded) { return loaded.module->is_traced(); }))
     for (const LoadedModule& loaded : space_.modules()) planner_.functions().module_id(loaded.module);
 }

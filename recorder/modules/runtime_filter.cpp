@@ -1,5 +1,7 @@
 #include "recorder/modules/runtime_filter.h"
 
+#include "abi/readings.h"
+
 namespace tracer::recorder {
 namespace {
 
@@ -44,6 +46,9 @@ abi::SiteActions actions_for_runtime(const Actions& actions, const select::Selec
     if (actions.has(ours)) result.flags |= theirs;
     others &= ~ours;
   }
+  if (actions.quantities & abi::memory_quantities) result.flags |= Site::reads_memory;
+  if (actions.quantities & abi::fault_quantities) result.flags |= Site::reads_faults;
+  if (actions.quantities & abi::counter_quantities) result.flags |= Site::reads_counters;
   if (others) result.flags |= Site::report;
   return result;
 }

@@ -106,7 +106,7 @@ Ending BoardRecording::run(const std::function<void()>& serve_desk) {
   recorder_.write_end(status);
   outlet_.release();
 
-  Ending ending{recorder_.outcome(status), plan_.called(), plan_.functions().event_names(),
+  Ending ending{recorder_.outcome(status), plan_.called(), plan_.functions().entries_without_file(),
                 launch_.options.numbering};
   if (KeptFile* kept = outlet_.kept()) {
     kept->mend();

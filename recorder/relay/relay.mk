@@ -1,5 +1,6 @@
 # The relay that `record --remote` copies to a board: one for each runtime, or for those in RELAYS. It is static,
-# and needs no library but zstd and the compiler's own. RELAY_CXX_arm and the like name another compiler.
+# and needs no library but zstd, libtracefs and the compiler's own.
+# RELAY_CXX_arm and the like name another compiler.
 RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 relay_files = $(patsubst %,$(1)/%.cpp,$(2))
@@ -11,14 +12,14 @@ RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp recorder/drain/*.cpp) re
 RELAY_SOURCES_system := \
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule session_socket) \
   $(call relay_files,recorder/system,shared_memory target) \
-  $(call relay_files,trace,encoding omissions process_end value_layout_writer writer) \
+  $(call relay_files,trace,encoding omissions process_end readings value_layout_writer writer) \
   $(call relay_files,trace/select,description pattern rules selection) \
   $(call relay_files,binary/values,literals printer snapshot type) \
   $(call relay_files,utils,byte_reader file message_log process progress signal_names terminal text thread_pool units)
 RELAY_SOURCES_desk := $(filter-out $(RELAY_SOURCES_calls),$(wildcard recorder/control/*.cpp)) \
-  $(call relay_files,recorder/modules,answer cull_policy function_table patch_journal plan runtime_filter value_attachments) \
+  $(call relay_files,recorder/modules,answer cull_policy function_table patch_journal plan reading_label runtime_filter value_attachments) \
   $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
-  $(filter-out %/without_zstd.cpp,$(wildcard recorder/relay/*.cpp))
+  $(filter-out %/without_zstd.cpp %/without_tracefs.cpp,$(wildcard recorder/relay/*.cpp))
 RELAY_OPTIMISATION ?= $(if $(filter calls,$(1)),-O2,-O1)
 RELAY_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -pthread \
   -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -DXXH_INLINE_ALL -idirafter $(BUILD)/relay/include \
@@ -38,22 +39,36 @@ $(BUILD)/relay/%.o: recorder/relay/relay.mk $(ABI_CHECKSUM) | $(RELAY_HEADERS)
 	$(call step,CXX) $(call unit_text,$(RELAY_SOURCES_$(*F))) >$(@:.o=.cpp); \
 	  $(call relay_compiler,$(*D)) $(RELAY_FLAGS) $(call RELAY_OPTIMISATION,$(*F)) -MMD -MP -c -o $@ $(@:.o=.cpp)
 
-# Debian's cross compilers come without it, so for those it is downloaded.
+# $(call find_archive,NAME,PACKAGES) sets `library` to the path of NAME.a, if there is one. Debian's cross compilers come
+# without them, so for those they are downloaded.
 debian_name = $(subst aarch64,arm64,$(subst arm,armhf,$(filter arm aarch64,$(1))))
+find_archive = library=$$($(call relay_compiler,$*) -print-file-name=$(1).a); \
+  if [ ! -f "$$library" ] && [ -z "$(RELAY_CXX_$*)" ] && [ -n "$(call debian_name,$*)" ] && [ -f /etc/debian_version ]; then \
+    library=$$(scripts/cross-libraries $(call debian_name,$*) $(2))/usr/lib/$(TRIPLE_$*)/$(1).a; fi
+
 $(BUILD)/relay/%/libzstd.a: | $(RELAY_HEADERS)
-	$(call step,FIND) library=$$($(call relay_compiler,$*) -print-file-name=libzstd.a); \
-	  if [ ! -f "$$library" ] && [ -z "$(RELAY_CXX_$*)" ] && [ -n "$(call debian_name,$*)" ] && [ -f /etc/debian_version ]; then \
-	    library=$$(scripts/cross-libraries $(call debian_name,$*) libzstd-dev)/usr/lib/$(TRIPLE_$*)/libzstd.a; fi; \
+	$(call step,FIND) $(call find_archive,libzstd,libzstd-dev); \
 	  if [ -f "$$library" ]; then cp "$$library" $@; else \
 	    echo "$* boards won't compress their traces: $(firstword $(call relay_compiler,$*)) lacks libzstd.a" >&2; \
 	    $(call relay_compiler,$*) $(RELAY_FLAGS) -c -o $@ recorder/relay/without_zstd.cpp; fi
 
+# recorder/kernel/, with what it needs of its libraries.
+$(BUILD)/relay/%/kernel.o: $(wildcard recorder/kernel/* recorder/relay/without_tracefs.cpp) recorder/relay/relay.mk \
+  $(ABI_CHECKSUM) trace/model.h | $(RELAY_HEADERS)
+	$(call step,CXX) $(call find_archive,libtracefs,libtrace); \
+	  if [ -f "$$library" ]; then $(call unit_text,$(call sources_in,recorder/kernel)) >$(@:.o=.cpp); \
+	    sources="$(@:.o=.cpp) $$library $${library%/*}/libtraceevent.a"; else \
+	    echo "-k won't reach $* boards: $(firstword $(call relay_compiler,$*)) lacks libtracefs.a" >&2; \
+	    sources=recorder/relay/without_tracefs.cpp; fi; \
+	  $(call relay_compiler,$*) $(filter-out -pthread,$(RELAY_FLAGS)) $(KERNEL_FLAGS) $(call RELAY_OPTIMISATION,kernel) -r -nostdlib -o $@ $$sources
+
 # Some distributions keep the static libraries in packages of their own. All else works without them.
-$(BUILD)/lib/tracer/%/tracer-relay: $(addprefix $(BUILD)/relay/%/,$(RELAY_UNITS:=.o) libzstd.a)
+# libtraceevent is never asked to load a plugin, so it needs no `dlopen`.
+$(BUILD)/lib/tracer/%/tracer-relay: $(addprefix $(BUILD)/relay/%/,$(RELAY_UNITS:=.o) kernel.o libzstd.a)
 	$(call step,LINK) if $(call relay_compiler,$*) -print-file-name=libc.a | grep -q / && \
 	  $(call relay_compiler,$*) -print-file-name=libstdc++.a | grep -q /; then \
 	  $(call relay_compiler,$*) -static -s -pthread -Wl,--gc-sections $(ANY_PAGE_SIZE) -o $@ $^ \
-	    $(if $(filter arm,$*),-latomic); else \
+	    -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=0 $(if $(filter arm,$*),-latomic); else \
 	  echo "--remote won't reach $* boards: $(firstword $(call relay_compiler,$*)) lacks libc.a or libstdc++.a" >&2; fi
 
 -include $(wildcard $(RELAYS:%=$(BUILD)/relay/%/*.d))

@@ -129,7 +129,9 @@ void DeskPlanner::follow_orders(AddressSpace& space, Reply& reply) {
     if (order.kind == abi::OrderKind::forget) reply.forgotten.push_back({order.begin, order.end});
     if (order.kind != abi::OrderKind::add_sites) continue;
     std::vector<PlannedSite>& sites = reply.sites.emplace_back();
-    while (!data.at_end()) sites.push_back(plan_site(space, data.read<abi::Site>()));
+    while (!data.at_end())
+      if (const auto site = data.read<abi::Site>(); !(site.recipe.flags & abi::hidden)) // That has no edges.
+        sites.push_back(plan_site(space, site));
     std::ranges::sort(sites, {}, &PlannedSite::address);
   }
 }

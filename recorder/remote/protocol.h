@@ -120,7 +120,7 @@ struct Status {
 struct Ending {
   Outcome outcome;
   std::map<trace::FunctionId, PlannedId> called;
-  std::vector<std::string> events; ///< The names of the pseudo functions in the trace.
+  std::vector<FunctionTable::Entry> entries_without_file;
   std::shared_ptr<trace::Numbering> numbering;
 };
 

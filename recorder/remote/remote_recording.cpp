@@ -197,8 +197,8 @@ private:
     });
     for (const auto& [id, planned] : ending.called)
       called.add_function(planned, functions.facts_about(planned));
-    for (const std::string& name : ending.events)
-      called.add_function(0, {name, name, trace::FunctionKind::event, trace::pseudo_kind_named(name)});
+    for (const FunctionTable::Entry& entry : ending.entries_without_file)
+      called.add_function(0, FunctionTable::facts_without_file(entry));
     const auto name_calls = [&](Death& death) {
       for (Death::Stack& stack : death.stacks)
         for (size_t i = 0; i < std::min(stack.innermost_calls.size(), stack.innermost_names.size()); i++)

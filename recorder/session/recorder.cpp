@@ -17,10 +17,13 @@ Recorder::Recorder(const Program& program, const RecordOptions& options, Host& h
       controller_(options.control, options.filters, host, clock_.kind(), plan, selection, writer, omissions),
       collector_(host, target, clock_, plan, controller_, selection, writer, omissions, start_time_) {
   memory_.session().clock = clock_.kind();
+  ask_for_readings(memory_.session().readings, options.events, options.filters);
 }
 
 abi::Clock Recorder::choose_clock() const {
-  const bool has_counter = program_.emulator.empty() && !facts_.counter.empty();
+  // A system call must sort between the two ends of its caller, which takes the kernel's own clock.
+  const bool has_counter =
+      program_.emulator.empty() && !facts_.counter.empty() && !options_.events.kernel.is_wanted();
   return options_.clock == abi::Clock::counter && !has_counter ? abi::Clock::monotonic : options_.clock;
 }
 
@@ -31,7 +34,18 @@ uint32_t Recorder::prepare() {
   if (!program_.emulator.empty()) writer_.write(trace::Property{"emulator", program_.emulator});
   const std::string filters = select::describe_filters(options_.filters);
   writer_.write(trace::Property{select::filters_property, filters.empty() ? "none" : filters});
-  return pid_ = target_.prepare(program_);
+  if (options_.events.kernel.is_wanted())
+    kernel_.emplace(options_.events.kernel, memory_.session().system_clock);
+  pid_ = target_.prepare(program_);
+  if (kernel_) watch_kernel();
+  return pid_;
+}
+
+void Recorder::watch_kernel() {
+  kernel_->follow(pid_);
+  collector_.watch_kernel(*kernel_);
+  // The runtime must report every call of -N, however brief, for its system calls to be hidden.
+  memory_.session().filter.brief_ticks = 1;
 }
 
 void Recorder::watch_schedule() {
@@ -89,6 +103,7 @@ void Recorder::take_command(abi::Request request) {
 void Recorder::stop() {
   if (std::exchange(has_stopped_, true)) return;
   pseudo_calls_ = collector_.finish();
+  kernel_.reset();
   report_untraced_programs(program_, memory_.session(), omissions_);
   writer_.flush();
 }

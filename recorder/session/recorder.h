@@ -43,6 +43,7 @@ public:
 
 private:
   abi::Clock choose_clock() const;
+  void watch_kernel();
   void work_until(const std::function<bool()>& is_done);
   void announce_waiting() const;
 
@@ -59,6 +60,7 @@ private:
   Controller controller_;
   uint64_t start_time_ = host_.now();
   Collector collector_;
+  std::optional<KernelWatch> kernel_;
   ControlSocket control_socket_;
 
   uint32_t pid_ = 0;

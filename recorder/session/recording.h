@@ -15,6 +15,7 @@ struct RecordOptions {
   ProgramOptions program;
   select::FilterOptions filters;
   ValueOptions values;
+  EventOptions events;
   bool nested_library_calls = false;
   FunctionPatchOptions patches;
   std::vector<std::string> symbol_paths;
@@ -31,7 +32,12 @@ struct RecordOptions {
 
   binary::SymbolSearch symbol_search() const { return {symbol_paths, program.sysroot, downloads}; }
   PlanOptions plan_options() const {
-    return {{filters.library_calls, nested_library_calls}, patches, values, symbol_search(), control.cull};
+    return {{filters.library_calls, nested_library_calls},
+            patches,
+            values,
+            symbol_search(),
+            control.cull,
+            events};
   }
 };
 

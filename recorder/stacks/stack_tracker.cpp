@@ -162,7 +162,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
 }
 
 void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result,
-                         Ending ending) {
+                         Ending ending, const BeforeExit& before_exit) {
   mark_frames_in_gap();
   Edge& edge = edges_[number];
   const bool is_cyg = edge.flags & (abi::cyg_leave | abi::cyg_leave_by_jump);
@@ -170,7 +170,7 @@ void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const Capt
     return_to(*returning, time);
     if (is_cyg && !(edges_[stack_.frames.back().edge].flags & abi::cyg_enter)) return; // Its stub ends it.
     edge.exit_offset = static_cast<int32_t>(sp - stack_.frames.back().sp);
-    return close_with_tail_callers(time, ending, result);
+    return close_with_tail_callers(time, ending, result, before_exit);
   }
   // Its entry came before a fork, or on a fiber that has been forgotten. Or it is `setjmp`, returning again.
   if (!is_cyg && !(edge.flags & abi::called_by_kernel)) return_to_caller(number, sp, time);
@@ -270,8 +270,10 @@ void StackTracker::close_down_to(size_t count, uint64_t time, Ending ending) {
   fibers_.remove_runner(*this);
 }
 
-void StackTracker::close_with_tail_callers(uint64_t time, Ending ending, const CapturedValues* result) {
+void StackTracker::close_with_tail_callers(uint64_t time, Ending ending, const CapturedValues* result,
+                                           const BeforeExit& before_exit) {
   for (uint32_t count = stack_.frames.back().tail_depth + 1; count > 0; count--) {
+    if (before_exit) before_exit(stack_.frames.back());
     if (result) {
       Edge& edge = edges_[stack_.frames.back().edge];
       const UsualLayout layout = sink_.attach(edge.argument_program, time, *result);

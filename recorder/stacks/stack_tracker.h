@@ -10,6 +10,7 @@
 #include "recorder/stacks/call_sink.h"
 #include "recorder/stacks/stack_classifier.h"
 
+#include <functional>
 #include <utility>
 
 namespace tracer::recorder {
@@ -29,6 +30,9 @@ struct RingWindow {
 
 class StackTracker final : private FiberRunner {
 public:
+  /// Gets each call that an exit ends, while that is the innermost.
+  using BeforeExit = std::function<void(const Frame&)>;
+
   /// `edges` and `fibers` are shared by the threads of a process. `stack_top` is as in `ThreadStack`.
   StackTracker(CallSink& sink, std::vector<Edge>& edges, Fibers& fibers, const TracingGaps& gaps,
                uint64_t stack_top)
@@ -49,7 +53,7 @@ public:
   void enter(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* arguments = nullptr);
   /// After a tail call several calls return here, and each gets the result.
   void leave(uint32_t edge, uint64_t sp, uint64_t time, const CapturedValues* result = nullptr,
-             trace::Ending ending = trace::Ending::returned);
+             trace::Ending ending = trace::Ending::returned, const BeforeExit& before_exit = {});
   /// The thread is running at `sp`. Returns false if no open call is near that.
   bool catch_up(uint64_t sp, uint64_t time);
   /// An unwinder that runs at `sp` has passed one traced call.
@@ -94,7 +98,8 @@ private:
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);
   void reopen(const Frame& frame, bool starts_fiber, uint64_t time, trace::Opening opening);
   void close_down_to(size_t count, uint64_t time, trace::Ending ending);
-  void close_with_tail_callers(uint64_t time, trace::Ending ending, const CapturedValues* result = nullptr);
+  void close_with_tail_callers(uint64_t time, trace::Ending ending, const CapturedValues* result = nullptr,
+                               const BeforeExit& before_exit = {});
   void suspend_fiber(uint64_t time);
   void forget_fibers_in(SpRange memory) { fibers_.forget_between(memory.lowest, memory.highest); }
 

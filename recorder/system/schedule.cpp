@@ -36,18 +36,6 @@ Fd open_switch_event(uint32_t pid, int cpu, abi::SystemClock clock) {
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-/// How far our clock is ahead of perf's, which knows nothing of time namespaces.
-int64_t namespace_offset(abi::SystemClock clock) {
-  const std::string offsets = try_read_file("/proc/self/timens_offsets").value_or("");
-  int64_t seconds = 0;
-  int64_t nanoseconds = 0;
-  const size_t line = offsets.find(clock == abi::SystemClock::boot_time ? "boottime" : "monotonic");
-  if (line == std::string::npos ||
-      std::sscanf(&offsets[line], "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
-    return 0;
-  return seconds * 1'000'000'000 + nanoseconds;
-}
-
 struct ExitRecord {
   perf_event_header header;
   uint32_t pid;
@@ -64,6 +52,17 @@ struct LostRecord {
 };
 
 } // namespace
+
+int64_t namespace_offset(abi::SystemClock clock) {
+  const std::string offsets = try_read_file("/proc/self/timens_offsets").value_or("");
+  int64_t seconds = 0;
+  int64_t nanoseconds = 0;
+  const size_t line = offsets.find(clock == abi::SystemClock::boot_time ? "boottime" : "monotonic");
+  if (line == std::string::npos ||
+      std::sscanf(&offsets[line], "%*s %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
+    return 0;
+  return seconds * 1'000'000'000 + nanoseconds;
+}
 
 /// An event that children inherit can only be mapped for one CPU at a time.
 class ScheduleWatch::CpuBuffer {

@@ -12,6 +12,9 @@ namespace tracer::recorder {
 
 using trace::ContextSwitch;
 
+/// How far our clock is ahead of that in the kernel's records, which knows nothing of time namespaces.
+int64_t namespace_offset(abi::SystemClock clock);
+
 /// Follows a process and its descendants, from its next exec on.
 class ScheduleWatch {
 public:

@@ -84,7 +84,7 @@ def test_unneeded_options_are_accepted_and_missing_ones_refused(tracer, both, th
     assert tracer.run(*unneeded, "-f", "none", "-F", "twice", "jobs").check().err == ""
     assert tracer.run("report", *unneeded).check().err == ""
     missing = [name for name, text in rows("Options") if text.startswith("Not offered")]
-    assert "-k" in missing
+    assert "--host" in missing
     for name in missing:
         result = tracer.run("replay", *words(name))
         assert result.status == 2 and re.match(r"tracer: --[\w-]+: tracer \w", result.err), name
@@ -157,7 +157,7 @@ def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
 
 @pytest.mark.parametrize("line, complaint", [
     ("script", "-S FILE"), ("-S a.lua script", "only Python"), ("recv", "--remote"),
-    ("replay --format html", "tracer view"), ("replay -T f@read=proc/statm", "'read' is not offered"),
+    ("replay --format html", "tracer view"),
     ("replay -T f@callsite", "'callsite' is not offered"), ("replay -T f@libc", "has no action")])
 def test_what_is_missing_says_so(tracer, line, complaint):
     result = tracer.run(*line.split())

@@ -111,9 +111,11 @@ def test_says_what_it_skips(tracer):
     info = tracer.folder / "uftrace.data/info"
     info.write_bytes(info.read_bytes().replace(b"app::scalars@arg1,arg2", b"app::scalars@arg1"))
     with thread_file(tracer).open("ab") as records:
+        last_time = struct.unpack("<QQ", thread_file(tracer).read_bytes()[-16:])[0]
+        records.write(struct.pack("<QQ", last_time, 99 << 16 | 5 << 3 | 3))  # An event of an unknown kind.
         records.write(struct.pack("<QQ", 0, 7 << 16 | 5 << 3 | 2))  # Seven were lost.
     result = tracer.run("report", "-f", "call", "--no-event", *DATA).check()
-    assert re.findall(r"skipped (.*?):", result.err) == ["records (7)", "events (2)", "values (1)"]
+    assert re.findall(r"skipped (.*?):", result.err) == ["records (7)", "events (1)", "values (1)"]
     assert parse_call_counts(result.out) == expected
     assert "uftrace lost them" in tracer.output("info", *DATA)
 

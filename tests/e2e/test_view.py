@@ -429,3 +429,12 @@ def test_a_wait_leads_to_the_holder(browser, tracer):
     assert re.search(r"deadlock: .*thread evictor .* waits on log_lock, held by", browser.text("#crashes"))
     browser.click("#crashes .action")
     assert re.search(r"waiting on \w+_lock, held by thread (evictor|reporter)", caption(browser))
+
+
+def test_readings_and_changes_are_marks(browser, tracer):
+    program = tracer.build("events/readings.c", "cc -g -O2 -pg")
+    tracer.record("-T", "grow@read=page-fault", "-W", "var:level", program)
+    show(browser, tracer)
+    browser.press("/", "level=-42", "ENTER")
+    assert caption(browser).startswith("watch:var · Value level=-42")
+    assert "diff:page-fault" in browser.text("tbody")

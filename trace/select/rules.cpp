@@ -1,5 +1,6 @@
 #include "trace/select/rules.h"
 
+#include "trace/readings.h"
 #include "utils/error.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::string_view action_list =
     "depth=N, time=TIME, filter, notrace, caller, hide, trace, backtrace, color=COLOR, trace_on, trace_off, "
-    "finish and snapshot[=TIME]";
+    "read=WHAT, finish and snapshot[=TIME]";
 
 constexpr std::pair<std::string_view, uint16_t> plain_actions[] = {
     {"filter", Actions::filter},       {"notrace", Actions::notrace},    {"caller", Actions::caller},
@@ -36,6 +37,9 @@ Actions parse_action_with_value(std::string_view name, std::string_view value) {
   if (name == "depth") return {.flags = Actions::sets_depth, .depth = parse_depth(value)};
   if (name == "time") return {.flags = Actions::sets_time, .time = parse_duration(value)};
   if (name == "snapshot") return {.flags = Actions::snapshot, .snapshot_after = parse_duration(value)};
+  if (name == "read")
+    return {.flags = Actions::reads,
+            .quantities = static_cast<uint16_t>(trace::read_source_named(lowercase(value)).quantities())};
   if (name == "color" || name == "colour") return {.color = parse_color(value)};
   fail("'{}=' is not an action: there are {}", name, action_list);
 }
@@ -52,7 +56,7 @@ void add_item(Rule& rule, std::string_view item) {
   const std::string name = lowercase(trim(item.substr(0, equals)));
   if (asks_for_value(item)) return rule.values.push_back(std::string(item));
   if (name == "recover") return; // uftrace's cure for a function that reads its return address.
-  if (name == "read" || name == "size" || name == "callsite" || name == "clear")
+  if (name == "size" || name == "callsite" || name == "clear")
     fail("uftrace's action '{}' is not offered: there are {}", name, action_list);
   if (equals != std::string_view::npos)
     return rule.actions.add(parse_action_with_value(name, trim(item.substr(equals + 1))));
@@ -97,6 +101,7 @@ std::vector<std::string_view> split_rules(std::string_view text) {
 
 void Actions::add(const Actions& later) {
   flags |= later.flags;
+  quantities |= later.quantities;
   if (later.has(sets_depth)) depth = later.depth;
   if (later.has(sets_time)) time = later.time;
   if (later.has(snapshot)) snapshot_after = later.snapshot_after;

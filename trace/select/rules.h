@@ -23,9 +23,11 @@ struct Actions {
     trace_off = 1 << 9,
     finish = 1 << 10,
     snapshot = 1 << 11,
+    reads = 1 << 15,
   };
 
   uint16_t flags = 0;
+  uint16_t quantities = 0; ///< To read: a bit for each `abi::Quantity`.
   uint32_t depth = 0;
   uint64_t time = 0;
   uint64_t snapshot_after = 0;
@@ -58,7 +60,9 @@ struct FilterOptions {
   bool events = true;
   bool schedule_events = true;
   bool preemptions = true;
-  bool values = true; ///< Arguments and results.
+  bool outer_system_calls = false; ///< --kernel-full
+  bool user_functions = true;      ///< False with --kernel-only.
+  bool values = true;              ///< Arguments and results.
 };
 
 /// At the semicolons. Fails if there is no rule.

@@ -19,6 +19,7 @@ Pattern compile(const Rule& rule, Syntax syntax) {
 
 bool is_in_module(const FunctionFacts& facts, const std::string& module) {
   if (module.empty() || names_module(module, facts.module)) return true;
+  if (facts.module == trace::kernel_module) return lowercase(module) == "kernel" || module == "k";
   return facts.kind == FunctionKind::library_call &&
          (lowercase(module) == "plt" || names_module(module, facts.library));
 }
@@ -48,6 +49,13 @@ Actions Selection::match(const FunctionFacts& facts, bool was_called) {
   if (hides_location(facts.source_file, was_called) || hides_kind(facts) || too_small ||
       (options_.hide_std && is_standard_library(facts.symbol)))
     actions.flags |= Actions::hide;
+  if (facts.kind == FunctionKind::outer_system_call && !options_.outer_system_calls &&
+      options_.user_functions)
+    actions.flags |= Actions::notrace;
+  // As in uftrace, a probe that was asked for shows with its callers, however short those are.
+  const bool limits_time = options_.min_duration > 0 || uses(Actions::sets_time);
+  if (facts.pseudo == trace::PseudoKind::probe && limits_time && !actions.has(Actions::hide))
+    actions.flags |= Actions::trace;
   return actions;
 }
 
@@ -66,17 +74,24 @@ void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
   // Every catalog has this one in case of damage, so it must not count as a match.
   if (facts.pseudo == trace::PseudoKind::lost) return;
   set_actions(id, match(facts, true));
+  has_lasting_instants_ |= facts.pseudo == trace::PseudoKind::probe || goes_with_call(facts.pseudo);
   if (!function_rules_.empty()) names_.emplace_back(facts.name);
 }
 
 bool Selection::hides_kind(const FunctionFacts& facts) const {
   using enum trace::PseudoKind;
   switch (facts.pseudo) {
-  case none: return facts.kind == FunctionKind::library_call && !options_.library_calls;
+  case none:
+    if (!options_.user_functions) return facts.module != trace::kernel_module;
+    return facts.kind == FunctionKind::library_call && !options_.library_calls;
   case schedule: return !options_.events || !options_.schedule_events;
   case preempted: return !options_.events || !options_.schedule_events || !options_.preemptions;
   case mark:
   case counter:
+  case probe:
+  case read:
+  case diff:
+  case watch:
   case wait:
   case overwritten:
   case off:
@@ -108,8 +123,8 @@ bool Selection::limits_every_function() const {
 
 bool Selection::is_active() const {
   return limits_every_function() || flags_in_use_ != 0 || !location_rules_.empty() || options_.hide_std ||
-         options_.min_size > 0 || !options_.library_calls || !options_.events || !options_.schedule_events ||
-         !options_.preemptions;
+         options_.min_size > 0 || !options_.library_calls || !options_.user_functions || !options_.events ||
+         !options_.schedule_events || !options_.preemptions;
 }
 
 bool Selection::affects_known_functions() const { return limits_every_function() || any_function_has_flags_; }

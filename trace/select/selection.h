@@ -62,6 +62,9 @@ public:
   /// The same for the functions added so far.
   bool affects_known_functions() const;
 
+  /// Whether any of those is an event that can pass -t, although it takes no time.
+  bool has_lasting_instants() const { return has_lasting_instants_; }
+
   void on_trigger(TriggerHandler handler) { handler_ = std::move(handler); }
   void fire(Actions::Flag trigger, uint64_t time) const {
     if (handler_) handler_(trigger, time);
@@ -91,6 +94,7 @@ private:
   std::vector<CompiledRule> location_rules_;
   uint16_t flags_in_use_ = 0;
   bool any_function_has_flags_ = false;
+  bool has_lasting_instants_ = false;
   std::vector<Actions> actions_;
   std::vector<trace::PseudoKind> pseudo_kinds_;
   std::vector<std::string> names_; ///< For suggestions, as is the next.

@@ -15,6 +15,18 @@ void Stage::apply(const Actions& actions, Frame& frame) const {
     if (actions.has(trigger)) selection_->fire(trigger, frame.start);
 }
 
+bool Stage::hold_or_drop_events() {
+  constexpr size_t most_held = 4096;
+  const Frame& frame = stack_.back();
+  const size_t caller = stack_.size() - 2;
+  while (!held_events_.empty() && held_events_.back().frame > caller) held_events_.pop_back();
+  if (!frame.shown || !goes_with_call(selection_->pseudo_kind(frame.function))) return true;
+  if (caller < released_ || held_events_.size() == most_held) return false;
+  held_events_.push_back(
+      {caller, frame.function, frame.start, frame.holds_arguments ? held_arguments_.back().bytes : ""});
+  return true;
+}
+
 /// Readers step over whatever is shorter than -t without a look, and the recorder must agree with them. What
 /// starts while tracing is off is part of that gap.
 bool Stage::must_keep_time(const Frame& event, uint64_t duration) const {
@@ -55,6 +67,7 @@ bool Stage::scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) c
 void Stage::enter_passed(trace::FunctionId function, uint64_t time) {
   struct {
     void enter(trace::FunctionId /*function*/, uint64_t /*time*/, trace::Opening /*opening*/) {}
+    void leave(uint64_t /*time*/, trace::Ending /*ending*/) {}
     void attach(trace::format::Attachment /*kind*/, uint64_t /*time*/, std::string_view /*bytes*/) {}
   } nowhere;
   enter(nowhere, function, time);

@@ -50,7 +50,8 @@ public:
     Frame& frame = stack_.back();
     const trace::FunctionId function = frame.function;
     const uint64_t duration = time - std::min(time, frame.start);
-    if (released_ < stack_.size() && must_be_shown(selection_->actions(function), frame, duration))
+    if (released_ < stack_.size() &&
+        (must_be_shown(selection_->actions(function), frame, duration) || !settle_held_events()))
       release(sink, stack_.size());
     const bool is_released = released_ == stack_.size();
     if (is_released && frame.shown) {
@@ -122,6 +123,12 @@ public:
     return time;
   }
 
+  /// Whether a call that starts now is in scope.
+  bool is_showing(uint64_t time) const {
+    return stack_.back().scope == Scope::inside && stack_.back().levels_left > 0 &&
+           selection_->tracing().is_on(time);
+  }
+
 private:
   enum class Scope : uint8_t {
     outside, ///< Not yet under a function of -F.
@@ -148,6 +155,17 @@ private:
     std::string bytes;
   };
 
+  /// An instant that waits for the call around it: see `trace::goes_with_call`.
+  struct HeldEvent {
+    size_t frame;
+    trace::FunctionId function;
+    uint64_t time;
+    std::string arguments;
+  };
+
+  /// For the end of a call that is held back. Returns false if it is an event that has to be shown now.
+  bool settle_held_events() { return !selection_->has_lasting_instants() || hold_or_drop_events(); }
+  bool hold_or_drop_events();
   void apply(const Actions& actions, Frame& frame) const;
   bool must_keep_time(const Frame& event, uint64_t duration) const;
   bool scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const;
@@ -171,7 +189,7 @@ private:
   template <typename Sink>
   void release(Sink& sink, size_t count) {
     std::ptrdiff_t next_arguments = 0;
-    for (; released_ < count; ++released_) {
+    for (; released_ < count; release_events(sink), ++released_) {
       const Frame& frame = stack_[released_];
       if (!frame.shown) continue;
       if constexpr (requires { sink.caller(frame.function, frame.start); }) {
@@ -186,10 +204,22 @@ private:
     held_arguments_.erase(held_arguments_.begin(), held_arguments_.begin() + next_arguments);
   }
 
+  template <typename Sink>
+  void release_events(Sink& sink) {
+    auto event = held_events_.begin();
+    for (; event != held_events_.end() && event->frame == released_; ++event) {
+      sink.enter(event->function, event->time, trace::Opening::called);
+      if (!event->arguments.empty()) sink.attach(trace::format::arguments, event->time, event->arguments);
+      sink.leave(event->time, trace::Ending::returned);
+    }
+    held_events_.erase(held_events_.begin(), event);
+  }
+
   const Selection* selection_;
   std::vector<Frame> stack_; ///< The first frame is no call: it holds the limits of the options.
   size_t released_ = 1;      ///< The frames below this are no longer held back.
   std::vector<HeldValues> held_arguments_; ///< Outermost first.
+  std::vector<HeldEvent> held_events_;     ///< Likewise.
   std::optional<HeldValues> result_;
 };
 

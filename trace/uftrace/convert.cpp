@@ -47,7 +47,7 @@ std::vector<LeftOut> list_left_out(const Folder& folder, const Skipped& skipped)
   constexpr const char* record_again = "record the program again";
   std::vector<LeftOut> all = {
       {"records", skipped.lost_records, "", "uftrace lost them while recording", record_again},
-      {"events", skipped.events, "", "tracer reads only uftrace's schedule events", use_uftrace},
+      {"events", skipped.events, "", "they are of an unknown kind, or damaged", use_uftrace},
       {"values", skipped.values, "", "their types can't be worked out from the folder", use_uftrace},
       {"exits", skipped.stray_exits, "", "uftrace recorded no entries for them", record_again},
       {"files of kernel functions", folder.find("kernel-cpu").size(), "", "tracer doesn't read them",

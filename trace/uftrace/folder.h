@@ -4,6 +4,7 @@
 //     task.txt          a line for each program, thread, fork and dlopen
 //     sid-ID.map        where each module of one program was mapped
 //     MODULE.sym, .dbg  its symbols; its source lines and the types of its arguments
+//     events.txt        the names of its SDT probes
 //     TID.dat           one thread's entries and exits
 //     perf-cpuN.dat     the kernel's records of context switches and thread names
 #pragma once

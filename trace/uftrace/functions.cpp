@@ -60,9 +60,9 @@ uint64_t FunctionTable::link_address(const Mapping* mapping) const {
   return is_fixed ? start : 0;
 }
 
-FunctionId FunctionTable::event(PseudoKind kind) {
-  const auto [entry, is_new] = events_.try_emplace(kind);
-  if (is_new) entry->second = writer_.add_pseudo_function(kind);
+FunctionId FunctionTable::event(PseudoKind kind, std::string_view label) {
+  const auto [entry, is_new] = events_.try_emplace(pseudo_name(kind, label));
+  if (is_new) entry->second = writer_.add_pseudo_function(kind, label);
   return entry->second;
 }
 

@@ -20,7 +20,7 @@ public:
   FunctionTable(const Folder& folder, Writer& writer);
 
   const CalledFunction& at(const Image& image, uint64_t address, uint64_t time);
-  FunctionId event(PseudoKind kind);
+  FunctionId event(PseudoKind kind, std::string_view label = {});
   const ValueDecoder& values() const { return values_; }
 
 private:
@@ -35,7 +35,7 @@ private:
   ValueDecoder values_;
   std::map<const SymbolTable*, ModuleId> modules_;
   std::map<std::pair<const SymbolTable*, uint64_t>, CalledFunction> functions_; ///< By module and offset.
-  std::map<PseudoKind, FunctionId> events_;
+  std::map<std::string, FunctionId> events_;
 
   /// Caches the last image's addresses, except those that dlclose could reuse.
   const Image* cached_image_ = nullptr;

@@ -29,6 +29,7 @@ void SymbolTable::read_symbols(std::string_view text) {
     if (!offset) continue;
     boundaries.push_back(*offset);
     if (type.find_first_of("TtWwP") == 0) symbols_.push_back({*offset, size, std::string(line), type == "P"});
+    if (type.find_first_of("DdBb") == 0) variables_.try_emplace(*offset, line);
   }
   std::ranges::sort(boundaries);
   std::ranges::stable_sort(symbols_, {}, &Symbol::offset);
@@ -59,6 +60,11 @@ void SymbolTable::read_debug_facts(std::string_view text) {
 const Symbol* SymbolTable::find(uint64_t offset) const {
   const auto after = std::ranges::upper_bound(symbols_, offset, {}, &Symbol::offset);
   return after != symbols_.begin() && offset - after[-1].offset < after[-1].size ? &after[-1] : nullptr;
+}
+
+std::string_view SymbolTable::variable_at(uint64_t offset) const {
+  const auto found = variables_.find(offset);
+  return found == variables_.end() ? std::string_view() : found->second;
 }
 
 DebugFacts SymbolTable::debug_facts(const Symbol& symbol) const {

@@ -31,6 +31,8 @@ public:
   uint64_t end() const { return symbols_.empty() ? 0 : symbols_.back().offset + symbols_.back().size; }
   /// The function that holds `offset`, or null.
   const Symbol* find(uint64_t offset) const;
+  /// The symbol of the variable that starts there, or nothing.
+  std::string_view variable_at(uint64_t offset) const;
   /// Empty if there are none.
   DebugFacts debug_facts(const Symbol& symbol) const;
   /// As in `enum color {RED,GREEN=5};enum ...`.
@@ -43,6 +45,7 @@ private:
   std::string path_;
   std::string build_id_;
   std::vector<Symbol> symbols_; ///< Sorted.
+  std::map<uint64_t, std::string> variables_;
   std::map<uint64_t, DebugFacts> debug_facts_;
   std::string enumerations_;
 };

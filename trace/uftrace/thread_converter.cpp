@@ -21,7 +21,7 @@ public:
       if (record->type() == Record::Type::lost)
         skip_lost_records(*record);
       else if (record->type() == Record::Type::event)
-        skip_event(*record);
+        convert_event(*record);
       else
         convert_call(*record);
       if (records_.position() - reported < progress_step) continue;
@@ -34,8 +34,8 @@ public:
 
 private:
   void convert_call(const Record& record) {
-    const bool is_first = !encoder_;
-    const bool starts_image = is_first || record.time >= image_end_;
+    const bool is_first = !std::exchange(has_had_call_, true);
+    const bool starts_image = !encoder_ || record.time >= image_end_;
     if (starts_image) start_image(record.time);
     const CalledFunction& function = workspace_.functions.at(*image_, record.address(), record.time);
     if (is_first && record.type() == Record::Type::exit) inherit_calls(function, record.time);
@@ -114,12 +114,22 @@ private:
   }
 
   /// An event's data has a 16-bit length in front.
-  void skip_event(const Record& record) {
-    ++workspace_.skipped.events;
-    if (!record.has_data()) return;
-    ByteReader data(records_.ahead(sizeof(uint16_t)));
-    const size_t size = sizeof(uint16_t) + (data.remaining() == sizeof(uint16_t) ? data.u16() : 0);
-    records_.skip_data((size + 7) / 8 * 8);
+  void convert_event(const Record& record) {
+    const Bytes length = records_.ahead(record.has_data() ? sizeof(uint16_t) : 0);
+    const size_t size = length.size() + (length.size() == sizeof(uint16_t) ? ByteReader(length).u16() : 0);
+    const auto event = workspace_.events.decode(record.address(), records_.ahead(size).subspan(length.size()),
+                                                process_.image_at(record.time), record.time);
+    const bool is_whole = !record.has_data() || records_.skip_data((size + 7) / 8 * 8);
+    if (!event || !is_whole) {
+      ++workspace_.skipped.events;
+      return;
+    }
+    if (!encoder_ || record.time >= image_end_) start_image(record.time);
+    add_switches_before(record.time);
+    encoder_->enter(workspace_.functions.event(event->kind, event->label), record.time);
+    if (!event->arguments.empty())
+      encoder_->attach(format::Attachment::arguments, record.time, event->arguments);
+    encoder_->leave(record.time);
   }
 
   /// A child's first record is the exit of its parent's call of fork.
@@ -178,6 +188,7 @@ private:
   RecordReader records_;
   size_t next_switch_ = 0;
   bool has_lost_records_ = false;
+  bool has_had_call_ = false;
 
   const Image* image_ = nullptr;
   uint64_t image_end_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trace/chunk_encoder.h"
+#include "trace/uftrace/events.h"
 #include "trace/uftrace/functions.h"
 #include "trace/uftrace/records.h"
 #include "trace/uftrace/scheduling.h"
@@ -29,6 +30,7 @@ struct Workspace {
   Writer& writer;
   Tasks tasks{folder};
   FunctionTable functions{folder, writer};
+  EventDecoder events{folder};
   std::map<uint32_t, Schedule> schedules = read_schedules(folder);
   /// The open calls at each call of fork, by pid and time, for the children to inherit.
   std::map<std::pair<uint32_t, uint64_t>, std::vector<Frame>> fork_stacks;

@@ -164,6 +164,10 @@ void TreePrinter::print_event(const Call& call, bool is_start) {
   case none:
   case mark:
   case counter:
+  case probe:
+  case read:
+  case diff:
+  case watch:
   case wait:
   case overwritten:
   case off:

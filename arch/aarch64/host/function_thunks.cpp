@@ -85,6 +85,26 @@ uint64_t Patcher::write_detour_jump(Assembler& area, const Placement& placement,
   return entry;
 }
 
+/// The hook takes the word above its sp for a return address. A zero there ends any walk.
+///
+///    | x17, x30     | sp + 16
+///    | the flags, 0 | sp
+ProbeCall Patcher::write_probe_call(Assembler& area, const Placement& placement, uint64_t address) const {
+  area.unwind_as(address + placement.bias);
+  area.put32({0xa9bf7bf1}); // stp x17, x30, [sp, #-16]!
+  area.note_pushed(16);
+  area.put32({0xd53b4211, 0xa9bf7ff1}); // mrs x17, nzcv; stp x17, xzr, [sp, #-16]!
+  area.note_pushed(32);
+  put_address(area, x17, placement.area);
+  area.put32({0xf9400231, 0xd63f0220}); // ldr x17, [x17]; blr x17
+  const uint64_t site = area.here();
+  area.put32({0xf84107f1}); // ldr x17, [sp], #16
+  area.note_pushed(16);
+  area.put32({0xd51b4211, 0xa8c17bf1}); // msr nzcv, x17; ldp x17, x30, [sp], #16
+  area.note_pushed(0);
+  return {site, 32, {x17, lr}};
+}
+
 bool Patcher::write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& /*file*/,
                           std::span<const MovedInstruction> moved) const {
   const Instruction& instruction = moved.front().instruction;

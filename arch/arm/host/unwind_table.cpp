@@ -42,10 +42,12 @@ binary::AddressRange Patcher::write_unwind_table(Assembler& area, const Placemen
     if (i + 1 < notes.size() && notes[i + 1].address == note.address) continue;
     // The unwinder looks two bytes back, even from where a signal came.
     area.put32({prel31(note.address - 2, area.here())});
-    area.put32({note.pushed > 0  ? pop_ip_and_lr
-                : !note.original ? no_frame
-                                 : copy_of_entry(file, *note.original - placement.bias - 2,
-                                                 area.here() - placement.bias)});
+    // In the middle of a function, as at a probe, lr needn't hold a return address.
+    area.put32({note.pushed > 8   ? cannot_unwind
+                : note.pushed > 0 ? pop_ip_and_lr
+                : !note.original  ? no_frame
+                                  : copy_of_entry(file, *note.original - placement.bias - 2,
+                                                  area.here() - placement.bias)});
   }
   return {table, area.here()};
 }

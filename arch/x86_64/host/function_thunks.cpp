@@ -114,6 +114,30 @@ uint64_t Patcher::write_detour_jump(Assembler& area, const Placement& placement,
   return entry;
 }
 
+/// The hook takes the word above its own return address for another, so that is what it finds there.
+///
+///    | the red zone           | rsp + 16
+///    | the flags              | rsp + 8
+///    | the way back from here | rsp
+ProbeCall Patcher::write_probe_call(Assembler& area, const Placement& placement, uint64_t address) const {
+  constexpr uint8_t red_zone = 128;
+  area.unwind_as(address + placement.bias);
+  area.put8({0x48, 0x8d, 0x64, 0x24, 0x80}); // lea -128(%rsp), %rsp
+  area.note_pushed(red_zone);
+  area.put8({0x9c}); // pushf
+  area.note_pushed(red_zone + 8);
+  area.put8({0xe8, 11, 0, 0, 0, 0x9d}); // call 1f; popf
+  area.note_pushed(red_zone);
+  area.put8({0x48, 0x8d, 0xa4, 0x24, red_zone, 0, 0, 0}); // lea 128(%rsp), %rsp
+  area.note_pushed(0);
+  area.put8({0xeb, 7}); // jmp 2f; 1:
+  area.note_pushed(red_zone + 16);
+  const uint64_t site = put_hook_call(area, placement);
+  area.put8({0xc3}); // ret; 2:
+  area.note_pushed(0);
+  return {site, red_zone + 16};
+}
+
 bool Patcher::write_moved(Assembler& area, const Placement& placement, const binary::ElfFile& /*file*/,
                           std::span<const MovedInstruction> moved) const {
   for (const MovedInstruction& one : moved)

@@ -174,7 +174,8 @@ class TimelinePainter {
       ]);
       const next = index + 1 < track.marks.length ? this.x(startOf(track.marks[index + 1])) : this.width;
       const { values } = /** @type {CallLane} */ (mark.lane).remark(mark.index);
-      const label = values || this.functions[mark.lane.func(mark.index)].name;
+      const { name } = this.functions[mark.lane.func(mark.index)];
+      const label = name === "mark" && values ? values : `${name} ${values}`.trim();
       if (x > titleEnd) drawLabel(this.pen, label, x + 4, y - ROW_HEIGHT / 2, next - x - 6);
     });
     this.pen.globalAlpha = 1;

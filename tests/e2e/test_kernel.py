@@ -1,0 +1,84 @@
+"""-k and -K, on the emulated boards. Debian's 6.1 gives an instance no function_graph, and its 6.12 does."""
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import process
+from harness.live import wait_until
+from harness.namespaces import in_namespaces
+from harness.targets import AARCH64, ARMV7, THUMB
+
+pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("guests")]
+BUILD = "cc -pg -pthread"
+
+
+def instances(guest):
+    return guest.shell("ls /sys/kernel/tracing/instances").check().out.split()
+
+
+def check_system_calls(replay):
+    assert replay.only("greet").children[0].name == "sys_write"
+    assert [[call.name for call in ask.children if not call.is_event] for ask in replay.find("ask")] == [
+        ["sys_getpgid"]] * 103
+    (sleep,) = [call for call in replay.only("nap").children if not call.is_event]
+    assert sleep.name.startswith("sys_clock_nanosleep") and sleep.duration_ns >= 20_000_000
+    return sleep
+
+
+@pytest.mark.parametrize("board, target", [
+    ("armhf", THUMB), ("arm64", AARCH64), pytest.param("arm64", ARMV7, marks=pytest.mark.exhaustive)], ids=str)
+def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
+    guest, program = boot(board), tracer.build("events/system_calls.c", BUILD, target)
+    result = tracer.record(*guest.remote(), "--no-libcall", "-k", "-E", "*:*_process_fo*@kernel", program)
+    assert result.out == "hello\n" and instances(guest) == []
+    replay = tracer.replay()
+    sleep = check_system_calls(replay)
+    assert "linux:schedule" in [call.name for call in sleep.children]
+    forks = [parent.name for parent, call in replay.edges()
+             if call.name.startswith("sched:sched_process_fork (comm=")]
+    assert len(forks) == 2 and all(name.startswith("sys_clone") for name in forks)
+    assert not replay.find("sys_exit_group")
+    assert len(tracer.replay("--kernel-full").find("sys_exit_group")) == 2
+    assert {name[:4] for name in tracer.call_counts("--kernel-only")} == {"sys_"}
+    assert tracer.call_counts("-F", "getpgid$@kernel") == {"sys_getpgid": 103}
+
+
+@pytest.mark.parametrize("board, has_exits", [("arm64", False), ("arm64-16k", True)])
+def test_kernel_functions_show_beneath_system_calls(tracer, boot, board, has_exits):
+    guest, program = boot(board), tracer.build("events/system_calls.c", BUILD, AARCH64)
+    result = tracer.record(*guest.remote(), "--no-libcall", "--no-sched", "-K", "4", program)
+    assert ("no function_graph" not in result.err) == has_exits
+    replay = tracer.replay()
+    check_system_calls(replay)
+    assert {parent.name for parent, call in replay.edges() if call.name == "vfs_write"} == {"ksys_write"}
+
+    def depth(call):
+        return 1 + max((depth(child) for child in call.children if not child.is_event), default=0)
+    assert depth(replay.only("greet").children[0]) == 4
+
+
+def test_instance_goes_when_the_recorder_is_killed(tracer, boot):
+    guest, program = boot("arm64"), tracer.build("events/system_calls.c", BUILD, AARCH64)
+    with process.started([tracer.path, "record", *guest.remote(), "-k", program, "wait"], tracer.folder,
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"hello\n"
+        (name,) = instances(guest)
+        assert guest.shell("cat /sys/kernel/tracing/current_tracer").out == "nop\n"
+        guest.shell(f"kill -{int(signal.SIGKILL)} {re.fullmatch('tracer-([0-9]+)', name)[1]}").check()
+        wait_until(lambda: not instances(guest), "the instance is removed")
+
+
+def test_without_root_it_says_what_is_needed(tracer, boot):
+    program = tracer.build("events/system_calls.c", BUILD, AARCH64)
+    result = tracer.run("record", *boot("arm64").remote("pi@board"), "-k", program)
+    assert (result.status, result.out) == (125, "") and "needs root" in result.err
+    assert "--remote" in tracer.run("record", "-k", program).err
+
+
+def test_pid_namespace_is_refused(tracer):
+    """There the kernel would take the program's id for that of another process."""
+    launcher = [*in_namespaces("--pid")[:3], "--fork", "--mount-proc"]
+    result = process.run([*launcher, tracer.path, "record", "--force", "-k", "true"], tracer.folder)
+    assert result.status == 125 and "PID namespace" in result.err
