@@ -33,6 +33,7 @@ void ChunkEncoder::append(PlainRun run) {
 
 void ChunkEncoder::append(const ValueRun& run) { run.send_to(*this); }
 
+#if UINTPTR_MAX > UINT32_MAX
 /// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
 size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   const size_t most = std::min<size_t>(events.size(), limit_ - count_);
@@ -64,6 +65,45 @@ size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   longest_call_ = longest_call;
   return taken;
 }
+#else
+/// The same for a 32-bit core, where that takes three times the instructions. Its pipeline is short, so it
+/// does better to branch, and to sum only the low halves of times.
+size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
+  events = events.first(std::min<size_t>(events.size(), limit_ - count_));
+  auto time = static_cast<uint32_t>(time_);
+  const uint32_t most_ahead = UINT32_MAX - events.size() * format::long_step;
+  if (time > most_ahead || time_ - start_ > most_ahead) return 0;
+  const uint64_t high_half = time_ >> 32 << 32;
+  uint16_t* operation = operations_.data() + count_;
+  Step* step = steps_.data() + count_;
+  const OpenCall* const floor = stack_.data() + floor_;
+  const OpenCall* const ceiling = stack_.data() + stack_capacity_;
+  OpenCall* next = stack_.data() + depth_;
+  uint32_t longest_call = 0;
+  for (const PlainEvent& event : events) {
+    const uint32_t distance = event.step;
+    const uint32_t code = format::op::call + event.subject;
+    if (distance >= format::long_step) break;
+    if (code <= UINT16_MAX) {
+      if (next == ceiling) break;
+      *next++ = {high_half | (time += distance), code - format::op::call, Opening::called};
+      *operation++ = static_cast<uint16_t>(code);
+    } else {
+      if (static_cast<int32_t>(code) >= 0) break;
+      if (next == floor) break;
+      longest_call = std::max(longest_call, (time += distance) - static_cast<uint32_t>((--next)->start));
+      *operation++ = format::op::leave;
+    }
+    *step++ = static_cast<Step>(distance);
+  }
+  const size_t taken = step - (steps_.data() + count_);
+  count_ += taken;
+  depth_ = next - stack_.data();
+  time_ = high_half | time;
+  longest_call_ = std::max<uint64_t>(longest_call_, longest_call);
+  return taken;
+}
+#endif
 
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
   if (extras_.size() >= extras_per_chunk) write_chunk();

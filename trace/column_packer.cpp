@@ -18,26 +18,28 @@ constexpr size_t operation_size = sizeof(uint16_t);
 constexpr size_t shortest_repeat = 12 * operation_size;
 constexpr int hash_bits = 12;
 
-uint64_t word_at(std::string_view bytes, size_t offset) {
+uint64_t word_at(const char* bytes) {
   uint64_t word = 0;
-  std::memcpy(&word, bytes.data() + offset, sizeof word);
+  std::memcpy(&word, bytes, sizeof word);
   return word;
 }
 
 size_t hash_at(std::string_view bytes, size_t offset) {
   static_assert(shortest_repeat == 3 * sizeof(uint64_t));
-  const uint64_t mixed = std::rotl(word_at(bytes, offset), 14) + std::rotl(word_at(bytes, offset + 8), 7) +
-                         word_at(bytes, offset + 16);
+  const char* const at = bytes.data() + offset;
+  const uint64_t mixed = std::rotl(word_at(at), 14) + std::rotl(word_at(at + 8), 7) + word_at(at + 16);
   return static_cast<size_t>(mixed * 0x9e3779b97f4a7c15 >> (64 - hash_bits));
 }
 
 /// In whole operations.
 size_t repeat_length(std::string_view bytes, size_t earlier, size_t later) {
-  size_t length = 0;
-  for (; later + length + sizeof(uint64_t) <= bytes.size(); length += sizeof(uint64_t))
-    if (const uint64_t difference = word_at(bytes, earlier + length) ^ word_at(bytes, later + length))
-      return length + static_cast<size_t>(std::countr_zero(difference)) / 16 * operation_size;
-  return length;
+  const size_t most = (bytes.size() - later) / sizeof(uint64_t) * sizeof(uint64_t);
+  const char* const first = bytes.data() + later;
+  const char* other = bytes.data() + earlier;
+  for (const char* at = first; at != first + most; at += sizeof(uint64_t), other += sizeof(uint64_t))
+    if (const uint64_t difference = word_at(at) ^ word_at(other))
+      return (at - first) + static_cast<size_t>(std::countr_zero(difference)) / 16 * operation_size;
+  return most;
 }
 
 /// zstd's own search hashes at most seven bytes. That is three events, which recur everywhere, so it finds

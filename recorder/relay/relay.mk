@@ -5,22 +5,24 @@ RELAYS ?= $(RUNTIMES)
 relay_compiler = $(or $(RELAY_CXX_$(1)),$(call runtime_compiler,$(1)))
 relay_files = $(patsubst %,$(1)/%.cpp,$(2))
 
-# It is compiled in three units. Only the first runs for each call, so only that is optimised for speed.
-RELAY_UNITS := calls system desk
-RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp recorder/drain/*.cpp) recorder/control/flight_ring.cpp \
-  $(call relay_files,trace,chunk_encoder column_packer select/off_gaps select/stage)
-RELAY_SOURCES_system := \
-  $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule session_socket) \
-  $(call relay_files,recorder/system,shared_memory target) \
-  $(call relay_files,trace,encoding omissions process_end readings value_layout_writer writer) \
+# It is compiled in two units. Only the first runs for each call, so only that is optimised for speed.
+RELAY_UNITS := calls rest
+RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp) \
+  $(call relay_files,recorder,control/flight_ring drain/ring_reader drain/thread_output) \
+  $(call relay_files,trace,chunk_encoder column_packer encoding select/off_gaps select/stage)
+RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/without_tracefs.cpp, \
+    $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/relay))) \
+  $(call relay_files,recorder/modules,answer cull_policy function_table plan reading_label runtime_filter) \
+  recorder/modules/value_attachments.cpp \
+  $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
+  $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \
+  $(call relay_files,recorder/system,session_socket shared_memory target) \
+  $(call relay_files,trace,omissions process_end readings value_layout_writer writer) \
   $(call relay_files,trace/select,description pattern rules selection) \
   $(call relay_files,binary/values,literals printer snapshot type) \
   $(call relay_files,utils,byte_reader file message_log process progress signal_names terminal text thread_pool units)
-RELAY_SOURCES_desk := $(filter-out $(RELAY_SOURCES_calls),$(wildcard recorder/control/*.cpp)) \
-  $(call relay_files,recorder/modules,answer cull_policy function_table patch_journal plan reading_label runtime_filter value_attachments) \
-  $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
-  $(filter-out %/without_zstd.cpp %/without_tracefs.cpp,$(wildcard recorder/relay/*.cpp))
-RELAY_OPTIMISATION ?= $(if $(filter calls,$(1)),-O2,-O1)
+# On ARMv7 the loops over calls take fewer instructions than in Thumb mode.
+RELAY_OPTIMISATION ?= $(if $(filter %/calls,$(1)),-O2 $(if $(filter arm/%,$(1)),-marm),-Og)
 RELAY_FLAGS := -std=c++20 $(INCLUDES) $(WARNINGS) -Wno-unknown-warning-option $(GCC_FLAGS) -D_FILE_OFFSET_BITS=64 -pthread \
   -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR="','" -DXXH_INLINE_ALL -idirafter $(BUILD)/relay/include \
   -ffunction-sections
@@ -37,7 +39,7 @@ $(RELAY_HEADERS): $(BUILD)/relay/include/%: | $(CROSS_LIBRARIES)
 # The stem is MACHINE/UNIT.
 $(BUILD)/relay/%.o: recorder/relay/relay.mk $(ABI_CHECKSUM) | $(RELAY_HEADERS)
 	$(call step,CXX) $(call unit_text,$(RELAY_SOURCES_$(*F))) >$(@:.o=.cpp); \
-	  $(call relay_compiler,$(*D)) $(RELAY_FLAGS) $(call RELAY_OPTIMISATION,$(*F)) -MMD -MP -c -o $@ $(@:.o=.cpp)
+	  $(call relay_compiler,$(*D)) $(RELAY_FLAGS) $(call RELAY_OPTIMISATION,$*) -MMD -MP -c -o $@ $(@:.o=.cpp)
 
 # $(call find_archive,NAME,PACKAGES) sets `library` to the path of NAME.a, if there is one. Debian's cross compilers come
 # without them, so for those they are downloaded.

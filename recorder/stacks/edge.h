@@ -76,9 +76,12 @@ struct Edge {
     if (!(flags & abi::tail_call)) lock.caller = caller_start;
   }
 
-  bool is_usual(trace::FunctionId parent, uint64_t gap) const {
-    return std::ranges::any_of(usual_nestings,
-                               [=](Nesting usual) { return usual.parent == parent && usual.gap == gap; });
+  bool is_usual(trace::FunctionId parent, std::unsigned_integral auto gap) const {
+#pragma GCC unroll 4
+    for (const Nesting& usual : usual_nestings) // NOLINT(readability-use-anyofallof): that stays a loop.
+      if (usual.gap == gap && usual.parent == parent) [[likely]]
+        return true;
+    return false;
   }
 
   void learn(Nesting nesting) {

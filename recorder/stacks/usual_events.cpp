@@ -13,12 +13,43 @@ using trace::PlainEvent;
 constexpr size_t events_per_run = 1024;
 constexpr size_t spare_frames = 16;
 
-constexpr uint64_t kind_and_lap_mask = (1U << TRACER_EDGE_SHIFT) - 1;
-constexpr uint64_t bits_of(abi::EventKind kind) { return abi::Event::make(kind, 0, 0, 0).word; }
-constexpr uint64_t enter_bits = bits_of(abi::EventKind::enter);
-constexpr uint64_t leave_bits = bits_of(abi::EventKind::leave);
-constexpr uint64_t sp_base_bits = bits_of(abi::EventKind::sp_base);
-constexpr uint64_t with_values_bit = bits_of(abi::EventKind::enter_with_values);
+constexpr uint32_t kind_and_lap_mask = (1U << TRACER_EDGE_SHIFT) - 1;
+constexpr uint32_t bits_of(abi::EventKind kind) {
+  return static_cast<uint32_t>(abi::Event::make(kind, 0, 0, 0).word);
+}
+constexpr uint32_t leave_bits = bits_of(abi::EventKind::leave);
+constexpr uint32_t sp_base_bits = bits_of(abi::EventKind::sp_base);
+constexpr uint32_t with_values_bit = bits_of(abi::EventKind::enter_with_values);
+static_assert(bits_of(abi::EventKind::enter) == 0);
+
+constexpr bool fits_word(uint64_t address) { return static_cast<uintptr_t>(address) == address; }
+
+/// An `abi::Event`, taken apart from its two halves, so that a 32-bit machine needn't keep it in a register
+/// pair.
+struct Fields {
+  Fields(uint64_t word, uint32_t lap) {
+    const auto low = static_cast<uint32_t>(word);
+    const auto high = static_cast<uint32_t>(word >> 32);
+    bits = low ^ lap;
+    edge = abi::Event{low}.edge();
+    sp_steps = static_cast<uint16_t>(low >> TRACER_SP_SHIFT | high << (32 - TRACER_SP_SHIFT));
+    ticks = high >> (TRACER_TIME_SHIFT - 32);
+  }
+
+  uint32_t bits; ///< The lowest is set if it is of another lap.
+  uint32_t edge;
+  uint32_t sp_steps;
+  uint32_t ticks;
+};
+static_assert(TRACER_SP_MASK == 4 * UINT16_MAX && TRACER_SP_SHIFT < 32 && TRACER_TIME_SHIFT >= 32);
+
+/// An event with fewer ticks than this comes before `until`, and within 32 bits of the window's time.
+uint32_t ticks_before(uint64_t until, const RingWindow& window) {
+  if (until <= window.time) return 0;
+  const uint64_t span = std::min<uint64_t>(until - window.time, UINT32_MAX) << RingWindow::fraction_bits;
+  if (abi::time_window * window.tick_length < span) return abi::time_window;
+  return static_cast<uint32_t>((span + window.tick_length - 1) / window.tick_length);
+}
 
 /// Makes the attachments of a run from its data words. The event that tells the layout comes last, so room is
 /// left for that before the bytes.
@@ -79,16 +110,20 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
 }
 
 template <bool with_values>
-size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& ring_window,
+size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                               uint64_t until) {
   mark_frames_in_gap();
-  RingWindow window = ring_window;
   const uint32_t lap = abi::lap_of(first);
   const auto first_event = std::ranges::find_if(
       words, [](uint64_t word) { return abi::Event{word}.kind() < abi::EventKind::first_data; });
   if (first_event == words.end()) return 0;
   const uint64_t origin = std::max(window.time_of({*first_event}), sink_.last_time());
-  until = std::min(until, origin + UINT32_MAX);
+  // The loop counts time in 32 bits, and sps in the machine's own word. That halves its work on ARMv7.
+  if (origin - window.time > UINT32_MAX || !fits_word(window.sp)) return 0;
+  const uint32_t tick_limit = ticks_before(until, window);
+  const auto tick_whole = static_cast<uint32_t>(window.tick_length >> RingWindow::fraction_bits);
+  const auto tick_fraction = static_cast<uint32_t>(window.tick_length << (32 - RingWindow::fraction_bits));
+  auto sp_base = static_cast<uintptr_t>(window.sp);
   words = words.first(std::min(words.size(), events_per_run));
 
   const std::span<const Edge> edges = edges_;
@@ -97,7 +132,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   Frame* top = highest - spare_frames;
   std::array<PlainEvent, 2 * events_per_run + max_tail_depth> run; // NOLINT: written before it is read.
   PlainEvent* out = run.data();
-  uint64_t previous_time = origin;
+  auto previous_time = static_cast<uint32_t>(origin - window.time);
 
   RunValues values;
   LockEvent* next_lock_event = with_values ? lock_events_.data() : nullptr;
@@ -106,43 +141,57 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   const uint64_t* taken = words.data();
   for (const uint64_t* word = taken; word != end; taken = ++word) {
     if (with_values && !values.take_data(word, end, first)) break;
-    const abi::Event event{__atomic_load_n(word, __ATOMIC_RELAXED)};
-    uint64_t bits = (event.word ^ lap) & kind_and_lap_mask;
-    if (bits == sp_base_bits) [[unlikely]] {
-      window.take_sp_base(event.word, first);
+    const auto [bits, edge_number, sp_steps, ticks] = Fields(__atomic_load_n(word, __ATOMIC_RELAXED), lap);
+    const bool has_values = with_values && bits & with_values_bit;
+    if (bits & kind_and_lap_mask & ~(leave_bits | (with_values ? with_values_bit : 0))) [[unlikely]] {
+      if ((bits & kind_and_lap_mask) != sp_base_bits) break;
+      window.take_sp_base(__atomic_load_n(word, __ATOMIC_RELAXED), first);
+      if (!fits_word(window.sp)) break;
+      sp_base = static_cast<uintptr_t>(window.sp);
       continue;
     }
-    const bool has_values = with_values && bits & with_values_bit;
-    if (has_values) bits -= with_values_bit;
-    if (window.time_of(event) >= until || event.edge() >= edges.size()) break;
-    const uint64_t time = std::max(window.time_of(event), previous_time);
-    const auto step = static_cast<uint32_t>(time - previous_time);
-    const Edge& edge = edges[event.edge()];
+    if (ticks >= tick_limit) break;
+    const uint32_t time = ticks * tick_whole + static_cast<uint32_t>(uint64_t{ticks} * tick_fraction >> 32);
+    const uint32_t step = time > previous_time ? time - previous_time : 0;
+    const uintptr_t event_sp = sp_base + 4 * uintptr_t{sp_steps};
+    const auto top_sp = static_cast<uintptr_t>(top->sp);
 
-    if (bits == enter_bits) {
-      const uint64_t sp = window.sp_of(event) + edge.entry_offset;
-      if (!edge.is_usual(top->function, top->sp - sp)) break;
-      const uint32_t tail_depth = edge.flags & abi::tail_call ? top->tail_depth + 1 : 0;
-      if (tail_depth > max_tail_depth) break;
+    if (!(bits & leave_bits)) {
+      if (edge_number >= edges.size()) break;
+      const Edge& edge = edges[edge_number];
       if (top == highest) break;
+      const uintptr_t sp = event_sp + edge.entry_offset;
+      if (!edge.is_usual(top->function, top_sp - sp)) break;
+      uint32_t tail_depth = 0;
+      if (edge.flags & abi::tail_call) [[unlikely]] {
+        tail_depth = top->tail_depth + 1;
+        if (tail_depth > max_tail_depth) break;
+      }
       if (has_values) {
         if (edge.argument_layout.id == UsualLayout::unknown) break;
-        if (edge.flags & lock_entry) values.copy_to(*next_lock_event++, time, event.edge(), false);
+        if (edge.flags & lock_entry)
+          values.copy_to(*next_lock_event++, window.time + previous_time + step, edge_number, false);
         values.attach(out, edge.argument_layout.id);
       }
-      *++top = {sp, event.edge(), edge.function, tail_depth};
-      *out++ = {step, edge.function};
+      const trace::FunctionId function = edge.function;
+      *++top = {sp, edge_number, function, tail_depth};
+      *out++ = {step, function};
     } else {
-      if (bits != leave_bits || top->function != edge.function) break;
-      if (top->sp + edge.exit_offset != window.sp_of(event) || top->starts_segment) break;
-      if (has_values && (edge.result_layout.id == UsualLayout::unknown || top->tail_depth)) break;
-      if (top->tail_depth) [[unlikely]] {
+      // Nearly every call leaves by the edge that it came by. The sentinel starts a segment.
+      if (edge_number != top->edge) [[unlikely]]
+        if (edge_number >= edges.size() || top->function != edges[edge_number].function) break;
+      const Edge& edge = edges[edge_number];
+      if (top_sp + edge.exit_offset != event_sp) break;
+      if (has_values && edge.result_layout.id == UsualLayout::unknown) break;
+      const bool is_plain = !(top->tail_depth | uint32_t{top->starts_segment});
+      if (!is_plain) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
-        if (!has_room || (top - top->tail_depth)->starts_segment) break;
+        if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment) break;
       }
-      if (with_values && edge.flags & lock_exit) values.copy_to(*next_lock_event++, time, event.edge(), true);
+      if (with_values && edge.flags & lock_exit)
+        values.copy_to(*next_lock_event++, window.time + previous_time + step, edge_number, true);
       if (has_values) values.attach(out, edge.result_layout.id);
-      if (top->tail_depth) [[unlikely]] {
+      if (!is_plain) [[unlikely]] {
         std::fill_n(out + 1, top->tail_depth, PlainEvent{0, PlainEvent::exit});
         *out = {step, PlainEvent::exit};
         out += top->tail_depth + 1;
@@ -152,13 +201,12 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
         top--;
       }
     }
-    previous_time = time;
+    previous_time += step;
   }
 
-  ring_window = window;
   if (with_values) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
   stack_.frames.resize(top + 1 - stack_.frames.data());
-  const trace::PlainRun calls{origin, {run.data(), out}, previous_time};
+  const trace::PlainRun calls{origin, {run.data(), out}, window.time + previous_time};
   if (with_values && !values.all().empty())
     sink_.append(trace::ValueRun{calls, values.all()});
   else if (!calls.events.empty())

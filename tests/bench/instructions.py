@@ -52,7 +52,7 @@ def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
 
 
 def arm(bench: Bench) -> None:
-    """The instructions that tracing adds to a call, in the program's thread and in all, on emulated ARM kernels"""
+    """The instructions added to a call, in its thread and on the whole board, on emulated ARM kernels"""
     for board, (targets, at_most) in BOARDS.items():
         folder = bench.meter.folder / board
         folder.mkdir()
