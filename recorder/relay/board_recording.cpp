@@ -31,7 +31,7 @@ public:
   using LocalTarget::LocalTarget;
 
   uint32_t prepare(const Program& program) override {
-    Invocation invocation = plan_invocation(program, session_address_);
+    Invocation invocation = plan_invocation(program, session_address());
     put_under_gdbserver(invocation);
     return prepare_invocation(std::move(invocation));
   }
