@@ -80,6 +80,7 @@ size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   const OpenCall* const ceiling = stack_.data() + stack_capacity_;
   OpenCall* next = stack_.data() + depth_;
   uint32_t longest_call = 0;
+#pragma GCC unroll 4
   for (const PlainEvent& event : events) {
     const uint32_t distance = event.step;
     const uint32_t code = format::op::call + event.subject;

@@ -8,7 +8,7 @@ relay_files = $(patsubst %,$(1)/%.cpp,$(2))
 # It is compiled in two units. Only the first runs for each call, so only that is optimised for speed.
 RELAY_UNITS := calls rest
 RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp) \
-  $(call relay_files,recorder,control/flight_ring drain/ring_reader drain/thread_output) \
+  $(call relay_files,recorder,control/flight_ring drain/ring_reader drain/thread drain/thread_output) \
   $(call relay_files,trace,chunk_encoder column_packer encoding select/off_gaps select/stage)
 RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/without_tracefs.cpp, \
     $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/relay))) \

@@ -39,7 +39,8 @@ void TraceNamer::add(std::string_view bytes) {
       return writer_.flush();
     }
     sink_(block);
-    chunk_bytes_ += block.size();
+    passed_bytes_ += block.size();
+    has_calls_ |= header.type == trace::format::BlockType::chunk;
   });
 }
 

@@ -30,9 +30,9 @@ public:
   /// Writes these, and then the trace's end if that has come.
   void finish(const std::vector<trace::Property>& properties);
 
-  bool has_calls() const { return chunk_bytes_ > 0; }
+  bool has_calls() const { return has_calls_; }
   const std::optional<trace::SessionEnd>& end() const { return end_; }
-  uint64_t bytes_written() const { return writer_.bytes_written() + chunk_bytes_; }
+  uint64_t bytes_written() const { return writer_.bytes_written() + passed_bytes_; }
 
 private:
   void take_record(uint64_t type, std::string_view fields);
@@ -42,7 +42,8 @@ private:
   trace::Writer writer_;
   trace::BlockStream blocks_;
   std::optional<trace::SessionEnd> end_;
-  uint64_t chunk_bytes_ = 0;
+  uint64_t passed_bytes_ = 0; ///< Of the blocks that go on as they are.
+  bool has_calls_ = false;
 };
 
 } // namespace tracer::recorder::remote
