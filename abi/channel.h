@@ -18,6 +18,7 @@ enum class MessageKind : uint32_t {
   forked, ///< The first message of a process that carries on with its parent's memory.
   thread,
   edge,
+  reused_edge, ///< Defines one of those below `Started::edge_count`.
   maps_text,
   // The process waits for an answer to these.
   started,         ///< The first message after exec.
@@ -51,12 +52,18 @@ enum EdgeFlag : uint32_t {
 /// the argument registers of any ABI take: AArch64's take 192 bytes.
 inline constexpr uint32_t sp_tolerance = 256;
 
+/// In a process that we attach to, the edges below this are the recorder's own, for the calls that were open.
+/// Those of earlier recordings follow, since their stubs must stay.
+inline constexpr uint32_t first_injected_edge = 1024;
+
 struct Message {
   struct Started {
     uint64_t session_address; ///< Tells where an emulator keeps the program's addresses.
     uint64_t thunk_hook;      ///< The address of `Hook::thunk`.
     uint32_t serial;          ///< From `Session::next_serial`.
-    uint64_t detour_handler;  ///< See abi/detour.h. Zero if it takes no detours.
+    uint32_t edge_count;      ///< Those below are taken already: see `first_injected_edge`.
+    uint64_t detour_handler;  ///< See abi/detour.h.
+    uint64_t injected_at;     ///< Where the injected runtime is loaded. Zero for the preloaded one.
   };
   struct Forked {
     uint32_t serial;
@@ -84,6 +91,14 @@ struct Message {
     /// which wants the result.
     uint32_t argument_program;
     uint32_t result_program;
+
+    /// In a `reused_edge`, the flags have its number from this bit up.
+    static constexpr int number_shift = 8;
+    uint32_t take_number() {
+      const uint32_t number = flags >> number_shift;
+      flags %= 1U << number_shift;
+      return number;
+    }
   };
   struct UnknownSite {
     uint64_t site;
@@ -133,6 +148,9 @@ enum class OrderKind : uint32_t {
   send_maps,   ///< Send `maps_text`, and then the same request again.
   distrust_pages, ///< Memory may be taken away by a call that has no detour.
   stop_tracing,   ///< For this process and those that it forks.
+  // For the injected runtime.
+  set_original, ///< Of stand-in number `begin`, to `end`: see stand_ins.h.
+  note_change,  ///< Followed by a `CodeChange` that is parting, or that makes an earlier one last.
 };
 
 /// With the smallest pages, such a range touches no more than 64.
@@ -161,6 +179,8 @@ constexpr uint32_t site_capacity(uint32_t word_size) { return word_size == 8 ? 1
 struct AreaRequest {
   uint64_t size;
   uint64_t reach; ///< The greatest distance between any byte of the area and any of the module.
+  /// Unless it is zero, the area that an earlier recording had for the same module and digest will do.
+  uint64_t digest = 0;
 };
 
 struct Binding {

@@ -93,6 +93,10 @@
 #define TRACER_THREAD_DROP_CEILINGS (8 + 7 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_STACK_TOP (8 + 11 * __SIZEOF_POINTER__)
 
+/// The injected runtime's table of threads, which libmcount/inject/threads.h draws.
+#define TRACER_THREAD_TABLE 0x1000
+#define TRACER_THREAD_ID_BITS 22
+
 #define TRACER_HOOK_MCOUNT 0
 #define TRACER_HOOK_FENTRY 1
 #define TRACER_HOOK_THUNK 2

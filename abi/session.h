@@ -86,6 +86,7 @@ enum class Loss : uint32_t {
   unanswered_requests,
   unanswered_processes, ///< They aren't traced.
   late_patches,
+  live_patches, ///< They couldn't be made when attaching.
   count
 };
 
@@ -95,6 +96,21 @@ struct Launch {
   State state;
   char name[44];  ///< The start of its file's name.
   char path[144]; ///< As it was given to exec. Empty if that is too long.
+};
+
+/// A thread is about to start a static program, which the recorder must follow by ptrace.
+struct ExecRequest {
+  enum State : uint32_t {
+    idle,
+    being_written, ///< By the thread that has swapped it in.
+    asked,
+    taken,    ///< By the recorder. Until then the thread may withdraw it.
+    answered, ///< The thread goes on. Then the recorder makes it idle again.
+    returned, ///< By the thread, if it is still there.
+  };
+  uint32_t state;
+  uint32_t pid;
+  uint32_t tid;
 };
 
 /// A process that a signal ended, as its parent learnt by waiting for it. All zero for none.
@@ -146,6 +162,8 @@ struct Session {
   uint32_t losses[static_cast<uint32_t>(Loss::count)];
   alignas(8) uint64_t dropped_calls; ///< Besides those that were thinned out.
   Launch launches[64];
+  uint32_t follows_exec; ///< The recorder serves the next.
+  ExecRequest exec_request;
 
   uint32_t wants_slot;  ///< Set by a process that found none free, which then sleeps on `slot_rounds`.
   uint32_t slot_rounds; ///< How often the recorder has looked for room.

@@ -12,10 +12,10 @@ namespace {
 using abi::DetourKind;
 
 bool may_have_unwinder(const binary::ElfFile& file) {
-  return std::ranges::any_of(file.imports(), [](const binary::Import& import) {
-    return import.name == "dl_iterate_phdr" || import.name == "_dl_find_object" ||
-           import.name == "__gnu_Unwind_Find_exidx";
-  });
+  return file.is_static() || std::ranges::any_of(file.imports(), [](const binary::Import& import) {
+           return import.name == "dl_iterate_phdr" || import.name == "_dl_find_object" ||
+                  import.name == "__gnu_Unwind_Find_exidx";
+         });
 }
 
 /// Unwinders give their functions several names, which differ in what this takes off. Empty for other code.

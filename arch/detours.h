@@ -8,7 +8,7 @@
 
 namespace tracer::arch {
 
-/// At link-time addresses.
+/// At link-time addresses, except for a `handler` of its own.
 struct WantedDetour {
   binary::Function function;
   abi::Detour detour;

@@ -148,7 +148,7 @@ struct PatchPlan::Contents {
   uint64_t emit_detour(Assembler& area, const Placement& placement, const EntryPatch& entry,
                        uint64_t original) const {
     const abi::Detour& planned = *entry.detour;
-    const abi::Detour placed{placement.detour_handler,
+    const abi::Detour placed{planned.handler ? planned.handler : placement.detour_handler,
                              original,
                              planned.kind,
                              planned.read_register + placement.bias,
@@ -227,7 +227,10 @@ struct PatchPlan::Contents {
           start = area.here() | (entry.function.is_thumb ? thumb_bit : 0);
         }
         emit_moved(area, placement, moved, places, patches);
-        if (entry.detour) start = emit_detour(area, placement, entry, start);
+        if (entry.detour) {
+          patches.originals[entry.function.address] = start;
+          start = emit_detour(area, placement, entry, start);
+        }
         const uint64_t address = isa->without_mode(entry.address);
         Assembler code(address + placement.bias);
         patcher->write_jump(code, start);
@@ -268,7 +271,10 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
                                               const PlanCache& cache) {
   Contents& plan = *contents_;
   const std::vector<binary::Function> functions = list_functions(plan.file, *plan.isa);
-  const auto sites = plan.file.is_instrumented() ? cache.hook_sites(plan.file) : std::vector<HookSite>();
+  auto sites = plan.file.is_instrumented() ? cache.hook_sites(plan.file) : std::vector<HookSite>();
+  // There the two hooks are one function, so they can't be used.
+  if (plan.file.is_static())
+    std::erase_if(sites, [](const HookSite& site) { return site.hook == abi::Hook::cyg_profile; });
   std::vector<uint64_t> chosen;
   for (const binary::Function& function : functions)
     if (!function.is_fragment && special_kind(function.name) != Special::never_shown && is_wanted(function) &&
@@ -369,10 +375,9 @@ bool PatchPlan::empty() const {
 uint64_t PatchPlan::max_distance() const { return contents_->reach; }
 binary::AddressRange PatchPlan::anchor() const { return contents_->anchor; }
 
-/// No thunk's size depends on where it is.
-uint64_t PatchPlan::area_size() const {
+std::vector<uint8_t> PatchPlan::sample_area() const {
   const uint64_t middle = anchor().begin + anchor().size() / 2;
-  return emit(0, middle & ~uint64_t{15}, 0).area.size();
+  return emit(0, middle & ~uint64_t{15}, 0).area;
 }
 
 Patches PatchPlan::emit(uint64_t bias, uint64_t area_address, uint64_t hook_address,

@@ -19,6 +19,7 @@
 #include "binary/elf_file.h"
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -56,6 +57,8 @@ struct Patches {
   std::vector<uint8_t> area;     ///< Never written to at run time.
   std::vector<CodeWrite> writes; ///< Sorted by address.
   std::vector<ThunkSite> sites;  ///< Sorted by address.
+  /// For each function with a detour, by its link-time address: where its original can be called.
+  std::map<uint64_t, uint64_t> originals;
 };
 
 struct Refusal {
@@ -99,7 +102,9 @@ public:
   bool patches_function(uint64_t address) const;
 
   bool empty() const;
-  uint64_t area_size() const;
+  /// The area as it would be at some fixed place. Its size is the same at any.
+  std::vector<uint8_t> sample_area() const;
+  uint64_t area_size() const { return sample_area().size(); }
   /// Every byte of the area must be within this distance of every byte of `anchor`.
   uint64_t max_distance() const;
   /// The link-time addresses that the area and the module reach each other at.

@@ -76,7 +76,13 @@ struct ElfFile::Contents {
   FrameRules frame_rules;
   Lazy<Import> imports;
   Lazy<AddressRange> unwind_ranges;
-  std::unique_ptr<Lazy<Function>> functions = std::make_unique<Lazy<Function>>();
+  /// What more symbols would change.
+  struct FromSymbols {
+    Lazy<Function> functions;
+    Lazy<Function> by_name;
+    Lazy<Import> linked_hooks; ///< Each `slot` is the function's address.
+  };
+  std::unique_ptr<FromSymbols> from_symbols = std::make_unique<FromSymbols>();
 
   Bytes slice(uint64_t offset, uint64_t size) const {
     if (offset > image.size()) return {};
@@ -267,9 +273,42 @@ const Import* ElfFile::import_at(uint64_t slot) const {
   return import != nullptr && import->slot == slot ? import : nullptr;
 }
 
+std::span<const Import> ElfFile::linked_hooks() const {
+  return contents_->from_symbols->linked_hooks.get([&] {
+    std::vector<Import> hooks;
+    for (const std::string_view name : hook_names)
+      if (const auto hook = is_static() ? linked_function(name) : std::nullopt)
+        hooks.push_back({name, hook->address});
+    return hooks;
+  });
+}
+
+const Import* ElfFile::linked_hook_at(uint64_t address) const {
+  if (!is_static()) return nullptr;
+  const auto hook = std::ranges::find(linked_hooks(), address, &Import::slot);
+  return hook == linked_hooks().end() ? nullptr : &*hook;
+}
+
 bool ElfFile::is_instrumented() const {
-  return std::ranges::any_of(imports(),
-                             [](const Import& import) { return hook_named(import.name).has_value(); });
+  return !linked_hooks().empty() || std::ranges::any_of(imports(), [](const Import& import) {
+    return hook_named(import.name).has_value();
+  });
+}
+
+std::optional<Function> ElfFile::linked_function(std::string_view name) const {
+  if (!is_static()) return exported_function(name);
+  const std::span<const Function> by_name = contents_->from_symbols->by_name.get([&] {
+    std::vector<FunctionSymbol> symbols = read_all_function_symbols();
+    // A static function may have the name of one of the C library's.
+    std::ranges::sort(symbols, {}, [](const FunctionSymbol& symbol) {
+      return std::pair(symbol.function.name, symbol.binding == STB_LOCAL);
+    });
+    std::vector<Function> all(symbols.size());
+    std::ranges::transform(symbols, all.begin(), &FunctionSymbol::function);
+    return all;
+  });
+  const auto found = std::ranges::lower_bound(by_name, name, {}, &Function::name);
+  return found != by_name.end() && found->name == name ? function_at(found->address) : std::nullopt;
 }
 
 std::optional<Function> ElfFile::exported_function(std::string_view name) const {
@@ -290,7 +329,7 @@ void ElfFile::add_symbols_from(ElfFile symbols) {
     fail("{} is from another build than {}: their build ids are '{}' and '{}'", symbols.path(), path(),
          symbols.build_id(), build_id());
   contents_->symbol_files.push_back(std::move(symbols));
-  contents_->functions = std::make_unique<Lazy<Function>>();
+  contents_->from_symbols = std::make_unique<Contents::FromSymbols>();
 }
 
 bool ElfFile::has_symbol_table() const {
@@ -298,22 +337,24 @@ bool ElfFile::has_symbol_table() const {
          std::ranges::any_of(contents_->symbol_files, &ElfFile::has_symbol_table);
 }
 
+std::vector<FunctionSymbol> ElfFile::read_all_function_symbols() const {
+  std::vector<FunctionSymbol> symbols;
+  const auto read_table = [&](const ElfFile& file) {
+    read_function_symbols(file.contents_->symbols, file.contents_->symbol_names, machine(), symbols);
+  };
+  const auto read_tables = [&](const ElfFile& file) {
+    read_table(file);
+    std::ranges::for_each(file.contents_->embedded_symbol_files(file.section(".gnu_debugdata")), read_table);
+  };
+  read_tables(*this);
+  read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
+  std::ranges::for_each(contents_->symbol_files, read_tables);
+  return symbols;
+}
+
 std::span<const Function> ElfFile::functions() const {
-  return contents_->functions->get([&] {
-    std::vector<FunctionSymbol> symbols;
-    const auto read_table = [&](const ElfFile& file) {
-      read_function_symbols(file.contents_->symbols, file.contents_->symbol_names, machine(), symbols);
-    };
-    const auto read_tables = [&](const ElfFile& file) {
-      read_table(file);
-      std::ranges::for_each(file.contents_->embedded_symbol_files(file.section(".gnu_debugdata")),
-                            read_table);
-    };
-    read_tables(*this);
-    read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
-    std::ranges::for_each(contents_->symbol_files, read_tables);
-    return arrange_functions(std::move(symbols), *this);
-  });
+  return contents_->from_symbols->functions.get(
+      [&] { return arrange_functions(read_all_function_symbols(), *this); });
 }
 
 std::span<const AddressRange> ElfFile::unwind_ranges() const {

@@ -60,6 +60,8 @@ struct Function {
   AddressRange range() const { return {address, address + size}; }
 };
 
+struct FunctionSymbol;
+
 /// What the dynamic section asks of the dynamic linker.
 struct DynamicInfo {
   std::vector<std::string_view> needed;
@@ -100,6 +102,8 @@ public:
   std::string_view interpreter() const;
   /// As a program it would run with no dynamic linker, so nothing can be preloaded. Includes static PIE.
   bool is_static() const;
+  /// Whether it is a program, and no library that can also be run.
+  bool is_program() const { return is_static() || (!interpreter().empty() && dynamic().soname.empty()); }
   /// In lower-case hexadecimal, or empty.
   const std::string& build_id() const;
   const DynamicInfo& dynamic() const;
@@ -119,10 +123,14 @@ public:
   /// Sorted by slot.
   std::span<const Import> imports() const;
   const Import* import_at(uint64_t slot) const;
+  /// In a static program: a hook that the C library has put there, as if it were imported. Or null.
+  const Import* linked_hook_at(uint64_t address) const;
   /// Whether its code calls `mcount` or another hook. Linking with -pg is not enough.
   bool is_instrumented() const;
   /// The function that other modules get under this name. Nothing for an IFUNC.
   std::optional<Function> exported_function(std::string_view name) const;
+  /// The same, but a static program's are those of its symbol table, under any of their names.
+  std::optional<Function> linked_function(std::string_view name) const;
   /// Whether it defines a dynamic symbol of this name, of any kind.
   bool exports_symbol(std::string_view name) const;
 
@@ -143,6 +151,9 @@ public:
   std::optional<Function> function_at(uint64_t address) const;
 
 private:
+  std::vector<FunctionSymbol> read_all_function_symbols() const;
+  std::span<const Import> linked_hooks() const;
+
   struct Contents;
   std::unique_ptr<Contents> contents_;
 };

@@ -124,7 +124,7 @@ cli::CommandInfo record_command() {
           .summary = "Run a program and record its calls",
           .create = cli::create<Record>,
           .examples = "tracer record ./prog --its-option\ntracer record -d slow.data -t 1ms ./prog\n"
-                      "tracer record ./start.sh",
+                      "tracer record ./start.sh\ntracer record -p 1234 -P . --duration 5",
           .statuses = cli::launcher_statuses};
 }
 

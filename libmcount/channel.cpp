@@ -3,6 +3,7 @@
 #include "libmcount/code.h"
 #include "libmcount/edges.h"
 #include "libmcount/events.h"
+#include "libmcount/front_end.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
@@ -10,6 +11,7 @@
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
 #include "libmcount/sites.h"
+#include "libmcount/thunk_areas.h"
 #include "libmcount/values.h"
 
 #include <fcntl.h>
@@ -26,7 +28,7 @@ struct {
   uint32_t answers_before;
   abi::Message request;
   abi::Message next;
-} conversation;
+} conversation{};
 using State = decltype(conversation)::State;
 
 bool has_missed_libraries;
@@ -67,6 +69,42 @@ private:
     return !is_paused();
   }
 
+  /// Whether the injector is to make the changes there.
+  static bool is_left_to_injector([[maybe_unused]] uintptr_t address) {
+    if constexpr (is_injected) return !front_end::changes_code_itself() && !area_around(address).end;
+    return false;
+  }
+
+  /// Puts it into the injected runtime's journal. Returns false if it must not be made.
+  static bool note_patch([[maybe_unused]] Range range, [[maybe_unused]] const void* original,
+                         [[maybe_unused]] const void* replacement) {
+    if constexpr (is_injected) {
+      abi::CodeChange change{
+          range.begin, abi::CodeChange::Kind::patch, static_cast<uint8_t>(range.size()), {}, {}};
+      __builtin_memcpy(change.original, original, change.size);
+      __builtin_memcpy(change.replacement, replacement, change.size);
+      return front_end::note_change(change);
+    }
+    return true;
+  }
+
+  bool write(Range range, const uint8_t* replacement, const uint8_t* expected) {
+    if (expected && !note_patch(range, expected, replacement)) return false;
+    return is_left_to_injector(range.begin) || (code_.is_open() && write_code(range, replacement, expected));
+  }
+
+  static void bind(uintptr_t slot, const abi::Binding& binding) {
+    if (is_injected) {
+      // Its library may be gone by now, if the program has been running.
+      const uintptr_t held =
+          can_read(slot, sizeof slot) ? *reinterpret_cast<uintptr_t*>(slot) : binding.unrelocated;
+      if (held == static_cast<uintptr_t>(binding.unrelocated) ||
+          !note_patch({slot, slot + sizeof slot}, &held, &binding.function))
+        return;
+    }
+    if (!is_left_to_injector(slot)) bind_slot(slot, binding);
+  }
+
   void carry_out(const abi::Order& order, const uint8_t* data) {
     const Range range{static_cast<uintptr_t>(order.begin), static_cast<uintptr_t>(order.end)};
     switch (order.kind) {
@@ -75,6 +113,7 @@ private:
       return prepare_edges(site_count(), lock_);
     case abi::OrderKind::revive_edges: return revive_edges(range, lock_);
     case abi::OrderKind::forget:
+      if constexpr (is_injected) front_end::forget_changes(range);
       forget_sites(range, lock_);
       forget_variables(range, lock_);
       return forget_edges(range, lock_);
@@ -84,12 +123,11 @@ private:
       return;
     case abi::OrderKind::unmap_area: return unmap_area(range);
     case abi::OrderKind::open_code:
-      if (may_patch()) code_.open(range, PROT_READ | PROT_EXEC);
+      if (may_patch() && !is_left_to_injector(range.begin)) code_.open(range, PROT_READ | PROT_EXEC);
       return;
     case abi::OrderKind::write_code:
       if (is_paused()) return;
-      if (!code_.is_open() ||
-          !write_code(range, data, order.size > range.size() ? data + range.size() : nullptr))
+      if (!write(range, data, order.size > range.size() ? data + range.size() : nullptr))
         report_.failed_writes++;
       return;
     case abi::OrderKind::close_code:
@@ -99,13 +137,19 @@ private:
       return;
     case abi::OrderKind::set_program: return set_program(range.begin, data, order.size, lock_);
     case abi::OrderKind::bind_slot:
-      if (may_patch()) bind_slot(range.begin, *reinterpret_cast<const abi::Binding*>(data));
+      if (may_patch()) bind(range.begin, *reinterpret_cast<const abi::Binding*>(data));
       return;
     case abi::OrderKind::watch:
       return watch_variable(range, *reinterpret_cast<const abi::Label*>(data), lock_);
     case abi::OrderKind::send_maps: wants_request_again_ = true; return send_maps(lock_);
     case abi::OrderKind::distrust_pages: return distrust_all_pages();
     case abi::OrderKind::stop_tracing: return stop_tracing();
+    case abi::OrderKind::set_original:
+      if constexpr (is_injected) front_end::set_original(range.begin, range.end);
+      return;
+    case abi::OrderKind::note_change:
+      if constexpr (is_injected) front_end::note_change(*reinterpret_cast<const abi::CodeChange*>(data));
+      return;
     }
   }
 

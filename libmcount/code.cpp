@@ -26,11 +26,11 @@ bool is_writable(uintptr_t page) {
 }
 
 /// The kernel may take another address than `hint`, which will do if it is within `allowed`.
-uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed) {
+uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed, uint64_t key) {
   const long area = map_memory(hint & -page_size, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS);
   if (failed(area)) return 0;
   if (allowed.contains(area) && allowed.contains(area + size - 1)) {
-    remember_area({static_cast<uintptr_t>(area), area + size});
+    remember_area({static_cast<uintptr_t>(area), area + size}, key);
     return area;
   }
   syscall(SYS_munmap, area, size);
@@ -42,6 +42,9 @@ uintptr_t try_area(uintptr_t hint, uintptr_t size, Range allowed) {
 uintptr_t page_size;
 
 uintptr_t map_area(Range module, const abi::AreaRequest& request) {
+  // An earlier area is never unmapped, since a thread may yet come back into it.
+  const uint64_t key = request.digest ? request.digest + module.begin : 0;
+  if (const uintptr_t earlier = area_with(key)) return earlier;
   constexpr uintptr_t lowest = 0x10000;
   constexpr uintptr_t attempts = 64;
   const uintptr_t size = (request.size + page_size - 1) & -page_size;
@@ -53,11 +56,11 @@ uintptr_t map_area(Range module, const abi::AreaRequest& request) {
   const uintptr_t room_above = allowed.end > module.end ? allowed.end - module.end : 0;
   for (uintptr_t i = 0; i < attempts && room_below > size + page_size; i++)
     if (const uintptr_t area =
-            try_area(allowed.begin + page_size + (room_below - size) / attempts * i, size, allowed))
+            try_area(allowed.begin + page_size + (room_below - size) / attempts * i, size, allowed, key))
       return area;
   for (uintptr_t i = 0; i < attempts && room_above > size; i++)
     if (const uintptr_t area =
-            try_area(allowed.end - size - (room_above - size) / attempts * i, size, allowed))
+            try_area(allowed.end - size - (room_above - size) / attempts * i, size, allowed, key))
       return area;
   return 0;
 }

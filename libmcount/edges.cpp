@@ -13,7 +13,18 @@ uint32_t tracer_edge_buckets[bucket_count];
 
 namespace {
 
-uint32_t stub_bytes;
+TRACER_LASTING uint32_t stub_bytes;
+
+/// The edges of earlier recordings, which this one hasn't used yet.
+uint32_t dormant_buckets[is_injected ? bucket_count : 1];
+Chains<Edge> dormant_chains() { return {edge_chains().entries, dormant_buckets}; }
+
+Edge* find_dormant_edge(EdgeKey key, uint64_t return_address) {
+  if (!is_injected) return nullptr;
+  return dormant_chains().find(key.bucket(), [&](const Edge& edge) {
+    return edge.key == key && edge.return_address == return_address;
+  });
+}
 
 #ifdef __aarch64__
 extern "C" const uint8_t tracer_pool_test[], tracer_second_pool_test[];
@@ -54,7 +65,7 @@ bool has_stub_for(uint32_t edge) { return edge * TRACER_STUB_SIZE < load(stub_by
 
 bool make_stub_for(uint32_t edge) {
   constexpr uint32_t step = 512 * TRACER_STUB_SIZE;
-  if (!has_stub_for(edge)) write_stubs_up_to(stub_bytes + step);
+  if (!has_stub_for(edge)) write_stubs_up_to(edge * TRACER_STUB_SIZE + step);
   if (!has_stub_for(edge)) count_loss(abi::Loss::calls_no_stub);
   return has_stub_for(edge);
 }
@@ -109,6 +120,19 @@ const Edge* send_edge(Draft& draft, EdgeKey key, abi::Message::Edge description,
   return &edge;
 }
 
+const Edge* reuse_edge(Edge& edge, abi::Message::Edge description, uint32_t program,
+                       const ProcessLock& lock) {
+  const uint32_t flags = description.flags;
+  description.return_address = machine::code_address(edge.return_address);
+  description.flags |= number_of(edge) << description.number_shift;
+  if (!send({.kind = abi::MessageKind::reused_edge, .edge = description}, lock)) return nullptr;
+  dormant_chains().remove(edge.key.bucket(), edge);
+  edge.flags = flags;
+  edge.program = program;
+  edge_chains().insert(edge.key.bucket(), edge);
+  return &edge;
+}
+
 /// The usual case, with no lock and no system call. Threads that race may each get an edge for the same key.
 const Edge* try_add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program) {
   const auto return_address = static_cast<uintptr_t>(description.return_address);
@@ -126,7 +150,8 @@ const Edge* try_add_edge(EdgeKey key, abi::Message::Edge description, uint32_t p
 } // namespace
 
 const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program) {
-  if (const Edge* edge = try_add_edge(key, description, program)) return edge;
+  if (!find_dormant_edge(key, description.return_address))
+    if (const Edge* edge = try_add_edge(key, description, program)) return edge;
 
   const Uninterrupted uninterrupted;
   if (!prepare_thread(uninterrupted)) return nullptr;
@@ -134,6 +159,8 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t progr
   if (const Edge* added_meanwhile = find_edge(key)) return added_meanwhile;
   if (!make_stub_for(edge_count())) return nullptr;
   description.flags |= flags_from_caller(static_cast<uintptr_t>(description.return_address), false);
+  if (Edge* dormant = find_dormant_edge(key, description.return_address))
+    return reuse_edge(*dormant, description, program, lock);
   Draft draft(lock);
   if (!draft) return nullptr;
   if (make_stub_for(draft.edge_number())) return send_edge(draft, key, description, program);
@@ -149,6 +176,15 @@ void prepare_edges(uint32_t count, const ProcessLock&) {
     has_buckets = true;
   }
   write_stubs_up_to(((count < most ? count : most) + 1) * TRACER_STUB_SIZE);
+}
+
+void make_edges_dormant() {
+  skip_edges_below(abi::first_injected_edge);
+  for (uint32_t i = abi::first_injected_edge; is_injected && i < edge_count(); i++) {
+    Edge& edge = edge_chains().entries[i];
+    edge.program = 0;
+    dormant_chains().insert(edge.key.bucket(), edge);
+  }
 }
 
 void revive_edges(Range numbers, const ProcessLock&) {

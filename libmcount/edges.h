@@ -87,6 +87,10 @@ const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t progr
 /// Writes the stubs and touches the memory for about this many edges, so that first calls don't have to.
 void prepare_edges(uint32_t count, const ProcessLock&);
 
+/// When a recording attaches, with the buckets zeroed. An edge that is needed again keeps its stub, so the
+/// process doesn't grow.
+void make_edges_dormant();
+
 /// Stubs stay valid, since calls may be under way.
 void forget_edges(Range code, const ProcessLock&);
 /// Undoes that.

@@ -1,8 +1,11 @@
 // What the runtime's core needs from the code that brought it into the process. preload/ is that code for
-// LD_PRELOAD. The core itself uses no dynamic linker, C library or thread-local variable.
+// LD_PRELOAD, and inject/ for ptrace. The core itself uses no dynamic linker, C library or thread-local
+// variable.
 #pragma once
 
+#include "abi/injection.h"
 #include "libmcount/clock.h"
+#include "libmcount/system.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -26,6 +29,19 @@ ProcessFacts describe_process();
 void on_session_joined();
 /// The calling thread has got its first ring.
 void on_new_thread();
+
+// Only the injected runtime has these.
+
+/// Where it is loaded.
+uintptr_t own_address();
+/// The first hook has run.
+void on_first_call(const ProcessLock&);
+/// False while other threads may be running the code that orders are about.
+bool changes_code_itself();
+/// Returns false if the change must not be made.
+bool note_change(const abi::CodeChange& change);
+void forget_changes(Range code);
+void set_original(uintptr_t stand_in, uintptr_t address);
 
 // For safe_reads.h.
 

@@ -30,6 +30,8 @@ bool calls_are_wanted() {
   const uint32_t* gate = load(tracer_process.gate);
   if (gate) [[likely]]
     return !(load(*gate) & abi::gate_off);
+  // Until then its sites may be out of date, and a static program's thread may not be set up.
+  if (is_injected && !is_paused()) return prepare_thread(Uninterrupted()) && !is_off();
   return !is_paused() || (!is_off() && try_to_resume());
 }
 

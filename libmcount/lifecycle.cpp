@@ -60,8 +60,13 @@ bool announce_after_exec(const ProcessLock& lock) {
                         syscall(SYS_madvise, &tracer_process, sizeof tracer_process, MADV_WIPEONFORK) == 0;
   inherited.phase = is_wiped ? ProcessPhase::traced : ProcessPhase::traced_with_tid_check;
   for (; inherited.early_calls; inherited.early_calls--) count_loss(abi::Loss::early_calls);
-  const abi::Message::Started started{address_of(session), address_of(tracer_thunk_hook),
-                                      tracer_process.serial, inherited.detour_handler};
+  abi::Message::Started started = {};
+  started.session_address = address_of(session);
+  started.thunk_hook = address_of(tracer_thunk_hook);
+  started.serial = tracer_process.serial;
+  started.detour_handler = inherited.detour_handler;
+  started.edge_count = edge_count();
+  if constexpr (is_injected) started.injected_at = front_end::own_address();
   return ask({.kind = abi::MessageKind::started, .started = started}, lock) || is_paused();
 }
 
@@ -135,6 +140,15 @@ bool announce_process(const ProcessLock& lock) {
   if (has_stopped()) return false;
 
   inherited.serial = tracer_process.serial;
+  return true;
+}
+
+bool open_fast_paths([[maybe_unused]] const ProcessLock& lock) {
+  if constexpr (is_injected) {
+    tracer_process.addresses.thread_offset = tracer_thread_offset;
+    front_end::on_first_call(lock);
+    if (has_stopped()) return false;
+  }
   publish(tracer_process.time_source, time_source());
   if (!is_paused()) open_gate();
   publish(tracer_process.phase, inherited.phase);
@@ -244,14 +258,22 @@ bool prepare_process(const Uninterrupted& uninterrupted) {
   }
   if (!load(session)) learn_of_process();
   const ProcessLock lock(uninterrupted);
-  if (tracer_process.phase != ProcessPhase::unannounced || (!has_stopped() && announce_process(lock)))
+  if (tracer_process.phase != ProcessPhase::unannounced) return true;
+  if (!has_stopped() && (tracer_process.serial || announce_process(lock)) && open_fast_paths(lock))
     return true;
   stop_tracing();
   return false;
 }
 
+bool announce_early(const Uninterrupted& uninterrupted) {
+  learn_of_process();
+  if (announce_process(ProcessLock(uninterrupted))) return true;
+  stop_tracing();
+  return false;
+}
+
 bool prepare_thread(const Uninterrupted& uninterrupted) {
-  if (!front_end::is_ready()) inherited.early_calls++;
+  if (!is_injected && !front_end::is_ready()) inherited.early_calls++;
   if (!prepare_process(uninterrupted)) return false;
   ThreadState& thread = this_thread();
   if (thread.writer.process_serial == tracer_process.serial ||

@@ -11,6 +11,8 @@ namespace tracer::runtime {
 
 /// Gives the process its channel, if it has none yet.
 bool prepare_process(const Uninterrupted&);
+/// Only the announcing, for a front end that isn't ready for calls yet.
+bool announce_early(const Uninterrupted&);
 /// Also gives the calling thread a ring of its own.
 bool prepare_thread(const Uninterrupted&);
 /// Whether that would have nothing to do.

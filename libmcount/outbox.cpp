@@ -23,7 +23,7 @@ using abi::Message;
 constexpr uint32_t capacity = abi::Channel::message_capacity;
 constexpr uint32_t lap_unit = Message::phase_count * 2 * abi::max_edges;
 
-uint32_t last_edge;
+TRACER_LASTING uint32_t last_edge;
 uint32_t places_passed_over;
 
 /// A new channel's zeros are of the lap before the first.
@@ -113,6 +113,10 @@ void Draft::give_up() {
     __atomic_sub_fetch(&places_passed_over, 1, __ATOMIC_RELAXED);
     return;
   }
+}
+
+void skip_edges_below(uint32_t number) {
+  if (edge_count() < number) store(last_edge, number - 1);
 }
 
 uint32_t edge_count() { return load(last_edge) + 1; }

@@ -37,6 +37,8 @@ private:
 
 /// Counts the unused first one.
 uint32_t edge_count();
+/// Before the first message.
+void skip_edges_below(uint32_t number);
 
 } // namespace tracer::runtime
 

@@ -38,7 +38,10 @@ uint64_t longest_idle_time(char state) {
 
 } // namespace
 
+bool has_endless_patience;
+
 bool Patience::lasts() {
+  if (is_injected && load(has_endless_patience)) return !session || !stop_if_recorder_is_gone();
   if (is_recorder_stalled()) return false;
   const uint64_t time = ask_kernel_for_monotonic_time();
   if (!last_at_work_) { // Most answers come within the first step.

@@ -20,6 +20,9 @@ private:
   uint64_t last_at_work_ = 0;
 };
 
+/// Set while only the agent can be waiting, which is no thread of the program's.
+extern bool has_endless_patience;
+
 /// Whether any process has given up since the recorder last woke.
 bool is_recorder_stalled();
 

@@ -34,3 +34,16 @@ $(BUILD)/runtime/%/core.o: $(sort $(wildcard libmcount/*.cpp)) $$(wildcard arch/
 
 $(BUILD)/lib/tracer/%/libmcount.so: $(BUILD)/runtime/%/core.o $(sort $(wildcard libmcount/preload/*.[ch]*))
 	$(call step,CXX) $(compile_runtime) $(RUNTIME_LINK_FLAGS) -o $@ $(filter %.o %.cpp,$^)
+
+# The runtime for static programs and for attaching: see abi/injection.h. It shares some of the stand-ins.
+INJECTED_SOURCES := $(sort $(wildcard libmcount/*.cpp libmcount/inject/*.cpp)) \
+  $(patsubst %,libmcount/preload/%.cpp,jumps restrictions thread_names unwind_tables walks)
+INJECTED_FLAGS := -DTRACER_INJECTED -ffunction-sections -e tracer_entry \
+  -Wl,-Bsymbolic,-z,defs,-z,noseparate-code,-z,norelro,--gc-sections,--version-script=libmcount/inject/exports.map
+all runtimes: $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.injected.so)
+
+# The assembly comes first, since the stubs must be within a branch's reach of the code.
+$(BUILD)/lib/tracer/%/libmcount.injected.so: $(INJECTED_SOURCES) $(wildcard libmcount/*/*.h libmcount/inject/*.map) \
+    $$(wildcard arch/$$*/runtime/*.S) $$(runtime_headers)
+	$(call step,CXX) $(compile_runtime) $(RUNTIME_LINK_FLAGS) $(INJECTED_FLAGS) -o $@ \
+	  $(filter-out %/syscall.S,$(filter %.S,$^)) $(filter %.cpp,$^)

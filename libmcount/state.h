@@ -26,9 +26,22 @@
 #endif
 
 #define TRACER_EXPORT extern "C" __attribute__((visibility("default")))
+#ifdef TRACER_INJECTED
+/// For what outlasts a recording. All other state is zeroed when the next one attaches.
+#define TRACER_LASTING [[gnu::section(".data")]]
+#else
+#define TRACER_LASTING
+#endif
 #pragma GCC visibility push(hidden)
 
 namespace tracer::runtime {
+
+/// Which of its two builds this is: see abi/injection.h.
+#ifdef TRACER_INJECTED
+inline constexpr bool is_injected = true;
+#else
+inline constexpr bool is_injected = false;
+#endif
 
 enum class ProcessPhase : uint32_t {
   unannounced, ///< The recorder doesn't know this process yet, or it isn't traced.
@@ -182,7 +195,7 @@ struct ThreadState {
   uint32_t fork_token;
   bool was_refused; ///< No ring could be had.
   bool is_shared; ///< Tasks from a bare `clone` share this one, and each has its own elsewhere: see clones.h.
-  uintptr_t given_stack_top; ///< Set in the states of those tasks.
+  uintptr_t given_stack_top; ///< Set in the states of those tasks, and in the injected runtime.
   uint32_t mapping_changes;  ///< Its `MappingChange`s that are under way.
   ThreadFilter filter;
   ThreadReadings readings;
@@ -196,12 +209,17 @@ extern uintptr_t tracer_thread_offset;
 
 [[gnu::cold]] ThreadState& state_of_clone();
 
+#ifdef TRACER_INJECTED
+/// See inject/threads.h.
+ThreadState& this_thread();
+#else
 /// Only once `prepare_process` has succeeded, in this process or in one that it was forked from.
 inline ThreadState& this_thread() {
   ThreadState& thread =
       *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) + tracer_thread_offset);
   return thread.is_shared ? state_of_clone() : thread;
 }
+#endif
 
 static_assert(offsetof(ProcessState, addresses.counter_gate) == TRACER_PROCESS_COUNTER_GATE);
 static_assert(offsetof(ProcessState, addresses.edges) == TRACER_PROCESS_EDGES);

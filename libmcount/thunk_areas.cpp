@@ -6,8 +6,9 @@ namespace {
 constexpr uint32_t max_areas = 1024;
 
 /// An unused one ends at zero. Readers take no lock, as they may be in a signal handler.
-Range areas[max_areas];
-uint32_t areas_used;
+TRACER_LASTING Range areas[max_areas];
+TRACER_LASTING uint64_t area_keys[is_injected ? max_areas : 1];
+TRACER_LASTING uint32_t areas_used;
 
 } // namespace
 
@@ -22,10 +23,17 @@ Range area_around(uintptr_t address) {
   return {};
 }
 
-void remember_area(Range area) {
+uintptr_t area_with(uint64_t key) {
+  for (uint32_t i = 0; is_injected && key && i < areas_used; i++)
+    if (areas[i].end && area_keys[i] == key) return areas[i].begin;
+  return 0;
+}
+
+void remember_area(Range area, uint64_t key) {
   uint32_t free = 0;
   while (free < areas_used && areas[free].end != 0) free++;
   if (free == max_areas) return;
+  if (is_injected) area_keys[free] = key;
   publish(areas[free].begin, area.begin);
   publish(areas[free].end, area.end);
   if (free == areas_used) publish(areas_used, free + 1);

@@ -9,7 +9,10 @@ namespace tracer::runtime {
 
 // For one thread at a time. An area starts with an `abi::AreaHeader`.
 
-void remember_area(Range area);
+/// `key` stands for its contents, unless it is zero.
+void remember_area(Range area, uint64_t key);
+/// Zero if there is none.
+uintptr_t area_with(uint64_t key);
 void forget_area(Range area);
 
 /// For any thread or signal handler. Empty if there is none.

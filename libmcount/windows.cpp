@@ -13,6 +13,7 @@ constexpr uintptr_t overlap = offsetof(abi::Slab, slots);
 constexpr uintptr_t session_window_size = abi::first_slab_offset + overlap;
 constexpr uintptr_t slab_window_size = sizeof(abi::Slab) + overlap;
 
+bool is_system_v;
 abi::Session* session_window;
 abi::Slab* slab_windows[abi::max_slabs];
 
@@ -95,6 +96,7 @@ abi::Slab* map_new_slab(const SessionAddress& address, uint32_t number) {
 } // namespace
 
 abi::Session* map_session(const SessionAddress& address, abi::TaskIds& ids) {
+  is_system_v = !address.is_memfd();
   session_window = address.is_memfd()
                        ? map_file<abi::Session>(open_memfd(address, ids), 0, session_window_size, address)
                        : attach<abi::Session>(address.segment_id(), 0, address.secret());
@@ -108,6 +110,14 @@ abi::Slab* map_slab(const SessionAddress& address, uint32_t number, const Proces
 
 abi::Slot& mapped_slot(uint32_t number) {
   return slab_windows[number / abi::slots_per_slab]->slots[number % abi::slots_per_slab];
+}
+
+void unmap_windows() {
+  const auto unmap = [](const void* window, uintptr_t size) {
+    if (window) syscall(is_system_v ? SYS_shmdt : SYS_munmap, window, size);
+  };
+  for (const abi::Slab* slab : slab_windows) unmap(slab, slab_window_size);
+  unmap(session_window, session_window_size);
 }
 
 bool is_window(uintptr_t start) {

@@ -17,6 +17,9 @@ abi::Slab* map_slab(const SessionAddress& address, uint32_t number, const Proces
 /// Of a slab that `map_slab` has returned.
 abi::Slot& mapped_slot(uint32_t number);
 
+/// When a recording is over, and no thread is in the runtime.
+void unmap_windows();
+
 /// Whether one of these mappings starts there.
 bool is_window(uintptr_t start);
 

@@ -21,7 +21,8 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "analysis/async": ["analysis", "arch"],
     "analysis": ["trace/select"],
 
-    "recorder/session": ["recorder/drain"],
+    "recorder/session": ["recorder/drain", "recorder/inject"],
+    "recorder/inject": ["recorder/system"],
     "recorder/relay": ["recorder/remote"],
     "recorder/remote": ["recorder/session"],
     "recorder/drain": ["recorder/control"],

@@ -5,6 +5,7 @@
 namespace tracer::arch {
 
 const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
+  if (const binary::Import* hook = code.file().linked_hook_at(code.isa().without_mode(address))) return hook;
   constexpr int max_steps = 12; // A veneer, a change of mode and a PLT entry.
   const RegisterSet scratch =
       code.convention().binding_clobbered | set_of(destination, temporary, no_register);

@@ -97,6 +97,12 @@ public:
     program_name_ = value_name;
   }
 
+  /// With this option, which is declared too, no program need follow.
+  void program_unless(std::string_view option) { instead_of_program_ = option; }
+  const Option* instead_of_program() const {
+    return instead_of_program_.empty() ? nullptr : find(instead_of_program_);
+  }
+
   /// Takes the words beyond the positionals, which are otherwise wrong usage. None may look like an option.
   void extra_words(std::vector<std::string>& words) { extra_words_ = &words; }
   std::vector<std::string>* extra_words() const { return extra_words_; }
@@ -119,6 +125,7 @@ private:
   std::vector<std::string>* program_ = nullptr;
   std::vector<std::string>* extra_words_ = nullptr;
   std::string program_name_;
+  std::string instead_of_program_;
   std::string section_ = "Options";
 };
 

@@ -111,7 +111,7 @@ void apply(const Options& options, const ParsedLine& line) {
   for (const auto& option : options.all())
     if (option.required && !line.has(option)) throw UsageError(option.value_name + " is missing");
   if (!options.program()) return;
-  if (line.program.empty())
+  if (line.program.empty() && !(options.instead_of_program() && line.has(*options.instead_of_program())))
     throw UsageError(options.program_name() + " is missing. It comes after the options");
   *options.program() = line.program;
 }

@@ -36,7 +36,6 @@ constexpr std::string_view options_of_some_commands =
 
 constexpr std::pair<std::string_view, std::string_view> missing_features[] = {
     {"--host= --port= --run-cmd=", no_receiver},
-    {"-p,--pid=", "tracer has no agent. `tracer on` and `tracer off` reach any running recording"},
 };
 
 /// `take` gets the option's long name.

@@ -100,7 +100,7 @@ void check_board(recorder::remote::Board& board, Findings& findings) {
   check_pages(board.host_facts(), findings);
   if (facts.linkers.empty())
     findings.add(Verdict::limited, "C library",
-                 "no dynamic linker in /lib, and static programs can't be traced");
+                 "no dynamic linker in /lib, so only static programs run there");
   else
     findings.add(Verdict::ok, "C library", join(facts.linkers, ", "));
 

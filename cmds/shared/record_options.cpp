@@ -185,6 +185,30 @@ void check_control_options(const recorder::RecordOptions& record) {
         "--cull, -t and the triggers that act at a time need a clock: leave out --clock none");
 }
 
+void check_attach_options(const RecordingOptions& record) {
+  if (!record.program.words.empty())
+    throw cli::UsageError(
+        fmt::format("-p names a running process, so leave out '{}'", record.program.words.front()));
+  const std::pair<bool, std::string_view> for_new_programs[] = {
+      {record.keeps_pid, "--keep-pid"}, {record.debugger.is_wanted, "--gdb"},
+      {record.runs > 1, "--repeat"},    {!record.randomizes_addresses, "--no-randomize-addr"},
+      {record.prints_times, "--time"},  {!record.program.remote.variables.empty(), "--remote-env"}};
+  for (const auto& [is_given, option] : for_new_programs)
+    if (is_given)
+      throw cli::UsageError(
+          fmt::format("{} is for a program that tracer starts, and can't go with -p", option));
+}
+
+/// For what only the preloaded runtime can do.
+void check_injection(const RecordingOptions& record, const recorder::Program& program) {
+  if (!record.control.signals.empty())
+    throw cli::UsageError(
+        "--signal can't go with -p or a static program. Use `tracer on`, `off` and `snapshot`");
+  if (record.keeps_pid || (record.debugger.is_wanted && program.emulator.empty()))
+    fail("{} is statically linked, so it can't go with --keep-pid or --gdb. Start it, and attach with -p",
+         program.path);
+}
+
 void print_times(std::chrono::duration<double> elapsed) {
   rusage used = {};
   getrusage(RUSAGE_CHILDREN, &used);
@@ -214,6 +238,12 @@ uint64_t not_zero(uint64_t limit) {
 
 void declare_record_options(cli::Options& options, RecordingOptions& record) {
   options.program(record.program.words);
+  const auto set_pid = [&record](const std::string& text) {
+    record.program.pid = checked_cast<uint32_t>(parse_count(text), "the process id");
+    if (record.program.pid == 0) fail("0 is no process's id. `pidof NAME` gives a program's");
+  };
+  options.value("-p,--pid", "PID", set_pid, "Attach to this running process, in place of starting a program");
+  options.program_unless("--pid");
   options.flag("--keep-pid", record.keeps_pid, "Let the program have this process, and record from another");
   options.off_flag("--no-randomize-addr", record.randomizes_addresses,
                    "Give the program the same addresses in each run");
@@ -253,6 +283,9 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   record.filters.depth = std::min(record.filters.depth, record.max_stack);
   cli::check_usage([&] { take_values_from_triggers(record); });
   check_patterns(record.filters);
+  if (record.program.pid) check_attach_options(record);
+  record.control.drops |= record.program.pid != 0;
+  record.program.has_symbol_paths = !record.symbol_paths.empty();
   check_control_options(record);
   if (record.records_nothing) {
     record.filters.starts_on = false;
@@ -279,6 +312,7 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   recorder::Program program = record.program.remote.host.empty()
                                   ? recorder::examine_program(record.program)
                                   : recorder::remote::deploy_program(record.program);
+  if (program.pid || program.is_static) check_injection(record, program);
   check_value_options(record.values, record.filters.syntax, program.machine);
   if (record.clock == abi::Clock::none) record.values.locks = false;
   check_event_options(record, program);

@@ -6,6 +6,7 @@
 #include "libmcount/preload/syscall.h"
 #include "libmcount/preload/wait.h"
 #include "libmcount/session.h"
+#include "libmcount/static_exec.h"
 #include "libmcount/system.h"
 
 #include <stdarg.h>
@@ -29,6 +30,7 @@ int launch(const char* path, Words environment, Start start) {
   const ChildEnvironment child(environment);
   const bool is_watched = (child.is_ours() || is_emulated()) && path;
   if (is_watched) expect_launch(path);
+  const StaticExec followed(path);
   const int result = start(child.build(__builtin_alloca(child.size())));
   if (is_watched && result != 0) settle_launch(path);
   return result;

@@ -43,7 +43,7 @@ uintptr_t rotate_right(uintptr_t word, uint32_t count) {
   save_sp(&sp);
   if (set_jump) set_jump(buffer);
 
-  uint32_t plain = find_next("gnu_get_libc_version") ? register_words : 0;
+  uint32_t plain = find_next("gnu_get_libc_version") || find_next("__libc_setup_tls") ? register_words : 0;
   for (uint32_t word = 0; plain != register_words && word < register_words; word++)
     if (buffer[word] == sp) plain = word; // musl saves it after the registers that may hold a copy.
   const bool is_glibc = plain == register_words;

@@ -7,6 +7,9 @@
 
 #pragma GCC visibility push(hidden)
 
+extern "C" const ElfW(Ehdr) __ehdr_start;
+extern "C" const char __stop_tracer_reserve[];
+
 namespace tracer::runtime {
 
 // These call the C library, and return null if there is no such function.
@@ -20,7 +23,7 @@ const link_map* first_link_map();
 const char* own_path();
 
 /// All of the runtime: its code, the stubs and its tables.
-Range own_image();
+inline Range own_image() { return {address_of(&__ehdr_start), address_of(__stop_tracer_reserve)}; }
 
 void* find_in(const link_map* module, const char* name);
 

@@ -1,21 +1,13 @@
 // Unwinders ask the C library for the table that covers an address, also when they are linked statically. The
 // runtime answers for its areas of thunks and for its stubs, and passes every other question on.
+#include "libmcount/preload/unwind_tables.h"
+
 #include "abi/area.h"
 #include "libmcount/edges.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/thunk_areas.h"
 
-#include <link.h>
-
 namespace tracer::runtime {
-
-/// The start of glibc's `struct dl_find_object`, which came with 2.35.
-struct FoundObject {
-  uint64_t flags;
-  Range mapping;
-  const link_map* module;
-  uintptr_t table;
-};
 
 namespace {
 

@@ -87,6 +87,7 @@ void Collector::serve() {
   doorbell_served_ = memory_.doorbell();
   store_release(session.is_planning, plan_.is_answer_on_its_way() ? until_answered : 1);
   tasks_.serve();
+  for (const StackCopy& stack : target_.take_stacks()) tasks_.adopt(stack);
   store_release(session.is_planning,
                 plan_.is_answer_on_its_way() ? until_answered : session.next_serial == 0);
 }
@@ -274,6 +275,8 @@ void Collector::report_losses() {
          "");
   report(lost(abi::Loss::late_patches), "ranges of patches",
          "their code was loaded while the recorder didn't answer", "");
+  report(lost(abi::Loss::live_patches), "patches",
+         "their code had changed, or a thread stayed in the middle of it", "attach again");
   report(totals_.undefined_calls, "calls", plan_.why_undefined(), "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");

@@ -17,6 +17,9 @@ public:
 
   RingReader(abi::Ring& ring, const Clock& clock, Host& host) : ring_(&ring), clock_(clock), host_(host) {}
 
+  /// In place of one that was never written.
+  void begin_at(abi::Ring& ring) { ring_ = &ring; }
+
   /// The next event, or nothing if it hasn't been written. It takes any new bases before that itself, and
   /// stops at the event's first data word, if it has any.
   std::optional<abi::Event> peek();

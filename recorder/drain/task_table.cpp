@@ -60,6 +60,7 @@ void TaskTable::reap(const std::function<void(const EndedThread&)>& end_thread) 
 }
 
 void TaskTable::release(uint32_t slot) {
+  if (slot == Thread::no_slot) return;
   is_adopted_[slot] = false;
   if (memory_.slot(slot).ring.link || memory_.slot(slot).ring.serial)
     for (uint32_t further = 0; further < memory_.slot_count(); further++)
@@ -120,9 +121,35 @@ void TaskTable::serve(const std::shared_ptr<TracedProcess>& process) {
   for (const abi::Message::Thread& description : process->serve()) {
     if (description.slot >= is_adopted_.size() || is_adopted_[description.slot]) continue;
     is_adopted_[description.slot] = true;
-    threads_.push_back({make_thread_(process, description)});
-    threads_seen_++;
-    pids_seen_.insert(description.pid);
+    Thread* found = has_adopted_ ? find_thread(*process, description.tid) : nullptr;
+    if (found && found->slot() == Thread::no_slot)
+      found->take_slot(description);
+    else
+      add_thread(process, description);
+  }
+}
+
+Thread& TaskTable::add_thread(const std::shared_ptr<TracedProcess>& process,
+                              const abi::Message::Thread& description) {
+  threads_seen_++;
+  pids_seen_.insert(description.pid);
+  return *threads_.emplace_back(Entry<std::unique_ptr<Thread>>{make_thread_(process, description)}).task;
+}
+
+Thread* TaskTable::find_thread(const TracedProcess& process, uint32_t tid) const {
+  for (const auto& thread : threads_)
+    if (thread.task->tid() == tid && &thread.task->process() == &process) return thread.task.get();
+  return nullptr;
+}
+
+void TaskTable::adopt(const StackCopy& stack) {
+  has_adopted_ = true;
+  for (const auto& [serial, process] : processes_) {
+    if (process.task->pid() != stack.pid || process.state != State::running) continue;
+    Thread* found = find_thread(*process.task, stack.tid);
+    const abi::Message::Thread description{stack.sp + stack.bytes.size(), Thread::no_slot, stack.tid,
+                                           stack.pid, stack.parent_pid};
+    (found ? *found : add_thread(process.task, description)).begin_inside(stack);
   }
 }
 

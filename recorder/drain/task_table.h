@@ -37,6 +37,9 @@ public:
   /// Takes and answers all waiting messages.
   void serve();
 
+  /// After that, for a thread that was running when we attached. It need never announce itself.
+  void adopt(const StackCopy& stack);
+
   /// Renames the threads that others have named.
   void pass_on_names();
 
@@ -60,6 +63,8 @@ private:
   std::map<uint32_t, uint32_t> find_new_processes() const;
   void adopt_process(uint32_t serial, uint32_t slot);
   void serve(const std::shared_ptr<TracedProcess>& process);
+  Thread& add_thread(const std::shared_ptr<TracedProcess>& process, const abi::Message::Thread& description);
+  Thread* find_thread(const TracedProcess& process, uint32_t tid) const;
   void release(uint32_t slot);
 
   Host& host_;
@@ -74,6 +79,7 @@ private:
   std::map<uint32_t, std::weak_ptr<TracedProcess>> reaped_;
   std::deque<std::shared_ptr<TracedProcess>> recently_reaped_;
 
+  bool has_adopted_ = false;
   uint32_t threads_seen_ = 0;
   std::set<uint32_t> pids_seen_;
 };

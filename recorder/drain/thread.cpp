@@ -12,6 +12,11 @@ trace::Thread add_to_trace(trace::Writer& writer, const abi::Message::Thread& th
           thread.parent_pid, ""};
 }
 
+abi::Ring& ring_in(SharedMemory& memory, uint32_t slot) {
+  static abi::Ring empty;
+  return slot == Thread::no_slot ? empty : memory.slot(slot).ring;
+}
+
 } // namespace
 
 Thread::Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
@@ -19,10 +24,21 @@ Thread::Thread(Host& host, const Clock& clock, Controller& controller, const Out
                const abi::Message::Thread& description)
     : host_(host), controller_(controller), stages_(stages), fork_points_(fork_points),
       process_(std::move(process)), slot_(description.slot),
-      record_(add_to_trace(stages.writer, description)), ring_(host.memory().slot(slot_).ring, clock, host),
+      record_(add_to_trace(stages.writer, description)), ring_(ring_in(host.memory(), slot_), clock, host),
       output_(stages, process_->names(), record_.id),
       tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top),
       lock_monitor_(lock_monitor) {}
+
+void Thread::begin_inside(const StackCopy& stack) {
+  tracker_.begin_inside(process_->frames_in(stack), stack.time);
+  if (auto name = host_.read_thread_name(pid(), tid())) rename(std::move(*name), time_of_name_);
+}
+
+void Thread::take_slot(const abi::Message::Thread& description) {
+  slot_ = description.slot;
+  ring_.begin_at(ring_in(host_.memory(), slot_));
+  tracker_.set_stack_top(description.stack_top);
+}
 
 /// With no clock, an event from after the horizon can't be told from an earlier one, so the message about
 /// its edge may not have been served. Such an event waits for the next horizon.

@@ -38,10 +38,16 @@ struct GivenName {
 class Thread {
 public:
   static constexpr uint64_t never = UINT64_MAX;
+  /// That of a thread that we have found when attaching, until its first call.
+  static constexpr uint32_t no_slot = UINT32_MAX;
 
   Thread(Host& host, const Clock& clock, Controller& controller, const OutputStages& stages,
          ForkPoints& fork_points, LockMonitor& lock_monitor, std::shared_ptr<TracedProcess> process,
          const abi::Message::Thread& description);
+
+  /// Shows the calls that it had open then.
+  void begin_inside(const StackCopy& stack);
+  void take_slot(const abi::Message::Thread& description);
 
   uint32_t slot() const { return slot_; }
   uint32_t pid() const { return record_.pid; }

@@ -4,6 +4,7 @@
 #include "binary/clone_name.h"
 #include "binary/elf_file.h"
 #include "binary/hooks.h"
+#include "recorder/system/program.h"
 
 #include <algorithm>
 #include <utility>
@@ -18,7 +19,9 @@ const Item* item_at(const std::vector<Item>& sorted, uint64_t address) {
   return after != sorted.begin() && after[-1].addresses.contains(address) ? &after[-1] : nullptr;
 }
 
-bool is_runtime(const Module& module) { return module.file_name() == "libmcount.so"; }
+bool is_runtime(const Module& module) {
+  return module.file_name() == "libmcount.so" || module.file_name() == injected_runtime_name;
+}
 
 bool has_import(const binary::ElfFile& file, std::string_view name) {
   return std::ranges::find(file.imports(), name, &binary::Import::name) != file.imports().end();
@@ -209,24 +212,39 @@ const LoadedModule* AddressSpace::provider_of(std::string_view name, const Modul
 
 std::vector<std::pair<uint64_t, abi::Binding>>
 AddressSpace::hook_bindings(const LoadedModule& importer) const {
-  std::vector<std::pair<uint64_t, abi::Binding>> bindings;
-  const binary::ElfFile& file = importer.module->file();
   const auto runtime =
       std::ranges::find_if(modules_, [](const auto& loaded) { return is_runtime(*loaded.module); });
-  if (runtime == modules_.end()) return bindings;
+  if (runtime == modules_.end()) return {};
+  return bindings_to(importer, runtime->module->file(), runtime->bias, "__gnu_Unwind_Find_exidx");
+}
+
+std::vector<std::pair<uint64_t, abi::Binding>>
+AddressSpace::bindings_to_injected(const LoadedModule& importer, const binary::ElfFile& runtime,
+                                   uint64_t bias) const {
+  auto bindings = bindings_to(importer, runtime, bias, "tracer_request");
+  // A weak import stays zero, and at a fixed address a lazy one stays as in the file.
+  for (auto& [slot, binding] : bindings)
+    if (importer.bias == 0 || binding.unrelocated == 0) binding.unrelocated = UINT64_MAX;
+  return bindings;
+}
+
+std::vector<std::pair<uint64_t, abi::Binding>>
+AddressSpace::bindings_to(const LoadedModule& importer, const binary::ElfFile& runtime, uint64_t bias,
+                          std::string_view further_name) const {
+  std::vector<std::pair<uint64_t, abi::Binding>> bindings;
+  const binary::ElfFile& file = importer.module->file();
   for (const binary::Import& import : file.imports()) {
     const bool lists_modules = import.name == "dl_iterate_phdr" && has_other_namespace();
     if (!lists_modules && !binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit" &&
-        import.name != "__gnu_Unwind_Find_exidx")
+        import.name != further_name)
       continue;
     const auto has_own_hook = [&](const LoadedModule& loaded) {
       const Module& module = *loaded.module;
       return !is_runtime(module) && !is_c_library(module) && module.file().exports_symbol(import.name);
     };
-    const auto hook =
-        runtime->module->file().exported_function(lists_modules ? "tracer_iterate_modules" : import.name);
+    const auto hook = runtime.exported_function(lists_modules ? "tracer_iterate_modules" : import.name);
     if (!hook || (!lists_modules && std::ranges::any_of(modules_, has_own_hook))) continue;
-    abi::Binding binding{hook->address + runtime->bias, 0};
+    abi::Binding binding{hook->address + bias, 0};
     std::ranges::copy(file.bytes_at(import.slot, binary::word_size_of(machine_)),
                       reinterpret_cast<uint8_t*>(&binding.unrelocated));
     bindings.emplace_back(import.slot + importer.bias, binding);
@@ -364,11 +382,22 @@ Edge AddressSpace::identify(const abi::Message::Edge& message) {
 }
 
 void AddressSpace::define_edge(const abi::Message::Edge& message) {
-  if (edges_.size() == abi::max_edges) return;
-  const std::array<uint64_t, 3> addresses{message.site, message.return_address, message.function};
-  origins_.push_back({addresses, loads_at(addresses)});
-  if (const LoadedModule* loaded = module_at(message.site); loaded && is_runtime(*loaded->module))
-    return edges_.push_back({.flags = undefined | probe});
+  if (edges_.size() < abi::max_edges) set_edge(edges_.size(), message);
+}
+
+void AddressSpace::define_edge_again(abi::Message::Edge message) {
+  const uint32_t number = message.take_number();
+  if (number < edges_.size() && edges_[number].flags == undefined) set_edge(number, message);
+}
+
+void AddressSpace::set_edge(size_t number, const abi::Message::Edge& message) {
+  const auto set = [&](const Edge& edge) {
+    const std::array<uint64_t, 3> addresses{message.site, message.return_address, message.function};
+    if (number == edges_.size()) skip_edge();
+    origins_[number] = {addresses, loads_at(addresses)};
+    edges_[number] = edge;
+  };
+  if (message.flags & abi::probe_call) return set({.flags = undefined | probe});
   Edge edge = identify(message);
   // A call that never returns can be a function's last instruction.
   const uint64_t call = message.return_address - 1;
@@ -380,7 +409,7 @@ void AddressSpace::define_edge(const abi::Message::Edge& message) {
                           : std::nullopt;
   const uint64_t start = caller ? caller->address + loaded->bias : 0;
   edge.complete(message, start, caller ? start + caller->size : 0);
-  edges_.push_back(edge);
+  set(edge);
 }
 
 } // namespace tracer::recorder

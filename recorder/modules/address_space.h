@@ -54,6 +54,7 @@ public:
   size_t revival_count() const { return revival_count_; }
 
   std::vector<LoadedModule>& modules() { return modules_; }
+  const std::vector<LoadedModule>& modules() const { return modules_; }
   const LoadedModule* module_at(uint64_t address) const;
   LoadedModule* module_at(uint64_t address) {
     return const_cast<LoadedModule*>(std::as_const(*this).module_at(address));
@@ -68,6 +69,9 @@ public:
   /// same names, which RTLD_DEEPBIND and `dlmopen` prefer. Leaves out the hooks that the program defines
   /// itself.
   std::vector<std::pair<uint64_t, abi::Binding>> hook_bindings(const LoadedModule& importer) const;
+  /// The same for a runtime that no dynamic linker knows of, and also for the function behind tracer.h.
+  std::vector<std::pair<uint64_t, abi::Binding>>
+  bindings_to_injected(const LoadedModule& importer, const binary::ElfFile& runtime, uint64_t bias) const;
 
   /// Whether `dlmopen` has made a namespace, and an unwinder is loaded that finds tables only in its own
   /// namespace. Return stubs would stop it.
@@ -84,6 +88,8 @@ public:
     return functions_->lock_function(module, site);
   }
   void define_edge(const abi::Message::Edge& message);
+  /// For `MessageKind::reused_edge`.
+  void define_edge_again(abi::Message::Edge message);
   std::vector<Edge>& edges() { return edges_; }
   /// For a message that couldn't be understood, so that later edges keep their numbers.
   void skip_edge();
@@ -111,6 +117,10 @@ private:
   };
 
   bool has_other_namespace() const;
+  std::vector<std::pair<uint64_t, abi::Binding>> bindings_to(const LoadedModule& importer,
+                                                             const binary::ElfFile& runtime, uint64_t bias,
+                                                             std::string_view further_name) const;
+  void set_edge(size_t number, const abi::Message::Edge& message);
   const LoadedModule* holder_of(uint64_t address) const;
   std::array<uint32_t, 3> loads_at(const std::array<uint64_t, 3>& addresses) const;
   std::optional<uint64_t> bias_if_loaded(const binary::ElfFile& file, const Mapping& mapping,

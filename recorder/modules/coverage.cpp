@@ -54,7 +54,8 @@ std::optional<binary::Function> find_uninstrumented(const binary::ElfFile& file)
   constexpr size_t most_samples = 128;
   constexpr uint64_t usual_prologue_size = 128;
   // A sanitizer's runtime has thousands of functions with ordinary names.
-  if (file.exports_symbol("__sanitizer_print_stack_trace")) return std::nullopt;
+  // So has the C library.
+  if (file.exports_symbol("__sanitizer_print_stack_trace") || file.is_static()) return std::nullopt;
   const auto isa = arch::InstructionSet::of(file);
   arch::CodeReader code(file, *isa);
   const ToolchainCode toolchain(file);

@@ -37,12 +37,19 @@ bool is_known_to_keep_memory(std::string_view name) {
 bool DetourPolicy::add_detours(arch::PatchPlan& plan, const LoadedModule& loaded, AddressSpace& space) {
   const Module& module = *loaded.module;
   // The program's own definitions come before the stand-ins.
-  const bool is_library = module.file().interpreter().empty() || !module.file().dynamic().soname.empty();
+  const bool is_library = !module.file().is_program();
   for (const auto& wanted : arch::walk_detours(module.file(), loaded.has_stand_ins && is_library))
     plan.add_detour(wanted);
   const bool is_watched = !records_values_ || watch_memory(plan, loaded);
   add_linker_detour(plan, loaded, space);
   return is_watched;
+}
+
+void DetourPolicy::add_detours_for_injected(arch::PatchPlan& plan, const LoadedModule& loaded) {
+  const Module& module = *loaded.module;
+  if (module.file_name().starts_with("libmcount")) return; // Under an emulator it is a file like any other.
+  for (const auto& wanted : arch::walk_detours(module.file(), false)) plan.add_detour(wanted);
+  if (const auto wanted = arch::linker_detour(module.file())) plan.add_detour(*wanted);
 }
 
 bool DetourPolicy::watch_memory(arch::PatchPlan& plan, const LoadedModule& loaded) {

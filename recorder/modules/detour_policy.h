@@ -14,6 +14,8 @@ public:
 
   /// Returns false if the module may then still take memory away unseen, while values are read from that.
   bool add_detours(arch::PatchPlan& plan, const LoadedModule& loaded, AddressSpace& space);
+  /// That runtime has no stand-ins but those in abi/stand_ins.h, and trusts no page.
+  static void add_detours_for_injected(arch::PatchPlan& plan, const LoadedModule& loaded);
 
 private:
   bool watch_memory(arch::PatchPlan& plan, const LoadedModule& loaded);

@@ -30,7 +30,7 @@ public:
   std::string_view file_name() const { return file_name_; }
   const arch::PlanCache& plans() const { return plans_; }
 
-  bool is_program() const { return !file_.interpreter().empty() && file_.dynamic().soname.empty(); }
+  bool is_program() const { return file_.is_program(); }
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }

@@ -69,10 +69,27 @@ bool PatchPolicy::leads_to_traced_function(const binary::Import& import, Address
   });
 }
 
+/// In a static program, both hooks of -finstrument-functions are one function.
+void PatchPolicy::patch_in_place_of_hooks(arch::PatchPlan& plan, Module& module) {
+  std::set<uint64_t> callers;
+  for (const arch::HookSite& site : module.sites())
+    if (site.hook == abi::Hook::cyg_profile) callers.insert(site.function);
+  if (callers.empty()) return;
+  const auto calls_hook = [&](const binary::Function& function) {
+    return callers.contains(function.address);
+  };
+  for (const arch::Refusal& refusal : plan.add_functions(calls_hook, module.plans()))
+    omissions_.add({"patches", 1, display_name(refusal.function.name, refusal.function.address),
+                    std::string(refusal.reason), "build it with -pg"});
+  omissions_.add({"inlined calls", 0, std::string(module.file_name()),
+                  "in a static program, -finstrument-functions has one hook for both entry and exit", ""});
+}
+
 std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space) {
   const arch::PatchPlan* functions = function_plan(module);
   auto plan = functions ? std::make_unique<arch::PatchPlan>(*functions)
                         : std::make_unique<arch::PatchPlan>(module.file());
+  if (!functions && module.file().is_static()) patch_in_place_of_hooks(*plan, module);
   plan->add_sanitizer_entry();
   if (shows_library_calls(module, space))
     plan->add_library_calls(

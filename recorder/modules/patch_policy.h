@@ -27,6 +27,7 @@ public:
   std::unique_ptr<arch::PatchPlan> plan(Module& module, AddressSpace& space);
 
 private:
+  void patch_in_place_of_hooks(arch::PatchPlan& plan, Module& module);
   const arch::PatchPlan* function_plan(Module& module);
   bool leads_to_traced_function(const binary::Import& import, AddressSpace& space);
   bool shows_library_calls(const Module& module, AddressSpace& space) const;

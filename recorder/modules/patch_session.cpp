@@ -15,14 +15,21 @@ void PatchSession::start_next_module(RuntimeEntries entries) {
   for (LoadedModule& loaded : space_.modules()) {
     if (std::exchange(loaded.is_planned, true)) continue;
     plan_ = planner_.patches().plan(*loaded.module, space_);
-    if (entries.detour_handler != 0 && !planner_.detours().add_detours(*plan_, loaded, space_))
+    if (entries.injected_at) {
+      DetourPolicy::add_detours_for_injected(*plan_, loaded);
+      planner_.stand_ins().add_detours(*plan_, loaded, space_, entries);
+      if (entries.is_attached) planner_.stand_ins().order_parting_slots(answer_, loaded, entries);
+    } else if (entries.detour_handler != 0 && !planner_.detours().add_detours(*plan_, loaded, space_)) {
       answer_.add(abi::OrderKind::distrust_pages);
+    }
     planner_.events().add_probes(*loaded.module, *plan_);
     if (plan_->empty()) continue;
     state_ = State::mapping;
     current_ = loaded;
     entries_ = entries;
-    const abi::AreaRequest request{plan_->area_size(), plan_->max_distance()};
+    const std::vector<uint8_t> sample = plan_->sample_area();
+    const abi::AreaRequest request{sample.size(), plan_->max_distance(),
+                                   entries.is_attached ? std::hash<std::string_view>()(as_text(sample)) : 0};
     return answer_.add(abi::OrderKind::map_area,
                        {plan_->anchor().begin + loaded.bias, plan_->anchor().end + loaded.bias},
                        {reinterpret_cast<const uint8_t*>(&request), sizeof request});
@@ -81,7 +88,9 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   answer_.add_sites(sites);
   planner_.values().order_ahead(answer_, space_, sites);
   answer_.fill_area(area, std::move(patches.area), space_.journal());
+  if (entries_.injected_at) StandIns::order_originals(answer_, loaded, patches);
   answer_.patch(std::move(patches.writes), space_.journal());
+  if (entries_.is_attached) StandIns::order_lasting_detours(answer_, loaded);
   state_ = State::writing;
 }
 

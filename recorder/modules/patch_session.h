@@ -13,12 +13,6 @@
 
 namespace tracer::recorder {
 
-/// Where in the runtime thunks go.
-struct RuntimeEntries {
-  uint64_t hook = 0;
-  uint64_t detour_handler = 0; ///< Zero if it takes no detours.
-};
-
 class PatchSession {
 public:
   enum class State : uint8_t { idle, mapping, writing, stopped };

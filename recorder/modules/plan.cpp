@@ -28,6 +28,18 @@ std::vector<abi::Message::Thread> TracedProcess::serve() {
   return threads;
 }
 
+std::vector<Frame> TracedProcess::frames_in(const StackCopy& stack) {
+  std::vector<Frame> frames;
+  if (edges().size() < abi::first_injected_edge) return frames;
+  for (const OpenCall& call : find_open_calls(stack)) {
+    const uint32_t number = open_edges_.try_emplace(call.edge.function, open_edges_.size() + 1).first->second;
+    if (number >= abi::first_injected_edge) continue;
+    edges()[number] = call.edge;
+    frames.push_back({.sp = call.sp, .edge = number, .function = call.edge.function});
+  }
+  return frames;
+}
+
 void TracedProcess::send_page(std::string_view orders, bool expects_report) {
   std::ranges::copy(orders, channel_.answer);
   channel_.answer_size = static_cast<uint32_t>(orders.size());

@@ -7,11 +7,18 @@
 #include "recorder/modules/value_attachments.h"
 #include "recorder/stacks/fibers.h"
 #include "recorder/system/host.h"
+#include "recorder/system/stack_copy.h"
 
 namespace tracer::recorder {
 
 /// For a hook that is called from code that we can't read.
 abi::Recipe recipe_without_exit(binary::Machine machine);
+
+/// A call that was under way when we attached.
+struct OpenCall {
+  Edge edge;
+  uint64_t sp; ///< That it will return with.
+};
 
 /// One traced process, from fork or exec to its end or its next exec: the recorder's end of its channel.
 class TracedProcess {
@@ -29,8 +36,12 @@ public:
 
   /// Takes all waiting messages. Returns the threads that they announce.
   std::vector<abi::Message::Thread> serve();
+  /// Those that the thread had open, outermost first.
+  std::vector<Frame> frames_in(const StackCopy& stack);
 
 protected:
+  /// Outermost first.
+  virtual std::vector<OpenCall> find_open_calls(const StackCopy& /*stack*/) { return {}; }
   /// Any but those that announce a thread.
   virtual void take_message(const abi::Message& message) = 0;
   /// Whether the process should ask for orders now.
@@ -45,6 +56,7 @@ private:
   uint32_t slot_;
   uint32_t received_ = 0;
   Fibers fibers_;
+  std::map<trace::FunctionId, uint32_t> open_edges_; ///< See `abi::first_injected_edge`.
 };
 
 class Plan {

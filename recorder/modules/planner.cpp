@@ -7,6 +7,7 @@ namespace tracer::recorder {
 Planner::Planner(const Program& program, const PlanOptions& options, Host& host, select::Selection& selection,
                  trace::Writer& writer, trace::Omissions& omissions)
     : host_(host), omissions_(omissions), machine_(program.machine), is_emulated_(!program.emulator.empty()),
+      stand_ins_(own_file(program.machine, injected_runtime_name), is_emulated_),
       files_(host, options.symbol_search, omissions),
       functions_(writer, omissions, selection, options.symbol_search),
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,

@@ -7,6 +7,7 @@
 #include "recorder/modules/event_planner.h"
 #include "recorder/modules/patch_policy.h"
 #include "recorder/modules/plan.h"
+#include "recorder/modules/stand_ins.h"
 #include "recorder/modules/values.h"
 #include "recorder/system/program.h"
 
@@ -34,6 +35,7 @@ public:
   FunctionRegistry& functions() override { return functions_; }
   PatchPolicy& patches() { return patches_; }
   DetourPolicy& detours() { return detours_; }
+  StandIns& stand_ins() { return stand_ins_; }
   Values& values() { return values_; }
   EventPlanner& events() { return events_; }
   ValueAttachments& attachments() override { return values_.attachments(); }
@@ -51,6 +53,7 @@ private:
   trace::Omissions& omissions_;
   binary::Machine machine_;
   bool is_emulated_;
+  StandIns stand_ins_;
   ModuleCache files_;
   FunctionRegistry functions_;
   Values values_;

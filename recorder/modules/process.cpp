@@ -1,5 +1,6 @@
 #include "recorder/modules/process.h"
 
+#include "recorder/modules/open_calls.h"
 #include "utils/error.h"
 
 #include <algorithm>
@@ -21,7 +22,8 @@ void Process::take_message(const abi::Message& message) {
   } catch (const Error& error) {
     omissions_.add({"processes", 1, std::to_string(pid_), error.what(), ""});
     if (message.kind == abi::MessageKind::edge) return space_.skip_edge();
-    if (message.kind == abi::MessageKind::forked) return; // It waits for no answer.
+    if (message.kind == abi::MessageKind::forked || message.kind == abi::MessageKind::reused_edge)
+      return; // It waits for no answer.
     patch_session_.stop();
     answer_ = {};
     answer_.add(abi::OrderKind::stop_tracing);
@@ -35,6 +37,9 @@ void Process::take(const abi::Message& message) {
   case abi::MessageKind::edge:
     planner_.values().note_call(space_, message.edge.site);
     return space_.define_edge(message.edge);
+  case abi::MessageKind::reused_edge:
+    planner_.values().note_call(space_, message.edge.site);
+    return space_.define_edge_again(message.edge);
   case abi::MessageKind::maps_text: return take_maps_text(message.maps_text);
   case abi::MessageKind::started: start(message.started); break;
   case abi::MessageKind::unknown_site: answer_with_site(message.unknown_site); break;
@@ -66,8 +71,11 @@ void Process::start(const abi::Message::Started& started) {
     return answer_.add(abi::OrderKind::stop_tracing);
   }
   if (planner_.is_emulated()) space_.set_emulated(session->addresses.begin - started.session_address);
-  entries_ = {started.thunk_hook, started.detour_handler};
+  entries_ = {started.thunk_hook, started.detour_handler, started.injected_at,
+              started.edge_count >= abi::first_injected_edge};
+  while (space_.edges().size() < std::min(started.edge_count, abi::max_edges)) space_.skip_edge();
   update_modules(mappings);
+  if (entries_.injected_at) return bind_hooks();
   for (LoadedModule& loaded : space_.modules()) {
     loaded.has_bound_hooks = loaded.has_stand_ins = true;
     order_sites(loaded);
@@ -110,7 +118,10 @@ void Process::bind_hooks() {
   for (LoadedModule& loaded : space_.modules()) {
     if (std::exchange(loaded.has_bound_hooks, true)) continue;
     loaded.keeps_return_addresses = loaded.module->is_traced() && space_.has_isolated_unwinder();
-    for (const auto& [slot, binding] : space_.hook_bindings(loaded))
+    for (const auto& [slot, binding] :
+         entries_.injected_at
+             ? space_.bindings_to_injected(loaded, planner_.stand_ins().runtime(), entries_.injected_at)
+             : space_.hook_bindings(loaded))
       answer_.add(abi::OrderKind::bind_slot, {slot, 0},
                   {reinterpret_cast<const uint8_t*>(&binding), sizeof binding});
     order_sites(loaded);
@@ -176,6 +187,10 @@ void Process::answer_with_site(const abi::Message::UnknownSite& request) {
                          planner_.functions().actions_of(nullptr, request.site)};
   answer_.add_sites({&site, 1});
   planner_.values().order_ahead(answer_, space_, {&site, 1});
+}
+
+std::vector<OpenCall> Process::find_open_calls(const StackCopy& stack) {
+  return recorder::find_open_calls(stack, space_, planner_.functions(), planner_.machine());
 }
 
 void Process::send_answer() {

@@ -18,6 +18,7 @@ public:
 private:
   void take_message(const abi::Message& message) override;
   bool has_new_orders() override { return hook_remover_ && hook_remover_->has_new_work(); }
+  std::vector<OpenCall> find_open_calls(const StackCopy& stack) override;
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
   void inherit(const abi::Message::Forked& fork);

@@ -1,5 +1,6 @@
 #include "recorder/session/placement.h"
 
+#include "recorder/inject/targets.h"
 #include "recorder/session/kept_pid.h"
 
 #include <csignal>
@@ -69,7 +70,11 @@ PlacementMaker choose_placement(const Program& program, const RecordOptions& opt
   if (options.debugger.is_wanted)
     debugger = std::make_shared<Debugger>(options.debugger, program, options.symbol_search());
   if (debugger) return [debugger] { return on_this_machine<DebuggedTarget>(debugger); };
-  return [] { return on_this_machine<LocalTarget>(); };
+  return [&program] {
+    auto host = std::make_unique<LocalHost>();
+    auto target = make_local_target(host->memory(), program);
+    return Placement{std::move(host), std::move(target)};
+  };
 }
 
 } // namespace tracer::recorder

@@ -67,6 +67,8 @@ ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {
   std::optional<ExitStatus> status;
   work_until([&] {
     attend();
+    if (target_.attach_state().has_attached && !has_stopped_ && !std::exchange(has_attached_, true))
+      note("attached to process {}. Ctrl-C detaches", pid_);
     return (status = target_.try_reap()).has_value();
   });
   collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));
@@ -78,7 +80,7 @@ void Recorder::wait_for_descendants(const std::function<bool(bool)>& attend) {
   const uint64_t start = host_.now();
   bool has_announced = false;
   work_until([&] {
-    if (has_stopped_ || (!target_.has_descendants() && !memory_.is_in_use())) return true;
+    if (has_stopped_ || program_.pid || (!target_.has_descendants() && !memory_.is_in_use())) return true;
     const bool announces = host_.now() - start > time_to_announce && !std::exchange(has_announced, true);
     if (attend(has_announced)) return true;
     if (announces) announce_waiting();
@@ -102,6 +104,7 @@ void Recorder::take_command(abi::Request request) {
 
 void Recorder::stop() {
   if (std::exchange(has_stopped_, true)) return;
+  target_.detach();
   pseudo_calls_ = collector_.finish();
   kernel_.reset();
   report_untraced_programs(program_, memory_.session(), omissions_);
@@ -111,11 +114,12 @@ void Recorder::stop() {
 void Recorder::stop_because(const std::string& reason) {
   if (has_stopped_ || reason.empty()) return;
   stop();
+  if (program_.pid) return note("detaching: {}", reason);
   note("recording has stopped, and the program runs on: {}", reason);
 }
 
 void Recorder::write_end(ExitStatus status) {
-  if (options_.keeps_pid || options_.debugger.is_wanted)
+  if (options_.keeps_pid || options_.debugger.is_wanted || program_.pid)
     writer_.finish({trace::SessionEnd::unknown_status, 0, host_.now()});
   else
     writer_.finish({static_cast<uint32_t>(status.code), static_cast<uint32_t>(status.signal), host_.now()});
@@ -135,6 +139,7 @@ Outcome Recorder::outcome(ExitStatus status) {
   if (const CullPolicy* policy = plan_.cull_policy()) outcome.culled_functions = policy->culled_count();
   outcome.waits = controller_.waits();
   outcome.has_blocked_threads = collector_.has_blocked_threads();
+  outcome.attachment = target_.attach_state();
   return outcome;
 }
 

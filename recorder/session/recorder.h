@@ -66,6 +66,7 @@ private:
   uint32_t pid_ = 0;
   bool holds_events_ = false;
   bool has_stopped_ = false;
+  bool has_attached_ = false;
   uint64_t pseudo_calls_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "recorder/modules/planner.h"
 #include "recorder/session/trace_file.h"
 #include "recorder/system/debugger.h"
+#include "recorder/system/target.h"
 #include "trace/select/rules.h"
 
 namespace tracer::recorder {
@@ -58,6 +59,7 @@ struct Outcome {
   uint64_t culled_functions = 0;
   WaitTotals waits;
   bool has_blocked_threads = false; ///< On locks, when they or the recording ended.
+  AttachState attachment;
 };
 
 /// Fails only before the program has started. After that, see `TraceFile::failure`.

@@ -72,9 +72,15 @@ void print_problems(const Program& program, const Outcome& outcome) {
     note("culled {}: `tracer info` says which, and from when",
          format_count(outcome.culled_functions, "function"));
   for (const std::string& warning : outcome.warnings) warn("{}", warning);
+  if (!outcome.attachment.problem.empty()) warn("process {}: {}", program.pid, outcome.attachment.problem);
 }
 
 void explain_empty_trace(const Program& program, const RecordOptions& options, const Outcome& outcome) {
+  if (program.pid) {
+    if (outcome.calls == 0 && outcome.attachment.has_attached)
+      warn("process {} made no traced call meanwhile. If it wasn't built with -pg, add `-P .`", program.pid);
+    return;
+  }
   // A shell has a thread in the trace as soon as it starts a command.
   const bool has_traced = outcome.threads > 0 && outcome.functions > 0;
   if (has_traced || !outcome.patch_summary.empty() || !outcome.left_out.empty()) return;
@@ -88,8 +94,8 @@ void explain_empty_trace(const Program& program, const RecordOptions& options, c
   else if (outcome.status.number() != 0)
     warn("{} ended with status {} before any traced call", program.path, outcome.status.number());
   else if (!outcome.has_loaded_runtime)
-    warn("tracer's runtime wasn't loaded into {}, as happens if it or its interpreter is statically linked "
-         "or setuid",
+    warn("tracer's runtime wasn't loaded into {}, as happens if it or its interpreter is setuid, or "
+         "static and stripped",
          program.path);
   else if (is_known_to_be_instrumented)
     warn("{} has instrumented functions, but none ran while tracing was on", program.path);

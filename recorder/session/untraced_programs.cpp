@@ -17,9 +17,9 @@ void report_untraced_programs(const Program& program, const abi::Session& sessio
   const Diagnosis unknown =
       !program.emulator.empty()
           ? Diagnosis{"an emulated program started them", "record on a board, with --remote"}
-          : Diagnosis{"they are static or setuid, failed to load, or can't read tracer's runtime or reach "
+          : Diagnosis{"they are setuid, failed to load, or can't read tracer's runtime or reach "
                       "the recorder",
-                      "link them dynamically, and install tracer where every user can read it"};
+                      "install tracer where every user can read it"};
   const bool has_same_files = program.emulator.empty();
   for (const abi::Launch& launch : session.launches) {
     if (launch.state != abi::Launch::State::pending) continue;

@@ -137,7 +137,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   } else {
     // A patched function that switches stacks leaves its stub in the link register, so a fiber's first
     // function looks like a tail call from nowhere. So does a tail call whose caller we missed.
-    const bool has_seen_every_call = gaps_.changes == 0 && unseen_opening_ != Opening::inherited;
+    const bool has_seen_every_call = gaps_.changes == 0 && unseen_opening_ == Opening::resumed;
     if (edge.flags & abi::tail_call && has_seen_every_call) edge.learn_that_it_starts_fibers();
     start = return_to_caller(number, frame.sp, time);
   }
@@ -230,6 +230,14 @@ void StackTracker::inherit(const ThreadStack* parent, uint64_t time) {
   if (!parent || stack_.frames.size() > 1) return;
   for (size_t i = 1; i < parent->frames.size() && parent->frames[i].edge < edges_.size(); i++)
     reopen(parent->frames[i], i == parent->fiber_start, time, Opening::inherited);
+}
+
+void StackTracker::begin_inside(std::span<const Frame> frames, uint64_t time) {
+  unseen_opening_ = Opening::start_unknown;
+  if (stack_.frames.size() > 1) return;
+  for (const Frame& frame : frames)
+    open(frame, &frame == frames.data() ? Start::new_segment : Start::same_segment, time,
+         Opening::start_unknown);
 }
 
 void StackTracker::open(Frame frame, Start start, uint64_t time, Opening opening) {

@@ -71,6 +71,10 @@ public:
   /// For a forked child. If its parent's stack isn't known, the inherited calls show as they return.
   void inherit(const ThreadStack* parent, uint64_t time);
 
+  /// For a thread that was running when we attached, before its first event.
+  void begin_inside(std::span<const Frame> frames, uint64_t time);
+  void set_stack_top(uint64_t top) { stack_.top = top; }
+
   bool is_on_fiber() const { return stack_.fiber_start != 0; }
   bool has_run_fiber() const { return has_run_fiber_; }
   /// Outermost first.

@@ -39,7 +39,8 @@ std::string failure_of(const std::function<void()>& attempt) {
 Abilities probe_abilities(Host& host) {
   return {.counter_cost_ps = usable_counter().empty() ? 0 : picoseconds_for(abi::read_counter),
           .monotonic_cost_ps = picoseconds_for(monotonic_now),
-          .why_no_schedule = failure_of([] { const ScheduleWatch watch(getpid()); }),
+          .why_no_schedule =
+              failure_of([] { const ScheduleWatch watch(getpid(), ScheduleWatch::Start::at_exec); }),
           .why_no_slots = failure_of([&] { host.memory().add_slots(); }),
           .has_procfs = !read_mappings(getpid()).empty(),
           .has_gdbserver = find_in_path("gdbserver").has_value()};

@@ -1,7 +1,7 @@
 #include "recorder/system/launch.h"
 
+#include "abi/injection.h"
 #include "abi/sanitizers.h"
-#include "abi/session.h"
 #include "utils/error.h"
 #include "utils/process.h"
 
@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 
@@ -62,6 +63,11 @@ Invocation plan_invocation(const Program& program, const std::string& session_ad
   }
   invocation.path = program.emulator;
   invocation.arguments.front() = program.path.starts_with('-') ? "./" + program.path : program.path;
+  if (program.is_static) {
+    set_variable(invocation.environment, fmt::format("{}={}", abi::program_variable,
+                                                     std::filesystem::canonical(program.path).string()));
+    invocation.arguments.front() = program.injected_runtime;
+  }
   invocation.arguments.insert(invocation.arguments.begin(), {program.emulator, "-L", program.sysroot, "-E",
                                                              preload, "-0", program.words.front()});
   return invocation;
@@ -119,10 +125,16 @@ Child::Child(const Invocation& invocation, const std::function<void()>& before_e
   close(ends[1]);
 }
 
-void Child::start() {
+void Child::release() const { send(socket_.get(), "", 1, MSG_NOSIGNAL); }
+
+void Child::await_exec() {
   const Fd socket = std::move(socket_);
-  send(socket.get(), "", 1, MSG_NOSIGNAL);
-  await_exec(socket.get(), path_);
+  recorder::await_exec(socket.get(), path_);
+}
+
+void Child::start() {
+  release();
+  await_exec();
 }
 
 std::optional<ExitStatus> Child::try_reap() const {

@@ -49,6 +49,9 @@ public:
 
   /// Lets it exec. Fails if that does. If this is never called, the child exits.
   void start();
+  // The two halves of that.
+  void release() const;
+  void await_exec();
   /// Nothing while it runs.
   std::optional<ExitStatus> try_reap() const;
   /// The signal that has stopped it since the last call, or zero.

@@ -24,8 +24,7 @@ std::optional<Mapping> parse_mapping(const std::string& line) {
   int path_start = 0;
   if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %15s %" SCNu64 " %n",
                   &mapping.addresses.begin, &mapping.addresses.end, permissions, &mapping.file_offset, device,
-                  &mapping.inode, &path_start) != 6 ||
-      line[path_start] != '/')
+                  &mapping.inode, &path_start) != 6)
     return std::nullopt;
   mapping.device = device;
   mapping.is_writable = permissions[1] == 'w';
@@ -45,41 +44,57 @@ bool has_inode(const std::string& path, uint64_t inode) {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode;
 }
 
-/// /proc/PID has no memory or files once the main thread has exited, but those of the other threads do.
-std::string folder_of_live_thread(uint32_t pid) {
-  std::string main_folder = fmt::format("/proc/{}", pid);
-  const auto has_memory = [](const std::string& folder) {
-    return access((folder + "/exe").c_str(), F_OK) == 0;
-  };
-  if (has_memory(main_folder)) return main_folder;
-  for (const uint32_t tid : numbered_entries(main_folder + "/task"))
-    if (std::string folder = fmt::format("/proc/{}", tid); has_memory(folder)) return folder;
-  return main_folder;
+std::vector<Mapping> parse_lines(std::string_view text, bool wants_all) {
+  std::vector<Mapping> mappings;
+  for (const std::string_view line : split(text, '\n'))
+    if (auto mapping = parse_mapping(std::string(line));
+        mapping && (wants_all || mapping->path.starts_with('/')))
+      mappings.push_back(std::move(*mapping));
+  return mappings;
 }
 
-/// The last number on that line of a status file.
-std::optional<uint32_t> status_field(const std::string& status, std::string_view name) {
-  const size_t line = status.find(fmt::format("\n{}:", name));
-  if (line == std::string::npos) return std::nullopt;
-  return std::strtoul(status.c_str() + status.rfind('\t', status.find('\n', line + 1)) + 1, nullptr, 10);
+bool has_memory(uint32_t tid) { return access(fmt::format("/proc/{}/exe", tid).c_str(), F_OK) == 0; }
+
+std::string read_maps(uint32_t pid) {
+  return try_read_file(fmt::format("/proc/{}/maps", live_thread_of(pid))).value_or("");
 }
 
 } // namespace
 
-std::vector<Mapping> read_mappings(uint32_t pid) {
-  return parse_mappings(try_read_file(folder_of_live_thread(pid) + "/maps").value_or(""));
+uint32_t live_thread_of(uint32_t pid) {
+  if (has_memory(pid)) return pid;
+  for (const uint32_t tid : numbered_entries(fmt::format("/proc/{}/task", pid)))
+    if (has_memory(tid)) return tid;
+  return pid;
 }
 
-std::vector<Mapping> parse_mappings(std::string_view text) {
-  std::vector<Mapping> mappings;
-  for (const std::string_view line : split(text, '\n'))
-    if (auto mapping = parse_mapping(std::string(line))) mappings.push_back(std::move(*mapping));
-  return mappings;
+ProcessStatus::ProcessStatus(uint32_t tid)
+    : lines_(try_read_file(fmt::format("/proc/{}/status", tid)).value_or("")) {}
+
+std::string_view ProcessStatus::text(std::string_view name) const {
+  const size_t line = lines_.find(fmt::format("\n{}:\t", name));
+  if (line == std::string::npos) return {};
+  const std::string_view rest = std::string_view(lines_).substr(line + name.size() + 3);
+  return rest.substr(0, rest.find('\n'));
 }
+
+std::optional<uint32_t> ProcessStatus::number(std::string_view name) const {
+  const std::string_view line = text(name);
+  if (line.empty()) return std::nullopt;
+  return std::strtoul(std::string(line.substr(line.rfind('\t') + 1)).c_str(), nullptr, 10);
+}
+
+uint64_t ProcessStatus::bits(std::string_view name) const {
+  return std::strtoull(std::string(text(name)).c_str(), nullptr, 16);
+}
+
+std::vector<Mapping> read_mappings(uint32_t pid) { return parse_lines(read_maps(pid), false); }
+std::vector<Mapping> read_all_mappings(uint32_t pid) { return parse_lines(read_maps(pid), true); }
+std::vector<Mapping> parse_mappings(std::string_view text) { return parse_lines(text, false); }
 
 std::string path_to_open(uint32_t pid, const Mapping& mapping) {
   if (!mapping.is_deleted && has_inode(mapping.path, mapping.inode)) return mapping.path;
-  const std::string folder = folder_of_live_thread(pid);
+  const std::string folder = fmt::format("/proc/{}", live_thread_of(pid));
   for (const std::string& path :
        {folder + "/exe", folder + "/root" + mapping.path,
         fmt::format("{}/map_files/{:x}-{:x}", folder, mapping.addresses.begin, mapping.addresses.end)})
@@ -92,8 +107,9 @@ std::string path_to_open(uint32_t pid, const Mapping& mapping) {
         has_inode(path, mapping.inode))
       return path;
   }
-  // An overlay file system may show another inode than the mapping's.
-  return mapping.is_deleted ? "" : mapping.path;
+  // An overlay file system may show another inode than the mapping's. In a container, the path isn't ours.
+  const std::string in_root = folder + "/root" + mapping.path;
+  return mapping.is_deleted ? "" : is_regular_file(in_root) ? in_root : mapping.path;
 }
 
 bool thread_exists(uint32_t pid, uint32_t tid) {
@@ -102,18 +118,18 @@ bool thread_exists(uint32_t pid, uint32_t tid) {
 
 /// A main thread that has exited before the others is shown as a zombie too.
 bool is_zombie(uint32_t pid) {
-  if (access(fmt::format("/proc/{}/exe", pid).c_str(), F_OK) == 0) return false;
-  const std::string status = try_read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-  return status.find("\nState:\tZ") != std::string::npos && status_field(status, "Threads") == 1;
+  if (has_memory(pid)) return false;
+  const ProcessStatus status(pid);
+  return status.text("State").starts_with('Z') && status.number("Threads") == 1U;
 }
 
 abi::TaskIds find_task(uint32_t pid, uint32_t inner_tid) {
   const std::vector<uint32_t> tids = numbered_entries(fmt::format("/proc/{}/task", pid));
   // The one that asks is most likely the newest.
   for (auto tid = tids.rbegin(); tid != tids.rend(); ++tid) {
-    const std::string status = try_read_file(fmt::format("/proc/{}/task/{}/status", pid, *tid)).value_or("");
-    if (status_field(status, "NSpid").value_or(*tid) == inner_tid)
-      return {pid, *tid, status_field(status, "PPid").value_or(0)};
+    const ProcessStatus status(*tid);
+    if (status.number("NSpid").value_or(*tid) == inner_tid)
+      return {pid, *tid, status.number("PPid").value_or(0)};
   }
   return {};
 }

@@ -10,7 +10,7 @@
 
 namespace tracer::recorder {
 
-/// One line of /proc/PID/maps that has a file.
+/// One line of /proc/PID/maps.
 struct Mapping {
   binary::AddressRange addresses;
   uint64_t file_offset = 0;
@@ -22,11 +22,31 @@ struct Mapping {
   std::string path;
 };
 
-/// Sorted by address. Empty if the process is gone or closed to us.
+/// Those with a file, sorted by address. Empty if the process is gone or closed to us.
 std::vector<Mapping> read_mappings(uint32_t pid);
+/// Also those without.
+std::vector<Mapping> read_all_mappings(uint32_t pid);
 
 /// The same for the text of such a file.
 std::vector<Mapping> parse_mappings(std::string_view text);
+
+/// /proc/PID has no memory or files once the main thread has exited, but those of the other threads do.
+uint32_t live_thread_of(uint32_t pid);
+
+/// The lines of /proc/PID/status, for a process or a thread. It has none once that is gone.
+class ProcessStatus {
+public:
+  explicit ProcessStatus(uint32_t tid);
+
+  std::string_view text(std::string_view name) const;
+  /// The last one on the line.
+  std::optional<uint32_t> number(std::string_view name) const;
+  /// A mask of signals or capabilities.
+  uint64_t bits(std::string_view name) const;
+
+private:
+  std::string lines_;
+};
 
 /// A path that still opens the file, though it may have been deleted or replaced.
 std::string path_to_open(uint32_t pid, const Mapping& mapping);

@@ -46,11 +46,20 @@ bool is_script(const std::string& path) {
   return file && read(file.get(), start, sizeof start) == sizeof start && start[0] == '#' && start[1] == '!';
 }
 
+/// Without names, we would find neither its hook nor its unwinder.
+bool lacks_needed_symbols(const binary::ElfFile& file, const ProgramOptions& options) {
+  return file.is_static() && !file.has_symbol_table() && !options.has_symbol_paths;
+}
+
+void check_symbols(const binary::ElfFile& file, const std::string& name, const ProgramOptions& options) {
+  if (lacks_needed_symbols(file, options))
+    fail("{} is statically linked and stripped, so its hook and its unwinder can't be found. Give the "
+         "unstripped "
+         "copy with --with-syms",
+         name);
+}
+
 void check_preloadable(const binary::ElfFile& file) {
-  if (file.is_static())
-    fail("{} is statically linked, so tracer's runtime can't be preloaded into it. Link it without -static "
-         "(for Rust, with -C target-feature=-crt-static)",
-         file.path());
   struct stat status = {};
   if (stat(file.path().c_str(), &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
     fail("{} is setuid or setgid, so tracer's runtime can't be preloaded into it. Trace a copy without that "
@@ -89,8 +98,10 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
     fail("{} is for an architecture that tracer doesn't know. It knows x86-64, ARM and AArch64",
          program.path);
   program.machine = file.machine();
+  if (!options.force) check_symbols(file, program.path, options);
   if (!options.force) check_preloadable(file);
   program.is_elf = true;
+  program.is_static = file.is_static() && !lacks_needed_symbols(file, options);
   const bool is_foreign = !runs_natively(program.machine);
   const bool is_remote = !options.remote.host.empty();
   if (is_foreign || is_remote) program.sysroot = options.sysroot;
@@ -101,7 +112,8 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
     check_page_size(file, {program.path, "this machine", static_cast<uint32_t>(getpagesize())},
                     [](const std::string& path) { return binary::ElfFile::try_open(path); });
 
-  if (!options.force && !options.is_patched) check_instrumented(file, program.sysroot);
+  const bool can_tell = !file.is_static() || file.has_symbol_table();
+  if (!options.force && !options.is_patched && can_tell) check_instrumented(file, program.sysroot);
   program.needs_asan = file.exports_symbol("__lsan_do_leak_check") ||
                        std::ranges::any_of(file.dynamic().needed, [](std::string_view name) {
                          return name.starts_with("libasan.") || name.starts_with("liblsan.") ||
@@ -109,7 +121,39 @@ void examine_elf_file(Program& program, const binary::ElfFile& file, const Progr
                        });
 }
 
+Program examine_file(const ProgramOptions& options) {
+  Program program;
+  program.path = program.desk_path = locate(options.words.front());
+  program.words = options.words;
+  if (const auto file = binary::ElfFile::try_open(program.path))
+    examine_elf_file(program, *file, options);
+  else if (!options.force && !options.is_patched && !is_script(program.path))
+    fail("{} is neither an ELF program nor a script that starts with #!, so it has no instrumentation (-pg). "
+         "If it starts an instrumented program, pass --force",
+         program.path);
+  return program;
+}
+
 } // namespace
+
+Program examine_process(const RunningProcess& process, const ProgramOptions& options) {
+  const binary::ElfFile file(process.program_file);
+  if (file.machine() == Machine::other)
+    fail("process {} is for an architecture that tracer doesn't know. It knows x86-64, ARM and AArch64",
+         process.pid);
+  check_symbols(file, process.path, options);
+  if (file_name(process.path).starts_with("qemu-"))
+    fail("process {} is an emulator, whose program can't be attached to. Start that with `tracer record`",
+         process.pid);
+  Program program;
+  program.path = process.path;
+  program.desk_path = process.program_file;
+  program.words = process.words;
+  program.machine = file.machine();
+  program.pid = process.pid;
+  program.is_elf = true;
+  return program;
+}
 
 std::string own_file(Machine machine, std::string_view name) {
   return fmt::format("{}/{}/{}", own_library_folder(), machine_name(machine), name);
@@ -155,16 +199,9 @@ std::string compiler_package(Machine machine) {
 }
 
 Program examine_program(const ProgramOptions& options) {
-  Program program;
-  program.path = program.desk_path = locate(options.words.front());
-  program.words = options.words;
-  if (const auto file = binary::ElfFile::try_open(program.path))
-    examine_elf_file(program, *file, options);
-  else if (!options.force && !options.is_patched && !is_script(program.path))
-    fail("{} is neither an ELF program nor a script that starts with #!, so it has no instrumentation (-pg). "
-         "If it starts an instrumented program, pass --force",
-         program.path);
-
+  Program program = options.pid ? examine_process(find_process(options.pid), options) : examine_file(options);
+  program.force = options.force;
+  program.injected_runtime = own_file(program.machine, injected_runtime_name);
   program.runtime = own_file(program.machine, "libmcount.so");
   if (!is_regular_file(program.runtime))
     fail("{} is for {}, and the runtime for that, {}, is missing. Install the package {}, and build tracer "

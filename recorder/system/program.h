@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/elf_file.h"
+#include "recorder/system/running_process.h"
 #include "utils/process.h"
 
 #include <functional>
@@ -29,6 +30,8 @@ std::string compiler_package(binary::Machine machine);
 /// Where our runtime or relay for this architecture is, or should be.
 std::string own_file(binary::Machine machine, std::string_view name);
 
+inline constexpr std::string_view injected_runtime_name = "libmcount.injected.so";
+
 bool runs_natively(binary::Machine machine);
 /// The path of qemu-user for this architecture.
 std::optional<std::string> find_emulator(binary::Machine machine);
@@ -46,7 +49,9 @@ struct RemoteOptions {
 
 struct ProgramOptions {
   std::vector<std::string> words; ///< The program and its arguments, as typed.
+  uint32_t pid = 0;               ///< Of a running process, in place of those.
   std::string sysroot;
+  bool has_symbol_paths = false;
   bool force = false;
   bool is_patched = false; ///< Then it needs no instrumentation.
   RemoteOptions remote;
@@ -57,11 +62,15 @@ struct Program {
   std::string desk_path; ///< The same, or that of a copy if the program is on a board.
   std::vector<std::string> words;
   binary::Machine machine = host_machine();
+  uint32_t pid = 0; ///< If it is running already.
   std::string runtime;
+  std::string injected_runtime;
   std::string emulator; ///< Empty if it runs natively.
   std::string sysroot;
   bool needs_asan = false;
   bool is_elf = false;
+  bool is_static = false; ///< And is to get the injected runtime.
+  bool force = false;
   std::shared_ptr<remote::Deployment> remote; ///< Null if it runs on this machine.
 };
 
@@ -76,7 +85,10 @@ struct PageSizeCheck {
 void check_page_size(const binary::ElfFile& program, const PageSizeCheck& check,
                      const std::function<std::optional<binary::ElfFile>(const std::string&)>& open_there);
 
-/// Fails with the cause and the cure.
+// These fail with the cause and the cure.
+
+/// Leaves the runtime's files to the caller.
+Program examine_process(const RunningProcess& process, const ProgramOptions& options);
 Program examine_program(const ProgramOptions& options);
 
 } // namespace tracer::recorder

@@ -5,8 +5,10 @@
 
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,18 +24,18 @@ namespace {
 constexpr std::string_view seccomp_filter = "a seccomp filter";
 
 /// A software event that counts nothing, so no hardware counter is needed.
-Fd open_switch_event(uint32_t pid, int cpu, abi::SystemClock clock) {
+Fd open_switch_event(uint32_t tid, int cpu, ScheduleWatch::Start start, abi::SystemClock clock) {
   perf_event_attr event = {};
   event.size = sizeof event;
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_DUMMY;
   event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   event.sample_id_all = event.context_switch = event.task = event.inherit = 1;
-  event.disabled = event.enable_on_exec = 1;
+  event.disabled = event.enable_on_exec = start == ScheduleWatch::Start::at_exec;
   event.exclude_kernel = event.exclude_hv = 1;
   event.use_clockid = 1;
   event.clockid = abi::clock_id(clock);
-  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
 struct ExitRecord {
@@ -76,6 +78,11 @@ public:
   ~CpuBuffer() { munmap(control_, page_size_ + data_size); }
   CpuBuffer(const CpuBuffer&) = delete;
 
+  /// Another thread's event, for the same CPU.
+  void add(Fd event) {
+    if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, event_.get()) == 0) others_.push_back(std::move(event));
+  }
+
   void collect(std::vector<ContextSwitch>& switches, uint64_t& lost) {
     const uint64_t head = load_acquire(control_->data_head);
     for (uint64_t tail = control_->data_tail; tail < head; tail += read<perf_event_header>(tail).size) {
@@ -105,18 +112,31 @@ private:
   }
 
   Fd event_;
+  std::vector<Fd> others_;
   size_t page_size_ = sysconf(_SC_PAGESIZE);
   perf_event_mmap_page* control_;
 };
 
-ScheduleWatch::ScheduleWatch(uint32_t pid, abi::SystemClock clock) : clock_offset_(namespace_offset(clock)) {
+ScheduleWatch::ScheduleWatch(uint32_t pid, Start start, abi::SystemClock clock)
+    : clock_offset_(namespace_offset(clock)) {
+  std::vector<uint32_t> tids{pid};
+  if (rlimit files = {}; start == Start::now && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    tids = numbered_entries(fmt::format("/proc/{}/task", pid));
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   int error = ENODEV;
   for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-    Fd event = open_switch_event(pid, cpu, clock);
-    if (event)
-      buffers_.push_back(std::make_unique<CpuBuffer>(std::move(event)));
-    else
-      error = errno;
+    CpuBuffer* buffer = nullptr;
+    for (const uint32_t tid : tids) {
+      Fd event = open_switch_event(tid, cpu, start, clock);
+      if (!event) error = errno;
+      if (!event && error == EMFILE) fail("its threads need more descriptors than `ulimit -Hn` allows");
+      if (event && buffer)
+        buffer->add(std::move(event));
+      else if (event)
+        buffer = buffers_.emplace_back(std::make_unique<CpuBuffer>(std::move(event))).get();
+    }
   }
   if (!buffers_.empty()) return;
   // kernel.perf_event_paranoid gives EACCES.

@@ -15,11 +15,13 @@ using trace::ContextSwitch;
 /// How far our clock is ahead of that in the kernel's records, which knows nothing of time namespaces.
 int64_t namespace_offset(abi::SystemClock clock);
 
-/// Follows a process and its descendants, from its next exec on.
+/// Follows a process and its descendants.
 class ScheduleWatch {
 public:
+  enum class Start : uint8_t { at_exec, now };
+
   /// Fails with the kernel's reason.
-  explicit ScheduleWatch(uint32_t pid, abi::SystemClock clock = abi::SystemClock::monotonic);
+  ScheduleWatch(uint32_t pid, Start start, abi::SystemClock clock = abi::SystemClock::monotonic);
   ~ScheduleWatch();
   /// For the text of such a failure, which may have come from a board.
   static std::string cure_for(std::string_view refusal);

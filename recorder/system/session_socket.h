@@ -11,6 +11,7 @@ public:
   SessionSocket(const std::string& name, uint64_t key);
 
   uint64_t key() const { return key_; }
+  int descriptor() const { return socket_.get(); }
   /// Answers the waiting requests. Each gets a descriptor of its own for `memfd`, unless that is empty.
   void serve(const Fd& memfd) const;
 

@@ -187,6 +187,11 @@ void SharedMemory::add_slots() {
   store_release(session_->slab_count, static_cast<uint32_t>(slabs_.size()));
 }
 
+void SharedMemory::discard_slots() const {
+  fallocate(memfd_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, abi::first_slab_offset,
+            static_cast<off_t>(abi::slab_offset(abi::max_slabs)));
+}
+
 bool SharedMemory::is_in_use() const {
   if (memfd_) {
     // Each process's mapping holds a shared lock.

@@ -40,8 +40,17 @@ public:
   /// The low bits of the inode that /proc/PID/maps shows for the session.
   int id() const { return session_segment_.id; }
   bool is_session(const Mapping& mapping) const;
+  /// The start of the next, which is the same in a forked child.
+  const std::string& name() const { return name_; }
   /// The value for `abi::session_variable`.
   std::string address() const;
+
+  /// Empty if the memory is System V's.
+  const Fd& file() const { return memfd_; }
+  /// The same socket again, for a forked child that has entered another network namespace.
+  SessionSocket listen_here() const { return {name_, socket_.key()}; }
+  /// Frees the contents of every slot, once the recording is over.
+  void discard_slots() const;
 
   uint32_t slot_count() const { return static_cast<uint32_t>(slabs_.size()) * abi::slots_per_slab; }
   abi::Slot& slot(uint32_t number) const;

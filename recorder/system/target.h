@@ -5,6 +5,7 @@
 #include "recorder/system/launch.h"
 #include "recorder/system/schedule.h"
 #include "recorder/system/shared_memory.h"
+#include "recorder/system/stack_copy.h"
 
 namespace tracer::recorder {
 
@@ -22,6 +23,11 @@ struct Signal {
 struct Stop {
   int signal;
   uint32_t local_pid; ///< Of the process that has stopped, or zero if it is on another machine.
+};
+
+struct AttachState {
+  bool has_attached = false; ///< Its code has been patched.
+  std::string problem;       ///< For the summary.
 };
 
 /// All that a `SignalRelay` needs of the program, which may be on a board.
@@ -50,6 +56,12 @@ public:
   /// The last call. Returns when all that the program wrote has reached our standard streams.
   virtual void finish() {}
 
+  // For a process that was running already. To `try_reap`, it ends when we have detached.
+  virtual void detach() {}
+  virtual AttachState attach_state() const { return {}; }
+  /// Those since the last call. A thread's is there before any of its events.
+  virtual std::vector<StackCopy> take_stacks() { return {}; }
+
   /// Call this before `start`. Fails with the kernel's reason.
   virtual void watch_schedule() = 0;
   /// The switches since the last call, in order of time.
@@ -75,7 +87,9 @@ public:
   bool has_descendants() override;
   std::vector<abi::Signalled> collect_signalled() override;
 
-  void watch_schedule() override { schedule_.emplace(pid_, session_.system_clock); }
+  void watch_schedule() override {
+    schedule_.emplace(pid_, ScheduleWatch::Start::at_exec, session_.system_clock);
+  }
   std::vector<ContextSwitch> collect_switches() override;
   uint64_t lost_switches() override { return schedule_ ? schedule_->lost() : 0; }
 
@@ -86,6 +100,7 @@ protected:
   Invocation invocation_;
   uint32_t pid_ = 0;
   std::optional<Subreaper> subreaper_;
+  std::unique_ptr<Child> child_;
 
 private:
   void answer_orphans();
@@ -94,7 +109,6 @@ private:
   ExitWatch exit_watch_;
   std::function<void()> before_exec_;
   int parent_pid_ = 0;
-  std::unique_ptr<Child> child_;
   std::optional<ScheduleWatch> schedule_;
 };
 

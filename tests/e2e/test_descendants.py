@@ -134,8 +134,8 @@ def test_a_child_keeps_its_own_preload_list_and_passes_the_runtime_on(tracer, pr
     assert_whole(tracer, result, 2)
 
 
-def test_a_static_child_is_named_and_one_that_fails_to_start_is_not(tracer, program):
-    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static")
+def test_a_stripped_static_child_is_named_and_one_that_fails_to_start_is_not(tracer, program):
+    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static -s")
     (tracer.folder / "plain").write_text(f"{program} work")
     (tracer.folder / "plain").chmod(0o755)
     result = tracer.record("--force", "sh", "-c", f"env missing; {static}; env ./plain")
@@ -152,7 +152,7 @@ def test_a_child_that_lacks_a_library_is_not_taken_for_a_static_one(tracer):
 
 
 def test_a_static_child_is_named_also_if_it_starts_from_a_descriptor(tracer, program):
-    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static")
+    static = tracer.build_text("alone.c", "int main(void) { return 0; }", "cc -static -s")
     assert "left out programs (alone)" in tracer.record(program, "work", "fexecve", static, "").err
 
 

@@ -64,7 +64,7 @@ def test_partly_instrumented_program_and_plain_library(tracer):
 
 def test_programs_that_cannot_be_recorded(tracer):
     for how, pattern in (("cc", "broken instrumentation none.*cure: .*-pg"),
-                         ("cc -pg -static", "broken start .*-static")):
+                         ("cc -pg -static -s", "broken start .*--with-syms")):
         result = tracer.run("doctor", tracer.build("core/dummy.c", how))
         assert result.status == 1 and has(findings(result, "dummy"), pattern)
     assert has(findings(tracer.run("doctor", "./none"), "./none"), "broken start .*no such program")

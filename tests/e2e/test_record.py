@@ -133,7 +133,7 @@ def not_executable(tracer):
     (lambda tracer: ["-d", "no/trace", tracer.build("core/dummy.c")], 125, ["no/trace", "no folder"]),
     (lambda tracer: ["-d", ".", tracer.build("core/dummy.c")], 125, ["is a folder"]),
     (lambda tracer: [tracer.build("core/dummy.c", "cc")], 125, ["dummy", "-pg", "instrument-mcount"]),
-    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -static")], 125, ["dummy", "statically linked"]),
+    (lambda tracer: [tracer.build("core/dummy.c", "cc -pg -static -s")], 125, ["dummy", "statically linked"]),
     (lambda tracer: [setuid(tracer)], 125, ["dummy", "setuid"]),
     (lambda tracer: ["--sysroot", "/nowhere", tracer.build("core/dummy.c", target=ARMV7)], 125, ["/nowhere"]),
 ])

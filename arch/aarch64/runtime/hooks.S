@@ -85,13 +85,28 @@ caller  .req x17
   \pair x17, x30, [sp, #96]
 .endm
 
+// Takes the thread's offset in `thread`, and puts the address of its state into `state`. Uses register number
+// `scratch`.
+.macro find_thread state, scratch
+  mrs x\scratch, tpidr_el0
+#ifdef TRACER_INJECTED // See libmcount/inject/threads.h.
+  ldr w\scratch, [x\scratch, thread]
+  ubfiz x\scratch, x\scratch, #2, #TRACER_THREAD_ID_BITS
+  adrp \state, tracer_threads
+  add x\scratch, \state, x\scratch
+  ldr w\scratch, [x\scratch, #TRACER_THREAD_TABLE]
+  add \state, \state, x\scratch
+#else
+  add \state, thread, x\scratch
+#endif
+.endm
+
 // These two take `process`, and the thread's offset in `thread`. They load the thread's `Writer`, with its
 // sp base in `event`, and put the time since its time base in x14. The cursor is read first: see `commit`.
 
 // As on x86-64 no barrier precedes the reading, which may thus be early by a few dozen instructions.
 .macro read_counter slow
-  mrs x14, tpidr_el0
-  add thread, thread, x14
+  find_thread thread, 14
   ldp cursor, word, [thread, #TRACER_THREAD_CURSOR]
   ldp x14, event, [thread, #TRACER_THREAD_TIME_BASE]
   mrs x15, cntvct_el0
@@ -101,8 +116,7 @@ caller  .req x17
 .macro read_any_clock slow
   ldr w15, [process, #TRACER_PROCESS_TIME_SOURCE]
   cbz w15, \slow
-  mrs x14, tpidr_el0
-  add thread, thread, x14
+  find_thread thread, 14
   ldr cursor, [thread, #TRACER_THREAD_CURSOR]
   ubfx x14, cursor, #TRACER_RING_BITS, #32 - TRACER_RING_BITS
   cmp w15, #TRACER_TIME_FROM_LAP
@@ -353,8 +367,7 @@ end \name
 // call goes to `slow`. Takes the gate in w14, `process`, and the thread's offset in `thread`. The stack is as for
 // `enter`.
 .macro test_droppable base, offset, dropped, slow
-  mrs x16, tpidr_el0
-  add x16, x16, thread
+  find_thread x16, 15
   adrp x15, tracer_droppable
   and x11, x30, #TRACER_DROPPABLE_MASK
   ldr x15, [x15, x11]

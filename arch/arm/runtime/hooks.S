@@ -38,6 +38,21 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
   .previous
 .endm
 
+// Takes the thread's offset in `thread`, and puts the address of its state into `state`.
+.macro find_thread state, scratch
+  mrc p15, 0, \scratch, c13, c0, 3
+#ifdef TRACER_INJECTED // See libmcount/inject/threads.h.
+  ldr \scratch, [\scratch, thread]
+  lsl \scratch, \scratch, #32 - TRACER_THREAD_ID_BITS
+  address_of \state, (tracer_threads+TRACER_THREAD_TABLE)
+  ldr \scratch, [\state, \scratch, lsr #32 - TRACER_THREAD_ID_BITS - 2]
+  sub \state, \state, #TRACER_THREAD_TABLE
+  add \state, \state, \scratch
+#else
+  add \state, thread, \scratch
+#endif
+.endm
+
 // These two take `thread`, and load from it the cursor (r0), the words (r3) and the sp base (r6). They put the
 // time since the time base in r5:r4. The cursor is read first: see `commit`.
 
@@ -64,8 +79,7 @@ edge   .req r8 // Its offset in the pool, which is also its field in an event.
 // Puts the event for `edge`, with ip as its sp, into r5:r4, or goes to `slow`. Takes the thread's offset in
 // `thread`. Leaves the cursor in r0 and the words in r3, and keeps r2, r8 and ip.
 .macro make_event clock, slow
-  mrc p15, 0, r0, c13, c0, 3
-  add thread, thread, r0
+  find_thread thread, r0
   read_\clock
   sub r6, ip, r6
   orr r5, r5, r4, lsr #TRACER_TIME_BITS
@@ -257,8 +271,7 @@ end \name\()_\clock\()_with_arguments
   lsl r7, lr, #32 - TRACER_DROPPABLE_BITS
   lsr r7, r7, #32 - TRACER_DROPPABLE_BITS + 2
   ldr r6, [r6, r7, lsl #2]
-  mrc p15, 0, r7, c13, c0, 3
-  add r7, r7, thread
+  find_thread r7, r8
   eor r6, r6, lr
   cmp r6, #TRACER_DROP_FRAME_LIMIT
   bhs .Lnot_dropped\@
@@ -311,6 +324,7 @@ end \name\()_\clock\()_with_arguments
 .endm
 
 .macro entry_hook name, hook
+  .section .text.\name, "ax", %progbits // Keeps the words of `address_of` within reach.
 function \name
   push {r0-r8, lr}
   describe_hook_frame \hook

@@ -44,6 +44,20 @@
   .cfi_restore rbx
 .endm
 
+// Puts the distance from the thread pointer to the thread's state into `register`. `low` is its low half.
+.macro find_thread register, low
+  mov tracer_thread_offset(%rip), %\register
+#ifdef TRACER_INJECTED // See libmcount/inject/threads.h. This changes the flags.
+  mov %fs:(%\register), %\low
+  and $(1 << TRACER_THREAD_ID_BITS) - 1, %\low
+  shl $2, %\low
+  add tracer_threads_address(%rip), %\register
+  mov TRACER_THREAD_TABLE(%\register), %\low
+  add tracer_threads_address(%rip), %\register
+  sub %fs:0, %\register
+#endif
+.endm
+
 // The next two append an event, as try_commit_event() in libmcount/events.h does, or go to `slow` with nothing
 // changed. Both take the thread's offset in r8.
 
@@ -106,7 +120,7 @@
 .endm
 
 .macro append name, slow
-  mov tracer_thread_offset(%rip), %r8
+  find_thread r8, r8d
   make_event \name, \slow
   commit \slow
 .endm
@@ -219,7 +233,7 @@
   xor 16(%rsp), %rcx
   and $TRACER_DROP_ANYWHERE, %eax
   or %rax, %rcx
-  mov tracer_thread_offset(%rip), %rax
+  find_thread rax, eax
   cmp %fs:TRACER_THREAD_DROP_FLOOR(%rax), %\base
   jb .Lnot_dropped\@
   cmp $TRACER_DROP_ANYWHERE, %rcx
@@ -424,7 +438,7 @@ function \name
   cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdx
   jne 5b
   add %rax, %r9
-  mov tracer_thread_offset(%rip), %r8
+  find_thread r8, r8d
   lea \offset + 8(%\base), %rdi
   mov TRACER_POOL_SIZE + TRACER_EDGE_FLAGS(%r9), %edx
   shr $TRACER_EDGE_PROGRAM_SHIFT, %edx
@@ -553,7 +567,7 @@ end tracer_return
 function tracer_return_with_result
   // As end_silent_call() in libmcount/filter.h.
   save rax, rcx, rdx
-  mov tracer_thread_offset(%rip), %rcx
+  find_thread rcx, ecx
   lea 32(%rsp), %rax
   xor %edx, %edx
   cmpxchg %rdx, %fs:TRACER_THREAD_SILENT_TOP(%rcx)

@@ -1,0 +1,40 @@
+// Where the injected runtime starts, and the bootstrap: see recorder/inject/borrowed_thread.h.
+#ifdef TRACER_INJECTED
+#include "arch/common/runtime/entry_header.h"
+
+//    | argc, argv, envp, auxv | rsp
+  entry_point
+  mov %rsp, %rdi
+  call tracer_start
+  xor %edx, %edx // No function for atexit.
+  jmp *%rax
+
+// It uses no stack, and leaves the flags alone.
+  .balign 16
+.Lbootstrap:
+  syscall
+  mov %rax, %rcx
+  jrcxz 1f
+  jmp 2f
+1:
+  jmp *THREAD_ENTRY(%rip)
+.Lplain_call:
+  syscall
+2:
+  mov $14, %eax // rt_sigprocmask(SIG_SETMASK)
+  mov $2, %edi
+  lea SAVED_MASK(%rip), %rsi
+  mov $0, %edx
+  mov $8, %r10d
+  syscall
+  .set number, 0
+  .irp register, rax, rdi, rsi, rdx, r10, r8, r9, rcx, r11
+  mov SAVED(number)(%rip), %\register
+  .set number, number + 1
+  .endr
+  jmp *SAVED_PC(%rip)
+  .balign 8
+.Ldata:
+#endif
+
+  .section .note.GNU-stack, "", @progbits

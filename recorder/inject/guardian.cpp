@@ -1,0 +1,211 @@
+#include "recorder/inject/guardian.h"
+
+#include "recorder/inject/attachment.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+namespace tracer::recorder {
+namespace {
+
+using NewsKind = Guardian::News::Kind;
+
+std::string pack_stacks(const std::vector<StackCopy>& stacks) {
+  std::string bytes;
+  for (const StackCopy& stack : stacks) {
+    for (const uint64_t word :
+         {uint64_t{stack.tid}, uint64_t{stack.pid}, uint64_t{stack.parent_pid}, stack.time, stack.pc,
+          stack.sp, uint64_t{stack.registers.size()}, uint64_t{stack.bytes.size()}})
+      append_word(bytes, word, sizeof word);
+    for (const uint64_t word : stack.registers) append_word(bytes, word, sizeof word);
+    bytes += stack.bytes;
+  }
+  return bytes;
+}
+
+StackCopy unpack_stack(ByteReader& reader) {
+  const auto id = [&] { return static_cast<uint32_t>(reader.u64()); };
+  StackCopy stack{id(), id(), id(), reader.u64(), reader.u64(), reader.u64()};
+  const uint64_t register_count = reader.u64();
+  const uint64_t size = reader.u64();
+  for (uint64_t i = 0; i < register_count; i++) stack.registers.push_back(reader.u64());
+  stack.bytes = reader.text(size);
+  return stack;
+}
+
+/// Pipes and locks must go with the recorder.
+void leave_recorder(std::initializer_list<int> kept) {
+  setsid();
+  prctl(PR_SET_NAME, "tracer-guard");
+  sigset_t blocked;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGCONT);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  signal(SIGCHLD, SIG_DFL);
+  for (const uint32_t number : numbered_entries("/proc/self/fd"))
+    if (std::ranges::find(kept, static_cast<int>(number)) == kept.end()) close(static_cast<int>(number));
+  close(STDIN_FILENO);
+  for (int stream = 0; stream < 3; stream++) try_open_file("/dev/null", O_RDWR).release();
+}
+
+/// Returns false if we are in it already, or may not enter.
+bool enter_network_of(uint32_t pid) {
+  const auto open_namespace = [](const std::string& process, std::string_view kind) {
+    return try_open_file(fmt::format("/proc/{}/ns/{}", process, kind), O_RDONLY);
+  };
+  const std::string process = std::to_string(live_thread_of(pid));
+  const Fd network = open_namespace(process, "net");
+  struct stat ours = {};
+  struct stat theirs = {};
+  if (fstat(network.get(), &theirs) != 0 || stat("/proc/self/ns/net", &ours) != 0 ||
+      ours.st_ino == theirs.st_ino)
+    return false;
+  // The owner of a container without root has every right inside its user namespace.
+  return setns(network.get(), CLONE_NEWNET) == 0 ||
+         (setns(open_namespace(process, "user").get(), CLONE_NEWUSER) == 0 &&
+          setns(network.get(), CLONE_NEWNET) == 0);
+}
+
+/// What the guardian does.
+class Guard {
+public:
+  Guard(const Program& program, SharedMemory& memory, const Fd& recorder, const Fd& stacks)
+      : program_(program), memory_(memory), recorder_(recorder), stacks_(stacks) {}
+
+  void run(Guardian::Task task) {
+    std::string failure;
+    try {
+      attachment_.emplace(program_, memory_);
+      if (task == Guardian::Task::attach) follow_process();
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    memory_.end_session();
+    const std::string why_patched = attachment_ ? attachment_->detach() : "";
+    attachment_.reset();
+    failure.empty() ? tell(NewsKind::detached, why_patched) : tell(NewsKind::failed, failure);
+    // The process keeps its mappings of the rings, but need not keep their contents.
+    for (char request = 0; recv(recorder_.get(), &request, 1, 0) > 0;) continue;
+    if (task == Guardian::Task::attach) memory_.discard_slots();
+  }
+
+private:
+  using State = abi::Injection::State;
+
+  void tell(NewsKind kind, const std::string& text = "") const {
+    const std::string message = static_cast<char>(kind) + text;
+    send(recorder_.get(), message.data(), message.size(), MSG_NOSIGNAL);
+    __atomic_add_fetch(&memory_.session().doorbell, 1, __ATOMIC_SEQ_CST);
+    wake(memory_.session().doorbell);
+  }
+
+  /// Returns false once the recorder has asked us to detach, or has died.
+  bool pause(int milliseconds) const {
+    pollfd watched[] = {{recorder_.get(), POLLIN, 0}, {socket_ ? socket_->descriptor() : -1, POLLIN, 0}};
+    poll(watched, std::size(watched), milliseconds);
+    if (watched[1].revents) socket_->serve(memory_.file());
+    return watched[0].revents == 0;
+  }
+
+  bool is_alive() const { return thread_exists(program_.pid, program_.pid) && !is_zombie(program_.pid); }
+
+  /// Through each program that it runs.
+  void follow_process() {
+    // The recorder's own socket can't be reached from there.
+    if (enter_network_of(program_.pid)) socket_.emplace(memory_.listen_here());
+    do {
+      try {
+        if (!follow_program()) return;
+      } catch (const ProgramHasGone&) {
+        if (!has_injected_ && !is_alive()) throw;
+      }
+    } while (pause(1) && is_alive());
+  }
+
+  /// Returns false if we are to detach, and true when the program has ended or been replaced.
+  bool follow_program() {
+    attachment_->inject();
+    if (!std::exchange(has_injected_, true)) tell(NewsKind::injected);
+    for (std::optional<State> state; (state = attachment_->state());) {
+      if (state == State::failed)
+        fail("its runtime can't reach the recorder's shared memory, or can't make code");
+      if (state == State::planned) {
+        attachment_->patch([this](const auto& stacks) { write_fully(stacks_.get(), pack_stacks(stacks)); });
+        tell(NewsKind::attached);
+      }
+      if (!pause(state == State::running ? 20 : 1)) return false;
+    }
+    return true;
+  }
+
+  const Program& program_;
+  SharedMemory& memory_;
+  const Fd& recorder_;
+  const Fd& stacks_;
+  std::optional<Attachment> attachment_;
+  std::optional<SessionSocket> socket_;
+  bool has_injected_ = false;
+};
+
+} // namespace
+
+Guardian::Guardian(const Program& program, SharedMemory& memory, Task task)
+    : stacks_(memfd_create("stacks", MFD_CLOEXEC)) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 || (pid_ = fork()) < 0)
+    fail("no process can be started to attach: {}", errno_text(errno));
+  socket_.reset(ends[pid_ == 0]);
+  close(ends[pid_ != 0]);
+  if (pid_ != 0) return;
+  leave_recorder({socket_.get(), stacks_.get(), memory.file().get()});
+  Guard(program, memory, socket_, stacks_).run(task);
+  _exit(0);
+}
+
+Guardian::~Guardian() {
+  socket_.reset();
+  kill(pid_, SIGCONT);
+  waitpid(pid_, nullptr, 0);
+}
+
+std::optional<Guardian::News> Guardian::take_news(bool waits) {
+  if (siginfo_t stop = {}; waitid(P_PID, pid_, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+    kill(pid_, SIGCONT);
+  if (pollfd socket{socket_.get(), POLLIN, 0}; waits) poll(&socket, 1, 20);
+  char message[1024];
+  const ssize_t size = recv(socket_.get(), message, sizeof message, MSG_DONTWAIT);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+  if (size <= 0) return News{NewsKind::died, ""};
+  return News{static_cast<NewsKind>(message[0]), {message + 1, message + size}};
+}
+
+void Guardian::ask_to_detach() const { send(socket_.get(), "", 1, MSG_NOSIGNAL); }
+
+std::vector<StackCopy> Guardian::take_stacks() {
+  struct stat status = {};
+  if (fstat(stacks_.get(), &status) != 0) return {};
+  std::string bytes(static_cast<size_t>(status.st_size - stacks_taken_), '\0');
+  const ssize_t size = pread(stacks_.get(), bytes.data(), bytes.size(), static_cast<off_t>(stacks_taken_));
+  ByteReader reader(as_bytes(bytes).first(static_cast<size_t>(std::max<ssize_t>(size, 0))));
+  std::vector<StackCopy> stacks;
+  size_t whole = 0;
+  try {
+    for (; !reader.at_end(); whole = reader.offset()) stacks.push_back(unpack_stack(reader));
+  } catch (const Error&) { // The rest is still being written.
+  }
+  stacks_taken_ += whole;
+  return stacks;
+}
+
+} // namespace tracer::recorder

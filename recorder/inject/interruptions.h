@@ -1,0 +1,29 @@
+// Stopping a thread makes some system calls fail with EINTR, such as epoll_wait and those on a socket with a
+// timeout: see signal(7). These make such a call run again instead.
+#pragma once
+
+#include "recorder/inject/process_memory.h"
+#include "recorder/inject/stopped_thread.h"
+
+namespace tracer::recorder {
+
+/// Whether the thread will make one as soon as it goes on.
+bool is_at_system_call(const Registers& registers, const ProcessMemory& memory);
+
+/// As soon as the thread has stopped.
+void hide_interruption(StoppedThread& thread, const ProcessMemory& memory);
+
+/// Just before it goes on: gives the failure back if a signal has come that would have caused it.
+void show_interruption_if_signalled(StoppedThread& thread);
+
+/// The code that a signal has interrupted.
+struct SignalFrame {
+  uint64_t pc;
+  uint64_t sp;
+  uint64_t mask;
+};
+
+/// `stack` starts at a whole word. Frames of handlers that have returned may still lie there too.
+std::vector<SignalFrame> find_signal_frames(binary::Machine machine, std::string_view stack);
+
+} // namespace tracer::recorder

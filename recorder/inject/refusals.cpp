@@ -1,0 +1,44 @@
+#include "recorder/inject/refusals.h"
+
+#include "recorder/inject/seccomp.h"
+#include "recorder/system/procfs.h"
+#include "utils/error.h"
+
+#include <linux/seccomp.h>
+#include <unistd.h>
+
+namespace tracer::recorder {
+namespace {
+
+void check_seccomp(const StoppedThread& thread, const ProcessStatus& status, bool force) {
+  const uint32_t mode = status.number("Seccomp").value_or(SECCOMP_MODE_DISABLED);
+  if (mode == SECCOMP_MODE_DISABLED) return;
+  if (mode == SECCOMP_MODE_STRICT) fail("seccomp's strict mode would kill it for the runtime's system calls");
+  if (const std::optional<SeccompFilters> filters = read_seccomp_filters(thread.tid)) {
+    if (const std::string_view call = find_forbidden_call(*filters, thread.registers.machine); !call.empty())
+      fail("its seccomp filter forbids {}, which the runtime needs. Allow the calls that docs/guarantees.md "
+           "lists. Under systemd, look at SystemCallFilter and MemoryDenyWriteExecute",
+           call);
+    return;
+  }
+  // Then they are most likely those of a container that we are in too.
+  const bool has_same_filters =
+      status.number("Seccomp_filters").value_or(0) == ProcessStatus(getpid()).number("Seccomp_filters");
+  if (!force && !has_same_filters)
+    fail("it has a seccomp filter, which might kill it for the runtime's system calls, and only root can "
+         "read that. Use sudo, or pass --force if the filter allows the calls that docs/guarantees.md lists");
+}
+
+} // namespace
+
+void check_attachable(const StoppedThread& thread, bool force) {
+  const ProcessStatus status(thread.tid);
+  if (thread.stop.kind == ThreadStop::Kind::job_control)
+    fail("it is stopped. Let it go on first, with `kill -CONT {}`", status.text("Tgid"));
+  if (status.text("x86_Thread_features").find("shstk") != std::string_view::npos)
+    fail("it has a shadow stack, which forbids return stubs. Start it with "
+         "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
+  check_seccomp(thread, status, force);
+}
+
+} // namespace tracer::recorder
