@@ -8,7 +8,8 @@
 namespace tracer::cmds {
 namespace {
 
-std::string state_of(const recorder::remote::Collected& collected) {
+std::string state_of(const recorder::remote::Collected& collected, bool was_stopped) {
+  if (!collected.end && was_stopped) return "is no longer being recorded";
   if (!collected.end) return collected.trace.recorder ? "is still being recorded" : "has lost its recorder";
   if (collected.end->signal) return "was ended by " + trace::describe_signal(collected.end->signal);
   if (collected.end->exit_status == trace::SessionEnd::unknown_status) return "is no longer being recorded";
@@ -21,6 +22,7 @@ class Collect : public cli::Command {
     options.positional("PID", parse, false,
                        "As `record --background` has printed it. The default is the newest");
     options.value("-d,--data", "PATH", path_, "Write the trace here instead of to tracer.data");
+    options.flag("--stop", stops_, "End the recording first, and let the program run on untraced");
     declare_board_options(options, remote_, "The board that has kept the trace");
   }
 
@@ -28,9 +30,9 @@ class Collect : public cli::Command {
     if (remote_.host.empty()) throw cli::UsageError("name the board with --remote");
     recorder::TraceFile file(path_);
     recorder::remote::Board board(remote_, "");
-    const recorder::remote::Collected collected = recorder::remote::collect(board, pid_, file);
+    const recorder::remote::Collected collected = recorder::remote::collect(board, pid_, stops_, file);
     note("collected {} to {}: {}, process {}, {}", format_size(collected.bytes), file.path(),
-         collected.trace.program, collected.trace.pid, state_of(collected));
+         collected.trace.program, collected.trace.pid, state_of(collected, stops_));
     if (!collected.others.empty())
       note("{} also has the traces of {}", remote_.host, describe_each(collected.others));
     if (!collected.has_calls) warn("the trace has no calls{}", collected.end ? "" : " so far");
@@ -42,6 +44,7 @@ class Collect : public cli::Command {
   }
 
   uint32_t pid_ = 0;
+  bool stops_ = false;
   std::string path_ = "tracer.data";
   recorder::RemoteOptions remote_;
 };

@@ -76,7 +76,9 @@ class Record : public cli::Command {
     const recorder::Program program = prepare_recording(record_);
     const recorder::remote::Started started = recorder::remote::start_in_background(program, record_);
     recorder::print_problems(program, started.findings);
-    if (started.status)
+    if (started.status && program.pid)
+      note("the recording of process {} has ended already", program.pid);
+    else if (started.status)
       note("{} has ended already, with status {}", program.path, started.status->number());
     else if (!started.has_sites)
       warn("{} has loaded nothing to trace so far, and what it starts from now on isn't traced",

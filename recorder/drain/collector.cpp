@@ -58,7 +58,7 @@ void Collector::work(bool holds_events) {
   // The spare ones must be there before the program gets its first answer.
   if (slot_is_wanted && tasks_.threads_seen() == 0) offer_slots();
   serve();
-  if (holds_events) {
+  if (holds_events || !new_stacks_.empty()) {
     if (slot_is_wanted) store_release(memory_.session().wants_slot, 1U);
     return;
   }
@@ -87,7 +87,9 @@ void Collector::serve() {
   doorbell_served_ = memory_.doorbell();
   store_release(session.is_planning, plan_.is_answer_on_its_way() ? until_answered : 1);
   tasks_.serve();
-  for (const StackCopy& stack : target_.take_stacks()) tasks_.adopt(stack);
+  std::ranges::move(target_.take_stacks(), std::back_inserter(new_stacks_));
+  if (!new_stacks_.empty() && (session.has_ended || plan_.is_ready_for(new_stacks_)))
+    for (const StackCopy& stack : std::exchange(new_stacks_, {})) tasks_.adopt(stack);
   store_release(session.is_planning,
                 plan_.is_answer_on_its_way() ? until_answered : session.next_serial == 0);
 }

@@ -68,6 +68,7 @@ private:
   std::string why_no_slots_ = "their process can't map more of the recorder's shared memory";
   bool can_add_slots_ = true;
   std::vector<ContextSwitch> early_switches_; ///< Since the last horizon.
+  std::vector<StackCopy> new_stacks_;         ///< Until the plan is ready for them.
   ThreadTotals totals_;
   std::map<uint32_t, uint32_t> fiber_runners_; ///< By pid: how many of the ended threads ever ran a fiber.
 };

@@ -41,7 +41,7 @@ public:
 
 protected:
   /// Outermost first.
-  virtual std::vector<OpenCall> find_open_calls(const StackCopy& /*stack*/) { return {}; }
+  virtual std::vector<OpenCall> find_open_calls(const StackCopy& stack) = 0;
   /// Any but those that announce a thread.
   virtual void take_message(const abi::Message& message) = 0;
   /// Whether the process should ask for orders now.
@@ -73,6 +73,8 @@ public:
 
   /// Whether a process waits for one that `serve` couldn't give at once. The plan sees to it that one comes.
   virtual bool is_answer_on_its_way() const { return false; }
+  /// Whether `frames_in` can be asked for these. If not, ask again later: their threads' events must wait.
+  virtual bool is_ready_for(const std::vector<StackCopy>& /*stacks*/) { return true; }
   /// Why nothing is known of some edges.
   virtual std::string why_undefined() const {
     return "their process was forked long after its parent had ended";

@@ -14,11 +14,11 @@ public:
   std::vector<Edge>& edges() override { return space_.edges(); }
   const AddressNames& names() const override { return space_; }
   AddressSpace& space() { return space_; }
+  std::vector<OpenCall> find_open_calls(const StackCopy& stack) override;
 
 private:
   void take_message(const abi::Message& message) override;
   bool has_new_orders() override { return hook_remover_ && hook_remover_->has_new_work(); }
-  std::vector<OpenCall> find_open_calls(const StackCopy& stack) override;
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);
   void inherit(const abi::Message::Forked& fork);

@@ -63,7 +63,8 @@ std::string BoardPlan::why_undefined() const {
 }
 
 void BoardPlan::ask(BoardProcess& process, std::vector<Backlog> backlogs) {
-  if (waiting_.empty()) deadline_ = host_.now() + time_to_hear;
+  if (waiting_.empty() && !awaits_open_calls_) deadline_ = host_.now() + time_to_hear;
+  numbers_[process.pid()] = backlogs.back().process;
   waiting_[backlogs.back().process] = &process;
   Question question{std::exchange(ended_processes_, {}), {}, std::move(backlogs)};
   if (cull_policy_)
@@ -73,22 +74,54 @@ void BoardPlan::ask(BoardProcess& process, std::vector<Backlog> backlogs) {
   link_.flush();
 }
 
-void BoardPlan::forget_process(uint32_t number, bool is_known_to_desk) {
+bool BoardPlan::is_ready_for(const std::vector<StackCopy>& stacks) {
+  if (awaits_open_calls_) return false;
+  const auto known = numbers_.find(stacks.back().pid);
+  if (known == numbers_.end() || !has_desk()) return true;
+  StackQuestion question{known->second, {}};
+  for (const StackCopy& stack : stacks)
+    if (open_calls_.try_emplace(stack.tid).second) question.stacks.push_back(stack);
+  if (question.stacks.empty()) return true;
+  link_.send(FrameKind::stacks, question);
+  link_.flush();
+  deadline_ = host_.now() + time_to_plan;
+  awaits_open_calls_ = true;
+  return false;
+}
+
+void BoardPlan::take_reply(StackReply reply) {
+  take_news(std::move(reply.news));
+  if (!std::exchange(awaits_open_calls_, false)) return;
+  for (auto& [tid, calls] : reply.open_calls) open_calls_[tid] = std::move(calls);
+}
+
+std::vector<OpenCall> BoardPlan::take_open_calls(uint32_t tid) {
+  auto found = open_calls_.extract(tid);
+  if (!found) return {};
+  for (OpenCall& call : found.mapped()) call.edge.function = id_of(call.edge.function);
+  return std::move(found.mapped());
+}
+
+void BoardPlan::forget_process(uint32_t number, uint32_t pid, bool is_known_to_desk) {
+  if (const auto known = numbers_.find(pid); known != numbers_.end() && known->second == number)
+    numbers_.erase(known);
   waiting_.erase(number);
   if (is_known_to_desk && !has_lost_desk()) ended_processes_.push_back(number);
 }
 
 void BoardPlan::hear_from_desk(FrameKind kind) {
   is_desk_silent_ = false;
-  if (kind == FrameKind::plan) deadline_ = host_.now() + time_to_hear;
+  if (kind == FrameKind::plan && !awaits_open_calls_) deadline_ = host_.now() + time_to_hear;
   if (kind == FrameKind::planning || kind == FrameKind::read_file) deadline_ = host_.now() + time_to_plan;
 }
 
 /// The program's start loses nothing by waiting.
 void BoardPlan::check_desk() {
-  if (waiting_.empty()) return;
+  if (waiting_.empty() && !awaits_open_calls_) return;
   is_desk_silent_ |= host_.memory().session().drops && has_planned_start_ && host_.now() > deadline_;
   if (has_desk()) return;
+  if (std::exchange(awaits_open_calls_, false))
+    omissions_.add({"the calls that were open when attaching", 0, "", "the desk went out of reach", ""});
   for (const auto& [number, process] : std::exchange(waiting_, {})) process->go_on_alone();
 }
 

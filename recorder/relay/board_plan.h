@@ -28,12 +28,14 @@ public:
   std::shared_ptr<TracedProcess> new_process(uint32_t slot, uint32_t pid,
                                              const std::shared_ptr<TracedProcess>& parent) override;
   bool is_answer_on_its_way() const override { return !waiting_.empty(); }
+  bool is_ready_for(const std::vector<StackCopy>& stacks) override;
   std::string why_undefined() const override;
 
   // For the relay.
   /// Call it for each frame from the desk.
   void hear_from_desk(FrameKind kind);
   void take_reply(Reply reply);
+  void take_reply(StackReply reply);
   /// Lets the processes that wait go on without the desk, if that is gone, or has been silent for too long.
   void check_desk();
   const std::map<trace::FunctionId, PlannedId>& called() const { return called_; }
@@ -43,10 +45,11 @@ public:
   trace::Omissions& omissions() { return omissions_; }
   Edge edge_for(const CodeMap& code, const abi::Message::Edge& message);
   std::string_view name_at(const CodeMap& code, uint64_t address) const;
+  std::vector<OpenCall> take_open_calls(uint32_t tid);
   bool has_desk() const { return !link_.is_closed() && !is_desk_silent_; }
   bool has_lost_desk() const { return link_.is_closed(); }
   void ask(BoardProcess& process, std::vector<Backlog> backlogs);
-  void forget_process(uint32_t number, bool is_known_to_desk);
+  void forget_process(uint32_t number, uint32_t pid, bool is_known_to_desk);
 
 private:
   void take_news(PlanNews news);
@@ -75,6 +78,9 @@ private:
   uint32_t process_count_ = 0;
   std::map<uint32_t, BoardProcess*> waiting_; ///< For the desk, by their numbers.
   std::vector<uint32_t> ended_processes_;
+  std::map<uint32_t, uint32_t> numbers_;                 ///< By pid, for the processes that the desk knows.
+  std::map<uint32_t, std::vector<OpenCall>> open_calls_; ///< By tid, for the stacks that it has been sent.
+  bool awaits_open_calls_ = false;
   uint64_t deadline_ = 0;
   bool has_planned_start_ = false;
   bool is_desk_silent_ = false;

@@ -31,6 +31,14 @@ void BoardProcess::take_message(const abi::Message& message) {
     if (edges_.size() == abi::max_edges) return;
     edges_.push_back(plan_.edge_for(code_, message.edge));
   }
+  if (message.kind == MessageKind::reused_edge) {
+    abi::Message::Edge edge = message.edge;
+    if (const uint32_t number = edge.take_number();
+        number < edges_.size() && edges_[number].flags == undefined)
+      edges_[number] = plan_.edge_for(code_, edge);
+  }
+  if (message.kind == MessageKind::started)
+    edges_.resize(std::clamp<size_t>(message.started.edge_count, edges_.size(), abi::max_edges));
   if (message.kind == MessageKind::forked) inherit(message.forked);
   if (!is_alone()) backlog_.push_back(message);
   if (message.kind < MessageKind::started) return;

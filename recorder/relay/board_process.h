@@ -13,7 +13,7 @@ class BoardProcess final : public TracedProcess, AddressNames {
 public:
   BoardProcess(BoardPlan& plan, Host& host, uint32_t number, uint32_t slot, uint32_t pid,
                std::shared_ptr<BoardProcess> parent);
-  ~BoardProcess() override { plan_.forget_process(number_, is_known_to_desk_); }
+  ~BoardProcess() override { plan_.forget_process(number_, pid_, is_known_to_desk_); }
 
   std::vector<Edge>& edges() override { return edges_; }
   const AddressNames& names() const override { return *this; }
@@ -31,6 +31,9 @@ private:
   std::string_view name_at(uint64_t address) const override { return plan_.name_at(code_, address); }
   void take_message(const abi::Message& message) override;
   bool has_new_orders() override;
+  std::vector<OpenCall> find_open_calls(const StackCopy& stack) override {
+    return plan_.take_open_calls(stack.tid);
+  }
   void inherit(const abi::Message::Forked& fork);
   bool is_alone() const { return is_alone_ || plan_.has_lost_desk() || (parent_ && parent_->is_alone()); }
   void take_backlogs(std::vector<Backlog>& backlogs);

@@ -1,5 +1,6 @@
 #include "recorder/relay/board_recording.h"
 
+#include "recorder/inject/targets.h"
 #include "utils/error.h"
 #include "utils/process.h"
 #include "utils/units.h"
@@ -45,7 +46,7 @@ std::unique_ptr<Target> target_for(const Launch& launch, SharedMemory& memory,
     dup2(STDOUT_FILENO, STDERR_FILENO); // That is /dev/null.
   };
   if (launch.options.debugger.is_wanted) return std::make_unique<ServedTarget>(memory, before_exec);
-  return std::make_unique<LocalTarget>(memory, before_exec);
+  return make_local_target(memory, launch.program, before_exec);
 }
 
 /// What is kept has a limit. That ends a recording, unless it is a flight recorder, whose last snapshot may
@@ -106,7 +107,7 @@ Ending BoardRecording::run(const std::function<void()>& serve_desk) {
   recorder_.write_end(status);
   outlet_.release();
 
-  Ending ending{recorder_.outcome(status), plan_.called(), plan_.functions().entries_without_file(),
+  Ending ending{"", recorder_.outcome(status), plan_.called(), plan_.functions().entries_without_file(),
                 launch_.options.numbering};
   if (KeptFile* kept = outlet_.kept()) {
     kept->mend();
@@ -118,6 +119,7 @@ Ending BoardRecording::run(const std::function<void()>& serve_desk) {
 
 void BoardRecording::attend() {
   status_.has_traced_a_thread = recorder_.has_traced_a_thread();
+  status_.has_attached = target_->attach_state().has_attached;
   plan_.check_desk();
   recorder_.hold_events(outlet_.is_congested());
   if (KeptFile* kept = outlet_.kept())
@@ -149,6 +151,7 @@ void BoardRecording::lose_link() {
 
 void BoardRecording::pass_signal(const Signal& signal) const {
   if (status_.has_program_ended) return;
+  if (launch_.program.pid) return target_->pass_signal(signal);
   const auto pid = static_cast<pid_t>(pid_);
   if (signal.went_to_group) kill(-pid, signal.number);
   if (!signal.went_to_group || getpgid(pid) != pid) signal.send_to(pid);

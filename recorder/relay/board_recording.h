@@ -10,7 +10,7 @@ namespace tracer::recorder::remote {
 
 class BoardRecording {
 public:
-  /// Creates the program's process. `streams` is null in the background.
+  /// Creates the program's process. `streams` is null if it is to have none of the desk's.
   BoardRecording(Launch launch, Link& link, Outlet& outlet, ProgramStreams* streams, Status& status);
 
   uint32_t pid() const { return pid_; }

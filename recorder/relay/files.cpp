@@ -48,6 +48,11 @@ FileFacts find_program(const std::string& name) {
   return describe_file(resolved);
 }
 
+FoundProcess describe_process(uint32_t pid) {
+  const RunningProcess process = find_process(pid);
+  return {process, describe_file(process.program_file)};
+}
+
 std::vector<MappedCode> describe_mappings(uint32_t pid, const SharedMemory& memory) {
   std::vector<MappedCode> code;
   for (const Mapping& mapping : read_mappings(pid))

@@ -8,6 +8,8 @@ namespace tracer::recorder::remote {
 /// Finds it as a shell would. Fails if it is missing.
 FileFacts find_program(const std::string& name);
 
+FoundProcess describe_process(uint32_t pid);
+
 std::vector<MappedCode> describe_mappings(uint32_t pid, const SharedMemory& memory);
 
 /// Empty if it can't be read.

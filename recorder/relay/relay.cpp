@@ -16,7 +16,12 @@ namespace {
 /// A recorder sleeps on its doorbell alone, so descriptors ring it too, through SIGIO.
 std::atomic<uint32_t*> doorbell;
 
-void ring_doorbell(int /*signal*/) {
+/// The relay still stays for as long as a program that it has started, which would otherwise lose its
+/// streams.
+std::atomic<bool> is_terminated;
+
+void ring_doorbell(int signal) {
+  if (signal == SIGTERM) is_terminated = true;
   if (uint32_t* word = doorbell) __atomic_add_fetch(word, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -28,7 +33,8 @@ Link open_link() {
   struct sigaction action = {};
   action.sa_handler = ring_doorbell;
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGIO, SIGCHLD, SIGPIPE, SIGHUP, SIGXFSZ}) sigaction(signal, &action, nullptr);
+  for (const int signal : {SIGIO, SIGCHLD, SIGPIPE, SIGHUP, SIGTERM, SIGXFSZ})
+    sigaction(signal, &action, nullptr);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -42,7 +48,7 @@ Link open_link() {
 Relay::Relay(Fd login) : login_(std::move(login)), link_(open_link()) {}
 
 void Relay::run() {
-  for (serve_desk(); has_started_ || !link_.is_closed(); serve_desk()) {
+  for (serve_desk(); has_started_ || !(link_.is_closed() || (is_terminated && !ending_)); serve_desk()) {
     if (has_started_) {
       record();
       continue;
@@ -55,7 +61,17 @@ void Relay::run() {
 
 void Relay::record() {
   doorbell = &recording_->memory().session().doorbell;
-  ending_ = recording_->run([this] { serve_desk(); });
+  try {
+    ending_ = recording_->run([this] {
+      serve_desk();
+      if (!is_terminated) return;
+      recording_->stop_because("its relay was asked to end");
+      recording_->stop_waiting();
+    });
+  } catch (const Error& error) {
+    ending_.emplace().error = error.what();
+    if (outlet_->kept() && !status_.has_traced_a_thread) outlet_->kept()->remove();
+  }
   doorbell = nullptr;
   recording_.reset();
   has_started_ = false;
@@ -114,10 +130,11 @@ void Relay::take_frame(const Frame& frame) {
   if (!has_started_) return;
   switch (frame.kind) {
   case FrameKind::signal: return recording_->pass_signal(in.take<Signal>());
-  case FrameKind::window: return program_streams_->resize(in.take<winsize>());
+  case FrameKind::window: return program_streams_ ? program_streams_->resize(in.take<winsize>()) : void();
   case FrameKind::stop: return recording_->stop_because(in.take<std::string>());
   case FrameKind::stop_waiting: return recording_->stop_waiting();
   case FrameKind::plan: return recording_->plan().take_reply(in.take<Reply>());
+  case FrameKind::open_calls: return recording_->plan().take_reply(in.take<StackReply>());
   default: return;
   }
 }
@@ -131,6 +148,7 @@ void Relay::answer(FrameKind question, Unpacker& in) {
     return reply(probe_abilities(host));
   }
   case FrameKind::find_program: return reply(find_program(in.take<std::string>()));
+  case FrameKind::find_process: return reply(describe_process(in.take<uint32_t>()));
   case FrameKind::read_file: {
     const Fd file = try_open_file(in.take<std::string>(), O_RDONLY);
     return reply(read_piece(file, in.take<uint64_t>(), file_piece_size));
@@ -165,7 +183,7 @@ uint32_t Relay::prepare(Launch launch) {
   status_ = {};
   sent_status_.clear();
   outlet_.emplace(link_, launch);
-  if (!launch.options.is_background) program_streams_.emplace(launch, streams_);
+  if (!launch.streams.empty()) program_streams_.emplace(launch, streams_);
   recording_ = std::make_unique<BoardRecording>(std::move(launch), link_, *outlet_,
                                                 program_streams_ ? &*program_streams_ : nullptr, status_);
   if (recording_->memory().session().drops) streams_.outlast_link();

@@ -11,12 +11,12 @@ RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp) \
   $(call relay_files,recorder,control/flight_ring drain/ring_reader drain/thread drain/thread_output) \
   $(call relay_files,trace,chunk_encoder column_packer encoding select/off_gaps select/stage)
 RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/without_tracefs.cpp, \
-    $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/relay))) \
+    $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/inject recorder/relay))) \
   $(call relay_files,recorder/modules,answer cull_policy function_table plan reading_label runtime_filter) \
   recorder/modules/value_attachments.cpp \
   $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \
-  $(call relay_files,recorder/system,session_socket shared_memory target) \
+  $(call relay_files,recorder/system,running_process session_socket shared_memory target) \
   $(call relay_files,trace,omissions process_end readings value_layout_writer writer) \
   $(call relay_files,trace/select,description pattern rules selection) \
   $(call relay_files,binary/values,literals printer snapshot type) \

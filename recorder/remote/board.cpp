@@ -48,22 +48,25 @@ Link Board::start_relay(const std::string& program) {
   BoardShell shell(ssh_, options_);
   facts_ = shell.facts();
   std::vector<std::string> files{relay_for(options_.host, facts_.processor)};
-  std::vector<Machine> machines = machines_of(facts_.processor);
-  std::erase_if(machines,
-                [](Machine machine) { return !is_regular_file(own_file(machine, "libmcount.so")); });
-  for (const Machine machine : machines) files.push_back(own_file(machine, "libmcount.so"));
+  for (const Machine machine : machines_of(facts_.processor))
+    for (const std::string_view name : {std::string_view("libmcount.so"), injected_runtime_name})
+      if (std::string path = own_file(machine, name); is_regular_file(path)) files.push_back(std::move(path));
   if (!program.empty()) files.push_back(program);
 
   const std::vector<std::string> paths = shell.copy_and_run(files);
-  for (size_t i = 0; i < machines.size(); i++) runtimes_[machines[i]] = paths[1 + i];
-  for (size_t i = 0; i < files.size(); i++) originals_[paths[i]] = std::filesystem::canonical(files[i]);
+  for (size_t i = 0; i < files.size(); i++) {
+    copies_[files[i]] = paths[i];
+    originals_[paths[i]] = std::filesystem::canonical(files[i]);
+  }
   if (!program.empty()) program_path_ = paths.back();
   return {duplicate(ssh_.socket()), duplicate(ssh_.socket())};
 }
 
-std::string Board::runtime_path(Machine machine) const {
-  const auto runtime = runtimes_.find(machine);
-  return runtime == runtimes_.end() ? "" : runtime->second;
+std::string Board::runtime_path(Machine machine) const { return copy_of(own_file(machine, "libmcount.so")); }
+
+std::string Board::copy_of(const std::string& own_path) const {
+  const auto copy = copies_.find(own_path);
+  return copy == copies_.end() ? "" : copy->second;
 }
 
 std::string Board::original_of(const std::string& path) const {

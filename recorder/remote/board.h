@@ -24,6 +24,8 @@ public:
   const std::string& program_path() const { return program_path_; }
   /// Empty if the board can't run such code, or we have no runtime for it.
   std::string runtime_path(binary::Machine machine) const;
+  /// Where the copy of one of our files is, or nothing.
+  std::string copy_of(const std::string& own_path) const;
   /// The file on the desk that this one was copied from, or nothing.
   std::string original_of(const std::string& path) const;
 
@@ -63,7 +65,7 @@ private:
   RemoteOptions options_;
   Ssh ssh_{options_};
   BoardFacts facts_;
-  std::map<binary::Machine, std::string> runtimes_;
+  std::map<std::string, std::string> copies_;
   std::map<std::string, std::string> originals_;
   std::string program_path_;
   Link link_;

@@ -107,6 +107,17 @@ struct Reply {
   std::vector<uint32_t> culled_edges;
 };
 
+/// The threads of a process that we have attached to.
+struct StackQuestion {
+  uint32_t process = 0;
+  std::vector<StackCopy> stacks;
+};
+
+struct StackReply {
+  PlanNews news;
+  std::map<uint32_t, std::vector<OpenCall>> open_calls; ///< By tid. Their functions are `PlannedId`s.
+};
+
 } // namespace tracer::recorder::remote
 
 template <>

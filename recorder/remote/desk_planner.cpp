@@ -113,11 +113,18 @@ Reply DeskPlanner::answer(const Question& question) {
     for (uint32_t edge = 0; edge < process.edges().size(); edge++)
       if (process.edges()[edge].flags & culled) reply.culled_edges.push_back(edge);
 
-  add_functions_and_programs();
-  writer_.flush();
-  reply.news = std::exchange(news_, {});
+  reply.news = take_news();
   for (const uint32_t number : question.ended_processes)
     if (const auto ended = processes_.extract(number)) memory_.release(ended.mapped()->slot());
+  return reply;
+}
+
+StackReply DeskPlanner::answer(const StackQuestion& question) {
+  StackReply reply;
+  if (const auto process = processes_.find(question.process); process != processes_.end())
+    for (const StackCopy& stack : question.stacks)
+      reply.open_calls[stack.tid] = process->second->find_open_calls(stack);
+  reply.news = take_news();
   return reply;
 }
 
@@ -209,7 +216,7 @@ ModuleMap DeskPlanner::map_of(AddressSpace& space, const LoadedModule& loaded, c
   return map;
 }
 
-void DeskPlanner::add_functions_and_programs() {
+PlanNews DeskPlanner::take_news() {
   const FunctionRegistry& functions = planner_.functions();
   for (; functions_sent_ < functions.function_count() + functions.event_count(); functions_sent_++) {
     const PlannedId id = functions_sent_;
@@ -226,6 +233,8 @@ void DeskPlanner::add_functions_and_programs() {
     programs_sent_++;
     news_.programs.push_back({attachments.values_of(programs_sent_), attachments.steps_of(programs_sent_)});
   }
+  writer_.flush();
+  return std::exchange(news_, {});
 }
 
 } // namespace tracer::recorder::remote

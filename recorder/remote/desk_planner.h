@@ -15,6 +15,7 @@ public:
   /// What the planner has set in the session's memory.
   const std::vector<SessionWord>& session_words() const { return session_words_; }
   Reply answer(const Question& question);
+  StackReply answer(const StackQuestion& question);
 
   const Symbols& symbols() const { return symbols_; }
   Planner& planner() { return planner_; }
@@ -44,7 +45,7 @@ private:
   void map_modules(AddressSpace& space, Reply& reply);
   ModuleMap map_of(AddressSpace& space, const LoadedModule& loaded, const MapParts& parts);
   void take_record(uint64_t type, std::string_view fields);
-  void add_functions_and_programs();
+  PlanNews take_news();
 
   Host& board_;
   SharedMemory& memory_ = board_.memory();

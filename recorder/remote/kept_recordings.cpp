@@ -29,10 +29,10 @@ uint64_t fetch(Board& board, const KeptTrace& kept, uint64_t offset, TraceNamer&
   }
 }
 
-/// It fails for a recording that is no flight recorder, or has just ended.
-bool try_snapshot(Board& board, const KeptTrace& kept) {
+/// It fails for a recording that has just ended, and a snapshot for one that is no flight recorder.
+bool try_request(Board& board, const KeptTrace& kept, abi::Request request) {
   try {
-    send_request(board, kept.recorder, abi::Request::snapshot);
+    send_request(board, kept.recorder, request);
     return true;
   } catch (const LinkLost&) {
     throw;
@@ -66,7 +66,7 @@ void send_request(Board& board, uint32_t pid, abi::Request request) {
   board.ask(FrameKind::request, pid, request);
 }
 
-Collected collect(Board& board, uint32_t pid, TraceFile& file) {
+Collected collect(Board& board, uint32_t pid, bool stops, TraceFile& file) {
   Collected result;
   std::vector<KeptTrace>& all = result.others = list_kept(board);
   const std::string& host = board.options().host;
@@ -85,10 +85,12 @@ Collected collect(Board& board, uint32_t pid, TraceFile& file) {
   const Symbols symbols = cached.value_or(Symbols());
   file.claim();
   TraceNamer namer(symbols, [&](std::string_view bytes) { file.write(bytes); });
+  if (stops && kept.recorder) try_request(board, kept, abi::Request::finish);
   const uint64_t offset = fetch(board, kept, 0, namer);
   if (offset == 0) fail("{}:{} can't be read any more. Try again", host, kept.path);
   // Only the first time, so that collecting often can't use up the snapshots.
-  if (!namer.has_calls() && kept.recorder && try_snapshot(board, kept)) fetch(board, kept, offset, namer);
+  if (!namer.has_calls() && kept.recorder && try_request(board, kept, abi::Request::snapshot))
+    fetch(board, kept, offset, namer);
   namer.finish({});
   file.commit();
   file.finish();

@@ -21,6 +21,7 @@ struct Collected {
 };
 
 /// Copies the trace of the program with this `pid`, or with zero the newest. It stays on the board too.
-Collected collect(Board& board, uint32_t pid, TraceFile& file);
+/// `stops` ends its recording first.
+Collected collect(Board& board, uint32_t pid, bool stops, TraceFile& file);
 
 } // namespace tracer::recorder::remote

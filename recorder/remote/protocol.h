@@ -29,10 +29,12 @@ enum class FrameKind : uint8_t {
   ping,         ///< The board sends its status.
   planning,     ///< A question has arrived.
   plan,         ///< Reply
+  open_calls,   ///< StackReply
   // From the desk, which then waits for a `reply` or an `error`.
   facts,        ///< -> HostFacts
   probe,        ///< -> Abilities
   find_program, ///< A name or a path -> FileFacts
+  find_process, ///< A pid -> FoundProcess
   read_file,    ///< A path, an offset -> up to `file_piece_size` bytes
   mappings,     ///< pid -> a list of MappedCode
   prepare,      ///< Launch -> pid
@@ -45,6 +47,7 @@ enum class FrameKind : uint8_t {
   trace,    ///< Its next bytes.
   status,   ///< Status
   question, ///< Question
+  stacks,   ///< StackQuestion
   ending,   ///< Ending, after the last of the trace.
   // From the relay, when the desk waits.
   reply,
@@ -59,6 +62,11 @@ struct FileFacts {
   int64_t modified = 0;
   std::string build_id;
   bool is_elf = false;
+};
+
+struct FoundProcess {
+  RunningProcess process;
+  FileFacts program;
 };
 
 struct MappedCode {
@@ -98,7 +106,7 @@ struct Launch {
   KeptPlace kept_place;
   uint64_t token = 0;                 ///< By this the desk finds the names for a trace that was kept.
   std::vector<std::string> variables; ///< NAME=VALUE
-  std::vector<StreamKind> streams;    ///< None in the background.
+  std::vector<StreamKind> streams;    ///< None in the background, or for a running process.
   termios modes = {};
   winsize window = {};
 };
@@ -111,6 +119,7 @@ inline bool is_kept(const RecordOptions& options) {
 /// It is sent when it changes.
 struct Status {
   bool has_traced_a_thread = false;
+  bool has_attached = false;
   bool has_program_ended = false;
   uint32_t stops = 0; ///< How often the program has stopped.
   int32_t stop_signal = 0;
@@ -118,6 +127,7 @@ struct Status {
 };
 
 struct Ending {
+  std::string error; ///< Why there was no recording after all.
   Outcome outcome;
   std::map<trace::FunctionId, PlannedId> called;
   std::vector<FunctionTable::Entry> entries_without_file;

@@ -34,6 +34,24 @@ binary::Machine machine_of_shell(Deployment& remote) {
   return binary::ElfFile(remote.files.copy_of(shell.path, shell)).machine();
 }
 
+Program find_process_on_board(const ProgramOptions& options) {
+  const auto remote = std::make_shared<Deployment>(options.remote, "", options.sysroot);
+  auto [process, file] = remote->board.ask<FoundProcess>(FrameKind::find_process, options.pid);
+  process.program_file = remote->files.copy_of(process.path, file);
+  if (process.program_file.empty())
+    fail("on {}, the program of process {} is no ELF file", options.remote.host, process.pid);
+  Program program = examine_process(process, options);
+  if (remote->board.runtime_path(program.machine).empty())
+    fail("process {} is for {}, and the runtime for that is missing. Install the package {}, and build "
+         "tracer again",
+         process.pid, machine_name(program.machine), compiler_package(program.machine));
+  program.force = options.force;
+  program.sysroot = options.sysroot;
+  remote->path = program.path;
+  program.remote = remote;
+  return program;
+}
+
 } // namespace
 
 void check_board_runs(Deployment& remote, const binary::ElfFile& file, const std::string& name) {
@@ -76,6 +94,7 @@ Program find_on_board(const std::shared_ptr<Deployment>& remote, const ProgramOp
 }
 
 Program deploy_program(const ProgramOptions& options) {
+  if (options.pid) return find_process_on_board(options);
   const bool is_on_board = options.words.front().starts_with(':');
   Program program =
       is_on_board ? find_on_board(std::make_shared<Deployment>(options.remote, "", options.sysroot), options)

@@ -16,7 +16,11 @@ namespace {
 
 constexpr uint64_t millisecond = 1'000'000;
 
-/// Has the relay start the program, and plans for it.
+void check_ending(const Ending& ending, const Board& board) {
+  if (!ending.error.empty()) fail("on {}, {}", board.options().host, ending.error);
+}
+
+/// Has the relay start the program or attach to it, and plans for it.
 class Launcher {
 public:
   Launcher(const Program& program, const RecordOptions& options) : program_(program), options_(options) {}
@@ -27,6 +31,7 @@ public:
     launch.program = program_;
     launch.program.path = program_.remote->path;
     launch.program.runtime = board_.runtime_path(program_.machine);
+    launch.program.injected_runtime = board_.copy_of(own_file(program_.machine, injected_runtime_name));
     launch.options = options_;
     launch.session = planner_.session_words();
     launch.kept_place = board_.kept_place();
@@ -36,21 +41,36 @@ public:
   }
 
   Reply answer(const Frame& question) {
-    board_.tell(FrameKind::planning);
-    board_.flush();
+    acknowledge();
     Reply reply = planner_.answer(unpack<Question>(question.payload));
     board_.tell(FrameKind::plan, reply);
-    board_.flush();
-    has_new_symbols_ |= !reply.news.functions.empty();
-    if (!reply.expects_report && is_kept(options_) && std::exchange(has_new_symbols_, false))
-      keep_symbols(token_, planner_.symbols());
+    follow_up(reply.news, !reply.expects_report);
     return reply;
+  }
+
+  void unwind(const Frame& question) {
+    acknowledge();
+    const StackReply reply = planner_.answer(unpack<StackQuestion>(question.payload));
+    board_.tell(FrameKind::open_calls, reply);
+    follow_up(reply.news, true);
   }
 
   Host& host() { return view_; }
   DeskPlanner& planner() { return planner_; }
 
 private:
+  void acknowledge() {
+    board_.tell(FrameKind::planning);
+    board_.flush();
+  }
+
+  void follow_up(const PlanNews& news, bool is_last) {
+    board_.flush();
+    has_new_symbols_ |= !news.functions.empty();
+    if (is_last && is_kept(options_) && std::exchange(has_new_symbols_, false))
+      keep_symbols(token_, planner_.symbols());
+  }
+
   const Program& program_;
   const RecordOptions& options_;
   Board& board_ = program_.remote->board;
@@ -68,13 +88,13 @@ public:
 
   Outcome run() {
     Launch launch = launcher_.describe();
-    desk_streams_.describe(launch);
+    if (!program_.pid) desk_streams_.describe(launch);
     window_ = launch.window;
     board_.ask<uint32_t>(FrameKind::prepare, launch);
     const SignalRelay signals(group_probe_, launcher_.host().memory(), *this);
     file_.claim();
     file_.expect_end_with(0);
-    connect_streams();
+    if (!program_.pid) connect_streams();
     board_.ask(FrameKind::start);
     if (!options_.has_next_run) release_inherited_descriptors(options_.keeps_output);
     if (!file_.has_earlier_trace()) file_.commit();
@@ -85,6 +105,7 @@ public:
     } catch (const LinkLost& lost) {
       failure = lost.what();
     }
+    if (ending_) check_ending(*ending_, board_);
     Outcome outcome = conclude();
     if (!failure.empty() && is_kept(options_))
       failure += fmt::format(". The recording goes on there, for `tracer collect {}`",
@@ -97,6 +118,7 @@ public:
 private:
   void pass_signal(const Signal& signal) override {
     if (debugger_ && signal.number == SIGCONT) return debugger_->pass_signal(signal);
+    if (program_.pid && signal.number == SIGTSTP) return static_cast<void>(raise(SIGSTOP));
     const bool gdb_has_it = debugger_ && signal.went_to_group;
     if (gdb_has_it) return;
     board_.tell(FrameKind::signal, signal);
@@ -145,7 +167,7 @@ private:
         board_.tell(FrameKind::stop_waiting);
         ping();
       }
-      follow_terminal();
+      if (!program_.pid) follow_terminal();
       control_socket_.serve([this](abi::Request request) {
         board_.ask(FrameKind::request, uint32_t{0}, request);
         take_news();
@@ -177,6 +199,7 @@ private:
     switch (frame.kind) {
     case FrameKind::trace: return namer_.add(frame.payload);
     case FrameKind::question: launcher_.answer(frame); return;
+    case FrameKind::stacks: return launcher_.unwind(frame);
     case FrameKind::ending: ending_ = unpack<Ending>(frame.payload); return;
     case FrameKind::status:
       status_ = unpack<Status>(frame.payload);
@@ -284,20 +307,29 @@ Started start_in_background(const Program& program, const RecordOptions& options
 
   const uint64_t start = monotonic_now();
   bool is_report_due = false;
-  for (uint64_t last_question = start; !started.status;) {
+  bool is_attaching = program.pid != 0;
+  for (uint64_t last_news = start; !started.status;) {
     const uint64_t now = monotonic_now();
-    const bool is_quiet = now - last_question > (started.has_sites ? quiet_time : quiet_time_without_sites);
-    if (!is_report_due && (is_quiet || now - start > longest_stay)) break;
+    const bool is_quiet =
+        now - last_news > (started.has_sites || program.pid ? quiet_time : quiet_time_without_sites);
+    if (!is_report_due && !is_attaching && (is_quiet || now - start > longest_stay)) break;
     board.pump(is_report_due);
     while (const std::optional<Frame> frame = board.take_news()) {
-      if (frame->kind == FrameKind::ending) started.status = unpack<Ending>(frame->payload).outcome.status;
-      if (frame->kind != FrameKind::question) continue;
-      const Reply reply = launcher.answer(*frame);
-      started.has_sites |= !reply.sites.empty();
-      for (const trace::LeftOut& omission : reply.news.left_out)
-        trace::add_to_totals(started.findings.left_out, omission);
-      is_report_due = reply.expects_report;
-      last_question = monotonic_now();
+      if (frame->kind == FrameKind::status) is_attaching &= !unpack<Status>(frame->payload).has_attached;
+      if (frame->kind == FrameKind::stacks) launcher.unwind(*frame);
+      if (frame->kind == FrameKind::ending) {
+        const auto ending = unpack<Ending>(frame->payload);
+        check_ending(ending, board);
+        started.status = ending.outcome.status;
+      }
+      if (frame->kind == FrameKind::question) {
+        const Reply reply = launcher.answer(*frame);
+        started.has_sites |= !reply.sites.empty();
+        for (const trace::LeftOut& omission : reply.news.left_out)
+          trace::add_to_totals(started.findings.left_out, omission);
+        is_report_due = reply.expects_report;
+      }
+      last_news = monotonic_now();
     }
   }
   DeskPlanner& desk = launcher.planner();

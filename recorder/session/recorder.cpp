@@ -67,7 +67,8 @@ ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {
   std::optional<ExitStatus> status;
   work_until([&] {
     attend();
-    if (target_.attach_state().has_attached && !has_stopped_ && !std::exchange(has_attached_, true))
+    if (target_.attach_state().has_attached && !has_stopped_ && !options_.is_background &&
+        !std::exchange(has_attached_, true))
       note("attached to process {}. Ctrl-C detaches", pid_);
     return (status = target_.try_reap()).has_value();
   });
@@ -96,6 +97,7 @@ void Recorder::announce_waiting() const {
 }
 
 void Recorder::take_command(abi::Request request) {
+  if (request == abi::Request::finish) return stop_because("`tracer collect --stop` asked for that");
   if (has_stopped_) fail("that recording has ended, and the program is running on untraced");
   request == abi::Request::snapshot ? controller_.prepare_for_snapshot() : controller_.drain_soon();
   collector_.work();

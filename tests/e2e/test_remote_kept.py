@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import process
+from harness.attaching import attached, running
 from harness.live import wait_until
 from harness.mock_board import has_ended, shell_as_board
 
@@ -209,6 +210,35 @@ def test_old_traces_make_room(tracer, service):
     service.end()
     assert len(service.kept()) == 17 and not first.exists()
     assert f"process {service.pid}," in service.reach("collect").check().err
+
+
+def test_attaching_shows_the_open_calls_and_can_be_left_there(tracer):
+    board = shell_as_board(tracer)
+    with running([tracer.build("recording/obedient.c", "cc -O2 -pthread")], tracer.folder) as server:
+        code = server.code()
+        with attached(tracer, server.pid, *board, "-P", "."):
+            server.order("handle", 3)
+        assert server.code() == code and tracer.call_counts()["handle"] == 3
+        assert tracer.replay().only("main").start == "entered earlier"
+
+        left = tracer.record(*board, "--background", "--ring", "1M", "-P", ".", "-p", str(server.pid))
+        assert left.out == f"{server.pid}\n"
+        server.order("handle", 4)
+        assert "is no longer being recorded" in tracer.run("collect", *board, "--stop").check().err
+        assert tracer.call_counts()["handle"] == 4
+        assert tracer.replay().only("main").start == "entered earlier"
+        wait_until(lambda: server.code() == code, "the detaching")
+    assert "on mock, there is no process" in tracer.run("record", *board, "-p", str(server.pid)).err
+
+
+@pytest.mark.release_only
+def test_static_program_is_left_in_the_background(tracer, service):
+    service.program = tracer.build("remote/service.c", "cc -pg -static -w")
+    service.leave()
+    service.order("tick 3", "fork")
+    service.end()
+    service.reach("collect").check()
+    assert tracer.call_counts()["secret_tick"] == 4
 
 
 def test_mistakes_are_named(tracer, service):
