@@ -8,7 +8,7 @@
 namespace tracer::runtime {
 namespace {
 
-using State = abi::Launch::State;
+using LaunchState = abi::Launch::State;
 
 abi::Launch launch_of(const char* path) {
   const char* name = path;
@@ -19,7 +19,7 @@ abi::Launch launch_of(const char* path) {
   return launch;
 }
 
-bool change_state(abi::Launch& launch, State from, State to) {
+bool change_state(abi::Launch& launch, LaunchState from, LaunchState to) {
   return __atomic_compare_exchange(&launch.state, &from, &to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
@@ -43,19 +43,20 @@ void expect_launch(const char* path) {
   // With no name, or by way of the dynamic linker, the program wouldn't know its entry.
   if (!*wanted.name || after_prefix(wanted.name, "ld-linux") || after_prefix(wanted.name, "ld-musl")) return;
   for (abi::Launch& launch : session->launches) {
-    if (!change_state(launch, State::free, State::being_written)) continue;
+    if (!change_state(launch, LaunchState::free, LaunchState::being_written)) continue;
     __builtin_memcpy(launch.name, wanted.name, sizeof launch.name);
     copy_text(launch.path, length_of(path) < sizeof launch.path ? path : "");
-    return publish(launch.state, State::pending);
+    return publish(launch.state, LaunchState::pending);
   }
 }
 
 bool settle_launch(const char* path) {
   const abi::Launch wanted = launch_of(path);
   for (abi::Launch& launch : session->launches) {
-    if (load(launch.state) != State::pending) continue;
+    if (load(launch.state) != LaunchState::pending) continue;
     machine::fence();
-    if (is_same_text(wanted.name, launch.name) && change_state(launch, State::pending, State::free))
+    if (is_same_text(wanted.name, launch.name) &&
+        change_state(launch, LaunchState::pending, LaunchState::free))
       return true;
   }
   return false;

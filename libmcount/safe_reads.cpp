@@ -7,7 +7,6 @@
 #include "libmcount/system.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <linux/prctl.h>
 
 namespace tracer::runtime {
@@ -72,8 +71,7 @@ private:
 /// For a tenth of a millisecond.
 void nap() {
   uint32_t word = 0;
-  const long timeout[2] = {0, 100'000};
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, word, timeout);
+  sleep_on(word, word, 100'000);
 }
 
 /// A reader that takes seconds has been jumped out of by a signal handler, or waits for this very thread.
