@@ -100,6 +100,7 @@ Function function_of(const GElf_Sym& symbol, std::string_view name, Machine mach
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
                            std::vector<FunctionSymbol>& out) {
   GElf_Sym symbol;
+  if (symbols) out.reserve(out.size() + symbols->d_size / sizeof(Elf32_Sym));
   for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; i++) {
     if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
     std::string_view name = string_at(strings, symbol.st_name);

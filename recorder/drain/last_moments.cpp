@@ -1,5 +1,6 @@
 #include "recorder/drain/last_moments.h"
 
+#include "recorder/modules/blocking_calls.h"
 #include "trace/process_end.h"
 
 #include <algorithm>
@@ -10,42 +11,6 @@ namespace {
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
-}
-
-bool is_blocking_call(std::string_view name) {
-  return is_one_of(name, {"sleep",
-                          "usleep",
-                          "nanosleep",
-                          "clock_nanosleep",
-                          "pause",
-                          "sigwait",
-                          "sigsuspend",
-                          "poll",
-                          "ppoll",
-                          "select",
-                          "pselect",
-                          "epoll_wait",
-                          "epoll_pwait",
-                          "read",
-                          "write",
-                          "recv",
-                          "recvfrom",
-                          "recvmsg",
-                          "accept",
-                          "accept4",
-                          "wait",
-                          "waitpid",
-                          "syscall",
-                          "sched_yield",
-                          "sem_wait",
-                          "sem_timedwait",
-                          "pthread_join",
-                          "pthread_barrier_wait",
-                          "pthread_cond_wait",
-                          "pthread_cond_timedwait",
-                          "pthread_cond_clockwait",
-                          "std::thread::join",
-                          "std::condition_variable::wait"});
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "recorder/modules/function_registry.h"
 
 #include "binary/source_lines.h"
+#include "recorder/modules/blocking_calls.h"
 #include "utils/error.h"
 
 namespace tracer::recorder {
@@ -111,7 +112,11 @@ abi::SiteActions FunctionRegistry::actions_of(const Module& caller, const binary
                                               const Module* provider) {
   if (!runtime_filters_) return {};
   const select::FunctionFacts facts = with_name_and_place(facts_of(import, provider), &caller, import.slot);
-  return actions_for_runtime(selection_.predict(facts), selection_);
+  abi::SiteActions actions = actions_for_runtime(selection_.predict(facts), selection_);
+  // That has a brief function of -N reported too, which then hides the sleep.
+  if (selection_.uses(select::Actions::notrace) && is_blocking_call(facts.name))
+    actions.flags |= abi::SiteActions::report;
+  return actions;
 }
 
 } // namespace tracer::recorder

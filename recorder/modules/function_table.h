@@ -4,6 +4,7 @@
 #include "trace/omissions.h"
 #include "trace/select/selection.h"
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -59,7 +60,7 @@ protected:
 
 private:
   trace::Omissions& omissions_;
-  std::vector<Entry> entries_;
+  std::deque<Entry> entries_;
   size_t function_count_ = 0;
   std::map<std::string, trace::FunctionId> events_;
   std::map<std::pair<uint64_t, bool>, trace::FunctionId> kernel_functions_;

@@ -12,7 +12,7 @@ RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp) \
   $(call relay_files,trace,chunk_encoder column_packer encoding select/off_gaps select/stage)
 RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/without_tracefs.cpp, \
     $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/inject recorder/relay))) \
-  $(call relay_files,recorder/modules,answer cull_policy function_table plan reading_label runtime_filter) \
+  $(call relay_files,recorder/modules,answer blocking_calls cull_policy function_table plan reading_label runtime_filter) \
   recorder/modules/value_attachments.cpp \
   $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \

@@ -115,3 +115,24 @@ def test_a_limit_on_depth_holds_while_the_runtime_follows_it_and_while_it_does_n
     for options in (["-D", "7"], ["-F", "wanted", "-D", "5"]):
         tracer.record("--no-libcall", *options, program)
         assert tracer.call_counts() == tracer.call_counts("-d", "whole.data", *options)
+
+
+def test_a_rare_sleep_in_a_brief_function_is_hidden_with_it(tracer):
+    program = tracer.build_text("rare.c", """
+        #include <unistd.h>
+        __attribute__((noipa)) int brief(int naps) { return naps && usleep(50000); }
+        int main(void) { for (int i = 0; i < 20000; i++) brief(i % 9000 == 0); }""", "cc -O2 -pg")
+    tracer.record("-N", "brief", program)
+    main = tracer.replay().only("main")
+    assert main.shape() == "main" and main.duration_ns > 150e6
+    assert "linux:schedule" not in [event.name for event in main.children]
+
+
+def test_a_child_that_only_returns_from_dropped_calls_is_in_the_trace(tracer):
+    program = tracer.build_text("child.c", """
+        #include <sys/wait.h>
+        #include <unistd.h>
+        __attribute__((noipa)) int split(int really) { return really && fork() == 0; }
+        int main(void) { if (split(0) + split(1)) _exit(0); wait(0); }""", "cc -O2 -pg")
+    tracer.record("--no-libcall", "-D", "1", program)
+    assert [call.start for call in tracer.replay().find("main")] == ["", "inherited"]
