@@ -95,13 +95,111 @@ bool record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void*
 
 ProgramHandle result_program_of(const Edge& edge) { return wants_result(edge.program) ? edge.program : 0; }
 
-/// A tail call returns for its caller too, so it takes on the job of recording that one's result. It then
-/// needs an edge for each such caller, and is keyed by the stub of the first in the chain.
-void take_over_result(const Edge& tail_caller, EdgeKey& key, ProgramHandle& result_program) {
-  result_program = result_program_of(tail_caller);
-  const bool has_taken_over = is_stub(EdgeKey::tail_call(tail_caller.key.caller));
-  key.caller = has_taken_over ? tail_caller.key.caller : EdgeKey::tail_call(stub_of(tail_caller));
-}
+/// One call on its way in: what is to be recorded of it, and by which edge.
+class Entry {
+public:
+  Entry(const Site& site, const machine::Call& call) : site_(site), call_(call) {
+    choose_values();
+    choose_key();
+  }
+
+  /// Null if the call can't be recorded.
+  const Edge* edge() const {
+    const Edge* known = find_edge(key_);
+    return known ? known : add_new_edge();
+  }
+
+  void record(const Edge& edge) const {
+    bool exit_has_work =
+        result_program_ || needs_runtime() || (is_tail_call() && in_slot_ & TRACER_ENTRY_SIZE);
+    if (is_silent_ && begin_silent_call(edge, call_.frame_top)) {
+      exit_has_work = true;
+    } else {
+      const FilterUpdate filter(call_.frame_top);
+      const Trigger trigger(site_.actions.flags);
+      if (!append_event(edge)) return;
+      exit_has_work |= filter.enter(site_, edge, call_);
+      if (has_readings_) read_after_entry(has_exit_ ? &site_ : nullptr, call_.frame_top - 4);
+    }
+    const uintptr_t stub = stub_of(edge) + (exit_has_work ? TRACER_ENTRY_SIZE : machine::stub_entry);
+    if (has_exit_) slot() = machine::with_signature(stub, call_.frame_top, site_.recipe.flags);
+    probe_if_due();
+  }
+
+private:
+  uintptr_t& slot() const { return *reinterpret_cast<uintptr_t*>(call_.return_slot); }
+  bool is_tail_call() const { return is_stub(in_slot_); }
+  bool reads_callers() const { return abi::callers_read(site_.recipe.flags) != 0; }
+  /// At both of its ends.
+  bool needs_runtime() const { return reads_callers() || has_readings_; }
+
+  /// A tail call returns for its caller too, so it takes on the job of recording that one's result.
+  void choose_values() {
+    if (load(site_.program) && !is_silent_) program_ = program_for(site_);
+    if (wants_result(program_))
+      result_program_ = program_;
+    else if (is_tail_call())
+      result_program_ = result_program_of(edge_of(in_slot_));
+  }
+  bool takes_over_result() const { return result_program_ && result_program_ != program_; }
+
+  /// Whether the assembly can record the next call on this edge by itself.
+  bool suits_assembly() const {
+    const bool needs_filter = site_.actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
+    if (!has_exit_ || needs_runtime() || (needs_filter && !is_silent_) || !machine::suits_assembly(call_))
+      return false;
+    return !program_ || (!takes_over_result() && copies_only(program_, machine::registers_for_values(call_)));
+  }
+
+  void choose_key() {
+    key_ = {EdgeKey::hidden_from_assembly(call_.site), caller_key()};
+    if (!suits_assembly()) return;
+    is_marked_ = program_ || is_silent_;
+    key_.site = is_marked_ ? EdgeKey::marked(machine::site_key(call_)) : machine::site_key(call_);
+    if (!is_silent_) sp_ = machine::sp_in_entry(call_);
+  }
+
+  /// A call that takes over a result needs an edge for each such caller, so it goes by the stub of the first
+  /// in the chain.
+  uintptr_t caller_key() const {
+    if (!is_tail_call()) return in_slot_;
+    const Edge& caller = edge_of(in_slot_);
+    if (!takes_over_result()) return EdgeKey::tail_call(caller.return_address);
+    const bool has_taken_over = is_stub(EdgeKey::tail_call(caller.key.caller));
+    return has_taken_over ? caller.key.caller : EdgeKey::tail_call(stub_of(caller));
+  }
+
+  const Edge* add_new_edge() const {
+    uint32_t flags = is_tail_call() ? uint32_t{abi::tail_call} : has_exit_ ? 0 : uint32_t{abi::no_exit};
+    if (site_.actions.has(abi::SiteActions::probe)) flags |= abi::probe_call;
+    const auto sp_offset = static_cast<int32_t>(call_.frame_top - sp_);
+    const Edge* edge = add_edge(
+        key_,
+        {call_.site, without_stub(in_slot_), 0, flags, sp_offset, id_of(program_), id_of(result_program_)},
+        is_marked_ ? program_ : result_program_);
+    if (!edge || !calls_are_wanted()) return nullptr;
+    probe_if_first();
+    return edge;
+  }
+
+  bool append_event(const Edge& edge) const {
+    if (!program_) return append(abi::EventKind::enter, number_of(edge), sp_);
+    return append_arguments(program_, number_of(edge), call_.registers, call_.frame_top, sp_);
+  }
+
+  const Site& site_;
+  const machine::Call& call_;
+  const bool has_exit_ = !(site_.recipe.flags & abi::entry_only) && machine::can_sign(site_.recipe.flags);
+  const bool has_readings_ = takes_readings && needs_readings(site_);
+  /// The return address, or after a tail call the caller's stub.
+  const uintptr_t in_slot_ = has_exit_ ? machine::without_signature(slot()) : 0;
+  const bool is_silent_ = is_silent(site_) && has_exit_ && !is_tail_call() && !reads_callers();
+  ProgramHandle program_ = 0;
+  ProgramHandle result_program_ = 0;
+  EdgeKey key_{};
+  bool is_marked_ = false;
+  uintptr_t sp_ = call_.frame_top; ///< For the event.
+};
 
 [[gnu::always_inline]] inline void append_exit(const Edge& edge, uintptr_t frame_top,
                                                const uintptr_t* registers) {
@@ -148,56 +246,11 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     return;
   }
 
-  const bool has_exit = !(recipe.flags & abi::entry_only) && machine::can_sign(recipe.flags);
-  const uintptr_t found = has_exit ? machine::without_signature(*slot) : 0;
-  const bool is_tail_call = is_stub(found);
-  const uintptr_t return_address = without_stub(found);
-  const bool reads_callers = abi::callers_read(recipe.flags) != 0;
-  const bool is_silent_call = is_silent(*site) && has_exit && !is_tail_call && !reads_callers;
-  const ProgramHandle program = load(site->program) && !is_silent_call ? program_for(*site) : 0;
-  ProgramHandle result_program = wants_result(program) ? program : 0;
-  const bool takes_over_result = is_tail_call && !result_program && result_program_of(edge_of(found));
-  const bool needs_filter = site->actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
-  const bool has_readings = takes_readings && needs_readings(*site);
-  const bool is_for_assembly =
-      has_exit && !reads_callers && !has_readings && (is_silent_call || !needs_filter) &&
-      machine::suits_assembly(call) &&
-      (!program || (!takes_over_result && copies_only(program, machine::registers_for_values(call))));
-  const bool is_marked = is_for_assembly && (program || is_silent_call);
-  const uintptr_t sp = is_for_assembly && !is_silent_call ? machine::sp_in_entry(call) : frame_top;
-  EdgeKey key{is_marked         ? EdgeKey::marked(machine::site_key(call))
-              : is_for_assembly ? machine::site_key(call)
-                                : EdgeKey::hidden_from_assembly(address),
-              is_tail_call ? EdgeKey::tail_call(return_address) : return_address};
-  if (takes_over_result) take_over_result(edge_of(found), key, result_program);
-
-  const Edge* edge = find_edge(key);
-  if (!edge) [[unlikely]] {
-    uint32_t flags = is_tail_call ? uint32_t{abi::tail_call} : has_exit ? 0 : uint32_t{abi::no_exit};
-    if (site->actions.has(abi::SiteActions::probe)) flags |= abi::probe_call;
-    edge = add_edge(key,
-                    {address, return_address, 0, flags, static_cast<int32_t>(frame_top - sp), id_of(program),
-                     id_of(result_program)},
-                    is_marked ? program : result_program);
-    if (!edge || !calls_are_wanted()) return count_if_paused();
-    probe_if_first();
-  }
-  bool exit_has_work =
-      result_program || reads_callers || has_readings || (is_tail_call && found & TRACER_ENTRY_SIZE);
-  if (is_silent_call && begin_silent_call(*edge, frame_top)) {
-    exit_has_work = true;
-  } else {
-    const FilterUpdate filter(frame_top);
-    const Trigger trigger(site->actions.flags);
-    const bool is_recorded = program ? append_arguments(program, number_of(*edge), registers, frame_top, sp)
-                                     : append(abi::EventKind::enter, number_of(*edge), sp);
-    if (!is_recorded) return;
-    exit_has_work |= filter.enter(*site, *edge, call);
-    if (has_readings) read_after_entry(has_exit ? site : nullptr, frame_top - 4);
-  }
-  const uintptr_t stub = stub_of(*edge) + (exit_has_work ? TRACER_ENTRY_SIZE : machine::stub_entry);
-  if (has_exit) *slot = machine::with_signature(stub, frame_top, recipe.flags);
-  probe_if_due();
+  const Entry entry(*site, call);
+  if (const Edge* edge = entry.edge())
+    entry.record(*edge);
+  else
+    count_if_paused();
 }
 
 /// Returns the real return address.
