@@ -22,6 +22,17 @@ std::optional<Outcome> outcome_of(binary::FutureRole role, const trace::FutureSn
   return at_exit.state == states::rust_panicked ? Outcome::panicked : Outcome::returned;
 }
 
+struct PollFinder {
+  void enter(const Call&) {}
+  void leave(const Call&) {}
+  void values(const Call&, trace::StoredValues stored) {
+    has_found |= trace::format::is_result(stored.kind) && read_future(catalog, stored, true, false);
+  }
+
+  const trace::Catalog& catalog;
+  bool has_found = false;
+};
+
 } // namespace
 
 PollingThread& PollFollower::thread_of(const Call& call) {
@@ -34,10 +45,28 @@ Future::Home PollFollower::home_of(const Call& call, const trace::FutureSnapshot
   return {view_.catalog().threads[call.thread].pid, seen.address};
 }
 
+/// In such a gap a future may end, and another take its place and reach the same state. So none is followed
+/// into one, through it or out of it.
+bool PollFollower::is_gap_in_polls(const Call& call) {
+  if (view_.functions().pseudo_time(call.function) != trace::PseudoTime::gap) return false;
+  const auto [entry, is_new] = ever_polls_.try_emplace(call.thread);
+  if (is_new) {
+    PollFinder finder{view_.catalog()};
+    for (ThreadWalk walk(view_, call.thread); !finder.has_found && walk.step(finder);) continue;
+    entry->second = finder.has_found;
+  }
+  return entry->second;
+}
+
+void PollFollower::end_all(uint64_t time) {
+  while (!futures_.tasks().empty()) end(futures_.tasks().front(), Outcome::unknown, time);
+}
+
 void PollFollower::enter(const Call& call) {
-  // In a gap a future may end, and another take its place and reach the same state.
-  if (view_.functions().pseudo_time(call.function) == trace::PseudoTime::gap)
-    while (!futures_.tasks().empty()) end(futures_.tasks().front(), Outcome::unknown, call.start);
+  if (is_gap_in_polls(call)) {
+    end_all(call.start);
+    ++open_gaps_;
+  }
   thread_of(call).enter(call, names_.is_future(call.function));
   tracks_.count_event();
 }
@@ -67,6 +96,10 @@ void PollFollower::leave(const Call& call) {
   PollingThread& thread = thread_of(call);
   if (const Poll* poll = thread.innermost_poll(); poll && poll->depth == call.depth) end_poll(thread, call);
   thread.leave(call);
+  if (open_gaps_ > 0 && is_gap_in_polls(call)) {
+    end_all(call.end);
+    --open_gaps_;
+  }
   if (call.depth == 0) threads_[call.thread].reset();
 }
 
@@ -77,7 +110,8 @@ Future* PollFollower::find_continued(const Call& call, const trace::FutureSnapsh
       futures_.find(home_of(call, seen), [&](const Future& each) { return each.function == call.function; });
   if (!future) return nullptr;
   const bool is_state_known = future->state && !future->polled_by;
-  if (is_state_known ? future->state == seen.state : !is_first_poll(role, seen.state)) return future;
+  const bool goes_on = is_state_known ? future->state == seen.state : !is_first_poll(role, seen.state);
+  if (goes_on && open_gaps_ == 0) return future;
   // Unless polls are missing, only a drop can have made room for another.
   const bool is_dropped = is_state_known && !is_coroutine(role) && is_first_poll(role, seen.state);
   end(*future, is_dropped ? Outcome::dropped_unseen : Outcome::unknown, call.start);

@@ -8,7 +8,7 @@ namespace tracer::analysis {
 /// A visitor, for calls in time order.
 class PollFollower {
 public:
-  PollFollower(const TraceView& view, FutureNames& names, Tracks& tracks)
+  PollFollower(TraceView& view, FutureNames& names, Tracks& tracks)
       : view_(view), names_(names), tracks_(tracks), futures_(names, tracks),
         threads_(view.catalog().threads.size()) {}
 
@@ -21,6 +21,8 @@ public:
 private:
   PollingThread& thread_of(const Call& call);
   Future::Home home_of(const Call& call, const trace::FutureSnapshot& seen) const;
+  bool is_gap_in_polls(const Call& call);
+  void end_all(uint64_t time);
   Future* find_continued(const Call& call, const trace::FutureSnapshot& seen);
   void begin_poll(const Call& call, const trace::FutureSnapshot& seen);
   void end_poll(PollingThread& thread, const Call& call);
@@ -29,11 +31,13 @@ private:
   void take_drop(const Call& call, const trace::FutureSnapshot& seen);
   void end(Future& future, Outcome outcome, uint64_t time);
 
-  const TraceView& view_;
+  TraceView& view_;
   FutureNames& names_;
   Tracks& tracks_;
   LiveFutures futures_;
   std::vector<std::unique_ptr<PollingThread>> threads_;
+  std::map<trace::ThreadId, bool> ever_polls_; ///< For the threads that have gaps.
+  size_t open_gaps_ = 0;
 };
 
 } // namespace tracer::analysis
