@@ -3,6 +3,7 @@
 #include "trace/futures.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tracer::analysis {
 namespace {

@@ -9,6 +9,9 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace tracer::analysis {
 namespace {
 

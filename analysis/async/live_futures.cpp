@@ -2,6 +2,9 @@
 
 #include "trace/futures.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace tracer::analysis {
 namespace {
 

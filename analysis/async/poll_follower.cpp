@@ -1,5 +1,8 @@
 #include "analysis/async/poll_follower.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace tracer::analysis {
 namespace {
 

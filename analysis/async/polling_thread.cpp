@@ -1,5 +1,8 @@
 #include "analysis/async/polling_thread.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace tracer::analysis {
 
 void PollingThread::enter(const Call& call, bool is_hidden) {

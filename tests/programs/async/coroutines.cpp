@@ -29,7 +29,7 @@ struct Task {
   };
 
   Task(Own handle) : own(handle) {}
-  Task(Task&& other) : own(std::exchange(other.own, nullptr)) {}
+  Task(Task&& other) noexcept : own(std::exchange(other.own, nullptr)) {}
   ~Task() {
     if (own) own.destroy();
   }
