@@ -11,6 +11,13 @@ bool has_part(std::string_view symbol, std::string_view part) {
   return symbol.find(part) != std::string_view::npos;
 }
 
+/// One of a coroutine's, or a number. The last character spares most symbols a search.
+bool may_have_suffix(std::string_view symbol) {
+  const char last = symbol.empty() ? '\0' : symbol.back();
+  const bool fits = last == 'r' || last == 'e' || last == 'y' || last == 'p' || (last >= '0' && last <= '9');
+  return fits && has_part(symbol, ".");
+}
+
 FutureRole rust_v0_role(std::string_view symbol) {
   if (symbol.starts_with("_RNC")) return FutureRole::rust_poll;
   const bool is_drop = symbol.starts_with("_RINvNtC") && has_part(symbol, "4core3ptr13drop_in_placeNC");
@@ -29,7 +36,7 @@ FutureRole rust_legacy_role(std::string_view symbol) {
 } // namespace
 
 FutureRole future_role_of(std::string_view symbol) {
-  if (has_part(symbol, ".")) {
+  if (may_have_suffix(symbol)) {
     const CloneName clone = parse_clone_name(symbol);
     if (!clone.is_whole() || clone.has_own_signature()) return FutureRole::none;
     symbol = clone.function;
