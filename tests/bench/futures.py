@@ -3,7 +3,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.paths import TRACER
-from harness.process import run
+from harness.process import Word, run
 from harness.tracer import parse_call_counts
 
 from .measure import Cost
@@ -47,7 +47,7 @@ def futures(bench: Bench) -> None:
     table.heading(f"{count:,} futures")
     program = bench.build(SOURCES / "tasks.rs", RELEASE)
     meter.once([TRACER, "record", *ONLY_FUNCTIONS, program, "bare", str(count)], writes="tracer.data*")
-    report = [TRACER, "report", "--async", "-f", "call"]
+    report: list[Word] = [TRACER, "report", "--async", "-f", "call"]
     calls = parse_call_counts(run(report, meter.folder, time_limit_s=3600).check().out)
     table.claim("report --async counts them all", calls["tasks::bare"] == calls["tasks::query"] == count // 2)
     table.row("  time", meter.once(report), "s")

@@ -9,8 +9,7 @@
 #include <numeric>
 #include <random>
 
-using namespace tracer;
-
+namespace tracer::analysis {
 namespace {
 
 /// Writes polls as the recorder does, for a 32-bit program.
@@ -63,8 +62,7 @@ public:
       thread.flush();
     }
     writer_.finish({.time = time});
-    analysis::TraceView view(analysis::follow_futures(trace::open_source_in_memory(bytes_, "script"), {}),
-                             {});
+    TraceView view(follow_futures(trace::open_source_in_memory(bytes_, "script"), {}), {});
     Counter counter;
     walk_in_time_order(view, counter);
     CHECK(counter.depth == 0);
@@ -76,9 +74,9 @@ public:
 
 private:
   struct Counter {
-    void enter(const analysis::Call&) { ++depth; }
-    void leave(const analysis::Call&) { --depth; }
-    void values(const analysis::Call&, trace::StoredValues stored) {
+    void enter(const Call&) { ++depth; }
+    void leave(const Call&) { --depth; }
+    void values(const Call&, trace::StoredValues stored) {
       if (const auto summary = trace::FutureSummary::decode(stored)) polls.push_back(summary->polls);
     }
 
@@ -141,3 +139,5 @@ TEST_CASE("polls in any order count at most once") {
     CHECK(std::accumulate(polls.begin(), polls.end(), uint64_t{0}) <= entries);
   }
 }
+
+} // namespace tracer::analysis
