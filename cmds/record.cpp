@@ -123,7 +123,7 @@ class Record : public cli::Command {
 
 cli::CommandInfo record_command() {
   return {.name = "record",
-          .summary = "Run a program and record its calls",
+          .summary = "Record the calls of a program, or of a running process",
           .create = cli::create<Record>,
           .examples = "tracer record ./prog --its-option\ntracer record -d slow.data -t 1ms ./prog\n"
                       "tracer record ./start.sh\ntracer record -p 1234 -P . --duration 5",

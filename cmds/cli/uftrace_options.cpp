@@ -24,7 +24,7 @@ constexpr std::string_view unneeded_options =
 
 constexpr std::string_view options_of_some_commands =
     "-A,--argument= -R,--retval= -P,--patch= -U,--unpatch= -l,--nest-libcall --clock= --force --keep-pid "
-    "--max-stack= -E,--event,--Event= --list-event -W,--watch= -K,--kernel-depth= --kernel-buffer= "
+    "--max-stack= -p,--pid= -E,--event,--Event= --list-event -W,--watch= -K,--kernel-depth= --kernel-buffer= "
     "--kernel-full --kernel-only --nop "
     "-S,--script= --no-randomize-addr --record --signal= --time "
     "-F,--filter= -N,--notrace= -C,--caller-filter= -H,--hide= -D,--depth= -t,--time-filter= "

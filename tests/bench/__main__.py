@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.paths import BUILD, TRACER
 from harness.process import run
 
-from . import futures, gate, instructions, locks, options, reading, recording, viewers
+from . import attaching, futures, gate, instructions, locks, options, reading, recording, viewers
 from .measure import Meter
 from .subject import UFTRACE, Bench
 from .table import Table
@@ -17,7 +17,7 @@ from .table import Table
 SECTIONS = {section.__name__: section for section in (
     recording.record, options.options, reading.read, reading.scale, reading.symbols, recording.patch,
     recording.modes, recording.compensate, recording.trigger, instructions.arm, viewers.viewers,
-    futures.futures, gate.gate, locks.locks, recording.billion)}
+    futures.futures, gate.gate, locks.locks, attaching.attach, recording.billion)}
 
 
 def describe_machine() -> str:

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from harness import process
-from harness.attaching import attached, check_steady, running
+from harness.attaching import attached, check_steady, may_attach, running
 from harness.live import wait_until
 from harness.namespaces import in_namespaces
 
+pytestmark = may_attach
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it needs root")
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 

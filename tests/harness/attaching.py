@@ -15,6 +15,10 @@ from .live import wait_until
 from .process import Result, Word
 from .tracer import Tracer
 
+_YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+may_attach = pytest.mark.skipif(os.geteuid() != 0 and _YAMA.exists() and _YAMA.read_text().strip() != "0",
+                                reason="Yama lets only root attach")
+
 
 @dataclass
 class Running:
@@ -61,9 +65,6 @@ def children_of(pid: int) -> list[int]:
 
 @contextlib.contextmanager
 def running(command: Sequence[Word], folder: Path) -> Iterator[Running]:
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if os.geteuid() != 0 and scope.exists() and scope.read_text().strip() != "0":
-        pytest.skip("Yama lets only root attach")
     with process.started(command, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         started = Running(child, child.pid)
         started.order("tick")
