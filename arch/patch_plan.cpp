@@ -277,7 +277,7 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
     std::erase_if(sites, [](const HookSite& site) { return site.hook == abi::Hook::cyg_profile; });
   std::vector<uint64_t> chosen;
   for (const binary::Function& function : functions)
-    if (!function.is_fragment && special_kind(function.name) != Special::never_shown && is_wanted(function) &&
+    if (!function.is_fragment && !is_never_patched(function.name) && is_wanted(function) &&
         !has_site_in(function, sites))
       chosen.push_back(function.address);
 

@@ -32,7 +32,8 @@ const Row table[] = {
     // What the C library and the compiler link into every module.
     {Special::never_shown,
      {"_start", "_init", "_fini", "__libc_csu_*", "_dl_relocate_static_pie", "call_weak_fn", "frame_dummy",
-      "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux", "__xray_*"}},
+      "register_tm_clones", "deregister_tm_clones", "__do_global_dtors_aux", "__xray_*",
+      "__libc_start_call_main", "libc_start_main_stage2"}},
     // Sanitizers call these for each access, and report their callers.
     {Special::never_shown, {"__asan_*", "__hwasan_*", "__msan_*", "__tsan_*", "__ubsan_*", "__sanitizer_*"}},
 };
@@ -50,6 +51,12 @@ Special special_kind(std::string_view name) {
       if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern)
         return row.kind;
   return Special::no;
+}
+
+bool is_never_patched(std::string_view name) {
+  // Or every static program would end with these still running.
+  const bool follows_main = name == "exit" || name == "__run_exit_handlers" || name == "_exit" || name == "_Exit";
+  return follows_main || special_kind(name) == Special::never_shown;
 }
 
 } // namespace tracer::arch

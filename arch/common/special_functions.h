@@ -17,6 +17,9 @@ enum class Special : uint8_t {
 /// How the function with this symbol differs from an ordinary one.
 Special special_kind(std::string_view name);
 
+/// Whether -P passes over it without a word.
+bool is_never_patched(std::string_view name);
+
 /// Whether it looks at its caller only for some arguments, which the runtime checks on the way to it.
 bool is_checked_by_runtime(std::string_view name);
 

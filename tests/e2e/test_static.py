@@ -41,7 +41,7 @@ def test_other_kinds(tracer, how, options):
     assert tracer.record(*options, tracer.build("core/dummy.c", how)).out == "f begins\nin g\nf ends\n"
     replay = tracer.replay("--no-event")
     assert replay.only("f") in replay.only("main").children and replay.only("g") in replay.only("f").children
-    assert replay.only("main").ending == ""
+    assert (None, replay.only("main")) in replay.edges() and {call.ending for call in replay.calls()} == {""}
 
 
 @pytest.mark.release_only
