@@ -62,7 +62,10 @@ uintptr_t map_area(Range module, const abi::AreaRequest& request) {
     if (const uintptr_t area =
             try_area(allowed.end - size - (room_above - size) / attempts * i, size, allowed, key))
       return area;
-  return 0;
+  // A fixed program on 32-bit ARM starts at `lowest`, and its data may fill all that a branch reaches.
+  constexpr uintptr_t lowest_on_arm = 0x8000;
+  if (allowed.begin != lowest || size > lowest - lowest_on_arm) return 0;
+  return try_area(lowest - size, size, {lowest_on_arm, lowest}, key);
 }
 
 void unmap_area(Range area) {

@@ -9,8 +9,6 @@
 namespace tracer::runtime {
 namespace {
 
-using Request = abi::ExecRequest;
-
 bool has_symbol_table(long file, const ElfW(Ehdr) & header) {
   ElfW(Shdr) section;
   if (failed(syscall(SYS_lseek, file, header.e_shoff, SEEK_SET))) return false;
@@ -60,18 +58,19 @@ StaticExec::StaticExec(const char* path) {
   if (!session || has_stopped() || !session->follows_exec || !path || !needs_following(path)) return;
   const Uninterrupted uninterrupted;
   const abi::TaskIds ids = identify_thread(current_pid());
-  Request& request = session->exec_request;
-  while (!swap_shared(request.state, Request::idle, Request::being_written))
+  abi::ExecRequest& request = session->exec_request;
+  while (!swap_shared(request.state, abi::ExecRequest::idle, abi::ExecRequest::being_written))
     if (const uint32_t seen = load(request.state);
-        seen != Request::idle && !wait_for_recorder(request.state, seen))
+        seen != abi::ExecRequest::idle && !wait_for_recorder(request.state, seen))
       return;
   request.pid = ids.pid;
   request.tid = ids.tid;
-  publish(request.state, uint32_t{Request::asked});
+  publish(request.state, uint32_t{abi::ExecRequest::asked});
   ring_doorbell();
-  for (uint32_t seen; (seen = load(request.state)) == Request::asked || seen == Request::taken;)
+  for (uint32_t seen;
+       (seen = load(request.state)) == abi::ExecRequest::asked || seen == abi::ExecRequest::taken;)
     if (!wait_for_recorder(request.state, seen)) {
-      swap_shared(request.state, Request::asked, Request::idle);
+      swap_shared(request.state, abi::ExecRequest::asked, abi::ExecRequest::idle);
       return;
     }
   tid_ = ids.tid;
@@ -79,7 +78,7 @@ StaticExec::StaticExec(const char* path) {
 
 StaticExec::~StaticExec() {
   if (tid_ && load(session->exec_request.tid) == tid_)
-    swap_shared(session->exec_request.state, Request::answered, Request::returned);
+    swap_shared(session->exec_request.state, abi::ExecRequest::answered, abi::ExecRequest::returned);
 }
 
 } // namespace tracer::runtime

@@ -30,15 +30,20 @@ def flags_from_make(goal: str, source: str) -> set[Flags]:
 
 
 def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
-    """The runtime is checked once for each architecture."""
+    """The runtime is checked once for each architecture, and its core also as it is injected on this one."""
     programs: set[Flags] = {PROGRAM_FLAGS}
     host, runtimes = flags_from_make("all", "cmds/main.cpp"), flags_from_make("runtimes", "libmcount/")
-    assert host and runtimes
+    injected = {flags for flags in runtimes if "-DTRACER_INJECTED" in flags}
+    assert host and injected and runtimes - injected
+    foreign = {flags for flags in injected if flags[0].startswith("--target")}
+    by_folder = {"libmcount": runtimes - foreign, "libmcount/preload": runtimes - injected,
+                 "libmcount/inject": injected}
     found: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for source in sources:
         is_program = "programs" in source.parts or source.parts[0] == "examples"
         is_alone = is_program or source.name == "main.cpp" or source.parent.name == "fuzz"
-        for flags in programs if is_program else runtimes if source.parts[0] == "libmcount" else host:
+        own = by_folder.get(source.parent.as_posix(), host)
+        for flags in programs if is_program else own:
             found[source if is_alone else source.parent, flags].append(source)
     return found
 

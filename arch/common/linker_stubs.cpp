@@ -5,7 +5,8 @@
 namespace tracer::arch {
 
 const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
-  if (const binary::Import* hook = code.file().linked_hook_at(code.isa().without_mode(address))) return hook;
+  const auto linked_hook = [&] { return code.file().linked_hook_at(code.isa().without_mode(address)); };
+  if (const binary::Import* hook = linked_hook()) return hook;
   constexpr int max_steps = 12; // A veneer, a change of mode and a PLT entry.
   const RegisterSet scratch =
       code.convention().binding_clobbered | set_of(destination, temporary, no_register);
@@ -33,6 +34,7 @@ const binary::Import* import_behind_stub(CodeReader& code, uint64_t address) {
       address = instruction->target.value_or(state[destination].offset);
     else
       break;
+    if (const binary::Import* hook = linked_hook()) return hook;
   }
   return nullptr;
 }

@@ -55,7 +55,8 @@ Special special_kind(std::string_view name) {
 
 bool is_never_patched(std::string_view name) {
   // Or every static program would end with these still running.
-  const bool follows_main = name == "exit" || name == "__run_exit_handlers" || name == "_exit" || name == "_Exit";
+  const bool follows_main =
+      name == "exit" || name == "__run_exit_handlers" || name == "_exit" || name == "_Exit";
   return follows_main || special_kind(name) == Special::never_shown;
 }
 

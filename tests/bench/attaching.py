@@ -66,10 +66,12 @@ def attach(bench: Bench) -> None:
             partial(_call_ns, bench, [TRACER, "record", *options, program], argument),
             partial(_call_ns, bench, [program], argument, lambda pid: attached(bench.tracer, pid, *options)),
             effort=3)
-        table.claim(f"{name}: attached, no call is dropped", bench.tracer.call_counts()["fib"] == _calls(argument))
-        table.row(f"{name}: started", started - untraced, "ns/call")
-        table.row(f"{name}: attached", attached_to - untraced, "ns/call")
-        table.row(f"{name}: attached / started", (attached_to - untraced) / (started - untraced), "", at_most=1.1)
+        is_whole = bench.tracer.call_counts()["fib"] == _calls(argument)
+        table.claim(f"{name}: attached, no call is dropped", is_whole)
+        started, attached_to = started - untraced, attached_to - untraced
+        table.row(f"{name}: started", started, "ns/call")
+        table.row(f"{name}: attached", attached_to, "ns/call")
+        table.row(f"{name}: attached / started", attached_to / started, "", at_most=1.1)
     if uprobes := _uprobes_ns(bench, plain):
         table.row("bpftrace, counting by uprobes", uprobes, "ns/call")
     else:

@@ -61,10 +61,12 @@ def test_a_static_program_can_be_attached_to(tracer, how):
 
 def test_filters_values_and_snapshots(tracer):
     with running([obedient(tracer, "cc -O2 -g -pthread")], tracer.folder) as server:
-        with attached(tracer, server.pid, "-P", ".", "--no-libcall", "--no-event", "-F", "main", "-N", "nap", "-a"):
+        with attached(tracer, server.pid, "-P", ".", "--no-libcall", "--no-event", "-a",
+                      "-F", "main", "-N", "nap"):
             server.order("slow", 1)
         main = tracer.replay().only("main")
-        assert main.shape() == "main:still running(obey(handle(tick)))" and main.children[0].arguments == '"slow", 1'
+        assert main.shape() == "main:still running(obey(handle(tick)))"
+        assert main.children[0].arguments == '"slow", 1'
 
         with attached(tracer, server.pid, "-P", ".", "--ring", "64K", "-T", "nap@snapshot"):
             server.order("slow", 1)
@@ -78,7 +80,8 @@ def test_ways_to_end(tracer, ending):
     with running([obedient(tracer)], tracer.folder) as server:
         code = server.code()
         if ending == "duration":
-            assert "detaching: --duration" in tracer.record("-p", str(server.pid), "-P", ".", "--duration", "300ms").err
+            result = tracer.record("-p", str(server.pid), "-P", ".", "--duration", "300ms")
+            assert "detaching: --duration" in result.err
         else:
             with attached(tracer, server.pid, "-P", ".") as recording:
                 if ending == "SIGTERM":
@@ -144,7 +147,8 @@ def test_children_and_new_programs_are_followed(tracer):
 def test_a_process_in_a_container_is_recorded_by_its_ids_outside(tracer):
     inside = tracer.folder / "inside"
     inside.mkdir()
-    setup = f"mount -t tmpfs none {inside} && cp {obedient(tracer)} {inside}/hidden && mount -t proc none /proc"
+    setup = f"mount -t tmpfs none {inside} && cp {obedient(tracer)} {inside}/hidden"
+    setup += " && mount -t proc none /proc"
     launcher = in_namespaces("-mnipf", setup)
     with running([*launcher, "inside/hidden"], tracer.folder) as outside:
         server = outside.only_child()
@@ -167,7 +171,8 @@ def test_root_may_attach_to_another_user_but_not_the_reverse(tracer):
                 server.order("handle", 2)
             assert tracer.call_counts()["handle"] == 2
         with running([program.name], tracer.folder) as server:
-            refused = process.run(["sh", "-c", start, tool.name, "record", "-p", str(server.pid)], tracer.folder)
+            words = ["sh", "-c", start, tool.name, "record", "-p", str(server.pid)]
+            refused = process.run(words, tracer.folder)
             assert refused.status == 125 and "another user or group. Use sudo" in refused.err
 
 
@@ -178,10 +183,12 @@ CONFINED = r"""
     #include <sys/prctl.h>
     #include <sys/syscall.h>
     int main(void) {
-      struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mremap, 0, 1),
-                                    BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+      struct sock_filter steps[] = {
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mremap, 0, 1),
+          BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
       struct sock_fprog filter = {4, steps};
-      if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) return 1;
+      if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        return 1;
       for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) puts("done");
     }"""
 
@@ -194,7 +201,7 @@ def test_refusals_name_the_cause_and_leave_the_process_alone(tracer):
 
     assert "there is no process" in refusal(int(Path("/proc/sys/kernel/pid_max").read_text()))
     with running([tracer.build_text("confined.c", CONFINED, "cc")], tracer.folder) as server:
-        assert re.search("seccomp filter forbids mremap|seccomp filter, which might kill", refusal(server.pid))
+        assert re.search("seccomp filter( forbids mremap|, which might kill)", refusal(server.pid))
         server.order("tick")
     with running([obedient(tracer)], tracer.folder) as server:
         assert "leave out './other'" in refusal(server.pid, "./other")
@@ -214,7 +221,8 @@ def test_a_process_that_a_debugger_or_a_recorder_has_is_refused(tracer):
         debugger = ["gdb", "-q", "-nx", "-readnever", "-p", str(server.pid), "-batch", "-ex", "continue"]
         with process.started(debugger, tracer.folder) as gdb:
             wait_until(lambda: server.status("TracerPid") != "0", "gdb's attaching")
-            assert f"process {gdb.pid} is tracing or debugging it" in tracer.run("record", "-p", str(server.pid)).err
+            refused = tracer.run("record", "-p", str(server.pid))
+            assert f"process {gdb.pid} is tracing or debugging it" in refused.err
     with running([tracer.path, "record", "-d", "first.data", program], tracer.folder) as recorder:
         assert "started by tracer" in tracer.run("record", "-p", str(recorder.order("tick"))).err
 
@@ -225,4 +233,5 @@ def test_a_process_that_a_debugger_or_a_recorder_has_is_refused(tracer):
     pytest.param("c++ -O2 -pg -pthread", 200, marks=pytest.mark.exhaustive)])
 def test_busy_threads_notice_nothing(tracer, how, rounds):
     program = tracer.build("attach/steady.cpp", how)
-    check_steady(lambda words: process.run(words, tracer.folder, time_limit_s=3600), program, tracer.path, rounds)
+    check_steady(lambda words: process.run(words, tracer.folder, time_limit_s=3600), program, tracer.path,
+                 rounds)

@@ -5,20 +5,22 @@ import pytest
 
 from harness import cases
 from harness.process import run
+from harness.targets import ARMV7
 
 # Of the others, most need a dynamic linker or a sanitizer's library.
-LINKABLE = {"control.c", "daemon_fds.c", "deep.c", "drap.c", "dummy.c", "dummy.rs", "exc_static_rt.cpp", "fiber_ring.c",
-            "fiber_throw.cpp", "fork_then_thread.c", "fp_scalar.c", "jump_then_callback.c", "prologues.c", "rs_panic.rs",
-            "sig_altstack_jump.c", "sig_storm.c", "sigkill.c", "spawn_exec.c", "spawn_mix.c", "thread_cancel.cpp",
-            "thread_churn.c", "threads.cpp", "vec_first_call.c"}
-IN_EVERY_RUN = {"dummy.c", "exc_static_rt.cpp", "spawn_mix.c"}
+LINKABLE = set("""control.c daemon_fds.c deep.c drap.c dummy.c dummy.rs exc_static_rt.cpp fiber_ring.c
+    fiber_throw.cpp fork_then_thread.c fp_scalar.c jump_then_callback.c own_malloc.c prologues.c
+    rs_panic.rs sig_altstack_jump.c sig_storm.c sigkill.c spawn_exec.c spawn_mix.c thread_cancel.cpp
+    thread_churn.c threads.cpp vec_first_call.c""".split())
+IN_EVERY_RUN = {"dummy.c", "exc_static_rt.cpp", "own_malloc.c", "spawn_mix.c"}
 ON_THE_HOST = {"dummy.rs", "spawn_exec.c", "thread_cancel.cpp", "thread_churn.c", "jump_then_callback.c"}
 
 
 def parameter(case):
     name, is_native = case.source.name, not case.target.qemu
     flag = "-C target-feature=+crt-static" if case.source.suffix == ".rs" else "-static"
-    is_usual = case.build == [build for build in case.header.lines("build") if "-finstr" not in build][-1] and case.target.name != "armv7" and (
+    last_build = [build for build in case.header.lines("build") if "-finstr" not in build][-1]
+    is_usual = case.build == last_build and case.target.name != "armv7" and (
         name in IN_EVERY_RUN or (is_native and name in ON_THE_HOST))
     marks = [*([] if is_usual else [pytest.mark.exhaustive]),
              *([] if is_native and name == "dummy.c" else [pytest.mark.release_only])]
@@ -42,6 +44,12 @@ def test_other_kinds(tracer, how, options):
     replay = tracer.replay("--no-event")
     assert replay.only("f") in replay.only("main").children and replay.only("g") in replay.only("f").children
     assert (None, replay.only("main")) in replay.edges() and {call.ending for call in replay.calls()} == {""}
+
+
+@pytest.mark.release_only
+def test_arm_code_reaches_the_hook_through_a_veneer(tracer):
+    tracer.record(tracer.build("core/dummy.c", "cc -O2 -static -finstrument-functions", ARMV7))
+    assert tracer.replay("--no-event").only("main").shape() == "main(f(g))"
 
 
 @pytest.mark.release_only

@@ -65,7 +65,8 @@ def children_of(pid: int) -> list[int]:
 
 @contextlib.contextmanager
 def running(command: Sequence[Word], folder: Path) -> Iterator[Running]:
-    with process.started(command, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    with process.started(command, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                         stderr=subprocess.DEVNULL) as child:
         started = Running(child, child.pid)
         started.order("tick")
         yield started
@@ -110,4 +111,5 @@ def check_steady(run: Callable[[list[Word]], Result], program: Path, tool: Path,
         result = run([program, str(count), str(rounds), endings, tool, "-P", "."])
         found = re.fullmatch(r"code is the same; grown by (-?\d+) pages\n", result.out)
         assert result.status == 0 and found, result.out + result.err
-        assert int(found[1]) <= 16  # A rare path may need its first stubs, and a library's thunks come and go.
+        # A rare path may need its first stubs, and a library's thunks come and go.
+        assert int(found[1]) <= 16

@@ -30,7 +30,8 @@ class Redis:
 
 @contextlib.contextmanager
 def redis_server(folder: Path) -> Iterator[Redis]:
-    command = ["redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "", "--enable-debug-command", "yes"]
+    command = ["redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "",
+               "--enable-debug-command", "yes"]
     with process.started(command, folder, stdout=subprocess.DEVNULL) as server:
         wait_until((folder / SOCKET).exists, "redis's start")
         yield Redis(server.pid, folder)
