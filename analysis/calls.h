@@ -11,6 +11,8 @@
 //       void result(const Call& call, std::string_view text);    // Before `leave`.
 //       void values(const Call& call, trace::StoredValues values); // Either, without the cost of the text.
 //       void caller(ThreadId, FunctionId, uint64_t time);        // For the backtraces of triggers.
+//       void call_site(const Call& call, uint64_t id);           // After the arguments: see `call_line`.
+//       void color(const Call& call, uint32_t conditions);       // After `enter`: see `actions_if`.
 #pragma once
 
 #include "analysis/thread_merger.h"
@@ -87,6 +89,11 @@ private:
       call->callee_time = std::min(call->callee_time + hidden, event.time - call->start);
       return;
     }
+    if constexpr (requires { &Visitor::color; })
+      if (event.kind == Kind::color) visitor.color(*call, event.function);
+    if constexpr (requires { &Visitor::call_site; })
+      if (event.kind == Kind::call_site) visitor.call_site(*call, trace::call_site_id(reader.bytes(event)));
+    if (event.kind != Kind::arguments && event.kind != Kind::result) return;
     [[maybe_unused]] const auto stored = [&] { return trace::StoredValues{event.how, reader.bytes(event)}; };
     if constexpr (requires { &Visitor::values; }) visitor.values(*call, stored());
     if constexpr (requires { &Visitor::arguments; })

@@ -2,6 +2,7 @@
 
 #include "trace/select/off_gaps.h"
 #include "trace/select/stage.h"
+#include "trace/value_layouts.h"
 
 namespace tracer::analysis {
 namespace {
@@ -19,6 +20,9 @@ struct EventList {
   void caller(trace::FunctionId function, uint64_t time) {
     events.push_back({time, function, Event::Kind::caller, 0});
   }
+  void color(uint32_t conditions, uint64_t time) {
+    events.push_back({time, conditions, Event::Kind::color, 0});
+  }
   void attach(Attachment kind, uint64_t time, std::string_view bytes) {
     events.push_back(Event::attachment(kind, time, static_cast<uint32_t>(attachments.size())));
     attachments.emplace_back(bytes);
@@ -31,8 +35,8 @@ struct EventList {
 class FilteredReader : public trace::EventReader {
 public:
   FilteredReader(std::unique_ptr<trace::EventReader> input, const select::Selection& selection,
-                 trace::FunctionId off_gap)
-      : input_(std::move(input)), stage_(selection),
+                 const trace::Catalog& catalog, trace::FunctionId off_gap)
+      : input_(std::move(input)), stage_(selection, layouts_of(catalog)),
         off_gaps_(selection, selection.tracing(), [off_gap] { return off_gap; }) {}
 
   std::span<const Event> next() override {
@@ -66,10 +70,14 @@ private:
 
 } // namespace
 
+select::LayoutFinder layouts_of(const trace::Catalog& catalog) {
+  return [layouts = catalog.value_layouts](uint64_t id) { return layouts ? layouts->find(id) : nullptr; };
+}
+
 std::unique_ptr<trace::EventReader> filter_events(std::unique_ptr<trace::EventReader> input,
                                                   const select::Selection& selection,
-                                                  trace::FunctionId off_gap) {
-  return std::make_unique<FilteredReader>(std::move(input), selection, off_gap);
+                                                  const trace::Catalog& catalog, trace::FunctionId off_gap) {
+  return std::make_unique<FilteredReader>(std::move(input), selection, catalog, off_gap);
 }
 
 } // namespace tracer::analysis

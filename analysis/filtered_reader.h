@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/select/selection.h"
+#include "trace/select/judge.h"
 #include "trace/source.h"
 
 namespace tracer::analysis {
@@ -9,6 +9,8 @@ namespace tracer::analysis {
 /// off.
 std::unique_ptr<trace::EventReader> filter_events(std::unique_ptr<trace::EventReader> input,
                                                   const select::Selection& selection,
-                                                  trace::FunctionId off_gap);
+                                                  const trace::Catalog& catalog, trace::FunctionId off_gap);
+
+select::LayoutFinder layouts_of(const trace::Catalog& catalog);
 
 } // namespace tracer::analysis

@@ -50,24 +50,31 @@ std::string Functions::make_name(const trace::FunctionInfo& function, const Nami
 }
 
 void Functions::find_sources(const NamingOptions& options) {
-  std::vector<std::vector<FunctionId>> missing(catalog_.modules.size());
+  std::vector<Unlocated> missing(catalog_.modules.size());
   for (FunctionId id = 0; id < size(); ++id) {
     sources_[id] = {info(id).source_file, info(id).source_line};
     if (info(id).source_file.empty() && info(id).kind == FunctionKind::ordinary)
-      missing[info(id).module].push_back(id);
+      missing[info(id).module].functions.push_back(id);
+  }
+  if (options.source_lines) {
+    call_lines_.resize(catalog_.call_sites.size());
+    for (const trace::CallSite& site : catalog_.call_sites)
+      if (site.address != 0) missing[site.module].calls.push_back(site);
   }
   for (size_t index = 0; index < missing.size(); ++index) {
     const trace::Module& module = catalog_.modules[index];
     try {
-      if (!missing[index].empty() && !module.path.empty()) read_sources(module, missing[index], options);
+      const bool is_wanted = !missing[index].functions.empty() || !missing[index].calls.empty();
+      if (is_wanted && !module.path.empty()) read_sources(module, missing[index], options);
     } catch (const Error& error) {
       warnings_.push_back(fmt::format("no source lines for {}: {}", module.path, error.what()));
     }
   }
 }
 
-void Functions::read_sources(const trace::Module& module, const std::vector<FunctionId>& functions,
+void Functions::read_sources(const trace::Module& module, const Unlocated& wanted,
                              const NamingOptions& options) {
+  const auto& [functions, calls] = wanted;
   const auto found = binary::find_debug_file({module.path, module.build_id, module.checksums},
                                              {options.symbol_paths, options.sysroot});
   if (!found.refusals.empty()) fail("{}", join(found.refusals, "; "));
@@ -81,6 +88,13 @@ void Functions::read_sources(const trace::Module& module, const std::vector<Func
   const std::vector<binary::SourceLine> lines = dwarf.find(ranges);
   for (size_t i = 0; i < functions.size(); ++i)
     sources_[functions[i]] = {std::string(lines[i].file), lines[i].line};
+
+  ranges.clear();
+  for (const trace::CallSite& site : calls) ranges.push_back({site.address, site.address + 1});
+  const std::vector<binary::SourceLine> found_calls = dwarf.find_calls(ranges);
+  for (size_t i = 0; i < calls.size(); ++i)
+    if (!found_calls[i].file.empty())
+      call_lines_[calls[i].id] = fmt::format("{}:{}", found_calls[i].file, found_calls[i].line);
 }
 
 std::string Functions::source_line(FunctionId id) const {

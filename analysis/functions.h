@@ -36,6 +36,10 @@ public:
   const SourceLocation& source(trace::FunctionId id) const { return sources_[id]; }
   /// `file:line`, or nothing.
   std::string source_line(trace::FunctionId id) const;
+  /// The same for a `trace::CallSite`, with `NamingOptions::source_lines`. Any id will do.
+  std::string_view call_line(uint64_t id) const {
+    return id < call_lines_.size() ? std::string_view(call_lines_[id]) : "";
+  }
   /// The file name of the program or library that holds its code.
   std::string_view module_name(trace::FunctionId id) const;
   /// Whether it is a pseudo function, such as `linux:schedule`.
@@ -48,16 +52,21 @@ public:
   const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:
+  struct Unlocated {
+    std::vector<trace::FunctionId> functions;
+    std::vector<trace::CallSite> calls;
+  };
+
   std::string make_name(const trace::FunctionInfo& function, const NamingOptions& options) const;
   void find_sources(const NamingOptions& options);
-  void read_sources(const trace::Module& module, const std::vector<trace::FunctionId>& functions,
-                    const NamingOptions& options);
+  void read_sources(const trace::Module& module, const Unlocated& wanted, const NamingOptions& options);
 
   const trace::Catalog& catalog_;
   std::vector<trace::FunctionInfo> renamed_; ///< Empty unless symbols were found that the trace lacks.
   bool library_names_;
   std::vector<std::string> names_;
   std::vector<SourceLocation> sources_;
+  std::vector<std::string> call_lines_;
   std::vector<std::string> warnings_;
 };
 

@@ -57,6 +57,16 @@ public:
       if (passes(call)) visitor_.values(call, stored);
   }
 
+  void call_site(const Call& call, uint64_t id) {
+    if constexpr (requires { &Visitor::call_site; })
+      if (passes(call)) visitor_.call_site(call, id);
+  }
+
+  void color(const Call& call, uint32_t conditions) {
+    if constexpr (requires { &Visitor::color; })
+      if (passes(call)) visitor_.color(call, conditions);
+  }
+
 private:
   enum class Phase : uint8_t { before, inside, after };
 

@@ -7,6 +7,7 @@
 #include "utils/error.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
@@ -70,13 +71,35 @@ void TraceView::choose_threads() {
 
 /// A trigger in one thread switches them all, so this takes a pass of its own.
 void TraceView::find_switches() {
+  using Kind = trace::Event::Kind;
+  const auto take = [this](unsigned flags, uint64_t time) {
+    if (flags & (Actions::trace_on | Actions::trace_off))
+      selection_.tracing().set(time, !(flags & Actions::trace_off));
+  };
+  std::map<trace::ThreadId, select::Judge> judges;
   ThreadMerger merger(catalog(), threads_, [&](auto thread) { return read_unfiltered(thread, {}); });
   while (const auto run = merger.next()) {
+    if (!selection_.uses(Actions::conditional)) {
+      for (const trace::Event& event : run->events)
+        if (event.kind == Kind::entry && event.opening() == trace::Opening::called)
+          take(selection_.actions(event.function).flags, event.time);
+      continue;
+    }
+    select::Judge& judge =
+        judges.try_emplace(run->thread, selection_, layouts_of(catalog()), false).first->second;
     for (const trace::Event& event : run->events) {
-      if (event.kind != trace::Event::Kind::entry || event.opening() != trace::Opening::called) continue;
-      const Actions& actions = selection_.actions(event.function);
-      if (actions.has(Actions::trace_on | Actions::trace_off))
-        selection_.tracing().set(event.time, !actions.has(Actions::trace_off));
+      if (event.kind == Kind::entry)
+        judge.enter(event.function, event.time, event.opening());
+      else if (event.kind == Kind::exit)
+        judge.leave(event.time, event.ending());
+      else
+        judge.attach(trace::format::Attachment{event.how}, event.time, run->reader.bytes(event));
+      while (const select::Judge::Event* judged = judge.next()) {
+        const bool is_call = judged->kind == select::Judge::Event::entry &&
+                             trace::Opening(judged->how) == trace::Opening::called;
+        take(is_call ? judge.actions(judged->function, judged->verdict).flags : judged->switches,
+             judged->time);
+      }
     }
   }
 }
@@ -121,7 +144,8 @@ std::unique_ptr<trace::EventReader> TraceView::read_span(trace::ThreadId thread,
   if (selection_.has_lasting_instants() && options_.filters.min_duration > 0) hints.shorter_than = 0;
 
   auto reader = read_unfiltered(thread, hints);
-  if (selection_.affects_known_functions()) reader = filter_events(std::move(reader), selection_, off_gap_);
+  if (selection_.affects_known_functions())
+    reader = filter_events(std::move(reader), selection_, catalog(), off_gap_);
   if (options_.range.is_set()) reader = clip_events(std::move(reader), span);
   return reader;
 }
@@ -135,6 +159,8 @@ std::unique_ptr<trace::EventReader> TraceView::read_unfiltered(trace::ThreadId t
 std::vector<bool> TraceView::find_functions(std::string_view option, std::string_view pattern) const {
   select::FilterOptions only;
   only.functions = select::parse_rules(option, pattern, Actions::caller);
+  for (const select::Rule& rule : only.functions)
+    if (!rule.condition.empty()) fail("{} takes no condition: add -F or -C '{}'", option, pattern);
   only.syntax = options_.filters.syntax;
   select::Selection selection(only);
   std::vector<bool> found;
@@ -165,6 +191,11 @@ std::vector<std::string> TraceView::take_warnings() {
     if (std::ranges::count(reported_problems_, problem) > 0) continue;
     warnings_.push_back(fmt::format("{}: {}", catalog().name, problem));
     reported_problems_.push_back(std::move(problem));
+  }
+  for (std::string& warning : selection_.condition_warnings()) {
+    if (std::ranges::count(reported_problems_, warning) > 0) continue;
+    warnings_.push_back(warning);
+    reported_problems_.push_back(std::move(warning));
   }
   return std::exchange(warnings_, {});
 }

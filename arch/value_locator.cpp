@@ -174,7 +174,10 @@ values::Value ValueLocator::place_argument(const values::Spec& spec) const {
 
 void ValueLocator::place(const values::Spec& spec, CallValues& call) const {
   const Type& type = spec.type(word_size());
-  if (spec.kind != values::Spec::result) return call.arguments.push_back(place_argument(spec));
+  if (spec.kind != values::Spec::result) {
+    call.arguments.emplace_back(place_argument(spec)).name = spec.value_name();
+    return;
+  }
   const auto result = rules_->start_call(false)->result(type);
   set_result(call, result.value_or(values::Value{&type}), word_size());
 }

@@ -54,12 +54,18 @@ void for_each_symbol(const ElfFile& file, unsigned type, Visit visit) {
 
 } // namespace
 
-VariableNames read_variables(const ElfFile& file) {
-  VariableNames names;
+std::vector<Variable> read_variables(const ElfFile& file) {
+  std::vector<Variable> variables;
   for_each_symbol(file, STT_OBJECT, [&](std::string_view name, const auto& symbol) {
-    if (symbol.st_size != 0) names.try_emplace(symbol.st_value, name);
+    const bool is_literal = name.empty() || name.starts_with(".L") || name.starts_with("anon.");
+    if (symbol.st_size != 0 && !is_literal)
+      variables.push_back({{symbol.st_value, uint64_t{symbol.st_value} + symbol.st_size}, name});
   });
-  return names;
+  const auto start = [](const Variable& variable) { return variable.addresses.begin; };
+  std::ranges::stable_sort(variables, {}, start);
+  const auto are_aliases = [&](const Variable& a, const Variable& b) { return start(a) == start(b); };
+  variables.erase(std::unique(variables.begin(), variables.end(), are_aliases), variables.end());
+  return variables;
 }
 
 std::vector<NamedVariable> find_variables(const ElfFile& file, std::string_view text) {

@@ -3,15 +3,17 @@
 
 #include "binary/elf_file.h"
 
-#include <unordered_map>
 #include <unordered_set>
 
 namespace tracer::binary {
 
-/// The symbols of global and static variables, by their link-time addresses.
-using VariableNames = std::unordered_map<uint64_t, std::string_view>;
+struct Variable {
+  AddressRange addresses; ///< At link time.
+  std::string_view symbol;
+};
 
-VariableNames read_variables(const ElfFile& file);
+/// The global and static variables, in the order of their addresses, and one for each.
+std::vector<Variable> read_variables(const ElfFile& file);
 
 struct NamedVariable {
   std::string_view symbol;

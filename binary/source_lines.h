@@ -16,7 +16,7 @@ struct SourceLine {
   uint32_t line = 0;
 };
 
-/// Where functions are defined, from DWARF 4 or 5.
+/// Where functions are defined and called, from DWARF 4 or 5.
 class SourceLines {
 public:
   /// `path` is the file that holds the DWARF: see `find_debug_file`. Fails if it can't be opened.
@@ -28,6 +28,9 @@ public:
   /// The declaration of each function, given by its link-time addresses and in any order. Ask for all at
   /// once: each call reads the compilation units concerned again.
   std::vector<SourceLine> find(std::span<const AddressRange> functions);
+  /// The line of each of these calls, in the source of the function that holds its code. For code that was
+  /// inlined there, that is the line which calls the inlined function.
+  std::vector<SourceLine> find_calls(std::span<const AddressRange> calls);
 
 private:
   struct Session;

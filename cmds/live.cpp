@@ -61,6 +61,7 @@ class Live : public cli::Command {
     if (keeps_trace_ && path_.empty()) path_ = reading_.path;
     if (record_.keeps_pid) display.pager = false; // By then the shell has the terminal back.
     record_.filters.other_names = reading_.view.naming.demangle;
+    record_.filters.call_sites = reading_.view.naming.source_lines;
     record_.keeps_output = true;
     reading_.view.naming.symbol_paths = record_.symbol_paths;
     reading_.view.naming.sysroot = record_.program.sysroot;

@@ -20,6 +20,7 @@ class Record : public cli::Command {
     options.value("-d,--data", "PATH", path_, "Write the trace here instead of to tracer.data");
     declare_demangle_option(options, record_.filters.other_names,
                             "Let the filters match names in this style too");
+    options.flag("--srcline", record_.filters.call_sites, "Record where each call is made from");
     declare_record_options(options, record_);
     declare_split_options(options);
     options.section("Boards");

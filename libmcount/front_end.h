@@ -43,6 +43,9 @@ bool note_change(const abi::CodeChange& change);
 void forget_changes(Range code);
 void set_original(uintptr_t stand_in, uintptr_t address);
 
+/// Of the calling thread, at the exit of a library call. Null if that isn't known.
+const int* find_errno();
+
 // For safe_reads.h.
 
 /// Whether the page stays mapped for as long as no `MappingChange` is made.

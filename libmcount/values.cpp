@@ -2,6 +2,8 @@
 
 #include "libmcount/channel.h"
 #include "libmcount/events.h"
+#include "libmcount/format_arguments.h"
+#include "libmcount/front_end.h"
 #include "libmcount/lifecycle.h"
 #include "libmcount/reserve.h"
 #include "libmcount/safe_reads.h"
@@ -52,32 +54,39 @@ Steps exit_steps(const abi::CaptureProgram& program) {
   return {entry_steps(program).end(), program.exit_steps};
 }
 
-/// Where each call that is under way puts a result too large for registers. No ABI but x86-64's gives that
-/// address back. Calls within one stretch of stack never share an entry. Others may, and then lose it.
+/// Where each call that is under way puts a result too large for registers, or the bytes that it reads. No
+/// ABI but x86-64's gives that address back. Calls within one stretch of stack never share an entry. Others
+/// may, and then lose it.
 class ResultAddresses {
 public:
-  void keep(uintptr_t frame_top, uintptr_t address) {
+  struct Kept {
+    uintptr_t address;
+    uintptr_t length;
+  };
+
+  void keep(uintptr_t frame_top, Kept kept) {
     Entry& entry = entry_for(frame_top);
-    store(entry.address, address);
-    store(entry.check, check_of(frame_top, address));
+    store(entry.kept.address, kept.address);
+    store(entry.kept.length, kept.length);
+    store(entry.check, check_of(frame_top, kept));
   }
 
-  uintptr_t find(uintptr_t frame_top) {
+  Kept find(uintptr_t frame_top) {
     const Entry& entry = entry_for(frame_top);
-    const uintptr_t address = load(entry.address);
-    return load(entry.check) == check_of(frame_top, address) ? address : 0;
+    const Kept kept{load(entry.kept.address), load(entry.kept.length)};
+    return load(entry.check) == check_of(frame_top, kept) ? kept : Kept{};
   }
 
 private:
   static constexpr uint32_t index_bits = 16;
 
   struct Entry {
-    uintptr_t address;
-    uintptr_t check; ///< Also shows when two threads have each written half of the entry.
+    Kept kept;
+    uintptr_t check; ///< Also shows when two threads have each written a part of the entry.
   };
 
-  static uintptr_t check_of(uintptr_t frame_top, uintptr_t address) {
-    return frame_top * TRACER_HASH_FACTOR + address;
+  static uintptr_t check_of(uintptr_t frame_top, Kept kept) {
+    return (frame_top * TRACER_HASH_FACTOR + kept.length) * TRACER_HASH_FACTOR + kept.address;
   }
 
   Entry& entry_for(uintptr_t frame_top) {
@@ -90,11 +99,25 @@ private:
 
 ResultAddresses result_addresses;
 
+/// errno is at the same distance from every thread's thread pointer.
+int read_errno() {
+  static uintptr_t offset;
+  const uintptr_t thread = address_of(__builtin_thread_pointer());
+  if (!load(offset)) {
+    const int* found = front_end::find_errno();
+    if (!found) return 0;
+    store(offset, address_of(found) - thread);
+  }
+  return *reinterpret_cast<const int*>(thread + load(offset));
+}
+
 /// Each copy may write a word past its end.
 class Interpreter {
 public:
   Interpreter(const uintptr_t* registers, uintptr_t frame_top)
-      : registers_(registers), frame_top_(frame_top) {}
+      : registers_(registers), frame_top_(frame_top) {
+    variables_[abi::length_variable] = 0;
+  }
 
   /// Returns the end of the output.
   uint8_t* run(Steps steps, uint8_t* output) {
@@ -105,7 +128,8 @@ public:
       uintptr_t word = 0;
       if (output - bytes == sizeof word) __builtin_memcpy(&word, bytes, sizeof word);
       variables_[step.target] = word;
-      if (step.target == abi::result_address_variable) result_addresses.keep(key_for(step), word);
+      if (step.target == abi::result_address_variable)
+        result_addresses.keep(key_for(step), {word, variables_[abi::length_variable]});
     }
     return output;
   }
@@ -113,26 +137,49 @@ public:
 private:
   uintptr_t key_for(const abi::Step& step) const { return step.is_of_future() ? ~frame_top_ : frame_top_; }
 
-  uint8_t* take(const abi::Step& step, uint8_t* output) const {
+  uint8_t* take(const abi::Step& step, uint8_t* output) {
     if (step.source == abi::Source::general_registers) [[likely]]
       return copy_own(registers_, step, output);
     uintptr_t base = 0;
     uint32_t size = step.size;
     switch (step.source) {
     case abi::Source::vector_registers: return copy_vectors(step, output);
-    case abi::Source::result_address:
-      base = result_addresses.find(key_for(step));
-      return copy_own(&base, step, output);
     case abi::Source::frame: base = frame_top_; break;
     case abi::Source::stack: base = registers_[machine::stack_pointer]; break;
     case abi::Source::counted_string:
       if (variables_[abi::length_variable] < size) size = variables_[abi::length_variable];
       [[fallthrough]];
-    default: base = variables_[step.pointer];
+    case abi::Source::pointee:
+    case abi::Source::string: base = variables_[step.pointer]; break;
+    default: return take_rare(step, output);
     }
     const Until until = step.source == abi::Source::string ? Until::zero_byte : Until::size;
     *output = read_safely(output + 1, base + step.offset, size, until);
     return output + 1 + *output;
+  }
+
+  [[gnu::noinline]] uint8_t* take_rare(const abi::Step& step, uint8_t* output) {
+    const uintptr_t* operands = &variables_[step.pointer];
+    uintptr_t& length = variables_[abi::length_variable];
+    switch (step.source) {
+    case abi::Source::result_address: {
+      const ResultAddresses::Kept kept = result_addresses.find(key_for(step));
+      return copy_own(&kept, step, output);
+    }
+    case abi::Source::format_arguments:
+      *output = copy_format_arguments(output + 1, step.size, *operands, registers_, frame_top_, step.offset);
+      return output + 1 + *output;
+    case abi::Source::listed_arguments:
+      *output = copy_listed_arguments(output + 1, step.size, operands[0], operands[1]);
+      return output + 1 + *output;
+    case abi::Source::error_number: *output = read_errno(); return output + 1;
+    case abi::Source::multiply_length: length *= *operands; break;
+    case abi::Source::limit_length:
+      length = static_cast<intptr_t>(length) < 0 ? 0 : length < *operands ? length : *operands;
+      break;
+    default: break;
+    }
+    return output;
   }
 
   static uint8_t* copy_own(const void* source, const abi::Step& step, uint8_t* output) {

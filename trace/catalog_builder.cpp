@@ -37,7 +37,13 @@ void CatalogBuilder::add_record(uint64_t type, std::string_view fields) {
   case Layout<Culled>::type: add_note(catalog_.culled, fields); break;
   case Layout<CallCost>::type: catalog_.call_cost = get_fields<CallCost>(fields); break;
   case Layout<ValueType>::type: value_layouts().add(get_fields<ValueType>(fields)); break;
-  case Layout<ValueLayout>::type: value_layouts().add(get_fields<ValueLayout>(fields)); break;
+  case Layout<ValueLayout>::type:
+  case Layout<LaterValueLayout>::type: value_layouts().add(get_fields<ValueLayout>(fields)); break;
+  case Layout<CallSite>::type: {
+    const auto site = get_fields<CallSite>(fields);
+    slot(catalog_.call_sites, site.id) = site;
+    break;
+  }
   case Layout<Heartbeat>::type: add(get_fields<Heartbeat>(fields)); break;
   case Layout<Module>::type: {
     const auto module = get_fields<Module>(fields);
@@ -144,6 +150,7 @@ void CatalogBuilder::finish() {
   }
   const auto unknown_function = static_cast<FunctionId>(catalog_.functions.size() - 1);
   for (Culled& culled : catalog_.culled) culled.function = std::min(culled.function, unknown_function);
+  for (CallSite& site : catalog_.call_sites) site.module = std::min(site.module, unknown_module);
   catalog_.first_time = UINT64_MAX;
   for (const ThreadInfo& thread : catalog_.threads) {
     if (index_.chunks[thread.id].empty()) continue;

@@ -130,7 +130,9 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
     const size_t size = get_text(extras_reader_).size();
     if (kind == format::argument_bytes || kind == format::result_bytes)
       differences_.restore(extras_, extras_reader_.offset() - size, size);
-    if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time) return false;
+    if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time &&
+        kind != format::call_site)
+      return false;
     event = Event::attachment(static_cast<format::Attachment>(kind), time_, place);
   } else {
     fail("a chunk has the unknown operation {}", operation);

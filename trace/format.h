@@ -55,6 +55,7 @@ enum Attachment : uint32_t {
   hidden_time = 3,    ///< In decimal: the nanoseconds of earlier waits and gaps that a filter has left out.
   argument_bytes = 4, ///< As `arguments`, but to be read by a `ValueLayout`.
   result_bytes = 5,
+  call_site = 6, ///< After the entry and its arguments: the id of a `CallSite`, as a number.
   // Only under --async: see futures.h.
   future_summary = 8, ///< In place of a result.
   future_origin = 9,  ///< In place of arguments.
@@ -113,6 +114,8 @@ TRACER_LAYOUT(CallCost, 10, r.inside_ps, r.outside_ps, r.arguments_inside_ps, r.
 TRACER_LAYOUT(Heartbeat, 11, r.time);
 TRACER_LAYOUT(ValueType, 20, r.id, r.description);
 TRACER_LAYOUT(ValueLayout, 21, r.id, r.description);
+TRACER_LAYOUT(LaterValueLayout, 23, r.id, r.description);
+TRACER_LAYOUT(CallSite, 24, r.id, r.module, r.address);
 TRACER_LAYOUT(ProcessEnd, 15, r.pid, r.name, r.signal, r.time, r.crashed_tid, r.is_guess);
 
 #undef TRACER_LAYOUT

@@ -144,6 +144,19 @@ struct ValueLayout {
   std::string description;
 };
 
+/// One with a step or a place that the first readers of version 1 would take for damage.
+struct LaterValueLayout {
+  uint32_t id = 0;
+  std::string description;
+};
+
+/// A place that calls are made from: see `format::call_site`.
+struct CallSite {
+  uint32_t id = 0;
+  ModuleId module = 0;
+  uint64_t address = 0; ///< At link time, within the call's instruction.
+};
+
 /// How a call came to be open. Only `resumed` and `inherited` aren't new calls.
 enum class Opening : uint8_t {
   called,

@@ -24,6 +24,7 @@ struct Numbering {
   ThreadId threads = 0;
   Ids value_types;
   Ids value_layouts;
+  Ids call_sites;
 };
 
 } // namespace tracer::trace

@@ -44,6 +44,7 @@ struct Catalog {
   std::vector<Property> properties;
   std::vector<Module> modules;
   std::vector<FunctionInfo> functions;
+  std::vector<CallSite> call_sites;
   std::vector<ThreadInfo> threads;
   std::vector<LeftOut> left_out;
   std::vector<Culled> culled;
@@ -66,6 +67,8 @@ struct Event {
     arguments,   ///< Of the innermost open call, if there is one. `EventReader::bytes` has them.
     result,      ///< Likewise.
     hidden_time, ///< Likewise: see `format::hidden_time`.
+    call_site,   ///< Likewise.
+    color, ///< After an entry: `function` has the `Actions::conditions` that it has met. No file has these.
   };
 
   uint64_t time;
@@ -81,7 +84,9 @@ struct Event {
   }
   /// `place` is for the reader's `bytes`.
   static Event attachment(format::Attachment kind, uint64_t time, uint32_t place) {
-    const Kind values = format::is_result(kind) ? Kind::result : Kind::arguments;
+    const Kind values = format::is_result(kind)     ? Kind::result
+                        : kind == format::call_site ? Kind::call_site
+                                                    : Kind::arguments;
     return {time, place, kind == format::hidden_time ? Kind::hidden_time : values,
             static_cast<uint8_t>(kind)};
   }

@@ -8,6 +8,15 @@ void put_each(std::string& out, const Fields&... fields) {
   (put_field(out, fields), ...);
 }
 
+bool is_for_later_readers(const values::Layout& layout) {
+  const auto has_later_place = [](const values::Value& value) {
+    return std::ranges::count(value.bytes, values::Place::error_number, &values::Place::space) > 0;
+  };
+  return std::ranges::any_of(layout.values, has_later_place) ||
+         std::ranges::any_of(layout.steps,
+                             [](const abi::Step& step) { return step.source > abi::Source::counted_string; });
+}
+
 } // namespace
 
 template <typename Record>
@@ -36,6 +45,7 @@ uint32_t ValueLayoutWriter::id_of(const values::Type& type) {
   for (const values::Member& member : type.members) put_member(out, member);
   put_field(out, type.enumerators.size());
   for (const values::Enumerator& each : type.enumerators) put_each(out, each.name, each.value);
+  if (type.string && type.string->third) put_field(out, type.string->third);
   return known_types_[&type] = write_once<ValueType>(type_ids_, std::move(out));
 }
 
@@ -50,7 +60,9 @@ uint32_t ValueLayoutWriter::id_of(const values::Layout& layout) {
     for (const values::Place place : value.bytes)
       put_each(out, place.space, static_cast<uint32_t>(place.index), place.is_lowest_bit);
   }
-  return write_once<ValueLayout>(layout_ids_, std::move(out));
+  for (const values::Value& value : layout.values) put_field(out, value.name);
+  return is_for_later_readers(layout) ? write_once<LaterValueLayout>(layout_ids_, std::move(out))
+                                      : write_once<ValueLayout>(layout_ids_, std::move(out));
 }
 
 } // namespace tracer::trace

@@ -37,6 +37,8 @@ bool is_printable(const Type& type) {
   if (type.size > values::max_value_size && !type.members.empty()) return false;
   if (type.string && std::max(type.string->pointer_offset, type.string->length_offset) > type.size)
     return false;
+  if ((type.kind == Type::outcome || type.kind == Type::optional_argument) && type.members.empty())
+    return false;
   if (type.is_aggregate()) return type.size < values::max_type_size;
   if (type.kind >= Type::kind_count) return false;
   if (type.kind == Type::enumeration && !(type.element && is_integer(*type.element))) return false;
@@ -46,7 +48,7 @@ bool is_printable(const Type& type) {
 
 abi::Step get_step(ByteReader& in) {
   const auto variable = [&] { return static_cast<uint8_t>(get_at_most(in, abi::variable_count - 1)); };
-  return {.source = abi::Source(get_at_most(in, static_cast<uint8_t>(abi::Source::counted_string))),
+  return {.source = abi::Source(get_at_most(in, static_cast<uint8_t>(abi::Source::limit_length))),
           .size = get_number<uint8_t>(in),
           .pointer = variable(),
           .target = variable(),
@@ -54,7 +56,7 @@ abi::Step get_step(ByteReader& in) {
 }
 
 Place get_place(ByteReader& in) {
-  return {.space = Place::Space(get_at_most(in, Place::result_address)),
+  return {.space = Place::Space(get_at_most(in, Place::error_number)),
           .index = get_number<int32_t>(in),
           .is_lowest_bit = get_flag(in)};
 }
@@ -98,6 +100,8 @@ void ValueLayouts::add(ValueType record) {
   for (uint64_t count = get_count(in); count > 0; --count) type.members.push_back(read_member(in, entry));
   for (uint64_t count = get_count(in); count > 0; --count)
     type.enumerators.push_back({get_text(in), in.varint()});
+  if (type.string && !in.at_end())
+    type.string->third = values::CountedString::Third(get_at_most(in, values::CountedString::capacity));
   entry.weight += type.enumerators.size();
   if (entry.weight <= max_weight && entry.depth <= max_type_depth && is_printable(type))
     types_.try_emplace(record.id, std::move(entry));
@@ -110,11 +114,13 @@ void ValueLayouts::add(const ValueLayout& record) {
   if (layout.word_size != 4 && layout.word_size != 8) in.fail_here("a word has neither 4 nor 8 bytes");
   for (uint64_t count = get_at_most(in, max_steps); count > 0; --count) layout.steps.push_back(get_step(in));
   uint64_t weight = 0;
+  bool has_names = true;
   for (uint64_t count = get_count(in); count > 0; --count) {
     const TypeEntry& entry = read_type_id(in);
     weight += entry.weight;
     if (weight > max_weight || layout.values.size() == max_values) {
       layout.is_variadic = true; // So the rest show as "...".
+      has_names = false;
       break;
     }
     values::Value value{.type = &entry.type, .is_indirect = get_flag(in)};
@@ -122,6 +128,8 @@ void ValueLayouts::add(const ValueLayout& record) {
     for (Place& place : value.bytes) place = get_place(in);
     layout.values.push_back(entry.type.kind == Type::unknown ? values::Value() : std::move(value));
   }
+  if (has_names && !in.at_end())
+    for (values::Value& value : layout.values) value.name = get_text(in);
   has_polls_ |= layout.has_future() && layout.steps.front().target == abi::result_address_variable;
   layouts_.try_emplace(record.id, std::move(layout));
 }

@@ -1,11 +1,17 @@
 #pragma once
 
-#include "trace/format.h"
+#include "trace/encoding.h"
 #include "trace/plain_event.h"
 
 namespace tracer::trace {
 
-/// A run in which some entries have arguments, or some exits a result.
+inline std::string call_site_bytes(uint32_t id) {
+  std::string bytes;
+  put_varint(bytes, id);
+  return bytes;
+}
+
+/// A run in which some entries have arguments or a call site, or some exits a result.
 struct ValueRun {
   struct Values {
     const PlainEvent* event;
@@ -13,12 +19,20 @@ struct ValueRun {
     size_t size;
   };
 
+  struct Site {
+    const PlainEvent* entry;
+    uint32_t id;
+  };
+
   PlainRun calls;
-  std::span<const Values> values; ///< In the order of their events.
+  std::span<const Values> values;   ///< In the order of their events.
+  std::span<const Site> sites = {}; ///< Likewise.
 
   template <typename Sink>
   void send_to(Sink& sink) const {
     uint64_t time = calls.origin;
+    const Site* site = sites.data();
+    const PlainEvent* entry_with_site = sites.empty() ? nullptr : site->entry;
     const Values* next = values.data();
     for (const PlainEvent& event : calls.events) {
       time += event.step;
@@ -29,6 +43,10 @@ struct ValueRun {
       } else {
         sink.enter(event.subject, time, Opening::called);
         if (has_values) sink.attach(format::argument_bytes, time, {next->bytes, next->size});
+        if (&event == entry_with_site) [[unlikely]] {
+          sink.attach(format::call_site, time, call_site_bytes(site->id));
+          if (++site != sites.data() + sites.size()) entry_with_site = site->entry;
+        }
       }
       next += has_values;
     }

@@ -9,7 +9,7 @@
 namespace tracer::trace {
 namespace {
 
-/// `names` has an address and a name for each function that the values point to.
+/// `names` has an address and a name for each function or variable that the values point to.
 std::string_view name_at(std::string_view names, uint64_t address) {
   for (ByteReader in(as_bytes(names)); !in.at_end();) {
     const bool is_found = in.varint() == address;
@@ -20,6 +20,14 @@ std::string_view name_at(std::string_view names, uint64_t address) {
 }
 
 } // namespace
+
+uint64_t call_site_id(std::string_view bytes) {
+  try {
+    return ByteReader(as_bytes(bytes)).varint();
+  } catch (const Error&) {
+    return UINT64_MAX;
+  }
+}
 
 struct ValueText::Buffers {
   values::Snapshot snapshot;

@@ -11,6 +11,9 @@ struct StoredValues {
   std::string_view bytes;
 };
 
+/// From the bytes of a `format::call_site`. No site has the id that damaged ones give.
+uint64_t call_site_id(std::string_view bytes);
+
 class ValueText {
 public:
   explicit ValueText(const Catalog& catalog);

@@ -8,10 +8,11 @@
 namespace tracer {
 namespace {
 
-constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
-                                      "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
-                                      "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
-                                      "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
+constexpr std::string_view names[] = {
+    "SIGHUP",  "SIGINT",    "SIGQUIT", "SIGILL",   "SIGTRAP", "SIGABRT", "SIGBUS",  "SIGFPE",
+    "SIGKILL", "SIGUSR1",   "SIGSEGV", "SIGUSR2",  "SIGPIPE", "SIGALRM", "SIGTERM", "SIGSTKFLT",
+    "SIGCHLD", "SIGCONT",   "SIGSTOP", "SIGTSTP",  "SIGTTIN", "SIGTTOU", "SIGURG",  "SIGXCPU",
+    "SIGXFSZ", "SIGVTALRM", "SIGPROF", "SIGWINCH", "SIGIO",   "SIGPWR",  "SIGSYS"};
 constexpr int named_count = std::size(names);
 /// The C library reserves the two real-time signals below this one.
 constexpr int first_real_time = 34;
@@ -27,8 +28,10 @@ int number_in(std::string_view text) {
 
 } // namespace
 
+std::span<const std::string_view> standard_signal_names() { return names; }
+
 std::string signal_name(int signal) {
-  return signal >= 1 && signal <= named_count ? fmt::format("SIG{}", names[signal - 1])
+  return signal >= 1 && signal <= named_count ? std::string(names[signal - 1])
                                               : fmt::format("signal {}", signal);
 }
 
@@ -36,7 +39,7 @@ int parse_signal(std::string_view text) {
   std::string word = lowercase(trim(text));
   if (word.starts_with("sig")) word.erase(0, 3);
   for (int signal = 1; signal <= named_count; signal++)
-    if (word == lowercase(names[signal - 1]) || word == std::to_string(signal)) return signal;
+    if (word == lowercase(names[signal - 1].substr(3)) || word == std::to_string(signal)) return signal;
   const int base = word.starts_with("rtmin")   ? first_real_time
                    : word.starts_with("rtmax") ? last_real_time
                                                : 0;

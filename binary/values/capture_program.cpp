@@ -47,7 +47,7 @@ public:
            {Source::pointee, static_cast<uint8_t>(value.type->size), abi::first_pointer_variable, 0, 0}});
   }
 
-  void copy_strings(const Value& value) {
+  void copy_pointees(const Value& value) {
     const WordAt words = [&](uint32_t offset) { return word_in(value, offset); };
     if (value.is_indirect)
       follow_into(*value.type, words(0), abi::first_pointer_variable);
@@ -55,7 +55,21 @@ public:
       follow(*value.type, 0, words, abi::first_pointer_variable);
   }
 
+  void copy_format_arguments(const CallValues& call) {
+    constexpr uint8_t variable = abi::first_pointer_variable;
+    const auto format = word_in(call.arguments.back(), 0);
+    if (!format) return;
+    const auto named = static_cast<int32_t>(call.arguments.size());
+    if (const auto list = word_in(call.format_list, 0))
+      add({into(*format, variable),
+           into(*list, variable + 1),
+           {Source::listed_arguments, UINT8_MAX, variable, 0, 0}});
+    else
+      add({into(*format, variable), {Source::format_arguments, UINT8_MAX, variable, 0, named}});
+  }
+
   void keep_result_address(const Value& address) {
+    if (const auto length = word_in(address, word_size_)) add({into(*length, abi::length_variable)});
     if (const auto word = word_in(address, 0)) add({into(*word, abi::result_address_variable)});
   }
 
@@ -90,20 +104,46 @@ private:
   void follow_into(const Type& type, std::optional<Step> address, uint8_t variable) {
     if (!address || !holds_string(type) || variable + 1 >= abi::variable_count) return;
     if (!add({into(*address, variable)})) return;
-    const WordAt words = [&](uint32_t offset) {
+    follow(type, 0, words_behind(variable), variable + 1);
+  }
+
+  WordAt words_behind(uint8_t variable) const {
+    return [=, this](uint32_t offset) {
       return Step{Source::pointee, word_size_, variable, 0, static_cast<int32_t>(offset)};
     };
-    follow(type, 0, words, variable + 1);
+  }
+
+  void follow_pointer(const Type& pointee, std::optional<Step> address, uint8_t variable) {
+    if (pointee.string) return follow_into(pointee, address, variable);
+    if (address && add({into(*address, variable),
+                        {Source::pointee, static_cast<uint8_t>(pointee.size), variable, 0, 0}}))
+      follow(pointee, 0, words_behind(variable), variable + 1);
+  }
+
+  void follow_string(const CountedString& string, uint32_t offset, const WordAt& words, uint8_t variable) {
+    const auto pointer = words(offset + string.pointer_offset);
+    const auto length = words(offset + string.length_offset);
+    if (!pointer || !length) return;
+    const Step text{Source::counted_string, max_string_size, variable, 0, 0};
+    if (string.third == CountedString::none) {
+      add({into(*pointer, variable), into(*length, abi::length_variable), text});
+    } else if (const auto third = words(offset + string.length_offset + word_size_)) {
+      const Source change =
+          string.third == CountedString::item_size ? Source::multiply_length : Source::limit_length;
+      const auto operand = static_cast<uint8_t>(variable + 1);
+      add({into(*pointer, variable),
+           into(*length, abi::length_variable),
+           into(*third, operand),
+           {change, 0, operand, 0, 0},
+           text});
+    }
   }
 
   void follow(const Type& type, uint32_t offset, const WordAt& words, uint8_t variable) {
     if (type.string) {
-      const auto pointer = words(offset + type.string->pointer_offset);
-      const auto length = words(offset + type.string->length_offset);
-      if (pointer && length)
-        add({into(*pointer, variable),
-             into(*length, abi::length_variable),
-             {Source::counted_string, max_string_size, variable, 0, 0}});
+      follow_string(*type.string, offset, words, variable);
+    } else if (type.kind == Type::pointer && type.element) {
+      follow_pointer(*type.element, words(offset), variable);
     } else if (type.kind == Type::c_string) {
       if (const auto pointer = words(offset))
         add({into(*pointer, variable), {Source::string, max_string_size + 1, variable, 0, 0}});
@@ -126,11 +166,12 @@ CaptureProgram::CaptureProgram(const CallValues& values, uint32_t word_size)
   Compiler at_entry(entry, word_size);
   at_entry.keep_result_address(values.result_address);
   for (const Value& argument : values.arguments) at_entry.copy(argument);
-  for (const Value& argument : values.arguments) at_entry.copy_strings(argument);
+  for (const Value& argument : values.arguments) at_entry.copy_pointees(argument);
+  if (values.ends_in_format) at_entry.copy_format_arguments(values);
   if (!values.result) return;
   Compiler at_exit(exit, word_size);
   at_exit.copy(*values.result);
-  at_exit.copy_strings(*values.result);
+  at_exit.copy_pointees(*values.result);
 }
 
 std::string CaptureProgram::encode(uint32_t id) const {

@@ -7,10 +7,9 @@
 
 namespace tracer::values {
 
-/// Strings are cut after this many bytes.
-constexpr uint8_t max_string_size = 128;
+using abi::max_string_size;
 
-/// The steps that copy a call's values, and the strings that they point to: see abi/values.h.
+/// The steps that copy a call's values, and what they point to: see abi/values.h.
 struct CaptureProgram {
   CaptureProgram() = default;
   CaptureProgram(const CallValues& values, uint32_t word_size);
@@ -28,6 +27,7 @@ constexpr abi::Source source_of(Place::Space space) { return abi::Source(space -
 static_assert(source_of(Place::vector) == abi::Source::vector_registers &&
               source_of(Place::frame) == abi::Source::frame &&
               source_of(Place::stack) == abi::Source::stack &&
-              source_of(Place::result_address) == abi::Source::result_address);
+              source_of(Place::result_address) == abi::Source::result_address &&
+              source_of(Place::error_number) == abi::Source::error_number);
 
 } // namespace tracer::values

@@ -2,6 +2,7 @@
 
 #include "binary/clone_name.h"
 #include "binary/dwarf_file.h"
+#include "binary/values/dwarf_classes.h"
 #include "binary/values/dwarf_locations.h"
 #include "binary/values/dwarf_types.h"
 
@@ -216,12 +217,15 @@ private:
 
   Signature read(const DwarfEntry& entry, const DwarfEntry& unit, const binary::Function& function) {
     Signature signature{
-        {}, types_.type_of(entry), is_variadic(entry), convention_of(entry, unit, function.name)};
+        {}, types_.type_with_pointee(entry), is_variadic(entry), convention_of(entry, unit, function.name)};
     if (signature.result && signature.result->is_aggregate() && signature.result->size == 0)
       signature.result = nullptr;
     for (const DwarfEntry& declared : declared_parameters(entry)) {
       Parameter& parameter = signature.parameters.emplace_back();
-      if (const Type* type = types_.type_of(declared)) parameter.type = type;
+      const Type* type = is_being_constructed(declared, entry) ? types_.type_of(declared)
+                                                               : types_.type_with_pointee(declared);
+      if (type) parameter.type = type;
+      parameter.name = declared.name();
       parameter.locations = read_locations(declared, *parameter.type, entry, function.range());
     }
     if (is_rust(unit)) {

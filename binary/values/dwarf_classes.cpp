@@ -45,6 +45,12 @@ bool has_nontrivial_copy(const DwarfEntry& record) {
   return copiers > 0 && deleted == copiers;
 }
 
+bool is_being_constructed(const DwarfEntry& parameter, const DwarfEntry& function) {
+  const auto pointer = parameter.has(DW_AT_artificial) ? parameter.type() : std::nullopt;
+  const auto record = pointer ? pointer->type() : std::nullopt;
+  return record && without_arguments(record->name()) == without_arguments(function.name());
+}
+
 bool is_cxx_string(const DwarfEntry& record) {
   if (!record.name().starts_with("basic_string<char, std::char_traits<char>, std::allocator<")) return false;
   const auto is_length = [](const DwarfEntry& member) { return member.name() == "_M_string_length"; };

@@ -9,6 +9,9 @@ namespace tracer::values {
 /// Whether copying or destroying it runs code of its own, whatever its members and bases do.
 bool has_nontrivial_copy(const DwarfEntry& record);
 
+/// Whether the parameter is the `this` of a constructor, and so points to nothing yet.
+bool is_being_constructed(const DwarfEntry& parameter, const DwarfEntry& function);
+
 /// libstdc++'s std::string, which clang declares without describing it.
 bool is_cxx_string(const DwarfEntry& record);
 

@@ -36,6 +36,19 @@ std::optional<DwarfEntry> DwarfEntry::type() const {
   return DwarfEntry(peeled).reference(DW_AT_signature).value_or(DwarfEntry(peeled));
 }
 
+bool DwarfEntry::has_volatile_type() const {
+  constexpr int longest_chain = 64;
+  auto link = reference(DW_AT_type);
+  for (int count = 0; link && count < longest_chain; count++, link = link->reference(DW_AT_type)) {
+    const int tag = link->tag();
+    if (tag == DW_TAG_volatile_type) return true;
+    if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_atomic_type &&
+        tag != DW_TAG_array_type)
+      break;
+  }
+  return false;
+}
+
 std::vector<DwarfEntry> DwarfEntry::children() const {
   std::vector<DwarfEntry> all;
   Dwarf_Die child;

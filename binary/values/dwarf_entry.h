@@ -29,6 +29,8 @@ public:
 
   /// Its type, without typedefs and qualifiers. Nothing for `void`.
   std::optional<DwarfEntry> type() const;
+  /// Whether those qualifiers include `volatile`, also for the elements of an array.
+  bool has_volatile_type() const;
   std::vector<DwarfEntry> children() const;
   std::optional<DwarfEntry> unit() const;
 

@@ -37,6 +37,44 @@ const Type* DwarfTypes::type_of(const DwarfEntry& owner) {
   return entry ? &read(*entry) : nullptr;
 }
 
+const Type* DwarfTypes::type_with_pointee(const DwarfEntry& owner) {
+  const auto entry = owner.type();
+  if (!entry) return nullptr;
+  const Type& plain = read(*entry);
+  if (plain.kind != Type::pointer) return &plain;
+  const auto [followed, is_new] = followed_pointers_.try_emplace(entry->identity(), plain);
+  if (is_new) followed->second.element = pointee(*entry);
+  return &followed->second;
+}
+
+const Type* DwarfTypes::pointee(const DwarfEntry& pointer) {
+  const auto target = pointer.type();
+  const bool is_raw_rust_pointer = pointer.name().starts_with('*');
+  if (!target || is_raw_rust_pointer || pointer.has_volatile_type()) return nullptr;
+  const Type& type = read(*target);
+  if (type.size == 0 || type.is_volatile) return nullptr;
+  if (type.size > max_value_size) return type.kind == Type::record ? record_start(*target) : nullptr;
+  const bool is_byte =
+      type.size == 1 && (type.kind == Type::signed_integer || type.kind == Type::unsigned_integer);
+  const bool is_buffer = is_byte && pointer.tag() == DW_TAG_pointer_type && !is_rust_reference(pointer);
+  const bool is_empty = type.is_aggregate() && type.members.empty() && !type.string;
+  return is_buffer || is_empty ? nullptr : &type;
+}
+
+const Type* DwarfTypes::record_start(const DwarfEntry& entry) {
+  const auto [found, is_new] = record_starts_.try_emplace(entry.identity());
+  Type& start = found->second;
+  if (is_new) {
+    start = {.kind = Type::record_start, .size = max_value_size, .members = record(entry).members};
+    std::erase_if(start.members, [&](const Member& member) { return !member.fits_in(start); });
+    if (count_parts(start) > max_parts) start.members.clear();
+    uint32_t end = 0;
+    for (const Member& member : start.members) end = std::max(end, member.offset + member.type->size);
+    start.size = std::min(end, max_value_size);
+  }
+  return start.members.empty() ? nullptr : &start;
+}
+
 const Type& DwarfTypes::read(const DwarfEntry& entry) {
   if (const auto known = types_.find(entry.identity()); known != types_.end()) return known->second;
   if (depth_ == max_depth) return unknown_type();
@@ -115,7 +153,6 @@ Type DwarfTypes::base_type(const DwarfEntry& entry) const {
 
 Type DwarfTypes::pointer(const DwarfEntry& entry) {
   const auto target = entry.type();
-  // A pointer to a string object is left alone: as `this`, it often points to one that is yet to be made.
   const bool is_reference = entry.tag() != DW_TAG_pointer_type || is_rust_reference(entry);
   if (target && target->tag() == DW_TAG_subroutine_type) return scalar(Type::function_pointer, word_size());
   if (target && !is_reference && is_plain_char(*target)) return scalar(Type::c_string, word_size());
@@ -152,7 +189,8 @@ Type DwarfTypes::array(const DwarfEntry& entry) {
   Type type{.kind = entry.has(DW_AT_GNU_vector) ? Type::vector : Type::array,
             .size = static_cast<uint32_t>(std::min(size, max_size)),
             .alignment = element->alignment,
-            .is_passed_by_address = element->is_passed_by_address};
+            .is_passed_by_address = element->is_passed_by_address,
+            .is_volatile = element->is_volatile};
   if (type.kind == Type::vector) type.alignment = std::bit_ceil(type.size);
   if (type.size > max_value_size || element->size == 0) return type;
   for (uint32_t offset = 0; offset < type.size; offset += element->size)
@@ -199,7 +237,8 @@ Type DwarfTypes::record(const DwarfEntry& entry) {
 
   Type type{.kind = entry.tag() == DW_TAG_union_type ? Type::overlay : Type::record,
             .size = size_of(entry),
-            .is_passed_by_address = has_nontrivial_copy(entry)};
+            .is_passed_by_address = has_nontrivial_copy(entry),
+            .is_volatile = entry.name().starts_with("VolatileCell<")}; // Rust has no such qualifier.
   bool is_understood = true;
   for (const DwarfEntry& child : entry.children()) {
     if (child.tag() == DW_TAG_variant_part) add_variants(child, type);
@@ -208,6 +247,7 @@ Type DwarfTypes::record(const DwarfEntry& entry) {
     const Member part = member(child);
     is_understood &= part.type->kind != Type::unknown;
     type.is_passed_by_address |= part.type->is_passed_by_address;
+    type.is_volatile |= part.type->is_volatile || child.has_volatile_type();
     const bool is_aligned = part.bit_count || part.offset % part.type->alignment == 0;
     if (is_aligned && type.size % part.type->alignment == 0)
       type.alignment = std::max(type.alignment, part.type->alignment);

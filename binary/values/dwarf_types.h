@@ -15,6 +15,8 @@ public:
 
   /// The type of a parameter, member or function. Null for `void`.
   const Type* type_of(const DwarfEntry& owner);
+  /// The same, but a pointer or a reference also says what it points to, if that is to be recorded.
+  const Type* type_with_pointee(const DwarfEntry& owner);
 
 private:
   uint32_t word_size() const { return word_size_of(machine_); }
@@ -23,6 +25,8 @@ private:
   Type scalar(Type::Kind kind, uint32_t size) const;
   Type base_type(const DwarfEntry& entry) const;
   Type pointer(const DwarfEntry& entry);
+  const Type* pointee(const DwarfEntry& pointer);
+  const Type* record_start(const DwarfEntry& entry);
   Type enumeration(const DwarfEntry& entry);
   Type array(const DwarfEntry& entry);
   Type record(const DwarfEntry& entry);
@@ -31,6 +35,8 @@ private:
 
   binary::Machine machine_;
   std::unordered_map<const void*, Type> types_;
+  std::unordered_map<const void*, Type> followed_pointers_;
+  std::unordered_map<const void*, Type> record_starts_;
   unsigned depth_ = 0;
 };
 

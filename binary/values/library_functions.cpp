@@ -2,6 +2,7 @@
 
 #include "binary/demangle.h"
 #include "binary/values/library_constants.h"
+#include "binary/values/related_values.h"
 #include "utils/text.h"
 
 #include <unordered_map>
@@ -12,27 +13,33 @@ namespace {
 // A signature is the result, a colon and the parameters, with a letter for each:
 //
 //    i int       l long      q int64_t   c character   s string     p pointer    d double
-//    u unsigned  z size_t    Q uint64_t  x flags       F function   . and more   f float
-//    m mode      O O_RDONLY  P PROT_READ M MAP_SHARED  G SIGHUP     A R_OK       W SEEK_SET
-//    D AF_INET   T SOCK_RAW  R RTLD_NOW  C CLOCK_REALTIME
+//    u unsigned  z size_t    Q uint64_t  x flags       F function   m mode       f float
 //
-// A buffer that the function fills, or that need not end with a zero, is a pointer.
+// Other letters are the sets of library_constants.cpp, such as O for O_RDONLY and E for ENOENT, and these:
+//
+//    !  after the result: errno says why it is -1, or a null pointer      #  the same for a pointer of -1
+//    b  bytes to write, and their number follows                          j  the same, by size and count
+//    B  room for the bytes to read, and its size follows                  J  the same, by size and count
+//    %  printf's format     v  its va_list     k  the mode for O_CREAT    .  and more
+//
+// Any other buffer that the function fills, or that need not end with a zero, is a pointer.
 constexpr std::pair<std::string_view, std::string_view> table[] = {
     // Memory
-    {"p:z", "malloc valloc pvalloc _Znwm _Znam _Znwj _Znaj __cxa_allocate_exception"},
-    {"p:zz", "calloc aligned_alloc memalign"},
+    {"p!:z", "malloc valloc pvalloc"},
+    {"p:z", "_Znwm _Znam _Znwj _Znaj __cxa_allocate_exception"},
+    {"p!:zz", "calloc aligned_alloc memalign"},
     {"p:pz", "realloc"},
     {"p:pzz", "reallocarray"},
-    {"i:pzz", "posix_memalign"},
+    {"E:pzz", "posix_memalign"},
     {":p", "free _ZdlPv _ZdaPv freeaddrinfo rewind clearerr pthread_exit"},
     {":pz", "bzero explicit_bzero _ZdlPvm _ZdaPvm _ZdlPvj _ZdaPvj"},
-    {"p:pzPMil", "mmap"},
-    {"p:pzPMiq", "mmap64"},
-    {"i:pz", "munmap mlock munlock gethostname"},
-    {"i:pzP", "mprotect"},
-    {"i:pzx", "msync"},
-    {"i:pzi", "madvise poll"},
-    {"p:l", "sbrk"},
+    {"p#:pzPMil", "mmap"},
+    {"p#:pzPMiq", "mmap64"},
+    {"i!:pz", "munmap mlock munlock gethostname"},
+    {"i!:pzP", "mprotect"},
+    {"i!:pzy", "msync"},
+    {"i!:pzV", "madvise"},
+    {"p#:l", "sbrk"},
     {"p:ppz", "memcpy memmove mempcpy"},
     {"p:ppzz", "__memcpy_chk __memmove_chk"},
     {"p:piz", "memset"},
@@ -42,7 +49,7 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     // Strings
     {"z:s", "strlen"},
     {"z:sz", "strnlen"},
-    {"i:ss", "strcmp strcasecmp strcoll strverscmp rename link symlink"},
+    {"i:ss", "strcmp strcasecmp strcoll strverscmp"},
     {"i:ssz", "strncmp strncasecmp"},
     {"s:ps", "strcpy"},
     {"p:ps", "stpcpy dlsym"},
@@ -51,12 +58,16 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"s:ss", "strcat strstr strcasestr strpbrk strtok bindtextdomain"},
     {"s:ssz", "strncat __strcat_chk"},
     {"s:ssp", "strtok_r"},
-    {"s:s", "strdup getenv secure_getenv basename __xpg_basename dirname gettext textdomain mkdtemp"},
-    {"s:sz", "strndup"},
+    {"s:s", "getenv secure_getenv basename __xpg_basename dirname gettext textdomain"},
+    {"s!:s", "strdup mkdtemp"},
+    {"s!:sz", "strndup"},
     {"s:sc", "strchr strrchr strchrnul index rindex"},
     {"z:ss", "strspn strcspn"},
-    {"s:i", "strerror strsignal gai_strerror ttyname"},
-    {"s:is", "setlocale"},
+    {"s:E", "strerror"},
+    {"s:G", "strsignal"},
+    {"s:i", "gai_strerror"},
+    {"s:ws", "setlocale"},
+    {"i:s", "atoi"},
     {"l:s", "atol"},
     {"q:s", "atoll"},
     {"d:s", "atof"},
@@ -67,77 +78,118 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"d:sp", "strtod"},
     {"f:sp", "strtof"},
     {"c:c", "toupper tolower"},
-    {"i:c", "putchar isalpha isalnum isdigit isxdigit isspace isupper islower isprint ispunct"},
+    {"i:c", "isalpha isalnum isdigit isxdigit isspace isupper islower isprint ispunct"},
+    // Formats
+    {"i!:%.", "printf"},
+    {"i!:i%.", "dprintf __printf_chk"},
+    {"i!:ii%.", "__dprintf_chk"},
+    {"i!:p%.", "fprintf sprintf asprintf"},
+    {"i!:pi%.", "__fprintf_chk __asprintf_chk"},
+    {"i!:pz%.", "snprintf"},
+    {"i!:piz%.", "__sprintf_chk"},
+    {"i!:pziz%.", "__snprintf_chk"},
+    {"i!:%v", "vprintf"},
+    {"i!:i%v", "vdprintf __vprintf_chk"},
+    {"i!:p%v", "vfprintf vsprintf vasprintf"},
+    {"i!:pi%v", "__vfprintf_chk __vasprintf_chk"},
+    {"i!:pz%v", "vsnprintf"},
+    {"i!:piz%v", "__vsprintf_chk"},
+    {"i!:pziz%v", "__vsnprintf_chk"},
+    {":%.", "warn warnx"},
+    {":i%.", "syslog err errx"},
+    {":ii%.", "__syslog_chk"},
+    {":iE%.", "error"},
+    {":i%v", "vsyslog"},
+    {"i:s.", "scanf __isoc99_scanf __isoc23_scanf"},
+    {"i:ps.", "fscanf __isoc99_fscanf __isoc23_fscanf"},
+    {"i:ss.", "sscanf __isoc99_sscanf __isoc23_sscanf"},
     // Streams
-    {"i:s", "puts atoi system unlink remove rmdir chdir chroot unsetenv putenv mkstemp mkstemp64"},
+    {"i!:c", "putchar"},
+    {"i!:s", "puts system unlink remove rmdir chdir chroot unsetenv putenv mkstemp mkstemp64 shm_unlink"},
     {":s", "perror"},
-    {"i:s.", "printf scanf __isoc99_scanf __isoc23_scanf"},
-    {"i:is.", "dprintf __printf_chk"},
-    {"i:ps.", "fprintf sprintf asprintf fscanf __isoc99_fscanf __isoc23_fscanf"},
-    {"i:pis.", "__fprintf_chk"},
-    {"i:ss.", "sscanf __isoc99_sscanf __isoc23_sscanf execl execlp"},
-    {"i:pzs.", "snprintf"},
-    {"i:pizs.", "__sprintf_chk"},
-    {"i:pzizs.", "__snprintf_chk"},
-    {"i:psp", "vfprintf vsprintf vasprintf"},
-    {"i:pzsp", "vsnprintf"},
-    {"p:ss", "fopen fopen64 popen"},
-    {"p:ssp", "freopen freopen64"},
-    {"p:is", "fdopen"},
-    {"i:p",
-     "fclose pclose fflush fileno feof ferror fgetc getc closedir dirfd dlclose pipe wait uname "
-     "sigemptyset sigfillset sem_wait sem_trywait sem_post sem_destroy pthread_mutex_lock "
-     "pthread_mutex_trylock pthread_mutex_unlock pthread_mutex_destroy pthread_cond_signal "
-     "pthread_cond_broadcast pthread_cond_destroy pthread_rwlock_rdlock pthread_rwlock_wrlock "
-     "pthread_rwlock_unlock pthread_attr_init pthread_attr_destroy pthread_barrier_wait pthread_detach "
-     "pthread_cancel"},
-    {"i:sp", "fputs vprintf stat stat64 lstat lstat64 statfs statvfs execv execvp"},
-    {"i:cp", "fputc putc ungetc"},
+    {"p!:ss", "fopen fopen64 popen"},
+    {"p!:ssp", "freopen freopen64"},
+    {"p!:is", "fdopen"},
+    {"i!:p", "fclose pclose fflush fileno closedir dirfd pipe wait uname sigemptyset sigfillset sem_wait "
+             "sem_trywait sem_post sem_destroy"},
+    {"i:p", "feof ferror fgetc getc dlclose pthread_barrier_wait"},
+    {"i!:sp", "fputs stat stat64 lstat lstat64 statfs statvfs execv execvp"},
+    {"i!:cp", "fputc putc"},
+    {"i:cp", "ungetc"},
     {"s:pip", "fgets"},
     {"l:ppp", "getline"},
-    {"z:pzzp", "fread fwrite"},
-    {"i:plW", "fseek fseeko"},
-    {"i:pqW", "fseeko64"},
-    {"l:p", "ftell ftello time mktime"},
-    {"q:p", "__time64 __mktime64"},
-    {"i:ppiz", "setvbuf"},
+    {"z:Jzzp", "fread fread_unlocked"},
+    {"z:jzzp", "fwrite fwrite_unlocked"},
+    {"i!:plW", "fseek fseeko"},
+    {"i!:pqW", "fseeko64"},
+    {"l!:p", "ftell ftello"},
+    {"i:ppnz", "setvbuf"},
     // Files and sockets
-    {"i:sO.", "open open64"},
-    {"i:isO.", "openat openat64"},
-    {"i:sm", "creat mkdir chmod mkfifo"},
-    {"i:im", "fchmod"},
+    {"i!:sOk", "open open64 shm_open"},
+    {"i!:sO", "__open_2 __open64_2"},
+    {"i!:asOk", "openat openat64"},
+    {"i!:asO", "__openat_2 __openat64_2"},
+    {"i!:sm", "creat creat64 mkdir chmod mkfifo"},
+    {"i!:asm", "mkdirat"},
+    {"i!:ast", "unlinkat"},
+    {"i!:aspt", "fstatat fstatat64"},
+    {"i!:ss", "rename link symlink"},
+    {"i!:im", "fchmod"},
+    {"i!:sii", "chown lchown"},
     {"m:m", "umask"},
-    {"i:sA", "access"},
-    {"i:i", "close dup fsync fdatasync isatty fchdir abs epoll_create1"},
-    {"i:ii", "dup2 listen shutdown flock"},
-    {"l:ipz", "read write"},
-    {"l:ipzl", "pread pwrite"},
-    {"l:ipzq", "pread64 pwrite64"},
-    {"l:ipi", "readv writev"},
-    {"l:ilW", "lseek"},
-    {"q:iqW", "lseek64"},
-    {"i:il", "ftruncate"},
-    {"i:ip", "fstat fstat64 getrusage getrlimit setrlimit getrlimit64"},
-    {"i:ii.", "fcntl fcntl64"},
-    {"i:ix.", "ioctl"},
-    {"l:spz", "readlink"},
-    {"s:sp", "realpath"},
-    {"s:pz", "getcwd"},
-    {"p:s", "opendir getpwnam getgrnam gethostbyname"},
+    {"i!:sA", "access"},
+    {"i!:asAx", "faccessat"},
+    {"i!:i", "close dup fsync fdatasync fchdir"},
+    {"i:i", "isatty abs"},
+    {"s!:i", "ttyname"},
+    {"i!:ii", "dup2 listen setpgid"},
+    {"i!:iio", "dup3"},
+    {"i!:po", "pipe2"},
+    {"i!:iL", "flock"},
+    {"l!:iBz", "read"},
+    {"l!:iBzz", "__read_chk"},
+    {"l!:iBzl", "pread"},
+    {"l!:iBzq", "pread64"},
+    {"l!:ibz", "write"},
+    {"l!:ibzl", "pwrite"},
+    {"l!:ibzq", "pwrite64"},
+    {"l!:ipi", "readv writev"},
+    {"l!:ilW", "lseek"},
+    {"q!:iqW", "lseek64"},
+    {"i!:il", "ftruncate"},
+    {"i!:iq", "ftruncate64"},
+    {"i!:ip", "fstat fstat64 getrusage"},
+    {"i!:Zp", "getrlimit setrlimit getrlimit64 setrlimit64"},
+    {"i!:iK.", "fcntl fcntl64"},
+    {"i!:ix.", "ioctl"},
+    {"l!:sBz", "readlink"},
+    {"s!:sp", "realpath"},
+    {"s!:pz", "getcwd"},
+    {"p!:s", "opendir"},
+    {"p:s", "getpwnam getgrnam gethostbyname"},
     {"p:p", "readdir readdir64 localtime gmtime"},
-    {"i:DTi", "socket"},
-    {"i:ipu", "bind connect"},
-    {"i:ipp", "accept getsockname getpeername sigprocmask pthread_sigmask setitimer"},
-    {"l:ipzx", "send recv"},
-    {"l:ipx", "sendmsg recvmsg"},
-    {"i:iiipu", "setsockopt"},
-    {"i:iiipp", "getsockopt"},
+    {"i!:DTi", "socket"},
+    {"i!:DTip", "socketpair"},
+    {"i!:ipu", "bind connect"},
+    {"i!:ipp", "accept getsockname getpeername setitimer"},
+    {"i!:ipph", "accept4"},
+    {"i!:iU", "shutdown"},
+    {"l!:ibzS", "send"},
+    {"l!:ibzSpu", "sendto"},
+    {"l!:iBzS", "recv"},
+    {"l!:iBzSpp", "recvfrom"},
+    {"l!:ipS", "sendmsg recvmsg"},
+    {"i!:iYipu", "setsockopt"},
+    {"i!:iYipp", "getsockopt"},
     {"i:sspp", "getaddrinfo"},
-    {"i:ipppp", "select"},
-    {"i:iiip", "epoll_ctl"},
-    {"i:ipii", "epoll_wait"},
+    {"i!:ipppp", "select"},
+    {"i!:pzi", "poll"},
+    {"i!:e", "epoll_create1"},
+    {"i!:iXip", "epoll_ctl"},
+    {"i!:ipii", "epoll_wait"},
     // Processes, threads and time
-    {"i:", "fork vfork getpid getppid gettid getchar rand pause sched_yield getpagesize"},
+    {"i!:", "fork pause setsid"},
+    {"i:", "vfork getpid getppid gettid getchar rand sched_yield getpagesize"},
     {"u:", "getuid geteuid getgid getegid"},
     {"l:", "random clock"},
     {"p:", "pthread_self __errno_location"},
@@ -145,17 +197,25 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {":i", "exit _exit _Exit quick_exit"},
     {":u", "srand srandom"},
     {"u:u", "sleep alarm"},
-    {"i:u", "usleep"},
-    {"i:ssi", "setenv"},
-    {"i:spp", "execve"},
-    {"i:ipx", "waitpid"},
+    {"i!:u", "usleep setuid setgid"},
+    {"i!:ssi", "setenv"},
+    {"i!:spp", "execve"},
+    {"i!:ss.", "execl execlp"},
+    {"i!:ipN", "waitpid"},
     {"i:ips", "getopt"},
     {"i:ipspp", "getopt_long"},
-    {"F:GF", "signal"},
-    {"i:G", "raise"},
-    {"i:iG", "kill"},
-    {"i:Gpp", "sigaction"},
-    {"i:Cp", "clock_gettime clock_getres"},
+    {"F#:GF", "signal"},
+    {"i!:G", "raise"},
+    {"i!:iG", "kill killpg"},
+    {"i!:Gpp", "sigaction"},
+    {"i!:pG", "sigaddset sigdelset"},
+    {"i!:Hpp", "sigprocmask"},
+    {"E:Hpp", "pthread_sigmask"},
+    {"l:p", "time mktime"},
+    {"q:p", "__time64 __mktime64"},
+    {"i!:Cp", "clock_gettime clock_getres"},
+    {"E:Cxpp", "clock_nanosleep"},
+    {"i!:pp", "nanosleep gettimeofday sem_timedwait"},
     {"i:F", "atexit"},
     {"i:Fpp", "__cxa_atexit"},
     {":ppF", "__cxa_throw"},
@@ -164,12 +224,16 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {":pi", "longjmp _longjmp siglongjmp __longjmp_chk"},
     {"p:sR", "dlopen"},
     {"l:i", "sysconf"},
-    {"l:l.", "syscall"},
-    {"i:ppFp", "pthread_create"},
-    {"i:pF", "pthread_once pthread_key_create"},
-    {"i:pp", "pthread_join pthread_mutex_init pthread_cond_init pthread_cond_wait nanosleep gettimeofday"},
-    {"i:ppp", "pthread_cond_timedwait"},
-    {"i:pG", "sigaddset sigdelset pthread_kill"},
+    {"l!:l.", "syscall"},
+    {"E:ppFp", "pthread_create"},
+    {"E:pF", "pthread_once pthread_key_create"},
+    {"E:p", "pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_mutex_destroy "
+            "pthread_cond_signal pthread_cond_broadcast pthread_cond_destroy pthread_rwlock_rdlock "
+            "pthread_rwlock_wrlock pthread_rwlock_unlock pthread_attr_init pthread_attr_destroy "
+            "pthread_detach pthread_cancel"},
+    {"E:pp", "pthread_join pthread_mutex_init pthread_mutex_timedlock pthread_cond_init pthread_cond_wait"},
+    {"E:ppp", "pthread_cond_timedwait"},
+    {"E:pG", "pthread_kill"},
     {"p:pp", "localtime_r gmtime_r"},
     {"z:pzsp", "strftime"},
     {":pzzF", "qsort"},
@@ -194,12 +258,14 @@ const Type& type_for(char letter, binary::Machine machine) {
   case 'i': return scalar_type(Type::signed_integer, 4);
   case 'u': return scalar_type(Type::unsigned_integer, 4);
   case 'x': return scalar_type(Type::hexadecimal, 4);
+  case 'k':
   case 'm': return scalar_type(Type::octal, 4);
   case 'l': return scalar_type(Type::signed_integer, word_size);
   case 'z': return scalar_type(Type::unsigned_integer, word_size);
   case 'q': return scalar_type(Type::signed_integer, 8);
   case 'Q': return scalar_type(Type::unsigned_integer, 8);
   case 'c': return scalar_type(Type::character, 1);
+  case '%':
   case 's': return scalar_type(Type::c_string, word_size);
   case 'F': return scalar_type(Type::function_pointer, word_size);
   case 'd': return scalar_type(Type::real, 8);
@@ -208,9 +274,12 @@ const Type& type_for(char letter, binary::Machine machine) {
   }
 }
 
-} // namespace
+struct Letters {
+  std::string_view result; ///< With its mark, if it has one.
+  std::string_view parameters;
+};
 
-std::optional<Signature> library_signature(std::string_view symbol, binary::Machine machine) {
+std::optional<Letters> letters_of(std::string_view symbol) {
   static const auto letters_by_symbol = [] {
     std::unordered_map<std::string_view, std::string_view> all;
     for (const auto& [letters, symbols] : table)
@@ -220,14 +289,56 @@ std::optional<Signature> library_signature(std::string_view symbol, binary::Mach
   auto found = letters_by_symbol.find(symbol);
   if (found == letters_by_symbol.end()) found = letters_by_symbol.find(binary::without_time64(symbol));
   if (found == letters_by_symbol.end()) return std::nullopt;
+  const size_t colon = found->second.find(':');
+  return Letters{found->second.substr(0, colon), found->second.substr(colon + 1)};
+}
 
-  const std::string_view letters = found->second;
+} // namespace
+
+std::optional<Signature> library_signature(std::string_view symbol, binary::Machine machine) {
+  const auto letters = letters_of(symbol);
+  if (!letters) return std::nullopt;
   Signature signature;
-  if (letters.front() != ':') signature.result = &type_for(letters.front(), machine);
-  signature.is_variadic = letters.ends_with('.');
-  for (const char letter : letters.substr(letters.find(':') + 1))
+  if (!letters->result.empty()) signature.result = &type_for(letters->result.front(), machine);
+  signature.is_variadic = letters->parameters.ends_with('.');
+  for (const char letter : letters->parameters)
     if (letter != '.') signature.parameters.push_back({&type_for(letter, machine)});
   return signature;
+}
+
+void relate_library_values(std::string_view symbol, bool has_errno, CallValues& call) {
+  const auto letters = letters_of(symbol);
+  if (!letters) return;
+  const std::vector<Value> plain = call.arguments;
+  std::optional<Value> bytes_read;
+  for (size_t i = 0; i < plain.size(); i++) {
+    switch (const char letter = letters->parameters[i]) {
+    case 'b': call.arguments[i] = buffer(plain[i], plain[i + 1]); break;
+    case 'j':
+      call.arguments[i] = buffer(plain[i], plain[i + 2], CountedString::item_size, plain[i + 1]);
+      break;
+    case 'k': call.arguments[i] = mode_for_open(plain[i - 1], plain[i]); break;
+    case 'B':
+    case 'J':
+      bytes_read = filled_buffer(
+          call, plain[i], letter == 'B' ? CountedString::capacity : CountedString::item_size, plain[i + 1]);
+      break;
+    case '%':
+      call.ends_in_format = true;
+      call.is_variadic = false;
+      break;
+    case 'v':
+      call.format_list = plain[i];
+      call.arguments.pop_back();
+      break;
+    default: break;
+    }
+  }
+  std::optional<uint64_t> failure;
+  if (letters->result.size() > 1)
+    failure = letters->result == "p!" || letters->result == "s!" ? 0 : UINT64_MAX;
+  if (call.result && (failure || bytes_read))
+    call.result = outcome(*call.result, failure, has_errno, bytes_read);
 }
 
 } // namespace tracer::values

@@ -49,14 +49,6 @@ double from_fields(bool is_negative, unsigned exponent, unsigned exponent_bits, 
   return is_negative ? -size : size;
 }
 
-double as_double(std::string_view bytes, bool is_x87) {
-  if (bytes.size() == sizeof(double)) return number_at<double>(bytes, 0);
-  const unsigned top = number_at<uint16_t>(bytes, bytes.size() - std::min<size_t>(bytes.size(), 2));
-  if (bytes.size() <= 2) return from_fields(top >> 15, top >> 10 & 31, 5, uint64_t{top} << 54);
-  const uint64_t fraction = is_x87 ? number_at<uint64_t>(bytes, 0) << 1 : number_at<uint64_t>(bytes, 6);
-  return from_fields(top >> 15, top & 0x7fff, 15, fraction);
-}
-
 void append_byte(std::string& out, uint8_t byte, char quote) {
   constexpr std::string_view special = "\n\t\r\\";
   if (const size_t index = special.find(static_cast<char>(byte)); index != std::string_view::npos)
@@ -80,6 +72,15 @@ void append_integer(std::string& out, std::string_view bytes, bool is_signed) {
   std::memcpy(&number, bytes.data(), bytes.size());
   if (is_negative) out += '-';
   out += fmt::format_int(is_negative ? -number : number).c_str();
+}
+
+double as_double(std::string_view bytes, bool is_x87) {
+  if (bytes.size() == sizeof(float)) return number_at<float>(bytes, 0);
+  if (bytes.size() == sizeof(double)) return number_at<double>(bytes, 0);
+  const unsigned top = number_at<uint16_t>(bytes, bytes.size() - std::min<size_t>(bytes.size(), 2));
+  if (bytes.size() <= 2) return from_fields(top >> 15, top >> 10 & 31, 5, uint64_t{top} << 54);
+  const uint64_t fraction = is_x87 ? number_at<uint64_t>(bytes, 0) << 1 : number_at<uint64_t>(bytes, 6);
+  return from_fields(top >> 15, top & 0x7fff, 15, fraction);
 }
 
 void append_real(std::string& out, std::string_view bytes, bool is_x87) {

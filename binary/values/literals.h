@@ -10,6 +10,8 @@ namespace tracer::values {
 /// Of up to 16 bytes.
 void append_integer(std::string& out, std::string_view bytes, bool is_signed);
 
+double as_double(std::string_view bytes, bool is_x87);
+
 /// The shortest digits that tell it from its neighbours. One wider than a double is rounded to that.
 void append_real(std::string& out, std::string_view bytes, bool is_x87);
 

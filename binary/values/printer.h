@@ -9,11 +9,10 @@ namespace tracer::values {
 
 constexpr std::string_view unavailable = "?";
 
-/// The name of the function that starts at an address, or nothing.
-using FunctionNamer = std::function<std::string_view(uint64_t address)>;
+/// The name of the function or variable at an address, or nothing.
+using AddressNamer = std::function<std::string_view(uint64_t address)>;
 
 /// Appends the layout's values, of which `snapshot` has the bytes. It stops at 64 KB.
-void print(std::string& out, const Layout& layout, const Snapshot& snapshot,
-           const FunctionNamer& name_function);
+void print(std::string& out, const Layout& layout, const Snapshot& snapshot, const AddressNamer& name_at);
 
 } // namespace tracer::values

@@ -36,6 +36,7 @@ struct Parameter {
   std::vector<LocationRange> locations = {}; ///< The first few, in the order of the code.
   /// Only its address is passed. LLVM can describe the stack slot of that as if it held the value itself.
   bool is_never_on_stack = false;
+  std::string_view name = {};
 };
 
 struct Signature {

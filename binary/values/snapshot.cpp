@@ -1,24 +1,27 @@
 #include "binary/values/snapshot.h"
 
-#include <cstring>
-
 namespace tracer::values {
 
 std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
+  using abi::Source;
   regions_.clear();
+  format_arguments_ = {};
+  word_size_ = layout.word_size;
   uint64_t variables[abi::variable_count] = {};
   for (const abi::Step& step : layout.steps) {
     if (output.empty()) break;
     const uint8_t size = step.has_count() ? static_cast<uint8_t>(output.front()) : step.size;
     const std::string_view bytes = output.substr(step.has_count(), size);
     output.remove_prefix(step.has_count() + bytes.size());
-    const bool is_pointed_to = step.source >= abi::Source::pointee;
-    if (!step.is_of_future())
-      regions_.push_back({std::min(step.source, abi::Source::pointee),
-                          (is_pointed_to ? variables[step.pointer] : 0) + static_cast<uint64_t>(step.offset),
-                          bytes});
-    variables[step.target] = 0;
-    if (bytes.size() == layout.word_size) std::memcpy(&variables[step.target], bytes.data(), bytes.size());
+    const auto offset = static_cast<uint64_t>(step.offset);
+    if (step.source >= Source::pointee && step.source <= Source::counted_string)
+      regions_.push_back({Source::pointee, variables[step.pointer] + offset, bytes});
+    else if (step.source == Source::format_arguments || step.source == Source::listed_arguments)
+      format_arguments_ = bytes;
+    else if (!step.is_of_future())
+      regions_.push_back({step.source, offset, bytes});
+    if (step.target != abi::unused_variable)
+      variables[step.target] = bytes.size() == word_size_ ? number_in(bytes) : 0;
   }
   return output;
 }
@@ -30,6 +33,16 @@ std::optional<uint8_t> Snapshot::byte_at(Place place) const {
     const uint64_t offset = static_cast<uint64_t>(place.index) - region.start;
     if (region.source == source_of(place.space) && offset < region.bytes.size())
       return static_cast<uint8_t>(region.bytes[offset] & (place.is_lowest_bit ? 1 : 0xff));
+  }
+  return std::nullopt;
+}
+
+std::optional<uint64_t> Snapshot::word_at(Place place) const {
+  for (const Region& region : regions_) {
+    const uint64_t offset = static_cast<uint64_t>(place.index) - region.start;
+    if (region.source == source_of(place.space) && offset < region.bytes.size() &&
+        region.bytes.size() - offset >= word_size_)
+      return number_in(region.bytes.substr(offset, word_size_));
   }
   return std::nullopt;
 }

@@ -3,7 +3,19 @@
 #include "binary/values/capture_program.h"
 #include "binary/values/layout.h"
 
+#include <cstring>
+
 namespace tracer::values {
+
+/// Of its first eight bytes, the lowest first.
+inline uint64_t number_in(std::string_view bytes) {
+  uint64_t number = 0;
+  if (bytes.size() >= sizeof number)
+    std::memcpy(&number, bytes.data(), sizeof number);
+  else
+    bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
+  return number;
+}
 
 /// What the steps of a program saw of the registers and the memory.
 class Snapshot {
@@ -12,7 +24,12 @@ public:
   /// follows the last step's bytes.
   std::string_view load(const Layout& layout, std::string_view output);
 
+  uint32_t word_size() const { return word_size_; }
   std::optional<uint8_t> byte_at(Place place) const;
+  /// Nothing unless one step has copied all of it.
+  std::optional<uint64_t> word_at(Place place) const;
+  /// `abi::FormatArgument`s.
+  std::string_view format_arguments() const { return format_arguments_; }
   /// The bytes from `address` on. None if it couldn't be read, and nothing if that wasn't tried.
   std::optional<std::string_view> memory_at(uint64_t address) const;
 
@@ -24,6 +41,8 @@ private:
   };
 
   std::vector<Region> regions_;
+  std::string_view format_arguments_;
+  uint32_t word_size_ = 0;
 };
 
 } // namespace tracer::values

@@ -105,6 +105,10 @@ const Type& Spec::type(uint32_t word_size) const {
   }
 }
 
+std::string Spec::value_name() const {
+  return fmt::format("@{}arg{}", kind == real_argument ? "fp" : "", number);
+}
+
 bool Spec::is_same_value(const Spec& other) const {
   return std::tie(kind, number, register_name, stack_word) ==
          std::tie(other.kind, other.number, other.register_name, other.stack_word);

@@ -19,6 +19,8 @@ struct Spec {
   std::string text = {};   ///< As it was typed.
 
   const Type& type(uint32_t word_size) const;
+  /// As `Value::name`.
+  std::string value_name() const;
   bool is_same_value(const Spec& other) const;
 };
 

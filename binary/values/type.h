@@ -35,8 +35,14 @@ struct Enumerator {
 
 /// Where a string that knows its length keeps its two words.
 struct CountedString {
+  /// What a third word, right behind the length, is. Traces hold these numbers.
+  enum Third : uint8_t { none, item_size, capacity };
+
   uint32_t pointer_offset = 0;
   uint32_t length_offset = 0;
+  Third third = none;
+
+  bool operator==(const CountedString&) const = default;
 };
 
 struct Type {
@@ -50,7 +56,7 @@ struct Type {
     character,
     boolean,
     enumeration, ///< `element` is its integer type.
-    pointer,
+    pointer,     ///< What it points to is recorded if it has an `element`.
     function_pointer,
     c_string,
     string_reference, ///< Points to `element`, which has a `string`.
@@ -62,6 +68,12 @@ struct Type {
     overlay,  ///< A union.
     variants, ///< A Rust enum with data. Each member is a record that is as large as the whole.
     octal,
+    record_start, ///< The members of a larger record that lie in its first `max_value_size` bytes.
+    /// A library call's result, and then what tells more of it: errno, whose tag is the result that means
+    /// failure, or the bytes that it has read.
+    outcome,
+    /// Flags, and an argument that is given only if they have a bit of its tag.
+    optional_argument,
     kind_count,
   };
 
@@ -71,13 +83,14 @@ struct Type {
   /// It has a C++ destructor or copy constructor to call, so functions get its address.
   bool is_passed_by_address = false;
   bool is_rust_only = false;        ///< No `extern "C"` function would take it: a tuple or a slice, for one.
+  bool is_volatile = false;         ///< In any part. It may be a device's registers, which reading changes.
   std::vector<Member> members = {}; ///< None if it is larger than `max_value_size`.
   std::vector<Enumerator> enumerators = {};
   const Type* element = nullptr;
   std::optional<Member> tag = {}; ///< Of `variants`.
   std::optional<CountedString> string = {};
 
-  bool is_aggregate() const { return kind >= record && kind <= variants; }
+  bool is_aggregate() const { return kind >= record && kind < kind_count && kind != octal; }
   bool is_real() const { return kind == real || kind == x87_real; }
 };
 

@@ -54,7 +54,7 @@ void declare_naming_options(cli::Options& options, analysis::NamingOptions& nami
   options.section("Names");
   declare_demangle_option(options, naming.demangle, "How to show the names of C++ and Rust functions");
   options.flag("--libname", naming.library_names, "Add the library's name to each library call");
-  options.flag("--srcline", naming.source_lines, "Show the file and line of each function");
+  options.flag("--srcline", naming.source_lines, "Show the file and line of each function and call");
 }
 
 void declare_symbol_options(cli::Options& options, std::vector<std::string>& paths, std::string& sysroot) {

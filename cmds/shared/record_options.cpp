@@ -74,6 +74,8 @@ void declare_value_options(cli::Options& options, recorder::ValueOptions& values
                 "Record these functions' arguments, as in puts@arg1/s");
   options.value("-R,--retval", "FUNC[@SPEC]", rules_for(ValueRule::Part::result),
                 "Record these functions' results, as in open@retval/i32");
+  options.off_flag("--no-deref", values.follows_pointers,
+                   "Don't record what pointers point to, except strings");
 }
 
 /// For what can only be checked once all options are known, and the program's machine too.

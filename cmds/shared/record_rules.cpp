@@ -2,6 +2,7 @@
 
 #include "binary/debuginfod.h"
 #include "binary/libraries.h"
+#include "trace/select/condition.h"
 #include "utils/text.h"
 
 #include <algorithm>
@@ -11,10 +12,31 @@ namespace tracer::cmds {
 
 using recorder::ValueRule;
 
+namespace {
+
+/// A value whose format or place is written out, as in `arg1/s`, is recorded as -A would.
+void add_rules_for_condition(recorder::ValueOptions& values, const select::Rule& functions,
+                             const std::string& condition) {
+  using enum ValueRule::Part;
+  ValueRule for_arguments{arguments, functions, {}, true};
+  ValueRule for_result{result, functions, {}, true};
+  for (const values::Spec& spec : select::Condition(condition).specs()) {
+    ValueRule& rule = spec.kind == values::Spec::result ? for_result : for_arguments;
+    if (spec.text.find_first_of("/%") == std::string::npos)
+      rule.specs.push_back(spec);
+    else
+      values.rules.push_back({rule.part, functions, {spec}});
+  }
+  values.rules.insert(values.rules.end(), {for_arguments, for_result});
+}
+
+} // namespace
+
 void take_values_from_triggers(recorder::RecordOptions& record) {
   using enum ValueRule::Part;
   for (const select::Rule& rule : record.filters.functions) {
     const select::Rule functions{rule.option, rule.pattern, rule.module, {}};
+    if (!rule.condition.empty()) add_rules_for_condition(record.values, functions, rule.condition);
     for (const std::string& item : rule.values) {
       if (const auto spec = values::parse_spec(item))
         record.values.rules.push_back(

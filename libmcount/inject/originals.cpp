@@ -14,6 +14,11 @@ void front_end::set_original(uintptr_t stand_in, uintptr_t address) {
   if (stand_in < abi::stand_in_count) publish(originals[stand_in], address);
 }
 
+const int* front_end::find_errno() {
+  auto* locate = reinterpret_cast<const int* (*)()>(find_original("__errno_location"));
+  return locate ? locate() : nullptr;
+}
+
 void* find_original(const char* name) {
   for (uint32_t i = 0; i < abi::stand_in_count; i++)
     if (is_same_text(name, abi::stand_ins[i].name)) return reinterpret_cast<void*>(load(originals[i]));

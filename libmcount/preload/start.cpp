@@ -141,6 +141,8 @@ void front_end::on_session_joined() {
   call_c_library([] { take_over_environment(); });
 }
 
+const int* front_end::find_errno() { return &errno; }
+
 void front_end::on_new_thread() {
   if (has_exit_key) call_c_library([] { pthread_setspecific(exit_key, &exit_key); });
 }

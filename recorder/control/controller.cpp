@@ -63,9 +63,10 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
   session.retention.whole_rings = whole_rings_;
   if (options.ring_size) {
     // What a filter hides must not take room in the ring, and the other two need to see every call in time.
-    session.retention.is_lazy = !drops_calls(selection) && !selection.options().min_duration &&
-                                !selection.uses(Actions::caller | Actions::sets_time) && !options.cull &&
-                                !options.max_size;
+    session.retention.is_lazy =
+        !drops_calls(selection) && !selection.options().min_duration &&
+        !selection.uses(Actions::caller | Actions::sets_time | Actions::conditional) && !options.cull &&
+        !options.max_size;
   }
   session.wants_probe = has_clock_;
   for (const auto& [signal, request] : options.signals) session.signal_requests[signal] = request;

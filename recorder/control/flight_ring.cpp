@@ -242,7 +242,7 @@ void FlightRing::write_snapshot() {
   const auto is_attachment = [](Entry entry) {
     return entry.subject >> kind_shift == (special >> kind_shift | static_cast<uint32_t>(Kind::attachment));
   };
-  if (innermost_gap && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
+  while (innermost_gap && count_ > 0 && is_attachment(entries_[oldest_])) overwrite(1);
   while (count_ > 0) {
     write_plain_events();
     if (count_ > 0) pop_event(snapshot);

@@ -27,7 +27,9 @@ Thread::Thread(Host& host, const Clock& clock, Controller& controller, const Out
       record_(add_to_trace(stages.writer, description)), ring_(ring_in(host.memory(), slot_), clock, host),
       output_(stages, process_->names(), record_.id),
       tracker_(output_, process_->edges(), process_->fibers(), controller.gaps(), description.stack_top),
-      lock_monitor_(lock_monitor) {}
+      lock_monitor_(lock_monitor) {
+  if (stages.selection.records_call_sites()) tracker_.expect_call_sites();
+}
 
 void Thread::begin_inside(const StackCopy& stack) {
   tracker_.begin_inside(process_->frames_in(stack), stack.time);

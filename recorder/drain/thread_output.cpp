@@ -18,7 +18,9 @@ ThreadOutput::ThreadOutput(const OutputStages& stages, const AddressNames& names
       off_gaps_(stages.selection, stages.tracing, [this] {
         return stages_.shows_events ? std::optional(stages_.functions.event(PseudoKind::off)) : std::nullopt;
       }) {
-  if (stages.selection.is_active()) filter_.emplace(stages.selection);
+  if (stages.selection.is_active())
+    filter_.emplace(stages.selection,
+                    [&values = stages.values](uint64_t id) { return values.find_layout(id); });
   if (stages.flight_recorder) ring_ = &stages.flight_recorder->add_thread(thread);
 }
 
@@ -98,7 +100,8 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
   });
 }
 
-void ThreadOutput::append(const trace::ValueRun& run) {
+void ThreadOutput::append(const trace::ValueRun& unnamed) {
+  const trace::ValueRun run = stages_.values.with_names(unnamed, names_);
   if (filter_ || stages_.cull_policy || stages_.fixed_time) return run.send_to(*this);
   if (open_event_) end_event(run.calls.origin);
   last_time_ = run.calls.end;
@@ -109,6 +112,10 @@ UsualLayout ThreadOutput::attach(uint32_t own_program, uint64_t time, const Capt
   const auto [bytes, layout] = stages_.values.attachment_of(values, own_program, names_);
   attach(values.is_result ? trace::format::result_bytes : trace::format::argument_bytes, time, bytes);
   return layout;
+}
+
+void ThreadOutput::attach_call_site(uint32_t id, uint64_t time) {
+  attach(trace::format::call_site, time, trace::call_site_bytes(id));
 }
 
 void ThreadOutput::begin_event(PseudoKind kind, uint64_t time) {

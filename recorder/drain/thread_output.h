@@ -63,8 +63,9 @@ public:
   void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) override;
   void leave(uint64_t time, trace::Ending ending) override;
   void append(trace::PlainRun run) override;
-  void append(const trace::ValueRun& run) override;
+  void append(const trace::ValueRun& unnamed) override;
   UsualLayout attach(uint32_t own_program, uint64_t time, const CapturedValues& values) override;
+  void attach_call_site(uint32_t id, uint64_t time) override;
   void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes);
   uint64_t last_time() const override { return last_time_; }
 

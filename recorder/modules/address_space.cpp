@@ -409,6 +409,9 @@ void AddressSpace::set_edge(size_t number, const abi::Message::Edge& message) {
                           : std::nullopt;
   const uint64_t start = caller ? caller->address + loaded->bias : 0;
   edge.complete(message, start, caller ? start + caller->size : 0);
+  if (caller && functions_->wants_call_site(edge))
+    edge.call_site =
+        functions_->call_site(functions_->module_id(loaded->module), message.return_address - loaded->bias);
   set(edge);
 }
 

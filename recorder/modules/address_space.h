@@ -76,6 +76,8 @@ public:
   /// Whether `dlmopen` has made a namespace, and an unwinder is loaded that finds tables only in its own
   /// namespace. Return stubs would stop it.
   bool has_isolated_unwinder() const;
+  /// Then it has a second C library.
+  bool has_other_namespace() const;
 
   /// Makes room for this many, so that they are not copied as they grow.
   void expect_edges(size_t count);
@@ -116,7 +118,6 @@ private:
     std::array<uint32_t, 3> loads;
   };
 
-  bool has_other_namespace() const;
   std::vector<std::pair<uint64_t, abi::Binding>> bindings_to(const LoadedModule& importer,
                                                              const binary::ElfFile& runtime, uint64_t bias,
                                                              std::string_view further_name) const;

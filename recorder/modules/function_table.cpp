@@ -52,6 +52,25 @@ select::FunctionFacts FunctionTable::facts_without_file(const Entry& entry) {
           entry.kind == trace::FunctionKind::event ? "" : trace::kernel_module};
 }
 
+bool FunctionTable::wants_call_site(const Edge& edge) const {
+  constexpr uint32_t made_elsewhere =
+      abi::tail_call | abi::made_up_return | abi::called_by_kernel | abi::cyg_leave | abi::cyg_leave_by_jump;
+  if (edge.flags & (made_elsewhere | inlined)) return false;
+  if (selection_.options().call_sites) return true;
+  return selection_.uses(select::Actions::call_site) &&
+         selection_.possible_flags(selection_.actions(edge.function)) & select::Actions::call_site;
+}
+
+uint32_t FunctionTable::call_site(trace::ModuleId module, uint64_t return_address) {
+  // No call is shorter than two bytes, and in Thumb code a return address is odd.
+  const uint64_t address = return_address - 2;
+  trace::Numbering::Ids& ids = writer_.numbering().call_sites;
+  if (ids.size() == trace::format::max_ids) return Edge::never;
+  const auto [entry, is_new] = ids.try_emplace(fmt::format("{} {}", module, address), ids.size());
+  if (is_new) writer_.write(trace::CallSite{entry->second, module, address});
+  return entry->second;
+}
+
 std::string FunctionTable::name_of(trace::FunctionId function) const {
   return display_name(entries_[function].symbol, entries_[function].address);
 }

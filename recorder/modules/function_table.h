@@ -1,6 +1,7 @@
 // The functions that are in the trace, by their ids. Each goes in when it is first needed.
 #pragma once
 
+#include "recorder/stacks/edge.h"
 #include "trace/omissions.h"
 #include "trace/select/selection.h"
 
@@ -47,6 +48,11 @@ public:
   }
   bool is_event(trace::FunctionId function) const { return pseudo_kind(function) != trace::PseudoKind::none; }
   trace::PseudoKind pseudo_kind(trace::FunctionId function) const { return entries_[function].pseudo; }
+
+  /// Whether the options ask where this edge's calls come from, and its return address tells that.
+  bool wants_call_site(const Edge& edge) const;
+  /// For `Edge::call_site`. `return_address` is at link time.
+  uint32_t call_site(trace::ModuleId module, uint64_t return_address);
 
   /// As the user sees it.
   std::string name_of(trace::FunctionId function) const;

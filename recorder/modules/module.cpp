@@ -1,6 +1,7 @@
 #include "recorder/modules/module.h"
 
 #include "binary/demangle.h"
+#include "recorder/modules/address_names.h"
 #include "recorder/modules/coverage.h"
 #include "utils/error.h"
 #include "utils/text.h"
@@ -34,27 +35,33 @@ const arch::HookSite* Module::known_site(uint64_t address) const {
   return site != sites_->end() && site->address == address ? &*site : nullptr;
 }
 
-std::string_view Module::symbol_at(uint64_t address) {
-  if (const auto function = file_.function_at(address))
-    return function->address + function->is_thumb == address ? function->name : "";
+const std::vector<binary::Variable>& Module::variables() {
   if (!variables_) variables_ = binary::read_variables(file_);
-  const auto found = variables_->find(address);
-  return found == variables_->end() ? "" : found->second;
+  return *variables_;
 }
 
-std::string_view Module::name_at(uint64_t address) {
-  const auto [entry, is_new] = names_by_symbol_.try_emplace(symbol_at(address));
-  if (is_new) entry->second = binary::demangle(entry->first, binary::Demangle::simple);
+std::string_view Module::demangled(std::string_view symbol) {
+  const auto [entry, is_new] = names_by_symbol_.try_emplace(symbol);
+  if (is_new) entry->second = binary::demangle(symbol, binary::Demangle::simple);
   return entry->second;
 }
 
-std::vector<uint64_t> Module::named_addresses() {
-  std::vector<uint64_t> addresses;
+std::string_view Module::name_at(uint64_t address) {
+  if (const auto function = file_.function_at(address))
+    return function->address + function->is_thumb == address ? demangled(function->name) : "";
+  const auto after = std::ranges::upper_bound(
+      variables(), address, {}, [](const binary::Variable& each) { return each.addresses.begin; });
+  if (after == variables().begin() || !after[-1].addresses.contains(address)) return "";
+  return with_offset(demangled(after[-1].symbol), address - after[-1].addresses.begin, last_name_);
+}
+
+std::vector<binary::AddressRange> Module::named_addresses() {
+  std::vector<binary::AddressRange> ranges;
   for (const binary::Function& function : file_.functions())
-    addresses.push_back(function.address + function.is_thumb);
-  for (const auto& [address, name] : binary::read_variables(file_)) addresses.push_back(address);
-  std::ranges::sort(addresses);
-  return addresses;
+    ranges.push_back({function.address + function.is_thumb, function.address + function.is_thumb + 1});
+  for (const binary::Variable& variable : variables()) ranges.push_back(variable.addresses);
+  std::ranges::sort(ranges, {}, &binary::AddressRange::begin);
+  return ranges;
 }
 
 bool Module::has_hook_in(const binary::Function& function) {

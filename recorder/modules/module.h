@@ -46,14 +46,15 @@ public:
 
   /// As in `AddressNames`.
   std::string_view name_at(uint64_t address);
-  /// All that have one, sorted.
-  std::vector<uint64_t> named_addresses();
+  /// All that have one, sorted. Those of one range differ only in their offset.
+  std::vector<binary::AddressRange> named_addresses();
 
   bool has_hook_in(const binary::Function& function);
   uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }
 
 private:
-  std::string_view symbol_at(uint64_t address);
+  const std::vector<binary::Variable>& variables();
+  std::string_view demangled(std::string_view symbol);
 
   binary::ElfFile file_;
   std::string path_;
@@ -64,8 +65,9 @@ private:
   bool is_patched_ = false;
   std::optional<std::vector<arch::HookSite>> sites_;
   std::map<uint64_t, arch::HookSite> indirect_sites_;
-  std::optional<binary::VariableNames> variables_;
+  std::optional<std::vector<binary::Variable>> variables_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;
+  std::string last_name_;
 };
 
 /// Opens each file once for the whole recording.

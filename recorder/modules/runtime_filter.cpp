@@ -7,10 +7,11 @@ namespace {
 
 using select::Actions;
 
-/// A call that starts while tracing is off takes no level, and the runtime can't be sure which those are.
+/// A call that starts while tracing is off takes no level, nor does one that `size=` hides, and the runtime
+/// can't be sure which those are.
 uint8_t levels_for(uint32_t depth, const select::Selection& selection) {
-  const bool is_counted =
-      depth <= abi::most_levels && !selection.uses(Actions::trace_on | Actions::trace_off);
+  const bool is_counted = depth <= abi::most_levels &&
+                          !selection.uses(Actions::trace_on | Actions::trace_off | Actions::sets_size);
   return is_counted ? static_cast<uint8_t>(depth) : abi::unlimited_levels;
 }
 
@@ -43,6 +44,8 @@ abi::SiteActions actions_for_runtime(const Actions& actions, const select::Selec
   Site result{.flags = 0, .levels = levels_for(actions.depth, selection)};
   unsigned others = actions.flags;
   for (const auto& [ours, theirs] : counterparts) {
+    // The runtime wakes at an entry, and would be asleep again by the time of such an exit.
+    if (ours == Actions::trace_off && selection.may_switch_on_at_exit()) continue;
     if (actions.has(ours)) result.flags |= theirs;
     others &= ~ours;
   }
@@ -50,6 +53,14 @@ abi::SiteActions actions_for_runtime(const Actions& actions, const select::Selec
   if (actions.quantities & abi::fault_quantities) result.flags |= Site::reads_faults;
   if (actions.quantities & abi::counter_quantities) result.flags |= Site::reads_counters;
   if (others) result.flags |= Site::report;
+  // The runtime tests no condition, so it takes each to turn out in the way that shows more.
+  const unsigned possible = selection.possible_flags({.conditions = actions.conditions});
+  if (possible & Actions::filter) result.flags |= Site::filter;
+  if (possible & Actions::trace_on) result.flags |= Site::trace_on;
+  if (possible & (Actions::filter | Actions::hide | Actions::sets_depth)) {
+    result.flags |= Site::sets_levels;
+    result.levels = abi::unlimited_levels;
+  }
   return result;
 }
 

@@ -1,21 +1,13 @@
 #include "recorder/modules/value_attachments.h"
 
-#include "binary/values/printer.h"
+#include "utils/byte_reader.h"
 
 namespace tracer::recorder {
-namespace {
-
-bool holds_function_pointer(const values::Value& value) {
-  return std::ranges::any_of(leaves_of(*value.type), [](const values::Member& leaf) {
-    return leaf.type->kind == values::Type::function_pointer;
-  });
-}
-
-} // namespace
 
 uint32_t ValueAttachments::add_program(values::CallValues values, values::CaptureProgram program) {
-  needs_names_ |= std::ranges::any_of(values.arguments, holds_function_pointer) ||
-                  (values.result && holds_function_pointer(*values.result));
+  values::Layout all{word_size_, {}, values.arguments};
+  if (values.result) all.values.push_back(*values.result);
+  needs_names_ = needs_names_ || !find_pointers(all).empty();
   captures_.push_back({std::move(values), std::move(program)});
   return static_cast<uint32_t>(captures_.size());
 }
@@ -24,55 +16,77 @@ ValueAttachments::Capture* ValueAttachments::find(uint32_t program) {
   return program - 1 < captures_.size() ? &captures_[program - 1] : nullptr;
 }
 
-ValueAttachments::Written ValueAttachments::write(values::Layout layout) {
-  const bool is_wanted = !layout.values.empty() || layout.is_variadic || layout.has_future();
-  const uint32_t id = is_wanted ? layout_writer_.id_of(layout) : UsualLayout::unwanted;
-  std::erase_if(layout.values, std::not_fn(holds_function_pointer));
-  return {id, std::move(layout)};
+UsualLayout ValueAttachments::write(values::Layout layout) {
+  if (layout.values.empty() && !layout.is_variadic && !layout.has_future()) return {UsualLayout::unwanted};
+  const uint32_t id = layout_writer_.id_of(layout);
+  if (id >= layouts_.size()) layouts_.resize(size_t{id} + 1);
+  std::vector<values::PointerPlace> pointers = find_pointers(layout);
+  may_have_pointers_[id < 0x80 ? id : id % 0x80 + 0x80] |= !pointers.empty();
+  layouts_[id] = {std::move(layout), std::move(pointers)};
+  return {id};
 }
 
-const ValueAttachments::Written* ValueAttachments::layout_for(const CapturedValues& captured,
-                                                              uint32_t own_program) {
+UsualLayout ValueAttachments::layout_for(const CapturedValues& captured, uint32_t own_program) {
   Capture* own = find(own_program);
-  if (!own) return nullptr;
-  if (!captured.is_result) {
+  if (own && !captured.is_result) {
     if (!own->arguments)
       own->arguments =
           write({word_size_, own->program.entry, own->values.arguments, own->values.is_variadic});
-    return &*own->arguments;
+    return *own->arguments;
   }
   const Capture* copier = find(captured.program);
-  if (!copier || !own->program.wants_result) return nullptr;
+  if (!own || !copier || !own->program.wants_result) return {UsualLayout::unwanted};
   const auto [entry, is_new] = own->results.try_emplace(captured.program);
   if (is_new) {
     values::Layout layout{word_size_, copier->program.exit};
     if (own->values.result) layout.values.push_back(*own->values.result);
     entry->second = write(std::move(layout));
   }
-  return &entry->second;
+  return entry->second;
 }
 
 ValueAttachments::Attachment ValueAttachments::attachment_of(const CapturedValues& captured,
                                                              uint32_t own_program,
                                                              const AddressNames& names) {
-  const Written* layout = layout_for(captured, own_program);
-  if (!layout || layout->id == UsualLayout::unwanted) return {{}, {UsualLayout::unwanted}};
+  const UsualLayout layout = layout_for(captured, own_program);
+  if (layout.id == UsualLayout::unwanted) return {{}, layout};
   attachment_.clear();
-  trace::put_varint(attachment_, layout->id);
-  attachment_.append(captured.bytes);
-  if (layout->to_name.values.empty()) return {attachment_, {layout->id}};
+  trace::put_varint(attachment_, layout.id);
+  attachment_.append(captured.bytes).append(names_for(layouts_[layout.id], captured.bytes, names));
+  return {attachment_, layout};
+}
 
-  // Only now is it known what lies at an address. The printer knows which pointers will show.
-  attachment_.resize(attachment_.size() - snapshot_.load(layout->to_name, captured.bytes).size());
-  std::string unused_text;
-  values::print(unused_text, layout->to_name, snapshot_, [&](uint64_t address) {
-    const std::string_view name = names.name_at(address);
-    if (name.empty()) return name;
-    trace::put_varint(attachment_, address);
-    trace::put_field(attachment_, name);
-    return name;
-  });
-  return {attachment_, {}};
+trace::ValueRun ValueAttachments::with_names(const trace::ValueRun& run, const AddressNames& names) {
+  size_t count = 0;
+  for (const trace::ValueRun::Values& values : run.values) {
+    if (!may_have_pointers_[static_cast<uint8_t>(*values.bytes)]) continue;
+    ByteReader in(as_bytes(std::string_view(values.bytes, values.size)));
+    const Written& written = layouts_[in.varint()];
+    const std::string_view found = names_for(written, as_text(in.rest()), names);
+    if (found.empty()) continue;
+    if (count == 0) named_run_.assign(run.values.begin(), run.values.end());
+    if (count == named_attachments_.size()) named_attachments_.emplace_back();
+    const std::string& named = named_attachments_[count++].assign(values.bytes, values.size).append(found);
+    named_run_[&values - run.values.data()] = {values.event, named.data(), named.size()};
+  }
+  return count == 0 ? run : trace::ValueRun{run.calls, named_run_, run.sites};
+}
+
+/// Only now is it known what lies at an address.
+std::string_view ValueAttachments::names_for(const Written& written, std::string_view output,
+                                             const AddressNames& names) {
+  constexpr size_t most_bytes = 4096;
+  found_names_.clear();
+  if (written.pointers.empty()) return {};
+  snapshot_.load(written.layout, output);
+  for (const values::PointerPlace& pointer : written.pointers) {
+    const uint64_t address = pointer.read(snapshot_).value_or(0);
+    const std::string_view name = address ? names.name_at(address) : "";
+    if (name.empty() || found_names_.size() + name.size() > most_bytes) continue;
+    trace::put_varint(found_names_, address);
+    trace::put_field(found_names_, name);
+  }
+  return found_names_;
 }
 
 } // namespace tracer::recorder

@@ -1,9 +1,9 @@
 // Turns what the runtime has copied into the attachments that the trace holds:
 //
-//    | the layout's id | the steps' output | the address and the name of each function that it points to |
+//    | the layout's id | the steps' output | the address and the name of each symbol that it points to |
 #pragma once
 
-#include "binary/values/snapshot.h"
+#include "binary/values/pointers.h"
 #include "recorder/modules/address_names.h"
 #include "recorder/stacks/call_sink.h"
 #include "trace/value_layout_writer.h"
@@ -33,30 +33,44 @@ public:
 
   /// See `CallSink::attach`. The ids come from the traced process, and may be anything.
   Attachment attachment_of(const CapturedValues& captured, uint32_t own_program, const AddressNames& names);
+  /// Adds the names to attachments that were made with a `UsualLayout`. Valid until the next call.
+  trace::ValueRun with_names(const trace::ValueRun& run, const AddressNames& names);
+
+  /// Null if there is no such layout.
+  const values::Layout* find_layout(uint64_t id) const {
+    return id < layouts_.size() && layouts_[id].layout.word_size ? &layouts_[id].layout : nullptr;
+  }
 
 private:
   /// A layout that has been written to the trace.
   struct Written {
-    uint32_t id;            ///< Or `UsualLayout::unwanted`.
-    values::Layout to_name; ///< With only the values that hold function pointers.
+    values::Layout layout;
+    std::vector<values::PointerPlace> pointers;
   };
   struct Capture {
     values::CallValues values;
     values::CaptureProgram program;
-    std::optional<Written> arguments = {};
-    std::map<uint32_t, Written> results = {}; ///< By the program that copied them.
+    std::optional<UsualLayout> arguments = {};
+    std::map<uint32_t, UsualLayout> results = {}; ///< By the program that copied them.
   };
 
   Capture* find(uint32_t program);
-  Written write(values::Layout layout);
-  const Written* layout_for(const CapturedValues& captured, uint32_t own_program);
+  UsualLayout write(values::Layout layout);
+  UsualLayout layout_for(const CapturedValues& captured, uint32_t own_program);
+  /// Valid until the next call.
+  std::string_view names_for(const Written& written, std::string_view output, const AddressNames& names);
 
   trace::ValueLayoutWriter layout_writer_;
   uint32_t word_size_;
-  std::deque<Capture> captures_; ///< By their programs' ids, from 1 on.
+  std::deque<Capture> captures_;                 ///< By their programs' ids, from 1 on.
+  std::deque<Written> layouts_;                  ///< By their ids. Those of an earlier run may be empty.
+  std::array<bool, 256> may_have_pointers_ = {}; ///< By an attachment's first byte.
   values::Snapshot snapshot_;
+  std::string found_names_;
   std::string attachment_;
   bool needs_names_ = false;
+  std::vector<trace::ValueRun::Values> named_run_;
+  std::deque<std::string> named_attachments_; ///< For that. Kept for their memory.
 };
 
 } // namespace tracer::recorder

@@ -12,11 +12,14 @@ struct ValueRule {
   Part part;
   select::Rule functions;          ///< It has no actions.
   std::vector<values::Spec> specs; ///< None: whatever the function's signature says.
+  /// A condition needs these values. Its specs are only for a function with no signature.
+  bool is_for_condition = false;
 };
 
 struct ValueOptions {
   bool all = false;
   bool locks = true; ///< What it takes to tell who blocked whom.
+  bool follows_pointers = true;
   std::vector<ValueRule> rules;
 };
 

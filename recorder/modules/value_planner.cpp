@@ -37,11 +37,23 @@ std::optional<trace::LeftOut> fault_of(const std::optional<values::Signature>& s
            "describe them as in -A NAME@arg1/x"}};
 }
 
+void add_missing(std::vector<values::Spec>& specs, const std::vector<values::Spec>& more) {
+  for (const values::Spec& spec : more)
+    if (std::ranges::none_of(specs, [&](const values::Spec& each) { return each.is_same_value(spec); }))
+      specs.push_back(spec);
+}
+
+void leave_pointee_out(values::Value& value) {
+  if (value.type->kind == values::Type::pointer)
+    value.type = &scalar_type(values::Type::pointer, value.type->size);
+}
+
 } // namespace
 
 ValuePlanner::ValuePlanner(const ValueOptions& options, select::Syntax syntax, binary::SymbolSearch search,
                            trace::Omissions& omissions)
-    : all_(options.all), search_(std::move(search)), omissions_(omissions) {
+    : all_(options.all), follows_pointers_(options.follows_pointers), search_(std::move(search)),
+      omissions_(omissions) {
   for (const ValueRule& rule : options.rules)
     rules_.push_back({rule, select::compile(rule.functions, syntax)});
 }
@@ -63,13 +75,17 @@ bool ValuePlanner::may_want(const Callee& callee) {
 
 ValuePlanner::Choice ValuePlanner::choice_for(ValueRule::Part part, const Callee& callee,
                                               const std::string& name) {
-  Choice choice{all_, {}};
+  Choice choice{all_, {}, {}};
   std::vector<values::Spec> given_by_name; // No pattern overrides these.
   for (Rule& rule : rules_) {
     if (rule.part != part || !matches(rule.pattern, callee, name) ||
         !is_in_module(callee, rule.functions.module))
       continue;
     choice.is_wanted = rule.has_matched = true;
+    if (rule.is_for_condition) {
+      choice.for_conditions.insert(choice.for_conditions.end(), rule.specs.begin(), rule.specs.end());
+      continue;
+    }
     const bool is_exact = rule.pattern.text() == name || rule.pattern.text() == callee.function.name;
     for (const values::Spec& spec : rule.specs) {
       const auto is_same = [&](const values::Spec& each) { return each.is_same_value(spec); };
@@ -116,29 +132,46 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
                          : std::nullopt;
 }
 
+values::CallValues ValuePlanner::place(const values::Signature& signature, const Callee& callee) {
+  const auto provided =
+      callee.provider ? callee.provider->file().exported_function(callee.function.name) : std::nullopt;
+  const uint64_t hook_site = callee.hook ? callee.hook->address : 0;
+  values::CallValues call = provided
+                                ? locator_for(*callee.provider).place(signature, *provided, 0)
+                                : locator_for(*callee.module).place(signature, callee.function, hook_site);
+  for (size_t i = 0; i < call.arguments.size(); i++) call.arguments[i].name = signature.parameters[i].name;
+  if (callee.is_library_call) relate_library_values(callee.function.name, callee.has_errno, call);
+  if (follows_pointers_) return call;
+  std::ranges::for_each(call.arguments, leave_pointee_out);
+  if (call.result) leave_pointee_out(*call.result);
+  return call;
+}
+
 ValuePlanner::Plan ValuePlanner::plan(const Callee& callee) {
   const std::string name = name_of(callee);
-  const Choice arguments = choice_for(ValueRule::Part::arguments, callee, name);
-  const Choice result = choice_for(ValueRule::Part::result, callee, name);
-  const uint64_t hook_site = callee.hook ? callee.hook->address : 0;
+  Choice arguments = choice_for(ValueRule::Part::arguments, callee, name);
+  Choice result = choice_for(ValueRule::Part::result, callee, name);
   arch::ValueLocator& locator = locator_for(*callee.module);
 
   values::CallValues call;
   std::optional<trace::LeftOut> left_out;
+  bool has_types = false;
   if (arguments.needs_signature() || result.needs_signature()) {
     const auto signature = signature_of(callee);
-    if (!callee.is_library_call) left_out = fault_of(signature, name);
-    if (signature) {
-      const auto provided =
-          callee.provider ? callee.provider->file().exported_function(callee.function.name) : std::nullopt;
-      call = provided ? locator_for(*callee.provider).place(*signature, *provided, 0)
-                      : locator.place(*signature, callee.function, hook_site);
-    }
+    has_types = signature && !signature->is_in_other_language;
+    if (!callee.is_library_call && arguments.for_conditions.empty() && result.for_conditions.empty())
+      left_out = fault_of(signature, name);
+    if (signature) call = place(*signature, callee);
   }
   if (!arguments.needs_signature()) call = {{}, false, call.result, call.result_address};
-  if (!result.needs_signature()) call = {call.arguments, call.is_variadic, {}, {}};
-  for (const Choice* choice : {&arguments, &result})
+  if (!result.needs_signature()) {
+    call.result.reset();
+    call.result_address = {};
+  }
+  for (Choice* choice : {&arguments, &result}) {
+    if (!has_types || !choice->specs.empty()) add_missing(choice->specs, choice->for_conditions);
     for (const values::Spec& spec : choice->specs) locator.place(spec, call);
+  }
 
   if (call.arguments.empty() && !call.is_variadic && !call.result) return {.left_out = left_out};
   if (callee.hook) locator.move_to_hook(call, callee.function, *callee.hook);
@@ -148,7 +181,7 @@ ValuePlanner::Plan ValuePlanner::plan(const Callee& callee) {
 std::vector<std::string> ValuePlanner::warnings() const {
   std::vector<std::string> sentences;
   for (const Rule& rule : rules_)
-    if (!rule.has_matched)
+    if (!rule.has_matched && !rule.is_for_condition)
       sentences.push_back(select::no_match(rule.functions, {names_.begin(), names_.end()}));
   return sentences;
 }

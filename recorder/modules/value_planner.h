@@ -20,6 +20,7 @@ struct Callee {
   bool is_library_call = false;
   const Module* provider = nullptr; ///< Of a library call, if that is known.
   std::optional<LockFunction> lock = {};
+  bool has_errno = true; ///< False if the process has several C libraries, each with its own.
 };
 
 class ValuePlanner {
@@ -49,6 +50,7 @@ private:
   struct Choice {
     bool is_wanted = false;
     std::vector<values::Spec> specs;
+    std::vector<values::Spec> for_conditions;
 
     bool needs_signature() const { return is_wanted && specs.empty(); }
   };
@@ -61,8 +63,10 @@ private:
   arch::ValueLocator& locator_for(const Module& module);
   values::DebugInfo* debug_info_of(const Module& module);
   std::optional<values::Signature> signature_of(const Callee& callee);
+  values::CallValues place(const values::Signature& signature, const Callee& callee);
 
   bool all_;
+  bool follows_pointers_;
   std::vector<Rule> rules_;
   binary::SymbolSearch search_;
   trace::Omissions& omissions_;

@@ -31,7 +31,7 @@ struct FoundSite {
   Callee callee = {};
   uint64_t address = 0;
 
-  std::pair<const Module*, uint64_t> key() const { return {callee.module, address}; }
+  std::tuple<const Module*, uint64_t, bool> key() const { return {callee.module, address, callee.has_errno}; }
 
   void find_provider(const AddressSpace& space) {
     const LoadedModule* provider =
@@ -45,6 +45,7 @@ FoundSite find_site(const AddressSpace& space, uint64_t site) {
   if (const auto [owner, thunk] = space.thunk_at(site); thunk) {
     Callee callee = callee_of(*owner->module, *thunk);
     callee.lock = space.lock_function(*owner->module, *thunk);
+    callee.has_errno = !thunk->import || !space.has_other_namespace();
     return {callee, thunk->import ? thunk->import->slot : thunk->function.address};
   }
   const LoadedModule* host = space.module_at(site);

@@ -35,8 +35,8 @@ public:
   std::vector<std::string> warnings() const { return planner_.warnings(); }
 
 private:
-  /// A module, and the link-time address of a hook, patched function or import.
-  using Key = std::pair<const Module*, uint64_t>;
+  /// A module, the link-time address of a hook, patched function or import, and `Callee::has_errno`.
+  using Key = std::tuple<const Module*, uint64_t, bool>;
 
   const std::string& program_for(Key key, const Callee& callee);
 

@@ -164,8 +164,9 @@ std::pair<const ModuleMap*, uint64_t> BoardPlan::find_module(const CodeMap& code
 
 std::string_view BoardPlan::name_at(const CodeMap& code, uint64_t address) const {
   const auto [module, offset] = find_module(code, address);
-  const NamedAddress* named = module ? item_at(module->names, offset) : nullptr;
-  return named ? std::string_view(named->name) : "";
+  const NamedAddress* named = module ? last_up_to(module->names, offset, &NamedAddress::address) : nullptr;
+  if (!named || offset - named->address >= named->size) return "";
+  return with_offset(named->name, offset - named->address, last_name_);
 }
 
 /// -finstrument-functions says which function it is, and its exits come from sites that nobody has listed.
@@ -207,6 +208,8 @@ Edge BoardPlan::edge_for(const CodeMap& code, const abi::Message::Edge& message)
   const binary::AddressRange* caller = module ? range_around(module->functions, call) : nullptr;
   if (module && !caller) caller = range_around(module->unwind_ranges, call);
   edge.complete(message, caller ? caller->begin + bias : 0, caller ? caller->end + bias : 0);
+  if (caller && module->id && functions_.wants_call_site(edge))
+    edge.call_site = functions_.call_site(*module->id, call + 1);
   return edge;
 }
 

@@ -74,6 +74,7 @@ private:
   std::map<std::pair<trace::ModuleId, uint64_t>, trace::FunctionId> nameless_;
   std::vector<Edge> edges_;
   std::map<uint32_t, ModuleMap> modules_;
+  mutable std::string last_name_;
 
   uint32_t process_count_ = 0;
   std::map<uint32_t, BoardProcess*> waiting_; ///< For the desk, by their numbers.

@@ -107,8 +107,12 @@ Ending BoardRecording::run(const std::function<void()>& serve_desk) {
   recorder_.write_end(status);
   outlet_.release();
 
-  Ending ending{"", recorder_.outcome(status), plan_.called(), plan_.functions().entries_without_file(),
-                launch_.options.numbering};
+  Ending ending{"",
+                recorder_.outcome(status),
+                plan_.called(),
+                plan_.functions().entries_without_file(),
+                launch_.options.numbering,
+                selection_.condition_warnings()};
   if (KeptFile* kept = outlet_.kept()) {
     kept->mend();
     kept->unlock();

@@ -9,7 +9,7 @@ relay_files = $(patsubst %,$(1)/%.cpp,$(2))
 RELAY_UNITS := calls rest
 RELAY_SOURCES_calls := $(wildcard recorder/stacks/*.cpp) \
   $(call relay_files,recorder,control/flight_ring drain/ring_reader drain/thread drain/thread_output) \
-  $(call relay_files,trace,chunk_encoder column_packer encoding select/off_gaps select/stage)
+  $(call relay_files,trace,chunk_encoder column_packer encoding select/judge select/off_gaps select/stage)
 RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/without_tracefs.cpp, \
     $(wildcard $(addsuffix /*.cpp,recorder/control recorder/drain recorder/inject recorder/relay))) \
   $(call relay_files,recorder/modules,answer blocking_calls cull_policy function_table plan reading_label runtime_filter) \
@@ -18,8 +18,8 @@ RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/w
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \
   $(call relay_files,recorder/system,running_process session_socket shared_memory target) \
   $(call relay_files,trace,omissions process_end readings value_layout_writer writer) \
-  $(call relay_files,trace/select,description pattern rules selection) \
-  $(call relay_files,binary/values,literals printer snapshot type) \
+  $(call relay_files,trace/select,condition description pattern rules selection) \
+  $(call relay_files,binary/values,contents literals lookup pointers printer snapshot spec type) \
   $(call relay_files,utils,byte_reader file message_log process progress signal_names terminal text thread_pool units)
 # On ARMv7 the loops over calls take fewer instructions than in Thumb mode.
 RELAY_OPTIMISATION ?= $(if $(filter %/calls,$(1)),-O2 $(if $(filter arm/%,$(1)),-marm),-Og)

@@ -34,6 +34,7 @@ struct FunctionStart {
 
 struct NamedAddress {
   uint64_t address = 0;
+  uint64_t size = 0;
   std::string name;
 };
 
@@ -43,7 +44,7 @@ struct ModuleMap {
   binary::AddressRange thread_local_destroyer;
   std::vector<binary::AddressRange> functions;
   std::vector<binary::AddressRange> unwind_ranges; ///< For the code that is in none of those.
-  std::optional<trace::ModuleId> id;               ///< Only with `starts`.
+  std::optional<trace::ModuleId> id;               ///< Only with `starts`, or for call sites.
   std::vector<FunctionStart> starts;
   std::vector<NamedAddress> names;
 };

@@ -63,6 +63,7 @@ void DeskPlanner::take_record(uint64_t type, std::string_view fields) {
   switch (type) {
   case Layout<trace::Function>::type:
   case Layout<trace::FunctionName>::type:
+  case Layout<trace::CallSite>::type:
   case Layout<trace::Culled>::type: return; // The board writes these, with its own ids.
   case Layout<trace::LeftOut>::type:
     return news_.left_out.push_back(trace::get_fields<trace::LeftOut>(fields));
@@ -192,6 +193,7 @@ ModuleMap DeskPlanner::map_of(AddressSpace& space, const LoadedModule& loaded, c
   ModuleMap map;
   map.thread_local_destroyer = thread_local_destroyer(module);
   if (parts.functions) {
+    if (selection_.records_call_sites()) map.id = planner_.functions().module_id(&module);
     for (const binary::Function& function : file.functions()) map.functions.push_back(function.range());
     if (!describe(file.machine()).uses_exidx)
       std::ranges::copy_if(file.unwind_ranges(), std::back_inserter(map.unwind_ranges),
@@ -211,8 +213,8 @@ ModuleMap DeskPlanner::map_of(AddressSpace& space, const LoadedModule& loaded, c
     std::ranges::sort(map.starts, {}, &FunctionStart::address);
   }
   if (parts.names)
-    for (const uint64_t address : module.named_addresses())
-      map.names.push_back({address, std::string(module.name_at(address))});
+    for (const binary::AddressRange range : module.named_addresses())
+      map.names.push_back({range.begin, range.size(), std::string(module.name_at(range.begin))});
   return map;
 }
 

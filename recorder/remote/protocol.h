@@ -132,6 +132,7 @@ struct Ending {
   std::map<trace::FunctionId, PlannedId> called;
   std::vector<FunctionTable::Entry> entries_without_file;
   std::shared_ptr<trace::Numbering> numbering;
+  std::vector<std::string> condition_warnings;
 };
 
 static_assert(sizeof(termios) == 60, "alike on every architecture");

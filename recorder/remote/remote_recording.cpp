@@ -250,6 +250,7 @@ private:
     Outcome outcome = ending_ ? std::move(ending_->outcome) : Outcome();
     outcome.bytes = namer_.bytes_written();
     add_findings(outcome, desk.planner(), selection);
+    if (ending_) std::ranges::copy(ending_->condition_warnings, std::back_inserter(outcome.warnings));
     return outcome;
   }
 

@@ -33,6 +33,8 @@ public:
   /// For the innermost call: arguments right after `enter`, or a result right before `leave`. After a tail
   /// call, the program that has copied a result isn't the call's `own_program`.
   virtual UsualLayout attach(uint32_t own_program, uint64_t time, const CapturedValues& values) = 0;
+  /// After those arguments: see `Edge::call_site`.
+  virtual void attach_call_site(uint32_t id, uint64_t time) = 0;
 
   /// The time of the latest event that it was given.
   virtual uint64_t last_time() const = 0;

@@ -47,7 +47,8 @@ struct Edge {
   int32_t entry_offset = 0; ///< How far its frame's sp lies above the one in its entry event.
   uint32_t argument_program = 0;
   uint32_t result_program = 0;
-  uint32_t callers_read = 0; ///< That many callers lose their stubs, until it returns through its own.
+  uint32_t callers_read = 0;  ///< That many callers lose their stubs, until it returns through its own.
+  uint32_t call_site = never; ///< The id of a `trace::CallSite`, if its calls are to have one.
 
   // What the stack tracker has learnt, so that the next such call needs no search.
   int32_t exit_offset = 0; ///< How far the sp at the exit lies above that at the entry.

@@ -150,6 +150,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   if (edge.flags & abi::no_exit && !(edge.flags & has_known_frame)) {
     sink_.enter(edge.function, time, Opening::called);
     if (arguments) sink_.attach(edge.argument_program, time, *arguments);
+    if (edge.call_site != Edge::never) sink_.attach_call_site(edge.call_site, time);
     return sink_.leave(time, Ending::unknown);
   }
   const uint64_t gap = stack_.frames.back().sp - frame.sp;
@@ -158,6 +159,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
     edge.learn({stack_.frames.back().function, static_cast<uint32_t>(gap)});
   open(frame, start, time, Opening::called);
   if (arguments) edge.argument_layout = sink_.attach(edge.argument_program, time, *arguments);
+  if (edge.call_site != Edge::never) sink_.attach_call_site(edge.call_site, time);
   has_values_ |= arguments != nullptr;
 }
 

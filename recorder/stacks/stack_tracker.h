@@ -68,6 +68,9 @@ public:
   void cut_off(uint64_t time);
 
   const ThreadStack& stack() const { return stack_; }
+  /// Some edges will have an `Edge::call_site`.
+  void expect_call_sites() { has_values_ = true; }
+
   /// For a forked child. If its parent's stack isn't known, the inherited calls show as they return.
   void inherit(const ThreadStack* parent, uint64_t time);
 

@@ -89,11 +89,16 @@ public:
 
   std::span<const trace::ValueRun::Values> all() const { return {list_.data(), next_}; }
 
+  void add_site(const PlainEvent* entry, uint32_t id) { sites_[site_count_++] = {entry, id}; }
+  std::span<const trace::ValueRun::Site> sites() const { return {sites_.data(), site_count_}; }
+
 private:
   static constexpr size_t longest_id = 5;
 
   std::array<trace::ValueRun::Values, events_per_run> list_;
   std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size> bytes_;
+  std::array<trace::ValueRun::Site, events_per_run> sites_;
+  size_t site_count_ = 0;
   trace::ValueRun::Values* next_ = list_.data();
   char* start_ = bytes_.data() + longest_id;
   char* end_ = start_;
@@ -173,6 +178,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
           values.copy_to(*next_lock_event++, window.time + previous_time + step, edge_number, false);
         values.attach(out, edge.argument_layout.id);
       }
+      if (with_values && edge.call_site != Edge::never) values.add_site(out, edge.call_site);
       const trace::FunctionId function = edge.function;
       *++top = {sp, edge_number, function, tail_depth};
       *out++ = {step, function};
@@ -207,8 +213,8 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   if (with_values) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
   stack_.frames.resize(top + 1 - stack_.frames.data());
   const trace::PlainRun calls{origin, {run.data(), out}, window.time + previous_time};
-  if (with_values && !values.all().empty())
-    sink_.append(trace::ValueRun{calls, values.all()});
+  if (with_values && !(values.all().empty() && values.sites().empty()))
+    sink_.append(trace::ValueRun{calls, values.all(), values.sites()});
   else if (!calls.events.empty())
     sink_.append(calls);
   return taken - words.data();

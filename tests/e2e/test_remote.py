@@ -88,6 +88,15 @@ def test_board_gives_the_trace_that_a_local_run_does(tracer, hooks, linking):
     assert findings(*shell_as_board(tracer), f":{program}") == local
 
 
+def test_conditions_names_and_lines_of_calls_come_from_the_board(tracer):
+    program = tracer.build("values/pointers.cpp", "c++ -g -pg")
+    rules = 'count@if:*arg1==1;serve@if:request.path~"^/b";partly@if:absent==0'
+    result = tracer.record(*shell_as_board(tracer), "--srcline", "-F", rules, program)
+    assert "'partly@if:absent==0': no call had the values" in result.err
+    assert re.fullmatch(r"count\(&totals -> 1, \w+ -> &totals\+8, .* from \S*pointers.cpp:\d+ \*/\n",
+                        tracer.output("replay", "--srcline", "--no-event", "-f", "none"))
+
+
 def test_hostile_arguments_and_paths_arrive_as_typed(tracer, sshd, obey):
     program = obey.rename(tracer.folder / "-it's a $(touch x); \"name\"\n*")
     folder = tracer.folder / "a `touch x` 'folder': $HOME"

@@ -22,7 +22,7 @@ def build_two_units(tracer, compiler, afterwards=":"):
 
 def shown_values(tracer, *words, env=None):
     shown = tracer.run("-a", *QUIET, "-f", "none", "--srcline", *words, env=env).check().out
-    return re.findall(r"^  (\S.*;) /\* .*twice.c:\d+ \*/", shown, re.M)
+    return re.findall(r"^  (\S.*;) /\* \S*twice.c:\d+ from \S*twice.c:\d+ \*/", shown, re.M)
 
 
 @pytest.mark.parametrize("compiler, afterwards", [

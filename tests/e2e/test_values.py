@@ -260,3 +260,58 @@ def test_constants_of_the_c_library_and_variables_have_their_names(tracer, targe
     assert len(written) > 10
     for call in written:
         assert call.replace(" | ", "|") in shown
+
+
+def check_in_order(source, calls):
+    """ANY in a comment stands for any text."""
+    expected = re.findall(r"// => (.*)", (PROGRAMS / "values" / source).read_text())
+    actual = [shown(call) for call in calls]
+    filled = [line if re.fullmatch(re.escape(text).replace("ANY", ".*"), line) else text
+              for text, line in zip(expected, actual)]
+    assert actual == filled + expected[len(filled):]
+
+
+def test_library_calls_show_errors_bytes_and_formats(tracer, target):
+    tracer.record("-a", tracer.build("values/library.c", "cc -pg -fno-builtin -w", target))
+    check_in_order("library.c", tracer.replay("-F", "main", "-H", "main|say|__errno_location").calls())
+
+
+def test_pointers_show_what_they_lead_to(tracer, target):
+    program = tracer.build("values/pointers.cpp", "c++ -g -pg", target)
+    tracer.record("-a", "--no-libcall", program)
+    check_in_order("pointers.cpp", tracer.replay("-F", "^(serve|refer|count|partly|untouched|Counter::.*)$").calls())
+    tracer.record("-a", "--no-deref", program)
+    assert shown(tracer.replay().find("serve")[0]) == "serve(ADDRESS) = &fallback"
+
+
+@pytest.mark.release_only
+def test_rust_references_are_followed_and_can_be_tested(tracer):
+    source = """
+        struct Job { id: u32, name: String }
+        fn run(job: &Job, _raw: *const Job, tries: &u8) -> Result<u32, u8> {
+            if job.id == 2 { Err(*tries) } else { Ok(job.name.len() as u32) }
+        }
+        fn main() {
+            for id in 1..4 { let job = Job { id, name: "x".into() }; let _ = run(&job, &job, &7); }
+        }"""
+    tracer.record("-A", "job::run", "-R", "job::run", tracer.build_text("job.rs", source, f"rustc -g {RUST_HOOK}"))
+    for condition in ("retval==Err", "job.id==2&&*tries==7", "retval.0==7"):
+        assert shown(tracer.replay("-C", f"job::run@if:{condition}").only("run")) == (
+            'job::run(ADDRESS -> {id: 2, name: "x"}, ADDRESS, ADDRESS -> 7) = Err(7)')
+
+
+@pytest.mark.release_only
+def test_errno_of_another_c_library_is_not_mistaken(tracer):
+    source = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <unistd.h>
+        int fail(void) { return close(-1) + 1; }
+        int main(void) {
+          chdir("absent");
+          return ((int (*)(void))dlsym(dlmopen(LM_ID_NEWLM, "./libother.so", RTLD_NOW), "fail"))();
+        }"""
+    (tracer.folder / "other.c").write_text(source)
+    process.run(["sh", "-c", "gcc -pg -shared -fPIC -o libother.so other.c && gcc -pg other.c"], tracer.folder).check()
+    tracer.record("-a", "-l", "./a.out")
+    assert [tracer.replay().only(name).result for name in ("chdir", "close")] == ["-1 ENOENT", "-1"]

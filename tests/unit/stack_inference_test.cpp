@@ -42,6 +42,7 @@ public:
     return {'#'};
   }
 
+  void attach_call_site(uint32_t /*id*/, uint64_t /*time*/) override {}
   uint64_t last_time() const override { return 0; }
   const std::string& tree() const { return open_.front().second; }
 

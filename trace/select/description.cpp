@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tracer::select {
 namespace {
@@ -12,13 +13,17 @@ namespace {
 /// By its effect, since `-T f@filter` is `-F f`.
 void describe_rule(const Rule& rule, std::vector<std::string>& words) {
   const Actions& actions = rule.actions;
-  const std::string pattern = rule.module.empty() ? rule.pattern : rule.pattern + "@" + rule.module;
+  std::string pattern = rule.pattern;
+  char separator = '@';
+  if (!rule.module.empty()) pattern += std::exchange(separator, ',') + rule.module;
+  if (!rule.condition.empty()) pattern += std::exchange(separator, ',') + ("if:" + rule.condition);
   for (const auto& [flag, option] : {std::pair(Actions::filter, "-F"), std::pair(Actions::notrace, "-N"),
                                      std::pair(Actions::caller, "-C"), std::pair(Actions::hide, "-H")})
     if (actions.has(flag)) words.push_back(fmt::format("{} {}", option, pattern));
-  const std::string trigger = fmt::format("-T {}{}", pattern, rule.module.empty() ? '@' : ',');
+  const std::string trigger = fmt::format("-T {}{}", pattern, separator);
   if (actions.has(Actions::sets_depth)) words.push_back(fmt::format("{}depth={}", trigger, actions.depth));
   if (actions.has(Actions::sets_time)) words.push_back(fmt::format("{}time={}ns", trigger, actions.time));
+  if (actions.has(Actions::sets_size)) words.push_back(fmt::format("{}size={}", trigger, actions.min_size));
 }
 
 } // namespace

@@ -51,6 +51,10 @@ public:
       }
     }
 
+    void color(uint32_t conditions, uint64_t time) {
+      if constexpr (requires { sink.color(conditions, time); }) sink.color(conditions, time);
+    }
+
     void append(trace::PlainRun run) {
       if (gaps.tracing_.first_time(false, run.origin) < run.end) {
         for (const trace::PlainEvent event : run.events) event.send_to(*this, run.origin += event.step);

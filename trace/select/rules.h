@@ -23,17 +23,27 @@ struct Actions {
     trace_off = 1 << 9,
     finish = 1 << 10,
     snapshot = 1 << 11,
+    sets_size = 1 << 12,
+    call_site = 1 << 13,
+    conditional = 1 << 14, ///< It has `conditions`.
     reads = 1 << 15,
   };
+  /// Those that switch tracing for all threads.
+  static constexpr unsigned switches = trace_on | trace_off | finish;
 
   uint16_t flags = 0;
   uint16_t quantities = 0; ///< To read: a bit for each `abi::Quantity`.
   uint32_t depth = 0;
+  uint32_t min_size = 0;
+  uint32_t code_size = 0; ///< The function's own, or zero if that isn't known.
+  /// A bit for each of the `Selection::conditions` that match the function. Their actions aren't among these.
+  uint32_t conditions = 0;
   uint64_t time = 0;
   uint64_t snapshot_after = 0;
   std::string_view color = {}; ///< An escape code.
 
   bool has(unsigned any_of) const { return (flags & any_of) != 0; }
+  bool is_smaller_than(uint32_t size) const { return code_size < size && code_size != 0; }
   /// Where both set a value, `later` wins.
   void add(const Actions& later);
 };
@@ -44,6 +54,7 @@ struct Rule {
   std::string module; ///< Empty for any.
   Actions actions;
   std::vector<std::string> values = {}; ///< Items that ask for values, such as `arg1/s` or `auto-args`.
+  std::string condition = {}; ///< What follows `if:`. The actions are only for the calls that meet it.
 };
 
 struct FilterOptions {
@@ -63,13 +74,14 @@ struct FilterOptions {
   bool outer_system_calls = false; ///< --kernel-full
   bool user_functions = true;      ///< False with --kernel-only.
   bool values = true;              ///< Arguments and results.
+  bool call_sites = false;         ///< Record those of all calls.
 };
 
 /// At the semicolons. Fails if there is no rule.
 std::vector<std::string_view> split_rules(std::string_view text);
 
-/// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action, a value or a module. `implied` are the flags
-/// that the option stands for; if there are none, each rule needs an action.
+/// Reads `PATTERN[@ITEM,...][;...]`, where an item is an action, a condition, a value or a module. `implied`
+/// are the flags that the option stands for; if there are none, each rule needs an action.
 std::vector<Rule> parse_rules(std::string_view option, std::string_view text, uint16_t implied);
 
 /// Reads `PATTERN[@hide][;...]`.

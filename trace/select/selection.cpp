@@ -1,5 +1,6 @@
 #include "trace/select/selection.h"
 
+#include "trace/select/condition.h"
 #include "trace/select/standard_library.h"
 #include "trace/select/suggestions.h"
 #include "utils/error.h"
@@ -28,6 +29,13 @@ Selection::Selection(const FilterOptions& options) : options_(options), tracing_
   for (const Rule& rule : options.functions) {
     function_rules_.push_back({rule, compile(rule, options.syntax)});
     flags_in_use_ |= rule.actions.flags;
+    if (rule.condition.empty()) continue;
+    constexpr size_t most = 32;
+    if (conditions_.size() == most)
+      fail("{}: at most {} rules can have a condition; join some with ||", rule.option, most);
+    function_rules_.back().condition = 1U << conditions_.size();
+    conditions_.push_back(std::make_shared<ConditionalRule>(rule));
+    flags_in_use_ |= Actions::conditional;
   }
   for (const Rule& rule : options.locations) location_rules_.push_back({rule, compile(rule, options.syntax)});
 }
@@ -36,16 +44,18 @@ Actions Selection::match(const FunctionFacts& facts, bool was_called) {
   Actions actions;
   const bool has_other_name = options_.other_names != binary::Demangle::simple && !function_rules_.empty();
   const std::string other_name = has_other_name ? binary::demangle(facts.symbol, options_.other_names) : "";
-  for (auto& [rule, pattern, matched] : function_rules_) {
+  for (auto& [rule, pattern, matched, condition] : function_rules_) {
     if (!is_in_module(facts, rule.module)) continue;
     if (!pattern.matches(facts.name) && rule.pattern != facts.symbol &&
         !(has_other_name && pattern.matches(other_name)))
       continue;
-    actions.add(rule.actions);
+    actions.add(condition ? Actions{.flags = Actions::conditional, .quantities = rule.actions.quantities}
+                          : rule.actions);
+    actions.conditions |= condition;
     matched |= was_called;
   }
-  const uint32_t size = facts.kind == FunctionKind::library_call ? plt_entry_size : facts.size;
-  const bool too_small = size != 0 && size < options_.min_size;
+  actions.code_size = facts.kind == FunctionKind::library_call ? plt_entry_size : facts.size;
+  const bool too_small = !uses(Actions::sets_size) && actions.is_smaller_than(options_.min_size);
   if (hides_location(facts.source_file, was_called) || hides_kind(facts) || too_small ||
       (options_.hide_std && is_standard_library(facts.symbol)))
     actions.flags |= Actions::hide;
@@ -78,6 +88,34 @@ void Selection::add_function(trace::FunctionId id, const FunctionFacts& facts) {
   if (!function_rules_.empty()) names_.emplace_back(facts.name);
 }
 
+Actions Selection::actions_if(trace::FunctionId id, uint32_t conditions) const {
+  Actions actions = actions_[id];
+  actions.conditions = conditions;
+  for (size_t i = 0; i < conditions_.size(); i++)
+    if (conditions >> i & 1) actions.add(conditions_[i]->rule.actions);
+  return actions;
+}
+
+unsigned Selection::possible_flags(const Actions& actions) const {
+  unsigned flags = actions.flags;
+  for (size_t i = 0; i < conditions_.size(); i++)
+    if (actions.conditions >> i & 1) flags |= conditions_[i]->rule.actions.flags;
+  return flags;
+}
+
+bool Selection::may_switch_on_at_exit() const {
+  return std::ranges::any_of(conditions_, [](const auto& each) {
+    return each->rule.actions.has(Actions::trace_on) && each->condition.needs_result();
+  });
+}
+
+std::vector<std::string> Selection::condition_warnings() const {
+  std::vector<std::string> sentences;
+  for (const auto& each : conditions_)
+    if (std::string warning = each->warning(); !warning.empty()) sentences.push_back(std::move(warning));
+  return sentences;
+}
+
 bool Selection::hides_kind(const FunctionFacts& facts) const {
   using enum trace::PseudoKind;
   switch (facts.pseudo) {
@@ -107,7 +145,7 @@ bool Selection::hides_location(std::string_view source_file, bool was_called) {
   if (was_called && !source_file.empty()) source_files_.emplace_back(file_name(source_file));
   bool must_be_listed = false;
   Actions found;
-  for (auto& [rule, pattern, matched] : location_rules_) {
+  for (auto& [rule, pattern, matched, condition] : location_rules_) {
     must_be_listed |= rule.actions.has(Actions::filter);
     if (!pattern.matches_path(source_file)) continue;
     found.add(rule.actions);
@@ -117,7 +155,7 @@ bool Selection::hides_location(std::string_view source_file, bool was_called) {
 }
 
 bool Selection::limits_every_function() const {
-  return uses(Actions::filter | Actions::caller) || options_.depth != UINT32_MAX ||
+  return uses(Actions::filter | Actions::caller | Actions::sets_size) || options_.depth != UINT32_MAX ||
          options_.min_duration > 0 || !options_.starts_on || !options_.values;
 }
 
@@ -136,10 +174,10 @@ std::string no_match(const Rule& rule, const std::vector<std::string>& names) {
 }
 
 std::vector<std::string> Selection::warnings() const {
-  std::vector<std::string> sentences;
-  for (const auto& [rule, pattern, matched] : function_rules_)
+  std::vector<std::string> sentences = condition_warnings();
+  for (const auto& [rule, pattern, matched, condition] : function_rules_)
     if (!matched) sentences.push_back(no_match(rule, names_));
-  for (const auto& [rule, pattern, matched] : location_rules_) {
+  for (const auto& [rule, pattern, matched, condition] : location_rules_) {
     if (matched) continue;
     const std::string advice = source_files_.empty() ? ": none is known, so build the program with -g"
                                                      : suggest(rule.pattern, source_files_);

@@ -9,6 +9,8 @@
 
 namespace tracer::select {
 
+struct ConditionalRule;
+
 /// For -Z, a library call is as large as the usual stub that it goes through.
 inline constexpr uint32_t plt_entry_size = 16;
 
@@ -54,9 +56,21 @@ public:
     return id < pseudo_kinds_.size() ? pseudo_kinds_[id] : trace::PseudoKind::none;
   }
 
+  /// The rules that have a condition, in the order of their bits in `Actions::conditions`.
+  std::span<const std::shared_ptr<ConditionalRule>> conditions() const { return conditions_; }
+  /// For a call that has met these conditions.
+  Actions actions_if(trace::FunctionId id, uint32_t conditions) const;
+  /// Its own flags, and those that any of its conditions would add.
+  unsigned possible_flags(const Actions& actions) const;
+  /// Whether `trace_on` has a condition on a result.
+  bool may_switch_on_at_exit() const;
+  /// What has kept conditions from being tested so far. `warnings` has these too.
+  std::vector<std::string> condition_warnings() const;
+
   const FilterOptions& options() const { return options_; }
   /// Whether any rule has one of these `Actions::Flag`s, whatever it matches.
   bool uses(unsigned any_of) const { return (flags_in_use_ & any_of) != 0; }
+  bool records_call_sites() const { return options_.call_sites || uses(Actions::call_site); }
   /// False if no function, present or future, can be affected, so that no stage is needed.
   bool is_active() const;
   /// The same for the functions added so far.
@@ -82,6 +96,7 @@ private:
     Rule rule;
     Pattern pattern;
     bool matched = false;
+    uint32_t condition = 0; ///< Its bit, if it has one.
   };
 
   Actions match(const FunctionFacts& facts, bool was_called);
@@ -92,6 +107,7 @@ private:
   FilterOptions options_;
   std::vector<CompiledRule> function_rules_;
   std::vector<CompiledRule> location_rules_;
+  std::vector<std::shared_ptr<ConditionalRule>> conditions_;
   uint16_t flags_in_use_ = 0;
   bool any_function_has_flags_ = false;
   bool has_lasting_instants_ = false;

@@ -10,9 +10,25 @@ void Stage::apply(const Actions& actions, Frame& frame) const {
   }
   if (actions.has(Actions::sets_depth)) frame.levels_left = actions.depth;
   if (actions.has(Actions::sets_time)) frame.min_duration = actions.time;
-  if (frame.opening != trace::Opening::called) return;
+  if (actions.has(Actions::sets_size)) frame.min_size = actions.min_size;
+  if (frame.opening == trace::Opening::called) fire_switches(actions.flags, frame.start);
+}
+
+void Stage::fire_switches(unsigned flags, uint64_t time) const {
   for (const auto trigger : {Actions::trace_on, Actions::trace_off, Actions::finish})
-    if (actions.has(trigger)) selection_->fire(trigger, frame.start);
+    if (flags & trigger) selection_->fire(trigger, time);
+}
+
+/// Whether that was recorded only in case the call would meet a condition, which it hasn't.
+bool Stage::is_unasked(const Frame& frame, Actions::Flag what) const {
+  return !actions_of(frame.function, frame.verdict).has(what) &&
+         selection_->possible_flags(selection_->actions(frame.function)) & what;
+}
+
+bool Stage::is_unasked_reading(trace::FunctionId function) const {
+  const trace::PseudoKind kind = selection_->pseudo_kind(function);
+  return (kind == trace::PseudoKind::read || kind == trace::PseudoKind::diff) && stack_.size() > 1 &&
+         is_unasked(stack_.back(), Actions::reads);
 }
 
 bool Stage::hold_or_drop_events() {
@@ -23,7 +39,7 @@ bool Stage::hold_or_drop_events() {
   if (!frame.shown || !goes_with_call(selection_->pseudo_kind(frame.function))) return true;
   if (caller < released_ || held_events_.size() == most_held) return false;
   held_events_.push_back(
-      {caller, frame.function, frame.start, frame.holds_arguments ? held_arguments_.back().bytes : ""});
+      {caller, frame.function, frame.start, frame.held_attachments ? held_.back().bytes : ""});
   return true;
 }
 
@@ -45,9 +61,11 @@ bool Stage::scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) c
   const TraceSwitch& tracing = selection_->tracing();
   const bool is_held_back = caller.min_duration > 0 || selection_->uses(Actions::caller);
   const bool is_in_scope = caller.scope == Scope::inside && caller.levels_left > 0;
-  if (!is_held_back && is_in_scope && tracing.first_time(true, run.origin) <= run.end) {
-    const bool stays_on = tracing.first_time(false, run.origin) > run.end;
-    scan.scan(run.origin, run.events, stays_on ? caller.levels_left : 0,
+  const bool is_being_judged = judge_ && judge_->held_since();
+  if (is_being_judged || (!is_held_back && is_in_scope && tracing.first_time(true, run.origin) <= run.end)) {
+    const bool are_alike =
+        !is_being_judged && caller.min_size == 0 && tracing.first_time(false, run.origin) > run.end;
+    scan.scan(run.origin, run.events, are_alike ? caller.levels_left : 0,
               [has](trace::PlainEvent event, uint64_t /*duration*/) { return has(event, UINT16_MAX); });
     return true;
   }

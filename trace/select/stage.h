@@ -2,7 +2,7 @@
 
 #include "trace/hidden_time.h"
 #include "trace/run_scan.h"
-#include "trace/select/selection.h"
+#include "trace/select/judge.h"
 
 #include <optional>
 #include <utility>
@@ -15,79 +15,45 @@ namespace tracer::select {
 /// An entry is held back until the call, or one beneath it, has passed -t and -C.
 /// The time of a wait or a gap that is left out goes to the innermost shown call, as `format::hidden_time`.
 /// `Sink` has `enter`, `leave` and `attach` as `trace::ChunkEncoder` does.
-/// If it has `caller(function, time)`, it gets the backtraces that triggers ask for.
+/// If it has `caller(function, time)`, it gets the backtraces that triggers ask for. If it has
+/// `color(conditions, time)`, it is told of each call that conditions give a colour.
 class Stage {
 public:
-  explicit Stage(const Selection& selection) : selection_(&selection) {
+  /// `layouts` are for conditions.
+  explicit Stage(const Selection& selection, LayoutFinder layouts = {}) : selection_(&selection) {
+    if (selection.uses(Actions::conditional)) judge_.emplace(selection, std::move(layouts));
     stack_.push_back({.min_duration = selection.options().min_duration,
                       .levels_left = selection.options().depth,
+                      .min_size = selection.uses(Actions::sets_size) ? selection.options().min_size : 0,
                       .scope = selection.uses(Actions::filter) ? Scope::outside : Scope::inside});
   }
 
   template <typename Sink>
   void enter(Sink& sink, trace::FunctionId function, uint64_t time,
              trace::Opening opening = trace::Opening::called) {
-    const Actions& actions = selection_->actions(function);
-    Frame& frame = stack_.emplace_back(stack_.back());
-    frame.start = time;
-    frame.function = function;
-    frame.opening = opening;
-    frame.holds_arguments = false;
-    frame.hidden_time = 0;
-    result_.reset();
-    if (actions.flags != 0) apply(actions, frame);
-    frame.shown = frame.scope == Scope::inside && frame.levels_left > 0 && !actions.has(Actions::hide) &&
-                  selection_->tracing().is_on(time);
-    frame.levels_left -= frame.shown;
-    frame.is_in_shown_call |= frame.shown;
-    if (must_be_shown(actions, frame, 0)) release(sink, stack_.size());
+    if (!judge_) [[likely]]
+      return open(sink, function, time, opening, 0);
+    judge_->enter(function, time, opening);
+    take_judged(sink);
   }
 
   /// Ignored if no call is open.
   template <typename Sink>
   void leave(Sink& sink, uint64_t time, trace::Ending ending = trace::Ending::returned) {
-    if (stack_.size() == 1) return;
-    Frame& frame = stack_.back();
-    const trace::FunctionId function = frame.function;
-    const uint64_t duration = time - std::min(time, frame.start);
-    if (released_ < stack_.size() &&
-        (must_be_shown(selection_->actions(function), frame, duration) || !settle_held_events()))
-      release(sink, stack_.size());
-    const bool is_released = released_ == stack_.size();
-    if (is_released && frame.shown) {
-      trace::attach_hidden_time(sink, time, std::exchange(frame.hidden_time, 0));
-      if (result_) sink.attach(result_->kind, time, result_->bytes);
-      sink.leave(time, ending);
-    } else if (selection_->pseudo_kind(frame.function) != trace::PseudoKind::none) [[unlikely]] {
-      if (must_keep_time(frame, duration)) frame.hidden_time = duration;
-    }
-    if (!is_released && frame.holds_arguments) held_arguments_.pop_back();
-    released_ -= is_released;
-    const uint64_t hidden_time = frame.hidden_time;
-    result_.reset();
-    stack_.pop_back();
-    if (hidden_time > 0) [[unlikely]]
-      hide(sink, time, hidden_time);
-    const Actions& actions = selection_->actions(function); // Only now, since the sink may add a function.
-    const bool has_ended = ending == trace::Ending::returned || ending == trace::Ending::unwound;
-    if (actions.has(Actions::snapshot) && has_ended && duration >= actions.snapshot_after)
-      selection_->fire(Actions::snapshot, time);
+    if (!judge_) [[likely]]
+      return close(sink, time, ending);
+    judge_->leave(time, ending);
+    take_judged(sink);
   }
 
-  /// Values of the innermost call: its arguments right after `enter`, or its result right before `leave`.
+  /// Of the innermost call: its arguments and its site right after `enter`, or its result right before
+  /// `leave`.
   template <typename Sink>
   void attach(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
-    if (kind == trace::format::hidden_time) return hide(sink, time, trace::hidden_nanoseconds(bytes));
-    Frame& frame = stack_.back();
-    if (!frame.shown || (!selection_->options().values && !is_about_future(kind))) return;
-    if (is_result(kind)) {
-      result_ = {kind, std::string(bytes)};
-    } else if (released_ == stack_.size()) {
-      sink.attach(kind, time, bytes);
-    } else if (!frame.holds_arguments) {
-      frame.holds_arguments = true;
-      held_arguments_.push_back({kind, std::string(bytes)});
-    }
+    if (!judge_) [[likely]]
+      return annotate(sink, kind, time, bytes);
+    judge_->attach(kind, time, bytes);
+    take_judged(sink);
   }
 
   /// Has the same result as `enter` and `leave` for each event. `Sink` needs an `append` too.
@@ -113,9 +79,14 @@ public:
   /// before which `sink` will get no further event.
   template <typename Sink>
   uint64_t catch_up(Sink& sink, uint64_t time) {
+    if (judge_) {
+      judge_->settle();
+      take_judged(sink);
+      time = std::min(time, judge_->held_since().value_or(time));
+    }
     for (size_t count = stack_.size(); count > released_; count--) {
       const Frame& frame = stack_[count - 1];
-      if (must_be_shown(selection_->actions(frame.function), frame, time - std::min(time, frame.start)))
+      if (must_be_shown(actions_of(frame.function, frame.verdict), frame, time - std::min(time, frame.start)))
         release(sink, count);
     }
     for (const Frame& held : std::span(stack_).subspan(released_))
@@ -123,8 +94,9 @@ public:
     return time;
   }
 
-  /// Whether a call that starts now is in scope.
+  /// Whether a call that starts now is in scope, or may turn out to be.
   bool is_showing(uint64_t time) const {
+    if (judge_ && judge_->held_since()) return true;
     return stack_.back().scope == Scope::inside && stack_.back().levels_left > 0 &&
            selection_->tracing().is_on(time);
   }
@@ -142,11 +114,13 @@ private:
     uint64_t min_duration = 0;
     uint64_t hidden_time = 0; ///< From beneath it, while it is held back.
     trace::FunctionId function = 0;
+    Judge::Verdict verdict = 0;
     uint32_t levels_left = 0;
+    uint32_t min_size = 0; ///< Only if a trigger sets it. Otherwise the selection hides small functions.
     Scope scope = Scope::inside;
     trace::Opening opening = trace::Opening::called;
     bool shown = false;
-    bool holds_arguments = false;
+    uint8_t held_attachments = 0;
     bool is_in_shown_call = false; ///< Or is one.
   };
 
@@ -166,7 +140,16 @@ private:
   /// For the end of a call that is held back. Returns false if it is an event that has to be shown now.
   bool settle_held_events() { return !selection_->has_lasting_instants() || hold_or_drop_events(); }
   bool hold_or_drop_events();
+  /// The arguments, and the call's site.
+  static constexpr uint8_t most_held_attachments = 2;
+
+  const Actions& actions_of(trace::FunctionId function, Judge::Verdict verdict) const {
+    return verdict ? judge_->actions(function, verdict) : selection_->actions(function);
+  }
   void apply(const Actions& actions, Frame& frame) const;
+  void fire_switches(unsigned flags, uint64_t time) const;
+  bool is_unasked(const Frame& frame, Actions::Flag what) const;
+  bool is_unasked_reading(trace::FunctionId function) const;
   bool must_keep_time(const Frame& event, uint64_t duration) const;
   bool scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const;
   void enter_passed(trace::FunctionId function, uint64_t time);
@@ -174,6 +157,92 @@ private:
   bool must_be_shown(const Actions& actions, const Frame& frame, uint64_t duration) const {
     const bool is_wanted = actions.has(Actions::caller) || !selection_->uses(Actions::caller);
     return (is_wanted && duration >= frame.min_duration) || actions.has(Actions::trace);
+  }
+
+  template <typename Sink>
+  void open(Sink& sink, trace::FunctionId function, uint64_t time, trace::Opening opening,
+            Judge::Verdict verdict) {
+    const Actions& actions = actions_of(function, verdict);
+    Frame& frame = stack_.emplace_back(stack_.back());
+    frame.start = time;
+    frame.function = function;
+    frame.opening = opening;
+    frame.verdict = verdict;
+    frame.held_attachments = 0;
+    frame.hidden_time = 0;
+    result_.reset();
+    if (actions.flags != 0) apply(actions, frame);
+    frame.shown = frame.scope == Scope::inside && frame.levels_left > 0 && !actions.has(Actions::hide) &&
+                  selection_->tracing().is_on(time) && !actions.is_smaller_than(frame.min_size);
+    frame.levels_left -= frame.shown;
+    frame.is_in_shown_call |= frame.shown;
+    if (must_be_shown(actions, frame, 0)) release(sink, stack_.size());
+  }
+
+  template <typename Sink>
+  void close(Sink& sink, uint64_t time, trace::Ending ending) {
+    if (stack_.size() == 1) return;
+    Frame& frame = stack_.back();
+    const trace::FunctionId function = frame.function;
+    const Judge::Verdict verdict = frame.verdict;
+    const uint64_t duration = time - std::min(time, frame.start);
+    if (released_ < stack_.size() &&
+        (must_be_shown(actions_of(function, verdict), frame, duration) || !settle_held_events()))
+      release(sink, stack_.size());
+    const bool is_released = released_ == stack_.size();
+    if (is_released && frame.shown) {
+      trace::attach_hidden_time(sink, time, std::exchange(frame.hidden_time, 0));
+      if (result_) sink.attach(result_->kind, time, result_->bytes);
+      sink.leave(time, ending);
+    } else if (selection_->pseudo_kind(frame.function) != trace::PseudoKind::none) [[unlikely]] {
+      if (must_keep_time(frame, duration)) frame.hidden_time = duration;
+    }
+    if (!is_released && frame.held_attachments) held_.resize(held_.size() - frame.held_attachments);
+    released_ -= is_released;
+    const uint64_t hidden_time = frame.hidden_time;
+    result_.reset();
+    stack_.pop_back();
+    if (hidden_time > 0) [[unlikely]]
+      hide(sink, time, hidden_time);
+    const Actions& actions = actions_of(function, verdict); // Only now, since the sink may add a function.
+    const bool has_ended = ending == trace::Ending::returned || ending == trace::Ending::unwound;
+    if (actions.has(Actions::snapshot) && has_ended && duration >= actions.snapshot_after)
+      selection_->fire(Actions::snapshot, time);
+  }
+
+  template <typename Sink>
+  void annotate(Sink& sink, trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
+    if (kind == trace::format::hidden_time) return hide(sink, time, trace::hidden_nanoseconds(bytes));
+    Frame& frame = stack_.back();
+    const bool is_wanted = kind == trace::format::call_site
+                               ? selection_->options().call_sites || !is_unasked(frame, Actions::call_site)
+                               : selection_->options().values || is_about_future(kind);
+    if (!frame.shown || !is_wanted) return;
+    if (is_result(kind)) {
+      result_ = {kind, std::string(bytes)};
+    } else if (released_ == stack_.size()) {
+      sink.attach(kind, time, bytes);
+    } else if (frame.held_attachments < most_held_attachments) {
+      frame.held_attachments++;
+      held_.push_back({kind, std::string(bytes)});
+    }
+  }
+
+  template <typename Sink>
+  [[gnu::noinline]] void take_judged(Sink& sink) {
+    while (const Judge::Event* event = judge_->next()) {
+      if (skips_reading_ || (event->kind == Judge::Event::entry && is_unasked_reading(event->function))) {
+        skips_reading_ = event->kind != Judge::Event::exit;
+      } else if (event->kind == Judge::Event::entry) {
+        open(sink, event->function, event->time, static_cast<trace::Opening>(event->how), event->verdict);
+      } else if (event->kind == Judge::Event::attachment) {
+        annotate(sink, trace::format::Attachment{event->how}, event->time, event->bytes);
+      } else {
+        stack_.back().verdict = event->verdict;
+        close(sink, event->time, static_cast<trace::Ending>(event->how));
+        fire_switches(event->switches, event->time);
+      }
+    }
   }
 
   template <typename Sink>
@@ -188,20 +257,24 @@ private:
   /// Passes on the entries of the first `count` frames.
   template <typename Sink>
   void release(Sink& sink, size_t count) {
-    std::ptrdiff_t next_arguments = 0;
+    auto next_held = held_.begin();
     for (; released_ < count; release_events(sink), ++released_) {
       const Frame& frame = stack_[released_];
       if (!frame.shown) continue;
       if constexpr (requires { sink.caller(frame.function, frame.start); }) {
-        if (selection_->actions(frame.function).has(Actions::backtrace))
+        if (actions_of(frame.function, frame.verdict).has(Actions::backtrace))
           for (size_t i = 1; i < released_; ++i) sink.caller(stack_[i].function, frame.start);
       }
       sink.enter(frame.function, frame.start, frame.opening);
-      if (!frame.holds_arguments) continue;
-      const HeldValues& arguments = held_arguments_[next_arguments++];
-      sink.attach(arguments.kind, frame.start, arguments.bytes);
+      if constexpr (requires { sink.color(0U, frame.start); }) {
+        if (const Actions& actions = actions_of(frame.function, frame.verdict);
+            frame.verdict && !actions.color.empty())
+          sink.color(actions.conditions, frame.start);
+      }
+      for (uint8_t i = 0; i < frame.held_attachments; i++, ++next_held)
+        sink.attach(next_held->kind, frame.start, next_held->bytes);
     }
-    held_arguments_.erase(held_arguments_.begin(), held_arguments_.begin() + next_arguments);
+    held_.erase(held_.begin(), next_held);
   }
 
   template <typename Sink>
@@ -216,11 +289,13 @@ private:
   }
 
   const Selection* selection_;
-  std::vector<Frame> stack_; ///< The first frame is no call: it holds the limits of the options.
-  size_t released_ = 1;      ///< The frames below this are no longer held back.
-  std::vector<HeldValues> held_arguments_; ///< Outermost first.
-  std::vector<HeldEvent> held_events_;     ///< Likewise.
+  std::vector<Frame> stack_;           ///< The first frame is no call: it holds the limits of the options.
+  size_t released_ = 1;                ///< The frames below this are no longer held back.
+  std::vector<HeldValues> held_;       ///< Outermost first.
+  std::vector<HeldEvent> held_events_; ///< Likewise.
   std::optional<HeldValues> result_;
+  std::optional<Judge> judge_; ///< Only if there are conditions.
+  bool skips_reading_ = false;
 };
 
 } // namespace tracer::select

@@ -1,8 +1,8 @@
 #include "views/script/feed.h"
 
 #include "analysis/calls.h"
+#include "binary/values/contents.h"
 #include "binary/values/literals.h"
-#include "binary/values/snapshot.h"
 #include "trace/value_layouts.h"
 #include "trace/version.h"
 #include "utils/error.h"
@@ -18,18 +18,21 @@ using values::Type;
 
 /// In JSON. A script gets the number for what `replay` shows by a name, as an enumerator or a pointer.
 std::string number_or_null(const values::Value& value, const values::Snapshot& snapshot) {
-  const Type& type = *value.type;
+  const values::Contents contents(snapshot, value);
+  const values::Member whole{{}, value.type};
+  const values::Member* part = value.type->kind == Type::outcome ? &value.type->members.front()
+                               : value.type->kind == Type::optional_argument
+                                   ? contents.given_argument(*value.type, 0)
+                                   : &whole;
   constexpr Type::Kind numbers[] = {Type::signed_integer, Type::unsigned_integer, Type::boolean,
                                     Type::enumeration,    Type::pointer,          Type::function_pointer};
-  if (std::ranges::count(numbers, type.kind) == 0 || value.is_indirect) return "null";
-  std::string bytes;
-  for (const values::Place place : value.bytes)
-    if (const std::optional<uint8_t> byte = snapshot.byte_at(place)) bytes += static_cast<char>(*byte);
-  if (bytes.size() != type.size || !std::has_single_bit(type.size) || type.size > values::max_scalar_size)
-    return "null";
+  if (!part || std::ranges::count(numbers, part->type->kind) == 0) return "null";
+  const Type& type = *part->type;
+  const auto bytes = contents.bytes(type, part->offset);
+  if (!bytes) return "null";
   const Type& integer = type.kind == Type::enumeration && type.element ? *type.element : type;
   std::string digits;
-  values::append_integer(digits, bytes, integer.kind == Type::signed_integer);
+  values::append_integer(digits, *bytes, integer.kind == Type::signed_integer);
   return digits;
 }
 

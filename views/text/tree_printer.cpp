@@ -46,6 +46,7 @@ void TreePrinter::enter(const Call& call, uint64_t repeats) {
   is_holding_ = true;
   repeats_ = repeats;
   arguments_.clear();
+  call_line_ = call_color_ = {};
   backtrace_lines_ = 0;
 }
 
@@ -77,6 +78,15 @@ void TreePrinter::result(const Call& call, std::string_view text) {
 
 void TreePrinter::values(const Call&, trace::StoredValues stored) {
   if (const auto summary = trace::FutureSummary::decode(stored)) columns_.set_future(*summary);
+}
+
+void TreePrinter::call_site(const Call& call, uint64_t id) {
+  if (is_holding_ && held_.thread == call.thread) call_line_ = view_.functions().call_line(id);
+}
+
+void TreePrinter::color(const Call& call, uint32_t conditions) {
+  if (color_ && is_holding_ && held_.thread == call.thread)
+    call_color_ = view_.selection().actions_if(call.function, conditions).color;
 }
 
 void TreePrinter::caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time) {
@@ -145,7 +155,10 @@ std::string TreePrinter::comment_on_waits(const Call& call) {
 }
 
 void TreePrinter::write_call(const Label& label) {
-  out_.write(label.name);
+  if (call_color_.empty())
+    out_.write(label.name);
+  else
+    out_.print("{}{}{}", call_color_, printable(view_.functions().name(held_.function)), ansi::reset);
   if (label.has_parameters && arguments_.empty()) return;
   out_.put('(');
   out_.write(arguments_);
@@ -190,7 +203,11 @@ void TreePrinter::start_line(const Call& call, uint64_t time, Duration duration)
 void TreePrinter::end_line(std::string_view remark, const Label& label, std::string_view wait) {
   if (repeats_ > 1) out_.write(comment(fmt::format("{} times", repeats_)));
   if (!remark.empty()) out_.write(comment(remark));
-  if (!label.source_line.empty()) out_.write(label.source_line);
+  if (!call_line_.empty())
+    out_.write(comment(fmt::format("{}{}from {}", label.source_line, label.source_line.empty() ? "" : " ",
+                                   printable(call_line_))));
+  else if (!label.source_line.empty())
+    out_.write(comment(label.source_line));
   if (!wait.empty()) out_.write(wait);
   out_.put('\n');
 }
@@ -222,11 +239,10 @@ const TreePrinter::Label& TreePrinter::label_of(trace::FunctionId function) {
 TreePrinter::Label TreePrinter::make_label(trace::FunctionId function) const {
   const analysis::Functions& functions = view_.functions();
   const std::string name = printable(functions.name(function));
-  const std::string source = view_.shown_source_line(function);
   const std::string_view color = color_ ? view_.selection().actions(function).color : "";
   return {.name = color.empty() ? name : fmt::format("{}{}{}", color, name, ansi::reset),
           .closing = style_.comments ? comment(name) : "",
-          .source_line = source.empty() ? "" : comment(printable(source)),
+          .source_line = printable(view_.shown_source_line(function)),
           .is_made = true,
           .is_event = functions.is_event(function),
           .is_future = functions.info(function).is_future,

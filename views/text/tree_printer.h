@@ -28,6 +28,8 @@ public:
   void arguments(const analysis::Call& call, std::string_view text);
   void result(const analysis::Call& call, std::string_view text);
   void values(const analysis::Call& call, trace::StoredValues stored);
+  void call_site(const analysis::Call& call, uint64_t id);
+  void color(const analysis::Call& call, uint32_t conditions);
   void caller(trace::ThreadId thread, trace::FunctionId function, uint64_t time);
 
 private:
@@ -35,9 +37,9 @@ private:
 
   /// Made on first use, and safe for a terminal.
   struct Label {
-    std::string name;    ///< In colour if a trigger says so.
-    std::string closing; ///< What follows the brace.
-    std::string source_line;
+    std::string name;        ///< In colour if a trigger says so.
+    std::string closing;     ///< What follows the brace.
+    std::string source_line; ///< Not yet a comment.
     bool is_made = false;
     bool is_event = false;
     bool is_future = false;
@@ -71,6 +73,8 @@ private:
   bool is_holding_ = false;
   uint64_t repeats_ = 1;
   std::string arguments_;
+  std::string_view call_line_;
+  std::string_view call_color_;      ///< If a condition has given it one.
   std::vector<std::string> results_; ///< By thread, for its next exit: ` = 1`.
   size_t backtrace_lines_ = 0;
 

@@ -128,6 +128,23 @@ inline void write_stub(uint8_t* stub) {
   put_call(stub, tracer_return);
 }
 
+inline constexpr uint8_t argument_registers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+inline constexpr VectorArguments vector_arguments{0, 8 * 16};
+inline constexpr LongDouble long_double = LongDouble::quad;
+
+/// `list` is a `va_list` as a function is given it. `read(address, object)` may fail.
+template <typename Read>
+bool read_va_list(uintptr_t list, Read read, VariadicAreas& areas) {
+  struct {
+    uintptr_t stack, general_end, vector_end;
+    int32_t general_offset, vector_offset;
+  } at;
+  if (!read(list, at)) return false;
+  areas = {at.general_end + at.general_offset, at.general_end, at.vector_end + at.vector_offset,
+           at.vector_end, at.stack};
+  return true;
+}
+
 struct alignas(16) VectorRegisters {
   uint8_t bytes[256];
 };

@@ -82,6 +82,17 @@ inline void write_stub(uint8_t* stub) {
   put_call(stub, tracer_return);
 }
 
+inline constexpr uint8_t argument_registers[] = {0, 1, 2, 3};
+inline constexpr VectorArguments vector_arguments{0, 0};
+inline constexpr LongDouble long_double = LongDouble::is_double;
+
+/// A `va_list` is the address of the next argument.
+template <typename Read>
+bool read_va_list(uintptr_t list, Read /*read*/, VariadicAreas& areas) {
+  areas = {0, 0, 0, 0, list};
+  return true;
+}
+
 struct alignas(8) VectorRegisters {
   uint8_t bytes[128];
 };

@@ -9,6 +9,9 @@
 //   registers_for_values   a bit for each register that the assembly can copy
 //   hash(site, caller)     the assembly's hash of an edge, or of a site alone
 //   stub_entry             where C++ points a return address, within a stub
+//
+// For the arguments of variadic functions, each has `argument_registers`, `vector_arguments`, `long_double`
+// and `read_va_list`.
 #pragma once
 
 #include "abi/layout.h"
@@ -24,6 +27,20 @@ struct Call {
   uintptr_t return_slot;
   uintptr_t frame_top;
 };
+
+/// Where the variadic arguments are that haven't been taken yet. A vector register has 16 bytes here.
+struct VariadicAreas {
+  uintptr_t general, general_end;
+  uintptr_t vector, vector_end;
+  uintptr_t stack;
+};
+
+/// The bytes of `VectorRegisters` that hold variadic arguments.
+struct VectorArguments {
+  uint32_t offset, size;
+};
+
+enum class LongDouble { is_double, x87_on_stack, quad };
 
 // The return paths in hooks.S, which stubs call.
 extern "C" [[gnu::visibility("hidden")]] void tracer_return();

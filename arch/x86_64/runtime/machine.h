@@ -103,6 +103,23 @@ inline void write_stub(uint8_t* stub) {
   write_half(stub, tracer_return);
 }
 
+inline constexpr uint8_t argument_registers[] = {5, 4, 1, 2, 8, 9};
+inline constexpr VectorArguments vector_arguments{160, 8 * 16};
+inline constexpr LongDouble long_double = LongDouble::x87_on_stack;
+
+/// `list` is a `va_list` as a function is given it. `read(address, object)` may fail.
+template <typename Read>
+bool read_va_list(uintptr_t list, Read read, VariadicAreas& areas) {
+  struct {
+    uint32_t general_offset, vector_offset;
+    uintptr_t stack, saved;
+  } at;
+  if (!read(list, at)) return false;
+  areas = {at.saved + at.general_offset, at.saved + 48, at.saved + at.vector_offset, at.saved + 176,
+           at.stack};
+  return true;
+}
+
 struct alignas(16) VectorRegisters {
   uint8_t bytes[512];
 };

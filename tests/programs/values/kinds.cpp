@@ -74,5 +74,5 @@ int main() {
   owner({4}, 5);            // => owner({handle: 4}, 5) = {handle: 9}
   empty({}, 6);             // => empty({}, 6) = 6
   pack(1, 2.5, 'c');        // => pack(1, 2.5, 'c') = 1
-  Counter().add(2);         // => Counter::add(ADDRESS, 2) = 3
+  Counter().add(2);         // => Counter::add(ADDRESS -> {total: 1}, 2) = 3
 }

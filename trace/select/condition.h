@@ -1,0 +1,57 @@
+// A test of a call's values, as it follows `if:`. docs/man/tracer-filters.md has the syntax.
+//
+// It needs nothing but the call's attachments and their layouts, so it also runs on a board.
+#pragma once
+
+#include "binary/values/lookup.h"
+#include "trace/select/rules.h"
+
+#include <atomic>
+#include <functional>
+
+namespace tracer::select {
+
+/// The size of the string or character in quotes that `text` starts with. Zero if there is none.
+size_t quoted_size(std::string_view text);
+
+class Condition {
+public:
+  using Finder = std::function<values::Found(const values::Operand&)>;
+
+  /// Fails if `text` is none.
+  explicit Condition(std::string_view text);
+  ~Condition();
+
+  /// Nothing if that depends on a value that isn't there.
+  std::optional<bool> test(const Finder& find) const;
+  bool needs_result() const;
+  /// What to record of a function whose types are unknown.
+  std::vector<values::Spec> specs() const;
+
+private:
+  struct Node;
+  class Parser;
+
+  std::optional<bool> test(size_t index, const Finder& find) const;
+
+  std::vector<Node> nodes_; ///< Each after its operands.
+};
+
+/// For values that a trace holds as text: those of marks, counters and uftrace's traces.
+values::Found look_up_in_text(const values::Operand& operand, std::string_view text);
+
+/// The stages of all threads share one, and note here what they came across.
+struct ConditionalRule {
+  explicit ConditionalRule(Rule given) : rule(std::move(given)), condition(rule.condition) {}
+
+  /// Empty if all is well.
+  std::string warning() const;
+
+  Rule rule;
+  Condition condition;
+  std::atomic<bool> has_lacked_value = false;
+  std::atomic<bool> has_been_decided = false;
+  std::atomic<bool> has_waited_too_long = false;
+};
+
+} // namespace tracer::select
