@@ -23,7 +23,7 @@ static int load(const struct layer* layer, int* count) {
 
 int main(void) {
   load(&(struct layer){1, "examples/settings.c"}, &loaded);
-  load(&(struct layer){2, "examples/local.conf"}, &loaded);
+  load(&(struct layer){2, "settings.local"}, &loaded);
   load(&(struct layer){3, "examples"}, &loaded);
   printf("%d of %d layers loaded\n", loaded, 3);
 }

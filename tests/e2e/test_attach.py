@@ -235,3 +235,11 @@ def test_busy_threads_notice_nothing(tracer, how, rounds):
     program = tracer.build("attach/steady.cpp", how)
     check_steady(lambda words: process.run(words, tracer.folder, time_limit_s=3600), program, tracer.path,
                  rounds)
+
+
+@pytest.mark.release_only
+def test_errno_is_found_in_a_running_process(tracer):
+    with running([obedient(tracer)], tracer.folder) as server:
+        with attached(tracer, server.pid, "-C", "chdir@if:errno==ENOENT"):
+            server.order("astray", 1)
+    assert tracer.replay().only("chdir").result == "-1 ENOENT"

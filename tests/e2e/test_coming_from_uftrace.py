@@ -158,7 +158,7 @@ def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
 @pytest.mark.parametrize("line, complaint", [
     ("script", "-S FILE"), ("-S a.lua script", "only Python"), ("recv", "--remote"),
     ("replay --format html", "tracer view"),
-    ("replay -T f@callsite", "'callsite' is not offered"), ("replay -T f@libc", "has no action")])
+    ("replay -T f@clear", "'clear' is not offered"), ("replay -T f@libc", "has no action")])
 def test_what_is_missing_says_so(tracer, line, complaint):
     result = tracer.run(*line.split())
     assert result.status == 2 and complaint in result.err

@@ -1,5 +1,6 @@
 """`tracer script` and -S give a script what uftrace gives it."""
 import json
+import re
 
 import pytest
 
@@ -69,6 +70,15 @@ def test_values_times_and_events(tracer, script):
 
 
 @pytest.mark.release_only
+def test_a_script_gets_numbers_for_results_with_errno_and_for_pointers(tracer, script):
+    source = """#include <fcntl.h>
+        int main(int count, char** words) { return open("absent/file", O_CREAT, 0600) + 1; }"""
+    tracer.record("-a", "-F", "main", "--no-event", tracer.build_text("fail.c", source, "cc -g -pg"))
+    shown = script(SCRIPT, "script -S s.py").check().out
+    assert "open 1 ('absent/file', 64, 384) None" in shown and "open 1 None -1" in shown
+    assert re.search(r"main 0 \(1, \d+\) None", shown)
+
+
 def test_failures_are_shown(tracer, script):
     tracer.record("--no-libcall", "./prog")
     failing = script("def uftrace_entry(ctx): ctx['args']\ndef uftrace_end(): print('end')", "script -S s.py")

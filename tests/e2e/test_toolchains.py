@@ -113,7 +113,7 @@ def test_64_bit_time_keeps_the_names_and_values_of_library_calls(tracer):
     shown = tracer.run("-a", "-F", "clock_gettime;stat;mktime", "--no-event", "-f", "none", program,
                        env={"TZ": "UTC"}).check().out
     assert re.sub("0x[0-9a-f]+", "P", shown).splitlines()[1:] == [
-        'stat("absent", P) = -1;', "mktime(P) = 4102444800;"]
+        'stat("absent", P) = -1 ENOENT;', "mktime(P) = 4102444800;"]
     assert re.match(r"clock_gettime\(\w+, 0x\w+\) = 0;", shown)
 
 

@@ -60,6 +60,7 @@ TRACED void obey(const char* order, long count) {
   if (!strcmp(order, "slow")) handle(count);
   if (!strcmp(order, "threads")) run_threads(count, 1);
   if (!strcmp(order, "crowd")) run_threads(count, count);
+  if (!strcmp(order, "astray") && chdir("absent") == 0) abort();
   if (!strcmp(order, "crash")) crash();
   if (!strcmp(order, "catch")) signal(SIGINT, on_interrupt);
   if (!strcmp(order, "daemon") && fork() != 0) _exit(count);
