@@ -31,8 +31,30 @@ bool has_succeeded(const LockEvent& exit, const LockCall& call) {
 
 void ThreadLocks::take(std::span<const LockEvent> events) {
   if (gaps_.any_since(std::exchange(gap_changes_seen_, gaps_.changes))) held_.clear();
-  for (const LockEvent& event : events)
-    event.is_exit ? leave(event, edges_[event.edge].lock) : enter(event, edges_[event.edge]);
+  for (size_t i = 0; i < events.size(); i++) {
+    const LockEvent& event = events[i];
+    if (i + 2 < events.size() && take_plain_hold(event, events[i + 1], events[i + 2]))
+      i += 2;
+    else
+      event.is_exit ? leave(event, edges_[event.edge].lock) : enter(event, edges_[event.edge]);
+  }
+}
+
+/// Most holds are like this: the thread's only lock is taken at once, and then released.
+inline bool ThreadLocks::take_plain_hold(const LockEvent& entry, const LockEvent& exit,
+                                         const LockEvent& release) {
+  const LockCall& call = edges_[entry.edge].lock;
+  const LockCall& last_call = edges_[release.edge].lock;
+  const uint64_t address = word_in(entry, call, 0);
+  if (call.role != LockCall::Role::acquire || entry.is_exit || !exit.is_exit || exit.edge != entry.edge ||
+      exit.time - entry.time >= trace::shortest_wait || !has_succeeded(exit, call) ||
+      last_call.role != LockCall::Role::release || word_in(release, last_call, 0) != address ||
+      !held_.empty())
+    return false;
+  is_waiting_ = false;
+  round_.holds.emplace_back() = {
+      address, exit.time, release.time, call.caller, thread_, call.kind == trace::WaitKind::read_lock, false};
+  return true;
 }
 
 void ThreadLocks::enter(const LockEvent& event, const Edge& edge) {

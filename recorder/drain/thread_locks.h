@@ -31,6 +31,7 @@ public:
   std::span<const Hold> open_holds() const;
 
 private:
+  bool take_plain_hold(const LockEvent& entry, const LockEvent& exit, const LockEvent& release);
   void enter(const LockEvent& event, const Edge& edge);
   void enter_futex(const LockEvent& event, const Edge& edge, uint64_t address);
   void leave(const LockEvent& event, const LockCall& call);

@@ -24,7 +24,8 @@ public:
     for (const Hold& hold : open_holds)
       if (Object* object = find(hold.address)) object->open_holds.push_back(hold);
     for (const Hold& hold : round.holds)
-      if (Object* object = find(hold.address); object && !hold.is_nested) object->holds.push_back(&hold);
+      if (Object* object = find(hold.address); object && object->may_need(hold))
+        object->holds.push_back(&hold);
     for (const Wake& wake : round.wakes)
       if (Object* object = find(wake.address)) object->wakes.push_back(wake);
     for (auto& [address, object] : objects_) {
@@ -54,13 +55,25 @@ private:
   struct Object {
     std::vector<const Hold*> holds; ///< By their ends.
     std::vector<Hold> open_holds;
-    std::vector<Wake> wakes; ///< By time.
-    uint64_t first_open_start = UINT64_MAX;
+    std::vector<Wake> wakes;                ///< By time.
+    uint64_t first_open_start = UINT64_MAX; ///< Of the waits for a wake that go on.
+    // Of its waiters for a lock.
+    uint64_t first_start = UINT64_MAX;
+    trace::ThreadId only_waiter = trace::Wait::nobody;
+
+    void add_waiter_for_lock(const Waiter& waiter) {
+      const bool is_only = first_start == UINT64_MAX || only_waiter == waiter.thread;
+      only_waiter = is_only ? waiter.thread : trace::Wait::nobody;
+      first_start = std::min(first_start, waiter.start);
+    }
+    bool may_need(const Hold& hold) const {
+      return hold.thread != only_waiter && hold.end > first_start && !hold.is_nested;
+    }
   };
 
   void add(const Waiter& waiter) {
     objects_[waiter.address];
-    if (waiter.mutex) objects_[waiter.mutex];
+    if (waiter.lock()) objects_[waiter.lock()].add_waiter_for_lock(waiter);
     if (waiter.end != UINT64_MAX && waiter.outcome == WaitOutcome::blocked) blocked_.insert(waiter.thread);
   }
 

@@ -9,10 +9,9 @@ namespace tracer::recorder {
 
 /// The data of such a call's events starts with these, whatever other values are recorded:
 ///
-///    entry    | the object: a word | its mutex: a word, with `wait_with_mutex` |
-///             | the object: a word | the system call: 4 | the operation: 4 | its value: 4 |    with
-///             `system_call`
-///    exit     | the result: a word, unless `success` is `always` |
+///    entry          | the object: a word | with `wait_with_mutex`, the mutex: a word |
+///    `system_call`  | the object: a word | the call's number: 4 | the operation: 4 | its value: 4 |
+///    exit           | the result: a word, unless `success` is `always` |
 struct LockCall {
   enum class Role : uint8_t {
     none,
@@ -47,7 +46,7 @@ struct LockCall {
 };
 
 struct LockEvent {
-  static constexpr size_t data_size = 24;
+  static constexpr size_t data_size = 32;
 
   uint64_t time;
   uint32_t edge;

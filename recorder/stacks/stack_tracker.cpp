@@ -160,7 +160,10 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   open(frame, start, time, Opening::called);
   if (arguments) edge.argument_layout = sink_.attach(edge.argument_program, time, *arguments);
   if (edge.call_site != Edge::never) sink_.attach_call_site(edge.call_site, time);
-  has_values_ |= arguments != nullptr;
+  if (!arguments) return;
+  const bool is_only_for_lock = edge.flags & lock_entry && edge.argument_layout.id == UsualLayout::unwanted &&
+                                (!edge.result_program || edge.lock.success != LockCall::Success::always);
+  data_ = std::max(data_, is_only_for_lock ? Data::of_locks : Data::any);
 }
 
 void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result,

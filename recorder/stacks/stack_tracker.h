@@ -89,7 +89,10 @@ private:
 
   enum class Start : uint8_t { same_segment, new_segment, new_fiber };
 
-  template <bool with_values>
+  /// What the hot loop looks for. It stays as quick as the events so far allow.
+  enum class Data : uint8_t { none, of_locks, any };
+
+  template <Data data>
   size_t take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window, uint64_t until);
 
   bool park_fiber_if_at(uint64_t sp) override;
@@ -121,7 +124,7 @@ private:
   uint64_t gap_changes_seen_ = 0;
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;
-  bool has_values_ = false;                                 ///< Until then the hot loop leaves them out.
+  Data data_ = Data::none;
   trace::Opening unseen_opening_ = trace::Opening::resumed; ///< For a call whose exit is all that we see.
   std::pair<uint64_t, size_t> last_unwind_;                 ///< Its sp, and the count of frames that it left.
 };

@@ -51,30 +51,30 @@ uint32_t ticks_before(uint64_t until, const RingWindow& window) {
   return static_cast<uint32_t>((span + window.tick_length - 1) / window.tick_length);
 }
 
+/// Moves `word` past the data of one event, and returns the end of the copy. It stops early if that is past
+/// `last_start`, and may write a word beyond what it returns.
+[[gnu::always_inline]] inline char* copy_data(const uint64_t*& word, const uint64_t* end, uint32_t index,
+                                              char* out, const char* last_start) {
+  for (abi::EventKind kind = abi::EventKind::first_data; word != end && (!last_start || out <= last_start);
+       word++, kind = abi::EventKind::more_data) {
+    const uint64_t data = __atomic_load_n(word, __ATOMIC_RELAXED);
+    if (((data ^ abi::lap_of(index)) & kind_and_lap_mask) != bits_of(kind)) break;
+    const uint64_t bytes = abi::data_in(data, index);
+    std::memcpy(out, &bytes, sizeof bytes);
+    out += abi::data_size(data);
+  }
+  return out;
+}
+
 /// Makes the attachments of a run from its data words. The event that tells the layout comes last, so room is
 /// left for that before the bytes.
 class RunValues { // NOLINT(*-member-init): the arrays are written before they are read.
 public:
-  /// Moves `word` past the data of one event. Returns false if the words end first.
-  bool take_data(const uint64_t*& word, const uint64_t* end, uint32_t index) {
-    end_ = start_;
-    for (abi::EventKind kind = abi::EventKind::first_data; word != end;
-         word++, kind = abi::EventKind::more_data) {
-      const uint64_t data = __atomic_load_n(word, __ATOMIC_RELAXED);
-      if (((data ^ abi::lap_of(index)) & kind_and_lap_mask) != bits_of(kind)) return true;
-      const uint64_t bytes = abi::data_in(data, index);
-      std::memcpy(end_, &bytes, sizeof bytes);
-      end_ += abi::data_size(data);
-    }
-    return false;
+  void take_data(const uint64_t*& word, const uint64_t* end, uint32_t index) {
+    end_ = copy_data(word, end, index, start_, nullptr);
   }
 
-  void copy_to(LockEvent& event, uint64_t time, uint32_t edge, bool is_exit) const {
-    event.time = time;
-    event.edge = edge;
-    event.is_exit = is_exit;
-    std::memcpy(event.data.data(), start_, event.data.size());
-  }
+  void copy_to(LockEvent& event) const { std::memcpy(event.data.data(), start_, event.data.size()); }
 
   /// Gives that data to an event.
   void attach(const PlainEvent* event, uint32_t layout) {
@@ -110,13 +110,19 @@ thread_local std::vector<LockEvent> StackTracker::lock_events_(events_per_run);
 
 size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                                        uint64_t until) {
-  return has_values_ ? take_run<true>(words, first, window, until)
-                     : take_run<false>(words, first, window, until);
+  switch (data_) {
+  case Data::none: return take_run<Data::none>(words, first, window, until);
+  case Data::of_locks: return take_run<Data::of_locks>(words, first, window, until);
+  case Data::any: break;
+  }
+  return take_run<Data::any>(words, first, window, until);
 }
 
-template <bool with_values>
+template <StackTracker::Data data>
 size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                               uint64_t until) {
+  constexpr bool with_data = data != Data::none;
+  constexpr bool with_values = data == Data::any;
   mark_frames_in_gap();
   const uint32_t lap = abi::lap_of(first);
   const auto first_event = std::ranges::find_if(
@@ -140,15 +146,29 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   auto previous_time = static_cast<uint32_t>(origin - window.time);
 
   RunValues values;
-  LockEvent* next_lock_event = with_values ? lock_events_.data() : nullptr;
+  LockEvent* next_lock_event = with_data ? lock_events_.data() : nullptr;
+  const auto add_lock_event = [&](uint32_t edge, uint32_t time, bool is_exit) {
+    if (with_values) values.copy_to(*next_lock_event);
+    next_lock_event->time = window.time + time;
+    next_lock_event->edge = edge;
+    next_lock_event++->is_exit = is_exit;
+  };
+  const auto is_usual = [](UsualLayout layout) {
+    return with_values ? layout.id != UsualLayout::unknown : layout.id == UsualLayout::unwanted;
+  };
 
   const uint64_t* const end = words.data() + words.size();
   const uint64_t* taken = words.data();
   for (const uint64_t* word = taken; word != end; taken = ++word) {
-    if (with_values && !values.take_data(word, end, first)) break;
+    if (with_values) values.take_data(word, end, first);
+    if (data == Data::of_locks) {
+      char* const bytes = next_lock_event->data.data();
+      copy_data(word, end, first, bytes, bytes + LockEvent::data_size - sizeof *word);
+    }
+    if (with_data && word == end) break;
     const auto [bits, edge_number, sp_steps, ticks] = Fields(__atomic_load_n(word, __ATOMIC_RELAXED), lap);
-    const bool has_values = with_values && bits & with_values_bit;
-    if (bits & kind_and_lap_mask & ~(leave_bits | (with_values ? with_values_bit : 0))) [[unlikely]] {
+    const bool has_values = with_data && bits & with_values_bit;
+    if (bits & kind_and_lap_mask & ~(leave_bits | (with_data ? with_values_bit : 0))) [[unlikely]] {
       if ((bits & kind_and_lap_mask) != sp_base_bits) break;
       window.take_sp_base(__atomic_load_n(word, __ATOMIC_RELAXED), first);
       if (!fits_word(window.sp)) break;
@@ -173,10 +193,9 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
         if (tail_depth > max_tail_depth) break;
       }
       if (has_values) {
-        if (edge.argument_layout.id == UsualLayout::unknown) break;
-        if (edge.flags & lock_entry)
-          values.copy_to(*next_lock_event++, window.time + previous_time + step, edge_number, false);
-        values.attach(out, edge.argument_layout.id);
+        if (!is_usual(edge.argument_layout)) break;
+        if (edge.flags & lock_entry) add_lock_event(edge_number, previous_time + step, false);
+        if (with_values) values.attach(out, edge.argument_layout.id);
       }
       if (with_values && edge.call_site != Edge::never) values.add_site(out, edge.call_site);
       const trace::FunctionId function = edge.function;
@@ -188,15 +207,14 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
         if (edge_number >= edges.size() || top->function != edges[edge_number].function) break;
       const Edge& edge = edges[edge_number];
       if (top_sp + edge.exit_offset != event_sp) break;
-      if (has_values && edge.result_layout.id == UsualLayout::unknown) break;
+      if (has_values && !is_usual(edge.result_layout)) break;
       const bool is_plain = !(top->tail_depth | uint32_t{top->starts_segment});
       if (!is_plain) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
         if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment) break;
       }
-      if (with_values && edge.flags & lock_exit)
-        values.copy_to(*next_lock_event++, window.time + previous_time + step, edge_number, true);
-      if (has_values) values.attach(out, edge.result_layout.id);
+      if (with_data && edge.flags & lock_exit) add_lock_event(edge_number, previous_time + step, true);
+      if (with_values && has_values) values.attach(out, edge.result_layout.id);
       if (!is_plain) [[unlikely]] {
         std::fill_n(out + 1, top->tail_depth, PlainEvent{0, PlainEvent::exit});
         *out = {step, PlainEvent::exit};
@@ -210,7 +228,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     previous_time += step;
   }
 
-  if (with_values) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
+  if (with_data) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
   stack_.frames.resize(top + 1 - stack_.frames.data());
   const trace::PlainRun calls{origin, {run.data(), out}, window.time + previous_time};
   if (with_values && !(values.all().empty() && values.sites().empty()))

@@ -35,4 +35,5 @@ def locks(bench: Bench) -> None:
         rows = json.loads(bench.tracer.output("report", "--locks", "--format", "json"))
         table.heading(f"a queue: {sum(row['waits'] for row in rows):,} waits on its lock")
         for reader in ("report --locks", "replay"):
-            table.row(f"{reader}: peak memory", meter.megabytes([TRACER, *reader.split()]), "MB", MOST_MEGABYTES)
+            peak = meter.megabytes([TRACER, *reader.split()])
+            table.row(f"{reader}: peak memory", peak, "MB", MOST_MEGABYTES)

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema

@@ -37,6 +37,9 @@ def held(lock, scene, verb="waited"):
     return rf"{verb} on {lock}, held( for .* of that)? by thread holder \[\d+\] in .*\bhold_{scene}\(\).*"
 
 
+THEN_GUARD = "; then " + held("guard", "condition")
+
+
 def woken(name, scene, call):
     return rf"waited on {name}, woken by thread holder \[\d+\] in .*\bhold_{scene}\(\) > \S*{call}\(\)"
 
@@ -44,10 +47,10 @@ def woken(name, scene, call):
 def waits_by_scene(tracer, *options):
     """What the calls beneath each `wait_NAME` have waited for."""
     def beneath(call):
-        return ([call.wait] if call.wait else []) + [wait for child in call.children for wait in beneath(child)]
+        return [*filter(None, [call.wait]), *(wait for child in call.children for wait in beneath(child))]
 
     return {found[1]: " | ".join(beneath(call)) for call in tracer.replay(*options).calls()
-            if (found := re.search(r"\bwait_(?!for_flag)(\w+)$", call.name)) and not call.name.startswith("std")}
+            if (found := re.fullmatch(r"(?:standard::)?wait_(?!for_flag)(\w+)", call.name))}
 
 
 def check_scenes(tracer, expected, *options):
@@ -67,21 +70,22 @@ def c_scenes(heap_address):
         "spin": held("spinner", "spin"),
         "recursive": held("recursive", "recursive"),
         "timed": held("plain", "timed", "timed out"),
-        "condition": woken("ready", "condition", "pthread_cond_signal") + "; then " + held("guard", "condition"),
+        "condition": woken("ready", "condition", "pthread_cond_signal") + THEN_GUARD,
         "semaphore": woken("jobs", "semaphore", "sem_post"),
         "futex": woken("word", "futex", "syscall"),
     }
 
 
 def lock_rows(tracer, *options):
-    return {row["name"]: row for row in json.loads(tracer.output("report", "--locks", "--format=json", *options))}
+    rows = json.loads(tracer.output("report", "--locks", "--format=json", *options))
+    return {row["name"]: row for row in rows}
 
 
 def cycles(text):
     """Each as its sorted `THREAD>LOCK>HOLDER`s."""
-    link = r"thread (\S+) \[\d+\] in .* waits on (\S+), (?:held by thread (\S+)|which it holds (itself))"
-    return sorted(sorted(f"{thread}>{lock}>{holder or itself}" for thread, lock, holder, itself in re.findall(link, part))
-                  for part in text.split("ended in a deadlock:")[1:])
+    link = r"thread (\S+) \[\d+\] in .* waits on (\S+), (?:held by thread|which it holds) (\S+)"
+    return sorted(sorted(map(">".join, re.findall(link, part)))
+                  for part in text.split("recording ended in a deadlock:")[1:])
 
 
 @pytest.fixture(scope="module")
@@ -147,8 +151,10 @@ def test_report_ranks_locks_by_the_waits_that_replay_shows(scenes):
     assert (plain["holder_tid"], plain["holder_calls"]) == (holder["tid"], " > ".join(holder["calls"]))
     assert plain["wait_max_ns"] == plain["holder_wait_ns"] == worst["total_ns"]
     assert holder["end_ns"] - holder["start_ns"] <= plain["hold_max_ns"] < plain["hold_ns"]
-    assert re.search(r" 2 .* 3 .* plain +thread holder \[\d+\] in run_holder", scenes.output("report", "--locks"))
-    assert {name: row["waits"] for name, row in lock_rows(scenes, "-F", "wait_reading").items()} == {"table": 1}
+    table = scenes.output("report", "--locks")
+    assert re.search(r" 2 .* 3 .* plain +thread holder \[\d+\] in run_holder", table)
+    filtered = lock_rows(scenes, "-F", "wait_reading")
+    assert {name: row["waits"] for name, row in filtered.items()} == {"table": 1}
     assert "can't be combined with -s" in scenes.run("report", "--locks", "-s", "call").err
 
 
@@ -175,7 +181,7 @@ def check_cxx(tracer, how, target):
     check_scenes(tracer, {
         "mutex": held("plain", "mutex"),
         "reading": held("table", "reading"),
-        "condition": woken("ready", "condition", "notify_one") + "; then " + held("guard", "condition")})
+        "condition": woken("ready", "condition", "notify_one") + THEN_GUARD})
 
 
 @pytest.mark.release_only
@@ -222,13 +228,15 @@ def test_a_deadlock_prints_its_cycle(tracer, target):
     expected = [["ann>second>bob", "bob>third>cyd", "cyd>first>ann"], ["selfish>own>itself"]]
     for text in result.err, tracer.output("replay"), tracer.output("report", "--locks"):
         assert cycles(text) == expected
-    assert re.match(r"waiting on second, held by thread bob ", tracer.replay().only("behind").children[-1].wait)
+    last_call = [call for call in tracer.replay().only("behind").children if not call.is_event][-1]
+    assert last_call.wait.startswith("waiting on second, held by thread bob ")
 
 
 @pytest.mark.release_only
 def test_parts_of_a_split_recording_have_their_waits(tracer):
-    tracer.record("--split-time", "100ms", tracer.build(ROOT / "examples/cache.c", "cc -pg -pthread"), "deadlock")
-    texts = [tracer.output("report", "--locks", "-d", part) for part in sorted(tracer.folder.glob("tracer.data*"))]
+    program = tracer.build(ROOT / "examples/cache.c", "cc -pg -pthread")
+    tracer.record("--split-time", "100ms", program, "deadlock")
+    texts = [tracer.output("report", "--locks", "-d", part) for part in tracer.folder.glob("tracer.data*")]
     assert any(re.search(r"cache_lock +thread compactor", text) for text in texts)
     assert [cycles(text) for text in texts if cycles(text)] == [
         [["evictor>log_lock>reporter", "reporter>cache_lock>evictor"]]]
@@ -237,7 +245,8 @@ def test_parts_of_a_split_recording_have_their_waits(tracer):
 @pytest.mark.release_only
 def test_every_one_of_many_waits_is_explained(tracer):
     """On one CPU, each turn has a wait, and they fill more than one page of the reader."""
-    tracer.record("--no-sched", tracer.build_text("crowd.c", CROWD, "cc -O1 -D_GNU_SOURCE -fno-inline -pg -pthread"))
+    program = tracer.build_text("crowd.c", CROWD, "cc -O1 -D_GNU_SOURCE -fno-inline -pg -pthread")
+    tracer.record("--no-sched", program)
     waits = re.findall(r"waited on (\w+), woken by .* > (\w+)\(\) > sem_post\(\) \*/|(waited on.*)",
                        tracer.output("replay"))
     assert set(waits) == {("ping", "ask", ""), ("pong", "answer", "")} and len(waits) > 40000

@@ -50,7 +50,7 @@ def record_scenes(tracer: Tracer, *options: str, target: Target = X86_64) -> str
 
 
 def record_deadlock(tracer: Tracer) -> None:
-    """Workers wait while `compactor` is in `write_to_disk`. Then `evictor` and `reporter` block each other."""
+    """Workers wait for `compactor`. Then `evictor` and `reporter` block each other."""
     tracer.record("--no-sched", tracer.build(ROOT / "examples/cache.c", "cc -pg -pthread"), "deadlock")
 
 
