@@ -88,10 +88,12 @@ trace::FunctionId FunctionRegistry::library_call(const Module& caller, const bin
 }
 
 std::optional<LockFunction> FunctionRegistry::lock_function(const Module& module,
-                                                            const arch::ThunkSite& thunk) const {
+                                                            const arch::ThunkSite& thunk) {
   if (!watches_locks_) return std::nullopt;
-  return as_lock_function(module, thunk.import ? thunk.import->name : thunk.function.name,
-                          thunk.import != nullptr);
+  auto function = as_lock_function(module, thunk.import ? thunk.import->name : thunk.function.name,
+                                   thunk.import != nullptr);
+  if (function) lock_callers_.insert(&module);
+  return function;
 }
 
 std::optional<LockFunction> FunctionRegistry::lock_function(Module& module, const arch::HookSite& site) {

@@ -6,6 +6,8 @@
 #include "recorder/modules/lock_functions.h"
 #include "recorder/modules/runtime_filter.h"
 
+#include <set>
+
 namespace tracer::recorder {
 
 class FunctionRegistry : public FunctionTable {
@@ -28,8 +30,10 @@ public:
   /// Call it before any module is planned.
   void watch_locks() { watches_locks_ = true; }
   /// Nothing unless locks are watched.
-  std::optional<LockFunction> lock_function(const Module& module, const arch::ThunkSite& thunk) const;
+  std::optional<LockFunction> lock_function(const Module& module, const arch::ThunkSite& thunk);
   std::optional<LockFunction> lock_function(Module& module, const arch::HookSite& site);
+  /// Whether one of its thunks has been found to be such a function's.
+  bool has_lock_calls(const Module& module) const { return lock_callers_.contains(&module); }
   bool runtime_filters() const { return runtime_filters_; }
   bool runtime_drops_calls() const { return runtime_drops_calls_; }
 
@@ -53,6 +57,7 @@ private:
   bool runtime_filters_ = filter_for_runtime(selection_).is_used || selection_.uses(select::Actions::reads);
   bool runtime_drops_calls_ = drops_calls(selection_);
   bool watches_locks_ = false;
+  std::set<const Module*> lock_callers_;
   std::map<const Module*, std::map<uint64_t, LockFunction>> rust_lock_sites_;
   std::string last_name_;
   std::unordered_map<const Module*, ModuleEntry> modules_;

@@ -25,6 +25,9 @@ inline void watch_as_lock(abi::Site& site) {
   site.actions.flags |= abi::SiteActions::report;
 }
 
+/// Whether a function's name may say what the futex that it waits on stands for.
+inline bool may_tell_kind_of_futex(std::string_view symbol) { return symbol.find("3std3sys") != symbol.npos; }
+
 /// For a thunk in `module`.
 std::optional<LockFunction> as_lock_function(const Module& module, std::string_view symbol,
                                              bool is_library_call);

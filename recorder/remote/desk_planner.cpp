@@ -180,7 +180,8 @@ void DeskPlanner::map_modules(AddressSpace& space, Reply& reply) {
         maps_.try_emplace(loaded.module, SentMap{static_cast<uint32_t>(maps_.size())}).first->second;
     reply.modules.push_back(
         {sent.number, loaded.bias, loaded.addresses, loaded.area, loaded.device, loaded.inode});
-    const MapParts parts{loaded.module->is_traced(), has_cyg_sites_, planner_.attachments().needs_names()};
+    const MapParts parts{loaded.module->is_traced(), has_cyg_sites_, planner_.attachments().needs_names(),
+                         planner_.functions().has_lock_calls(*loaded.module)};
     if (std::exchange(sent.parts, parts) == parts) continue;
     news_.modules.push_back(map_of(space, loaded, parts));
     news_.modules.back().number = sent.number;
@@ -212,9 +213,14 @@ ModuleMap DeskPlanner::map_of(AddressSpace& space, const LoadedModule& loaded, c
     for (const uint64_t entry : plt_entries_of(file)) add_start(entry, true);
     std::ranges::sort(map.starts, {}, &FunctionStart::address);
   }
-  if (parts.names)
-    for (const binary::AddressRange range : module.named_addresses())
+  if (!parts.names && !parts.names_for_locks) return map;
+  for (const binary::AddressRange range : module.named_addresses()) {
+    // With filters, the function that takes a lock may be all that is known of its holder.
+    const auto function =
+        parts.names || selection_.is_active() ? std::nullopt : file.function_at(range.begin);
+    if (!function || may_tell_kind_of_futex(function->name))
       map.names.push_back({range.begin, range.size(), std::string(module.name_at(range.begin))});
+  }
   return map;
 }
 

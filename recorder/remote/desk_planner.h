@@ -30,6 +30,7 @@ private:
     bool functions = false;
     bool starts = false;
     bool names = false;
+    bool names_for_locks = false; ///< Of the variables, and a few functions.
 
     bool operator==(const MapParts&) const = default;
   };

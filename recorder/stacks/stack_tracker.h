@@ -69,7 +69,7 @@ public:
 
   const ThreadStack& stack() const { return stack_; }
   /// Some edges will have an `Edge::call_site`.
-  void expect_call_sites() { has_values_ = true; }
+  void expect_call_sites() { data_ = Data::any; }
 
   /// For a forked child. If its parent's stack isn't known, the inherited calls show as they return.
   void inherit(const ThreadStack* parent, uint64_t time);

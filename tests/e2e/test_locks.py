@@ -7,6 +7,7 @@ import pytest
 
 from harness import perfetto
 from harness.exports import IMPORT_ERRORS, reader_folder
+from harness.mock_board import shell_as_board
 from harness.paths import ROOT, SANITIZED_TRACER, TRACER
 from harness.targets import X86_64
 from harness.tracer import Tracer
@@ -63,7 +64,7 @@ def check_scenes(tracer, expected, *options):
 def c_scenes(heap_address):
     return {
         "mutex": held("plain", "mutex") + r"> stall\(\).*",
-        "tried": held("queue", "tried"),
+        "tried": held(r"queue\+8", "tried"),
         "heap": held(f"the mutex at {heap_address}", "heap"),
         "reading": held("table", "reading"),
         "writing": held("table", "writing"),
@@ -106,6 +107,19 @@ def test_causes_survive_options_of_record(tracer, options):
     check_scenes(tracer, c_scenes(record_scenes(tracer, *options.split()).strip()))
 
 
+@pytest.mark.release_only
+def test_a_board_knows_the_names_of_locks(tracer):
+    check_scenes(tracer, c_scenes(record_scenes(tracer, *shell_as_board(tracer)).strip()))
+    record_rust(tracer, "-O", X86_64, *shell_as_board(tracer))
+
+
+@pytest.mark.release_only
+def test_a_static_program_shows_the_lock_functions_that_are_patched(tracer):
+    program = tracer.build("locks/pthreads.c", "cc -O1 -pg -pthread -static")
+    tracer.record("-P", "pthread_mutex_(un)?lock$", program)
+    assert re.fullmatch(held("plain", "mutex"), waits_by_scene(tracer)["mutex"])
+
+
 def test_a_holder_that_record_hides_is_named_with_the_function_that_locked(tracer):
     record_scenes(tracer, "-F", "wait_mutex")
     assert len(tracer.replay().threads) == 1
@@ -138,7 +152,7 @@ def test_filters_of_replay_hide_no_holder(scenes):
 def test_report_ranks_locks_by_the_waits_that_replay_shows(scenes):
     rows = lock_rows(scenes)
     assert {name: (row["kind"], row["waits"], row["holds"]) for name, row in rows.items()} == {
-        "plain": ("mutex", 2, 3), "queue": ("mutex", 1, 2), "": ("mutex", 1, 2), "table": ("rwlock", 2, 4),
+        "plain": ("mutex", 2, 3), "queue+8": ("mutex", 1, 2), "": ("mutex", 1, 2), "table": ("rwlock", 2, 4),
         "spinner": ("spinlock", 1, 2), "recursive": ("mutex", 1, 2), "guard": ("mutex", 1, 3)}
     times = [row["wait_ns"] for row in rows.values()]
     assert times == sorted(times, reverse=True)
@@ -195,9 +209,9 @@ def test_cxx_locks_in_other_builds(tracer, how):
     check_cxx(tracer, how, X86_64)
 
 
-def record_rust(tracer, flags, target):
+def record_rust(tracer, flags, target, *options):
     program = tracer.build("locks/standard.rs", f"rustc {flags} -Z instrument-mcount", target)
-    result = tracer.record(program)
+    result = tracer.record(*options, program)
     waits = waits_by_scene(tracer)
     assert re.fullmatch(held("standard::PLAIN", "mutex"), waits["mutex"])
     assert re.fullmatch(held("standard::TABLE", "writing"), waits["writing"])

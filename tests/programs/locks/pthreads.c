@@ -21,9 +21,9 @@ sem_t jobs;
 int word;
 int has_timed_out;
 struct {
-  pthread_mutex_t lock;
   long long size;
-} queue = {PTHREAD_MUTEX_INITIALIZER, 0};
+  pthread_mutex_t lock;
+} queue = {0, PTHREAD_MUTEX_INITIALIZER};
 
 #define LOCK_SCENE(name, take, wait, release, lock)                                                          \
   CALLED void hold_##name(void) {                                                                            \
