@@ -21,8 +21,12 @@ TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
       off_gap_(selection_.uses(Actions::trace_on | Actions::trace_off)
                    ? source_->add_pseudo_function(trace::PseudoKind::off)
                    : 0),
+      late_mark_(options_.filters.finds_late_calls()
+                     ? std::optional(source_->add_pseudo_function(trace::PseudoKind::mark))
+                     : std::nullopt),
       functions_(catalog(), options_.naming, !options_.filters.locations.empty()) {
   check_options();
+  selection_.lateness().mark = late_mark_;
   for (trace::FunctionId id = 0; id < functions_.size(); ++id)
     selection_.add_function(id, functions_.facts(id));
   warnings_ = functions_.warnings();
@@ -42,6 +46,7 @@ TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
 void TraceView::check_options() const {
   if (options_.filters.min_duration > 0) require_times("-t");
   if (selection_.uses(Actions::sets_time)) require_times("the trigger time=");
+  if (late_mark_) require_times("the trigger late=");
   if (options_.range.is_set()) require_times("-r");
   if (!options_.compensate) return;
   require_times("--compensate");
@@ -139,7 +144,7 @@ std::unique_ptr<trace::EventReader> TraceView::read_span(trace::ThreadId thread,
   hints.ending_before = std::max(hints.ending_before, span.first);
   hints.starting_after = std::min(hints.starting_after, span.last);
   // Under these, a call that is itself of no interest decides whether its callers are shown.
-  if (selection_.uses(Actions::caller | Actions::trace | Actions::sets_time))
+  if (selection_.uses(Actions::caller | Actions::trace | Actions::sets_time) || late_mark_)
     hints = {.progress = hints.progress};
   if (selection_.has_lasting_instants() && options_.filters.min_duration > 0) hints.shorter_than = 0;
 
@@ -160,7 +165,7 @@ std::vector<bool> TraceView::find_functions(std::string_view option, std::string
   select::FilterOptions only;
   only.functions = select::parse_rules(option, pattern, Actions::caller);
   for (const select::Rule& rule : only.functions)
-    if (!rule.condition.empty()) fail("{} takes no condition: add -F or -C '{}'", option, pattern);
+    if (rule.is_conditional()) fail("{} takes no condition: add -F or -C '{}'", option, pattern);
   only.syntax = options_.filters.syntax;
   select::Selection selection(only);
   std::vector<bool> found;

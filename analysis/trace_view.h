@@ -73,6 +73,7 @@ private:
   ViewOptions options_;
   select::Selection selection_;
   trace::FunctionId off_gap_; ///< Only if a trigger switches tracing.
+  std::optional<trace::FunctionId> late_mark_;
   Functions functions_;
   std::vector<trace::ThreadId> threads_;
   std::vector<std::string> warnings_;

@@ -180,6 +180,7 @@ void check_control_options(const recorder::RecordOptions& record) {
   if (record.control.ring_size && record.control.max_size && record.program.remote.host.empty())
     throw cli::UsageError("--max-size can't cut a snapshot short. With --ring, use --max-snapshots");
   const bool needs_times = record.control.cull || record.filters.min_duration ||
+                           record.filters.finds_late_calls() ||
                            has_trigger(Actions::sets_time | Actions::snapshot | Actions::trace_on |
                                        Actions::trace_off | Actions::finish);
   if (record.clock == abi::Clock::none && needs_times)
@@ -289,6 +290,9 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   record.control.drops |= record.program.pid != 0;
   record.program.has_symbol_paths = !record.symbol_paths.empty();
   check_control_options(record);
+  for (select::Rule& rule : record.filters.functions)
+    if (rule.late && rule.actions.flags == 0 && record.control.ring_size)
+      rule.actions.flags = select::Actions::snapshot;
   if (record.records_nothing) {
     record.filters.starts_on = false;
     record.filters.functions.clear();

@@ -47,7 +47,7 @@ void take_values_from_triggers(recorder::RecordOptions& record) {
     }
   }
   std::erase_if(record.filters.functions, [](const select::Rule& rule) {
-    return rule.actions.flags == 0 && rule.actions.color.empty();
+    return rule.actions.flags == 0 && rule.actions.color.empty() && !rule.late;
   });
 }
 

@@ -53,6 +53,9 @@ Controller::Controller(const ControlOptions& options, const select::FilterOption
   if (options.ring_size)
     flight_recorder_.emplace(writer, plan.functions(), omissions, options.ring_size, options.max_snapshots);
   selection.on_trigger([this](Actions::Flag trigger, uint64_t time) { take_trigger(trigger, time); });
+  if (filters.finds_late_calls() && filters.events)
+    selection.lateness().mark = plan.functions().event(trace::PseudoKind::mark);
+  selection.lateness().tracing = &tracing();
 
   abi::Session& session = host.memory().session();
   session.is_switched_by_runtime = is_switched_by_runtime_;

@@ -35,4 +35,4 @@ def gate(bench: Bench) -> None:
         bench.table.row(f"false alarms: {label}", sum(result.status != 0 for result in results), unit,
                         at_most=trials // 20)
     caught = sum(result.status == 1 and "main > verify > checksum: +" in result.err for result in grown)
-    bench.table.row("a function 25% slower: caught, by its path", caught, unit, at_least=trials - trials // 20)
+    bench.table.row("25% slower: caught, by its path", caught, unit, at_least=trials - trials // 20)

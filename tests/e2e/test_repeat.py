@@ -35,8 +35,8 @@ def repeat(tracer):
     def run(runs, failing=99, trace="tracer.data"):
         (tracer.folder / "input").write_text(str(failing))
         script = 'trap "" CHLD; exec "$@" <input 7>&1'
-        return process.run(["bash", "-c", script, "-", tracer.path, "record", "-a", "--no-libcall", "-d", trace,
-                            "--repeat", str(runs), program], tracer.folder)
+        return process.run(["bash", "-c", script, "-", tracer.path, "record", "-a", "--no-libcall",
+                            "-d", trace, "--repeat", str(runs), program], tracer.folder)
     return run
 
 

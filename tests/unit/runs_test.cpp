@@ -186,5 +186,25 @@ TEST_CASE("a period is between two outermost starts in one thread, with no gap b
   CHECK(periods_in(trace, only_f) == Found{10, 10, 10, 0});
 }
 
+TEST_CASE("late= picks the calls that end a long period") {
+  const auto count = [](const char* option, const char* rule, uint16_t implied, const char* name,
+                        uint64_t least = 0) {
+    ViewOptions options;
+    options.filters.functions = select::parse_rules(option, rule, implied);
+    options.filters.min_duration = least;
+    ScriptedTrace trace;
+    trace.thread("f( <1 ) +8 f( <2 +20 f( <3 ) ) f( <4 +5 ) +9 f( <5 )").thread("+90 f( <6 ) f( <7 +5 )");
+    TraceView view = view_of(trace, options);
+    const auto rows = gather_statistics(view, Grouping::function, false);
+    const auto row = std::ranges::find(rows, name, &Row::name);
+    return row == rows.end() ? 0 : row->calls;
+  };
+  CHECK(count("-T", "f@late=10us", 0, "mark") == 2);
+  CHECK(count("-T", "f@late=9us", 0, "mark") == 3);
+  CHECK(count("-C", "f@late=10us", select::Actions::caller, "f") == 2);
+  CHECK(count("-C", "f@late=10us,if:arg1!=4", select::Actions::caller, "f") == 1);
+  CHECK(count("-F", "f@late=9us", select::Actions::filter, "f", 4000) == 2); // Short calls are starts too.
+}
+
 } // namespace
 } // namespace tracer::analysis

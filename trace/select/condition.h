@@ -42,13 +42,15 @@ values::Found look_up_in_text(const values::Operand& operand, std::string_view t
 
 /// The stages of all threads share one, and note here what they came across.
 struct ConditionalRule {
-  explicit ConditionalRule(Rule given) : rule(std::move(given)), condition(rule.condition) {}
+  explicit ConditionalRule(Rule given) : rule(std::move(given)) {
+    if (!rule.condition.empty()) condition.emplace(rule.condition);
+  }
 
   /// Empty if all is well.
   std::string warning() const;
 
   Rule rule;
-  Condition condition;
+  std::optional<Condition> condition; ///< Nothing if it has only `late=`.
   std::atomic<bool> has_lacked_value = false;
   std::atomic<bool> has_been_decided = false;
   std::atomic<bool> has_waited_too_long = false;

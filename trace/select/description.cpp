@@ -20,6 +20,7 @@ void describe_rule(const Rule& rule, std::vector<std::string>& words) {
   for (const auto& [flag, option] : {std::pair(Actions::filter, "-F"), std::pair(Actions::notrace, "-N"),
                                      std::pair(Actions::caller, "-C"), std::pair(Actions::hide, "-H")})
     if (actions.has(flag)) words.push_back(fmt::format("{} {}", option, pattern));
+  if (rule.late) pattern += fmt::format("{}late={}ns", std::exchange(separator, ','), rule.late);
   const std::string trigger = fmt::format("-T {}{}", pattern, separator);
   if (actions.has(Actions::sets_depth)) words.push_back(fmt::format("{}depth={}", trigger, actions.depth));
   if (actions.has(Actions::sets_time)) words.push_back(fmt::format("{}time={}ns", trigger, actions.time));

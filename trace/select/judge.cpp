@@ -3,6 +3,7 @@
 #include "trace/select/condition.h"
 #include "utils/byte_reader.h"
 #include "utils/error.h"
+#include "utils/units.h"
 
 #include <bit>
 #include <utility>
@@ -46,12 +47,52 @@ const Judge::Event* Judge::next() {
   return &taken_;
 }
 
+/// The time since the function's last start. Zero for a recursive call, and if a start may have been missed.
+uint64_t Judge::take_period(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+  Loop& loop = loops_[function];
+  if (loop.open_calls++ > 0 || opening != trace::Opening::called) return 0;
+  const TraceSwitch* tracing = selection_->lateness().tracing;
+  const uint64_t gaps = gaps_ + (tracing ? tracing->changes_until(time) : 0);
+  const uint64_t last_start = std::exchange(loop.last_start, time).value_or(time);
+  return std::exchange(loop.gaps, gaps) == gaps ? time - std::min(time, last_start) : 0;
+}
+
+/// Decides the rules with `late=` as far as that does, and puts a mark before a call that is late for any.
+void Judge::test_lateness(Call& call, uint64_t time, trace::Opening opening) {
+  const uint64_t period = take_period(call.function, time, opening);
+  bool is_late = false;
+  for_each_rule(*selection_, call.untested, [&](const ConditionalRule& each, uint32_t bit) {
+    if (!each.rule.late) return;
+    const bool holds = period > each.rule.late;
+    is_late |= holds;
+    if (!holds || !each.condition) call.untested &= ~bit;
+    if (holds && !each.condition) call.met |= bit;
+  });
+  const std::optional<trace::FunctionId> mark = selection_->lateness().mark;
+  if (!is_late || !mark) return;
+  push({.kind = Event::entry,
+        .how = static_cast<uint32_t>(trace::Opening::called),
+        .time = time,
+        .function = *mark});
+  push({.kind = Event::attachment,
+        .how = trace::format::arguments,
+        .time = time,
+        .bytes = fmt::format("\"late: {} since the last start\"", format_duration(period))});
+  push({.kind = Event::exit, .how = static_cast<uint32_t>(trace::Ending::returned), .time = time});
+}
+
 void Judge::enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
   settle();
   depth_++;
   const uint32_t conditions = selection_->actions(function).conditions;
   awaits_arguments_ = conditions != 0;
-  if (conditions) calls_.push_back({function, depth_, events_taken_ + events_.size(), conditions});
+  if (finds_late_calls_) gaps_ += describe(selection_->pseudo_kind(function)).time == trace::PseudoTime::gap;
+  if (conditions) {
+    Call call{function, depth_, 0, conditions};
+    if (finds_late_calls_) test_lateness(call, time, opening);
+    call.entry = events_taken_ + events_.size();
+    calls_.push_back(std::move(call));
+  }
   push({.kind = Event::entry,
         .how = static_cast<uint32_t>(opening),
         .time = time,
@@ -73,7 +114,7 @@ void Judge::attach(trace::format::Attachment kind, uint64_t time, std::string_vi
 void Judge::settle() {
   if (!std::exchange(awaits_arguments_, false)) return;
   Call& call = calls_.back();
-  call.met = test(call, false);
+  call.met |= test(call, false);
   for_each_rule(*selection_, call.untested, [&](const ConditionalRule& each, uint32_t /*bit*/) {
     call.is_held |= holds_calls_ && acts_from_entry(each.rule.actions);
   });
@@ -91,6 +132,7 @@ void Judge::leave(uint64_t time, trace::Ending ending) {
     event.function = call.function;
     event.verdict = verdict_for(call, met);
     event.switches = selection_->possible_flags({.conditions = met}) & Actions::switches;
+    if (finds_late_calls_) loops_[call.function].open_calls--;
     calls_.pop_back();
   }
   depth_--;
@@ -116,8 +158,8 @@ uint32_t Judge::test(Call& call, bool is_final) {
   };
   uint32_t met = 0;
   for_each_rule(*selection_, call.untested, [&](ConditionalRule& each, uint32_t bit) {
-    const std::optional<bool> outcome = each.condition.test(find);
-    if (!outcome && !is_final && each.condition.needs_result()) return;
+    const std::optional<bool> outcome = each.condition->test(find);
+    if (!outcome && !is_final && each.condition->needs_result()) return;
     note(outcome ? each.has_been_decided : each.has_lacked_value);
     call.untested &= ~bit;
     if (outcome.value_or(false)) met |= bit;

@@ -75,6 +75,15 @@ private:
     Stored result = {};
   };
 
+  /// A function's outermost calls, for `late=`.
+  struct Loop {
+    uint64_t open_calls = 0;
+    std::optional<uint64_t> last_start;
+    uint64_t gaps = 0; ///< Before that.
+  };
+
+  uint64_t take_period(trace::FunctionId function, uint64_t time, trace::Opening opening);
+  void test_lateness(Call& call, uint64_t time, trace::Opening opening);
   void push(Event event);
   uint32_t test(Call& call, bool is_final);
   void decide_entry(Call& call, uint32_t met_at_exit);
@@ -90,6 +99,9 @@ private:
   size_t held_bytes_ = 0;
   std::vector<Call> calls_;
   uint64_t depth_ = 0;
+  bool finds_late_calls_ = selection_->options().finds_late_calls();
+  std::map<trace::FunctionId, Loop> loops_;
+  uint64_t gaps_ = 0;
   bool awaits_arguments_ = false;
   values::Snapshot snapshot_;
   std::deque<Actions> verdicts_;

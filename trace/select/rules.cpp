@@ -15,9 +15,10 @@ namespace {
 
 constexpr std::string_view condition_mark = "if:";
 
-constexpr std::string_view action_list = "depth=N, time=TIME, size=BYTES, filter, notrace, caller, hide, "
-                                         "trace, backtrace, callsite, color=COLOR, trace_on, trace_off, "
-                                         "read=WHAT, finish and snapshot[=TIME]";
+constexpr std::string_view action_list =
+    "depth=N, time=TIME, late=TIME, size=BYTES, filter, notrace, caller, hide, "
+    "trace, backtrace, callsite, color=COLOR, trace_on, trace_off, "
+    "read=WHAT, finish and snapshot[=TIME]";
 
 constexpr std::pair<std::string_view, uint16_t> plain_actions[] = {
     {"filter", Actions::filter},       {"notrace", Actions::notrace},    {"caller", Actions::caller},
@@ -74,6 +75,11 @@ void add_item(Rule& rule, std::string_view item) {
   if (item.starts_with(condition_mark)) return add_condition(rule, trim(item.substr(condition_mark.size())));
   const size_t equals = item.find('=');
   const std::string name = lowercase(trim(item.substr(0, equals)));
+  if (name == "late") {
+    rule.late = equals == std::string_view::npos ? 0 : parse_duration(trim(item.substr(equals + 1)));
+    if (rule.late == 0) fail("'{}' needs the longest time between two starts, as in late=2ms", item);
+    return;
+  }
   if (asks_for_value(item)) return rule.values.push_back(std::string(item));
   if (name == "recover") return; // uftrace's cure for a function that reads its return address.
   if (name == "clear") fail("uftrace's action '{}' is not offered: there are {}", name, action_list);
@@ -123,6 +129,8 @@ std::vector<std::string_view> split_rules(std::string_view text) {
   if (parts.empty()) fail("the pattern is empty");
   return parts;
 }
+
+bool FilterOptions::finds_late_calls() const { return std::ranges::any_of(functions, &Rule::late); }
 
 void Actions::add(const Actions& later) {
   flags |= later.flags;

@@ -55,6 +55,10 @@ struct Rule {
   Actions actions;
   std::vector<std::string> values = {}; ///< Items that ask for values, such as `arg1/s` or `auto-args`.
   std::string condition = {}; ///< What follows `if:`. The actions are only for the calls that meet it.
+  /// Of `late=`, or zero. They are also only for the calls that start longer than this after the last one.
+  uint64_t late = 0;
+
+  bool is_conditional() const { return late || !condition.empty(); }
 };
 
 struct FilterOptions {
@@ -75,6 +79,8 @@ struct FilterOptions {
   bool user_functions = true;      ///< False with --kernel-only.
   bool values = true;              ///< Arguments and results.
   bool call_sites = false;         ///< Record those of all calls.
+
+  bool finds_late_calls() const;
 };
 
 /// At the semicolons. Fails if there is no rule.

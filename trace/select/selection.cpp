@@ -29,7 +29,7 @@ Selection::Selection(const FilterOptions& options) : options_(options), tracing_
   for (const Rule& rule : options.functions) {
     function_rules_.push_back({rule, compile(rule, options.syntax)});
     flags_in_use_ |= rule.actions.flags;
-    if (rule.condition.empty()) continue;
+    if (!rule.is_conditional()) continue;
     constexpr size_t most = 32;
     if (conditions_.size() == most)
       fail("{}: at most {} rules can have a condition; join some with ||", rule.option, most);
@@ -105,7 +105,7 @@ unsigned Selection::possible_flags(const Actions& actions) const {
 
 bool Selection::may_switch_on_at_exit() const {
   return std::ranges::any_of(conditions_, [](const auto& each) {
-    return each->rule.actions.has(Actions::trace_on) && each->condition.needs_result();
+    return each->rule.actions.has(Actions::trace_on) && each->condition && each->condition->needs_result();
   });
 }
 

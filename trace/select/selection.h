@@ -79,6 +79,14 @@ public:
   /// Whether any of those is an event that can pass -t, although it takes no time.
   bool has_lasting_instants() const { return has_lasting_instants_; }
 
+  /// What `late=` needs from the owner, before a stage is made.
+  struct Lateness {
+    std::optional<trace::FunctionId> mark; ///< The pseudo function to put before a late call.
+    const TraceSwitch* tracing = nullptr;  ///< When calls were recorded, unless that was always.
+  };
+  Lateness& lateness() { return lateness_; }
+  const Lateness& lateness() const { return lateness_; }
+
   void on_trigger(TriggerHandler handler) { handler_ = std::move(handler); }
   void fire(Actions::Flag trigger, uint64_t time) const {
     if (handler_) handler_(trigger, time);
@@ -117,6 +125,7 @@ private:
   std::vector<std::string> source_files_;
   TraceSwitch tracing_;
   TriggerHandler handler_;
+  Lateness lateness_;
 };
 
 } // namespace tracer::select

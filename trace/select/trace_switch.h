@@ -23,6 +23,12 @@ public:
 
   bool is_always_on() const { return starts_on_ && flips_.empty(); }
 
+  /// How often it has changed up to `time`, forgotten changes included.
+  uint64_t changes_until(uint64_t time) const {
+    return forgotten_ +
+           static_cast<uint64_t>(std::upper_bound(flips_.begin(), flips_.end(), time) - flips_.begin());
+  }
+
   /// The first change after `time`, or UINT64_MAX.
   uint64_t next_change(uint64_t time) const {
     const auto next = std::upper_bound(flips_.begin(), flips_.end(), time);
@@ -38,11 +44,13 @@ public:
   /// Bounds the history, for an owner that will ask about no earlier time.
   void forget_before(uint64_t time) {
     starts_on_ = is_on(time);
+    forgotten_ = changes_until(time);
     flips_.erase(flips_.begin(), std::upper_bound(flips_.begin(), flips_.end(), time));
   }
 
 private:
   bool starts_on_;
+  uint64_t forgotten_ = 0;
   std::vector<uint64_t> flips_;
 };
 

@@ -1,8 +1,7 @@
 #include "views/script/feed.h"
 
 #include "analysis/calls.h"
-#include "binary/values/contents.h"
-#include "binary/values/literals.h"
+#include "binary/values/lookup.h"
 #include "trace/value_layouts.h"
 #include "trace/version.h"
 #include "utils/error.h"
@@ -17,23 +16,16 @@ using analysis::Call;
 using values::Type;
 
 /// In JSON. A script gets the number for what `replay` shows by a name, as an enumerator or a pointer.
-std::string number_or_null(const values::Value& value, const values::Snapshot& snapshot) {
-  const values::Contents contents(snapshot, value);
-  const values::Member whole{{}, value.type};
-  const values::Member* part = value.type->kind == Type::outcome ? &value.type->members.front()
-                               : value.type->kind == Type::optional_argument
-                                   ? contents.given_argument(*value.type, 0)
-                                   : &whole;
-  constexpr Type::Kind numbers[] = {Type::signed_integer, Type::unsigned_integer, Type::boolean,
-                                    Type::enumeration,    Type::pointer,          Type::function_pointer};
-  if (!part || std::ranges::count(numbers, part->type->kind) == 0) return "null";
-  const Type& type = *part->type;
-  const auto bytes = contents.bytes(type, part->offset);
-  if (!bytes) return "null";
-  const Type& integer = type.kind == Type::enumeration && type.element ? *type.element : type;
-  std::string digits;
-  values::append_integer(digits, *bytes, integer.kind == Type::signed_integer);
-  return digits;
+std::string number_or_null(const values::Layout& layout, size_t index, const values::Snapshot& snapshot) {
+  const values::Value& value = layout.values[index];
+  values::Operand operand{.name = std::string(value.name)};
+  if (value.name.empty()) operand.spec = values::parse_spec(fmt::format("arg{}", index + 1));
+  const values::Found found = look_up(operand, layout, snapshot);
+  const bool is_text = found.type->kind == Type::character || found.type->kind == Type::c_string ||
+                       (found.text && value.type->kind != Type::outcome);
+  if (!found.integer || is_text) return "null";
+  return found.is_signed ? std::to_string(static_cast<int64_t>(*found.integer))
+                         : std::to_string(*found.integer);
 }
 
 class ScriptFeeder {
@@ -141,7 +133,8 @@ private:
       const values::Layout* layout = layouts->find(in.varint());
       if (!layout) return {};
       snapshot_.load(*layout, as_text(in.rest()));
-      for (const values::Value& value : layout->values) numbers.push_back(number_or_null(value, snapshot_));
+      for (size_t i = 0; i < layout->values.size(); i++)
+        numbers.push_back(number_or_null(*layout, i, snapshot_));
     } catch (const Error&) { // They were cut short, which the text says.
     }
     return numbers;
