@@ -3,8 +3,6 @@
 namespace tracer::recorder {
 namespace {
 
-/// Beyond this many in a process, a lock's holds count only from its first wait.
-constexpr size_t most_counted_locks = 1 << 15;
 constexpr size_t most_abandoned_holds = 256;
 constexpr size_t longest_lock_name = 1024;
 
@@ -72,7 +70,8 @@ void LockMonitor::end_round(ProcessLocks& process) {
   for (CausedWait& caused :
        find_causes(round, waiting, has_failures ? open_holds(process) : std::vector<Hold>()))
     write(process, std::move(caused));
-  count_holds(process);
+  for (const Hold& hold : round.holds)
+    if (hold.start != Hold::unknown_start && !hold.is_nested) process.totals.add(hold);
   round.holds.clear();
   round.ended.clear();
 }
@@ -97,44 +96,26 @@ void LockMonitor::write(ProcessLocks& process, CausedWait caused) {
   trace::Wait& wait = caused.wait;
   const bool is_too_short = wait.end - wait.start < stages_.selection.options().min_duration;
   if ((is_too_short && !is_unfinished(wait.outcome)) || !stages_.tracing.is_on(wait.start)) return;
-  if (process.locks.size() >= 2 * most_counted_locks) {
+  if (process.names.size() == HoldTotals::most_locks) {
     write_holds(process);
-    process.waited_on.clear();
-    process.locks.clear();
+    process.names.clear();
+    process.totals = {};
   }
   const AddressNames& names = process.process->names();
-  Lock& lock = process.locks[wait.address];
-  if (!lock.name) {
-    lock.name = names.name_at(wait.address).substr(0, longest_lock_name);
-    lock.holds.pid = process.process->pid();
-    lock.holds.address = wait.address;
-    if (is_lock(wait.kind)) process.waited_on.push_back(&lock);
+  const auto [name, is_new] = process.names.try_emplace(wait.address);
+  if (is_new) {
+    name->second = names.name_at(wait.address).substr(0, longest_lock_name);
+    process.totals.follow(wait.address);
   }
-  wait.name = *lock.name;
+  wait.name = name->second;
   if (stages_.selection.is_active()) wait.other_function = function_starting_at(names, caused.other_caller);
   log_.add(wait);
 }
 
-void LockMonitor::count_holds(ProcessLocks& process) {
-  uint64_t address = 0;
-  trace::LockHolds* holds = nullptr;
-  for (const Hold& hold : process.round.holds) {
-    if (hold.start == Hold::unknown_start || hold.is_nested) continue;
-    if (std::exchange(address, hold.address) != hold.address) {
-      const auto lock = process.locks.size() < most_counted_locks ? process.locks.try_emplace(address).first
-                                                                  : process.locks.find(address);
-      holds = lock == process.locks.end() ? nullptr : &lock->second.holds;
-    }
-    if (!holds) continue;
-    holds->count++;
-    holds->total += hold.end - hold.start;
-    holds->longest = std::max(holds->longest, hold.end - hold.start);
-  }
-}
-
 void LockMonitor::write_holds(ProcessLocks& process) {
-  for (Lock* lock : process.waited_on)
-    if (lock->holds.count > 0) log_.add(std::exchange(lock->holds, {lock->holds.pid, lock->holds.address}));
+  for (const auto& [address, name] : process.names)
+    if (const auto totals = std::exchange(process.totals.follow(address), {address}); totals.count > 0)
+      log_.add(trace::LockHolds{process.process->pid(), address, totals.count, totals.total, totals.longest});
 }
 
 void LockMonitor::write_all() {

@@ -3,6 +3,7 @@
 //    each thread's `ThreadLocks` -> its process's `LockRound` -> `find_causes` -> the `WaitLog` -> the trace
 #pragma once
 
+#include "recorder/drain/hold_totals.h"
 #include "recorder/drain/thread_locks.h"
 #include "recorder/drain/thread_output.h"
 #include "recorder/drain/wait_log.h"
@@ -32,11 +33,6 @@ public:
   bool has_blocked_threads() const { return log_.has_blocked_threads(); }
 
 private:
-  struct Lock {
-    trace::LockHolds holds;
-    std::optional<std::string> name = {}; ///< Once it has been waited on.
-  };
-
   struct ProcessLocks {
     std::shared_ptr<TracedProcess> process;
     std::list<ThreadLocks> threads = {};
@@ -44,8 +40,8 @@ private:
     // What ended threads have left. The others may still act on it.
     std::vector<Waiter> cut_off = {};
     std::deque<Hold> abandoned = {};
-    std::unordered_map<uint64_t, Lock> locks = {}; ///< By address.
-    std::vector<Lock*> waited_on = {};
+    HoldTotals totals = {};
+    std::unordered_map<uint64_t, std::string> names = {}; ///< Of what has been waited on, by address.
     std::unordered_map<uint64_t, trace::WaitKind> futex_kinds = {}; ///< By caller.
   };
 
@@ -53,7 +49,6 @@ private:
   static void classify(ProcessLocks& process, Waiter& waiter);
   std::vector<Hold> open_holds(const ProcessLocks& process) const;
   void write(ProcessLocks& process, CausedWait caused);
-  static void count_holds(ProcessLocks& process);
   void write_holds(ProcessLocks& process);
   void write_all();
 

@@ -1,6 +1,7 @@
 #include "recorder/drain/wait_causes.h"
 
 #include <algorithm>
+#include <bitset>
 #include <unordered_set>
 
 namespace tracer::recorder {
@@ -31,7 +32,8 @@ public:
     for (auto& [address, object] : objects_) {
       if (!std::ranges::is_sorted(object.holds, {}, &Hold::end))
         std::ranges::stable_sort(object.holds, {}, &Hold::end);
-      std::ranges::stable_sort(object.wakes, {}, &Wake::time);
+      if (!std::ranges::is_sorted(object.wakes, {}, &Wake::time))
+        std::ranges::stable_sort(object.wakes, {}, &Wake::time);
     }
   }
 
@@ -72,6 +74,8 @@ private:
   };
 
   void add(const Waiter& waiter) {
+    for (const uint64_t address : {waiter.address, waiter.mutex})
+      may_be_object_.set(scatter(address) % may_be_object_.size());
     objects_[waiter.address];
     if (waiter.lock()) objects_[waiter.lock()].add_waiter_for_lock(waiter);
     if (waiter.end != UINT64_MAX && waiter.outcome == WaitOutcome::blocked) blocked_.insert(waiter.thread);
@@ -79,6 +83,7 @@ private:
 
   Object* find(uint64_t address) {
     if (last_found_.first != address) {
+      if (!may_be_object_[scatter(address) % may_be_object_.size()]) return nullptr;
       const auto found = objects_.find(address);
       last_found_ = {address, found == objects_.end() ? nullptr : &found->second};
     }
@@ -205,6 +210,7 @@ private:
   LockRound& round_;
   std::span<Waiter* const> waiting_;
   std::unordered_map<uint64_t, Object> objects_; ///< Those that are waited on, by address.
+  std::bitset<4096> may_be_object_;
   std::pair<uint64_t, Object*> last_found_ = {0, nullptr};
   std::unordered_set<trace::ThreadId> blocked_;
   std::vector<CausedWait> waits_;

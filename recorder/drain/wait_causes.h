@@ -12,6 +12,11 @@
 
 namespace tracer::recorder {
 
+/// A hash of an address, any of whose bits will do.
+constexpr uint32_t scatter(uint64_t address) {
+  return static_cast<uint32_t>(address * 0x9e3779b97f4a7c15 >> 32);
+}
+
 struct Hold {
   static constexpr uint64_t unknown_start = 0; ///< It passes for having begun at the release before it.
 

@@ -12,13 +12,16 @@ static struct {
 } buckets[bucket_count];
 static long rounds;
 static unsigned mask;
+static int steps = 1; // Under the lock.
 
 CALLED unsigned hash(unsigned long key) {
   for (int i = 0; i < 8; i++) key = (key ^ key >> 29) * 0xbf58476d1ce4e5b9;
   return key >> 32;
 }
 
-CALLED void add(unsigned long* count) { ++*count; }
+CALLED void add(volatile unsigned long* count) {
+  for (int i = 0; i < steps; i++) ++*count;
+}
 
 CALLED void count_key(long key) {
   const unsigned index = hash(key) & mask;
@@ -57,6 +60,7 @@ int main(int argc, char** argv) {
     for (long i = 0; i < rounds; i++) pass(1, queue_size);
     return pthread_join(threads[0], NULL);
   }
+  if (strcmp(argv[1], "working") == 0) steps = 2000;
   if (strcmp(argv[1], "striped") == 0) mask = bucket_count - 1;
   const int count = strcmp(argv[1], "alone") == 0 ? 1 : thread_count;
   rounds /= count;
