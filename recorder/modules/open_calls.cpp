@@ -97,7 +97,7 @@ private:
 std::vector<StackFrame> unwind_by_code(const StackCopy& stack, const AddressSpace& space) {
   constexpr size_t link_register = 14;
   std::vector<StackFrame> frames;
-  for (uint64_t pc = stack.pc, sp = stack.sp; frames.size() < most_frames;) {
+  for (uint64_t pc = stack.pc, sp = stack.sp; pc != 0 && frames.size() < most_frames;) {
     const uint64_t inside = (pc & ~uint64_t{1}) - !frames.empty();
     const LoadedModule* loaded = space.module_at(inside);
     const auto layout =
@@ -105,13 +105,12 @@ std::vector<StackFrame> unwind_by_code(const StackCopy& stack, const AddressSpac
                : std::nullopt;
     if (!layout) break;
     const uint64_t top = sp + layout->size;
-    const std::optional<uint64_t> next = layout->return_slot ? word_in(stack, top - *layout->return_slot, 4)
-                                         : frames.empty() && stack.registers.size() > link_register
-                                             ? std::optional(stack.registers[link_register])
-                                             : std::nullopt;
+    const bool is_in_register = frames.empty() && stack.registers.size() > link_register;
     frames.push_back({inside, top});
-    if (!next) break;
-    pc = *next;
+    if (layout->return_slot)
+      pc = word_in(stack, top - *layout->return_slot, 4).value_or(0);
+    else
+      pc = is_in_register ? stack.registers[link_register] : 0;
     sp = top;
   }
   return frames;
