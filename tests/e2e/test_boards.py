@@ -108,7 +108,7 @@ def test_programs_for_smaller_pages_are_refused_with_the_cure(board, own, way, b
 
 def test_own_arm_files_suit_any_page_size(boot):
     files = [*BUILD.glob("lib/tracer/a*/*"), BUILD / "boards" / ARMV7.triple / "tracer-static"]
-    assert len(files) == 5
+    assert len(files) == 7
     for path in files:
         rows = map(str.split, run(["readelf", "--segments", "--wide", path], BUILD).check().out.splitlines())
         assert {row[-1] for row in rows if row[:1] == ["LOAD"]} == {"0x10000"}, path

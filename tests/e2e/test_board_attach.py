@@ -1,0 +1,75 @@
+"""Attaching on real ARM kernels, with --remote."""
+import random
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import process
+from harness.attaching import attached
+from harness.guest import HOST
+from harness.live import wait_until
+from harness.targets import AARCH64, ARMV7, THUMB
+
+pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("guests")]
+
+# steady.cpp runs its recorder three times, and measures itself before, after the second, and at the end. This
+# stands in for that recorder, while the test attaches from the desk.
+STAND_IN = """#!/bin/sh
+trap '' INT
+echo "${2#--pid=}"
+read -r line
+echo attached to process >&2
+"""
+
+
+def end_relay(guest, ending):
+    """The relay that records leads a session, and so does its guardian, which is younger."""
+    guest.shell("for pid in $(pidof tracer-relay | tr ' ' '\\n' | sort -n); do"
+                f" [ $(cut -d ' ' -f 6 /proc/$pid/stat) = $pid ] && {{ {ending}; break; }}; done")
+
+
+@pytest.mark.parametrize("rounds", [2, pytest.param(30, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("board, machine", [
+    ("armhf", THUMB), ("arm64", AARCH64),
+    *(pytest.param(*more, marks=pytest.mark.exhaustive)
+      for more in [("armhf", ARMV7), ("arm64", THUMB), ("arm64-16k", AARCH64)])], ids=str)
+def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
+    guest, program = boot(board), tracer.build("attach/steady.cpp", "c++ -O2 -pthread", machine)
+    guest.shell(f"cp {program} /tmp/steady && cat >/tmp/stand-in && chmod +x /tmp/stand-in",
+                STAND_IN.encode()).check()
+    options = [*guest.remote(), "-P", ".", "--ring", "64K"]
+    chance = random.Random(rounds)
+    with process.started([*guest.ssh, HOST, "/tmp/steady 0 0 i /tmp/stand-in"], tracer.folder,
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE) as steady:
+        def go_on():
+            steady.stdin.write(b"\n")
+            steady.stdin.flush()
+            return steady.stdout.readline().decode()
+
+        def attach_and_detach():
+            start = time.monotonic()
+            with attached(tracer, pid, *options) as recording:
+                taken = time.monotonic() - start
+                wait_until(lambda: tracer.run("snapshot", str(recording.recorder.pid)) and
+                           tracer.call_counts()["throw_from"], "calls")
+            workers = tracer.replay("-D", "1", "--no-event").find("keep_doing")
+            assert [call.start for call in workers] == ["entered earlier"] * 8
+            return taken
+
+        pid = int(steady.stdout.readline())
+        attach_and_detach()
+        assert go_on() == f"{pid}\n"
+        time_to_attach = attach_and_detach()
+        assert go_on() == f"{pid}\n"
+        for ending in (["kill -KILL $pid", "kill -STOP $pid; sleep 0.1; kill -CONT $pid"] * rounds)[:rounds]:
+            with process.started([tracer.path, "record", "-p", str(pid), *options], tracer.folder) as desk:
+                time.sleep(chance.uniform(0.5, 1.2) * time_to_attach)
+                end_relay(guest, ending)
+                desk.send_signal(signal.SIGINT)
+                desk.wait(process.TIME_LIMIT_S)
+            wait_until(lambda: guest.shell("pidof tracer-relay").status, "the end of the relay and its guardian")
+        found = re.fullmatch(r"code is the same; grown by (-?\d+) pages\n", verdict := go_on())
+        assert found and int(found[1]) <= 16, verdict
