@@ -1,6 +1,7 @@
 """Attaching on real ARM kernels, with --remote."""
 import random
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -38,12 +39,13 @@ def end_relay(guest, ending):
       for more in [("armhf", ARMV7), ("arm64", THUMB), ("arm64-16k", AARCH64)])], ids=str)
 def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
     guest, program = boot(board), tracer.build("attach/steady.cpp", "c++ -O2 -pthread", machine)
-    guest.shell(f"cp {program} /tmp/steady && cat >/tmp/stand-in && chmod +x /tmp/stand-in",
+    library = shutil.copy(f"/usr/{machine.triple}/lib/libresolv.so.2", tracer.folder)  # It loads this.
+    guest.shell(f"cp {program} {library} /tmp && cat >/tmp/stand-in && chmod +x /tmp/stand-in",
                 STAND_IN.encode()).check()
     options = [*guest.remote(), "-P", ".", "--ring", "64K"]
     chance = random.Random(rounds)
-    with process.started([*guest.ssh, HOST, "/tmp/steady 0 0 i /tmp/stand-in"], tracer.folder,
-                         stdin=subprocess.PIPE, stdout=subprocess.PIPE) as steady:
+    with process.started([*guest.ssh, HOST, "LD_LIBRARY_PATH=/tmp /tmp/steady 0 0 i /tmp/stand-in"],
+                         tracer.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as steady:
         def go_on():
             steady.stdin.write(b"\n")
             steady.stdin.flush()
