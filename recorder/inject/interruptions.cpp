@@ -3,13 +3,8 @@
 #include "recorder/inject/system_calls.h"
 #include "recorder/system/procfs.h"
 
-#include <fmt/format.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <sstream>
 
 namespace tracer::recorder {
 namespace {
@@ -56,23 +51,6 @@ bool has_returned_from_handler(const Registers& registers, const ProcessMemory& 
   return false;
 }
 
-/// The result has replaced it. AArch64 shows its copy only in /proc, and only for a thread in a system call.
-std::optional<uint64_t> first_argument(const StoppedThread& thread) {
-  constexpr size_t original_r0 = 17;
-  const Registers& registers = thread.registers;
-  if (registers.machine == Machine::arm) return registers.words[original_r0];
-  const auto set_call = [&](int number) {
-    iovec set{&number, sizeof number};
-    ptrace(PTRACE_SETREGSET, thread.tid, NT_ARM_SYSTEM_CALL, &set);
-  };
-  set_call(static_cast<int>(registers.words[registers.layout().call_number]));
-  std::istringstream fields(try_read_file(fmt::format("/proc/{}/syscall", thread.tid)).value_or(""));
-  set_call(-1);
-  int number = -1;
-  uint64_t argument = 0;
-  return fields >> number >> std::hex >> argument && number >= 0 ? std::optional(argument) : std::nullopt;
-}
-
 } // namespace
 
 bool is_at_system_call(const Registers& registers, const ProcessMemory& memory) {
@@ -80,7 +58,8 @@ bool is_at_system_call(const Registers& registers, const ProcessMemory& memory) 
   return call_instruction_before(registers.as_resumed().pc() + size, registers, memory) != 0;
 }
 
-void hide_interruption(StoppedThread& thread, const ProcessMemory& memory) {
+void hide_interruption(StoppedThread& thread, const ProcessMemory& memory,
+                       const std::optional<SleepingCall>& before) {
   Registers& registers = thread.registers;
   const RegisterLayout& layout = registers.layout();
   const bool is_x86 = registers.machine == Machine::x86_64;
@@ -94,8 +73,9 @@ void hide_interruption(StoppedThread& thread, const ProcessMemory& memory) {
     registers.words[layout.call_result] = static_cast<uint64_t>(x86_64::restart_unless_handled);
   } else {
     const uint32_t size = call_instruction_before(registers.pc(), registers, memory);
-    const auto argument =
-        size && !has_returned_from_handler(registers, memory) ? first_argument(thread) : std::nullopt;
+    const auto argument = size && !has_returned_from_handler(registers, memory)
+                              ? first_argument(thread, memory, before)
+                              : std::nullopt;
     if (!argument) return;
     registers.words[layout.pc] -= size;
     registers.words[layout.call_result] = *argument;

@@ -2,8 +2,7 @@
 // timeout: see signal(7). These make such a call run again instead.
 #pragma once
 
-#include "recorder/inject/process_memory.h"
-#include "recorder/inject/stopped_thread.h"
+#include "recorder/inject/first_argument.h"
 
 namespace tracer::recorder {
 
@@ -11,7 +10,8 @@ namespace tracer::recorder {
 bool is_at_system_call(const Registers& registers, const ProcessMemory& memory);
 
 /// As soon as the thread has stopped.
-void hide_interruption(StoppedThread& thread, const ProcessMemory& memory);
+void hide_interruption(StoppedThread& thread, const ProcessMemory& memory,
+                       const std::optional<SleepingCall>& before);
 
 /// Just before it goes on: gives the failure back if a signal has come that would have caused it.
 void show_interruption_if_signalled(StoppedThread& thread);

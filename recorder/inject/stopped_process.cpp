@@ -79,6 +79,7 @@ bool StoppedProcess::interrupt_new_threads() {
   for (const uint32_t tid : numbered_entries(fmt::format("/proc/{}/task", pid_))) {
     if (known.contains(tid)) continue;
     const int error = seize(tid);
+    if (error == 0) calls_before_[tid] = find_sleeping_call(tid);
     // That also works for one that we have seized before, or that has taken the leader's id by exec.
     if (ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) == 0) {
       threads_.stopping.insert(tid);
@@ -103,7 +104,7 @@ void StoppedProcess::take_stops() {
     const std::optional<Registers> registers = Registers::of(tid);
     if (!registers) return stop->kind == ThreadStop::Kind::gone;
     StoppedThread& thread = threads_.stopped.emplace_back(StoppedThread{tid, *stop, *registers});
-    if (registers->call_result() == -EINTR) hide_interruption(thread, ProcessMemory(tid));
+    if (registers->call_result() == -EINTR) hide_interruption(thread, ProcessMemory(tid), calls_before_[tid]);
     return true;
   });
 }

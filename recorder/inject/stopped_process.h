@@ -1,11 +1,11 @@
 // Stops every thread of a process, for as long as one of these lasts. The kernel lets them go on if we die.
 #pragma once
 
-#include "recorder/inject/process_memory.h"
-#include "recorder/inject/stopped_thread.h"
+#include "recorder/inject/first_argument.h"
 #include "utils/error.h"
 
 #include <functional>
+#include <map>
 #include <set>
 
 namespace tracer::recorder {
@@ -48,6 +48,7 @@ private:
 
   uint32_t pid_;
   Threads threads_;
+  std::map<uint32_t, std::optional<SleepingCall>> calls_before_; ///< By tid.
   std::optional<ProcessMemory> memory_;
   bool has_moved_on_ = false;
 };
