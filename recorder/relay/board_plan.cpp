@@ -62,8 +62,11 @@ std::string BoardPlan::why_undefined() const {
   return "their code was loaded while the desk was out of reach, or " + Plan::why_undefined();
 }
 
+/// Until there is something to trace, this is most likely a script on its way to the program.
+uint64_t BoardPlan::patience() const { return planned_functions_.empty() ? time_to_plan : time_to_hear; }
+
 void BoardPlan::ask(BoardProcess& process, std::vector<Backlog> backlogs) {
-  if (waiting_.empty() && !awaits_open_calls_) deadline_ = host_.now() + time_to_hear;
+  if (waiting_.empty() && !awaits_open_calls_) deadline_ = host_.now() + patience();
   numbers_[process.pid()] = backlogs.back().process;
   waiting_[backlogs.back().process] = &process;
   Question question{std::exchange(ended_processes_, {}), {}, std::move(backlogs)};
@@ -111,7 +114,7 @@ void BoardPlan::forget_process(uint32_t number, uint32_t pid, bool is_known_to_d
 
 void BoardPlan::hear_from_desk(FrameKind kind) {
   is_desk_silent_ = false;
-  if (kind == FrameKind::plan && !awaits_open_calls_) deadline_ = host_.now() + time_to_hear;
+  if (kind == FrameKind::plan && !awaits_open_calls_) deadline_ = host_.now() + patience();
   if (kind == FrameKind::planning || kind == FrameKind::read_file) deadline_ = host_.now() + time_to_plan;
 }
 

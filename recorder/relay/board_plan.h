@@ -52,6 +52,7 @@ public:
   void forget_process(uint32_t number, uint32_t pid, bool is_known_to_desk);
 
 private:
+  uint64_t patience() const;
   void take_news(PlanNews news);
   trace::FunctionId id_of(PlannedId planned);
   std::pair<const ModuleMap*, uint64_t> find_module(const CodeMap& code, uint64_t address) const;

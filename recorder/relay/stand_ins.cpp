@@ -23,6 +23,7 @@ std::string binary::demangle(std::string_view symbol, Demangle /*style*/) {
 
 bool select::is_standard_library(std::string_view /*symbol*/) { return false; }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one sorts them.
 std::string select::suggest(std::string_view /*typed*/, std::vector<std::string> /*names*/) { return ""; }
 
 std::optional<recorder::Diagnosis> recorder::diagnose_untraced_file(const std::string& /*name*/) {

@@ -67,9 +67,10 @@ ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {
   std::optional<ExitStatus> status;
   work_until([&] {
     attend();
-    if (target_.attach_state().has_attached && !has_stopped_ && !options_.is_background &&
-        !std::exchange(has_attached_, true))
-      note("attached to process {}. Ctrl-C detaches", pid_);
+    if (target_.attach_state().has_attached && !has_stopped_ && !std::exchange(has_attached_, true)) {
+      controller_.start();
+      if (!options_.is_background) note("attached to process {}. Ctrl-C detaches", pid_);
+    }
     return (status = target_.try_reap()).has_value();
   });
   collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));

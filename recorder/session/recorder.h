@@ -17,8 +17,11 @@ public:
   /// Begins the trace, and has the target prepare the program. Returns its pid.
   uint32_t prepare();
   void watch_schedule();
-  /// Once the target has started.
-  void begin() { controller_.start(); }
+  /// Once the target has started. For a running process, --delay and --duration count only from the
+  /// attaching.
+  void begin() {
+    if (!program_.pid) controller_.start();
+  }
   /// `attend` does the caller's own work, at least every 20 ms.
   ExitStatus wait_for_program(const std::function<void()>& attend);
   /// Here `attend` returns whether the user has had enough. It is told whether the user knows of the wait.
