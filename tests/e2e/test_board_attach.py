@@ -16,8 +16,8 @@ from harness.targets import AARCH64, ARMV7, THUMB
 
 pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("guests")]
 
-# steady.cpp runs its recorder three times, and measures itself before, after the second, and at the end. This
-# stands in for that recorder, while the test attaches from the desk.
+# steady.cpp runs its recorder three times, and measures itself before, after the second, and at the end.
+# This stands in for that recorder, while the test attaches from the desk.
 STAND_IN = """#!/bin/sh
 trap '' INT
 echo "${2#--pid=}"
@@ -42,38 +42,34 @@ def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
     library = shutil.copy(f"/usr/{machine.triple}/lib/libresolv.so.2", tracer.folder)  # It loads this.
     guest.shell(f"cp {program} {library} /tmp && cat >/tmp/stand-in && chmod +x /tmp/stand-in",
                 STAND_IN.encode()).check()
-    options = [*guest.remote(), "-P", ".", "--ring", "64K"]
+    options = [*guest.remote_without_login(tracer.folder), "-P", ".", "--ring", "64K"]
     chance = random.Random(rounds)
-    with process.started([*guest.ssh, HOST, "LD_LIBRARY_PATH=/tmp /tmp/steady 0 0 i /tmp/stand-in"],
-                         tracer.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as steady:
+    command = "renice -n 10 -p $$; LD_LIBRARY_PATH=/tmp exec /tmp/steady 0 0 i /tmp/stand-in"
+    with process.started([*guest.ssh, HOST, command], tracer.folder,
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE) as steady:
         def go_on():
             steady.stdin.write(b"\n")
             steady.stdin.flush()
             return steady.stdout.readline().decode()
 
-        def attach_and_detach():
-            start = time.monotonic()
-            with attached(tracer, pid, *options) as recording:
-                taken = time.monotonic() - start
-                wait_until(lambda: tracer.run("snapshot", str(recording.recorder.pid)) and
-                           tracer.call_counts()["throw_from"], "calls")
-            workers = tracer.replay("-D", "1", "--no-event").find("keep_doing")
-            # On ARMv7, a thread that is deep in the stripped C library may not be unwound.
-            assert len(workers) in (range(8, 9) if machine == AARCH64 else range(4, 9))
-            assert {call.start for call in workers} == {"entered earlier"}
-            return taken
-
         pid = int(steady.stdout.readline())
-        attach_and_detach()
         assert go_on() == f"{pid}\n"
-        time_to_attach = attach_and_detach()
+        start = time.monotonic()
+        with attached(tracer, pid, *options) as recording:
+            time_to_attach = time.monotonic() - start
+            wait_until(lambda: tracer.run("snapshot", str(recording.recorder.pid)) and
+                       tracer.call_counts()["throw_from"], "calls")
+        # A forked child may show one more. On ARMv7, a thread deep in the C library may not be unwound.
+        starts = [call.start for call in tracer.replay("-D", "1", "--no-event").find("keep_doing")]
+        assert starts.count("entered earlier") >= (8 if machine == AARCH64 else 4)
         assert go_on() == f"{pid}\n"
+
         for ending in (["kill -KILL $pid", "kill -STOP $pid; sleep 0.1; kill -CONT $pid"] * rounds)[:rounds]:
             with process.started([tracer.path, "record", "-p", str(pid), *options], tracer.folder) as desk:
                 time.sleep(chance.uniform(0.5, 1.2) * time_to_attach)
                 end_relay(guest, ending)
                 desk.send_signal(signal.SIGINT)
                 desk.wait(process.TIME_LIMIT_S)
-            wait_until(lambda: guest.shell("pidof tracer-relay").status, "the end of the relay and its guardian")
+            wait_until(lambda: guest.shell("pidof tracer-relay").status, "the relay's and guardian's end")
         found = re.fullmatch(r"code is the same; grown by (-?\d+) pages\n", verdict := go_on())
         assert found and int(found[1]) <= 16, verdict

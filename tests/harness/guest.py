@@ -1,5 +1,6 @@
 """An emulated board: Debian's ARM kernel under qemu-system, with BusyBox, Dropbear and a libc."""
 import contextlib
+import os
 import shlex
 import shutil
 import socket
@@ -49,6 +50,11 @@ class Guest(Login):
     @property
     def _shared_ssh(self) -> list[str]:
         return [*self.ssh, "-S", "control"]  # Relative, since a socket's path must be short.
+
+    def remote_without_login(self, folder: Path) -> list[str]:
+        """As `remote`, over the connection that is already open, for a command that runs in `folder`."""
+        control = os.path.relpath(self.folder / "control", folder)
+        return ["--ssh", shlex.join([*self.ssh, "-S", control]), "--remote", HOST]
 
     def shell(self, script: str, stdin: bytes = b"") -> Result:
         """Runs as root, over a connection that is already open."""
