@@ -29,6 +29,12 @@ def flags_from_make(goal: str, source: str) -> set[Flags]:
              *filter(KEPT_FLAG.match, shlex.split(command[0]))) for command in commands}
 
 
+def tracefs_flags() -> Flags:
+    """Its headers include each other from folders of their own."""
+    flags = subprocess.check_output(["pkg-config", "--cflags-only-I", "libtracefs"], text=True)
+    return tuple(flag.replace("-I", "-isystem", 1) for flag in flags.split())
+
+
 def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
     """The runtime is checked once for each architecture, and its core also as it is injected on this one."""
     programs: set[Flags] = {PROGRAM_FLAGS}
@@ -43,8 +49,9 @@ def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
         is_program = "programs" in source.parts or source.parts[0] == "examples"
         is_alone = is_program or source.name == "main.cpp" or source.parent.name == "fuzz"
         own = by_folder.get(source.parent.as_posix(), host)
+        more = tracefs_flags() if source.parent == Path("recorder/kernel") else ()
         for flags in programs if is_program else own:
-            found[source if is_alone else source.parent, flags].append(source)
+            found[source if is_alone else source.parent, flags + more].append(source)
     return found
 
 
