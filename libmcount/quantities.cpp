@@ -1,5 +1,6 @@
 #include "libmcount/quantities.h"
 
+#include "libmcount/lifecycle.h"
 #include "libmcount/reserve.h"
 #include "libmcount/session.h"
 
@@ -122,24 +123,30 @@ uint32_t read_counters(uint32_t wanted, uint64_t* values) {
   return open << abi::cycles;
 }
 
+bool is_callers(const ThreadReadings& readings, uint32_t tid) {
+  return readings.tid == tid && readings.process_serial == tracer_process.serial;
+}
+
 } // namespace
 
 ThreadReadings& own_readings() {
   ThreadState& thread = this_thread();
-  if (thread.readings.tid != thread.writer.tid && !thread.vfork_checks_left) {
+  if (!is_callers(thread.readings, thread.writer.tid) && !thread.vfork_checks_left) {
     thread.readings = {};
     thread.readings.tid = thread.writer.tid;
+    thread.readings.process_serial = tracer_process.serial;
   }
   return thread.readings;
 }
 
 uint32_t read_quantities(uint32_t wanted, bool is_exit, uint64_t* values) {
   const Uninterrupted uninterrupted;
-  ThreadState& thread = this_thread();
-  if (!thread.writer.ring) return 0;
+  // This may be the first thing that a forked child does, and its parent's counters aren't mapped there.
+  if (!prepare_thread(uninterrupted)) return 0;
+  const ThreadState& thread = this_thread();
   ThreadReadings& own = own_readings();
   // A child of vfork would leave its counters in its parent's memory.
-  if (own.tid != thread.writer.tid) wanted &= ~abi::counter_quantities;
+  if (!is_callers(own, thread.writer.tid)) wanted &= ~abi::counter_quantities;
   // The first touch of each of the ring's pages would count as the program's.
   if (wanted & ~abi::counter_quantities && own.populated != thread.writer.ring) {
     populate(thread.writer.words, sizeof thread.writer.ring->words);
@@ -157,7 +164,9 @@ uint32_t read_quantities(uint32_t wanted, bool is_exit, uint64_t* values) {
 
 void release_counters() {
   const Uninterrupted uninterrupted;
-  for (long& page : own_readings().counters) {
+  ThreadReadings& own = this_thread().readings;
+  if (!is_callers(own, current_tid())) return;
+  for (long& page : own.counters) {
     if (page && !failed(page)) syscall(SYS_munmap, page, page_size);
     page = 0;
   }

@@ -12,7 +12,7 @@ namespace {
 using abi::ReadingKind;
 
 /// Not inlined, here and below, so that a call with nothing to report needs no stack for one.
-[[gnu::noinline]] void append_reading(ReadingKind kind, uint32_t present, const uint64_t* values,
+[[gnu::noinline]] bool append_reading(ReadingKind kind, uint32_t present, const uint64_t* values,
                                       const abi::Label* label, uintptr_t sp) {
   struct {
     abi::ReadingHeader header;
@@ -24,8 +24,8 @@ using abi::ReadingKind;
     if (present & 1) *end++ = *values;
   const uint32_t label_size = label && label->size <= sizeof label->bytes ? label->size : 0;
   if (label_size) __builtin_memcpy(end, label->bytes, label_size);
-  append(abi::Notice::reading, sp,
-         {&reading, static_cast<uint32_t>(address_of(end) - address_of(&reading)) + label_size});
+  return append(abi::Notice::reading, sp,
+                {&reading, static_cast<uint32_t>(address_of(end) - address_of(&reading)) + label_size});
 }
 
 bool read_number(uintptr_t address, uint32_t size, uint64_t& number) {
@@ -73,7 +73,7 @@ struct Variable {
 Variable variables[abi::max_watched_variables];
 uint32_t variable_count;
 
-/// Two threads may both report one change, but none is missed.
+/// Two threads may both report one change. One that is dropped is reported again.
 void report_changes(uintptr_t sp) {
   for (uint32_t i = 0; i < load(variable_count); i++) {
     Variable& variable = variables[i];
@@ -82,17 +82,15 @@ void report_changes(uintptr_t sp) {
     uint64_t value = 0;
     if (!address || !read_number(address, variable.size, value)) continue;
     if (value == variable.value && variable.reported_in == tracer_process.serial) continue;
+    if (!append_reading(ReadingKind::variable, 1, &value, &variable.label, sp)) continue;
     variable.value = value;
     variable.reported_in = tracer_process.serial;
-    append_reading(ReadingKind::variable, 1, &value, &variable.label, sp);
   }
   if (!session->readings.watches_cpu) return;
-  ThreadReadings& own = own_readings();
-  if (const uint32_t cpu = current_cpu(); cpu && cpu != own.cpu) {
-    own.cpu = cpu;
-    const uint64_t number = cpu - 1;
-    append_reading(ReadingKind::cpu, 1, &number, nullptr, sp);
-  }
+  const uint32_t cpu = current_cpu();
+  const uint64_t number = cpu - 1;
+  if (cpu && cpu != own_readings().cpu && append_reading(ReadingKind::cpu, 1, &number, nullptr, sp))
+    own_readings().cpu = cpu;
 }
 
 class ProbeRegisters {

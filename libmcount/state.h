@@ -180,6 +180,7 @@ struct ThreadFilter {
 /// See quantities.h.
 struct ThreadReadings {
   uint32_t tid;
+  uint32_t process_serial;
   uint32_t cpu; ///< The last that was reported, from 1 on.
   const abi::Ring* populated;
   long counters[abi::quantity_count - abi::cycles];

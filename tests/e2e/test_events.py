@@ -6,6 +6,7 @@ import struct
 
 import pytest
 
+from harness.attaching import attached, running
 from harness.process import run
 from harness.targets import AARCH64, THUMB
 
@@ -86,6 +87,26 @@ def test_probe_in_a_library_that_comes_and_goes(tracer):
     tracer.record(*QUIET, "-E", "plugin:use", "-W", "var:uses", program)
     assert [name for _, name in events(tracer.replay())] == [
         "plugin:use (1)", "watch:var (uses=1)", "plugin:use (2)", "watch:var (uses=2)"]
+
+
+@pytest.mark.release_only
+def test_probes_and_their_semaphores_go_when_the_recorder_detaches(tracer):
+    program = tracer.build_text("server.c", r"""#define _SDT_HAS_SEMAPHORES 1
+        #include <stdio.h>
+        #include <sys/sdt.h>
+        __attribute__((section(".probes"))) volatile unsigned short shop_sold_semaphore;
+        int main(void) {
+          for (int count; scanf("%*s %d", &count) == 1; fflush(stdout)) {
+            if (shop_sold_semaphore) STAP_PROBE1(shop, sold, count);
+            printf("%d\n", shop_sold_semaphore);
+          }
+        }""", "cc -O2")
+    with running([program], tracer.folder) as server:
+        code = server.code()
+        with attached(tracer, server.pid, "-E", "shop:sold"):
+            assert server.order("sell", 5) == "1"
+        assert server.order("sell", 6) == "0" and server.code() == code
+    assert [name for _, name in events(tracer.replay(), "shop:")] == ["shop:sold (5)"]
 
 
 @pytest.mark.parametrize("how", ["cc -g -O2 -pg", "cc -g -O2 -finstrument-functions"])
@@ -194,7 +215,7 @@ def test_wrong_options_are_refused(tracer, options, complaint):
 
 def test_counters_are_read_or_named_as_missing(tracer):
     program = tracer.build("events/readings.c", "cc -g -O2 -pg")
-    result = tracer.record(*QUIET, "-T", "spin@read=pmu-cycle", program)
+    result = tracer.record(*QUIET, "-T", "spin@read=pmu-cycle;spawn@read=pmu-cycle", program, "fork")
     differences = [name for _, name in events(tracer.replay(), "diff:pmu-cycle")]
     if "left out readings" in result.err:
         assert "pmu-cycle" in result.err
@@ -208,10 +229,10 @@ def test_counters_are_read_or_named_as_missing(tracer):
 def test_readings_on_a_board(tracer, boot, board, target):
     """The emulator counts cycles, by the clock."""
     program = tracer.build("events/readings.c", "cc -g -O2 -pg", target)
-    result = tracer.record(*boot(board).remote(), *QUIET, "-T", "spin@read=pmu-cycle;grow@read=page-fault",
-                           "-W", "var:level", program)
+    reads = ("-T", "spin@read=pmu-cycle;spawn@read=pmu-cycle;grow@read=page-fault")
+    result = tracer.record(*boot(board).remote(), *QUIET, *reads, "-W", "var:level", program, "fork")
     assert result.out.split()[-1] == "3"
     replay = tracer.replay()
     assert 300 <= number(events(replay, "diff:page-fault")[0][1], "minor") < 330
-    assert events(replay, "watch:var")[-1] == ("tune", "watch:var (level=-42)")
+    assert events(replay, "watch:var")[1] == ("tune", "watch:var (level=-42)")
     assert number(events(replay, "diff:pmu-cycle")[1][1], "cycles") > 100_000

@@ -226,3 +226,12 @@ def test_a_wait_leads_to_the_holder(tracer):
         terminal.press("w", r"write_to_disk\(\)\n.*usleep\(\)(?s:.*)cache_lock: thread compactor")
         terminal.press("j k", status("usleep"))
         terminal.press("I", r"thread evictor .* waits on log_lock, held by thread reporter")
+
+
+@pytest.mark.release_only
+def test_readings_and_changes_show_in_time_order(tracer):
+    program = tracer.build("events/readings.c", "cc -g -O2 -pg")
+    tracer.record("--no-event", "--no-libcall", "-T", "grow@read=page-fault", "-W", "var:level", program)
+    with tui(tracer, size=(120, 40)) as terminal:
+        terminal.wait_for("watch:var")
+        terminal.press("T", r"diff:page-fault\(major=\+\d+ minor=\+3\d\d\)(?s:.*)watch:var\(level=-42\)")

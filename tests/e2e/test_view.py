@@ -435,6 +435,6 @@ def test_readings_and_changes_are_marks(browser, tracer):
     program = tracer.build("events/readings.c", "cc -g -O2 -pg")
     tracer.record("-T", "grow@read=page-fault", "-W", "var:level", program)
     show(browser, tracer)
+    assert "diff:page-fault" in browser.text("tbody")
     browser.press("/", "level=-42", "ENTER")
     assert caption(browser).startswith("watch:var · Value level=-42")
-    assert "diff:page-fault" in browser.text("tbody")

@@ -1,8 +1,10 @@
 // For `read=` and -W: touches a known number of pages, changes variables, and moves between CPUs.
+// With an argument, it also sleeps and forks.
 #define _GNU_SOURCE
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -42,6 +44,8 @@ APART void move_to(int cpu) {
 
 APART void nap(void) { usleep(300000); }
 
+APART int spawn(void) { return fork() + (int)(sink & 0); }
+
 int main(int count, char** words) {
   (void)words;
   grow(300);
@@ -57,6 +61,11 @@ int main(int count, char** words) {
     printf("%d ", cpu);
     left--;
   }
-  if (count > 1) nap();
+  if (count > 1) {
+    nap();
+    int status = 0;
+    if (spawn() == 0) _exit(0);
+    if (wait(&status) < 0 || status != 0) return 1;
+  }
   printf("%d\n", dup(0)); // No descriptor of the tracer's has taken this number.
 }
