@@ -41,7 +41,7 @@ void declare_patch_options(cli::Options& options, recorder::RecordOptions& recor
       if (text.empty()) fail("give a pattern, such as `.` for every function");
       for (const std::string_view rule : select::split_rules(text))
         record.patches.rules.push_back({patches, std::string(rule)});
-      record.program.is_patched = true;
+      record.program.is_patched |= patches;
     };
   };
   options.value("-P,--patch", "PATTERN[@LIB]", add_rules(true),
@@ -284,7 +284,10 @@ void declare_record_options(cli::Options& options, RecordingOptions& record) {
 recorder::Program prepare_recording(RecordingOptions& record) {
   reserve_closed_streams();
   record.filters.depth = std::min(record.filters.depth, record.max_stack);
-  cli::check_usage([&] { take_values_from_triggers(record); });
+  cli::check_usage([&] {
+    hide_unpatched(record);
+    take_values_from_triggers(record);
+  });
   check_patterns(record.filters);
   if (record.program.pid) check_attach_options(record);
   record.control.drops |= record.program.pid != 0;

@@ -51,6 +51,14 @@ void take_values_from_triggers(recorder::RecordOptions& record) {
   });
 }
 
+void hide_unpatched(recorder::RecordOptions& record) {
+  auto& rules = record.patches.rules;
+  if (std::ranges::any_of(rules, &recorder::FunctionPatchOptions::Rule::patches)) return;
+  for (const auto& rule : std::exchange(rules, {}))
+    std::ranges::move(select::parse_rules("-U", rule.text, select::Actions::hide),
+                      std::back_inserter(record.filters.functions));
+}
+
 void follow_link_to_program(recorder::RecordOptions& record, const std::string& path) {
   std::error_code error;
   if (!record.program.remote.host.empty() || !std::filesystem::is_symlink(path, error)) return;

@@ -14,4 +14,7 @@ void follow_link_to_program(recorder::RecordOptions& record, const std::string& 
 /// From debuginfod, and only for the modules that will be traced and lack what the rules need.
 void download_debug_files(recorder::RecordOptions& record, const recorder::Program& program);
 
+/// With no -P, the functions of -U can only be instrumented ones.
+void hide_unpatched(recorder::RecordOptions& record);
+
 } // namespace tracer::cmds

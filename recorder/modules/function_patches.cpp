@@ -27,8 +27,6 @@ select::Pattern pattern_of(const FunctionPatchOptions::Rule& rule, select::Synta
 
 void check_patch_options(const FunctionPatchOptions& options, select::Syntax syntax) {
   for (const FunctionPatchOptions::Rule& rule : options.rules) pattern_of(rule, syntax);
-  if (!options.rules.empty() && std::ranges::none_of(options.rules, &FunctionPatchOptions::Rule::patches))
-    fail("-U only takes functions back from -P. To hide an instrumented function, use -N or -H");
 }
 
 FunctionPatches::FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax,

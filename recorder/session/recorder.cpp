@@ -1,6 +1,7 @@
 #include "recorder/session/recorder.h"
 
 #include "recorder/session/untraced_programs.h"
+#include "recorder/system/machine_load.h"
 #include "trace/select/description.h"
 #include "trace/version.h"
 #include "utils/error.h"
@@ -122,10 +123,21 @@ void Recorder::stop_because(const std::string& reason) {
 }
 
 void Recorder::write_end(ExitStatus status) {
-  if (options_.keeps_pid || options_.debugger.is_wanted || program_.pid)
-    writer_.finish({trace::SessionEnd::unknown_status, 0, host_.now()});
-  else
+  const bool is_parent = !options_.keeps_pid && !options_.debugger.is_wanted && !program_.pid;
+  write_figures(is_parent);
+  if (is_parent)
     writer_.finish({static_cast<uint32_t>(status.code), static_cast<uint32_t>(status.signal), host_.now()});
+  else
+    writer_.finish({trace::SessionEnd::unknown_status, 0, host_.now()});
+}
+
+/// At the end, so that the program doesn't wait for them. Several runs have the machine's from the first.
+void Recorder::write_figures(bool is_parent) {
+  constexpr uint64_t room_needed = 1024;
+  if (controller_.check_room() < room_needed || writer_.numbering().runs > 1) return;
+  for (const trace::Property& property : describe_machine()) writer_.write(property);
+  if (!is_parent || options_.numbering) return;
+  for (const trace::Property& property : describe_usage()) writer_.write(property);
 }
 
 Outcome Recorder::outcome(ExitStatus status) {

@@ -47,6 +47,7 @@ public:
 private:
   abi::Clock choose_clock() const;
   void watch_kernel();
+  void write_figures(bool is_parent);
   void work_until(const std::function<bool()>& is_done);
   void announce_waiting() const;
 

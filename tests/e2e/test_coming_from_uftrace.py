@@ -178,3 +178,20 @@ def test_deviation_is_relative_to_the_mean(tracer, both):
     percent = report[0]["total_stdv_percent"]
     assert percent == pytest.approx(100 * statistics.pstdev(times) / statistics.mean(times), abs=0.1)
     assert f"{percent:.2f}%  job" in tracer.output("report", "-f", "total-stdv", "-s", "self-stdv")
+
+
+def test_unpatching_hides_and_nop_records_nothing(tracer, both):
+    both("record jobs")
+    tracer.record("--no-event", "--no-libcall", "-U", "job", "jobs")
+    assert tracer.call_counts() == {"main": 1, "twice": 1}
+    tracer.record("--nop", "-T", "job@trace_on", "jobs")
+    assert tracer.call_counts() == {}
+
+
+def test_info_has_the_same_figures(both):
+    def figures(text):
+        names = "number of cpus|memory info|system load|cpu time|context switch|max rss|page fault|disk iops"
+        return sorted(re.sub(r"[\d.]+", "N", line) for line in re.findall(f"^# (?:{names}) .*", text, re.M))
+    both("record jobs")
+    theirs, ours = both("info")
+    assert figures(ours) == figures(theirs) != []

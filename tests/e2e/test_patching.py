@@ -107,7 +107,7 @@ def test_an_instrumented_function_is_traced_once(tracer):
 
 @pytest.mark.parametrize("options, message", [
     ([], "`-P .`"), (["-P", "(a"], "-P (a: "), (["-P", "@libc"], "give a pattern"),
-    (["-U", "main"], "-U only takes functions back"), (["-P.", "--with-syms", "gone"], "--with-syms gone: "),
+    (["-U", "main"], "has no instrumentation"), (["-P.", "--with-syms", "gone"], "--with-syms gone: "),
 ])
 def test_wrong_use_is_explained(tracer, options, message):
     result = tracer.run("record", *options, build_plugin(tracer))

@@ -33,6 +33,10 @@ void write_session(const Folder& folder, uint64_t start_time, Writer& writer) {
   writer.write(session);
   writer.write(Property{"recorded with", fact("cmdline:")});
   writer.write(Property{"cpu info", fact("cpuinfo:desc=")});
+  writer.write(Property{"number of cpus", fact("cpuinfo:nr_cpus=")});
+  writer.write(Property{"memory info", fact("meminfo:")});
+  writer.write(Property{"system load", fact("loadinfo:")});
+  writer.write(Property{"distro", fact("osinfo:distro=")});
 }
 
 SessionEnd session_end(const Folder& folder, uint64_t start_time) {

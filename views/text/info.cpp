@@ -2,6 +2,7 @@
 
 #include "analysis/caveats.h"
 #include "trace/process_end.h"
+#include "trace/usage_properties.h"
 #include "utils/terminal.h"
 #include "utils/text.h"
 #include "utils/units.h"
@@ -44,6 +45,8 @@ std::string exit_text(const std::optional<trace::SessionEnd>& end) {
   return fmt::format("terminated by signal: {} ({})", end->signal, strsignal(static_cast<int>(end->signal)));
 }
 
+bool is_usage(std::string_view property) { return std::ranges::count(trace::usage_properties, property) > 0; }
+
 void print_system(const analysis::TraceView& view, Output& out) {
   const Catalog& catalog = view.catalog();
   const trace::Session& session = catalog.session;
@@ -69,7 +72,7 @@ void print_system(const analysis::TraceView& view, Output& out) {
             cost->byte_ps / 1e3));
   std::set<std::pair<std::string_view, std::string_view>> seen; // Each run repeats them.
   for (const auto& [name, value] : catalog.properties)
-    if (seen.emplace(name, value).second) print_fact(out, name, value);
+    if (!is_usage(name) && seen.emplace(name, value).second) print_fact(out, name, value);
 }
 
 void print_process(const analysis::TraceView& view, Output& out) {
@@ -92,6 +95,8 @@ void print_process(const analysis::TraceView& view, Output& out) {
     print_fact(out, trace::is_crash(end.signal) ? "crash" : "killed", describe_process_end(end));
   if (catalog.has_times())
     print_fact(out, "elapsed time", fmt::format("{}.{:09} sec", elapsed / second, elapsed % second));
+  for (const auto& [name, value] : catalog.properties)
+    if (is_usage(name)) print_fact(out, name, value);
   print_fact(out, "calls and events", format_count(view.unfiltered_calls()));
   print_fact(out, "trace size", format_size(catalog.size));
   print_fact(out, "trace format", catalog.format);
