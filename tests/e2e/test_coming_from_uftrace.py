@@ -158,7 +158,7 @@ def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
 @pytest.mark.parametrize("line, complaint", [
     ("script", "-S FILE"), ("-S a.lua script", "only Python"), ("recv", "--remote"),
     ("replay --format html", "tracer view"),
-    ("replay -T f@clear", "'clear' is not offered"), ("replay -T f@libc", "has no action")])
+    ("replay -T f@trace,clear", "goes alone"), ("replay -T f@libc", "has no action")])
 def test_what_is_missing_says_so(tracer, line, complaint):
     result = tracer.run(*line.split())
     assert result.status == 2 and complaint in result.err
@@ -195,3 +195,12 @@ def test_info_has_the_same_figures(both):
     both("record jobs")
     theirs, ours = both("info")
     assert figures(ours) == figures(theirs) != []
+
+
+def test_clear_takes_earlier_actions_back(tracer, both):
+    both("record jobs")
+    tracer.record("--no-libcall", "jobs")
+    for options, shown in [("-N job -N job@clear", "main job twice"), ("-N job -F job@clear", "main"),
+                           ("-T job@hide,depth=1 -H twice -T job@clear", "main job"),
+                           ("-T job@filter,depth=1 -T job@clear=depth+trace", "job twice")]:
+        assert set(tracer.call_counts(*options.split())) == set(shown.split()), options

@@ -82,7 +82,8 @@ void add_item(Rule& rule, std::string_view item) {
   }
   if (asks_for_value(item)) return rule.values.push_back(std::string(item));
   if (name == "recover") return; // uftrace's cure for a function that reads its return address.
-  if (name == "clear") fail("uftrace's action '{}' is not offered: there are {}", name, action_list);
+  if (name == "clear")
+    fail("`clear` goes alone after a filter's pattern, as in f@clear or f@clear=depth+trace");
   if (equals != std::string_view::npos)
     return rule.actions.add(parse_action_with_value(name, trim(item.substr(equals + 1))));
   for (const auto& [known, flag] : plain_actions)
