@@ -28,7 +28,8 @@ def check_system_calls(replay):
 
 
 @pytest.mark.parametrize("board, target", [
-    ("armhf", THUMB), ("arm64", AARCH64), pytest.param("arm64", ARMV7, marks=pytest.mark.exhaustive)], ids=str)
+    ("armhf", THUMB),
+    *(pytest.param("arm64", target, marks=pytest.mark.exhaustive) for target in (AARCH64, ARMV7))], ids=str)
 def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
     guest, program = boot(board), tracer.build("events/system_calls.c", BUILD, target)
     result = tracer.record(*guest.remote(), "--no-libcall", "-k", "-E", "*:*_process_fo*@kernel", program)
