@@ -5,6 +5,7 @@
 #include "trace/select/trace_switch.h"
 
 #include <functional>
+#include <optional>
 #include <span>
 
 namespace tracer::select {
