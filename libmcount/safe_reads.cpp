@@ -123,11 +123,12 @@ long copy_by_kernel(uint8_t* output, uintptr_t address, uint32_t size, Until unt
   return copied == -EFAULT ? 0 : copied;
 }
 
-/// Within one page, which nothing is known of.
-[[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
-  if (!is_alone()) {
+/// Within one page, which may be gone. The kernel refuses to copy a device's memory, which a read can change.
+[[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until,
+                                          bool may_be_device) {
+  if (may_be_device || !is_alone()) {
     if (const long copied = copy_by_kernel(output, address, size, until); copied >= 0) return copied;
-    if (load(has_unseen_changes)) return 0;
+    if (load(has_unseen_changes) && !is_alone()) return 0;
   }
   constexpr uint32_t most_naps = 1000;
   for (uint32_t naps = 0; naps < most_naps; naps++, nap())
@@ -154,7 +155,7 @@ struct ArenaHeap {
 bool starts_arena(uintptr_t page) {
   ArenaHeap heap = {};
   return page % ArenaHeap::alignment == 0 &&
-         copy_with_care(reinterpret_cast<uint8_t*>(&heap), page, sizeof heap, Until::size) &&
+         copy_with_care(reinterpret_cast<uint8_t*>(&heap), page, sizeof heap, Until::size, false) &&
          heap.is_first_at(page);
 }
 
@@ -167,11 +168,17 @@ uintptr_t key_of(uintptr_t address, uint32_t changes) {
   return (address & -cache_reach) | changes % (1U << state_shift);
 }
 
+bool is_readable_memory(uintptr_t page) {
+  uint8_t byte = 0;
+  const long copied = copy_by_kernel(&byte, page, 1, Until::size);
+  return copied < 0 ? can_read(page, 1) : copied > 0;
+}
+
 [[gnu::noinline]] PageState learn_state_of(uintptr_t page) {
   const uint32_t changes = load(changes_ended);
   machine::fence();
   if (load(changes_begun) != changes || load(keeps_no_answers)) return PageState::unknown;
-  const PageState state = !can_read(page, 1)                                  ? PageState::unreadable
+  const PageState state = !is_readable_memory(page)                           ? PageState::unreadable
                           : front_end::is_lasting(page) || starts_arena(page) ? PageState::lasting
                                                                               : PageState::readable;
   store(slot_of(page), key_of(page, changes) | static_cast<uintptr_t>(state) << state_shift);
@@ -206,7 +213,7 @@ bool is_in_arena(uintptr_t address) {
     return copy_directly(output, address, size, until);
   if (const Hazard hazard(address); hazard && is_surely_readable(address))
     return copy_directly(output, address, size, until);
-  return copy_with_care(output, address, size, until);
+  return copy_with_care(output, address, size, until, state_of(address) != PageState::readable);
 }
 
 } // namespace

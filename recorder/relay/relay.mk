@@ -18,7 +18,7 @@ RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/w
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \
   $(call relay_files,recorder/system,running_process machine_load session_socket shared_memory target) \
   $(call relay_files,trace,omissions process_end readings value_layout_writer writer) \
-  $(call relay_files,trace/select,condition description pattern rules selection) \
+  $(call relay_files,trace/select,condition constants description pattern rules selection) \
   $(call relay_files,binary/values,contents literals lookup pointers printer snapshot spec type) \
   $(call relay_files,utils,byte_reader file message_log process progress signal_names terminal text thread_pool units)
 # On ARMv7 the loops over calls take fewer instructions than in Thumb mode.

@@ -44,10 +44,14 @@ select::Regex::Regex(const std::string& text) : engine_(std::make_unique<Engine>
     return is_there;
   };
   const int flags = REG_EXTENDED | REG_NOSUB | (skip("(?i)") ? REG_ICASE : 0);
+  constexpr std::pair<std::string_view, std::string_view> translations[] = {
+      {"\\d", "[0-9]"}, {"\\D", "[^0-9]"}, {"(?:", "("}, {"\\n", "\n"}, {"\\r", "\r"}, {"\\t", "\t"}};
   std::string posix;
   while (!rest.empty()) {
     const std::string_view next = rest.substr(0, rest.starts_with('\\') ? 2 : 1);
-    posix += skip("\\d") ? "[0-9]" : skip("\\D") ? "[^0-9]" : skip("(?:") ? "(" : (skip(next), next);
+    const auto* known =
+        std::ranges::find_if(translations, [&](const auto& each) { return skip(each.first); });
+    posix += known != std::end(translations) ? known->second : (skip(next), next);
   }
   engine_->is_valid = regcomp(&engine_->compiled, posix.c_str(), flags) == 0;
 }
@@ -59,7 +63,9 @@ select::Regex::~Regex() {
 std::string select::Regex::error() const { return ""; }
 
 bool select::Regex::is_found_in(std::string_view text) const {
-  return engine_->is_valid && regexec(&engine_->compiled, std::string(text).c_str(), 0, nullptr, 0) == 0;
+  regmatch_t whole{0, static_cast<regoff_t>(text.size())}; // It may hold zeros.
+  return engine_->is_valid &&
+         regexec(&engine_->compiled, std::string(text).c_str(), 1, &whole, REG_STARTEND) == 0;
 }
 
 } // namespace tracer

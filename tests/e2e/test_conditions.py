@@ -77,9 +77,17 @@ def test_conditions_need_no_debug_information(tracer):
 
 
 def test_a_value_takes_a_snapshot_or_ends_the_recording(recorded):
-    recorded.record("-d", "ring.data", "--ring", "64K", "-T", "handle@snapshot,if:retval==-3", "./program", "50000")
+    recorded.record("-d", "ring.data", "--ring", "64K", "-T", "handle@snapshot,if:retval==-3",
+                    "./program", "50000")
     assert ids(recorded.output("replay", "-d", "ring.data", "-F", "handle"), "handle") == "123"
     assert ids(recorded.output("-T", "handle@finish,if:retval<0", "./program"), "handle") == "12"
+
+
+def test_what_was_cut_off_a_string_is_unknown(tracer):
+    source = 'void take(const char* text) {} int main(void) { take("%s"); }' % ("a" * 128 + "b")
+    tracer.record("-a", tracer.build_text("cut.c", source, "cc -g -pg"))
+    tests = ['~"^aa"', '!="a"', '~"a$"', '!~"b"', '=="%s"' % ("a" * 128), '!="%sb"' % ("a" * 128)]
+    assert [test for test in tests if tracer.replay("-C", f"take@if:arg1{test}").find("take")] == tests[:2]
 
 
 def test_a_condition_gives_a_colour(recorded):
@@ -109,10 +117,10 @@ def test_a_condition_that_nothing_can_meet_is_explained(recorded, rule):
 
 
 @pytest.mark.parametrize("rule, complaint", [
-    ("f@if:", "needs argN"), ("f@if:arg1", "one of =="), ("f@if:arg1=1", "at '=1'"), ("f@if:arg0==1", "from 1"),
+    ("f@if:", "needs argN"), ("f@if:arg1", "one of =="), ("f@if:arg1=1", "at '=1'"),
     ("f@if:arg1==", "at its end"), ("f@if:arg1==1x", "a number"), ("f@if:arg1~GET", "double quotes"),
-    ('f@if:arg1~"("', "not a regular expression"), ('f@if:arg1<"a"', "a number"), ("f@if:(arg1==1", "closing"),
-    ("f@if:arg1==1 arg2==1", "&& or ||")])
+    ('f@if:arg1~"("', "not a regular expression"), ('f@if:arg1<"a"', "a number"),
+    ("f@if:arg0==1", "from 1"), ("f@if:(arg1==1", "closing"), ("f@if:arg1==1 arg2==1", "&& or ||")])
 def test_a_wrong_condition_is_refused(tracer, rule, complaint):
     result = tracer.run("replay", "-F", rule)
     assert result.status == 2 and complaint in result.err
@@ -150,7 +158,8 @@ def test_callsite_gives_the_lines_of_some_calls(recorded):
     recorded.record("-d", "sites.data", "-T", "serve@callsite,if:arg1>2;step@callsite", "./program")
     shown = recorded.output("replay", "-d", "sites.data", "--srcline", "--no-args")
     step = ("step", line_of("step(id)"))
-    assert call_lines(shown) == [step, step, ("serve", line_of("serve(3")), step, ("serve", line_of("serve(4")), step]
+    third, fourth = [("serve", line_of(f"serve({id_}")) for id_ in "34"]
+    assert call_lines(shown) == [step, step, third, step, fourth, step]
 
 
 @pytest.mark.release_only

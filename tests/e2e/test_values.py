@@ -279,7 +279,8 @@ def test_library_calls_show_errors_bytes_and_formats(tracer, target):
 def test_pointers_show_what_they_lead_to(tracer, target):
     program = tracer.build("values/pointers.cpp", "c++ -g -pg", target)
     tracer.record("-a", "--no-libcall", program)
-    check_in_order("pointers.cpp", tracer.replay("-F", "^(serve|refer|count|partly|untouched|Counter::.*)$").calls())
+    replay = tracer.replay("-F", "^(serve|refer|count|partly|untouched|Counter::.*)$")
+    check_in_order("pointers.cpp", replay.calls())
     tracer.record("-a", "--no-deref", program)
     assert shown(tracer.replay().find("serve")[0]) == "serve(ADDRESS) = &fallback"
 
@@ -294,7 +295,7 @@ def test_rust_references_are_followed_and_can_be_tested(tracer):
         fn main() {
             for id in 1..4 { let job = Job { id, name: "x".into() }; let _ = run(&job, &job, &7); }
         }"""
-    tracer.record("-A", "job::run", "-R", "job::run", tracer.build_text("job.rs", source, f"rustc -g {RUST_HOOK}"))
+    tracer.record("-T", "job::run@auto-args", tracer.build_text("job.rs", source, f"rustc -g {RUST_HOOK}"))
     for condition in ("retval==Err", "job.id==2&&*tries==7", "retval.0==7"):
         assert shown(tracer.replay("-C", f"job::run@if:{condition}").only("run")) == (
             'job::run(ADDRESS -> {id: 2, name: "x"}, ADDRESS, ADDRESS -> 7) = Err(7)')
@@ -312,6 +313,24 @@ def test_errno_of_another_c_library_is_not_mistaken(tracer):
           return ((int (*)(void))dlsym(dlmopen(LM_ID_NEWLM, "./libother.so", RTLD_NOW), "fail"))();
         }"""
     (tracer.folder / "other.c").write_text(source)
-    process.run(["sh", "-c", "gcc -pg -shared -fPIC -o libother.so other.c && gcc -pg other.c"], tracer.folder).check()
+    for flags in ("-shared -fPIC -o libother.so", ""):
+        process.run(["gcc", "-pg", "other.c", *flags.split()], tracer.folder).check()
     tracer.record("-a", "-l", "./a.out")
     assert [tracer.replay().only(name).result for name in ("chdir", "close")] == ["-1 ENOENT", "-1"]
+
+
+@pytest.mark.release_only
+def test_the_memory_of_a_device_is_not_read(tracer):
+    is_refused = tracer.record("-A", "take", tracer.build("values/device.c", "cc -g -pg")).out == "1"
+    assert ["->" not in call.arguments for call in tracer.replay().find("take")] == [is_refused] * 2
+
+
+def test_stored_errors_formats_pointees_and_call_sites_are_read(tracer):
+    """The file is `record -a --srcline -F main --no-event` of examples/settings.c."""
+    stored = ["-d", ROOT / "tests/data/format-1-related-values.data"]
+    replay = tracer.replay(*stored, "-C", 'printf;.@if:errno==ENOENT||retval~"Loads"')
+    assert [shown(call) for call in replay.calls()[1:]] == [
+        'load(ADDRESS -> {rank: 1, path: "examples/settings.c"}, &loaded -> 0) = 0',
+        'read(3, ADDRESS, 12) = 12 "// Loads its"',
+        'load(ADDRESS -> {rank: 2, path: "settings.local"}, &loaded -> 1) = -1',
+        'open("settings.local", O_RDONLY) = -1 ENOENT', r'printf("%d of %d layers loaded\n", 1, 3) = 21']

@@ -34,7 +34,10 @@ analysis::ViewOptions filtered() {
   analysis::ViewOptions options;
   options.filters.min_duration = 40;
   options.filters.hide_std = true;
-  options.filters.functions = select::parse_rules("-T", "puts@backtrace;worker@depth=2,trace_on", 0);
+  options.filters.functions = select::parse_rules("-T",
+                                                  "puts@backtrace;worker@depth=2,trace_on;.@trace,if:arg1."
+                                                  "path==\"a\"||*arg2<0||arg3&1||retval<0||errno==EIO",
+                                                  0);
   options.range = analysis::TimeRange::parse("1us~2ms");
   options.naming.library_names = true;
   return options;

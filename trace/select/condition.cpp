@@ -1,11 +1,9 @@
 #include "trace/select/condition.h"
 
+#include "trace/select/constants.h"
+#include "trace/select/regex.h"
 #include "utils/error.h"
 #include "utils/text.h"
-
-#include <regex.h>
-
-#include <charconv>
 
 namespace tracer::select {
 namespace {
@@ -33,57 +31,6 @@ constexpr std::pair<std::string_view, Operator> comparisons[] = {
     {"==", Operator::equal},    {"!=", Operator::unequal}, {"<=", Operator::at_most},
     {">=", Operator::at_least}, {"!~", Operator::differs}, {"<", Operator::less},
     {">", Operator::greater},   {"~", Operator::matches},  {"&", Operator::has_bits}};
-
-constexpr std::string_view word_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-
-template <typename Number, typename... Base>
-bool read_whole(std::string_view text, Number& number, Base... base) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
-/// It takes the escapes that `replay` writes. A regular expression keeps any others, and its `\\`.
-std::string unquoted(std::string_view quoted, bool is_regex = false) {
-  constexpr std::string_view letters = "ntr\"0";
-  std::string text;
-  for (size_t at = 1; at + 1 < quoted.size(); at++) {
-    uint8_t code = 0;
-    if (quoted[at] != '\\') {
-      text += quoted[at];
-    } else if (quoted[++at] == 'x' && read_whole(quoted.substr(at + 1, 2), code, 16)) {
-      text += static_cast<char>(code);
-      at += 2;
-    } else if (const size_t index = letters.find(quoted[at]); index != std::string_view::npos) {
-      text += "\n\t\r\""[index];
-    } else {
-      text.append(is_regex ? "\\" : "") += quoted[at];
-    }
-  }
-  return text;
-}
-
-/// A number, a character or a string. Nothing of it is there for any other text.
-Found read_literal(std::string_view text) {
-  if (text == "true" || text == "false" || text == "NULL") return {.integer = text == "true"};
-  if (const size_t size = quoted_size(text)) {
-    std::string inside = unquoted(text.substr(0, size));
-    if (text.front() == '"') return {.text = std::move(inside), .is_cut = size < text.size()};
-    const auto character = inside.empty() ? std::nullopt : first_character(inside);
-    if (inside.size() == 1) return {.integer = static_cast<uint8_t>(inside[0])};
-    return character && character->size == inside.size() ? Found{.integer = character->code} : Found();
-  }
-  const bool is_negative = text.starts_with('-');
-  const std::string_view digits = text.substr(is_negative);
-  const bool is_hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
-  const int base = is_hexadecimal ? 16 : digits.starts_with('0') ? 8 : 10;
-  if (uint64_t size = 0; read_whole(digits.substr(is_hexadecimal ? 2 : 0), size, base))
-    return is_negative && size > uint64_t{1} << 63
-               ? Found()
-               : Found{.integer = is_negative ? -size : size, .is_signed = is_negative};
-  double real = 0;
-  const bool is_real = text.find_first_of(".eE") != std::string_view::npos && read_whole(text, real);
-  return is_real ? Found{.real = real} : Found();
-}
 
 bool is_negative(const Found& number) { return number.is_signed && *number.integer >> 63; }
 
@@ -134,31 +81,6 @@ std::optional<Found> constant_named(const std::vector<std::string>& names, const
   return Found{.integer = bits, .is_signed = value.is_signed};
 }
 
-/// A POSIX extended regular expression. A board has no RE2, and must come to the same result.
-class TextPattern {
-public:
-  explicit TextPattern(const std::string& text) {
-    const int error = regcomp(&compiled_, text.c_str(), REG_EXTENDED | REG_NOSUB);
-    if (error == 0) return;
-    char cause[100];
-    regerror(error, &compiled_, cause, sizeof cause);
-    fail("'{}' is not a regular expression: {}", text, cause);
-  }
-  ~TextPattern() { regfree(&compiled_); }
-  TextPattern(const TextPattern&) = delete;
-
-  /// Nothing if it may match in what was cut off.
-  std::optional<bool> is_found_in(const std::string& text, bool is_cut) const {
-    regmatch_t range{0, static_cast<regoff_t>(text.size())};
-    if (regexec(&compiled_, text.c_str(), 1, &range, REG_STARTEND | (is_cut ? REG_NOTEOL : 0)) == 0)
-      return true;
-    return is_cut ? std::nullopt : std::optional(false);
-  }
-
-private:
-  regex_t compiled_{};
-};
-
 } // namespace
 
 struct Condition::Node {
@@ -168,7 +90,7 @@ struct Condition::Node {
   // A comparison has one of these three.
   Found literal = {};
   std::vector<std::string> names = {}; ///< Of constants, as in `O_WRONLY|O_CREAT`.
-  std::shared_ptr<const TextPattern> regex = {};
+  std::shared_ptr<const Regex> regex = {};
 
   std::optional<bool> compare(const Found& value) const {
     const auto is_wanted = [this](std::optional<bool> is_alike) {
@@ -190,7 +112,9 @@ struct Condition::Node {
     if (!value.text)
       return value.integer == 0 && value.type->kind == values::Type::c_string ? std::optional(false)
                                                                               : std::nullopt;
-    if (regex) return regex->is_found_in(*value.text, value.is_cut);
+    if (regex && !value.is_cut) return regex->is_found_in(*value.text);
+    // A byte that is no UTF-8 stands for the rest, so that `$` can't match at the cut.
+    if (regex) return regex->is_found_in(*value.text + '\xff') ? std::optional(true) : std::nullopt;
     if (!value.is_cut) return value.text == literal.text;
     const bool may_be_equal =
         literal.text->size() > value.text->size() && literal.text->starts_with(*value.text);
@@ -282,7 +206,10 @@ private:
     if (is_string && !is_match && node.how != Operator::equal && node.how != Operator::unequal)
       refuse("a number");
     if (is_match) {
-      node.regex = std::make_shared<TextPattern>(unquoted(take_first(size), true));
+      const std::string pattern(take_first(size).substr(1, size - 2));
+      node.regex = std::make_shared<Regex>(pattern);
+      if (const std::string cause = node.regex->error(); !cause.empty())
+        fail("'{}' is not a regular expression: {}", pattern, cause);
       return;
     }
     const std::string_view before = rest_;
@@ -302,13 +229,6 @@ private:
   std::string_view rest_;
   std::vector<Node>& nodes_;
 };
-
-size_t quoted_size(std::string_view text) {
-  if (!text.starts_with('"') && !text.starts_with('\'')) return 0;
-  for (size_t at = 1; at < text.size(); at += text[at] == '\\' ? 2 : 1)
-    if (text[at] == text.front()) return at + 1;
-  return 0;
-}
 
 Condition::Condition(std::string_view text) { Parser(text, nodes_).read_all(); }
 
@@ -341,26 +261,6 @@ std::vector<Spec> Condition::specs() const {
     if (node.literal.real && spec.kind == Spec::result) spec.format = 'f';
   }
   return all;
-}
-
-Found look_up_in_text(const Operand& operand, std::string_view text) {
-  if (!operand.spec || operand.spec->kind == Spec::real_argument || operand.is_dereferenced ||
-      !operand.fields.empty())
-    return {};
-  uint32_t before = operand.is_of_result() ? 0 : operand.spec->number - 1;
-  size_t start = 0;
-  size_t end = 0;
-  for (int depth = 0; end < text.size(); end += std::max<size_t>(quoted_size(text.substr(end)), 1)) {
-    depth += (text[end] == '{') - (text[end] == '}');
-    if (text[end] != ',' || depth != 0) continue;
-    if (before == 0) break;
-    before--;
-    start = end + 1;
-  }
-  const std::string_view item = before == 0 ? trim(text.substr(start, end - start)) : "";
-  Found found = read_literal(item);
-  if (item.find_first_not_of(word_letters) == std::string_view::npos) found.variant = item;
-  return found;
 }
 
 std::string ConditionalRule::warning() const {

@@ -11,9 +11,6 @@
 
 namespace tracer::select {
 
-/// The size of the string or character in quotes that `text` starts with. Zero if there is none.
-size_t quoted_size(std::string_view text);
-
 class Condition {
 public:
   using Finder = std::function<values::Found(const values::Operand&)>;
@@ -36,9 +33,6 @@ private:
 
   std::vector<Node> nodes_; ///< Each after its operands.
 };
-
-/// For values that a trace holds as text: those of marks, counters and uftrace's traces.
-values::Found look_up_in_text(const values::Operand& operand, std::string_view text);
 
 /// The stages of all threads share one, and note here what they came across.
 struct ConditionalRule {

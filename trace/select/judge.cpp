@@ -1,6 +1,7 @@
 #include "trace/select/judge.h"
 
 #include "trace/select/condition.h"
+#include "trace/select/constants.h"
 #include "utils/byte_reader.h"
 #include "utils/error.h"
 #include "utils/units.h"

@@ -2,6 +2,7 @@
 
 #include "trace/readings.h"
 #include "trace/select/condition.h"
+#include "trace/select/constants.h"
 #include "utils/checked.h"
 #include "utils/error.h"
 #include "utils/terminal.h"
