@@ -44,7 +44,7 @@ sources_in = $(sort $(filter-out %/main.cpp,$(wildcard $(1)/*.cpp)))
 objects = $(2:%=$(BUILD)/$(1)/%/unit.o)
 # These run no loop over a trace's calls, so by default they are optimised less. They are linked last, since the
 # linker keeps the first copy of a template.
-COLD_FOLDERS := $(filter arch cmds cmds/% recorder/modules recorder/remote recorder/session views/tui,$(HOST_FOLDERS))
+COLD_FOLDERS := $(filter arch cmds cmds/% recorder/modules recorder/remote recorder/session views/tui views/web/serve,$(HOST_FOLDERS))
 HOST_OBJECTS := $(call objects,host,$(filter-out $(COLD_FOLDERS),$(HOST_FOLDERS)) $(COLD_FOLDERS)) \
   $(BUILD)/host/cmds/main.o
 ifeq ($(origin CXXFLAGS),file)

@@ -57,13 +57,17 @@ void CounterPlotter::add(const Call& call, std::string_view text) {
   if (steps_ > 2 * most_steps_) make_room();
 }
 
+void CounterPlotter::add_earlier(const Call& call, std::string_view text) {
+  const auto setting = parse_setting(call, text);
+  Plot* plot = setting ? plot_of(call) : nullptr;
+  if (plot && (!plot->earlier || plot->earlier->end <= setting->end)) plot->earlier = setting;
+}
+
 void CounterPlotter::add_earlier_values(TraceView& view) {
   const auto& functions = view.catalog().functions;
   if (std::ranges::count(functions, trace::PseudoKind::counter, &trace::FunctionInfo::pseudo) == 0) return;
   ArgumentVisitor visitor{[&](const Call& call, std::string_view text) {
-    const auto setting = is_counter(call.function) ? parse_setting(call, text) : std::nullopt;
-    Plot* plot = setting ? plot_of(call) : nullptr;
-    if (plot && (!plot->earlier || plot->earlier->end <= setting->end)) plot->earlier = setting;
+    if (is_counter(call.function)) add_earlier(call, text);
   }};
   for (const trace::ThreadId thread : view.threads()) {
     const auto reader = view.read_before_range(thread);

@@ -38,10 +38,13 @@ public:
 
   /// `text` is the call's arguments.
   void add(const Call& call, std::string_view text);
+  /// For a setting from before the time that is plotted. The last of those is kept.
+  void add_earlier(const Call& call, std::string_view text);
   /// Finds the value that each counter has when the range of -r starts.
   void add_earlier_values(TraceView& view);
   Counters take();
 
+  trace::FunctionId canonical_id(trace::FunctionId function) const { return canonical_ids_[function]; }
   bool is_counter(trace::FunctionId function) const {
     return view_.functions().info(function).pseudo == trace::PseudoKind::counter;
   }

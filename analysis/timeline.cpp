@@ -9,18 +9,43 @@
 namespace tracer::analysis {
 namespace {
 
-/// A duration that about `count` calls reach. Zero if there are no more than that.
-uint64_t choose_threshold(const std::vector<Row>& rows, const CounterPlotter& counters, size_t count) {
-  std::map<uint64_t, uint64_t, std::greater<>> calls_by_duration;
-  for (const Row& row : rows)
-    if (!counters.is_counter(row.function))
-      row.total.histogram.for_each(
-          [&](uint64_t duration, uint64_t calls) { calls_by_duration[duration] += calls; });
-  uint64_t longer = 0;
-  for (const auto& [duration, calls] : calls_by_duration)
-    if ((longer += calls) > count) return duration + duration / 64 + 1; // Just above that bucket.
-  return 0;
+/// What must be known of the calls before it can be decided which to keep.
+struct Survey {
+  void add(const Histogram& durations) {
+    durations.for_each([&](uint64_t duration, uint64_t calls) { calls_by_duration[duration] += calls; });
+  }
+
+  /// A duration that about `count` calls reach. Zero if there are no more than that.
+  uint64_t threshold(size_t count) const {
+    uint64_t longer = 0;
+    for (const auto& [duration, calls] : calls_by_duration)
+      if ((longer += calls) > count) return duration + duration / 64 + 1; // Just above that bucket.
+    return 0;
+  }
+
+  TimeSpan span;
+  std::map<uint64_t, uint64_t, std::greater<>> calls_by_duration = {}; ///< Without the counters.
+  uint64_t marks = 0;
+  std::vector<Call> slowest = {}; ///< To be kept, however short.
+};
+
+bool reaches_into(const Call& call, TimeSpan span) {
+  return call.end >= span.first && call.start <= span.last;
 }
+
+struct Surveyor {
+  void enter(const Call&) {}
+  void leave(const Call& call) {
+    if (!reaches_into(call, survey.span)) return;
+    const trace::PseudoKind kind = functions.info(call.function).pseudo;
+    survey.marks += is_like_mark(kind);
+    if (kind != trace::PseudoKind::counter) durations.add(call.duration());
+  }
+
+  const Functions& functions;
+  Survey& survey;
+  Histogram durations = {};
+};
 
 void merge_into(Burst& burst, const Burst& later) {
   burst.end = later.end;
@@ -38,27 +63,18 @@ void merge_into(Burst& burst, const Burst& later) {
 
 class TimelineBuilder {
 public:
-  TimelineBuilder(const TraceView& view, const Profile& profile, const TimelineLimits& limits,
+  TimelineBuilder(const TraceView& view, const Survey& survey, const TimelineLimits& limits,
                   CounterPlotter& counters, Timeline& timeline)
-      : profile_(profile), limits_(limits), counters_(counters), timeline_(timeline),
+      : span_(survey.span), limits_(limits), counters_(counters), timeline_(timeline),
         origin_(view.catalog().first_time), functions_(view.functions().size()),
-        long_value_room_(limits.value_bytes), notable_value_room_(limits.value_bytes), text_(view.catalog()) {
+        long_value_room_(limits.value_bytes), notable_value_room_(limits.value_bytes), text_(view.catalog()),
+        mark_stride_(survey.marks / (limits.notable_calls + 1) + 1) {
     for (trace::FunctionId id = 0; id < functions_.size(); ++id) {
       functions_[id].is_counter = counters.is_counter(id);
       functions_[id].is_mark = is_like_mark(view.functions().info(id).pseudo);
       functions_[id].is_gap = view.functions().pseudo_time(id) == trace::PseudoTime::gap;
     }
-  }
-
-  void keep_slowest_call(trace::FunctionId function) {
-    if (const auto& slowest = profile_.slowest_call(function))
-      functions_[function].slowest_start = slowest->start;
-  }
-
-  void expect_marks(const std::vector<Row>& rows) {
-    uint64_t marks = 0;
-    for (const Row& row : rows) marks += functions_[row.function].is_mark ? row.calls : 0;
-    mark_stride_ = marks / (limits_.notable_calls + 1) + 1;
+    for (const Call& call : survey.slowest) functions_[call.function].slowest = {call.start, call.end};
   }
 
   void start_thread(ThreadTimeline& thread) { rows_ = &thread.rows; }
@@ -72,22 +88,16 @@ public:
   }
 
   void leave(const Call& call) {
-    if (call.depth >= rows_->size()) [[unlikely]]
-      rows_->resize(size_t{call.depth} + 1);
-    if (functions_[call.function].is_counter) [[unlikely]]
-      counters_.add(call, arguments_of(call));
-    else if (is_notable(call))
-      keep(call, notable_value_room_);
-    else if (is_long(call))
-      keep(call, long_value_room_);
-    else
-      merge(call);
+    if (reaches_into(call, span_))
+      place(call);
+    else if (functions_[call.function].is_counter && call.start < span_.first)
+      counters_.add_earlier(call, arguments_of(call));
     if (values_.size() > call.depth) values_.resize(call.depth);
   }
 
 private:
   struct FunctionFacts {
-    uint64_t slowest_start = UINT64_MAX;
+    TimeSpan slowest = {.first = UINT64_MAX};
     bool is_mark = false;
     bool is_counter = false;
     bool is_gap = false;
@@ -104,6 +114,19 @@ private:
     return values_.size() > call.depth ? text_of(values_[call.depth].first) : "";
   }
 
+  void place(const Call& call) {
+    while (call.depth >= rows_->size())
+      [[unlikely]] rows_->push_back({{}, {}, static_cast<uint32_t>(rows_->size())});
+    if (functions_[call.function].is_counter) [[unlikely]]
+      counters_.add(call, arguments_of(call));
+    else if (is_notable(call))
+      keep(call, notable_value_room_);
+    else if (is_long(call))
+      keep(call, long_value_room_);
+    else
+      merge(call);
+  }
+
   /// The threshold comes from the samples, so it doesn't bound the number of the others.
   bool is_long(const Call& call) {
     if (call.duration() < timeline_.threshold) return false;
@@ -114,9 +137,8 @@ private:
     FunctionFacts& facts = functions_[call.function];
     if (facts.is_mark) return is_notable_mark(call.function, arguments_of(call));
     if (facts.is_gap && ++gaps_ <= limits_.notable_calls) return true;
-    if (call.start == facts.slowest_start && call.is_sample() &&
-        call.end == profile_.slowest_call(call.function)->end) {
-      facts.slowest_start = UINT64_MAX; // Without a clock, every call is as slow.
+    if (call.start == facts.slowest.first && call.end == facts.slowest.last && call.is_sample()) {
+      facts.slowest.first = UINT64_MAX; // Without a clock, every call is as slow.
       return true;
     }
     return call.ending != trace::Ending::returned &&
@@ -158,7 +180,7 @@ private:
     }
     ++timeline_.merged_calls;
     add(bursts,
-        {call.start, call.end, 1, call.duration(), profile_.canonical_id(call.function), call.duration()});
+        {call.start, call.end, 1, call.duration(), counters_.canonical_id(call.function), call.duration()});
     // A long enough tick leaves one burst in each row, and there are fewer rows than the limit.
     while (bursts_ > limits_.bursts && tick_bits_ < 63) double_tick();
   }
@@ -181,7 +203,7 @@ private:
       }
   }
 
-  const Profile& profile_;
+  TimeSpan span_;
   const TimelineLimits& limits_;
   CounterPlotter& counters_;
   Timeline& timeline_;
@@ -196,26 +218,18 @@ private:
   uint64_t other_long_calls_ = 0;
   decltype(Timeline::lost_endings) endings_ = {};
   uint64_t marks_ = 0;
-  uint64_t mark_stride_ = 1;
+  uint64_t mark_stride_;
   std::unordered_set<size_t> mark_texts_; ///< Their hashes.
   uint64_t rows_with_bursts_ = 0;
   size_t bursts_ = 0;
   unsigned tick_bits_ = 0;
 };
 
-} // namespace
-
-Timeline build_timeline(TraceView& view, const Profile& profile, const std::vector<Row>& rows,
-                        const std::function<bool(trace::FunctionId)>& is_listed,
-                        const TimelineLimits& limits) {
+Timeline build_surveyed(TraceView& view, const Survey& survey, const TimelineLimits& limits) {
   Timeline timeline;
   CounterPlotter counters(view, limits.counters, limits.counter_steps);
-  timeline.threshold = choose_threshold(rows, counters, limits.long_calls);
-  TimelineBuilder builder(view, profile, limits, counters, timeline);
-  builder.expect_marks(rows);
-  for (trace::FunctionId id = 0; id < view.functions().size(); ++id)
-    if (is_listed(id)) builder.keep_slowest_call(id);
-
+  timeline.threshold = survey.threshold(limits.long_calls);
+  TimelineBuilder builder(view, survey, limits, counters, timeline);
   Progress progress("Making the timeline", view.unfiltered_calls());
   for (const trace::ThreadId id : view.threads()) {
     ThreadTimeline& thread = timeline.threads.emplace_back(ThreadTimeline{id});
@@ -229,6 +243,30 @@ Timeline build_timeline(TraceView& view, const Profile& profile, const std::vect
   counters.add_earlier_values(view);
   timeline.counters = counters.take();
   return timeline;
+}
+
+} // namespace
+
+Timeline build_timeline(TraceView& view, const Profile& profile, const std::vector<Row>& rows,
+                        const std::function<bool(trace::FunctionId)>& is_listed,
+                        const TimelineLimits& limits) {
+  Survey survey{.span = {}};
+  for (const Row& row : rows) {
+    const trace::PseudoKind kind = view.functions().info(row.function).pseudo;
+    if (kind != trace::PseudoKind::counter) survey.add(row.total.histogram);
+    if (is_like_mark(kind)) survey.marks += row.calls;
+    if (const auto& slowest = profile.slowest_call(row.function); slowest && is_listed(row.function))
+      survey.slowest.push_back(*slowest);
+  }
+  return build_surveyed(view, survey, limits);
+}
+
+Timeline build_timeline(TraceView& view, TimeSpan span, const TimelineLimits& limits) {
+  Survey survey{.span = span};
+  Surveyor surveyor{view.functions(), survey};
+  walk_by_thread(view, surveyor);
+  survey.add(surveyor.durations);
+  return build_surveyed(view, survey, limits);
 }
 
 } // namespace tracer::analysis

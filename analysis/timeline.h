@@ -29,6 +29,7 @@ struct Burst {
 struct TimelineRow {
   std::vector<KeptCall> calls;
   std::vector<Burst> bursts;
+  uint32_t depth = 0;
 };
 
 struct ThreadTimeline {
@@ -63,5 +64,8 @@ struct Timeline {
 Timeline build_timeline(TraceView& view, const Profile& profile, const std::vector<Row>& rows,
                         const std::function<bool(trace::FunctionId)>& is_listed,
                         const TimelineLimits& limits);
+
+/// Of the calls that reach into `span`, which aren't cut to it. Reads the view twice.
+Timeline build_timeline(TraceView& view, TimeSpan span, const TimelineLimits& limits);
 
 } // namespace tracer::analysis

@@ -4,7 +4,9 @@
 #include "utils/process.h"
 #include "utils/text.h"
 #include "views/web/page.h"
+#include "views/web/serve/server.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -18,20 +20,32 @@ bool is_set(const char* variable) {
 }
 
 /// In the background, since a browser that wasn't running yet stays until it is closed.
-void open_in_browser(const std::string& path) {
+void open_in_browser(const std::string& place) {
   const bool has_desktop = (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")) && find_in_path("xdg-open");
   if (!is_set("BROWSER") && !has_desktop)
     return note("found no desktop; open the page in a browser, or set BROWSER");
-  const std::string script = fmt::format("${{BROWSER:-xdg-open}} {} >/dev/null </dev/null &",
-                                         shell_quoted({path.starts_with('/') ? path : "./" + path}));
+  const std::string script =
+      fmt::format("${{BROWSER:-xdg-open}} {} >/dev/null </dev/null &", shell_quoted({place}));
   if (std::system(script.c_str()) != 0) warn("cannot start a browser; open the page in one yourself");
+}
+
+/// A server reads a trace many times.
+void refuse_stream(const std::string& path) {
+  struct stat status = {};
+  if (path == "-" ||
+      (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
+    throw cli::UsageError(
+        fmt::format("--serve can't read {}, which is a stream; save the trace as a file", path));
 }
 
 class View : public cli::Command {
   void declare(cli::Options& options) override {
     options.value("-o,--output", "FILE", output_,
                   "Where to write the page (default: the trace's name and .html)");
-    options.off_flag("--no-open", opens_, "Only write the page");
+    options.off_flag("--no-open", opens_, "Don't start a browser");
+    options.flag("--serve", serves_, "Serve the page, which then loads the calls in view and shows source");
+    options.number("--port", "PORT", port_, "The port to serve on (default: any that is free)");
+    options.value("--source-dir", "DIR", source_folders_, "Also serve source from this folder");
     options.value("--diff", "OTHER", other_path_,
                   "Also show what changed from this trace to the trace OTHER");
     declare_export_options(repeated_, reading_.view);
@@ -40,9 +54,13 @@ class View : public cli::Command {
   }
 
   int run(const Display&) override {
+    reading_.view.naming.across_builds = !other_path_.empty();
+    if (serves_) serve();
+    if (port_ != 0 || !source_folders_.empty())
+      throw cli::UsageError(
+          fmt::format("{} is for a server; add --serve", port_ != 0 ? "--port" : "--source-dir"));
     if (output_.empty()) output_ = page_name() + ".html";
     for (const std::string& trace : {reading_.path, other_path_}) refuse_to_overwrite(trace, output_);
-    reading_.view.naming.across_builds = !other_path_.empty();
     const auto view = open_trace_quietly(reading_);
     const auto other = other_path_.empty() ? nullptr : open_trace_quietly({other_path_, reading_.view});
     const views::web::Page page = views::web::make_page(*view, other.get(), recipe());
@@ -50,14 +68,32 @@ class View : public cli::Command {
 
     if (output_ == "-") {
       Output out(STDOUT_FILENO, "standard output");
-      out.write(page.html);
+      out.write(page.text);
       out.flush();
       return 0;
     }
-    write_export(output_, [&](Output& out) { out.write(page.html); });
-    note("wrote {} ({})", output_, format_size(page.html.size()));
-    if (opens_) open_in_browser(output_);
+    write_export(output_, [&](Output& out) { out.write(page.text); });
+    note("wrote {} ({})", output_, format_size(page.text.size()));
+    if (opens_) open_in_browser(output_.starts_with('/') ? output_ : "./" + output_);
     return 0;
+  }
+
+  [[noreturn]] void serve() {
+    if (!output_.empty()) throw cli::UsageError("--serve writes no page; leave out either it or -o");
+    for (const std::string& path : {reading_.path, other_path_}) refuse_stream(path);
+    const auto open = [reading = reading_](const std::string& path) {
+      views::web::OpenedTrace opened;
+      opened.view = open_trace_quietly(path == reading.path ? reading : ReadingOptions{path, reading.view},
+                                       opened.source);
+      return opened;
+    };
+    source_folders_.emplace_back(".");
+    views::web::HttpServer http(port_);
+    views::web::serve(http, {reading_.path, other_path_, source_folders_, open}, [&] {
+      write_all(STDOUT_FILENO, http.address() + "\n", "standard output");
+      note("serving {} at that address; Ctrl-C ends it", reading_.path);
+      if (opens_) open_in_browser(http.ticket_address());
+    });
   }
 
   /// In the current folder: a browser may be barred from /tmp, and the trace's folder may be read-only.
@@ -82,17 +118,22 @@ class View : public cli::Command {
   std::vector<std::string> repeated_words_;
   std::string output_;
   std::string other_path_;
+  std::vector<std::string> source_folders_;
+  uint16_t port_ = 0;
+  bool serves_ = false;
   bool opens_ = true;
 };
 
 } // namespace
 
 cli::CommandInfo view_command() {
-  return {.name = "view",
-          .summary = "Show a trace in the browser: timeline, flame graph and table",
-          .create = cli::create<View>,
-          .examples = "tracer view\ntracer view -o page.html --no-open\ntracer view -r 1.2s~1.25s\n"
-                      "tracer view -d before.data --diff after.data"};
+  return {
+      .name = "view",
+      .summary = "Show a trace in the browser: timeline, flame graph and table",
+      .create = cli::create<View>,
+      .examples =
+          "tracer view\ntracer view --serve\ntracer view -o page.html --no-open\ntracer view -r 1.2s~1.25s\n"
+          "tracer view -d before.data --diff after.data"};
 }
 
 } // namespace tracer::cmds

@@ -57,13 +57,15 @@ unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCor
 capstone_static := -l:libcapstone.a $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0)\
   $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_option=0)
 capstone_shared := -lcapstone
-# Only -k needs these, and each shared library delays every start. So they come from archives, where those exist.
+# Only -k and --serve need these, and each shared library delays every start. So they come from archives, if any.
 KERNEL_LIBRARIES := libtracefs libtraceevent
+SERVER_LIBRARIES := libevent_extra libevent_core
 KERNEL_FLAGS = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_config,--cflags-only-I $(KERNEL_LIBRARIES))))
 archive_or_flag = $(or $(filter /%,$(shell $(CXX) -print-file-name=$(1).a)),$(1:lib%=-l%))
-HOST_LIBS = $(foreach library,$(KERNEL_LIBRARIES),$(call archive_or_flag,$(library))) \
+HOST_LIBS = $(foreach library,$(KERNEL_LIBRARIES) $(SERVER_LIBRARIES),$(call archive_or_flag,$(library))) \
   $(patsubst -lcapstone,$(capstone_$(CAPSTONE)),$(call link_with,$(LIBRARIES) fmt))
-STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group $(call link_with,--static $(LIBRARIES) $(KERNEL_LIBRARIES)) -Wl,--end-group
+STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group \
+  $(call link_with,--static $(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES)) -Wl,--end-group
 
 # clang and gcc mangle some of libfmt's names differently.
 CLANG_FLAGS := -DFMT_HEADER_ONLY -fpch-instantiate-templates

@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from harness.browser import started_browser
+from harness.firefox import started_firefox
 from harness.guest import booted
 from harness.paths import SANITIZED_TRACER, TRACER
 from harness.sshd import serving
@@ -15,6 +17,11 @@ from harness.tracer import Tracer
 def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="test the build with ASan and UBSan")
     parser.addoption("--exhaustive", action="store_true", help="add the slowest tests")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("in_both_browsers"):
+        metafunc.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -60,3 +67,27 @@ def boot(tmp_path_factory):
     with contextlib.ExitStack() as running:
         yield functools.cache(lambda board: running.enter_context(
             booted(board, tmp_path_factory.mktemp(board), tmp_path_factory.getbasetemp())))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with started_browser() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    with started_firefox(tmp_path_factory.mktemp("firefox")) as started:
+        yield started
+
+
+@pytest.fixture
+def browser(request):
+    """Chromium, or Firefox too for a test that is marked `in_both_browsers`."""
+    name = getattr(request, "param", "chromium")
+    browser = request.getfixturevalue(name)
+    if name == "chromium":
+        browser.emulate(1280, 1400)
+    yield browser
+    if name == "chromium":
+        assert browser.complaints() == []

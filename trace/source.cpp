@@ -11,7 +11,7 @@
 namespace tracer::trace {
 namespace {
 
-class FileSource : public Source {
+class FileSource : public StoredSource {
 public:
   FileSource(std::unique_ptr<Input> input, const std::string& name) : file_(std::move(input), name) {}
 
@@ -23,6 +23,7 @@ public:
     conversion_problems_ = std::move(converted.problems);
   }
 
+  OpenFile& file() override { return file_; }
   const Catalog& catalog() const override { return file_.index.catalog; }
 
   FunctionId add_pseudo_function(PseudoKind kind) override {

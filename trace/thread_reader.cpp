@@ -84,26 +84,28 @@ void ThreadReader::request_chunks() {
   while (!unrequested_.empty() && requested_.size() < file_.loader.window(file_.open_readers)) {
     const ChunkPlace& chunk = unrequested_.front();
     unrequested_ = unrequested_.subspan(1);
-    const bool whole = !can_step_over(chunk);
-    const bool worth_a_thread = whole && !requested_.empty() && chunk.summary.events > events_per_batch;
-    const auto part = whole ? ChunkDecoder::Part::everything : ChunkDecoder::Part::outline;
-    requested_.push_back(file_.loader.request(chunk, part, worth_a_thread));
+    const bool worth_a_thread = !requested_.empty() && chunk.summary.events > events_per_batch;
+    Requested& added = requested_.emplace_back(Requested{&chunk, {}});
+    if (!can_step_over(chunk)) added.events = file_.loader.request(chunk, worth_a_thread);
   }
 }
 
 bool ThreadReader::can_step_over(const ChunkPlace& chunk) const {
+  if (file_.chosen_chunks && !file_.chosen_chunks->contains(&chunk)) return true;
   if (chunk.summary.attachments > 0) return false; // The outline has no values for the calls that it lists.
   return chunk.summary.longest_call < hints_.shorter_than || chunk.end_time() < hints_.ending_before ||
          chunk.summary.start > hints_.starting_after;
 }
 
 void ThreadReader::start_chunk() {
-  ChunkLoader::Request request = std::move(requested_.front());
+  Requested request = std::move(requested_.front());
   requested_.pop_front();
   const ChunkPlace& chunk = *request.place;
   if (hints_.progress) hints_.progress->advance(chunk.summary.calls);
+  const Outline* loaded = nullptr;
   try {
-    decoder_ = file_.loader.take(request);
+    if (request.events) decoder_ = file_.loader.take(*request.events);
+    loaded = request.events ? &decoder_->outline() : &file_.loader.outline(chunk);
   } catch (const Error& error) {
     file_.index.damage.add(chunk.body_offset, chunk.body_size,
                            fmt::format("up to {} calls of thread {} are missing, so counts are partial ({})",
@@ -112,11 +114,11 @@ void ThreadReader::start_chunk() {
     lost_until_ = chunk.end_time();
     return;
   }
-  const Outline& outline = decoder_->outline();
+  const Outline& outline = *loaded;
   const bool follows = chunk.summary.sequence == next_sequence_ && outline.exits.size() <= stack_.size() &&
                        chunk.summary.depth == unknown_callers_ + stack_.size();
   if (!follows) rejoin(chunk, outline);
-  if (request.part == ChunkDecoder::Part::outline) {
+  if (!request.events) {
     made_up_.insert(made_up_.end(), outline.exits.begin(), outline.exits.end());
     for (const OpenCall& call : outline.open_after)
       made_up_.push_back(Event::entry(call.function, call.start, call.opening));

@@ -2,6 +2,9 @@
 
 #include "trace/chunk_loader.h"
 
+#include <optional>
+#include <unordered_set>
+
 namespace tracer::trace {
 
 /// As in `Source`.
@@ -16,6 +19,14 @@ struct OpenFile {
   ChunkLoader loader;
   FunctionId lost_calls = add_pseudo_function(index.catalog, PseudoKind::lost);
   size_t open_readers = 0;
+  /// If it is set, readers step over all other chunks: see skimmer.h.
+  std::optional<std::unordered_set<const ChunkPlace*>> chosen_chunks;
+};
+
+/// A source whose events are those of one file.
+class StoredSource : public Source {
+public:
+  virtual OpenFile& file() = 0;
 };
 
 /// Reads one thread's chunks in order, and keeps its events nested where a chunk is lost, with a gap in its
@@ -31,6 +42,11 @@ public:
   std::string_view bytes(const Event& value) const override { return decoder_->bytes(value); }
 
 private:
+  struct Requested {
+    const ChunkPlace* place;
+    std::optional<ChunkLoader::Request> events; ///< Nothing for a chunk that is stepped over.
+  };
+
   std::span<const Event> decode_batch();
   void request_chunks();
   bool can_step_over(const ChunkPlace& chunk) const;
@@ -44,7 +60,7 @@ private:
   ThreadId thread_;
   ReadHints hints_;
   std::span<const ChunkPlace> unrequested_;
-  std::deque<ChunkLoader::Request> requested_;
+  std::deque<Requested> requested_;
   std::unique_ptr<ChunkDecoder> decoder_;
   std::vector<Event> decoded_;
   std::vector<Event> made_up_; ///< From outlines, and to mend gaps.

@@ -9,7 +9,7 @@
 namespace tracer::analysis {
 namespace {
 
-class AsyncSource : public trace::Source {
+class AsyncSource : public trace::StoredSource {
 public:
   explicit AsyncSource(TraceView& recorded)
       : catalog_(recorded.catalog()),
@@ -19,6 +19,7 @@ public:
     catalog_.is_async = true;
   }
 
+  trace::OpenFile& file() override { return file_; }
   const trace::Catalog& catalog() const override { return catalog_; }
 
   trace::FunctionId add_pseudo_function(trace::PseudoKind kind) override {

@@ -92,13 +92,20 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
 }
 
 std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading) {
+  trace::Source* source = nullptr;
+  return open_trace_quietly(reading, source);
+}
+
+std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading,
+                                                        trace::Source*& source) {
   check_patterns(reading.view.filters);
   binary::check_search({reading.view.naming.symbol_paths, reading.view.naming.sysroot});
   const std::string word = reading.program.empty() ? "" : reading.program.front();
   if (!reading.program.empty() && !find_in_path(word) && !find_in_path("./" + word)) refuse_extra_word(word);
-  auto source = trace::open_source(reading.path);
-  if (reading.view.follows_futures) source = analysis::follow_futures(std::move(source), reading.view);
-  auto view = std::make_unique<analysis::TraceView>(std::move(source), reading.view);
+  auto opened = trace::open_source(reading.path);
+  if (reading.view.follows_futures) opened = analysis::follow_futures(std::move(opened), reading.view);
+  source = opened.get();
+  auto view = std::make_unique<analysis::TraceView>(std::move(opened), reading.view);
   if (!reading.program.empty() && !is_recorded_program(view->catalog(), word)) refuse_extra_word(word);
   return view;
 }

@@ -28,6 +28,9 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading);
 
 /// Leaves the warnings in the view, for a command that shows them itself.
 std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading);
+/// The same. `source` is set to the view's own.
+std::unique_ptr<analysis::TraceView> open_trace_quietly(const ReadingOptions& reading,
+                                                        trace::Source*& source);
 /// Opens the trace, and prints the warnings that are known by then.
 std::unique_ptr<analysis::TraceView> open_trace(const ReadingOptions& reading);
 

@@ -2,8 +2,10 @@
 from functools import partial
 
 from harness import compile
+from harness.browser import started_browser
 from harness.paths import TRACER
 
+from .serving import measure_serving
 from .subject import MOST_MEGABYTES, ONLY_FUNCTIONS, UFTRACE, Bench, Subject
 from .workloads import FIB, HELD_OUT, SLOW_CALL, SOURCES, TWO_THREADS, WORKLOADS
 
@@ -112,6 +114,9 @@ def billion(bench: Bench) -> None:
     previous, expected = 1, 1
     for _ in range(subject.argument - 1):
         previous, expected = expected, previous + expected + 1
-    bench.table.claim(f"report counts all {expected:,} calls", subject.recorded_calls()["fib"] == expected)
+    calls = subject.recorded_calls()
+    bench.table.claim(f"report counts all {expected:,} calls", calls["fib"] == expected)
     bench.table.row("record: peak memory", recorder, "MB", MOST_MEGABYTES)
     bench.table.row("report: peak memory", bench.meter.megabytes([TRACER, "report"]), "MB", MOST_MEGABYTES)
+    with started_browser() as browser:
+        measure_serving(bench, browser, calls.total())

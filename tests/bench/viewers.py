@@ -7,6 +7,7 @@ from harness.browser import Browser, started_browser
 from harness.paths import TRACER
 from harness.process import Word, started_on_terminal
 
+from .serving import measure_serving
 from .subject import Bench, Subject
 from .workloads import FIB, JSON
 
@@ -70,6 +71,7 @@ def _measure(subject: Subject, browser: Browser) -> None:
     drawn = min(browser.open(page) for _ in range(meter.repeats))
     table.row("view: drawn in Chromium", drawn, "s", at_most=2)
     table.claim("view: it counts every call", browser.text("#summary").startswith(f"{calls:,} calls"))
+    measure_serving(bench, browser, calls)
 
 
 def viewers(bench: Bench) -> None:

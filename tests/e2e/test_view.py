@@ -1,4 +1,4 @@
-"""`tracer view`, in Chromium."""
+"""`tracer view`, in a browser."""
 import json
 import re
 import shlex
@@ -7,11 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.browser import started_browser
 from harness.paths import ROOT
 from harness.tracer import Tracer
-from harness.viewed import (SHOWN_HOSTILE_NAME, record_crash, record_crowded, record_deadlock,
-                            record_hostile_name, record_with_gap, report_cells)
+from harness.viewed import (SHOWN_HOSTILE_NAME, caption, record_crash, record_crowded, record_deadlock,
+                            record_hostile_name, record_with_gap, report_cells, table)
 
 # One browser serves them all.
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.release_only]
@@ -25,19 +24,6 @@ void right(int n) { if (n) { left(n - 1); right(n - 1); } }
 void nap(void) { usleep(20000); }
 int main(void) { left(16); nap(); right(16); }
 """
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with started_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.emulate(1280, 1400)
-    yield chromium
-    assert chromium.complaints() == []
 
 
 def record_shop(tracer, *options, speedup="1"):
@@ -65,17 +51,6 @@ def show(browser, tracer, *options):
     browser.open(tracer.folder / "tracer.data.html")
 
 
-def table(browser):
-    rows = browser.evaluate("[...document.querySelectorAll('tbody tr[aria-selected]')]"
-                            ".map((row) => [...row.cells].map((cell) =>"
-                            "    cell.firstChild?.title || cell.textContent))")
-    return {name: numbers for name, *numbers, _ in rows}
-
-
-def caption(browser):
-    return browser.text("section:not([hidden]) .caption")
-
-
 def picked(browser):
     row = browser.evaluate("document.querySelector('tr[aria-selected=true] .name').title")
     assert row == browser.text("#details h2")
@@ -86,6 +61,7 @@ def pixels(browser):
     return browser.evaluate("document.querySelector('section:not([hidden]) canvas').toDataURL()")
 
 
+@pytest.mark.in_both_browsers
 def test_table_has_the_numbers_of_report(browser, tracer):
     record_shop(tracer, "--no-libcall")
     show(browser, tracer)
@@ -111,6 +87,7 @@ def test_tasks_are_tracks(browser, tracer):
     assert re.search(rf"Busy\s+{busy}\s+Polls\s+{polls}", browser.text("#details"))
 
 
+@pytest.mark.in_both_browsers
 def test_a_pick_reaches_every_view_by_keyboard_or_mouse(browser, tracer):
     record_shop(tracer, "--no-event", "--no-libcall")
     show(browser, tracer, "-F", "rebuild_index")
@@ -269,6 +246,7 @@ def test_the_address_holds_the_view(browser, shop, tmp_path):
     assert view()[:4] == views[0][:4]
 
 
+@pytest.mark.in_both_browsers
 def test_search_finds_and_counts_values_threads_and_states(browser, shop):
     def find(query):
         browser.press("/", query, "ENTER")

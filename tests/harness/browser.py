@@ -1,11 +1,14 @@
-"""A real browser: headless Chromium, which is given nothing but files."""
+"""A real browser: headless Chromium or Firefox, which is given nothing but files and our own server."""
 import contextlib
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from .process import TIME_LIMIT_S
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage"]
@@ -21,11 +24,11 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
                                     {"features": [{"name": "prefers-color-scheme", "value": theme}]})
 
-    def open(self, page: Path, view: str = "") -> float:
+    def open(self, page: Path | str, view: str = "") -> float:
         """Opens a page of `tracer view`, and returns the seconds until it had been drawn."""
         if view:
             self.driver.get("about:blank")  # Otherwise the same page would only move.
-        self.driver.get(page.as_uri() + view)
+        self.driver.get((page.as_uri() if isinstance(page, Path) else page) + view)
         return float(self.driver.execute_async_script("""
             new PerformanceObserver((marks) => arguments[0](marks.getEntries()[0].startTime / 1000))
                 .observe({type: "mark", buffered: true});"""))
@@ -35,6 +38,21 @@ class Browser:
         return self.driver.execute_async_script(f"""
             const done = arguments[arguments.length - 1];
             requestAnimationFrame(() => requestAnimationFrame(() => done({expression})));""", *arguments)
+
+    def wait_for(self, condition: str, *arguments: object) -> None:
+        """A served page gets its data bit by bit."""
+        deadline = time.monotonic() + TIME_LIMIT_S
+        while not self.evaluate(f"Boolean({condition})", *arguments):
+            assert time.monotonic() < deadline, f"{condition} {arguments}:\n{self.text('body')[:3000]}"
+            time.sleep(0.05)
+
+    def wait_for_text(self, selector: str, text: str) -> None:
+        self.wait_for("document.querySelector(arguments[0]).innerText.includes(arguments[1])", selector, text)
+
+    def wait_until_loaded(self) -> None:
+        """Until a served page has the figures of the whole trace, and the calls in view."""
+        self.wait_for("""!document.querySelector("#summary").innerText.includes("counting") &&
+                         document.querySelector("#timeline").ariaBusy !== "true" """)
 
     def text(self, selector: str) -> str:
         return str(self.evaluate("document.querySelector(arguments[0]).innerText", selector))

@@ -1,7 +1,12 @@
 """What the tests of the viewers share."""
+import contextlib
 import re
+import subprocess
+from collections.abc import Iterator
 
+from .browser import Browser
 from .paths import ROOT
+from .process import Environment, started
 from .targets import X86_64, Target
 from .tracer import Tracer
 
@@ -62,3 +67,37 @@ def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[s
         cells = [re.sub(" +", " ", line[12 * column:12 * column + 12].strip()) for column in range(count)]
         rows[line[12 * count + 2:]] = [f"{int(cell):,}" if cell.isdigit() else cell for cell in cells]
     return rows
+
+
+@contextlib.contextmanager
+def served(tracer: Tracer, *options: str, env: Environment = None) -> Iterator[tuple[str, int]]:
+    """Runs `view --serve`, and gives its address and pid. It starts a browser only if `env` names one."""
+    command = [str(tracer.path), "view", "--serve", *options, *([] if env else ["--no-open"])]
+    with started(command, tracer.folder, env, stdout=subprocess.PIPE) as server:
+        assert server.stdout
+        address = server.stdout.readline().decode().strip()
+        assert address, f"{command} exits {server.wait()}"
+        yield address, server.pid
+
+
+@contextlib.contextmanager
+def shown_served(browser: Browser, tracer: Tracer, *options: str) -> Iterator[str]:
+    """Opens the served page, and leaves it before its server ends."""
+    with served(tracer, *options) as (address, _):
+        try:
+            browser.open(address)
+            browser.wait_until_loaded()
+            yield address
+        finally:
+            browser.driver.get("about:blank")
+
+
+def table(browser: Browser) -> dict[str, list[str]]:
+    rows = browser.evaluate("[...document.querySelectorAll('tbody tr[aria-selected]')]"
+                            ".map((row) => [...row.cells].map((cell) =>"
+                            "    cell.firstChild?.title || cell.textContent))")
+    return {name: numbers for name, *numbers, _ in rows}
+
+
+def caption(browser: Browser) -> str:
+    return browser.text("section:not([hidden]) .caption")

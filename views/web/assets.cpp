@@ -13,7 +13,8 @@ asm(".pushsection .rodata\n"
     WEB_FILE("gestures.js") WEB_FILE("chart.js") WEB_FILE("lanes.js") WEB_FILE("tracks.js")
     WEB_FILE("closer_look.js") WEB_FILE("timeline_painter.js") WEB_FILE("timeline.js") WEB_FILE("frames.js")
     WEB_FILE("flame_graph.js") WEB_FILE("histogram.js") WEB_FILE("table.js") WEB_FILE("details.js")
-    WEB_FILE("waits.js") WEB_FILE("tabs.js") WEB_FILE("address.js") WEB_FILE("main.js")
+    WEB_FILE("waits.js") WEB_FILE("tabs.js") WEB_FILE("address.js") WEB_FILE("stretch.js")
+    WEB_FILE("server.js") WEB_FILE("source.js") WEB_FILE("main.js")
     ".byte 0\n"
     ".popsection\n");
 // clang-format on

@@ -58,6 +58,14 @@ void write_statistics(Output& out, const Row* row) {
 
 } // namespace
 
+void write_identity(Output& out, const analysis::TraceView& view, trace::FunctionId function) {
+  const analysis::Functions& functions = view.functions();
+  out.print(R"("name":{},"module":{},"source":{},"kind":"{}","meaning":"{}")",
+            shown_text(functions.name(function)), shown_text(functions.module_name(function)),
+            shown_text(functions.source_line(function)), kind_of(view, function),
+            meaning_of(functions.info(function).pseudo));
+}
+
 FunctionList::FunctionList(const Subjects& subjects, size_t limit, Notes& notes) : subjects_(subjects) {
   std::unordered_map<std::string, size_t> by_name;
   for (size_t subject = 0; subject < subjects.size(); ++subject) {
@@ -114,10 +122,9 @@ void FunctionList::write_entry(Output& out, const Entry& entry) const {
   const size_t subject = entry[0] ? 0 : 1;
   const analysis::TraceView& view = subjects_[subject].view;
   const trace::FunctionId function = entry[subject]->function;
-  out.print(R"({{"name":{},"module":{},"source":{},"kind":"{}","meaning":"{}","statistics":[)",
-            shown_text(entry[subject]->name), shown_text(view.functions().module_name(function)),
-            shown_text(view.functions().source_line(function)), kind_of(view, function),
-            meaning_of(view.functions().info(function).pseudo));
+  out.put('{');
+  write_identity(out, view, function);
+  out.write(R"(,"statistics":[)");
   write_statistics(out, entry[0]);
   out.put(',');
   write_statistics(out, entry[1]);

@@ -7,6 +7,9 @@
 
 namespace tracer::views::web {
 
+/// The members of a function's JSON that say which it is.
+void write_identity(Output& out, const analysis::TraceView& view, trace::FunctionId function);
+
 /// The functions of both traces, paired by name. The rest of the page's data refers to them by index.
 class FunctionList {
 public:

@@ -23,7 +23,6 @@ struct Detail {
       : functions(20'000 / divisor), paths(100'000 / divisor), timeline{.long_calls = 150'000 / divisor,
                                                                         .notable_calls = 20'000 / divisor,
                                                                         .bursts = 150'000 / divisor,
-
                                                                         .value_bytes = 4'000'000 / divisor,
                                                                         .counters = 1000 / divisor,
                                                                         .counter_steps = 50'000 / divisor} {}
@@ -112,22 +111,41 @@ std::string make_data(const Subjects& subjects, const Detail& detail, const Reci
   return json;
 }
 
-} // namespace
-
-Page make_page(analysis::TraceView& view, analysis::TraceView* other, const Recipe& recipe) {
-  constexpr size_t greatest_divisor = 256;
+Subjects read_subjects(analysis::TraceView& view, analysis::TraceView* other,
+                       std::vector<std::string>& warnings) {
   Subjects subjects;
   subjects.emplace_back(view);
   if (other) subjects.emplace_back(*other);
-  Page page;
   for (Subject& subject : subjects)
-    for (std::string& warning : subject.view.take_warnings()) page.warnings.push_back(std::move(warning));
+    for (std::string& warning : subject.view.take_warnings()) warnings.push_back(std::move(warning));
+  return subjects;
+}
+
+} // namespace
+
+Page make_page_data(analysis::TraceView& view, analysis::TraceView* other) {
+  Page page;
+  const Subjects subjects = read_subjects(view, other, page.warnings);
+  page.text = make_data(subjects, Detail(1), {}, page.warnings);
+  return page;
+}
+
+std::string make_served_page() {
+  constexpr std::string_view policy = "default-src 'none';";
+  std::string html = fmt::format("{}\n<script>\n{}</script>\n", markup(), scripts());
+  return html.insert(html.find(policy) + policy.size(), " connect-src 'self';");
+}
+
+Page make_page(analysis::TraceView& view, analysis::TraceView* other, const Recipe& recipe) {
+  constexpr size_t greatest_divisor = 256;
+  Page page;
+  const Subjects subjects = read_subjects(view, other, page.warnings);
   for (size_t divisor = 1; divisor <= greatest_divisor; divisor *= 2) {
     const std::string data = base64(deflated(make_data(subjects, Detail(divisor), recipe, page.warnings)));
-    page.html =
+    page.text =
         fmt::format("{}\n<script id=\"data\" type=\"text/plain\">{}</script>\n<script>\n{}</script>\n",
                     markup(), data, scripts());
-    if (page.html.size() <= largest_page) return page;
+    if (page.text.size() <= largest_page) return page;
   }
   fail("{} has more text than a page can hold; show less of it with -F or -r", view.catalog().name);
 }

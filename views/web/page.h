@@ -6,7 +6,7 @@
 namespace tracer::views::web {
 
 struct Page {
-  std::string html;
+  std::string text;
   std::vector<std::string> warnings; ///< Taken from the views. The page shows them too.
 };
 
@@ -18,5 +18,9 @@ struct Recipe {
 
 /// `other` is the trace to compare with, or null. The page is under 10 MB, whatever the traces.
 Page make_page(analysis::TraceView& view, analysis::TraceView* other, const Recipe& recipe);
+
+/// The same in two parts, for a server: the JSON, and a page that asks for it.
+Page make_page_data(analysis::TraceView& view, analysis::TraceView* other);
+std::string make_served_page();
 
 } // namespace tracer::views::web

@@ -10,6 +10,9 @@ namespace tracer::views::web {
 void write_timeline(Output& out, const Subject& subject, const FunctionList& functions,
                     const analysis::TimelineLimits& limits, Notes& notes);
 
+/// The members of the JSON of a stretch of the timeline, which has its own list of functions.
+void write_stretch(Output& out, analysis::TraceView& view, const analysis::Timeline& timeline);
+
 /// Writes the paths of calls of both traces as one tree: the `limit` that have the most time.
 void write_graph(Output& out, const Subjects& subjects, const FunctionList& functions, size_t limit,
                  Notes& notes);

@@ -7,6 +7,7 @@
 #include "views/common/quoting.h"
 
 #include <deque>
+#include <utility>
 
 namespace tracer::views::web {
 
@@ -28,6 +29,15 @@ using Subjects = std::deque<Subject>;
 
 /// Sentences that say what the page merged or left out.
 using Notes = std::vector<std::string>;
+
+/// Gives nothing the first time, and a comma from then on.
+class Comma {
+public:
+  const char* operator()() { return std::exchange(text_, ","); }
+
+private:
+  const char* text_ = "";
+};
 
 /// As JSON, with control characters spelled out as they are in a terminal.
 inline std::string shown_text(std::string_view untrusted) {

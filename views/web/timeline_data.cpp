@@ -6,22 +6,12 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 
 namespace tracer::views::web {
 namespace {
 
 using analysis::Timeline;
 using analysis::TimelineRow;
-
-/// Gives nothing the first time, and a comma from then on.
-class Comma {
-public:
-  const char* operator()() { return std::exchange(text_, ","); }
-
-private:
-  const char* text_ = "";
-};
 
 void write_remarks(Output& out, const std::vector<analysis::KeptCall>& calls, const Deaths& deaths) {
   Comma comma;
@@ -39,6 +29,8 @@ void write_remarks(Output& out, const std::vector<analysis::KeptCall>& calls, co
 using KeptWaits =
     std::map<std::tuple<trace::ThreadId, trace::FunctionId, uint64_t>, std::vector<analysis::Wait>>;
 
+using IndexOf = std::function<uint32_t(trace::FunctionId)>;
+
 KeptWaits find_kept_waits(analysis::TraceView& view, const Timeline& timeline) {
   KeptWaits waits;
   if (!view.catalog().waits) return waits;
@@ -52,6 +44,22 @@ KeptWaits find_kept_waits(analysis::TraceView& view, const Timeline& timeline) {
     if (kept != waits.end() && kept->second.size() < 2) kept->second.push_back(wait);
   });
   std::erase_if(waits, [](const auto& entry) { return entry.second.empty(); });
+  return waits;
+}
+
+/// The same, reading only the waits that are near those calls.
+KeptWaits look_up_waits(analysis::TraceView& view, const Timeline& timeline) {
+  KeptWaits waits;
+  if (!view.catalog().waits) return waits;
+  std::vector<analysis::Call> calls;
+  for (const analysis::ThreadTimeline& thread : timeline.threads)
+    for (const TimelineRow& row : thread.rows)
+      for (const analysis::KeptCall& kept : row.calls) calls.push_back(kept.call);
+  std::ranges::sort(calls, {}, &analysis::Call::end);
+  analysis::WaitFinder finder(view);
+  for (const analysis::Call& call : calls)
+    if (const auto found = finder.of(call); !found.empty())
+      waits[{call.thread, call.function, call.end}].assign(found.begin(), found.end());
   return waits;
 }
 
@@ -77,28 +85,28 @@ void write_waits(Output& out, const TimelineRow& row, const analysis::TraceView&
   }
 }
 
-void write_row(Output& out, const TimelineRow& row, const Subject& subject, const FunctionList& functions,
-               const KeptWaits& waits) {
-  const uint64_t origin = subject.view.catalog().first_time;
-  out.write(R"({"calls":[)");
+void write_row(Output& out, const TimelineRow& row, const analysis::TraceView& view, const Deaths& deaths,
+               const IndexOf& index_of, const KeptWaits& waits) {
+  const uint64_t origin = view.catalog().first_time;
+  out.print(R"({{"depth":{},"calls":[)", row.depth);
   Comma comma;
   uint64_t time = origin;
   for (const analysis::KeptCall& kept : row.calls) {
     const analysis::Call& call = kept.call;
-    out.print("{}{},{},{},{}", comma(), call.start - time, call.duration(),
-              functions.index_of(0, call.function), call.self_time());
+    out.print("{}{},{},{},{}", comma(), call.start - time, call.duration(), index_of(call.function),
+              call.self_time());
     time = call.end;
   }
   out.write(R"(],"remarks":{)");
-  write_remarks(out, row.calls, subject.deaths);
+  write_remarks(out, row.calls, deaths);
   out.write(R"(},"waits":{)");
-  write_waits(out, row, subject.view, waits);
+  write_waits(out, row, view, waits);
   out.write(R"(},"bursts":[)");
   comma = {};
   time = origin;
   for (const analysis::Burst& burst : row.bursts) {
     out.print("{}{},{},{},{},{}", comma(), burst.start - time, burst.end - burst.start,
-              functions.index_of(0, burst.function), burst.busy_time, burst.calls);
+              index_of(burst.function), burst.busy_time, burst.calls);
     time = burst.end;
   }
   out.write("]}");
@@ -155,12 +163,34 @@ void write_losses(Output& out, const Timeline& timeline) {
   out.put('}');
 }
 
+/// The members that the whole timeline and a stretch of it both have.
+void write_tracks(Output& out, const analysis::TraceView& view, const Timeline& timeline,
+                  const Deaths& deaths, const IndexOf& index_of, const KeptWaits& waits) {
+  out.print(R"("origin":"{}",)", view.catalog().first_time);
+  write_losses(out, timeline);
+  out.write(R"(,"counters":[)");
+  write_counters(out, view, timeline.counters);
+  out.write(R"(],"threads":[)");
+  Comma between_threads;
+  for (const analysis::ThreadTimeline& thread : timeline.threads) {
+    const trace::ThreadInfo& info = view.catalog().threads[thread.thread];
+    out.print(R"({}{{"id":{},"tid":{},"name":{},"death":"{}","rows":[)", between_threads(), thread.thread,
+              info.tid, shown_text(info.name), deaths.remark_on_thread(thread.thread));
+    Comma between_rows;
+    for (const TimelineRow& row : thread.rows) {
+      out.write(between_rows());
+      write_row(out, row, view, deaths, index_of, waits);
+    }
+    out.write("]}");
+  }
+  out.put(']');
+}
+
 void add_notes(const Timeline& timeline, Notes& notes) {
   if (timeline.merged_calls > 0)
-    notes.push_back(
-        fmt::format("In the timeline, {} are merged. The line beneath it gives the command that shows those "
-                    "in view. The other views count every call.",
-                    format_count(timeline.merged_calls, "short call")));
+    notes.push_back(fmt::format("In the timeline, {} are merged. The line beneath it says how to see those "
+                                "in view. The other views count every call.",
+                                format_count(timeline.merged_calls, "short call")));
   if (timeline.dropped_calls > 0)
     notes.push_back(fmt::format("The timeline has too many rows, and leaves out {}. `--tid` chooses threads, "
                                 "and `-F FUNC` starts from a function.",
@@ -192,29 +222,35 @@ void write_timeline(Output& out, const Subject& subject, const FunctionList& fun
   add_notes(timeline, notes);
   const uint64_t start = std::max(subject.view.options().range.resolve(catalog).first, catalog.first_time);
   out.print(R"({{"start":{},"capacity":{},)", start - catalog.first_time, limits.long_calls);
-  write_losses(out, timeline);
-  out.write(R"(,"counters":[)");
-  write_counters(out, subject.view, timeline.counters);
-  out.write(R"(],"culled":[)");
+  const auto index_of = [&](trace::FunctionId function) { return functions.index_of(0, function); };
+  write_tracks(out, subject.view, timeline, subject.deaths, index_of, waits);
+  out.write(R"(,"culled":[)");
   write_culled(out, subject.view);
   out.write(R"(],"deadlocks":[)");
   Comma between_deadlocks;
   for (const std::string& text : describe_deadlocks(subject.view))
     out.print("{}{}", between_deadlocks(), json_string(text));
-  out.write(R"(],"threads":[)");
-  Comma between_threads;
-  for (const analysis::ThreadTimeline& thread : timeline.threads) {
-    const trace::ThreadInfo& info = catalog.threads[thread.thread];
-    out.print(R"({}{{"id":{},"tid":{},"name":{},"death":"{}","rows":[)", between_threads(), thread.thread,
-              info.tid, shown_text(info.name), subject.deaths.remark_on_thread(thread.thread));
-    Comma between_rows;
-    for (const TimelineRow& row : thread.rows) {
-      out.write(between_rows());
-      write_row(out, row, subject, functions, waits);
-    }
-    out.write("]}");
-  }
   out.write("]}");
+}
+
+void write_stretch(Output& out, analysis::TraceView& view, const Timeline& timeline) {
+  const std::vector<trace::FunctionId> canonical_ids = analysis::canonical_ids(view);
+  std::map<trace::FunctionId, uint32_t> indexes;
+  std::vector<trace::FunctionId> listed;
+  const auto index_of = [&](trace::FunctionId function) {
+    const auto [entry, is_new] = indexes.try_emplace(canonical_ids[function], listed.size());
+    if (is_new) listed.push_back(entry->first);
+    return entry->second;
+  };
+  write_tracks(out, view, timeline, Deaths(view), index_of, look_up_waits(view, timeline));
+  out.write(R"(,"functions":[)");
+  Comma comma;
+  for (const trace::FunctionId function : listed) {
+    out.print("{}{{", comma());
+    write_identity(out, view, function);
+    out.write(R"(,"statistics":[]})");
+  }
+  out.put(']');
 }
 
 } // namespace tracer::views::web

@@ -12,6 +12,7 @@ class Address {
     this.isNewStep = false;
     this.timer = 0;
     this.saved = "";
+    this.isAsOpened = true;
     const early = { capture: true, passive: true };
     addEventListener("pointerdown", (event) => event.isPrimary && this.begin(""), early);
     addEventListener("wheel", () => this.begin("moving"), early);
@@ -58,9 +59,15 @@ class Address {
     if (view === this.saved) return;
     const url = Object.assign(new URL(location.href), { hash: view });
     this.saved = view;
+    this.isAsOpened = false;
     if (this.isNewStep) history.pushState(null, "", url);
     else history.replaceState(null, "", url);
     this.isNewStep = false;
+  }
+
+  /** What has changed since `save` wasn't the user's doing, and is no step. */
+  accept() {
+    this.saved = this.describeView();
   }
 
   /** The address may be mistyped or for another page, so what doesn't fit is passed over. */
@@ -72,7 +79,7 @@ class Address {
     focus.picked = this.findFunction(fields);
     for (const chart of new Set([tabs.timeline, tabs.chart])) chart?.restore(fields);
     focus.announce();
-    this.saved = this.describeView();
+    this.accept();
     this.activity = "";
     this.isNewStep = false;
   }

@@ -1,9 +1,9 @@
 // The command for another page, which has the calls that this one has merged.
 
-/** @typedef {[from: number, to: number]} Stretch */
+/** @typedef {[from: number, to: number]} Period */
 
 /** Of the merged calls in a stretch, the start or end that is nearest to `time`.
- * @param {BurstLane[]} lanes @param {Stretch} stretch @param {number} time
+ * @param {BurstLane[]} lanes @param {Period} stretch @param {number} time
  */
 function nearestMergedCall(lanes, [from, to], time) {
   let nearest = Infinity;
@@ -32,7 +32,7 @@ class CloserLook {
     this.isNeeded = merged !== undefined || droppedCalls > 0;
     const centre = merged ?? time;
 
-    /** @type {Stretch[]} Each is half as long as the one before, and has round numbers at its ends. */
+    /** @type {Period[]} Each is half as long as the one before, and has round numbers at its ends. */
     const stretches = [];
     const whole = [Math.min(from, centre), Math.max(to, centre)];
     for (let reach = whole[1] - whole[0]; reach >= 1; reach /= 2) {
@@ -53,12 +53,12 @@ class CloserLook {
       stretches[stretches.length - 1];
   }
 
-  /** @param {Stretch} stretch */
+  /** @param {Period} stretch */
   keptCalls([from, to]) {
     return this.calls.reduce((count, lane) => count + lane.firstAfter(to) - lane.firstFrom(from), 0);
   }
 
-  /** Counts all of each burst that it touches. @param {Stretch} stretch */
+  /** Counts all of each burst that it touches. @param {Period} stretch */
   mostCalls([from, to]) {
     return this.bursts.reduce(
       (count, lane) =>
@@ -67,7 +67,7 @@ class CloserLook {
     );
   }
 
-  /** @param {Stretch} stretch */
+  /** @param {Period} stretch */
   estimateCalls([from, to]) {
     return this.bursts.reduce(
       (count, lane) => count + lane.estimateCallsBefore(to) - lane.estimateCallsBefore(from),

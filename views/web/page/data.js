@@ -13,6 +13,8 @@
  *     function, and then its calls, total time and self time in each of two traces.
  * @property {string[]} notes What was merged or left out.
  * @property {string[]} warnings
+ * @property {Status} [status] Only if the page is served, as is the next.
+ * @property {Stretch} [stretch] The one that is merged into the timeline.
  */
 
 /**
@@ -35,6 +37,7 @@
 
 /**
  * @typedef {object} TimelineData
+ * @property {string} origin The trace's first event, on its own clock.
  * @property {number} start Where the range of -r starts, or zero.
  * @property {number} mergedCalls
  * @property {number} droppedCalls Those that aren't even in a burst.
@@ -53,7 +56,7 @@
  * @property {number} tid
  * @property {string} name
  * @property {string} death If a signal ended its process, the ending of the calls that were open.
- * @property {RowData[]} rows One for each depth.
+ * @property {RowData[]} rows
  */
 
 /** @typedef {number | string} Integer It is text if a number wouldn't be exact. */
@@ -68,6 +71,7 @@
 
 /**
  * @typedef {object} RowData
+ * @property {number} depth
  * @property {number[]} calls For each: the gap since the one before, its duration, function and self time.
  * @property {Record<number, string[] | undefined>} remarks By call: opening, ending, arguments, result.
  * @property {Record<number, WaitData | undefined>} waits By call.
@@ -83,15 +87,47 @@
  *     of the thread that held the lock or ended the wait, when it did, and when its innermost call began.
  */
 
+const CALL_NUMBERS = 4;
+const BURST_NUMBERS = 5;
+const STEP_NUMBERS = 3;
+
+/** Turns each gap and duration into a start and an end. @param {Pick<TimelineData, "counters" | "threads">} timeline */
+function resolveTimes({ counters, threads }) {
+  const resolve = (/** @type {number[]} */ numbers, /** @type {number} */ stride) => {
+    for (let at = 0, time = 0; at < numbers.length; at += stride) {
+      time = numbers[at] += time;
+      time = numbers[at + 1] += time;
+    }
+  };
+  for (const { steps } of counters) resolve(steps, STEP_NUMBERS);
+  for (const { calls, bursts } of threads.flatMap(({ rows }) => rows)) {
+    resolve(calls, CALL_NUMBERS);
+    resolve(bursts, BURST_NUMBERS);
+  }
+}
+
 /**
  * @param {string} base64 Of JSON, packed by zlib.
  * @returns {Promise<PageData>}
  */
-function unpackData(base64) {
+async function unpackData(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  const json = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const data = await new Response(json).json();
+  resolveTimes(data.timeline);
+  return data;
+}
+
+/** It is the same in all the lists that a server sends. @param {FunctionData} func */
+function identityOf({ name, source }) {
+  return `${name}\n${source}`;
+}
+
+/** By function, its index. @param {FunctionData[]} functions */
+function indexByIdentity(functions) {
+  return new Map(functions.map((func, index) => [identityOf(func), index]));
 }
 
 /** Undefined if that trace lacks the function, or the metric. @param {FunctionData} func @param {Metric} metric */

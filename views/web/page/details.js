@@ -65,8 +65,12 @@ function showDetails(focus, showSlowest) {
   panel.append(drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }));
 }
 
-/** @param {HTMLElement} section @param {PageData} data */
-function showInfo(section, { warnings, notes, traces }) {
+/** @param {PageData} data */
+function showInfo({ warnings, notes, traces }) {
+  const [section, tab] = [part("#info"), part("#info-tab")];
+  tab.textContent = warnings.length > 0 ? `Info (${formatCount(warnings.length, "warning")})` : "Info";
+  tab.classList.toggle("caution", warnings.length > 0);
+  section.replaceChildren();
   if (warnings.length > 0)
     section.append(element("h2", "", "Warnings"), ...warnings.map((text) => element("p", "caution", text)));
   section.append(element("h2", "", "What this page merged"));

@@ -15,10 +15,32 @@ class FlameGraph extends Chart {
     this.root = root;
     this.kind = kind;
     this.zoomed = root;
-    this.hasTimes = root.numbers.some(({ total }) => total > 0);
     /** @type {{frame: Frame, x: number, width: number}[][]} By depth, as last drawn. */
     this.rows = [];
     this.pinched = 1;
+  }
+
+  get hasTimes() {
+    return this.root.numbers.some(({ total }) => total > 0);
+  }
+
+  /** @param {Frame} root @param {(func: number) => number} renumber Gives a function's index in the new tree. */
+  replaceRoot(root, renumber) {
+    const [zoomed, selected] = [this.zoomed, this.selected].map(
+      (frame) => frame && pathTo(frame).map(({ func }) => renumber(func)),
+    );
+    this.root = root;
+    this.zoomTo(zoomed && this.frameAt(zoomed));
+    this.selected = selected && this.frameAt(selected);
+  }
+
+  /** @param {number[]} functions From the root on. */
+  frameAt(functions) {
+    /** @type {Frame | undefined} */
+    let frame = this.root;
+    for (const wanted of functions.slice(1))
+      frame = frame && this.children(frame).find(({ func }) => func === wanted);
+    return frame;
   }
 
   /** @param {Frame} frame */
@@ -67,6 +89,7 @@ class FlameGraph extends Chart {
   /** @override */
   captionText() {
     if (this.current) return [this.sentence(this.current)];
+    if (isCounting(this.focus.data)) return [`${COUNTING}.`];
     if (!this.hasTimes) return ["These calls have no times, so widths are numbers of calls."];
     if (this.kind !== "difference") return [FLAME_CAPTIONS[this.kind]];
     const { palette, data } = this.focus;
@@ -264,13 +287,8 @@ class FlameGraph extends Chart {
 
   /** @override @param {URLSearchParams} fields */
   restore(fields) {
-    const find = (/** @type {string} */ name) => {
-      /** @type {Frame | undefined} */
-      let frame = fields.has(name) ? this.root : undefined;
-      for (const number of numbersIn(fields, name).slice(1))
-        frame = frame && this.children(frame).find(({ func }) => func + 1 === number);
-      return frame;
-    };
+    const find = (/** @type {string} */ name) =>
+      fields.has(name) ? this.frameAt(numbersIn(fields, name).map((number) => number - 1)) : undefined;
     this.zoomTo(find("zoom"));
     this.selected = find("frame");
     this.scrollToRow((this.current ?? this.zoomed).depth * ROW_HEIGHT, Infinity);

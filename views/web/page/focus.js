@@ -13,6 +13,18 @@ class Focus {
     this.listeners = [];
   }
 
+  /** For a served page, which keeps getting more. `announce` must follow. @param {PageData} data */
+  replaceData(data) {
+    const picked = this.data.functions[this.picked];
+    const folds = new Map(this.tracks.map(({ id, isFolded }) => [id, isFolded]));
+    this.data = data;
+    this.tracks = makeTracks(data);
+    for (const track of this.tracks) track.isFolded = folds.get(track.id) ?? track.isFolded;
+    this.picked = (picked && indexByIdentity(data.functions).get(identityOf(picked))) ?? NO_FUNCTION;
+    this.search = new Search(this.search.query, data, this.tracks);
+    this.palette = new Palette(data.functions, this.palette.isDark);
+  }
+
   /** @param {number} func */
   pick(func) {
     this.picked = func;

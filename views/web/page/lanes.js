@@ -3,6 +3,7 @@
 const RULER_HEIGHT = 22;
 const HEADING_HEIGHT = 22;
 const PLOT_HEIGHT = 36;
+const UNKNOWN_TIME = -1;
 
 /** @typedef {{lane: Lane, index: number}} Span A call, a burst of merged calls, a step of a plot, or a thread. */
 
@@ -20,7 +21,7 @@ function durationOf({ lane, index }) {
 class Lane {
   /**
    * @param {Track} track @param {number} offset From the top of that.
-   * @param {number[]} numbers `stride` for each span, of which the first are its gap and its duration.
+   * @param {number[]} numbers `stride` for each span, of which the first are its start and its end.
    * @param {number} stride
    */
   constructor(track, offset, numbers, stride) {
@@ -31,10 +32,6 @@ class Lane {
     this.length = numbers.length / stride;
     /** @type {Span[]} Those that have been asked for, so that there is one object for each. */
     this.spans = [];
-    for (let at = 0, time = 0; at < numbers.length; at += stride) {
-      time = numbers[at] += time;
-      time = numbers[at + 1] += time;
-    }
   }
 
   get y() {
@@ -89,6 +86,13 @@ class Lane {
     return index;
   }
 
+  /** The first that starts at `time` or later. @param {number} time */
+  firstStarting(time) {
+    let index = this.firstFrom(time);
+    while (index < this.length && this.start(index) < time) index++;
+    return index;
+  }
+
   /** @param {number} time @param {number} slack */
   near(time, slack) {
     const next = this.firstFrom(time);
@@ -105,7 +109,7 @@ class Lane {
 class CallLane extends Lane {
   /** @param {Track} track @param {number} offset @param {RowData} row */
   constructor(track, offset, row) {
-    super(track, offset, row.calls, 4);
+    super(track, offset, row.calls, CALL_NUMBERS);
     this.remarks = row.remarks;
     this.waits = row.waits;
   }
@@ -152,11 +156,12 @@ class CallLane extends Lane {
         ],
       };
     const isTimed = ending !== "exit unknown";
+    const self = this.numbers[index * this.stride + 3];
     return {
       title: name,
       facts: [
         ["Duration", isTimed ? formatDuration(this.end(index) - this.start(index)) : ""],
-        ["Self", isTimed && !meaning ? formatDuration(this.numbers[index * this.stride + 3]) : ""],
+        ["Self", isTimed && !meaning && self !== UNKNOWN_TIME ? formatDuration(self) : ""],
         ["Start", start],
         [isAsync(this.track.data) ? "Track" : "Thread", thread],
         [kind === "future" ? "Branch" : "Arguments", values],
@@ -172,7 +177,7 @@ class CallLane extends Lane {
 class BurstLane extends Lane {
   /** @param {Track} track @param {number} offset @param {RowData} row */
   constructor(track, offset, row) {
-    super(track, offset, row.bursts, 5);
+    super(track, offset, row.bursts, BURST_NUMBERS);
     this.runningCalls = [0];
     for (let index = 0; index < this.length; index++)
       this.runningCalls.push(this.runningCalls[index] + this.calls(index));
@@ -206,6 +211,14 @@ class BurstLane extends Lane {
     const { name } = this.track.data.functions[this.func(index)];
     const start = formatInstant(this.start(index), 1);
     const duration = formatDuration(this.end(index) - this.start(index));
+    if (name === UNREAD_CALLS.name)
+      return {
+        title: `${formatCount(this.calls(index), "recorded call")}, not read yet`,
+        facts: [
+          ["Over", duration],
+          ["Start", start],
+        ],
+      };
     if (this.calls(index) === 1)
       return {
         title: name,
@@ -230,7 +243,7 @@ class BurstLane extends Lane {
 class Plot extends Lane {
   /** @param {Track} track @param {number} offset @param {CounterData} counter @param {string} process */
   constructor(track, offset, counter, process) {
-    super(track, offset, counter.steps, 3);
+    super(track, offset, counter.steps, STEP_NUMBERS);
     this.name = counter.name;
     this.process = process;
     this.values = counter.values;
@@ -285,7 +298,7 @@ class Heading extends Lane {
     const first = filled.reduce((time, lane) => Math.min(time, lane.start(0)), Infinity);
     const last = filled.reduce((time, lane) => Math.max(time, lane.end(lane.length - 1)), 0);
     const start = Math.max(first, track.data.timeline.start);
-    super(track, 0, [start, Math.max(0, last - start)], 2);
+    super(track, 0, [start, Math.max(start, last)], 2);
   }
 
   /** @override @returns {Description} */

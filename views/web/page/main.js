@@ -2,7 +2,8 @@ const THEME_KEY = "tracer-theme";
 const DARK_SYSTEM = matchMedia("(prefers-color-scheme: dark)");
 
 /** @param {PageData} data @param {Frame} root @param {Timeline} timeline */
-function showSummary({ traces, functions, timeline: { threads } }, root, timeline) {
+function showSummary(data, root, timeline) {
+  const { traces, functions, status } = data;
   const program = traces[0].program;
   const called = functions.filter((func) => !isEvent(func));
   const calls = (/** @type {number} */ trace) =>
@@ -14,19 +15,22 @@ function showSummary({ traces, functions, timeline: { threads } }, root, timelin
     ({ path }, trace) => `${path}: ${calls(trace)}, ${formatDuration(root.numbers[trace].total)}`,
   );
   const facts = [
-    calls(0),
-    formatCount(threads.length, "thread"),
+    isCounting(data) ? COUNTING : calls(0),
+    formatCount(data.timeline.threads.length, isAsync(data) ? "track" : "thread"),
     timeline.last > timeline.first ? formatDuration(timeline.last - timeline.first) : "no times",
   ];
   document.title = `${program} – tracer`;
   part("#program").textContent = program;
-  part("#summary").textContent = traces.length > 1 ? comparison.join(" → ") : facts.join(" · ");
+  part("#summary").textContent = [
+    ...(traces.length > 1 && !isCounting(data) ? [comparison.join(" → ")] : facts),
+    ...(status?.isRecording ? ["still recording"] : []),
+  ].join(" · ");
 }
 
-/** @param {Focus} focus @param {Tabs} tabs */
-function showCrashes({ data, tracks }, tabs) {
+/** The innermost call of the thread that crashed. @param {Focus} focus */
+function crashedCall({ data, tracks }) {
   const track = tracks.find(({ hasCrashed }) => hasCrashed) ?? tracks.find(({ death }) => death);
-  const innermost = track
+  return track
     ?.findSpans(
       (lane, index) =>
         lane instanceof CallLane &&
@@ -34,6 +38,20 @@ function showCrashes({ data, tracks }, tabs) {
         !isEvent(data.functions[lane.func(index)]),
     )
     .at(-1);
+}
+
+/** A button that goes to a call, if there is one. @param {() => Span | undefined} find @param {Tabs} tabs */
+function offerCall(find, tabs) {
+  const button = Object.assign(element("button", "action", "Show where"), {
+    onclick: () => tabs.showCall(find()),
+  });
+  return find() ? [button] : [];
+}
+
+/** @param {Focus} focus @param {Tabs} tabs */
+function showCrashes(focus, tabs) {
+  const { data } = focus;
+  part("#crashes").replaceChildren();
   data.traces.forEach(({ path, crashes, firstCrash }, trace) => {
     if (crashes === 0) return;
     const others = crashes > 1 ? ` ${formatCount(crashes - 1)} more crashed: see Info.` : "";
@@ -42,10 +60,7 @@ function showCrashes({ data, tracks }, tabs) {
       "",
       `Crash${data.traces.length > 1 ? ` in ${path}` : ""}: ${firstCrash}.${others} `,
     );
-    if (trace === 0 && innermost)
-      line.append(
-        Object.assign(element("button", "action", "Show where"), { onclick: () => tabs.showCall(innermost) }),
-      );
+    if (trace === 0) line.append(...offerCall(() => crashedCall(focus), tabs));
     part("#crashes").append(line);
   });
 }
@@ -101,19 +116,44 @@ function listenToControls(tabs) {
 }
 
 async function main() {
-  const data = await unpackData(part("#data").textContent ?? "");
+  const packed = document.querySelector("#data")?.textContent;
+  const server = packed ? undefined : await Server.connect();
+  const data = server ? server.data() : await unpackData(packed ?? "");
   const focus = new Focus(data, prefersDark());
-  const paths = readPaths(data.graph);
   const timeline = new Timeline(part("#timeline"), focus);
-  const tabs = new Tabs(focus, paths, timeline);
+  const hasTimes = timeline.last > timeline.first || data.status?.isRecording === true;
+  const tabs = new Tabs(focus, timeline, hasTimes);
+  const table = new FunctionTable(focus, hasTimes);
+  const showTotals = () => {
+    showSummary(focus.data, tabs.paths[0], timeline);
+    showCrashes(focus, tabs);
+    showDeadlocks(focus, tabs);
+    showInfo(focus.data);
+    table.takeTotals(tabs.paths[0].numbers[0].total);
+  };
   focus.listeners.push(() => showDetails(focus, () => tabs.showCall(timeline.slowestCall(focus.picked))));
-  showSummary(data, paths[0], timeline);
-  showCrashes(focus, tabs);
-  showDeadlocks(focus, tabs);
-  new FunctionTable(focus, paths[0].numbers[0].total);
+  showTotals();
   listenToTheme(focus);
   listenToControls(tabs);
-  new Address(focus, tabs);
+  const address = new Address(focus, tabs);
+  if (server) {
+    new SourcePanel(focus);
+    await server.follow(timeline, (newer) => {
+      const earlier = focus.data;
+      address.save();
+      focus.replaceData(newer);
+      timeline.takeTracks();
+      if (newer.graph !== earlier.graph) {
+        tabs.replacePaths(earlier.functions);
+        showTotals();
+      }
+      showSummary(newer, tabs.paths[0], timeline);
+      // Only now does the page have the function or the frame that its address may name.
+      if (isCounting(earlier) && !isCounting(newer) && address.isAsOpened) address.restore();
+      else focus.announce();
+      address.accept();
+    });
+  }
   // The second callback comes once the first frame has been painted.
   requestAnimationFrame(() => requestAnimationFrame(() => performance.mark("drawn")));
 }

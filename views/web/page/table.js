@@ -46,12 +46,14 @@ function tableColumns(isDifference) {
 
 /** A row for each function that the search finds. Only the rows in sight exist. */
 class FunctionTable {
-  /** @param {Focus} focus @param {number} wholeTime */
-  constructor(focus, wholeTime) {
+  /** @param {Focus} focus @param {boolean} hasTimes */
+  constructor(focus, hasTimes) {
     const isDifference = focus.data.traces.length > 1;
-    const firstOrder = wholeTime === 0 ? "Calls" : isDifference ? "Self" : "Total";
+    const firstOrder = !hasTimes ? "Calls" : isDifference ? "Self" : "Total";
     this.focus = focus;
-    this.wholeTime = wholeTime;
+    this.wholeTime = 0;
+    /** The function that was last scrolled to. */
+    this.followed = NO_FUNCTION;
     this.scroller = part("#functions");
     this.columns = tableColumns(isDifference);
     this.pen = prepareCanvas(element("canvas"), 1, 1); // For measuring names.
@@ -75,6 +77,12 @@ class FunctionTable {
     new ResizeObserver(() => this.draw()).observe(this.scroller);
     this.scroller.addEventListener("scroll", () => this.draw());
     this.scroller.addEventListener("keydown", (event) => this.press(event));
+  }
+
+  /** @param {number} wholeTime */
+  takeTotals(wholeTime) {
+    this.wholeTime = wholeTime;
+    this.bins = binRange(this.focus.data.functions);
     this.update();
   }
 
@@ -85,6 +93,7 @@ class FunctionTable {
       this.isReversed = column === this.sorted && !this.isReversed;
       this.sorted = column;
       this.scroller.scrollTop = 0;
+      this.followed = NO_FUNCTION;
       this.update();
     };
     return element("th", column?.className, button);
@@ -94,7 +103,9 @@ class FunctionTable {
     const { functions } = this.focus.data;
     const sizes = functions.map((func) => Math.abs(this.sorted?.value(func) ?? 0));
     const { search } = this.focus;
-    this.order = [...functions.keys()].filter((func) => search.functions[func] || search.findsOnlyThreads);
+    this.order = [...functions.keys()].filter(
+      (func) => (search.functions[func] || search.findsOnlyThreads) && functions[func] !== UNREAD_CALLS,
+    );
     this.order.sort((a, b) => sizes[b] - sizes[a] || (functions[a].name < functions[b].name ? -1 : 1));
     if (this.isReversed) this.order.reverse();
     const isAscending = this.isReversed === Boolean(this.sorted);
@@ -105,6 +116,8 @@ class FunctionTable {
         (column?.heading ?? "Function") + (isSorted ? (isAscending ? " ▴" : " ▾") : "");
     }
     this.draw();
+    if (this.followed === this.focus.picked) return;
+    this.followed = this.focus.picked;
     const y = this.order.indexOf(this.focus.picked) * TABLE_ROW_HEIGHT;
     const room = this.scroller.clientHeight - part("thead").offsetHeight - TABLE_ROW_HEIGHT;
     if (y >= 0) this.scroller.scrollTop = Math.min(y, Math.max(this.scroller.scrollTop, y - room));

@@ -6,39 +6,53 @@ const TIMELINE_HINT =
 
 /** The upper views, of which one shows. Each is made when it is first shown. */
 class Tabs {
-  /** @param {Focus} focus @param {Frame[]} paths @param {Timeline} timeline */
-  constructor(focus, paths, timeline) {
+  /** @param {Focus} focus @param {Timeline} timeline @param {boolean} hasTimes */
+  constructor(focus, timeline, hasTimes) {
     const { data } = focus;
-    const warnings = data.warnings.length > 0 ? ` (${formatCount(data.warnings.length, "warning")})` : "";
-    /** @type {(id: string, label: string, kind: FlameKind, root: () => Frame) => View} */
-    const flames = (id, label, kind, root) => ({
+    this.paths = readPaths(data.graph);
+    /** @type {(id: string, label: string, kind: FlameKind) => View} */
+    const flames = (id, label, kind) => ({
       id,
       label,
       hint: FLAME_HINT,
-      make: (section) => new FlameGraph(section, focus, root(), kind),
+      make: (section) => new FlameGraph(section, focus, this.rootFor(kind), kind),
     });
     /** @type {View[]} */
     this.views = [
       { id: "timeline", label: "Timeline", hint: TIMELINE_HINT, make: () => timeline },
-      flames("flame", "Flame graph", "top-down", () => paths[0]),
-      flames("bottom-up", "Bottom up", "bottom-up", () => invertPaths(paths, data.functions)),
-      ...(data.traces.length > 1 ? [flames("difference", "Difference", "difference", () => paths[0])] : []),
-      { id: "info", label: `Info${warnings}`, hint: "", make: (section) => showInfo(section, data) },
+      flames("flame", "Flame graph", "top-down"),
+      flames("bottom-up", "Bottom up", "bottom-up"),
+      ...(data.traces.length > 1 ? [flames("difference", "Difference", "difference")] : []),
+      { id: "info", label: "Info", hint: "", make: () => {} },
     ];
     this.focus = focus;
     this.timeline = timeline;
-    this.first =
-      data.traces.length > 1 ? "difference" : timeline.last > timeline.first ? "timeline" : "flame";
+    this.first = data.traces.length > 1 ? "difference" : hasTimes ? "timeline" : "flame";
     this.current = "";
     /** @type {Map<string, Chart<any> | void>} Of the views that have been shown. */
     this.charts = new Map();
     for (const { id, label } of this.views) {
-      const button = element("button", id === "info" && warnings ? "caution" : "", label);
+      const button = element("button", "", label);
       part("#tabs").append(
         Object.assign(button, { id: `${id}-tab`, role: "tab", onclick: () => this.show(id) }),
       );
     }
     focus.listeners.push(() => this.showCount());
+  }
+
+  /** @param {FlameKind} kind */
+  rootFor(kind) {
+    return kind === "bottom-up" ? invertPaths(this.paths, this.focus.data.functions) : this.paths[0];
+  }
+
+  /** Once the server has counted the calls again. @param {FunctionData[]} earlier The functions until then. */
+  replacePaths(earlier) {
+    const indexes = indexByIdentity(this.focus.data.functions);
+    const renumber = (/** @type {number} */ func) =>
+      (earlier[func] && indexes.get(identityOf(earlier[func]))) ?? NO_FUNCTION;
+    this.paths = readPaths(this.focus.data.graph);
+    for (const chart of this.charts.values())
+      if (chart instanceof FlameGraph) chart.replaceRoot(this.rootFor(chart.kind), renumber);
   }
 
   get chart() {

@@ -6,14 +6,49 @@ class Timeline extends Chart {
   constructor(section, focus) {
     super(section, focus, "Timeline");
     this.tracks = focus.tracks;
-    this.last = this.tracks.reduce((time, { heading }) => Math.max(time, heading.end(0)), 0);
-    this.first = this.tracks.reduce((time, { heading }) => Math.min(time, heading.start(0)), this.last);
+    const [first, last] = this.findEnds();
+    this.first = first;
+    this.last = last;
     this.from = this.first;
     this.to = this.first + Math.max(this.last - this.first, SHORTEST_VIEW);
     /** How far it is scrolled. Unlike the element, this still knows when it is hidden. */
     this.top = 0;
+    /** @type {number[]} The place of the selection, while the calls that are loaded lack it. */
+    this.awaited = [];
+    this.onMove = () => {};
     this.layOut();
     this.canvas.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
+  }
+
+  findEnds() {
+    const { status } = this.focus.data;
+    if (status) return [status.start, status.end];
+    const last = this.tracks.reduce((time, { heading }) => Math.max(time, heading.end(0)), 0);
+    return [this.tracks.reduce((time, { heading }) => Math.min(time, heading.start(0)), last), last];
+  }
+
+  /** After `Focus.replaceData`. A view that reaches the end of a growing trace stays at its end. */
+  takeTracks() {
+    const place = this.selected ? placeOf(this.selected) : this.awaited;
+    const [first, last, length] = [this.first, this.last, this.to - this.from];
+    this.tracks = this.focus.tracks;
+    [this.first, this.last] = this.findEnds();
+    this.selectPlace(place);
+    if (this.first === first && this.last === last) return;
+    if (length >= last - first) this.zoomTo(undefined);
+    else this.show(this.to >= last ? this.last : this.from, length);
+  }
+
+  /** @param {number[]} place */
+  selectPlace(place) {
+    this.selected = spanAtPlace(place, this.tracks);
+    this.awaited = this.selected ? [] : place;
+  }
+
+  /** @override @param {Span | undefined} span */
+  select(span) {
+    this.awaited = [];
+    super.select(span);
   }
 
   /** @override */
@@ -33,6 +68,7 @@ class Timeline extends Chart {
     this.to = this.from + shown;
     // As the address has them, unless the difference could be seen.
     if (shown > this.width) [this.from, this.to] = [Math.round(this.from), Math.round(this.to)];
+    this.onMove();
     this.invalidate();
   }
 
@@ -206,26 +242,24 @@ class Timeline extends Chart {
       (at) => this.tracks[at].isFolded !== this.tracks[at].startsFolded,
     );
     if (toggled.length > 0) fields.set("fold", toggled.join("."));
-    if (this.current) {
-      const { lane, index } = this.current;
-      fields.set("call", [this.tracks.indexOf(lane.track), lane.track.lanes.indexOf(lane), index].join("."));
-    } else if (this.top > 0) fields.set("scroll", `${Math.round(this.top)}`);
+    const place = this.current
+      ? placeOf(this.current)
+      : this.focus.picked === NO_FUNCTION
+        ? []
+        : this.awaited;
+    if (place.length > 0) fields.set("call", place.join("."));
+    else if (this.top > 0) fields.set("scroll", `${Math.round(this.top)}`);
   }
 
   /** @override @param {URLSearchParams} fields */
   restore(fields) {
-    const [[from], [to], toggled, [track, laneAt, index], [top]] = [
-      "from",
-      "to",
-      "fold",
-      "call",
-      "scroll",
-    ].map((name) => numbersIn(fields, name));
+    const [[from], [to], toggled, place, [top]] = ["from", "to", "fold", "call", "scroll"].map((name) =>
+      numbersIn(fields, name),
+    );
     if (to > from) this.show(from, to - from);
     else this.zoomTo(undefined);
     this.tracks.forEach((track, at) => (track.isFolded = track.startsFolded !== toggled.includes(at)));
-    const lane = this.tracks[track]?.lanes[laneAt];
-    this.selected = index >= 0 && index < lane?.length ? lane.span(index) : undefined;
+    this.selectPlace(place);
     const wanted = (this.top = top ?? 0);
     this.pendingScroll = () => (this.scroller.scrollTop = wanted);
     if (this.current) this.scrollTo(this.current);
@@ -240,6 +274,7 @@ class Timeline extends Chart {
     if (this.last === this.first) return [this.current ? shown : "These calls have no times."];
     const cause = offerCause(this);
     if (cause.length > 0) return [shown, ...cause];
+    if (this.focus.data.status) return [shown, this.current ? "" : `. ${describeLoaded(this)}`];
     if (mergedCalls + droppedCalls === 0)
       return [shown, this.current ? "" : `. Every ${kindOfCall(this.focus.data)} is here.`];
     return [`${shown}. `, ...new CloserLook(this, this.from + this.pivot() * (this.to - this.from)).offer()];

@@ -68,6 +68,24 @@ class Track {
   }
 }
 
+/**
+ * Where a span is, in terms that hold when more calls have been loaded: its thread, its lane, its start, and how
+ * many others start then before it.
+ * @param {Span} span
+ */
+function placeOf({ lane, index }) {
+  const start = lane.start(index);
+  return [lane.track.id ?? -1, lane.track.lanes.indexOf(lane), start, index - lane.firstStarting(start)];
+}
+
+/** @param {number[]} place @param {Track[]} tracks */
+function spanAtPlace([thread, laneAt, start, earlier], tracks) {
+  const lane = tracks.find(({ id }) => (id ?? -1) === thread)?.lanes[laneAt];
+  if (!lane || lane instanceof Heading) return lane?.span(0);
+  const index = lane.firstStarting(start) + earlier;
+  return lane.start(index) === start ? lane.span(index) : undefined;
+}
+
 /** @param {Span} a @param {Span} b */
 function byStart(a, b) {
   return startOf(a) - startOf(b);

@@ -26,23 +26,23 @@ function offerCause(timeline) {
   return [" ", button];
 }
 
-/** @param {Focus} focus @param {Tabs} tabs */
-function showDeadlocks({ data, tracks }, tabs) {
-  if (data.timeline.deadlocks.length === 0) return;
-  const [blocked] = tracks.flatMap((track) =>
+/** A call that is in a deadlock. @param {Focus} focus */
+function blockedCall({ data, tracks }) {
+  return tracks.flatMap((track) =>
     track.findSpans((lane, index) => {
       const wait = lane instanceof CallLane ? lane.waits[index] : undefined;
       const isListed = (/** @type {string} */ text) => text.includes(` waits on ${wait?.object}`);
       return Boolean(wait?.text.includes("waiting on") && data.timeline.deadlocks.some(isListed));
     }),
-  );
-  for (const text of data.timeline.deadlocks) {
+  )[0];
+}
+
+/** @param {Focus} focus @param {Tabs} tabs */
+function showDeadlocks(focus, tabs) {
+  for (const text of focus.data.timeline.deadlocks) {
     const [title, ...threads] = text.split("\n  ");
     const line = element("p", "", `${title[0].toUpperCase()}${title.slice(1)} ${threads.join("; ")}. `);
-    if (blocked)
-      line.append(
-        Object.assign(element("button", "action", "Show where"), { onclick: () => tabs.showCall(blocked) }),
-      );
+    line.append(...offerCall(() => blockedCall(focus), tabs));
     part("#crashes").append(line);
   }
 }

@@ -1,0 +1,23 @@
+// More calls than a server reads at once, and a thread with few.
+#include <pthread.h>
+#include <tracer.h>
+#include <unistd.h>
+
+void tiny(void) {}
+
+void batch(int number) {
+  tracer_counter("batch", number);
+  for (int i = 0; i < 30; i++) tiny();
+}
+
+void* rest(void* unused) {
+  usleep(1000);
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, rest, NULL);
+  for (int number = 0; number < 60000; number++) batch(number);
+  pthread_join(thread, NULL);
+}
