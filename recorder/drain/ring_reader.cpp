@@ -122,8 +122,10 @@ std::span<const uint64_t> RingReader::words_ahead(uint32_t most) const {
   return rest_of_lap.first(std::min<size_t>(most, rest_of_lap.size()));
 }
 
-void RingReader::release_space() {
+void RingReader::release_space(bool more_follows) {
   __atomic_store_n(&ring_->read, cursor_ - abi::ring_words, __ATOMIC_SEQ_CST);
+  if (more_follows && cursor_ - last_wake_ < abi::ring_words / 2) return;
+  last_wake_ = cursor_;
   if (__atomic_exchange_n(&ring_->is_waiting, 0U, __ATOMIC_SEQ_CST)) wake(ring_->read);
 }
 

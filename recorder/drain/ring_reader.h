@@ -35,8 +35,9 @@ public:
   std::span<const uint64_t> words_ahead(uint32_t most) const;
   void advance(size_t words) { cursor_ += static_cast<uint32_t>(words); }
 
-  /// Lets the thread write over the words that have been taken, and wakes it if it waits for that.
-  void release_space();
+  /// Lets the thread write over the words that have been taken, and wakes it if it waits for that. If
+  /// `more_follows`, that can wait for half a ring: on one core, each wake switches to the thread and back.
+  void release_space(bool more_follows = false);
 
   uint64_t damaged_words() const { return damaged_words_; }
 
@@ -56,6 +57,7 @@ private:
   const Clock& clock_;
   Host& host_;
   uint32_t cursor_ = abi::ring_words;
+  uint32_t last_wake_ = cursor_;
   uint32_t data_words_ = 0; ///< Those before the event from `peek`.
   std::string data_;
   RingWindow window_;

@@ -93,7 +93,7 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
     if (is_turn_over) break;
     if (const std::optional<abi::Event> event = ring_.peek()) take(*event, time);
   }
-  ring_.release_space();
+  ring_.release_space(/*more_follows=*/ring_.cursor() - start >= batch);
 }
 
 uint32_t Thread::flags_of(uint32_t edge) const {

@@ -49,6 +49,8 @@ def _count(bench: Bench, guest: Guest, target: Target, at_most: int) -> None:
     if target == AARCH64:  # Debian has no uftrace for armhf.
         guest.install("uftrace", "arm64")
         table.row("uftrace", on_board("uftrace", "record", *ONLY_FUNCTIONS, hooked) - base, "instr.")
+        table.row("the whole board, with uftrace",
+                  on_board("uftrace", "record", *ONLY_FUNCTIONS, all_hooked) - all_base, "instr.")
 
 
 def arm(bench: Bench) -> None:
