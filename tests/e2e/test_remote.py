@@ -164,8 +164,8 @@ def test_files_are_copied_once_and_replace_their_older_selves(tracer, obey):
                 for path in (tracer.folder / "board").rglob("*") if path.is_file()}
 
     first = copies()
-    assert sorted(name for name, *_ in first) == ["libmcount.injected.so", "libmcount.so", "obey",
-                                                   "tracer-relay"]
+    names = sorted(name for name, *_ in first)
+    assert names == ["libmcount.injected.so", "libmcount.so", "obey", "tracer-relay"]
     assert copies() == first
     process.run(["strip", obey], tracer.folder).check()
     assert [name for name, *_ in copies() ^ first] == ["obey", "obey"]
