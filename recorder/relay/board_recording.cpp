@@ -103,7 +103,6 @@ Ending BoardRecording::run(const std::function<void()>& serve_desk) {
     return is_asked_to_stop_;
   });
   recorder_.stop();
-  target_->finish();
   recorder_.write_end(status);
   outlet_.release();
 

@@ -53,8 +53,6 @@ public:
   virtual bool has_descendants() = 0;
   /// The descendants that have been found to be ended by a signal since the last call. One may come twice.
   virtual std::vector<abi::Signalled> collect_signalled() = 0;
-  /// The last call. Returns when all that the program wrote has reached our standard streams.
-  virtual void finish() {}
 
   // For a process that was running already. To `try_reap`, it ends when we have detached.
   virtual void detach() {}
