@@ -78,8 +78,8 @@ def attach(bench: Bench) -> None:
         table.heading("bpftrace can't set uprobes here")
 
     with redis_server(meter.folder) as server:
-        command = [TRACER, "record", "-p", str(server.pid), "-P", ".", "--duration", "0.2"]
-        quiet, traced = ([_longest_answer_ms(server, meanwhile) for _ in range(meter.repeats)]
-                         for meanwhile in (partial(time.sleep, 0.5), partial(meter.once, command)))
+        command: list[Word] = [TRACER, "record", "-p", str(server.pid), "-P", ".", "--duration", "0.2"]
+        quiet = [_longest_answer_ms(server, partial(time.sleep, 0.5)) for _ in range(meter.repeats)]
+        traced = [_longest_answer_ms(server, partial(meter.once, command)) for _ in range(meter.repeats)]
         table.row("redis's slowest answer, untraced", max(quiet), "ms")
         table.row("the same while -P . attaches and detaches", max(traced), "ms", at_most=20)

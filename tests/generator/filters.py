@@ -1,5 +1,4 @@
 """Checks that a filter gives the same tree while recording as it does while reading."""
-from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
@@ -48,7 +47,10 @@ def compare_filtered(tracer: Tracer, options: list[str], filter_options: list[st
     for name, trees in ("recorded", recorded), ("read", read):
         (tracer.folder / name).write_text("\n\n".join(map("\n".join, trees)))
     # A child with no event at all is in no unfiltered trace.
-    for lines in (Counter(map(tuple, recorded)) - Counter(map(tuple, read))).elements():
-        if _only_inherits(list(lines)):
-            recorded.remove(list(lines))
+    unmatched = list(read)
+    for lines in list(recorded):
+        if lines in unmatched:
+            unmatched.remove(lines)
+        elif _only_inherits(lines):
+            recorded.remove(lines)
     assert recorded == read, f"{' '.join(filter_options)}: the files `recorded` and `read` differ"

@@ -93,7 +93,7 @@ class Attached:
 def attached(tracer: Tracer, pid: int, *options: Word) -> Iterator[Attached]:
     """Detaches at the end, unless the recorder has gone by then."""
     messages = tracer.folder / "messages"
-    command = [tracer.path, "record", "-p", str(pid), *options]
+    command: list[Word] = [tracer.path, "record", "-p", str(pid), *options]
     with messages.open("wb") as err, process.started(command, tracer.folder, stderr=err) as recorder:
         recording = Attached(recorder, messages)
         wait_until(lambda: "attached to process" in recording.messages() or recorder.poll() is not None,
