@@ -35,6 +35,7 @@ CALLED static void stall(void) {
   }
 }
 
+// NOLINTBEGIN(modernize-use-nullptr): C includes this too.
 static void* run_holder(void* hold) {
   pthread_setname_np(pthread_self(), "holder");
   ((void (*)(void))hold)();
@@ -49,3 +50,4 @@ static void scene(void (*hold)(void), void (*wait)(void)) {
   wait();
   pthread_join(thread, 0);
 }
+// NOLINTEND(modernize-use-nullptr)
