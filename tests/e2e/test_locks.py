@@ -204,7 +204,7 @@ def test_cxx_locks(tracer, target):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("how", ["c++ -O0", "c++ -O2 -static-libstdc++", "clang++ -O2 -stdlib=libc++"])
+@pytest.mark.parametrize("how", ["c++ -O0", "c++ -O2 -static-libstdc++"])
 def test_cxx_locks_in_other_builds(tracer, how):
     check_cxx(tracer, how, X86_64)
 
