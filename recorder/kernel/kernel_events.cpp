@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace tracer::recorder {
 namespace {
 
@@ -83,8 +85,11 @@ KernelSymbol KernelEventReader::symbol_at(uint64_t address) {
 }
 
 void KernelEventReader::read(uint64_t horizon, std::vector<KernelEvent>& events) {
-  for (uint32_t cpu = 0; cpu < buffers_.size(); cpu++)
+  for (uint32_t cpu = 0; cpu < buffers_.size(); cpu++) {
+    const auto earlier = static_cast<std::ptrdiff_t>(events.size());
     while (read_page(cpu, events) < horizon) continue;
+    std::ranges::inplace_merge(events, events.begin() + earlier, {}, &KernelEvent::time);
+  }
 }
 
 /// Returns the time of its last event, or UINT64_MAX if the buffer is empty.

@@ -41,7 +41,7 @@ public:
 
   /// The instance can't be removed while a child has these, so call this after every fork.
   void open_buffers();
-  /// Adds all that happened before `horizon`, and perhaps more. Each CPU's are in order.
+  /// Adds all that happened before `horizon`, and perhaps more. `events` stays in order of time.
   void read(uint64_t horizon, std::vector<KernelEvent>& events);
   /// Its name is empty if the kernel lists none.
   KernelSymbol symbol_at(uint64_t address);

@@ -39,7 +39,7 @@ void KernelStack::lose_track() {
   awaits_handler_ = false;
 }
 
-/// How many of the open calls are still under way when `call` starts. The handler always is.
+/// How many of the open calls are still under way when `call` starts.
 size_t KernelStack::count_callers(const Call& call) const {
   for (size_t count = calls_.size(); count > 0; count--) {
     const Call& open = calls_[count - 1];
@@ -51,7 +51,7 @@ size_t KernelStack::count_callers(const Call& call) const {
     const auto chain = std::span(calls_).subspan(first, count - first);
     const bool is_tail_call = open.return_address == call.return_address &&
                               std::ranges::find(chain, call.function, &Call::function) == chain.end();
-    return is_tail_call ? count : std::max<size_t>(first, 1);
+    return is_tail_call ? count : first;
   }
   return calls_.size(); // Its caller is one that the kernel doesn't trace.
 }

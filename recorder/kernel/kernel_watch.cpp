@@ -6,7 +6,6 @@
 #include "utils/error.h"
 #include "utils/text.h"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,14 +14,10 @@ namespace tracer::recorder {
 namespace {
 
 std::vector<std::string> choose_tracepoints(const std::vector<std::string>& globs) {
-  if (globs.empty()) return {};
-  const std::vector<std::string> all = list_tracepoints();
   std::vector<std::string> chosen;
   for (const std::string& glob : globs) {
     const size_t before = chosen.size();
-    std::ranges::copy_if(all, std::back_inserter(chosen), [&](const std::string& name) {
-      return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-    });
+    std::ranges::move(list_tracepoints(glob), std::back_inserter(chosen));
     if (chosen.size() == before)
       fail("-E: the kernel has no tracepoint '{}'. As root, --list-event shows those that it has", glob);
   }
@@ -74,7 +69,6 @@ public:
 
   std::vector<KernelStep> collect(uint64_t horizon) {
     reader_->read(horizon, events_);
-    std::ranges::stable_sort(events_, {}, &KernelEvent::time);
     const auto end = std::ranges::lower_bound(events_, horizon, {}, &KernelEvent::time);
     for (auto event = events_.begin(); event != end; ++event) take(*event);
     events_.erase(events_.begin(), end);
@@ -117,6 +111,17 @@ private:
     has_exits_ = depth_ > 1 && is_offered("function_graph");
     // Then the rest of the kernel runs at its full speed.
     if (depth_ == 1 && instance_.has("set_ftrace_filter")) instance_.write("set_ftrace_filter", "*sys_*");
+    if (depth_ > 1) leave_clock_untraced();
+  }
+
+  /// Otherwise each event's own reading of the time would show as more calls. x86's counter is never traced.
+  void leave_clock_untraced() const {
+    const std::string source =
+        try_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource").value_or("");
+    if (source.starts_with("tsc")) return;
+    instance_.try_write("set_ftrace_notrace", source.starts_with("arch_sys_counter") ? "arch_counter_read"
+                                              : source.starts_with("kvm-clock")      ? "kvm_clock_get_cycles"
+                                                                                : "clocksource_mmio_read*");
   }
 
   void take(KernelEvent& event) {

@@ -4,6 +4,7 @@
 #include "recorder/system/procfs.h"
 #include "utils/error.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -112,8 +113,12 @@ std::string TracingInstance::read(const std::string& file) const {
   return text ? text.get() : "";
 }
 
+bool TracingInstance::try_write(const std::string& file, const std::string& text) const {
+  return tracefs_instance_file_append(instance_, file.c_str(), text.c_str()) >= 0;
+}
+
 void TracingInstance::write(const std::string& file, const std::string& text) const {
-  if (tracefs_instance_file_append(instance_, file.c_str(), text.c_str()) < 0)
+  if (!try_write(file, text))
     fail("the kernel's tracing refuses '{}' for {}: {}{}", text, file, errno_text(errno),
          errno == EPERM ? ". It may be locked down, as under Secure Boot, or bound by a security policy"
                         : "");
@@ -123,13 +128,19 @@ Fd TracingInstance::open(const std::string& file) const {
   return Fd(tracefs_instance_file_open(instance_, file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-std::vector<std::string> list_tracepoints() {
+std::vector<std::string> list_tracepoints(const std::string& glob) {
   const char* root = nullptr;
   if (tracefs_tracing_dir_is_mounted(false, &root) != 1) return {};
   std::vector<std::string> names;
-  for (const std::string& system : take_tracefs_list(tracefs_event_systems(root)))
+  const size_t colon = glob.find(':');
+  const std::string systems = colon == std::string::npos ? "*" : glob.substr(0, colon);
+  const std::string events = glob.substr(colon + 1);
+  for (const std::string& system : take_tracefs_list(tracefs_event_systems(root))) {
+    if (system == "ftrace" || fnmatch(systems.c_str(), system.c_str(), 0) != 0) continue;
     for (const std::string& event : take_tracefs_list(tracefs_system_events(root, system.c_str())))
-      if (system != "ftrace") names.push_back(fmt::format("{}:{}", system, event));
+      if (fnmatch(events.c_str(), event.c_str(), 0) == 0)
+        names.push_back(fmt::format("{}:{}", system, event));
+  }
   std::ranges::sort(names);
   return names;
 }

@@ -28,6 +28,8 @@ public:
   std::string read(const std::string& file) const;
   /// Fails with the kernel's reason.
   void write(const std::string& file, const std::string& text) const;
+  /// The same, but a failure leaves its cause in errno.
+  bool try_write(const std::string& file, const std::string& text) const;
   /// For reading, without blocking. Empty if it can't be.
   Fd open(const std::string& file) const;
 
@@ -48,6 +50,6 @@ private:
 };
 
 /// The kernel's tracepoints, as in `sched:sched_switch`. Empty unless tracefs is mounted, and open to us.
-std::vector<std::string> list_tracepoints();
+std::vector<std::string> list_tracepoints(const std::string& glob = "*:*");
 
 } // namespace tracer::recorder

@@ -227,7 +227,7 @@ def test_counters_are_read_or_named_as_missing(tracer):
 @pytest.mark.xdist_group("guests")
 @pytest.mark.parametrize("board, target", [("armhf", THUMB), ("arm64", AARCH64)], ids=str)
 def test_readings_on_a_board(tracer, boot, board, target):
-    """The emulator counts cycles, by the clock."""
+    """The emulator counts cycles by the clock, but offers no PMU that the 32-bit kernel knows."""
     program = tracer.build("events/readings.c", "cc -g -O2 -pg", target)
     reads = ("-T", "spin@read=pmu-cycle;spawn@read=pmu-cycle;grow@read=page-fault")
     result = tracer.record(*boot(board).remote(), *QUIET, *reads, "-W", "var:level", program, "fork")
@@ -235,4 +235,7 @@ def test_readings_on_a_board(tracer, boot, board, target):
     replay = tracer.replay()
     assert 300 <= number(events(replay, "diff:page-fault")[0][1], "minor") < 330
     assert events(replay, "watch:var")[1] == ("tune", "watch:var (level=-42)")
-    assert number(events(replay, "diff:pmu-cycle")[1][1], "cycles") > 100_000
+    if board == "armhf":
+        assert "no such counter" in result.err and not events(replay, "diff:pmu-cycle")
+    else:
+        assert number(events(replay, "diff:pmu-cycle")[1][1], "cycles") > 100_000

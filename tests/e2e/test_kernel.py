@@ -32,7 +32,7 @@ def check_system_calls(replay):
     *(pytest.param("arm64", target, marks=pytest.mark.exhaustive) for target in (AARCH64, ARMV7))], ids=str)
 def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
     guest, program = boot(board), tracer.build("events/system_calls.c", BUILD, target)
-    result = tracer.record(*guest.remote(), "--no-libcall", "-k", "-E", "*:*_process_fo*@kernel", program)
+    result = tracer.record(*guest.remote(), "--no-libcall", "-k", "-E", "sched:*_fork@kernel", program)
     assert result.out == "hello\n" and instances(guest) == []
     replay = tracer.replay()
     sleep = check_system_calls(replay)
@@ -54,6 +54,7 @@ def test_kernel_functions_show_beneath_system_calls(tracer, boot, board, has_exi
     replay = tracer.replay()
     check_system_calls(replay)
     assert {parent.name for parent, call in replay.edges() if call.name == "vfs_write"} == {"ksys_write"}
+    assert not replay.find("arch_counter_read")
 
     def depth(call):
         return 1 + max((depth(child) for child in call.children if not child.is_event), default=0)

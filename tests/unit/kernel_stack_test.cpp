@@ -32,7 +32,8 @@ TEST_CASE("entries and their return addresses give the kernel's tree") {
   stack.call(8, other, 220, 200);
   stack.call(9, inner, 910, 900); // Twice from a function that isn't traced.
   stack.call(10, outer, 920, 900);
-  stack.end_system_call(11);
+  stack.call(11, other, 120, 100); // The handler has returned.
+  stack.end_system_call(12);
   CHECK(kernel_outline(steps) == "sys_write(3 outer(4 inner(5 6) 6) outer(6 inner(7 8) 8) "
                                  "other(8 inner(9 10) outer(10 11) 11) 11) ");
 }
