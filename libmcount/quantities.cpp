@@ -140,6 +140,10 @@ ThreadReadings& own_readings() {
 }
 
 uint32_t read_quantities(uint32_t wanted, bool is_exit, uint64_t* values) {
+  // That takes one system call and leaves nothing behind, so signals needn't be kept out.
+  if (wanted == abi::fault_quantities && is_thread_prepared() &&
+      this_thread().readings.populated == this_thread().writer.ring)
+    return read_faults(values);
   const Uninterrupted uninterrupted;
   // This may be the first thing that a forked child does, and its parent's counters aren't mapped there.
   if (!prepare_thread(uninterrupted)) return 0;
