@@ -45,9 +45,13 @@
 #define TRACER_PROGRAM_EXIT_STEPS 6
 #define TRACER_PROGRAM_WANTS_RESULT 8
 #define TRACER_PROGRAM_SIZE 12
+#define TRACER_STEP_SOURCE 0
 #define TRACER_STEP_BYTES 1
+#define TRACER_STEP_TARGET 3
 #define TRACER_STEP_OFFSET 4
 #define TRACER_STEP_SIZE 8
+/// Of `ResultAddresses`, whose entries have three words.
+#define TRACER_RESULT_INDEX_BITS 16
 
 /// AArch64: a site key has the size of the frame from this bit up, if the return address is signed.
 #define TRACER_KEY_FRAME_SHIFT 48

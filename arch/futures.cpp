@@ -94,14 +94,17 @@ private:
   std::map<Register, Sum> sums_;
 };
 
-/// A poll function starts by branching on its state, so that is the first small thing that it loads.
+/// A poll function starts by branching on its state, so that is the first small thing that it loads. The
+/// runtime reads there unchecked, so the load must be certain to follow.
 std::optional<ArgumentSums::Sum> first_small_load(ValueTracker& tracker, uint8_t word_size, uint8_t size,
                                                   uint64_t hook_site) {
   ArgumentSums sums(tracker, word_size);
   for (; const Instruction* next = tracker.next(); tracker.step()) {
     const bool probes_stack = next->address < hook_site || (next->target && *next->target <= next->address);
     if (next->flow == Flow::jump && next->is_conditional && !probes_stack) break;
-    if (const auto address = sums.execute(*next, size); address && address->argument) return address;
+    if (next->flow == Flow::call && next->address >= hook_site) break;
+    if (const auto address = sums.execute(*next, size); address && address->argument)
+      return next->is_conditional ? std::nullopt : address;
   }
   return std::nullopt;
 }

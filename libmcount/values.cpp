@@ -28,7 +28,9 @@ static_assert(sizeof programs / sizeof *programs + first_handle < 1U << 24, "see
 static_assert(offsetof(abi::CaptureProgram, entry_steps) == TRACER_PROGRAM_ENTRY_STEPS &&
               offsetof(abi::CaptureProgram, wants_result) == TRACER_PROGRAM_WANTS_RESULT &&
               sizeof(abi::CaptureProgram) == TRACER_PROGRAM_SIZE &&
+              offsetof(abi::Step, source) == TRACER_STEP_SOURCE &&
               offsetof(abi::Step, size) == TRACER_STEP_BYTES &&
+              offsetof(abi::Step, target) == TRACER_STEP_TARGET &&
               offsetof(abi::Step, offset) == TRACER_STEP_OFFSET && sizeof(abi::Step) == TRACER_STEP_SIZE);
 uint32_t words_in_use;
 uintptr_t writable_program_bytes;
@@ -54,9 +56,20 @@ Steps exit_steps(const abi::CaptureProgram& program) {
   return {entry_steps(program).end(), program.exit_steps};
 }
 
-/// Where each call that is under way puts a result too large for registers, or the bytes that it reads. No
-/// ABI but x86-64's gives that address back. Calls within one stretch of stack never share an entry. Others
-/// may, and then lose it.
+bool keeps_future(const abi::Step& step) {
+  return step.is_of_future() && step.target == abi::result_address_variable;
+}
+
+/// At a poll's entry. That can't fault, since the poll starts by reading its future too.
+bool reads_future(const abi::Step& step) {
+  return step.source == abi::Source::pointee && step.pointer == abi::result_address_variable;
+}
+
+} // namespace
+
+/// Where each call that is under way puts a result too large for registers or the bytes that it reads, or
+/// has its future. No ABI but x86-64's gives such an address back. Calls within one stretch of stack never
+/// share an entry. Others may, and then lose it.
 class ResultAddresses {
 public:
   struct Kept {
@@ -78,7 +91,7 @@ public:
   }
 
 private:
-  static constexpr uint32_t index_bits = 16;
+  static constexpr uint32_t index_bits = TRACER_RESULT_INDEX_BITS;
 
   struct Entry {
     Kept kept;
@@ -97,7 +110,9 @@ private:
   Entry entries_[1U << index_bits];
 };
 
-ResultAddresses result_addresses;
+[[gnu::visibility("hidden")]] ResultAddresses result_addresses asm("tracer_result_addresses");
+
+namespace {
 
 /// errno is at the same distance from every thread's thread pointer.
 int read_errno() {
@@ -140,12 +155,17 @@ private:
   uint8_t* take(const abi::Step& step, uint8_t* output) {
     if (step.source == abi::Source::general_registers) [[likely]]
       return copy_own(registers_, step, output);
+    if (reads_future(step)) return copy_from_future(step, output);
     uintptr_t base = 0;
     uint32_t size = step.size;
     switch (step.source) {
     case abi::Source::vector_registers: return copy_vectors(step, output);
     case abi::Source::frame: base = frame_top_; break;
     case abi::Source::stack: base = registers_[machine::stack_pointer]; break;
+    case abi::Source::result_address: {
+      const ResultAddresses::Kept kept = result_addresses.find(key_for(step));
+      return copy_own(&kept, step, output);
+    }
     case abi::Source::counted_string:
       if (variables_[abi::length_variable] < size) size = variables_[abi::length_variable];
       [[fallthrough]];
@@ -162,10 +182,6 @@ private:
     const uintptr_t* operands = &variables_[step.pointer];
     uintptr_t& length = variables_[abi::length_variable];
     switch (step.source) {
-    case abi::Source::result_address: {
-      const ResultAddresses::Kept kept = result_addresses.find(key_for(step));
-      return copy_own(&kept, step, output);
-    }
     case abi::Source::format_arguments:
       *output = copy_format_arguments(output + 1, step.size, *operands, registers_, frame_top_, step.offset);
       return output + 1 + *output;
@@ -187,6 +203,13 @@ private:
     for (uint32_t done = 0; done < step.size; done += sizeof(uintptr_t))
       __builtin_memcpy(output + done, bytes + done, sizeof(uintptr_t));
     return output + step.size;
+  }
+
+  uint8_t* copy_from_future(const abi::Step& step, uint8_t* output) const {
+    const auto* bytes = reinterpret_cast<const volatile uint8_t*>(variables_[step.pointer] + step.offset);
+    *output++ = step.size;
+    for (uint32_t i = 0; i < step.size; i++) *output++ = bytes[i];
+    return output;
   }
 
   /// The runtime never changes them, so they are as the program left them.
@@ -256,12 +279,16 @@ bool has_programs() { return load(words_in_use) != 0; }
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 
-bool copies_only(ProgramHandle program, uint64_t registers) {
-  for (const abi::Step& step : entry_steps(program_at(program)))
-    if (step.source != abi::Source::general_registers || step.target != abi::unused_variable ||
+bool hook_can_run(ProgramHandle program, uint64_t registers) {
+  for (const abi::Step& step : entry_steps(program_at(program))) {
+    if (machine::hook_reads_futures && reads_future(step)) continue;
+    const bool sets_variable =
+        step.target != abi::unused_variable && !(machine::hook_reads_futures && keeps_future(step));
+    if (step.source != abi::Source::general_registers || sets_variable ||
         step.size - 1U >= sizeof(uintptr_t) || step.offset % sizeof(uintptr_t) != 0 ||
         !(registers >> step.offset / sizeof(uintptr_t) & 1))
       return false;
+  }
   return true;
 }
 

@@ -24,14 +24,32 @@ void put_open_call(std::string& out, const OpenCall& call, uint64_t& previous_st
 
 } // namespace
 
-void ChunkEncoder::append(PlainRun run) {
-  for (uint64_t time = run.origin; !run.events.empty(); time = time_) {
-    run.events.front().send_to(*this, time + run.events.front().step);
-    run.events = run.events.subspan(1 + put_short_events(run.events.subspan(1)));
+/// Returns the time of the last, or `origin`.
+inline uint64_t ChunkEncoder::put_events(uint64_t origin, std::span<const PlainEvent> events) {
+  for (; !events.empty(); origin = time_) {
+    events.front().send_to(*this, origin + events.front().step);
+    events = events.subspan(1);
+    if (!events.empty()) events = events.subspan(put_short_events(events));
   }
+  return origin;
 }
 
-void ChunkEncoder::append(const ValueRun& run) { run.send_to(*this); }
+void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
+
+void ChunkEncoder::append(const ValueRun& run) {
+  if (!run.sites.empty()) return run.send_to(*this);
+  uint64_t time = run.calls.origin;
+  const PlainEvent* next = run.calls.events.data();
+  for (const auto& [event, bytes, size] : run.values) {
+    time = put_events(time, {next, event}) + event->step;
+    next = event + 1;
+    const bool is_exit = event->subject == PlainEvent::exit;
+    if (!is_exit) enter(event->subject, time);
+    attach(is_exit ? format::result_bytes : format::argument_bytes, time, {bytes, size});
+    if (is_exit) leave(time);
+  }
+  put_events(time, {next, run.calls.events.data() + run.calls.events.size()});
+}
 
 #if UINTPTR_MAX > UINT32_MAX
 /// Stops at the first that needs more than its two columns, or more room. Returns how many it took.

@@ -77,6 +77,7 @@ private:
     return time_ = time;
   }
 
+  uint64_t put_events(uint64_t origin, std::span<const PlainEvent> events);
   size_t put_short_events(std::span<const PlainEvent> events);
   uint64_t put_long_step(uint32_t index, uint64_t time);
   uint64_t put_long_entry(FunctionId function, uint64_t time, Opening opening);

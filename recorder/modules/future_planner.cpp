@@ -45,7 +45,8 @@ bool FuturePlanner::add_steps(const Callee& callee, values::CaptureProgram& prog
     if (role != binary::FutureRole::rust_drop)
       own.push_back(
           {Source::pointee, access->state_offset.has_value(), variable, 0, access->state_offset.value_or(0)});
-    if (is_coroutine(role)) own.push_back({Source::pointee, first.size, variable, 0, 0});
+    // Half a word tells functions apart, and fits into one of the ring's words with its count.
+    if (is_coroutine(role)) own.push_back({Source::pointee, sizeof(uint32_t), variable, 0, 0});
     steps.insert(steps.begin(), own.begin(), own.end());
   };
   if (is_poll(role)) {

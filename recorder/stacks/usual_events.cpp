@@ -36,6 +36,9 @@ struct Fields {
     ticks = high >> (TRACER_TIME_SHIFT - 32);
   }
 
+  /// As from `bits_of`, if it is of this lap.
+  uint32_t kind(uint32_t ignored_bits = 0) const { return bits & kind_and_lap_mask & ~ignored_bits; }
+
   uint32_t bits; ///< The lowest is set if it is of another lap.
   uint32_t edge;
   uint32_t sp_steps;
@@ -118,7 +121,8 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
   return take_run<Data::any>(words, first, window, until);
 }
 
-template <StackTracker::Data data>
+template <StackTracker::Data data> // NOLINTNEXTLINE(readability-function-size): its state must stay in
+                                   // registers.
 size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                               uint64_t until) {
   constexpr bool with_data = data != Data::none;
@@ -157,43 +161,28 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     return with_values ? layout.id != UsualLayout::unknown : layout.id == UsualLayout::unwanted;
   };
 
-  const uint64_t* const end = words.data() + words.size();
-  const uint64_t* taken = words.data();
-  for (const uint64_t* word = taken; word != end; taken = ++word) {
-    if (with_values) values.take_data(word, end, first);
-    if (data == Data::of_locks) {
-      char* const bytes = next_lock_event->data.data();
-      copy_data(word, end, first, bytes, bytes + LockEvent::data_size - sizeof *word);
-    }
-    if (with_data && word == end) break;
-    const auto [bits, edge_number, sp_steps, ticks] = Fields(__atomic_load_n(word, __ATOMIC_RELAXED), lap);
-    const bool has_values = with_data && bits & with_values_bit;
-    if (bits & kind_and_lap_mask & ~(leave_bits | (with_data ? with_values_bit : 0))) [[unlikely]] {
-      if ((bits & kind_and_lap_mask) != sp_base_bits) break;
-      window.take_sp_base(__atomic_load_n(word, __ATOMIC_RELAXED), first);
-      if (!fits_word(window.sp)) break;
-      sp_base = static_cast<uintptr_t>(window.sp);
-      continue;
-    }
-    if (ticks >= tick_limit) break;
+  // It is inlined twice, so that an event without values pays nothing for those that have some.
+  const auto take = [&](Fields event, bool has_values) __attribute__((always_inline)) {
+    const auto [bits, edge_number, sp_steps, ticks] = event;
+    if (ticks >= tick_limit) return false;
     const uint32_t time = ticks * tick_whole + static_cast<uint32_t>(uint64_t{ticks} * tick_fraction >> 32);
     const uint32_t step = time > previous_time ? time - previous_time : 0;
     const uintptr_t event_sp = sp_base + 4 * uintptr_t{sp_steps};
     const auto top_sp = static_cast<uintptr_t>(top->sp);
 
     if (!(bits & leave_bits)) {
-      if (edge_number >= edges.size()) break;
+      if (edge_number >= edges.size()) return false;
       const Edge& edge = edges[edge_number];
-      if (top == highest) break;
+      if (top == highest) return false;
       const uintptr_t sp = event_sp + edge.entry_offset;
-      if (!edge.is_usual(top->function, top_sp - sp)) break;
+      if (!edge.is_usual(top->function, top_sp - sp)) return false;
       uint32_t tail_depth = 0;
       if (edge.flags & abi::tail_call) [[unlikely]] {
         tail_depth = top->tail_depth + 1;
-        if (tail_depth > max_tail_depth) break;
+        if (tail_depth > max_tail_depth) return false;
       }
       if (has_values) {
-        if (!is_usual(edge.argument_layout)) break;
+        if (!is_usual(edge.argument_layout)) return false;
         if (edge.flags & lock_entry) add_lock_event(edge_number, previous_time + step, false);
         if (with_values) values.attach(out, edge.argument_layout.id);
       }
@@ -204,14 +193,15 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     } else {
       // Nearly every call leaves by the edge that it came by. The sentinel starts a segment.
       if (edge_number != top->edge) [[unlikely]]
-        if (edge_number >= edges.size() || top->function != edges[edge_number].function) break;
+        if (edge_number >= edges.size() || top->function != edges[edge_number].function) return false;
       const Edge& edge = edges[edge_number];
-      if (top_sp + edge.exit_offset != event_sp) break;
-      if (has_values && !is_usual(edge.result_layout)) break;
+      if (top_sp + edge.exit_offset != event_sp) return false;
+      if (has_values && !is_usual(edge.result_layout)) return false;
       const bool is_plain = !(top->tail_depth | uint32_t{top->starts_segment});
       if (!is_plain) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
-        if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment) break;
+        if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment)
+          return false;
       }
       if (with_data && edge.flags & lock_exit) add_lock_event(edge_number, previous_time + step, true);
       if (with_values && has_values) values.attach(out, edge.result_layout.id);
@@ -226,6 +216,35 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
       }
     }
     previous_time += step;
+    return true;
+  };
+
+  const uint64_t* const end = words.data() + words.size();
+  const uint64_t* taken = words.data();
+  const auto event_at = [lap](const uint64_t* word) {
+    return Fields(__atomic_load_n(word, __ATOMIC_RELAXED), lap);
+  };
+  for (;; taken++) {
+    // A loop of their own gives the plain events the registers.
+    for (; taken != end; taken++)
+      if (const Fields event = event_at(taken); event.kind(leave_bits) != 0 || !take(event, false)) break;
+    if (taken == end) break;
+    if (event_at(taken).kind() == sp_base_bits) {
+      window.take_sp_base(__atomic_load_n(taken, __ATOMIC_RELAXED), first);
+      if (!fits_word(window.sp)) break;
+      sp_base = static_cast<uintptr_t>(window.sp);
+      continue;
+    }
+    const uint64_t* word = taken;
+    if (with_values) values.take_data(word, end, first);
+    if (data == Data::of_locks) {
+      char* const bytes = next_lock_event->data.data();
+      copy_data(word, end, first, bytes, bytes + LockEvent::data_size - sizeof *word);
+    }
+    if (!with_data || word == end) break;
+    if (const Fields event = event_at(word); event.kind(leave_bits) != with_values_bit || !take(event, true))
+      break;
+    taken = word;
   }
 
   if (with_data) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());

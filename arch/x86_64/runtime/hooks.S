@@ -302,10 +302,11 @@
 // Appends the argument registers that the program at r10 names, and then the entry from `make_event`.
 // Uses r10 and r11 too. A value that doesn't fit into a data word is left to C++.
 //
-//    | the 7 registers | rsp + 32, as `entry_hook` saves them
-//    | r10, r11        | rsp + 16
-//    | the event       | rsp + 8
-//    | steps left      | rsp
+//    | the 7 registers    | rsp + 48, as `entry_hook` saves them
+//    | r10, r11, rbx      | rsp + 24
+//    | a future's address | rsp + 16
+//    | the event          | rsp + 8
+//    | steps left         | rsp
 .macro append_with_arguments name, slow
   mov %rdx, 8(%rsp)
   movzwl TRACER_PROGRAM_ENTRY_STEPS(%r10), %eax
@@ -317,11 +318,17 @@
   subl $1, (%rsp)
   jb .L\name\()_has_word
   mov TRACER_STEP_OFFSET(%r10), %eax
+  cmpb $0, TRACER_STEP_SOURCE(%r10)
+  jne .L\name\()_read_future
   shr $3, %eax
   lea saved_register_offsets(%rip), %rdx
   movzbl (%rdx,%rax), %eax
-  mov 32(%rsp,%rax), %rax
+  mov (%rsp,%rax), %rax
+  cmpb $0, TRACER_STEP_TARGET(%r10)
+  jne .L\name\()_keep_future
+.L\name\()_has_register:
   movzbl TRACER_STEP_BYTES(%r10), %esi
+.L\name\()_has_value:
   mov %rax, %rdx
   shl $TRACER_DATA_SHIFT, %rdx
   and $7, %esi
@@ -345,6 +352,43 @@
   commit \slow
   cmpl $0, (%rsp)
   jge .L\name\()_next_word
+.endm
+
+// The steps of `append_with_arguments` that only a poll has. `top`(`base`) is the top of its frame.
+.macro steps_for_future name, top, base
+.L\name\()_keep_future: // As ResultAddresses::keep() in libmcount/values.cpp, for the address in rax.
+  mov %rax, 16(%rsp)
+  lea \top(%\base), %rdi
+  not %rdi
+  mov %rdi, %rsi
+  shr $4, %rsi
+  mov %rsi, %rdx
+  shr $TRACER_RESULT_INDEX_BITS, %rdx
+  imul $TRACER_HASH_FACTOR, %edx, %edx
+  add %edx, %esi
+  and $(1 << TRACER_RESULT_INDEX_BITS) - 1, %esi
+  lea (%rsi,%rsi,2), %esi
+  lea tracer_result_addresses(%rip), %rdx
+  imul $TRACER_HASH_FACTOR, %rdi, %rdi
+  imul $TRACER_HASH_FACTOR, %rdi, %rdi
+  add %rax, %rdi
+  mov %rax, (%rdx,%rsi,8)
+  movq $0, 8(%rdx,%rsi,8)
+  mov %rdi, 16(%rdx,%rsi,8)
+  jmp .L\name\()_has_register
+
+.L\name\()_read_future: // A count, and then up to one byte, or else four, from the offset in rax.
+  add 16(%rsp), %rax
+  movzbl TRACER_STEP_BYTES(%r10), %esi
+  movzbl (%rax), %edx
+  cmp $1, %esi
+  jbe .L\name\()_has_bytes
+  mov (%rax), %edx
+.L\name\()_has_bytes:
+  shl $8, %rdx
+  lea (%rdx,%rsi), %rax
+  inc %esi
+  jmp .L\name\()_has_value
 .endm
 
 // The function's return address is assumed to be at `offset`(`base`). That is safe because only edges whose
@@ -454,7 +498,7 @@ function \name
   jmp 9b
 12:
   lea TRACER_KIND_WITH_VALUES << TRACER_KIND_SHIFT(%rax), %esi
-  save r10, r11, rax, rax
+  save r10, r11, rbx, rax, rax, rax
   lea tracer_programs - 4 * TRACER_FIRST_PROGRAM(%rip), %r10
   lea (%r10,%rdx,4), %r10
   lea TRACER_ENTRY_SIZE(%r9), %rax
@@ -463,12 +507,17 @@ function \name
   make_event \name\()_with_values, 13f
   append_with_arguments \name, 13f
   .cfi_remember_state
-  restore rax, rax, r11, r10
+  restore rax, rax, rax, rax, r11, r10
   jmp 9b
   .cfi_restore_state
+  .ifc \base, rsp
+  steps_for_future \name, (\offset+56), rsp
+  .else
+  steps_for_future \name, (\offset+8), rbp
+  .endif
   rest_of_event \name\()_with_values
 13:
-  restore rax, rax, r11, r10
+  restore rax, rax, rax, rax, r11, r10
   jmp 6f
 
   rest_of_event \name
@@ -481,10 +530,11 @@ function \name
 end \name
 .endm
 
-// By DWARF's numbers: where `entry_hook` saves each argument register.
+// By DWARF's numbers: where `append_with_arguments` has each argument register, and rbx. LLVM moves an argument
+// there before it calls mcount.
   .section .rodata
 saved_register_offsets:
-  .byte 0, 32, 40, 0, 24, 16, 0, 0, 8, 0
+  .byte 0, 80, 88, 24, 72, 64, 0, 0, 56, 48
 
   .text
 entry_hook mcount, TRACER_HOOK_MCOUNT, 8, rbp

@@ -56,7 +56,8 @@ inline bool suits_assembly(const Call& call) {
   return call.recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
 }
 
-inline uint32_t registers_for_values(const Call& /*call*/) { return 0b11'0011'0110; }
+inline constexpr bool hook_reads_futures = true;
+inline uint32_t registers_for_values(const Call& /*call*/) { return 0b11'0011'1110; }
 inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.frame_top; }
