@@ -70,13 +70,14 @@ inline void exercise(analysis::TraceView& view) {
 
   for (const auto grouping : {analysis::Grouping::function, analysis::Grouping::thread}) {
     auto rows = gather_statistics(view, grouping, true);
-    const auto metrics = metrics_for(grouping);
+    const auto metrics = metrics_for(grouping, view.catalog().is_async);
     sort_rows(rows, metrics);
     const auto format =
         grouping == analysis::Grouping::thread ? views::TableFormat::text : views::TableFormat::json;
     views::print_report(rows, {.format = format, .grouping = grouping, .metrics = metrics}, out, false);
   }
   views::print_lock_report(view, gather_lock_statistics(view), views::TableFormat::text, out, false);
+  views::print_deadlocks(view, out);
   exercise_graphs(view, out);
   view.take_warnings();
 }

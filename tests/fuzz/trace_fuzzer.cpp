@@ -1,4 +1,5 @@
 // The input is a trace file. Its checksums are mended first, or no mutation would get past them.
+#include "analysis/async/source.h"
 #include "tests/fuzz/exercise_trace.h"
 #include "trace/encoding.h"
 #include "utils/error.h"
@@ -50,9 +51,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   mend_checksums(file);
   analysis::ViewOptions compensated;
   compensated.compensate = true;
-  for (const analysis::ViewOptions& options : {analysis::ViewOptions(), filtered(), compensated}) {
+  analysis::ViewOptions async;
+  async.follows_futures = true;
+  for (const analysis::ViewOptions& options : {analysis::ViewOptions(), filtered(), compensated, async}) {
     try {
-      analysis::TraceView view(trace::open_source_in_memory(file, "input"), options);
+      auto source = trace::open_source_in_memory(file, "input");
+      if (options.follows_futures) source = follow_futures(std::move(source), options);
+      analysis::TraceView view(std::move(source), options);
       fuzz::exercise(view);
     } catch (const Error&) { // A refusal is a fine answer.
     }
