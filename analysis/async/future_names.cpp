@@ -34,6 +34,9 @@ FutureNames::FutureNames(const TraceView& view, std::vector<trace::FunctionInfo>
     writer.add_function(0, 0);
     const trace::FunctionInfo& function = view.functions().info(id);
     if (function.kind == trace::FunctionKind::ordinary) roles_[id] = binary::future_role_of(function.symbol);
+    // A plain closure's code can pass for a poll's, once a future has been inlined into it.
+    if (roles_[id] == FutureRole::rust_poll && lines_.name_in_dwarf(id).starts_with("{closure#"))
+      roles_[id] = FutureRole::none;
   }
   find_makers();
 }

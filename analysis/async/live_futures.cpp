@@ -78,9 +78,8 @@ void LiveFutures::wake(Future& future, uint64_t time) {
 }
 
 std::string LiveFutures::remark_on(Future& future, Outcome outcome) {
-  std::string remark = outcome == Outcome::panicked         ? "panicked"
-                       : outcome == Outcome::dropped_unseen ? "dropped later"
-                                                            : "";
+  const bool is_panic = outcome == Outcome::panicked && !is_coroutine(names_.role_of(future.function));
+  std::string remark = is_panic ? "panicked" : outcome == Outcome::dropped_unseen ? "dropped later" : "";
   const Future* parent = future.parent;
   if (!parent || !future.has_suspended || !parent->has_suspended ||
       ending_of(outcome) == trace::Ending::unknown)

@@ -231,8 +231,10 @@ void PollFollower::end(Future& future, Outcome outcome, uint64_t time) {
 
 void PollFollower::finish() {
   std::map<uint32_t, uint64_t> last_times; // By pid.
-  for (const trace::ThreadInfo& thread : view_.catalog().threads)
+  for (const trace::ThreadId id : view_.threads()) {
+    const trace::ThreadInfo& thread = view_.catalog().threads[id];
     last_times[thread.pid] = std::max(last_times[thread.pid], thread.last_time);
+  }
   while (!futures_.tasks().empty()) {
     Future& task = futures_.tasks().front();
     end(task, Outcome::pending, std::max(last_times[task.home.pid], task.last_poll_end));

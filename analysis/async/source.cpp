@@ -16,6 +16,7 @@ public:
         file_(trace::temporary_input([&](int fd) { write_tracks(recorded, fd); }, catalog_.name),
               catalog_.name) {
     catalog_.threads = file_.index.catalog.threads;
+    catalog_.waits = nullptr; // They are of threads.
     catalog_.is_async = true;
   }
 
@@ -39,10 +40,14 @@ private:
         [fd](std::string_view bytes) { write_all(fd, bytes, "a temporary file in $TMPDIR or /tmp"); });
     FutureNames names(recorded, catalog_.functions, writer);
     Tracks tracks(writer);
-    PollFollower follower(recorded, names, tracks);
     Progress progress("Following the futures", recorded.unfiltered_calls());
-    walk_in_time_order(recorded, follower, {.progress = &progress});
-    follower.finish();
+    catalog_.run_starts.clear();
+    recorded.for_each_run([&] {
+      catalog_.run_starts.push_back(tracks.begin_run());
+      PollFollower follower(recorded, names, tracks);
+      walk_in_time_order(recorded, follower, {.progress = &progress});
+      follower.finish();
+    });
     tracks.flush();
     writer.finish({.time = catalog_.last_time});
 
@@ -73,8 +78,7 @@ std::unique_ptr<trace::Source> follow_futures(std::unique_ptr<trace::Source> rec
   if (options.compensate) fail("--compensate works on threads, so it can't be combined with --async");
   if (!has_futures(recorded->catalog()))
     fail("--async: {} has no futures or coroutines. Their functions must be traced, by `tracer cargo`, -pg "
-         "or -P, "
-         "and the program must have its symbols",
+         "or -P, and the program must have its symbols",
          recorded->catalog().name);
   ViewOptions unfiltered;
   unfiltered.naming = options.naming;

@@ -5,6 +5,11 @@
 
 namespace tracer::analysis {
 
+trace::ThreadId Tracks::begin_run() {
+  idle_.clear();
+  return static_cast<trace::ThreadId>(tracks_.size());
+}
+
 Track& Tracks::acquire(uint32_t pid, const std::string& name, uint64_t time) {
   std::set<uint32_t>& idle = idle_[pid][name];
   for (const uint32_t number : idle) {

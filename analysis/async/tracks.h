@@ -22,6 +22,8 @@ class Tracks {
 public:
   explicit Tracks(trace::Writer& writer) : writer_(writer) {}
 
+  /// No track so far is used again, and all must be empty. Returns the id of the next.
+  trace::ThreadId begin_run();
   /// One that has been empty since `time`. `name` is that of the task's function.
   Track& acquire(uint32_t pid, const std::string& name, uint64_t time);
   /// Its calls must have ended.

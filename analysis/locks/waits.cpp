@@ -75,7 +75,7 @@ std::vector<Wait> keep_shown(TraceView& view, std::vector<Wait> waits) {
 
 std::vector<WaitPage> wait_pages(const TraceView& view) {
   std::vector<WaitPage> pages;
-  if (!view.catalog().waits || view.catalog().is_async || view.options().compensate) return pages;
+  if (!view.catalog().waits || view.options().compensate) return pages;
   uint64_t count = waits_per_page;
   for (const trace::WaitBlocks::Place& block : view.catalog().waits->places()) {
     if (count >= waits_per_page) {

@@ -41,7 +41,8 @@ std::vector<analysis::Row> gather_per_run(analysis::TraceView& view, const Repor
   std::vector<analysis::Row> rows = gather(view, plan);
   const size_t runs = view.catalog().runs();
   for (analysis::Row& row : rows) {
-    for (uint64_t* sum : {&row.calls, &row.total_time, &row.self_time, &row.off_cpu_time})
+    for (uint64_t* sum :
+         {&row.calls, &row.total_time, &row.self_time, &row.off_cpu_time, &row.polls, &row.busy_time})
       *sum = (*sum + runs / 2) / runs;
     if (row.overhead) *row.overhead /= runs;
   }

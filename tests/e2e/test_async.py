@@ -148,6 +148,69 @@ def test_no_future_is_followed_across_a_gap(tracer):
         ("called", "unknown", 1), ("start_unknown", "still_running", 1)]
 
 
+@pytest.mark.release_only
+def test_coroutines_that_unmap_their_frames_or_throw(tracer):
+    tracer.record(tracer.build_text("ends.cpp", """
+        #include <coroutine>
+        template <typename Final> struct Task {
+          struct promise_type {
+            Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+            std::suspend_always initial_suspend() { return {}; }
+            Final final_suspend() noexcept { return {}; }
+            void unhandled_exception() { throw; }
+          };
+          std::coroutine_handle<> own;
+        };
+        Task<std::suspend_never> huge() {
+          volatile char bytes[1 << 20];
+          co_await std::suspend_always();
+          bytes[0] = 1;
+        }
+        Task<std::suspend_always> thrower() { co_await std::suspend_never(); throw 1; }
+        int main() {
+          const auto first = huge().own;
+          first();
+          first();
+          try { thrower().own(); } catch (int) {}
+        }""", "c++ -std=c++20 -pg"))
+    assert [(call["name"], call["ending"], call["polls"], call.get("remark")) for call in calls(tracer)
+            if "polls" in call] == [("huge", "returned", 2, None), ("thrower", "unwound", 1, None)]
+
+
+@pytest.mark.release_only
+def test_a_closure_is_no_future_though_one_is_inlined_into_it(tracer):
+    tracer.record(tracer.build_text("closure.rs", """
+        use std::{future::{pending, Future}, hint::black_box, pin::{pin, Pin}, task::{Context, Waker}};
+        async fn real() { pending::<()>().await }
+        async fn inlined() { pending::<()>().await }
+        fn main() {
+            let mut context = Context::from_waker(Waker::noop());
+            let _ = black_box(pin!(real()) as Pin<&mut dyn Future<Output = ()>>).poll(&mut context);
+            let mut flag = black_box(5u8);
+            black_box::<&mut dyn FnMut()>(&mut move || {
+                if flag == 5 { flag = black_box(9) }
+                let mut future = pin!(inlined());
+                black_box(&mut future);
+                let _ = black_box(future.poll(&mut Context::from_waker(Waker::noop())));
+            })();
+        }""", RELEASE_RUST))
+    assert [call["name"] for call in calls(tracer) if call["kind"] == "future"] == ["closure::real"]
+
+
+@pytest.mark.release_only
+def test_repeated_runs_are_compared_run_by_run(tracer):
+    program = tracer.build(RUST, DEBUG_RUST).rename(tracer.folder / "first")
+    tracer.record("--repeat", "2", "-d", "two.data", program)
+    tracer.record("--repeat", "3", program)
+    compare = ("report", "--async", "-d", "two.data", "--diff", "tracer.data", "-F", "futures::repeat", "-D", "1")
+    assert re.search(r"\+0 +\+0 +futures::repeat", tracer.output(*compare, "-f", "call,polls"))
+
+    tracer.record("--repeat", "3", tracer.build_text("futures.rs", (PROGRAMS / RUST).read_text().replace(
+        "finish(Box::pin(repeat()));", "for _ in 0..2 { finish(Box::pin(repeat())) }"), DEBUG_RUST))
+    result = tracer.run(*compare, "-s", "polls", "--fail-above", "10%")
+    assert result.status == 1 and "futures::repeat: +4 (+100" in result.err
+
+
 def test_values_are_recorded_beside_the_states(tracer):
     tracer.record("-a", tracer.build(RUST, DEBUG_RUST))
     assert tasks(tracer, RUST) == RUST_TASKS

@@ -236,6 +236,14 @@ def test_rust_locks_optimised_leave_a_deadlock_in_doubt(tracer):
     assert lock_rows(tracer)["standard::PLAIN"]["holds"] is None
 
 
+@pytest.mark.release_only
+def test_a_static_program_has_waits_once_it_is_patched(tracer):
+    program = tracer.build("locks/deadlock.c", "cc -O1 -pg -pthread -static")
+    tracer.run("record", program)
+    assert "record it with -P ^pthread_" in tracer.output("report", "--locks")
+    assert ["selfish>own>itself"] in cycles(tracer.run("record", "-P", "^pthread_", program).err)
+
+
 def test_a_deadlock_prints_its_cycle(tracer, target):
     result = tracer.run("record", tracer.build("locks/deadlock.c", "cc -O1 -pg -pthread", target))
     assert result.status == 128 + signal.SIGTERM

@@ -46,7 +46,11 @@ void print_lock_table(const analysis::TraceView& view, const std::vector<LockRow
     out.print("  {:<{}}  {}\n", name_of(row), name_width,
               is_known ? printable(describe_other(view, row.worst)) : "unknown");
   }
-  if (rows.empty()) out.write("# No call in the trace waited on a lock.\n");
+  if (!rows.empty()) return;
+  out.write("# No call in the trace waited on a lock.\n");
+  if (!std::ranges::count(view.catalog().functions, trace::FunctionKind::library_call,
+                          &trace::FunctionInfo::kind))
+    out.write("# It has no library calls. If the program is static, record it with -P ^pthread_.\n");
 }
 
 void print_lock_records(const analysis::TraceView& view, const std::vector<LockRow>& rows, TableFormat format,
