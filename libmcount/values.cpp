@@ -234,6 +234,15 @@ bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintpt
   return append(kind, edge, sp, {bytes, static_cast<uint32_t>(end - bytes)});
 }
 
+/// What the two steps for a Rust poll's exit give. A load from whole words needn't wait for their stores.
+void append_future_state(const abi::Step& state, uint32_t edge, uintptr_t frame_top) {
+  const uintptr_t address = result_addresses.find(~frame_top).address;
+  uint8_t bytes[1 + sizeof address];
+  const uint32_t count = read_safely(bytes, address + state.offset, 1, Until::size);
+  const uintptr_t words[4] = {address, count ? uintptr_t{bytes[0]} << 8 | count : 0};
+  append(abi::EventKind::leave_with_values, edge, frame_top, {words, uint32_t{sizeof address} + 1 + count});
+}
+
 ProgramHandle add_program(const uint8_t* program, uint32_t size) {
   const uintptr_t used = words_in_use * sizeof(uint32_t);
   if (size > sizeof programs - used || !grow_table(programs, writable_program_bytes, used + size)) {
@@ -307,6 +316,8 @@ void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* regist
   if (steps.count == 1 && steps.first->source == abi::Source::general_registers)
     append(kind, edge, frame_top,
            {reinterpret_cast<const uint8_t*>(registers) + steps.first->offset, steps.first->size});
+  else if (steps.count == 2 && steps.first->is_of_future() && steps.first[1].size == 1)
+    append_future_state(steps.first[1], edge, frame_top);
   else
     append_values(kind, edge, steps, registers, frame_top, frame_top);
 }
