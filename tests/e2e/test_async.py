@@ -202,7 +202,8 @@ def test_repeated_runs_are_compared_run_by_run(tracer):
     program = tracer.build(RUST, DEBUG_RUST).rename(tracer.folder / "first")
     tracer.record("--repeat", "2", "-d", "two.data", program)
     tracer.record("--repeat", "3", program)
-    compare = ("report", "--async", "-d", "two.data", "--diff", "tracer.data", "-F", "futures::repeat", "-D", "1")
+    compare = ("report", "--async", "-d", "two.data", "--diff", "tracer.data",
+               "-F", "futures::repeat", "-D", "1")
     assert re.search(r"\+0 +\+0 +futures::repeat", tracer.output(*compare, "-f", "call,polls"))
 
     tracer.record("--repeat", "3", tracer.build_text("futures.rs", (PROGRAMS / RUST).read_text().replace(
