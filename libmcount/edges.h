@@ -19,9 +19,9 @@ struct EdgeKey {
 
   bool operator==(const EdgeKey&) const = default;
 
-  /// For a site whose frame isn't as the assembly assumes, or that needs more work, such as copying strings.
+  /// For a site whose frame isn't as the assembly assumes, or that needs more work, such as a trigger.
   static uintptr_t hidden_from_assembly(uintptr_t site) { return ~site; }
-  /// For one whose frame is, and that is silent or copies nothing but registers. The assembly comes to such a
+  /// For one whose frame is, and that is silent or has values that it can take. The assembly comes to such a
   /// key only when the plain one hasn't matched, so other calls don't pay for a test.
   static uintptr_t marked(uintptr_t site_key) { return site_key | uintptr_t{1} << TRACER_KEY_MARK_BIT; }
   /// For a call that will return to `place` on behalf of the function that jumped to it.

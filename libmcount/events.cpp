@@ -316,12 +316,14 @@ void lose_exit(uintptr_t sp) {
                                                                                                       : 0;
 }
 
+bool try_append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
+  Writer* writer = writer_for(sp);
+  const uintptr_t cursor = writer && is_own(*writer) ? try_commit_data(*writer, data) : 0;
+  return cursor && try_commit_event(*writer, cursor, kind, edge, sp);
+}
+
 bool append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
-  if (Writer* writer = writer_for(sp); writer && is_own(*writer)) {
-    const uintptr_t cursor = try_commit_data(*writer, data);
-    if (cursor && try_commit_event(*writer, cursor, kind, edge, sp)) return true;
-  }
-  return append_slowly(kind, edge, sp, data);
+  return try_append(kind, edge, sp, data) || append_slowly(kind, edge, sp, data);
 }
 
 void append_thread_name() { when_there_is_room(put_thread_name); }

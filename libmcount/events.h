@@ -74,6 +74,9 @@ struct Data {
   uint32_t size = 0;
 };
 
+/// Returns false if the event needs the slow path.
+bool try_append(abi::EventKind kind, uint32_t edge, uintptr_t sp, Data data);
+
 // These wait while the ring is full, or under --drop drop the event. They are false if it wasn't written.
 
 bool append_slowly(abi::EventKind kind, uint32_t edge, uintptr_t sp, Data data = {});

@@ -148,8 +148,7 @@ private:
     const bool needs_filter = site_.actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
     if (!has_exit_ || needs_runtime() || (needs_filter && !is_silent_) || !machine::suits_assembly(call_))
       return false;
-    return !program_ ||
-           (!takes_over_result() && hook_can_run(program_, machine::registers_for_values(call_)));
+    return !program_ || (!takes_over_result() && assembly_takes_arguments(program_, call_));
   }
 
   void choose_key() {

@@ -2,12 +2,15 @@
 
 #include "libmcount/channel.h"
 #include "libmcount/events.h"
+#include "libmcount/filter.h"
 #include "libmcount/format_arguments.h"
 #include "libmcount/front_end.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/readings.h"
 #include "libmcount/reserve.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
+#include "libmcount/shortcuts.h"
 
 namespace tracer::runtime {
 
@@ -224,14 +227,45 @@ private:
   uintptr_t variables_[abi::variable_count]; ///< A program sets each before it uses it.
 };
 
-bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintptr_t* registers,
-                   uintptr_t frame_top, uintptr_t sp) {
+/// Calls `use` with the steps' output, and returns what that does.
+template <typename Use>
+[[gnu::always_inline]] inline bool with_output(Steps steps, const uintptr_t* registers, uintptr_t frame_top,
+                                               Use use) {
   // No more of the stack than is needed: it may be a small one, for signals or a fiber.
   uint32_t room = sizeof(uint64_t);
   for (const abi::Step& step : steps) room += 1 + step.size;
   auto* bytes = static_cast<uint8_t*>(__builtin_alloca(room));
   const uint8_t* end = Interpreter(registers, frame_top).run(steps, bytes);
-  return append(kind, edge, sp, {bytes, static_cast<uint32_t>(end - bytes)});
+  return use(Data{bytes, static_cast<uint32_t>(end - bytes)});
+}
+
+bool append_values(abi::EventKind kind, uint32_t edge, Steps steps, const uintptr_t* registers,
+                   uintptr_t frame_top, uintptr_t sp) {
+  return with_output(steps, registers, frame_top, [&](Data data) { return append(kind, edge, sp, data); });
+}
+
+/// Whether each step copies one of these registers or its low bytes, or `with_futures` a future's state.
+bool copies_only(Steps steps, uint64_t registers, bool with_futures = false) {
+  for (const abi::Step& step : steps) {
+    if (with_futures && reads_future(step)) continue;
+    const bool sets_variable = step.target != abi::unused_variable && !(with_futures && keeps_future(step));
+    if (step.source != abi::Source::general_registers || sets_variable ||
+        step.size - 1U >= sizeof(uintptr_t) || step.offset % sizeof(uintptr_t) != 0 ||
+        !(registers >> step.offset / sizeof(uintptr_t) & 1))
+      return false;
+  }
+  return true;
+}
+
+uint32_t shortcuts_for([[maybe_unused]] const abi::CaptureProgram& program) {
+#ifdef __x86_64__
+  const bool exit_has_other_work = is_filtering || takes_readings;
+  const bool copies_result = program.wants_result && copies_only(exit_steps(program), machine::saved_results);
+  return (copies_only(entry_steps(program), machine::saved_arguments, true) ? TRACER_COPIES_ARGUMENTS : 0) |
+         (copies_result && !exit_has_other_work ? TRACER_COPIES_RESULT : 0);
+#else
+  return 0;
+#endif
 }
 
 /// What the two steps for a Rust poll's exit give. A load from whole words needn't wait for their stores.
@@ -244,14 +278,16 @@ void append_future_state(const abi::Step& state, uint32_t edge, uintptr_t frame_
 }
 
 ProgramHandle add_program(const uint8_t* program, uint32_t size) {
-  const uintptr_t used = words_in_use * sizeof(uint32_t);
-  if (size > sizeof programs - used || !grow_table(programs, writable_program_bytes, used + size)) {
+  const uint32_t first = words_in_use + 1;
+  const uintptr_t end = first * sizeof(uint32_t) + size;
+  if (size > sizeof programs || end > sizeof programs || !grow_table(programs, writable_program_bytes, end)) {
     count_loss(abi::Loss::programs);
     return 0;
   }
-  __builtin_memcpy(programs + words_in_use, program, size);
-  store<uint32_t>(words_in_use, words_in_use + size / sizeof(uint32_t));
-  return first_handle + used / sizeof(uint32_t);
+  __builtin_memcpy(programs + first, program, size);
+  programs[first - 1] = shortcuts_for(program_at(first_handle + first));
+  store<uint32_t>(words_in_use, end / sizeof(uint32_t));
+  return first_handle + first;
 }
 
 ProgramHandle handle_for(const uint8_t* program, uint32_t size) {
@@ -288,17 +324,13 @@ bool has_programs() { return load(words_in_use) != 0; }
 
 bool wants_result(ProgramHandle program) { return program && program_at(program).wants_result; }
 
-bool hook_can_run(ProgramHandle program, uint64_t registers) {
-  for (const abi::Step& step : entry_steps(program_at(program))) {
-    if (machine::hook_reads_futures && reads_future(step)) continue;
-    const bool sets_variable =
-        step.target != abi::unused_variable && !(machine::hook_reads_futures && keeps_future(step));
-    if (step.source != abi::Source::general_registers || sets_variable ||
-        step.size - 1U >= sizeof(uintptr_t) || step.offset % sizeof(uintptr_t) != 0 ||
-        !(registers >> step.offset / sizeof(uintptr_t) & 1))
-      return false;
-  }
+bool assembly_takes_arguments([[maybe_unused]] ProgramHandle program,
+                              [[maybe_unused]] const machine::Call& call) {
+#ifdef __x86_64__
   return true;
+#else
+  return copies_only(entry_steps(program_at(program)), machine::registers_for_values(call));
+#endif
 }
 
 uint32_t id_of(ProgramHandle program) { return program ? program_at(program).id : 0; }
@@ -308,6 +340,17 @@ bool append_arguments(ProgramHandle program, uint32_t edge, const uintptr_t* reg
   return append_values(abi::EventKind::enter_with_values, edge, entry_steps(program_at(program)), registers,
                        frame_top, sp);
 }
+
+#ifdef __x86_64__
+/// For an entry whose edge the assembly has found. If it returns false, `tracer_enter` takes the call.
+extern "C" [[gnu::flatten]] bool tracer_enter_with_values(const uintptr_t* registers, uintptr_t stub,
+                                                          uintptr_t frame_top) {
+  const Edge& edge = edge_of(stub);
+  return with_output(entry_steps(program_at(edge.program)), registers, frame_top, [&](Data data) {
+    return try_append(abi::EventKind::enter_with_values, number_of(edge), frame_top, data);
+  });
+}
+#endif
 
 void append_result(ProgramHandle program, uint32_t edge, const uintptr_t* registers, uintptr_t frame_top) {
   constexpr auto kind = abi::EventKind::leave_with_values;

@@ -18,9 +18,8 @@ void set_program(uintptr_t site, const uint8_t* program, uint32_t size, const Pr
 /// Whether any site of this process has values.
 bool has_programs();
 bool wants_result(ProgramHandle program);
-/// Whether the assembly can take the steps for the entry: each copies one of these registers or its low
-/// bytes, or on some machines a future's state.
-bool hook_can_run(ProgramHandle program, uint64_t registers);
+/// Whether the assembly can record the entry of such a call, once it has an edge.
+bool assembly_takes_arguments(ProgramHandle program, const machine::Call& call);
 uint32_t id_of(ProgramHandle program);
 
 // These append the `enter` or `leave` event, with its values.

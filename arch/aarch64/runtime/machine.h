@@ -98,7 +98,6 @@ inline bool suits_assembly(const Call& call) {
 }
 
 /// Before it calls `_mcount`, a function moves its arguments to x19 and up.
-inline constexpr bool hook_reads_futures = false;
 inline uint32_t registers_for_values(const Call& call) {
   return call.hook == abi::Hook::thunk ? 0xff : 0x3ff << 19;
 }

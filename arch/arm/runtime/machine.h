@@ -53,7 +53,6 @@ inline bool suits_assembly(const Call& call) {
   return call.recipe.return_slot.base_register == stack_pointer;
 }
 
-inline constexpr bool hook_reads_futures = false;
 inline uint32_t registers_for_values(const Call& /*call*/) { return 0x1ff; }
 inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }

@@ -2,6 +2,7 @@
 // The usual call is dealt with here; anything else goes to libmcount/hooks.cpp.
 #include "abi/layout.h"
 #include "abi/ring.h"
+#include "libmcount/shortcuts.h"
 
 .macro function name
   .p2align 6
@@ -27,6 +28,13 @@
   .irp register, \registers
   pop %\register
   .cfi_adjust_cfa_offset -8
+  .endr
+.endm
+
+.macro save_from base, offsets:vararg
+  .irp offset, \offsets
+  push \offset(%\base)
+  .cfi_adjust_cfa_offset 8
   .endr
 .endm
 
@@ -58,6 +66,14 @@
 #endif
 .endm
 
+// Goes to `slow` unless the assembly may write at the cursor in rcx. Takes the thread's offset in r8. Uses rax.
+.macro check_stretch slow
+  mov %rcx, %rax
+  sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
+  cmp $TRACER_STRETCH, %rax
+  jae \slow
+.endm
+
 // The next two append an event, as try_commit_event() in libmcount/events.h does, or go to `slow` with nothing
 // changed. Both take the thread's offset in r8.
 
@@ -65,10 +81,7 @@
 .macro make_event name, slow
 .L\name\()_again:
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
-  mov %rcx, %rax
-  sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
-  cmp $TRACER_STRETCH, %rax
-  jae \slow
+  check_stretch \slow
   mov %rdi, %rax
   sub %fs:TRACER_THREAD_SP_BASE(%r8), %rax
   test $~TRACER_SP_MASK, %rax
@@ -299,33 +312,42 @@
   add %fs:TRACER_THREAD_SP_BASE(%rax), %rcx
 .endm
 
-// Appends the argument registers that the program at r10 names, and then the entry from `make_event`.
-// Uses r10 and r11 too. A value that doesn't fit into a data word is left to C++.
+// Puts the program whose handle is in rdx into `register`.
+.macro find_program register
+  lea tracer_programs - 4 * TRACER_FIRST_PROGRAM(%rip), %\register
+  lea (%\register,%rdx,4), %\register
+.endm
+
+// As `append`, with the registers that the steps at r10 name in front. Takes their count in rax, and uses r10 and
+// r11 too. A value that doesn't fit into a data word is left to C++.
 //
 //    | the 7 registers    | rsp + 48, as `entry_hook` saves them
 //    | r10, r11, rbx      | rsp + 24
 //    | a future's address | rsp + 16
 //    | the event          | rsp + 8
 //    | steps left         | rsp
-.macro append_with_arguments name, slow
-  mov %rdx, 8(%rsp)
-  movzwl TRACER_PROGRAM_ENTRY_STEPS(%r10), %eax
+.macro append_with_values name, slow, with_futures
   mov %rax, (%rsp)
-  add $TRACER_PROGRAM_SIZE, %r10
+  make_event \name, \slow
+  mov %rdx, 8(%rsp)
   mov $TRACER_KIND_FIRST_DATA << TRACER_KIND_SHIFT, %r11d
 .L\name\()_next_word:
   mov 8(%rsp), %rdx
   subl $1, (%rsp)
   jb .L\name\()_has_word
   mov TRACER_STEP_OFFSET(%r10), %eax
+  .if \with_futures
   cmpb $0, TRACER_STEP_SOURCE(%r10)
   jne .L\name\()_read_future
+  .endif
   shr $3, %eax
   lea saved_register_offsets(%rip), %rdx
   movzbl (%rdx,%rax), %eax
   mov (%rsp,%rax), %rax
+  .if \with_futures
   cmpb $0, TRACER_STEP_TARGET(%r10)
   jne .L\name\()_keep_future
+  .endif
 .L\name\()_has_register:
   movzbl TRACER_STEP_BYTES(%r10), %esi
 .L\name\()_has_value:
@@ -345,16 +367,13 @@
   add $TRACER_STEP_SIZE, %r10
   mov $TRACER_KIND_MORE_DATA << TRACER_KIND_SHIFT, %r11d
 .L\name\()_has_word:
-  mov %rcx, %rax
-  sub %fs:TRACER_THREAD_STRETCH_START(%r8), %rax
-  cmp $TRACER_STRETCH, %rax
-  jae \slow
+  check_stretch \slow
   commit \slow
   cmpl $0, (%rsp)
   jge .L\name\()_next_word
 .endm
 
-// The steps of `append_with_arguments` that only a poll has. `top`(`base`) is the top of its frame.
+// The steps of `append_with_values` that only a poll has. `top`(`base`) is the top of its frame.
 .macro steps_for_future name, top, base
 .L\name\()_keep_future: // As ResultAddresses::keep() in libmcount/values.cpp, for the address in rax.
   mov %rax, 16(%rsp)
@@ -389,6 +408,35 @@
   lea (%rdx,%rsi), %rax
   inc %esi
   jmp .L\name\()_has_value
+.endm
+
+// Has C++ append an entry with its values, for the stub in r9 and the top of the frame in rdx. Sets the zero flag if
+// that has failed.
+//
+//    | site                     | rsp + 200
+//    | the 7 registers          | rsp + 144, as `entry_hook` saves them
+//    | the stub                 | rsp + 136
+//    | registers 16 (site) to 0 | rsp, in DWARF's order
+.macro enter_with_values
+  mov %rsp, %rax
+  lea 64(%rax), %rcx
+  save r9
+  save_from rax, 56
+  save r15, r14, r13, r12, r11, r10
+  save_from rax, 0, 8
+  save rcx, rbp
+  save_from rax, 16, 24
+  save rbx
+  save_from rax, 40, 32, 48
+  mov %rsp, %rdi
+  mov %r9, %rsi
+  call_aligned tracer_enter_with_values
+  mov 80(%rsp), %r10
+  mov 88(%rsp), %r11
+  add $136, %rsp
+  .cfi_adjust_cfa_offset -136
+  restore r9
+  test %al, %al
 .endm
 
 // The function's return address is assumed to be at `offset`(`base`). That is safe because only edges whose
@@ -498,26 +546,34 @@ function \name
   jmp 9b
 12:
   lea TRACER_KIND_WITH_VALUES << TRACER_KIND_SHIFT(%rax), %esi
-  save r10, r11, rbx, rax, rax, rax
-  lea tracer_programs - 4 * TRACER_FIRST_PROGRAM(%rip), %r10
-  lea (%r10,%rdx,4), %r10
+  find_program rcx
   lea TRACER_ENTRY_SIZE(%r9), %rax
-  cmpl $0, TRACER_PROGRAM_WANTS_RESULT(%r10)
+  cmpl $0, TRACER_PROGRAM_WANTS_RESULT(%rcx)
   cmovne %rax, %r9
-  make_event \name\()_with_values, 13f
-  append_with_arguments \name, 13f
+  testb $TRACER_COPIES_ARGUMENTS, TRACER_PROGRAM_SHORTCUTS(%rcx)
+  jz 14f
+  save r10, r11, rbx, rax, rax, rax
+  lea TRACER_PROGRAM_SIZE(%rcx), %r10
+  movzwl TRACER_PROGRAM_ENTRY_STEPS(%rcx), %eax
+  append_with_values \name\()_with_values, 13f, 1
   .cfi_remember_state
   restore rax, rax, rax, rax, r11, r10
   jmp 9b
   .cfi_restore_state
   .ifc \base, rsp
-  steps_for_future \name, (\offset+56), rsp
+  steps_for_future \name\()_with_values, (\offset+56), rsp
   .else
-  steps_for_future \name, (\offset+8), rbp
+  steps_for_future \name\()_with_values, (\offset+8), rbp
   .endif
   rest_of_event \name\()_with_values
 13:
   restore rax, rax, rax, rax, r11, r10
+14:
+  mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
+  check_stretch 6f
+  lea \offset + 8(%\base), %rdx
+  enter_with_values
+  jnz 9b
   jmp 6f
 
   rest_of_event \name
@@ -530,11 +586,11 @@ function \name
 end \name
 .endm
 
-// By DWARF's numbers: where `append_with_arguments` has each argument register, and rbx. LLVM moves an argument
-// there before it calls mcount.
+// By DWARF's numbers: where `append_with_values` has each register for an argument or a result, and rbx. LLVM moves
+// an argument there before it calls mcount.
   .section .rodata
 saved_register_offsets:
-  .byte 0, 80, 88, 24, 72, 64, 0, 0, 56, 48
+  .byte 96, 80, 88, 24, 72, 64, 0, 0, 56, 48
 
   .text
 entry_hook mcount, TRACER_HOOK_MCOUNT, 8, rbp
@@ -610,9 +666,10 @@ end tracer_return
 
 // The same, from a stub's second half.
 //
-//    | the caller's frame   | rsp + 80
-//    | inside the stub      | rsp + 72
-//    | rax, rdx, and 7 more | rsp
+//    for the assembly                       for C++
+//    | the caller's frame      | rsp + 112  | the caller's frame   | rsp + 80
+//    | inside the stub         | rsp + 104  | inside the stub      | rsp + 72
+//    | as `append_with_values` | rsp        | rax, rdx, and 7 more | rsp
   .hidden tracer_return_with_result
 function tracer_return_with_result
   // As end_silent_call() in libmcount/filter.h.
@@ -621,10 +678,43 @@ function tracer_return_with_result
   lea 32(%rsp), %rax
   xor %edx, %edx
   cmpxchg %rdx, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
-  restore rdx, rcx, rax
-  jne 1f
-  ret
+  je 1f
+  mov 24(%rsp), %rdx
+  and $-TRACER_STUB_SIZE, %rdx
+  mov TRACER_POOL_SIZE + TRACER_EDGE_FLAGS(%rdx), %edx
+  shr $TRACER_EDGE_PROGRAM_SHIFT, %edx
+  jz 3f
+  find_program rax
+  testb $TRACER_COPIES_RESULT, TRACER_PROGRAM_SHORTCUTS(%rax)
+  jz 3f
+  mov tracer_process + TRACER_PROCESS_GATE(%rip), %rdx
+  test %rdx, %rdx
+  jz 3f
+  testb $TRACER_GATE_READERS, (%rdx)
+  jnz 3f
+
+  save rsi, rdi, r8, r9, r10, r11, rbx, rax, rax, rax
+  mov %rcx, %r8
+  movzwl TRACER_PROGRAM_ENTRY_STEPS(%rax), %ecx
+  lea TRACER_PROGRAM_SIZE(%rax,%rcx,TRACER_STEP_SIZE), %r10
+  movzwl TRACER_PROGRAM_EXIT_STEPS(%rax), %eax
+  mov 104(%rsp), %rsi
+  lea tracer_stubs + TRACER_ENTRY_SIZE + 5(%rip), %rcx
+  sub %rcx, %rsi
+  or $(TRACER_KIND_WITH_VALUES | TRACER_KIND_LEAVE) << TRACER_KIND_SHIFT, %esi
+  lea 112(%rsp), %rdi
+  append_with_values tracer_return_with_result, 2f, 0
+  .cfi_remember_state
+  restore rax, rax, rax, rax, r11, r10, r9, r8, rdi, rsi
 1:
+  restore rdx, rcx, rax
+  ret
+  .cfi_restore_state
+  rest_of_event tracer_return_with_result
+2:
+  restore rax, rax, rax, rax, r11, r10, r9, r8, rdi, rsi
+3:
+  restore rdx, rcx, rax
   save r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax
   mov 72(%rsp), %rdi
   lea 80(%rsp), %rsi

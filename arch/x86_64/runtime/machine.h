@@ -50,14 +50,16 @@ private:
   bool was_stepping_ = tracer_set_trap_flag(false);
 };
 
+/// A bit for each register that the assembly can copy. It has C++ copy other values.
+inline constexpr uint32_t saved_arguments = 0b11'0011'1110;
+inline constexpr uint32_t saved_results = 0b11;
+
 inline bool suits_assembly(const Call& call) {
   const uint32_t base = call.hook == abi::Hook::mcount ? frame_pointer : stack_pointer;
   const int32_t offset = call.hook == abi::Hook::mcount ? 8 : 0;
   return call.recipe == abi::Recipe{{offset, base}, {offset + 8, base}, 0};
 }
 
-inline constexpr bool hook_reads_futures = true;
-inline uint32_t registers_for_values(const Call& /*call*/) { return 0b11'0011'1110; }
 inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.frame_top; }
