@@ -129,7 +129,7 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
     const auto place = static_cast<uint32_t>(extras_reader_.offset());
     const size_t size = get_text(extras_reader_).size();
     if (kind == format::argument_bytes || kind == format::result_bytes)
-      differences_.restore(extras_, extras_reader_.offset() - size, size);
+      differences_.restore(std::span(extras_).subspan(extras_reader_.offset() - size, size));
     if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time &&
         kind != format::call_site)
       return false;

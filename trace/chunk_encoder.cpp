@@ -9,6 +9,13 @@ static_assert(std::endian::native == std::endian::little, "the operation column 
 
 constexpr size_t first_capacity = 64;
 constexpr size_t extras_per_chunk = 128 << 10;
+constexpr size_t longest_varint = 10;
+
+char* write_varint(char* out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out = static_cast<char>(value);
+  return out + 1;
+}
 
 template <typename Item>
 std::string_view bytes_of(const std::vector<Item>& items, size_t count) {
@@ -36,7 +43,7 @@ inline uint64_t ChunkEncoder::put_events(uint64_t origin, std::span<const PlainE
 
 void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
 
-void ChunkEncoder::append(const ValueRun& run) {
+[[gnu::flatten]] void ChunkEncoder::append(const ValueRun& run) {
   if (!run.sites.empty()) return run.send_to(*this);
   uint64_t time = run.calls.origin;
   const PlainEvent* next = run.calls.events.data();
@@ -53,7 +60,7 @@ void ChunkEncoder::append(const ValueRun& run) {
 
 #if UINTPTR_MAX > UINT32_MAX
 /// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
-size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
+[[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   const size_t most = std::min<size_t>(events.size(), limit_ - count_);
   uint16_t* const operations = operations_.data() + count_;
   Step* const steps = steps_.data() + count_;
@@ -86,7 +93,7 @@ size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
 #else
 /// The same for a 32-bit core, where that takes three times the instructions. Its pipeline is short, so it
 /// does better to branch, and to sum only the low halves of times.
-size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
+[[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   events = events.first(std::min<size_t>(events.size(), limit_ - count_));
   auto time = static_cast<uint32_t>(time_);
   const uint32_t most_ahead = UINT32_MAX - events.size() * format::long_step;
@@ -125,20 +132,30 @@ size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
 #endif
 
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
-  if (extras_.size() >= extras_per_chunk) write_chunk();
+  if (extras_size_ >= extras_per_chunk) [[unlikely]]
+    write_chunk();
   put(format::op::attach, time);
   bytes = bytes.substr(0, format::max_attachment_size);
-  if (kind < 0x80 && bytes.size() < 0x80) [[likely]] {
-    extras_.push_back(static_cast<char>(kind));
-    extras_.push_back(static_cast<char>(bytes.size()));
-  } else {
-    put_varint(extras_, kind);
-    put_varint(extras_, bytes.size());
-  }
-  extras_.append(bytes);
+  char* const out =
+      write_varint(write_varint(begin_extras(2 * longest_varint + bytes.size()), kind), bytes.size());
   if (kind == format::argument_bytes || kind == format::result_bytes)
-    differences_.note(extras_, extras_.size() - bytes.size(), bytes.size());
+    differences_.subtract(bytes, out);
+  else
+    bytes.copy(out, bytes.size());
+  end_extras(out + bytes.size());
   ++attachments_;
+}
+
+char* ChunkEncoder::begin_extras(size_t most) {
+  if (extras_size_ + most > extras_.size()) [[unlikely]]
+    grow_extras(extras_size_ + most);
+  return extras_.data() + extras_size_;
+}
+
+[[gnu::noinline]] void ChunkEncoder::grow_extras(size_t size) { extras_.resize(size + size / 4); }
+
+void ChunkEncoder::put_extra_number(uint64_t number) {
+  end_extras(write_varint(begin_extras(longest_varint), number));
 }
 
 void ChunkEncoder::flush() {
@@ -147,30 +164,30 @@ void ChunkEncoder::flush() {
   if (mostly_idle) {
     operations_ = std::vector<uint16_t>();
     steps_ = std::vector<Step>();
-    extras_.shrink_to_fit();
+    extras_ = std::vector<char>();
     closed_.shrink_to_fit();
     differences_ = {};
   }
 }
 
-uint64_t ChunkEncoder::put_long_step(uint32_t index, uint64_t time) {
+[[gnu::noinline]] uint64_t ChunkEncoder::put_long_step(uint32_t index, uint64_t time) {
   if (time < time_) {
     steps_[index] = Step{0};
     return time_;
   }
   steps_[index] = Step{format::long_step};
-  put_varint(extras_, time - time_);
+  put_extra_number(time - time_);
   return time_ = time;
 }
 
-uint64_t ChunkEncoder::put_long_entry(FunctionId function, uint64_t time, Opening opening) {
+[[gnu::noinline]] uint64_t ChunkEncoder::put_long_entry(FunctionId function, uint64_t time, Opening opening) {
   time = put(format::op::open + static_cast<uint16_t>(opening), time);
-  put_field(extras_, function);
+  put_extra_number(function);
   if (!is_new_call(opening)) ++reopened_;
   return time;
 }
 
-void ChunkEncoder::leave_at_boundary(uint64_t time, Ending ending) {
+[[gnu::noinline]] void ChunkEncoder::leave_at_boundary(uint64_t time, Ending ending) {
   if (depth_ == 0) return;
   time = put(format::op::leave + static_cast<uint16_t>(ending), time);
   const OpenCall& call = stack_[--depth_];
@@ -182,7 +199,7 @@ void ChunkEncoder::leave_at_boundary(uint64_t time, Ending ending) {
   }
 }
 
-void ChunkEncoder::make_room(uint64_t time) {
+[[gnu::noinline]] void ChunkEncoder::make_room(uint64_t time) {
   if (count_ == format::max_chunk_events) write_chunk();
   if (count_ == 0) start_ = time_ = std::max(time, time_);
   if (count_ == operations_.size()) {
@@ -193,21 +210,21 @@ void ChunkEncoder::make_room(uint64_t time) {
   limit_ = static_cast<uint32_t>(operations_.size());
 }
 
-void ChunkEncoder::grow_stack() {
+[[gnu::noinline]] void ChunkEncoder::grow_stack() {
   stack_.resize(std::max<size_t>(16, stack_.size() * 2));
   stack_capacity_ = static_cast<uint32_t>(stack_.size());
 }
 
-void ChunkEncoder::write_chunk() {
+[[gnu::noinline]] void ChunkEncoder::write_chunk() {
   if (count_ == 0) return;
-  differences_.subtract_all(extras_);
-  writer_->write_chunk(
-      {summary(), outline(), bytes_of(operations_, count_), bytes_of(steps_, count_), extras_});
+  writer_->write_chunk({summary(), outline(), bytes_of(operations_, count_), bytes_of(steps_, count_),
+                        bytes_of(extras_, extras_size_)});
   ++sequence_;
   count_ = limit_ = attachments_ = reopened_ = 0;
   longest_call_ = 0;
   floor_ = depth_;
-  extras_.clear();
+  extras_size_ = 0;
+  differences_.clear();
   closed_.clear();
 }
 

@@ -83,6 +83,11 @@ private:
   uint64_t put_long_entry(FunctionId function, uint64_t time, Opening opening);
   void leave_at_boundary(uint64_t time, Ending ending);
   void make_room(uint64_t time);
+  /// Makes room behind the extras, and returns where that starts. `end_extras` says how much was used.
+  char* begin_extras(size_t most);
+  void end_extras(const char* end) { extras_size_ = static_cast<size_t>(end - extras_.data()); }
+  void put_extra_number(uint64_t number);
+  void grow_extras(size_t size);
   void grow_stack();
   void write_chunk();
   format::ChunkSummary summary() const;
@@ -99,7 +104,8 @@ private:
   std::vector<Step> steps_;
   std::vector<OpenCall> stack_;
 
-  std::string extras_;
+  std::vector<char> extras_;
+  size_t extras_size_ = 0;
   ValueDifferences differences_;
   std::vector<ClosedCall> closed_; ///< Innermost first.
   uint64_t start_ = 0;

@@ -4,69 +4,78 @@
 
 #include <cstdint>
 #include <cstring>
-#include <functional>
-#include <string>
+#include <span>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tracer::trace {
 
-/// For one chunk at a time. It must be told of each attachment of values, in order, by its place in `extras`.
+/// For one chunk at a time. It must be given each attachment of values, in order.
 class ValueDifferences {
 public:
-  void note(const std::string& extras, size_t offset, size_t size) {
-    if (const uint32_t earlier = exchange(extras, offset, size))
-      pairs_.push_back({{static_cast<uint32_t>(offset), static_cast<uint32_t>(size)}, earlier});
-  }
-
-  /// Turns those that were noted into differences, and forgets them.
-  void subtract_all(std::string& extras) {
-    // The latest first, while the earlier ones are still whole.
-    for (auto pair = pairs_.rbegin(); pair != pairs_.rend(); ++pair)
-      combine(&extras[pair->later.offset], &extras[pair->earlier], pair->later.size, std::minus());
-    pairs_.clear();
-    latest_.clear();
+  /// Writes the difference of `bytes` to `out`.
+  void subtract(std::string_view bytes, char* out) {
+    combine(bytes, out, [](auto whole, auto& earlier) { return whole - std::exchange(earlier, whole); });
   }
 
   /// Makes one whole again.
-  void restore(std::string& extras, size_t offset, size_t size) {
-    if (const uint32_t earlier = exchange(extras, offset, size))
-      combine(&extras[offset], &extras[earlier], size, std::plus());
+  void restore(std::span<char> bytes) {
+    combine({bytes.data(), bytes.size()}, bytes.data(),
+            [](auto difference, auto& earlier) { return earlier += difference; });
+  }
+
+  /// For the next chunk.
+  void clear() {
+    latest_.clear();
+    wholes_.clear();
   }
 
 private:
+  /// In `wholes_`.
   struct Place {
     uint32_t offset = 0;
     uint32_t size = 0;
-  };
-  struct Pair {
-    Place later;
-    uint32_t earlier;
+    uint32_t capacity = 0;
   };
 
-  /// Returns the offset of the one to count from, or zero.
-  uint32_t exchange(const std::string& extras, size_t offset, size_t size) {
-    if (size == 0) return 0;
-    if (latest_.empty()) latest_.resize(256);
-    Place& latest = latest_[static_cast<uint8_t>(extras[offset])];
-    const uint32_t earlier = latest.size == size ? latest.offset : 0;
-    latest = {static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
-    return earlier;
+  /// `operation` takes a piece, and the same piece of the previous attachment, which it brings up to date.
+  template <typename Operation>
+  void combine(std::string_view bytes, char* out, Operation operation) {
+    if (bytes.empty()) return;
+    char* const earlier = earlier_for(static_cast<uint8_t>(*out = bytes.front()), bytes.size());
+    const auto combine_at = [&]<typename Piece>(size_t at, Piece piece) {
+      Piece other = 0;
+      std::memcpy(&piece, bytes.data() + at, sizeof piece);
+      std::memcpy(&other, earlier + at, sizeof piece);
+      piece = static_cast<Piece>(operation(piece, other));
+      std::memcpy(out + at, &piece, sizeof piece);
+      std::memcpy(earlier + at, &other, sizeof piece);
+    };
+    size_t at = 1;
+    for (; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) combine_at(at, uint64_t{0});
+    for (; at < bytes.size(); ++at) combine_at(at, uint8_t{0});
   }
 
-  template <typename Operation>
-  static void combine(char* later, const char* earlier, size_t size, Operation operation) {
-    size_t at = 1;
-    for (uint64_t word = 0, other = 0; at + sizeof word <= size; at += sizeof word) {
-      std::memcpy(&word, later + at, sizeof word);
-      std::memcpy(&other, earlier + at, sizeof word);
-      word = operation(word, other);
-      std::memcpy(later + at, &word, sizeof word);
+  char* earlier_for(uint8_t first_byte, size_t size) {
+    if (latest_.empty() || latest_[first_byte].size != size) [[unlikely]]
+      start_from_zero(first_byte, static_cast<uint32_t>(size));
+    return wholes_.data() + latest_[first_byte].offset;
+  }
+
+  [[gnu::noinline]] void start_from_zero(uint8_t first_byte, uint32_t size) {
+    latest_.resize(256);
+    Place& latest = latest_[first_byte];
+    if (latest.capacity < size) {
+      latest = {static_cast<uint32_t>(wholes_.size()), size, size};
+      wholes_.resize(wholes_.size() + size);
     }
-    for (; at < size; ++at) later[at] = static_cast<char>(operation(later[at], earlier[at]));
+    latest.size = size;
+    std::memset(wholes_.data() + latest.offset, 0, size);
   }
 
   std::vector<Place> latest_; ///< By their first byte, which is of their layout's id.
-  std::vector<Pair> pairs_;
+  std::vector<char> wholes_;
 };
 
 } // namespace tracer::trace

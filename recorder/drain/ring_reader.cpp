@@ -11,7 +11,7 @@ std::optional<abi::Event> RingReader::word(uint32_t ahead) const {
   return abi::is_written(word, cursor_ + ahead) ? std::optional(abi::Event{word}) : std::nullopt;
 }
 
-std::optional<abi::Event> RingReader::word_behind_data() {
+[[gnu::always_inline]] inline std::optional<abi::Event> RingReader::word_behind_data() {
   data_words_ = 0;
   std::optional<abi::Event> next = word(0);
   abi::EventKind expected = abi::EventKind::first_data;
@@ -22,7 +22,8 @@ std::optional<abi::Event> RingReader::word_behind_data() {
 
 std::optional<abi::Event> RingReader::peek() {
   for (uint32_t steps = 0; steps < abi::ring_words; steps++) {
-    if (const auto remnant = peek_in_prelude()) return remnant;
+    if (!prelude_.empty())
+      if (const auto remnant = peek_in_prelude()) return remnant;
     const std::optional<abi::Event> event = word_behind_data();
     if (!event) break;
     __atomic_thread_fence(__ATOMIC_ACQUIRE);

@@ -2,7 +2,6 @@
 // usual.
 #include "recorder/stacks/stack_tracker.h"
 
-#include <bit>
 #include <cstring>
 
 namespace tracer::recorder {
@@ -71,8 +70,17 @@ uint32_t ticks_before(uint64_t until, const RingWindow& window) {
 
 /// Makes the attachments of a run from its data words. The event that tells the layout comes last, so room is
 /// left for that before the bytes.
-class RunValues { // NOLINT(*-member-init): the arrays are written before they are read.
+class RunValues {
 public:
+  /// Apart from the rest, which can then be kept in registers.
+  struct Memory {
+    std::array<trace::ValueRun::Values, events_per_run> list;
+    std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size> bytes;
+    std::array<trace::ValueRun::Site, events_per_run> sites;
+  };
+
+  explicit RunValues(Memory& memory) : memory_(memory) {}
+
   void take_data(const uint64_t*& word, const uint64_t* end, uint32_t index) {
     end_ = copy_data(word, end, index, start_, nullptr);
   }
@@ -80,30 +88,30 @@ public:
   void copy_to(LockEvent& event) const { std::memcpy(event.data.data(), start_, event.data.size()); }
 
   /// Gives that data to an event.
-  void attach(const PlainEvent* event, uint32_t layout) {
-    if (layout == UsualLayout::unwanted) return;
-    char* const first = start_ - (std::bit_width(layout | 1) + 6) / 7;
-    char* digit = first;
-    for (; layout >= 0x80; layout >>= 7) *digit++ = static_cast<char>(layout | 0x80);
-    *digit = static_cast<char>(layout);
+  [[gnu::always_inline]] void attach(const PlainEvent* event, uint32_t layout) {
+    char* first = start_ - 1;
+    if (layout >= 0x80) {
+      if (layout == UsualLayout::unwanted) return;
+      for (uint32_t rest = layout >> 7; rest != 0; rest >>= 7) first--;
+      for (char* digit = first; layout >= 0x80; layout >>= 7) *digit++ = static_cast<char>(layout | 0x80);
+    }
+    start_[-1] = static_cast<char>(layout);
     *next_++ = {event, first, static_cast<size_t>(end_ - first)};
     start_ = end_ + longest_id;
   }
 
-  std::span<const trace::ValueRun::Values> all() const { return {list_.data(), next_}; }
+  std::span<const trace::ValueRun::Values> all() const { return {memory_.list.data(), next_}; }
 
-  void add_site(const PlainEvent* entry, uint32_t id) { sites_[site_count_++] = {entry, id}; }
-  std::span<const trace::ValueRun::Site> sites() const { return {sites_.data(), site_count_}; }
+  void add_site(const PlainEvent* entry, uint32_t id) { memory_.sites[site_count_++] = {entry, id}; }
+  std::span<const trace::ValueRun::Site> sites() const { return {memory_.sites.data(), site_count_}; }
 
 private:
   static constexpr size_t longest_id = 5;
 
-  std::array<trace::ValueRun::Values, events_per_run> list_;
-  std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size> bytes_;
-  std::array<trace::ValueRun::Site, events_per_run> sites_;
+  Memory& memory_;
   size_t site_count_ = 0;
-  trace::ValueRun::Values* next_ = list_.data();
-  char* start_ = bytes_.data() + longest_id;
+  trace::ValueRun::Values* next_ = memory_.list.data();
+  char* start_ = memory_.bytes.data() + longest_id;
   char* end_ = start_;
 };
 
@@ -149,7 +157,8 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   PlainEvent* out = run.data();
   auto previous_time = static_cast<uint32_t>(origin - window.time);
 
-  RunValues values;
+  RunValues::Memory value_memory; // NOLINT: likewise.
+  RunValues values(value_memory);
   LockEvent* next_lock_event = with_data ? lock_events_.data() : nullptr;
   const auto add_lock_event = [&](uint32_t edge, uint32_t time, bool is_exit) {
     if (with_values) values.copy_to(*next_lock_event);
