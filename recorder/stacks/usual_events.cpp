@@ -129,8 +129,8 @@ size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t
   return take_run<Data::any>(words, first, window, until);
 }
 
-template <StackTracker::Data data> // NOLINTNEXTLINE(readability-function-size): its state must stay in
-                                   // registers.
+/// It is one function, so that its state stays in registers.
+template <StackTracker::Data data> // NOLINTNEXTLINE(readability-function-size)
 size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                               uint64_t until) {
   constexpr bool with_data = data != Data::none;
