@@ -321,3 +321,10 @@ def test_refusals(tracer, words, status, message):
 def test_binary_output_stays_off_a_terminal(tracer):
     result = tracer.on_terminal("dump", "--perfetto", "-d", SAMPLE)
     assert result.status == 2 and "write it to a file" in result.out
+
+
+def test_the_kernels_calls_have_a_kind_and_a_colour(tracer):
+    trace = ("-d", ROOT / "tests/fuzz/seeds/trace/kernel-calls")
+    calls = map(json.loads, tracer.output("dump", "--json", *trace).splitlines())
+    assert {call["name"]: call["kind"] for call in calls}["vfs_read"] == "kernel"
+    assert re.search(r"hsl\(2[6-9]\d,", tracer.output("dump", "--svg", *trace))

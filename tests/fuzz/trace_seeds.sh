@@ -11,5 +11,5 @@ cd "$scratch"
 c++ -std=c++20 -O2 -pg -pthread -o coroutines "$tests/programs/async/coroutines.cpp"
 cc -O1 -pg -pthread -o deadlock "$tests/programs/locks/deadlock.c"
 "$TRACER" record -d coroutines.data --repeat 2 ./coroutines 2>/dev/null
-"$TRACER" record -d deadlock.data ./deadlock 2>/dev/null || [ $? = 143 ] # It ends by SIGTERM.
+{ "$TRACER" record -d deadlock.data ./deadlock; } 2>/dev/null || [ $? = 143 ] # It ends by SIGTERM.
 cp coroutines.data deadlock.data "$seeds"

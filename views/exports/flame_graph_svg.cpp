@@ -49,13 +49,25 @@ std::string xml_text(std::string_view text) {
   return escaped;
 }
 
-/// Warm for the program's own code, green for library calls and blue for events. The shade follows the name.
+/// Warm for the program's own code, green for library calls, blue for events and violet for the kernel.
+uint64_t first_hue_of(trace::FunctionKind kind) {
+  using enum trace::FunctionKind;
+  switch (kind) {
+  case ordinary: break;
+  case library_call: return 85;
+  case event: return 195;
+  case kernel:
+  case outer_system_call: return 260;
+  }
+  return 14;
+}
+
+/// The shade follows the name.
 std::string color_of(const analysis::TraceView& view, trace::FunctionId function) {
-  constexpr uint64_t first_hues[] = {14, 85, 195};
   const std::string& name = view.functions().name(function);
   const uint64_t hash = XXH3_64bits(name.data(), name.size());
   const trace::FunctionKind kind = view.catalog().functions[function].kind;
-  return fmt::format("hsl({},{}%,{}%)", first_hues[static_cast<size_t>(kind)] + hash % 34,
+  return fmt::format("hsl({},{}%,{}%)", first_hue_of(kind) + hash % 34,
                      kind == trace::FunctionKind::ordinary ? 92 : 55, 62 + (hash >> 8) % 12);
 }
 

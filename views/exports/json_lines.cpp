@@ -12,14 +12,23 @@ namespace {
 
 using analysis::Call;
 
+std::string_view kind_of_function(const trace::FunctionInfo& function) {
+  using enum trace::FunctionKind;
+  switch (function.kind) {
+  case ordinary: break;
+  case library_call: return "library_call";
+  case event: return "event";
+  case kernel:
+  case outer_system_call: return "kernel";
+  }
+  return function.is_future ? "future" : "function";
+}
+
 std::string describe_function(const analysis::TraceView& view, trace::FunctionId function) {
-  constexpr std::string_view kinds[] = {"function", "library_call", "event"};
   const analysis::Functions& functions = view.functions();
-  std::string text = fmt::format(
-      R"({{"name":{},"kind":"{}","module":{})", json_string(functions.name(function)),
-      functions.info(function).is_future ? "future"
-                                         : kinds[static_cast<size_t>(functions.info(function).kind)],
-      json_string(functions.module_name(function)));
+  std::string text =
+      fmt::format(R"({{"name":{},"kind":"{}","module":{})", json_string(functions.name(function)),
+                  kind_of_function(functions.info(function)), json_string(functions.module_name(function)));
   const analysis::SourceLocation& source = functions.source(function);
   if (view.options().naming.source_lines && !source.file.empty())
     text += fmt::format(R"(,"file":{},"line":{})", json_string(source.file), source.line);
