@@ -10,7 +10,6 @@
 #include "libmcount/reserve.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
-#include "libmcount/shortcuts.h"
 
 namespace tracer::runtime {
 

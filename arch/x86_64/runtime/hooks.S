@@ -2,7 +2,7 @@
 // The usual call is dealt with here; anything else goes to libmcount/hooks.cpp.
 #include "abi/layout.h"
 #include "abi/ring.h"
-#include "libmcount/shortcuts.h"
+#include "arch/x86_64/runtime/shortcuts.h"
 
 .macro function name
   .p2align 6

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/common/runtime/call.h"
+#include "arch/x86_64/runtime/shortcuts.h"
 
 namespace tracer::runtime::machine {
 

@@ -1,7 +1,0 @@
-// The word in front of each `abi::CaptureProgram` says which of its halves the assembly on x86-64 can run by
-// itself. Assembly includes this file too.
-#pragma once
-
-#define TRACER_PROGRAM_SHORTCUTS (-4)
-#define TRACER_COPIES_ARGUMENTS 1
-#define TRACER_COPIES_RESULT 2
