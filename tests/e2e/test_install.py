@@ -66,7 +66,8 @@ def test_package_names_its_libraries(tmp_path):
 def describe_libraries(sysroot):
     folder = sysroot / "usr/lib/pkgconfig"
     folder.mkdir(parents=True)
-    for name in "libdw libelf capstone re2 libzstd liblzma libxxhash ncursesw zlib fmt".split():
+    for name in ("libdw libelf capstone re2 libzstd liblzma libxxhash ncursesw zlib fmt "
+                 "libtracefs libtraceevent libevent_extra libevent_core").split():
         (folder / f"{name}.pc").write_text(
             f"Name: {name}\nDescription: -\nVersion: 1\nCflags: -I/opt/{name}\n"
             f"Libs: -ltheir-{name}\nLibs.private: -lbehind-{name}\n")

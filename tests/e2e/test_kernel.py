@@ -9,6 +9,7 @@ from harness import process
 from harness.live import wait_until
 from harness.namespaces import in_namespaces
 from harness.targets import AARCH64, ARMV7, THUMB
+from harness.viewed import page_data
 
 pytestmark = [pytest.mark.release_only, pytest.mark.xdist_group("guests")]
 BUILD = "cc -pg -pthread"
@@ -44,6 +45,8 @@ def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
     assert len(tracer.replay("--kernel-full").find("sys_exit_group")) == 2
     assert {name[:4] for name in tracer.call_counts("--kernel-only")} == {"sys_"}
     assert tracer.call_counts("-F", "getpgid$@kernel") == {"sys_getpgid": 103}
+    kinds = {func["name"]: func["kind"] for func in page_data(tracer)["functions"]}
+    assert (kinds["sys_getpgid"], kinds["ask"]) == ("kernel", "function")
 
 
 @pytest.mark.parametrize("board, has_exits", [("arm64", False), ("arm64-16k", True)])

@@ -223,6 +223,7 @@ def test_a_wait_leads_to_the_holder(tracer):
         terminal.wait_for(r"deadlock(?s:.*)pthread_mutex_lock")
         terminal.press("/ pthread_mutex_lock Enter Escape", status("pthread_mutex_lock"))
         terminal.press("L", r"pthread_mutex_lock\(\) /\* waited on cache_lock, held by thread compactor")
+        terminal.wait_for(r"^ w: go to thread compactor .*write_to_disk\(\)")
         terminal.press("w", r"write_to_disk\(\)\n.*usleep\(\)(?s:.*)cache_lock: thread compactor")
         terminal.press("j k", status("usleep"))
         terminal.press("I", r"thread evictor .* waits on log_lock, held by thread reporter")
@@ -234,4 +235,5 @@ def test_readings_and_changes_show_in_time_order(tracer):
     tracer.record("--no-event", "--no-libcall", "-T", "grow@read=page-fault", "-W", "var:level", program)
     with tui(tracer, size=(120, 40)) as terminal:
         terminal.wait_for("watch:var")
-        terminal.press("T", r"diff:page-fault\(major=\+\d+ minor=\+3\d\d\)(?s:.*)watch:var\(level=-42\)")
+        terminal.press("T", r"diff:page-fault \(major=\+\d+ minor=\+3\d\d\)(?s:.*)watch:var \(level=-42\)")
+        terminal.press("/ diff: Enter", r"^ +[\d.]+ s +diff:page-fault(?s:.*)the change during its call")

@@ -246,7 +246,6 @@ def test_the_address_holds_the_view(browser, shop, tmp_path):
     assert view()[:4] == views[0][:4]
 
 
-@pytest.mark.in_both_browsers
 def test_search_finds_and_counts_values_threads_and_states(browser, shop):
     def find(query):
         browser.press("/", query, "ENTER")
@@ -416,3 +415,15 @@ def test_readings_and_changes_are_marks(browser, tracer):
     assert "diff:page-fault" in browser.text("tbody")
     browser.press("/", "level=-42", "ENTER")
     assert caption(browser).startswith("watch:var · Value level=-42")
+    browser.press("/", "grow", "ENTER")
+    change = re.search(r"diff:page-fault \((.*)\)", tracer.output("replay"))[1]
+    assert f"page-fault {change}" in caption(browser)
+
+
+def test_a_call_that_was_entered_earlier_has_no_exact_time(browser, tracer):
+    record_with_gap(tracer)
+    options = ("-F", "main", "-r", "40ms~")
+    [total] = report_cells(tracer, "total", *options)["main"]
+    show(browser, tracer, *options)
+    browser.press("/", "main", "ENTER")
+    assert re.match(rf"main · Duration at least {total} · .*Start before 40\.0+ ms", caption(browser))

@@ -1,17 +1,7 @@
 """`tracer view`, without a browser."""
-import base64
-import json
-import re
-import zlib
-
 from harness.paths import ROOT
 from harness.process import run
-from harness.viewed import record_crowded
-
-
-def page_data(tracer, *options):
-    packed = re.search(r'<script id="data"[^>]*>([^<]*)', tracer.output("view", "-o", "-", *options))[1]
-    return json.loads(zlib.decompress(base64.b64decode(packed)))
+from harness.viewed import page_data, record_crowded
 
 
 def test_page_is_written_and_opened(tracer):

@@ -1,8 +1,12 @@
 """What the tests of the viewers share."""
+import base64
 import contextlib
+import json
 import re
 import subprocess
+import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from .browser import Browser
 from .paths import ROOT
@@ -67,6 +71,11 @@ def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[s
         cells = [re.sub(" +", " ", line[12 * column:12 * column + 12].strip()) for column in range(count)]
         rows[line[12 * count + 2:]] = [f"{int(cell):,}" if cell.isdigit() else cell for cell in cells]
     return rows
+
+
+def page_data(tracer: Tracer, *options: str) -> Any:
+    [packed] = re.findall(r'<script id="data"[^>]*>([^<]*)', tracer.output("view", "-o", "-", *options))
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
 @contextlib.contextmanager

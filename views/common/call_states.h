@@ -19,8 +19,12 @@ inline std::string_view remark_on(trace::Ending ending) {
   return remarks[static_cast<size_t>(ending)];
 }
 
-/// What an event's time stands for. Empty for a function or an instant.
+/// What an event or its time stands for. Empty for a function, and for the program's own marks and counters.
 inline std::string_view meaning_of(trace::PseudoKind kind) {
+  if (kind == trace::PseudoKind::probe) return "a probe or tracepoint was passed";
+  if (kind == trace::PseudoKind::read) return "read at the start of its call";
+  if (kind == trace::PseudoKind::diff) return "the change during its call";
+  if (kind == trace::PseudoKind::watch) return "a new value, seen at an entry or exit";
   switch (describe(kind).time) {
   case trace::PseudoTime::off_cpu:
     return kind == trace::PseudoKind::preempted ? "ready to run, but without a CPU" : "asleep or blocked";

@@ -231,6 +231,7 @@ private:
   Line status() const {
     if (prompt_) return {{prompt_->sign + prompt_->text}, {" ", Style::chosen_tab}};
     if (!context_.message.empty()) return {{' ' + context_.message, Style::warm}};
+    if (const std::string text = pane().explanation(); !text.empty()) return {{' ' + text, Style::warm}};
     const std::optional<trace::FunctionId> function = pane().function();
     if (!function) return {{' ' + context_.view.catalog().name, Style::faint}};
     const analysis::Functions& functions = context_.view.functions();

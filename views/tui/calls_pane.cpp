@@ -1,6 +1,7 @@
 #include "views/tui/calls_pane.h"
 
 #include "utils/terminal.h"
+#include "utils/text.h"
 #include "utils/units.h"
 #include "views/common/call_states.h"
 #include "views/common/labels.h"
@@ -188,10 +189,12 @@ void CallsPane::lay_out() { indentation_.follow(current()->call.depth, room_afte
 Line CallsPane::row(size_t index) const {
   const ListedCall& listed = window_.calls[index];
   const Call& call = listed.call;
+  const trace::PseudoKind kind = context_.view.functions().info(call.function).pseudo;
+  const bool has_duration = call.is_timed() && !is_like_mark(kind) && kind != trace::PseudoKind::counter;
   Line line = {context_.view.catalog().has_times()
                    ? start_cell(call.start - context_.view.catalog().first_time)
                    : Span{std::string(start_heading.size(), ' ')},
-               context_.duration_cell(call.is_timed() ? std::optional(call.duration()) : std::nullopt),
+               context_.duration_cell(has_duration ? std::optional(call.duration()) : std::nullopt),
                {std::string(2 + size_t{2} * indentation_.levels(call.depth), ' ')}};
   if (indentation_.is_clamped(call.depth)) line.push_back(Indentation::depth_label(call.depth));
   const std::string_view marker = !listed.has_callees ? "  "
@@ -204,8 +207,9 @@ Line CallsPane::row(size_t index) const {
 
 void CallsPane::add_call(Line& line, const ListedCall& listed) const {
   context_.add_name(line, listed.call.function);
-  if (!context_.view.functions().is_event(listed.call.function) || !listed.arguments.empty()) {
-    line.push_back({"(", Style::faint});
+  const bool is_event = context_.view.functions().is_event(listed.call.function);
+  if (!is_event || !listed.arguments.empty()) {
+    line.push_back({is_event ? " (" : "(", Style::faint});
     context_.add_text(line, listed.arguments, Style::value);
     line.push_back({")", Style::faint});
   }
@@ -214,11 +218,19 @@ void CallsPane::add_call(Line& line, const ListedCall& listed) const {
         {context_.view.functions().info(listed.call.function).is_future ? ": " : " = ", Style::faint});
     context_.add_text(line, listed.result, Style::value);
   }
-  for (const std::string_view remark :
-       {remark_on(listed.call.opening), context_.deaths.remark_on_ending(listed.call)})
-    if (!remark.empty()) line.push_back({fmt::format(" /* {} */", remark), Style::warm});
-  if (const auto waits = context_.waits.of(listed.call); !waits.empty())
-    line.push_back({fmt::format(" /* {} */", printable(describe_waits(context_.view, waits))), Style::warm});
+  std::vector<std::string> remarks = {
+      std::string(remark_on(listed.call.opening)), std::string(context_.deaths.remark_on_ending(listed.call)),
+      printable(describe_waits(context_.view, context_.waits.of(listed.call)))};
+  std::erase(remarks, "");
+  if (!remarks.empty()) line.push_back({fmt::format(" /* {} */", join(remarks, ", ")), Style::warm});
+}
+
+/// A narrow screen cuts that off the call's own line.
+std::string CallsPane::explanation() const {
+  if (!current()) return "";
+  const std::span<const analysis::Wait> waits = context_.waits.of(current()->call);
+  if (waits.empty() || waits.back().other == trace::Wait::nobody) return "";
+  return printable("w: go to " + describe_other(context_.view, waits.back()));
 }
 
 std::optional<trace::FunctionId> CallsPane::function() const {

@@ -23,6 +23,7 @@ public:
   Line heading() const override;
   std::optional<trace::FunctionId> function() const override;
   std::string position() const override;
+  std::string explanation() const override;
 
 private:
   size_t size() const override { return window_.calls.size(); }

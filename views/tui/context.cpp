@@ -51,9 +51,10 @@ void Context::add_name(Line& line, trace::FunctionId function) const {
   const std::string label = function_label(view, function);
   const std::string_view shown = drop_outer_scopes(label, label.size() <= room + 2 ? label.size() : room);
   if (shown.size() < label.size()) line.push_back({"..", Style::faint});
-  const Style style = is_wait_or_gap(view.functions().info(function).pseudo) ? Style::warm
-                      : view.functions().is_event(function)                  ? Style::accent
-                                                                             : Style::plain;
+  const Style style = is_wait_or_gap(view.functions().info(function).pseudo)                ? Style::warm
+                      : view.functions().is_event(function)                                 ? Style::accent
+                      : view.functions().info(function).kind >= trace::FunctionKind::kernel ? Style::faint
+                                                                                            : Style::plain;
   add_text(line, shown, style);
 }
 

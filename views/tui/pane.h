@@ -31,6 +31,8 @@ public:
   virtual std::optional<trace::FunctionId> function() const { return {}; }
   /// For the status line.
   virtual std::string position() const;
+  /// What to say there in place of the function's name, if anything.
+  virtual std::string explanation() const { return {}; }
 
 protected:
   virtual size_t size() const = 0;

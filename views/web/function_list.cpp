@@ -19,6 +19,7 @@ constexpr double bins_per_doubling = 4;
 std::string_view kind_of(const analysis::TraceView& view, trace::FunctionId function) {
   const trace::FunctionInfo& info = view.catalog().functions[function];
   if (info.is_future) return "future";
+  if (info.kind >= trace::FunctionKind::kernel) return "kernel";
   if (info.pseudo == trace::PseudoKind::none)
     return info.kind == trace::FunctionKind::library_call ? "library" : "function";
   switch (describe(info.pseudo).time) {

@@ -27,6 +27,7 @@ class Palette {
     if (func.kind === "mark" || func.kind === "counter") return this.accent;
     let hash = 0;
     for (let i = 0; i < func.name.length; i++) hash = Math.imul(hash ^ func.name.charCodeAt(i), 0x9e3779b1);
+    if (func.kind === "kernel") return `hsl(215 20% ${(this.isDark ? 32 : 62) + ((hash >>> 8) % 12)}%)`;
     const hue = 22 + ((hash >>> 16) % 300); // Red is for calls that were unwound.
     const saturation = (this.isDark ? 42 : 68) * (func.kind === "library" ? 0.45 : 1);
     return `hsl(${hue} ${saturation}% ${(this.isDark ? 31 : 74) + ((hash >>> 8) % 8)}%)`;

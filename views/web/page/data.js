@@ -22,9 +22,9 @@
  * @property {string} name
  * @property {string} module
  * @property {string} source
- * @property {"function" | "library" | "future" | "await" | "schedule" | "wait" | "gap" | "mark" | "counter" |
+ * @property {"function" | "library" | "kernel" | "future" | "await" | "schedule" | "wait" | "gap" | "mark" | "counter" |
  *     "merged"} kind
- * @property {string} [meaning] What an event's time stands for.
+ * @property {string} [meaning] What an event or its time stands for.
  * @property {(Statistics | null)[]} statistics By trace.
  */
 
@@ -137,7 +137,7 @@ function metricOf(func, metric, trace = 0) {
 
 /** @param {FunctionData} func */
 function isEvent({ kind }) {
-  return !["function", "library", "future", "merged"].includes(kind);
+  return !["function", "library", "kernel", "future", "merged"].includes(kind);
 }
 
 /** Whether the page was made with --async, so that its threads are tracks of tasks. @param {PageData} data */

@@ -2,8 +2,9 @@
 
 const GUIDE = [
   "Pick a function in any view to see it in all of them.",
-  "In the timeline, grey is time off the CPU or at an await, hatched amber a wait for the recorder, and hatched beige a gap " +
-    "in the trace. A red corner marks a call that was unwound or crashed, and a grey one a call that didn't return.",
+  "In the timeline, hatched grey is time off the CPU or at an await, amber a wait for the recorder, and beige a gap " +
+    "in the trace. Slate is the kernel's calls, and diamonds are events. A red corner marks a call that was unwound or " +
+    "crashed, and a grey one an end of a call that isn't in the trace.",
   "Durations are on a log scale, with the slowest calls on the right.",
 ];
 
@@ -27,6 +28,9 @@ const FUTURE_METRICS = [
   ["Polls", "polls"],
 ];
 
+/** @type {[string, Metric][]} */
+const INSTANT_METRICS = [["Count", "calls"]];
+
 /** @param {Focus} focus @param {() => void} showSlowest */
 function showDetails(focus, showSlowest) {
   const func = focus.data.functions[focus.picked];
@@ -47,6 +51,7 @@ function showDetails(focus, showSlowest) {
   const place = [func.meaning, func.module, shorten(func.source, LONGEST_TITLE)].filter(Boolean).join(" · ");
   panel.replaceChildren(close, title, element("p", "faint", place), slowest);
   const culling = cullingOf(func, focus.data);
+  const isInstant = func.kind === "mark" || func.kind === "counter";
   if (culling)
     panel.append(
       element(
@@ -59,10 +64,13 @@ function showDetails(focus, showSlowest) {
     if (focus.data.traces.length > 1) panel.append(element("p", "trace", path));
     const format = (/** @type {Metric} */ metric) =>
       (metric.endsWith("_ns") ? formatDuration : formatCount)(metricOf(func, metric, trace));
-    const metrics = [...DETAILED_METRICS, ...(func.kind === "future" ? FUTURE_METRICS : [])];
+    const metrics = isInstant
+      ? INSTANT_METRICS
+      : [...DETAILED_METRICS, ...(func.kind === "future" ? FUTURE_METRICS : [])];
     panel.append(factList(metrics.map(([name, metric]) => [name, format(metric) || "–"])));
   });
-  panel.append(drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }));
+  if (!isInstant)
+    panel.append(drawHistogram(func, binRange([func]), focus, { width: 285, height: 64, hasAxis: true }));
 }
 
 /** @param {PageData} data */

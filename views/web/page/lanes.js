@@ -131,6 +131,21 @@ class CallLane extends Lane {
     return kind === "mark" || (kind === "gap" && this.start(index) === this.end(index));
   }
 
+  /** What `read=` measured for a call. Those events are the last of its callees. @param {number} index */
+  changesDuring(index) {
+    const { calls, data } = this.track;
+    const callees = calls[calls.indexOf(this) + 1];
+    /** @type {Facts} */
+    const facts = [];
+    for (let at = callees ? callees.firstAfter(this.end(index)) - 1 : -1; at >= 0; at--) {
+      if (callees.start(at) < this.start(index)) break;
+      const { name } = data.functions[callees.func(at)];
+      if (name.startsWith("diff:")) facts.unshift([name.slice("diff:".length), callees.remark(at).values]);
+      else if (callees.start(at) < this.end(index) && !callees.isMark(at)) break;
+    }
+    return facts;
+  }
+
   /** What follows the name, as in `replay`. @param {number} index */
   valueText(index) {
     const { values, result } = this.remark(index);
@@ -153,19 +168,23 @@ class CallLane extends Lane {
           ["Value", values],
           ["At", start],
           ["Thread", thread],
+          ["Note", meaning],
         ],
       };
     const isTimed = ending !== "exit unknown";
+    const isPart = opening === "entered earlier" || ending === "still running";
+    const duration = (isPart ? "at least " : "") + formatDuration(this.end(index) - this.start(index));
     const self = this.numbers[index * this.stride + 3];
     return {
       title: name,
       facts: [
-        ["Duration", isTimed ? formatDuration(this.end(index) - this.start(index)) : ""],
+        ["Duration", isTimed ? duration : ""],
         ["Self", isTimed && !meaning && self !== UNKNOWN_TIME ? formatDuration(self) : ""],
-        ["Start", start],
+        ["Start", opening === "entered earlier" ? `before ${start}` : start],
         [isAsync(this.track.data) ? "Track" : "Thread", thread],
         [kind === "future" ? "Branch" : "Arguments", values],
         [kind === "future" ? "Future" : "Result", result],
+        ...this.changesDuring(index),
         ["Why", this.waits[index]?.text ?? ""],
         ["Note", [meaning, opening, ending].filter(Boolean).join(", ")],
       ],

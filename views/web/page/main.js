@@ -123,6 +123,8 @@ async function main() {
   const timeline = new Timeline(part("#timeline"), focus);
   const hasTimes = timeline.last > timeline.first || data.status?.isRecording === true;
   const tabs = new Tabs(focus, timeline, hasTimes);
+  // Before the table, whose height depends on it.
+  focus.listeners.push(() => showDetails(focus, () => tabs.showCall(timeline.slowestCall(focus.picked))));
   const table = new FunctionTable(focus, hasTimes);
   const showTotals = () => {
     showSummary(focus.data, tabs.paths[0], timeline);
@@ -131,7 +133,6 @@ async function main() {
     showInfo(focus.data);
     table.takeTotals(tabs.paths[0].numbers[0].total);
   };
-  focus.listeners.push(() => showDetails(focus, () => tabs.showCall(timeline.slowestCall(focus.picked))));
   showTotals();
   listenToTheme(focus);
   listenToControls(tabs);

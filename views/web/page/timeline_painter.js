@@ -76,9 +76,10 @@ class TimelinePainter {
     pen.fillStyle = palette.rule;
     pen.fillRect(0, track.y, this.width, 1);
     const title = `${track.isFolded ? "▸" : "▾"}  ${track.title}${track.hasCrashed ? `: ${track.death}` : ""}`;
+    const titleEnd = 20 + pen.measureText(title).width;
+    this.marks(track, titleEnd);
     pen.fillStyle = track.hasCrashed ? palette.worse : palette.ink;
     pen.fillText(title, 14, track.y + HEADING_HEIGHT / 2 + 1);
-    this.marks(track, 20 + pen.measureText(title).width);
     if (track.isFolded) return;
     const isInSight = (/** @type {Lane} */ { y }) => y + PLOT_HEIGHT >= this.top && y <= this.bottom;
     for (const plot of track.plots.filter(isInSight)) this.plot(plot);
@@ -107,8 +108,7 @@ class TimelinePainter {
       ];
       this.pen.globalAlpha = standingOut ? 1 : FADED;
       if (right > drawnTo) this.box(lane, index, left, right - left);
-      if (lane instanceof CallLane && lane.remarks[index])
-        this.ending(lane.remark(index).ending, right, lane);
+      if (lane instanceof CallLane && lane.remarks[index]) this.corners(lane, index, start, right);
       drawnTo = Math.max(drawnTo, right);
     }
     this.pen.globalAlpha = 1;
@@ -128,7 +128,7 @@ class TimelinePainter {
     // Anything may have run in a gap, so it covers the rows beneath it too.
     const beneath = kind === "gap" && !isBurst ? lane.track.bottom - 7 - lane.y - height : 0;
     pen.fillRect(left, lane.y, solid, height + beneath);
-    if (meaning || (isBurst && width > 3)) {
+    if ((meaning && kind !== "mark") || (isBurst && width > 3)) {
       pen.fillStyle = this.hatching;
       pen.fillRect(left, lane.y, solid, height + beneath);
     }
@@ -143,10 +143,18 @@ class TimelinePainter {
   }
 
   /**
-   * A corner at the end of a call that didn't return.
-   * @param {string} ending @param {number} x @param {Lane} lane
+   * At the start of a call that was entered earlier, and at the end of one that didn't return.
+   * @param {CallLane} lane @param {number} index @param {number} left @param {number} x Its right edge.
    */
-  ending(ending, x, { y, track }) {
+  corners(lane, index, left, x) {
+    const { opening, ending } = lane.remark(index);
+    const { y, track } = lane;
+    if (opening === "entered earlier")
+      this.polygon(this.palette.faint, [
+        [left, y],
+        [left, y + 8],
+        [left + 8, y],
+      ]);
     if (!ending) return;
     const isBad = ending === "unwound" || (track.hasCrashed && ending === track.death);
     this.polygon(isBad ? this.palette.worse : this.palette.faint, [
@@ -165,14 +173,17 @@ class TimelinePainter {
       const standsOut = this.focus.callStandsOut(mark.lane, mark.index);
       if (x < drawnTo && standsOut <= wasStandingOut) return;
       [drawnTo, wasStandingOut] = [x + 3, standsOut];
-      this.pen.globalAlpha = standsOut ? 1 : FADED;
+      this.pen.globalAlpha = standsOut && x > titleEnd ? 1 : FADED;
       this.polygon(this.palette.accent, [
         [x, y - 5],
         [x + 5, y],
         [x, y + 5],
         [x - 5, y],
       ]);
-      const next = index + 1 < track.marks.length ? this.x(startOf(track.marks[index + 1])) : this.width;
+      // The next few are often at the same spot, and then aren't drawn.
+      const others = track.marks.slice(index + 1, index + 8).map((other) => this.x(startOf(other)));
+      const next =
+        others.find((other) => other >= drawnTo) ?? (index + 8 < track.marks.length ? x : this.width);
       const { values } = /** @type {CallLane} */ (mark.lane).remark(mark.index);
       const { name } = this.functions[mark.lane.func(mark.index)];
       const label = name === "mark" && values ? values : `${name} ${values}`.trim();
