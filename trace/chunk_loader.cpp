@@ -35,12 +35,48 @@ ChunkLoader::Request ChunkLoader::request(const ChunkPlace& place, bool in_backg
 
 const Outline& ChunkLoader::outline(const ChunkPlace& place) {
   if (const auto kept = outlines_.find(&place); kept != outlines_.end()) return kept->second;
-  const Outline& read = last_outline_ = load(place, ChunkDecoder::Part::outline)->outline();
-  const size_t size = sizeof read + (read.open_before.size() + read.open_after.size()) * sizeof(OpenCall) +
-                      read.exits.size() * sizeof(Event);
-  if (size > outline_room_) return read;
+  last_outline_ = load(place, ChunkDecoder::Part::outline)->outline();
+  if (take_room_for(last_outline_)) outlines_[&place] = last_outline_;
+  return last_outline_;
+}
+
+const Outline* ChunkLoader::joint_outline(std::span<const ChunkPlace> run) {
+  const auto [entry, is_new] = joint_outlines_.try_emplace(run.data());
+  try {
+    if (is_new) entry->second = join_outlines(run);
+  } catch (const Error&) {
+    return nullptr; // The reader will meet that chunk by itself, and report it.
+  }
+  return entry->second ? &*entry->second : nullptr;
+}
+
+std::optional<Outline> ChunkLoader::join_outlines(std::span<const ChunkPlace> run) {
+  const format::ChunkSummary& first = run.front().summary;
+  Outline joint = {outline(run.front()).open_before, {}, {}};
+  for (size_t i = 0; i < run.size(); ++i) {
+    const format::ChunkSummary& summary = run[i].summary;
+    if (summary.sequence != first.sequence + i ||
+        summary.depth + joint.exits.size() != first.depth + joint.open_after.size())
+      return {};
+    const Outline& next = outline(run[i]);
+    for (const Event& exit : next.exits) {
+      if (joint.open_after.empty())
+        joint.exits.push_back(exit);
+      else
+        joint.open_after.pop_back();
+    }
+    joint.open_after.insert(joint.open_after.end(), next.open_after.begin(), next.open_after.end());
+  }
+  if (joint.exits.size() > joint.open_before.size() || !take_room_for(joint)) return {};
+  return joint;
+}
+
+bool ChunkLoader::take_room_for(const Outline& outline) {
+  const size_t size = sizeof outline + outline.exits.size() * sizeof(Event) +
+                      (outline.open_before.size() + outline.open_after.size()) * sizeof(OpenCall);
+  if (size > outline_room_) return false;
   outline_room_ -= size;
-  return outlines_[&place] = read;
+  return true;
 }
 
 } // namespace tracer::trace

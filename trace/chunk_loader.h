@@ -4,6 +4,7 @@
 #include "trace/file_index.h"
 #include "utils/thread_pool.h"
 
+#include <optional>
 #include <unordered_map>
 
 namespace tracer::trace {
@@ -23,16 +24,21 @@ public:
   std::unique_ptr<ChunkDecoder> take(Request& request) { return pool_.finish(request); }
   /// Valid until the next call.
   const Outline& outline(const ChunkPlace& place);
+  /// That of consecutive chunks as if they were one. Null if one is damaged or missing, or it can't be kept.
+  const Outline* joint_outline(std::span<const ChunkPlace> run);
   /// For one who reads the file many times.
   void keep_outlines(size_t most_bytes) { outline_room_ = most_bytes; }
 
 private:
   std::unique_ptr<ChunkDecoder> load(const ChunkPlace& place, ChunkDecoder::Part part) const;
+  std::optional<Outline> join_outlines(std::span<const ChunkPlace> run);
+  bool take_room_for(const Outline& outline);
 
   const Input& input_;
   FunctionId unknown_function_;
   size_t worker_count_;
   std::unordered_map<const ChunkPlace*, Outline> outlines_;
+  std::unordered_map<const ChunkPlace*, std::optional<Outline>> joint_outlines_; ///< By the first chunk.
   size_t outline_room_ = 0;
   Outline last_outline_;
   ThreadPool pool_;

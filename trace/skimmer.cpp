@@ -8,7 +8,7 @@ namespace tracer::trace {
 namespace {
 
 constexpr size_t most_outline_bytes = 128 << 20;
-constexpr uint64_t events_at_once = 3'000'000;
+constexpr uint64_t events_at_once = 1'500'000;
 /// About as many as a screen has pixels.
 constexpr uint64_t parts_of_stretch = 1000;
 
@@ -35,11 +35,11 @@ public:
     return true;
   }
 
-  std::unordered_set<const ChunkPlace*> finish() { return std::move(chosen_); }
+  std::set<const ChunkPlace*> finish() { return std::move(chosen_); }
 
 private:
   uint64_t room_ = events_at_once;
-  std::unordered_set<const ChunkPlace*> chosen_;
+  std::set<const ChunkPlace*> chosen_;
 };
 
 /// The chunks of a thread that reach into the stretch.
@@ -110,14 +110,15 @@ std::vector<Coverage> Skimmer::skim(const std::vector<ThreadId>& threads, uint64
   std::ranges::sort(with_long_calls, std::greater(), [](auto* chunk) { return chunk->summary.longest_call; });
   for (const ChunkPlace* chunk : with_long_calls) choice.try_to_take({chunk, 1});
 
-  file_.chosen_chunks = choice.finish();
+  file_.skim_plan =
+      SkimPlan{choice.finish(), {.shorter_than = 2 * tick, .ending_before = first, .starting_after = last}};
   try {
     read();
   } catch (...) {
-    file_.chosen_chunks.reset();
+    file_.skim_plan.reset();
     throw;
   }
-  file_.chosen_chunks.reset();
+  file_.skim_plan.reset();
   return coverage;
 }
 

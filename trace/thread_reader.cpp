@@ -10,6 +10,7 @@ namespace {
 
 /// Small enough to stay in the first-level cache between decoder and consumer.
 constexpr size_t events_per_batch = 512;
+constexpr size_t chunks_per_run = 16;
 
 /// Removes the calls that lie within `events` and are too short, at a fraction of a filter stage's cost.
 std::span<const Event> drop_short_calls(std::span<Event> events, uint64_t shorter_than) {
@@ -82,16 +83,33 @@ std::span<const Event> ThreadReader::decode_batch() {
 
 void ThreadReader::request_chunks() {
   while (!unrequested_.empty() && requested_.size() < file_.loader.window(file_.open_readers)) {
+    if (file_.skim_plan && request_run()) continue;
     const ChunkPlace& chunk = unrequested_.front();
     unrequested_ = unrequested_.subspan(1);
     const bool worth_a_thread = !requested_.empty() && chunk.summary.events > events_per_batch;
-    Requested& added = requested_.emplace_back(Requested{&chunk, {}});
+    Requested& added = requested_.emplace_back(Requested{{&chunk, 1}, {}});
     if (!can_step_over(chunk)) added.events = file_.loader.request(chunk, worth_a_thread);
   }
 }
 
+/// Steps over many chunks at once, if it can. Runs start at fixed places, so their outlines serve again.
+bool ThreadReader::request_run() {
+  if (unrequested_.size() % chunks_per_run != 0) return false;
+  const std::span<const ChunkPlace> run = unrequested_.first(chunks_per_run);
+  const auto& [chosen, unwanted] = *file_.skim_plan;
+  const uint64_t start = run.front().summary.start;
+  const uint64_t end = run.back().end_time();
+  const bool is_unwanted =
+      end - start < unwanted.shorter_than || end < unwanted.ending_before || start > unwanted.starting_after;
+  const bool has_chosen = chosen.lower_bound(&run.front()) != chosen.upper_bound(&run.back());
+  if (!is_unwanted || has_chosen || !file_.loader.joint_outline(run)) return false;
+  requested_.push_back({run, {}});
+  unrequested_ = unrequested_.subspan(chunks_per_run);
+  return true;
+}
+
 bool ThreadReader::can_step_over(const ChunkPlace& chunk) const {
-  if (file_.chosen_chunks && !file_.chosen_chunks->contains(&chunk)) return true;
+  if (file_.skim_plan && !file_.skim_plan->chosen.contains(&chunk)) return true;
   if (chunk.summary.attachments > 0) return false; // The outline has no values for the calls that it lists.
   return chunk.summary.longest_call < hints_.shorter_than || chunk.end_time() < hints_.ending_before ||
          chunk.summary.start > hints_.starting_after;
@@ -100,12 +118,14 @@ bool ThreadReader::can_step_over(const ChunkPlace& chunk) const {
 void ThreadReader::start_chunk() {
   Requested request = std::move(requested_.front());
   requested_.pop_front();
-  const ChunkPlace& chunk = *request.place;
+  const ChunkPlace& chunk = request.chunks.front();
   if (hints_.progress) hints_.progress->advance(chunk.summary.calls);
   const Outline* loaded = nullptr;
   try {
     if (request.events) decoder_ = file_.loader.take(*request.events);
-    loaded = request.events ? &decoder_->outline() : &file_.loader.outline(chunk);
+    loaded = request.events              ? &decoder_->outline()
+             : request.chunks.size() > 1 ? file_.loader.joint_outline(request.chunks)
+                                         : &file_.loader.outline(chunk);
   } catch (const Error& error) {
     file_.index.damage.add(chunk.body_offset, chunk.body_size,
                            fmt::format("up to {} calls of thread {} are missing, so counts are partial ({})",
@@ -125,8 +145,8 @@ void ThreadReader::start_chunk() {
   }
   stack_.resize(stack_.size() - outline.exits.size());
   stack_.insert(stack_.end(), outline.open_after.begin(), outline.open_after.end());
-  time_ = chunk.end_time();
-  next_sequence_ = chunk.summary.sequence + 1;
+  time_ = request.chunks.back().end_time();
+  next_sequence_ = request.chunks.back().summary.sequence + 1;
 }
 
 /// After a gap: ends the calls that the chunk doesn't list as open, and opens those that are new.

@@ -3,12 +3,18 @@
 #include "trace/chunk_loader.h"
 
 #include <optional>
-#include <unordered_set>
+#include <set>
 
 namespace tracer::trace {
 
 /// As in `Source`.
 FunctionId add_pseudo_function(Catalog& catalog, PseudoKind kind);
+
+/// Readers step over all but some chunks: see skimmer.h.
+struct SkimPlan {
+  std::set<const ChunkPlace*> chosen;
+  ReadHints unwanted; ///< Which of the calls that cross the other chunks' edges may be left out too.
+};
 
 /// What the readers of one file share.
 struct OpenFile {
@@ -19,8 +25,7 @@ struct OpenFile {
   ChunkLoader loader;
   FunctionId lost_calls = add_pseudo_function(index.catalog, PseudoKind::lost);
   size_t open_readers = 0;
-  /// If it is set, readers step over all other chunks: see skimmer.h.
-  std::optional<std::unordered_set<const ChunkPlace*>> chosen_chunks;
+  std::optional<SkimPlan> skim_plan;
 };
 
 /// A source whose events are those of one file.
@@ -43,12 +48,13 @@ public:
 
 private:
   struct Requested {
-    const ChunkPlace* place;
+    std::span<const ChunkPlace> chunks;         ///< One, unless they have a joint outline.
     std::optional<ChunkLoader::Request> events; ///< Nothing for a chunk that is stepped over.
   };
 
   std::span<const Event> decode_batch();
   void request_chunks();
+  bool request_run();
   bool can_step_over(const ChunkPlace& chunk) const;
   void start_chunk();
   void rejoin(const ChunkPlace& chunk, const Outline& outline);

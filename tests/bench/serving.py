@@ -23,7 +23,8 @@ def _zoom_to_single_calls(bench: Bench, browser: Browser, when: str) -> None:
     while len(times) < MOST_ZOOMS and "in view is here" not in browser.text(".caption"):
         times.append(browser.driver.execute_async_script(ZOOM))
     bench.table.claim(f"view --serve: zooming reaches single calls {when}", len(times) < MOST_ZOOMS)
-    bench.table.row(f"view --serve: the slowest of {len(times)} zooms {when}", max(times, default=0), "ms", 200)
+    bench.table.row(f"view --serve: the slowest of {len(times)} zooms {when}",
+                    max(times, default=0), "ms", 200)
 
 
 def measure_serving(bench: Bench, browser: Browser, calls: int) -> None:
@@ -36,7 +37,8 @@ def measure_serving(bench: Bench, browser: Browser, calls: int) -> None:
         browser.press("0")
         browser.wait_until_loaded()
         table.row("view --serve: until the table is filled", time.perf_counter() - start, "s")
-        table.claim("view --serve: it counts every call", browser.text("#summary").startswith(f"{calls:,} calls"))
+        table.claim("view --serve: it counts every call",
+                    browser.text("#summary").startswith(f"{calls:,} calls"))
         _zoom_to_single_calls(bench, browser, "after that")
         [peak] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         table.row("view --serve: peak memory", int(peak) * 1024 / 1e6, "MB", 500)

@@ -38,7 +38,7 @@ def busy(tmp_path_factory):
 def calls_within(tracer, start, end, *filters):
     """The calls that begin and end in a stretch, in order, with their starts as on the page."""
     def dump(span, *options):
-        return [json.loads(line) for line in tracer.output("dump", "--json", "-r", span, *options).splitlines()]
+        return map(json.loads, tracer.output("dump", "--json", "-r", span, *options).splitlines())
 
     origin = min(call["start_ns"] for call in dump("~1us"))
     calls = [call | {"start": call["start_ns"] - origin} for call in dump(f"{start}ns~{end}ns", *filters)]
@@ -99,21 +99,23 @@ def test_a_stretch_has_every_call_of_dump(busy, filters):
         time = 0
         for index, (gap, total, function, self) in enumerate(zip(*[iter(row["calls"])] * 4)):
             arguments = row["remarks"].get(str(index), [""] * 4)[2]
-            shown.append((time + gap, total, self, row["depth"], stretch["functions"][function]["name"], arguments))
+            name = stretch["functions"][function]["name"]
+            shown.append((time + gap, total, self, row["depth"], name, arguments))
             time += gap + total
     dumped = calls_within(busy, start, end, *filters)
     expected = [(call["start"], call["total_ns"], call["self_ns"], call["depth"], call["name"],
-                 call.get("arguments", "")) for call in dumped if call["name"] != "counter:batch"]
+                 call.get("arguments", "")) for call in dumped if call["name"] != "counter:round"]
     assert sorted(call for call in shown if call[0] >= start and call[0] + call[1] <= end) == sorted(expected)
     assert expected and stretch["mergedCalls"] == 0
-    settings = [int(call["arguments"]) for call in dumped if call["name"] == "counter:batch"]
+    settings = [int(call["arguments"]) for call in dumped if call["name"] == "counter:round"]
     plotted = [value for counter in stretch["counters"] for value in counter["values"][0::3]]
     assert plotted[len(plotted) - len(settings):] == settings
     if not filters:
-        blocks = whole["coverage"]["0"]["blocks"]
-        assert sum(calls for _, _, calls in blocks) == sum(
-            row["calls"] for row in json.loads(busy.output("report", "--format", "json", "--tid",
-                                                           str(whole["threads"][0]["tid"]))))
+        report = busy.output("report", "--format", "json", "--tid", str(whole["threads"][0]["tid"]))
+        rows = {row["name"]: row for row in json.loads(report)}
+        assert [call[1] for call in shown if call[4] == "main"] == [rows["main"]["total_ns"]]
+        assert (sum(calls for _, _, calls in whole["coverage"]["0"]["blocks"]) ==
+                sum(row["calls"] for row in rows.values()))
 
 
 @pytest.mark.in_both_browsers

@@ -6,7 +6,7 @@
 void tiny(void) {}
 
 void batch(int number) {
-  tracer_counter("batch", number);
+  tracer_counter("round", number);
   for (int i = 0; i < 30; i++) tiny();
 }
 
