@@ -56,7 +56,7 @@ def test_zooming_loads_single_calls(browser, busy):
     with shown_served(browser, busy, "-N", "tracer:wait") as address:
         assert table(browser) == report_cells(busy, FIELDS, "-N", "tracer:wait")
         assert caption(browser).endswith("Zoom in for the others.")
-        browser.press("/", "batch(41234)", "ENTER")
+        browser.press("/", "batch(21234)", "ENTER")
         start = selected_time(browser, "Start")
         end = start + selected_time(browser, "Duration") * 1001 // 1000 + 1
         tiny = {call["start"]: call["total_ns"] for call in calls_within(busy, start, end)
@@ -81,18 +81,16 @@ def test_zooming_loads_single_calls(browser, busy):
         browser.wait_for_text(".caption", "Every call in view is here.")
 
 
-@pytest.mark.parametrize("filters", [[], ["-H", "batch"], ["-C", "tiny"]])
+@pytest.mark.parametrize("filters", [[], ["-H", "batch"],
+                                     pytest.param(["-C", "tiny"], marks=pytest.mark.exhaustive)])
 def test_a_stretch_has_every_call_of_dump(busy, filters):
+    landmark = calls_within(busy, 0, 10**12, "-F", "landmark")[0]
+    start, end = landmark["start"], landmark["start"] + landmark["total_ns"] + 30_000
     with served(busy, *filters) as (address, _):
         def ask(start, end):
             return json.load(build_opener(ProxyHandler({})).open(f"{address}stretch?from={start}&to={end}"))
 
-        # Where the thread was busy, however long it had to wait at other times.
         whole = ask(0, 10**12)
-        numbers = whole["threads"][0]["rows"][1]["calls"]
-        half = numbers[:len(numbers) // 8 * 4]
-        start = sum(half[0::4]) + sum(half[1::4])
-        end = start + 30_000
         stretch = ask(start, end)
     shown = []
     for row in (row for thread in stretch["threads"] for row in thread["rows"]):

@@ -10,6 +10,8 @@ void batch(int number) {
   for (int i = 0; i < 30; i++) tiny();
 }
 
+void landmark(void) { tiny(); }
+
 void* rest(void* unused) {
   usleep(1000);
   return unused;
@@ -18,6 +20,9 @@ void* rest(void* unused) {
 int main(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, rest, NULL);
-  for (int number = 0; number < 60000; number++) batch(number);
+  for (int number = 0; number < 30000; number++) {
+    if (number == 5000) landmark();
+    batch(number);
+  }
   pthread_join(thread, NULL);
 }
