@@ -17,22 +17,22 @@ def _locking(kind: str, count: int) -> Workload:
 QUEUE = _locking("queue", 1_000_000)
 # The most wall and CPU time. In the bare loops at least two calls in five are of lock functions, and the
 # program does nothing else. Their CPU time is the worst case, which has no target.
-COSTS = {"2,000 steps under a lock": (_locking("working", 200_000), MOST_COST, MOST_COST),
-         "bare: a queue with a condition": (QUEUE, MOST_COST, None),
-         "bare: one lock, one thread": (_locking("alone", 2_000_000), MOST_COST, None),
-         "bare: one lock, four threads": (_locking("contended", 2_000_000), MOST_COST, None),
-         "bare: 65,536 locks": (_locking("striped", 2_000_000), MOST_COST, None),
-         "no locks": (FIB, MOST_NOISE, MOST_NOISE)}
+COSTS = {"2,000 steps under a lock": (_locking("working", 200_000), MOST_COST),
+         "bare: a queue with a condition": (QUEUE, MOST_COST),
+         "bare: one lock, one thread": (_locking("alone", 2_000_000), MOST_COST),
+         "bare: one lock, four threads": (_locking("contended", 2_000_000), MOST_COST),
+         "bare: 65,536 locks": (_locking("striped", 2_000_000), MOST_COST),
+         "no locks": (FIB, MOST_NOISE)}
 
 
 def locks(bench: Bench) -> None:
     """Recording with the default options, as a multiple of --no-locks; the readers' memory"""
     table, meter = bench.table, bench.meter
-    for name, (workload, most_wall, most_cpu) in COSTS.items():
+    for name, (workload, most) in COSTS.items():
         subject = Subject(bench, workload)
         without, default = meter.least(subject.cost("--no-locks"), subject.cost())
-        table.row(f"{name}: wall", default.wall / without.wall, "x", most_wall)
-        table.row(f"{name}: CPU", default.cpu / without.cpu, "x", most_cpu)
+        table.row(f"{name}: wall", default.wall / without.wall, "x", most)
+        table.row(f"{name}: CPU", default.cpu / without.cpu, "x", most)
     for times in (1, 10):
         Subject(bench, QUEUE, times).cost()()
         rows = json.loads(bench.tracer.output("report", "--locks", "--format", "json"))
