@@ -23,6 +23,11 @@ void Output::flush() {
   deliver(pending);
 }
 
+void Output::set_filter(std::function<std::string(std::string_view)> filter) {
+  flush();
+  filter_ = std::move(filter);
+}
+
 void Output::make_room(size_t size) {
   flush();
   if (size > buffer_.size()) buffer_.resize(size);
@@ -43,6 +48,8 @@ void Output::write_formatted(fmt::string_view format, fmt::format_args args) {
 
 void Output::deliver(std::string_view bytes) {
   if (bytes.empty()) return;
+  std::string filtered;
+  if (filter_) bytes = filtered = filter_(bytes);
   if (text_) {
     text_->append(bytes);
     return;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstring>
 #include <exception>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,6 +62,8 @@ public:
   void commit(char* end) { next_ = end; }
 
   void flush();
+  /// What is written from now on passes through `filter`, unless that is empty.
+  void set_filter(std::function<std::string(std::string_view)> filter);
 
 private:
   size_t room() const { return static_cast<size_t>(end_ - next_); }
@@ -72,6 +75,7 @@ private:
   int fd_ = -1;
   std::string name_;
   std::string* text_ = nullptr;
+  std::function<std::string(std::string_view)> filter_;
   std::vector<char> buffer_ = std::vector<char>(size_t{64} * 1024);
   char* next_ = buffer_.data();
   char* end_ = next_ + buffer_.size();

@@ -97,10 +97,18 @@ void Pager::Process::wait() {
 }
 
 Pager::Pager(const Display& display)
-    : color_(use_color(display.color, STDOUT_FILENO)), process_(display.pager && is_terminal(STDOUT_FILENO)),
-      out_(process_.input(), "standard output") {}
+    : color_(display.is_html ? display.color != ColorMode::never : use_color(display.color, STDOUT_FILENO)),
+      process_(display.pager && is_terminal(STDOUT_FILENO)), out_(process_.input(), "standard output") {
+  if (!display.is_html) return;
+  out_.write(HtmlText::start);
+  out_.set_filter([&html = html_.emplace()](std::string_view text) { return html.convert(text); });
+}
 
 void Pager::finish() {
+  if (html_) {
+    out_.set_filter({});
+    out_.write(html_->end());
+  }
   out_.flush();
   process_.wait();
 }

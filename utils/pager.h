@@ -1,7 +1,10 @@
 #pragma once
 
+#include "utils/html_text.h"
 #include "utils/output.h"
 #include "utils/terminal.h"
+
+#include <optional>
 
 namespace tracer {
 
@@ -41,6 +44,7 @@ private:
 
   bool color_;
   Process process_;
+  std::optional<HtmlText> html_;
   Output out_;
 };
 

@@ -12,10 +12,11 @@ namespace tracer {
 
 enum class ColorMode : uint8_t { automatic, always, never };
 
-/// The user's `--color` and `--no-pager`.
+/// The user's `--color`, `--no-pager` and `--format html`.
 struct Display {
   ColorMode color = ColorMode::automatic;
   bool pager = true;
+  bool is_html = false;
 };
 
 /// True for a terminal that understands escape codes.

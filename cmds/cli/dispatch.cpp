@@ -40,7 +40,7 @@ struct Invocation {
                   "Append tracer's messages to this file, and not to standard error");
     options.flag(
         "-h,--help,--usage", [] {}, "Show this help");
-    declare_uftrace_options(options, info.name);
+    declare_uftrace_options(options, info.name, display);
   }
 
   std::unique_ptr<Command> command;

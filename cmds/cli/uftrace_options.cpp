@@ -58,7 +58,7 @@ void declare_list(Options& options, std::string_view list,
 
 } // namespace
 
-void declare_uftrace_options(Options& options, std::string_view command) {
+void declare_uftrace_options(Options& options, std::string_view command, Display& display) {
   if (std::ranges::count(uftrace_commands, command) == 0) return;
   options.hidden_section();
   declare_list(options, unneeded_options, [](std::string_view) {});
@@ -66,10 +66,8 @@ void declare_uftrace_options(Options& options, std::string_view command) {
                [command](std::string_view name) { warn("`tracer {}` ignores {}", command, name); });
   for (const auto& feature : missing_features)
     declare_list(options, feature.first, [&feature](std::string_view) { fail("{}", feature.second); });
-  const auto check_format = [](const std::string& format) {
-    if (format != "normal") fail("this command writes only 'normal' text. For a web page, run `tracer view`");
-  };
-  if (!options.find("--format")) options.value("--format", "FORMAT", check_format, "");
+  if (!options.find("--format"))
+    options.choice("--format", "FORMAT", display.is_html, {{"normal", false}, {"html", true}}, "");
 }
 
 void refuse_uftrace_command(std::string_view word) {

@@ -52,7 +52,8 @@ std::vector<analysis::Row> gather_per_run(analysis::TraceView& view, const Repor
 class Report : public cli::Command {
   void declare(cli::Options& options) override { declare_report_options(options, options_); }
 
-  int run(const Display& display) override {
+  int run(const Display& terminal) override {
+    const Display display{terminal.color, terminal.pager, options_.is_html};
     if (options_.locks) {
       report_locks(options_, display);
       return 0;

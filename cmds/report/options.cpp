@@ -90,9 +90,15 @@ void declare_report_options(cli::Options& options, ReportOptions& report) {
   options.flag("--task", by_thread, "The same as --by thread");
   options.flag("--locks", report.locks,
                "Rank the locks by waiting time, with hold times and the worst holder");
-  options.choice("--format", "FORMAT", report.format,
-                 {{"text|normal", TableFormat::text}, {"csv", TableFormat::csv}, {"json", TableFormat::json}},
-                 "How to write the table");
+  using Format = std::pair<TableFormat, bool>;
+  options.choice_for<Format>(
+      "--format", "FORMAT",
+      [&report](const Format& format) { std::tie(report.format, report.is_html) = format; },
+      {{"text|normal", {TableFormat::text, false}},
+       {"html", {TableFormat::text, true}},
+       {"csv", {TableFormat::csv, false}},
+       {"json", {TableFormat::json, false}}},
+      "How to write the table");
   declare_reading_options(options, report.reading);
   declare_diff_options(options, report);
 }

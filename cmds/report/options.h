@@ -10,6 +10,7 @@ struct ReportOptions {
   ReadingOptions reading;
   analysis::Grouping grouping = analysis::Grouping::function;
   views::TableFormat format = views::TableFormat::text;
+  bool is_html = false;
   std::optional<std::string> fields;
   std::optional<std::string> sort_keys;
   std::string averaged; ///< "total" after --avg-total, "self" after --avg-self.

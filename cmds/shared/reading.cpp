@@ -83,6 +83,10 @@ void declare_reading_options(cli::Options& options, ReadingOptions& reading) {
                "Show each future or coroutine as one call, and tasks in place of threads");
   declare_filter_options(options, reading.view.filters);
   declare_view_filters(options, reading.view);
+  const auto set_kernel_depth = [&reading](const std::string& text) {
+    reading.view.filters.kernel_depth = select::parse_depth(text);
+  };
+  options.value("-K,--kernel-depth", "DEPTH", set_kernel_depth, "Show the kernel's calls only to this depth");
   options.number("-Z,--size-filter", "BYTES", reading.view.filters.min_size,
                  "Hide functions with less code than this");
   declare_call_kind_options(options, reading.view.filters);

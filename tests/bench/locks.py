@@ -15,8 +15,7 @@ def _locking(kind: str, count: int) -> Workload:
 
 
 QUEUE = _locking("queue", 1_000_000)
-# The most wall and CPU time. In the bare loops at least two calls in five are of lock functions, and the
-# program does nothing else. Their CPU time is the worst case, which has no target.
+# In the bare loops at least two calls in five are of lock functions, and the program does nothing else.
 COSTS = {"2,000 steps under a lock": (_locking("working", 200_000), MOST_COST),
          "bare: a queue with a condition": (QUEUE, MOST_COST),
          "bare: one lock, one thread": (_locking("alone", 2_000_000), MOST_COST),

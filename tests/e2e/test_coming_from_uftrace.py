@@ -2,6 +2,7 @@
 
 A row that starts with "Not " says that tracer lacks what it names. Any other says that tracer has it.
 """
+import html
 import json
 import re
 import statistics
@@ -52,7 +53,8 @@ def test_options(tracer, their_help):
     lines = re.findall(r"^  (?:(-\w),? +| {4})(--[\w-]+)", their_help, re.M)
     theirs = {name for names in lines for name in names if name}
     assert {"-g", "--agent", "--Event", "--no-pager"} < theirs
-    ours = set().union(*(options_in_help(tracer, command) for command in commands(tracer)))
+    shared_commands = claims("Commands").keys() & commands(tracer)
+    ours = set().union(*(options_in_help(tracer, command) for command in shared_commands))
     ours |= {name for name in ("-V", "--version") if tracer.run(name).status == 0}
     check(claims("Options"), theirs, ours)
 
@@ -157,11 +159,24 @@ def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
 
 @pytest.mark.parametrize("line, complaint", [
     ("script", "-S FILE"), ("-S a.lua script", "only Python"), ("recv", "--remote"),
-    ("replay --format html", "tracer view"),
     ("replay -T f@trace,clear", "goes alone"), ("replay -T f@libc", "has no action")])
 def test_what_is_missing_says_so(tracer, line, complaint):
     result = tracer.run(*line.split())
     assert result.status == 2 and complaint in result.err
+
+
+@pytest.mark.parametrize("command", ["replay", "report", "graph", "info"])
+def test_html_is_the_text_in_colour(tracer, command):
+    program = tracer.build_text("tags.c", """
+        #include <unistd.h>
+        void show(const char* text) { usleep(2000); }
+        int main(void) { show("</pre><b>&amp;"); }""", "cc -g -pg")
+    tracer.record("-a", program, "</pre><b>&amp;")
+    page = tracer.output(command, "--format", "html")
+    [body] = re.findall(r"<pre>\n(.*)</pre>\n</body>\n</html>\n$", page, re.S)
+    assert body.count("<span") == body.count("</span>") and ("<span" in body) == (command != "info")
+    text = re.sub("<span style='[a-z:-]+'>|</span>", "", body)
+    assert "<" not in text and html.unescape(text) == tracer.output(command)
 
 
 def test_a_change_in_calls_stays_a_count(tracer, both):

@@ -62,6 +62,8 @@ def test_kernel_functions_show_beneath_system_calls(tracer, boot, board, has_exi
     def depth(call):
         return 1 + max((depth(child) for child in call.children if not child.is_event), default=0)
     assert depth(replay.only("greet").children[0]) == 4
+    assert depth(tracer.replay("-K", "2").only("greet").children[0]) == 2
+    assert not tracer.replay("-K", "2", "-D", "2").only("greet").children
 
 
 def test_instance_goes_when_the_recorder_is_killed(tracer, boot):

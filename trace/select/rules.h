@@ -34,6 +34,7 @@ struct Actions {
   uint16_t flags = 0;
   uint16_t quantities = 0; ///< To read: a bit for each `abi::Quantity`.
   uint32_t depth = 0;
+  bool only_lowers_depth = false;
   uint32_t min_size = 0;
   uint32_t code_size = 0; ///< The function's own, or zero if that isn't known.
   /// A bit for each of the `Selection::conditions` that match the function. Their actions aren't among these.
@@ -67,6 +68,7 @@ struct FilterOptions {
   Syntax syntax = Syntax::regex;
   binary::Demangle other_names = binary::Demangle::simple; ///< The recorder's patterns match these too.
   uint32_t depth = UINT32_MAX;
+  uint32_t kernel_depth = 0; ///< When reading. Zero for no limit.
   uint64_t min_duration = 0;
   uint32_t min_size = 0;
   bool hide_std = false;

@@ -37,6 +37,7 @@ Selection::Selection(const FilterOptions& options) : options_(options), tracing_
     conditions_.push_back(std::make_shared<ConditionalRule>(rule));
     flags_in_use_ |= Actions::conditional;
   }
+  if (options.kernel_depth) flags_in_use_ |= Actions::sets_depth;
   for (const Rule& rule : options.locations) location_rules_.push_back({rule, compile(rule, options.syntax)});
 }
 
@@ -62,6 +63,11 @@ Actions Selection::match(const FunctionFacts& facts, bool was_called) {
   if (facts.kind == FunctionKind::outer_system_call && !options_.outer_system_calls &&
       options_.user_functions)
     actions.flags |= Actions::notrace;
+  if (options_.kernel_depth && facts.module == trace::kernel_module && !actions.has(Actions::sets_depth)) {
+    actions.flags |= Actions::sets_depth;
+    actions.depth = options_.kernel_depth;
+    actions.only_lowers_depth = true;
+  }
   // As in uftrace, a probe that was asked for shows with its callers, however short those are.
   const bool limits_time = options_.min_duration > 0 || uses(Actions::sets_time);
   if (facts.pseudo == trace::PseudoKind::probe && limits_time && !actions.has(Actions::hide))

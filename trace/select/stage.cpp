@@ -8,7 +8,8 @@ void Stage::apply(const Actions& actions, Frame& frame) const {
     frame.scope = Scope::inside;
     frame.levels_left = selection_->options().depth;
   }
-  if (actions.has(Actions::sets_depth)) frame.levels_left = actions.depth;
+  if (actions.has(Actions::sets_depth) && (!actions.only_lowers_depth || actions.depth < frame.levels_left))
+    frame.levels_left = actions.depth;
   if (actions.has(Actions::sets_time)) frame.min_duration = actions.time;
   if (actions.has(Actions::sets_size)) frame.min_size = actions.min_size;
   if (frame.opening == trace::Opening::called) fire_switches(actions.flags, frame.start);
