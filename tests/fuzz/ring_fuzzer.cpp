@@ -71,7 +71,7 @@ public:
         controller_(control_options(options), {}, host, clock_.kind(), planner, selection, writer,
                     omissions) {
     memory_.session().owners[0] = pid | abi::owner_is_process;
-    test::send(channel(), {.kind = MessageKind::started, .started = {0, 0x5000, 1}});
+    test::send(channel(), {.kind = MessageKind::started, .started = {0, 0x5000, 1, 0, 0, 0}});
     for (const uint32_t slot : {1, 2}) {
       test::send(channel(),
                  {.kind = MessageKind::thread, .thread = {slot * stack_top, slot, pid + slot, pid, 1}});
