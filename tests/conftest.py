@@ -2,6 +2,7 @@
 import contextlib
 import functools
 import os
+import signal
 
 import pytest
 
@@ -53,6 +54,13 @@ def private_cache(tmp_path_factory):
 def no_debuginfod():
     """Some distributions name a server for every login."""
     os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keyboard_signals():
+    """A shell has its background jobs ignore these, which every program that a test starts would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
