@@ -1,8 +1,9 @@
 // `syscall` passes on every argument, result and error, also for the numbers that the runtime steps in for. A child
-// of vfork can come back from it on a machine whose calls leave the stack alone.
+// of vfork can come back from it on a machine whose calls leave the stack alone. That child never leaves main.
 // build: cc -O2 -pg
 // out: ok
-// calls: main=1 work=3
+// calls: work=3
+// edges: main>work
 #define _GNU_SOURCE
 #include <errno.h>
 #include <sched.h>
