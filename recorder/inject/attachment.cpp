@@ -96,7 +96,7 @@ void Attachment::lock() {
       fail("another tracer is attached to it. End that recording first");
 }
 
-void Attachment::inject() {
+bool Attachment::inject() {
   const Unstoppable unstoppable;
   StoppedProcess process(pid_);
   check_attachable(process.threads().front(), force_);
@@ -112,8 +112,7 @@ void Attachment::inject() {
   if (runtime_) {
     LiveCode code(process, mappings, *runtime_);
     code.restore(); // In case the last guardian was killed.
-    if (!code.move_threads_out_of_runtime())
-      fail("a thread is still busy with the last recording. Try again");
+    if (!code.move_threads_out_of_runtime()) return false;
   }
   StoppedThread& chosen = choose_thread(process);
   if (process.has_moved_on()) mappings = read_all_mappings(pid_);
@@ -126,6 +125,7 @@ void Attachment::inject() {
   runtime_->start_agent(memory, thread, read_file(fmt::format("/proc/{}/auxv", chosen.tid)));
   planned_mappings_ = std::move(mappings);
   programs_.insert(program_of(pid_));
+  return true;
 }
 
 std::optional<abi::Injection::State> Attachment::state() const {

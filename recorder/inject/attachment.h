@@ -13,8 +13,9 @@ public:
   /// Fails if the process is closed to us, or another recorder has it.
   Attachment(const Program& program, SharedMemory& memory);
 
-  /// Stops the process to start the agent. Once it has called exec, this can be done again.
-  void inject();
+  /// Stops the process to start the agent. Once it has called exec, this can be done again. Returns
+  /// false, and starts nothing, while a thread is still in the last recording's code.
+  [[nodiscard]] bool inject();
   /// Nothing if the process has ended or called exec.
   std::optional<abi::Injection::State> state() const;
   /// When the agent has finished: stops the process again to change its code. `keep_stacks` is called before

@@ -135,7 +135,13 @@ private:
 
   /// Returns false if we are to detach, and true when the program has ended or been replaced.
   bool follow_program() {
-    attachment_->inject();
+    // On a busy machine a thread may get no CPU for a while. The process runs on meanwhile.
+    for (const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+         !attachment_->inject();) {
+      if (std::chrono::steady_clock::now() > end)
+        fail("a thread has been busy with the last recording for 10 seconds. Try again later");
+      if (!pause(20)) return false;
+    }
     if (!std::exchange(has_injected_, true)) tell(NewsKind::injected);
     for (std::optional<State> state; (state = attachment_->state());) {
       if (state == State::failed)

@@ -183,16 +183,17 @@ TEST_CASE("the fast path takes values that are whole, once their layout is known
                             event(EventKind::leave_with_values),
                             data(EventKind::first_data, '!'),
                             event(EventKind::enter), // As from a signal handler.
-                            event(EventKind::leave),
-                            data(EventKind::first_data, '?')};
+                            event(EventKind::leave)};
   RingWindow window{.sp = 0x7f0000};
   CHECK(process.tracker().take_usual_events(words, 0, window, 100) == 0);
   const CapturedValues arguments{false, 0, "1"};
   const CapturedValues result{true, 0, "2"};
   process.tracker().enter(edge, 0x7fef00, 0, &arguments);
   process.tracker().leave(edge, 0x7fef00, 0, &result);
-  CHECK(process.tracker().take_usual_events(words, 0, window, 100) == std::size(words) - 1);
-  process.run("=> main:open(a a=1=2 a=#xy=#z a)");
+  CHECK(process.tracker().take_usual_events(std::span(words).first(2), 0, window, 100) == 0);
+  // Data that belong to no event are left to the slow path.
+  CHECK(process.tracker().take_usual_events(words, 0, window, 100) == 5);
+  process.run("=> main:open(a a=1=2 a=#xy=#z)");
 }
 
 TEST_CASE("the fast path takes events that nest as before, and stops at one that doesn't") {
