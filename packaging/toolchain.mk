@@ -54,8 +54,9 @@ link_with = $(LINK_FLAGS) $(if $(filter arm,$(ARCHITECTURE)),$(ANY_PAGE_SIZE)) \
 # a recording takes to start. So its archive is used if there is one, and these names keep those parts of it out.
 CAPSTONE ?= $(if $(filter /%,$(shell $(CXX) $(LINK_FLAGS) -print-file-name=libcapstone.a)),static,shared)
 unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
-capstone_static := -l:libcapstone.a $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0)\
-  $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_option=0)
+# GNU ld must see them before the archive.
+capstone_static := $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0) \
+  -l:libcapstone.a
 capstone_shared := -lcapstone
 # Only -k and --serve need these, and each shared library delays every start. So they come from archives, if any.
 KERNEL_LIBRARIES := libtracefs libtraceevent
