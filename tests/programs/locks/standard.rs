@@ -2,7 +2,7 @@
 // The last one never ends.
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, RwLock};
-use std::{fs, process, thread, time::Duration};
+use std::{fs, path::Path, process, thread, time::Duration};
 
 static PLAIN: Mutex<u64> = Mutex::new(0);
 static GUARD: Mutex<u8> = Mutex::new(0);
@@ -19,16 +19,19 @@ fn wait_for_flag(flag: &AtomicBool) {
     }
 }
 
+fn wait_until_asleep(task: &Path) {
+    let mut asleep = 0;
+    while asleep < 5 {
+        thread::sleep(Duration::from_millis(1));
+        asleep = if fs::read_to_string(task.join("stat")).unwrap().contains(") S ") { asleep + 1 } else { 0 };
+    }
+}
+
 #[inline(never)]
 fn stall() {
     IS_STALLING.store(true, SeqCst);
     wait_for_flag(&IS_ABOUT_TO_WAIT);
-    let path = format!("/proc/self/task/{}/stat", process::id());
-    let mut asleep = 0;
-    while asleep < 5 {
-        thread::sleep(Duration::from_millis(1));
-        asleep = if fs::read_to_string(&path).unwrap().contains(") S ") { asleep + 1 } else { 0 };
-    }
+    wait_until_asleep(format!("/proc/self/task/{}", process::id()).as_ref());
 }
 
 fn scene(hold: fn(), wait: fn()) {
@@ -78,8 +81,10 @@ fn wait_condition() {
 fn hold_deadlock() {
     let _right = RIGHT.lock();
     stall();
-    thread::spawn(|| {
-        thread::sleep(Duration::from_millis(300));
+    let holder = Path::new("/proc").join(fs::read_link("/proc/thread-self").unwrap());
+    thread::spawn(move || {
+        wait_until_asleep(&holder);
+        thread::sleep(Duration::from_millis(200));
         process::exit(0);
     });
     let _left = LEFT.lock();
