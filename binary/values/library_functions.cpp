@@ -19,8 +19,8 @@ namespace {
 //
 //    !  after the result: errno says why it is -1, or a null pointer      #  the same for a pointer of -1
 //    b  bytes to write, and their number follows                          j  the same, by size and count
-//    B  room for the bytes to read, and its size follows                  J  the same, by size and count
-//    %  printf's format     v  its va_list     k  the mode for O_CREAT    .  and more
+//    B  room for the bytes to read, and its size follows                  J  the same, by size, count and
+//    stream %  printf's format     v  its va_list     k  the mode for O_CREAT    .  and more
 //
 // Any other buffer that the function fills, or that need not end with a zero, is a pointer.
 constexpr std::pair<std::string_view, std::string_view> table[] = {
@@ -117,8 +117,10 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i!:cp", "fputc putc"},
     {"i:cp", "ungetc"},
     {"s:pip", "fgets"},
+    {"s:pzip", "__fgets_chk"},
     {"l:ppp", "getline"},
     {"z:Jzzp", "fread fread_unlocked"},
+    {"z:Jzzzp", "__fread_chk __fread_unlocked_chk"},
     {"z:jzzp", "fwrite fwrite_unlocked"},
     {"i!:plW", "fseek fseeko"},
     {"i!:pqW", "fseeko64"},
@@ -150,6 +152,8 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"l!:iBzz", "__read_chk"},
     {"l!:iBzl", "pread"},
     {"l!:iBzq", "pread64"},
+    {"l!:iBzlz", "__pread_chk"},
+    {"l!:iBzqz", "__pread64_chk"},
     {"l!:ibz", "write"},
     {"l!:ibzl", "pwrite"},
     {"l!:ibzq", "pwrite64"},
@@ -163,8 +167,11 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"i!:iK.", "fcntl fcntl64"},
     {"i!:ix.", "ioctl"},
     {"l!:sBz", "readlink"},
+    {"l!:sBzz", "__readlink_chk"},
     {"s!:sp", "realpath"},
+    {"s!:spz", "__realpath_chk"},
     {"s!:pz", "getcwd"},
+    {"s!:pzz", "__getcwd_chk"},
     {"p!:s", "opendir"},
     {"p:s", "getpwnam getgrnam gethostbyname"},
     {"p:p", "readdir readdir64 localtime gmtime"},
@@ -178,6 +185,8 @@ constexpr std::pair<std::string_view, std::string_view> table[] = {
     {"l!:ibzSpu", "sendto"},
     {"l!:iBzS", "recv"},
     {"l!:iBzSpp", "recvfrom"},
+    {"l!:iBzzS", "__recv_chk"},
+    {"l!:iBzzSpp", "__recvfrom_chk"},
     {"l!:ipS", "sendmsg recvmsg"},
     {"i!:iYipu", "setsockopt"},
     {"i!:iYipp", "getsockopt"},
@@ -312,17 +321,14 @@ void relate_library_values(std::string_view symbol, bool has_errno, CallValues& 
   const std::vector<Value> plain = call.arguments;
   std::optional<Value> bytes_read;
   for (size_t i = 0; i < plain.size(); i++) {
-    switch (const char letter = letters->parameters[i]) {
+    switch (letters->parameters[i]) {
     case 'b': call.arguments[i] = buffer(plain[i], plain[i + 1]); break;
     case 'j':
       call.arguments[i] = buffer(plain[i], plain[i + 2], CountedString::item_size, plain[i + 1]);
       break;
     case 'k': call.arguments[i] = mode_for_open(plain[i - 1], plain[i]); break;
-    case 'B':
-    case 'J':
-      bytes_read = filled_buffer(
-          call, plain[i], letter == 'B' ? CountedString::capacity : CountedString::item_size, plain[i + 1]);
-      break;
+    case 'B': bytes_read = filled_buffer(call, plain[i], CountedString::capacity, plain[i + 1]); break;
+    case 'J': bytes_read = filled_buffer(call, plain[i], CountedString::item_size, plain.end()[-3]); break;
     case '%':
       call.ends_in_format = true;
       call.is_variadic = false;

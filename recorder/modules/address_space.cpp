@@ -205,7 +205,8 @@ const LoadedModule* AddressSpace::provider_of(std::string_view name, const Modul
     const Module& module = *loaded.module;
     if (is_runtime(module) || !module.file().exports_symbol(name)) continue;
     // The order of the search isn't known here. Where several define it, the program's own is the likely one.
-    if (!provider || (module.is_traced() && &module != &importer)) provider = &loaded;
+    const bool is_own = module.is_traced() || (importer.is_linked_with(module) && !is_c_library(module));
+    if (!provider || (is_own && &module != &importer)) provider = &loaded;
   }
   return provider;
 }

@@ -16,6 +16,13 @@ Module::Module(binary::ElfFile file, std::string path, const arch::PlanCache& pl
     : file_(std::move(file)), path_(std::move(path)), file_name_(tracer::file_name(path_)), plans_(plans),
       backend_(file_), is_instrumented_(file_.is_instrumented()) {}
 
+bool Module::is_linked_with(const Module& library) const {
+  const std::string_view soname = library.file_.dynamic().soname;
+  return std::ranges::any_of(file_.dynamic().needed, [&](std::string_view needed) {
+    return needed == soname || tracer::file_name(needed) == library.file_name_;
+  });
+}
+
 std::span<const arch::HookSite> Module::sites() {
   if (!is_instrumented_) return {};
   if (!sites_) sites_ = plans_.hook_sites(file_);

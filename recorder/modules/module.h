@@ -31,6 +31,7 @@ public:
   const arch::PlanCache& plans() const { return plans_; }
 
   bool is_program() const { return file_.is_program(); }
+  bool is_linked_with(const Module& library) const;
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }

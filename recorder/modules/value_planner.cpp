@@ -27,6 +27,21 @@ bool is_in_module(const Callee& callee, const std::string& module) {
       module);
 }
 
+/// A program's own library may have an `error` or a `send` that takes other arguments than the C library's.
+/// Allocators, sanitizers and preloaded wrappers keep to those.
+bool may_be_standard_function(const Callee& callee) {
+  if (!callee.is_library_call) return false;
+  const Module* provider = callee.provider;
+  if (!provider || callee.function.name.starts_with('_') || provider->file().exports_symbol("malloc"))
+    return true;
+  constexpr std::string_view parts_of_c_library[] = {"libm.so", "libdl.so", "libpthread.so", "librt.so"};
+  const auto is_provider = [&](std::string_view name) {
+    return provider->file().dynamic().soname.starts_with(name);
+  };
+  return std::ranges::any_of(parts_of_c_library, is_provider) ||
+         !(provider->is_program() || provider->is_traced() || callee.module->is_linked_with(*provider));
+}
+
 std::optional<trace::LeftOut> fault_of(const std::optional<values::Signature>& signature,
                                        const std::string& name) {
   if (!signature)
@@ -127,7 +142,8 @@ std::optional<values::Signature> ValuePlanner::signature_of(const Callee& callee
   };
   const std::string_view symbol = callee.function.name;
   if (!callee.is_library_call) return described(callee.module, callee.function);
-  if (auto known = values::library_signature(symbol, callee.module->file().machine())) return known;
+  if (may_be_standard_function(callee))
+    if (auto known = values::library_signature(symbol, callee.module->file().machine())) return known;
   return callee.provider ? described(callee.provider, callee.provider->file().exported_function(symbol))
                          : std::nullopt;
 }
@@ -140,7 +156,7 @@ values::CallValues ValuePlanner::place(const values::Signature& signature, const
                                 ? locator_for(*callee.provider).place(signature, *provided, 0)
                                 : locator_for(*callee.module).place(signature, callee.function, hook_site);
   for (size_t i = 0; i < call.arguments.size(); i++) call.arguments[i].name = signature.parameters[i].name;
-  if (callee.is_library_call) relate_library_values(callee.function.name, callee.has_errno, call);
+  if (may_be_standard_function(callee)) relate_library_values(callee.function.name, callee.has_errno, call);
   if (follows_pointers_) return call;
   std::ranges::for_each(call.arguments, leave_pointee_out);
   if (call.result) leave_pointee_out(*call.result);

@@ -334,3 +334,38 @@ def test_stored_errors_formats_pointees_and_call_sites_are_read(tracer):
         'read(3, ADDRESS, 12) = 12 "// Loads its"',
         'load(ADDRESS -> {rank: 2, path: "settings.local"}, &loaded -> 1) = -1',
         'open("settings.local", O_RDONLY) = -1 ENOENT', r'printf("%d of %d layers loaded\n", 1, 3) = 21']
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("flags, expected", [("-g", ["warn(3, 4) = 7", "link(1, 2) = -1"]),
+                                             ("-g0", ["warn()", "link()"])])
+def test_a_library_may_reuse_a_name_of_the_c_library(tracer, flags, expected):
+    program = tracer.build_text("names.c", """
+        int warn(int level, int code), link(int from, int to), close(int fd);
+        #ifdef OWN
+        int warn(int level, int code) { return level + code; }
+        int link(int from, int to) { return from - to; }
+        #else
+        int main(void) { close(-1); warn(3, 4); link(1, 2); }
+        #endif""", "cc -fno-builtin -pg -L. -lown -Wl,-rpath,$ORIGIN", libraries=[f"own -DOWN {flags}"])
+    tracer.record("-a", "--no-event", program)
+    assert [shown(call) for call in tracer.replay().only("main").children] == ["close(-1) = -1 EBADF", *expected]
+
+
+@pytest.mark.release_only
+def test_fortified_calls_show_their_bytes(tracer):
+    tracer.record("-a", tracer.build_text("fortified.c", """
+        #include <stdio.h>
+        #include <sys/socket.h>
+        #include <unistd.h>
+        int main(void) {
+          char room[16];
+          volatile size_t two = 2;
+          FILE* file = fopen("file", "w+");
+          fputs("abcdefgh", file);
+          rewind(file);
+          return fread(room, 3, two, file) + pread(fileno(file), room, two, 5) + recv(-1, room, two, 0) != 3;
+        }""", "cc -O2 -pg -D_FORTIFY_SOURCE=2"))
+    replay = tracer.replay()
+    assert [replay.only(f"__{name}_chk").result for name in ("fread", "pread", "recv")] == [
+        '2 "abcdef"', '2 "fg"', "-1 EBADF"]
