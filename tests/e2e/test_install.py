@@ -21,6 +21,7 @@ def check_tree(prefix, folder, target=ARMV7):
     """Moves the tree, and uses it through a link."""
     moved = prefix.rename(folder / "moved here")
     assert any(moved.glob("share/man/man1/tracer-record.1*"))
+    assert {"README.md", "CONTRIBUTING.md", "examples/hello.c"} < files_in(moved / "share/doc/tracer")
     (folder / "link").symlink_to(moved / "bin/tracer")
     tracer = Tracer(folder, folder / "link")
     tracer.record("--no-libcall", tracer.build("core/dummy.c", target=target))
@@ -61,6 +62,14 @@ def test_package_names_its_libraries(tmp_path):
     assert "libdw1" in run(["dpkg-deb", "--field", package, "Depends"], tmp_path).check().out
     run(["dpkg-deb", "--extract", package, "root"], tmp_path).check()
     check_tree(tmp_path / "root/usr", tmp_path)
+
+
+def test_decoders_for_other_processors_are_not_linked(tmp_path):
+    """Their tables would have to be relocated at every start."""
+    symbols = run(["nm", TRACER], tmp_path).check().out.split()
+    assert "cs_open" in symbols
+    assert [name for name in symbols if name.endswith("_getInstruction")
+            and not name.startswith(("X86", "ARM", "Thumb"))] == []
 
 
 def describe_libraries(sysroot):

@@ -70,6 +70,19 @@ def test_pages_convert_to_man_pages(tmp_path):
 def test_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    index = (MANUAL / "tracer.md").read_text()
+    assert [page.name for page in MANUAL.glob("tracer-*.md") if f"]({page.name}) |" not in index] == []
+
+
+def test_architecture_names_every_folder():
+    table = (ROOT / "docs/architecture.md").read_text().partition("## Folders")[2].partition("```")[0]
+    rows = dict(re.findall(r"^\| `(\w+)/`(.*)", table, re.M))
+    tops = [top for top in ROOT.iterdir() if not top.name.startswith(("build", "tests", "."))]
+    folders = {path.parent.relative_to(ROOT) for top in tops
+               for path in top.rglob("*.h") if "node_modules" not in path.parts}
+    assert len(folders) > 30
+    assert [folder for folder in folders if folder.parts[0] not in rows
+            or not all(f"`{part}/`" in rows[folder.parts[0]] for part in folder.parts[1:])] == []
 
 
 def test_paths_exist():
