@@ -347,9 +347,11 @@ def test_a_library_may_reuse_a_name_of_the_c_library(tracer, flags, expected):
         int link(int from, int to) { return from - to; }
         #else
         int main(void) { close(-1); warn(3, 4); link(1, 2); }
-        #endif""", "cc -fno-builtin -pg -L. -lown -Wl,-rpath,$ORIGIN", libraries=[f"own -DOWN {flags}"])
+        #endif""", "cc -fno-builtin -pg -L. -lown -Wl,-rpath,$ORIGIN",
+                                libraries=[f"own -DOWN {flags}"])
     tracer.record("-a", "--no-event", program)
-    assert [shown(call) for call in tracer.replay().only("main").children] == ["close(-1) = -1 EBADF", *expected]
+    calls = tracer.replay().only("main").children
+    assert [shown(call) for call in calls] == ["close(-1) = -1 EBADF", *expected]
 
 
 @pytest.mark.release_only
