@@ -57,10 +57,12 @@ TOOL := $(BUILD)/tracer$(if $(STATIC),-static)
 all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/runner \
   $(BUILD)/lib/tracer/gdb_stubs.py
 
-$(BUILD)/tracer: $(HOST_OBJECTS)
-	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+STATIC_FMT := $(if $(IS_CLANG),,$(BUILD)/host/fmt.o)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS) $(if $(IS_CLANG),,$(BUILD)/host/fmt.o) $(BUILD)/host/libeu.a
+$(BUILD)/tracer: $(HOST_OBJECTS) $(if $(STATIC_CXX),$(STATIC_FMT))
+	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) $(STATIC_CXX) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT) $(BUILD)/host/libeu.a
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $(filter %.o,$^) $(STATIC_LIBS) $(filter %.a,$^)
 
 # As the last archive, it is used only where elfutils lacks these functions.

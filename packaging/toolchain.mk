@@ -50,21 +50,24 @@ include_flags = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $$(include_flags))$(LIBRARY_FLAGS)
 link_with = $(LINK_FLAGS) $(if $(filter arm,$(ARCHITECTURE)),$(ANY_PAGE_SIZE)) \
   -Wl,--as-needed $(call pkg_config,--libs $(1)) -liberty $(LIBATOMIC) -pthread
-# The shared Capstone has 80,000 pointers to relocate, mostly for other processors, which is a fifth of the time that
-# a recording takes to start. So its archive is used if there is one, and these names keep those parts of it out.
-CAPSTONE ?= $(if $(filter /%,$(shell $(CXX) $(LINK_FLAGS) -print-file-name=libcapstone.a)),static,shared)
-unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
-# GNU ld must see them before the archive.
-capstone_static := $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0) \
-  -l:libcapstone.a
-capstone_shared := -lcapstone
-# Only -k and --serve need these, and each shared library delays every start. So they come from archives, if any.
 KERNEL_LIBRARIES := libtracefs libtraceevent
 SERVER_LIBRARIES := libevent_extra libevent_core
 KERNEL_FLAGS = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_config,--cflags-only-I $(KERNEL_LIBRARIES))))
-archive_or_flag = $(or $(filter /%,$(shell $(CXX) -print-file-name=$(1).a)),$(1:lib%=-l%))
-HOST_LIBS = $(foreach library,$(KERNEL_LIBRARIES) $(SERVER_LIBRARIES),$(call archive_or_flag,$(library))) \
-  $(patsubst -lcapstone,$(capstone_$(CAPSTONE)),$(call link_with,$(LIBRARIES) fmt))
+
+# Loading shared libraries would take half of a recording's start. So unless SHARED is set, each comes from its archive
+# if it has one. These don't: the C library, and elfutils with what that loads anyway.
+ALWAYS_SHARED := -lm -ldl -lrt -lpthread -latomic -ldw -lelf -lz -llzma
+archive_of = $(if $(SHARED),,$(filter /%,$(shell $(CXX) -print-file-name=$(1:-l%=lib%.a))))
+archive_or_flag = $(or $(foreach flag,$(filter-out $(ALWAYS_SHARED),$(filter -l%,$(1))),$(call archive_of,$(flag))),$(1))
+# Capstone has 70,000 pointers to relocate for other processors. These names keep that part of its archive out.
+# GNU ld must see them first.
+unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+without_decoders := $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0)
+linked_libraries = $(call link_with,$(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES) fmt)
+HOST_LIBS = $(if $(call archive_of,-lcapstone),$(without_decoders)) \
+  -Wl,--start-group $(foreach word,$(linked_libraries),$(call archive_or_flag,$(word))) -Wl,--end-group
+# A shared RE2 would load the shared C++ library in any case.
+STATIC_CXX := $(and $(call archive_of,-lre2),$(call archive_of,-lstdc++),-static-libstdc++ -static-libgcc)
 STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group \
   $(call link_with,--static $(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES)) -Wl,--end-group
 

@@ -115,7 +115,7 @@ $(BUILD)/capstone5/decoder-tests: $(BUILD)/host/tests/unit/main.o $(BUILD)/host/
     $(call objects,capstone5,$(CAPSTONE_FOLDERS)) \
     $(filter-out $(call objects,host,$(CAPSTONE_FOLDERS)),$(call library,host))
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(BUILD)/capstone5/package/libcapstone.a \
-	  $(filter-out $(capstone_$(CAPSTONE)),$(HOST_LIBS))
+	  $(filter-out $(without_decoders) %/libcapstone.a -lcapstone,$(HOST_LIBS))
 
 # Unoptimised, so that they compile quickly.
 $(BUILD)/host/tests/%.o: private override CXXFLAGS += -O0
