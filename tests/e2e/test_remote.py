@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import termios
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import pytest
 
 from harness import cases, process
 from harness.guest import HOST, Login
+from harness.live import wait_until
 from harness.mock_board import has_ended, shell_as_board
 from harness.targets import ARMV7
 from harness.tracer import Tracer
@@ -38,13 +38,6 @@ def obey(tracer):
 
 def recording(tracer, *words, **streams):
     return process.started([tracer.path, "record", *words], tracer.folder, **streams)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def one_case_of_each_program():
@@ -124,7 +117,7 @@ def test_closed_output_ends_the_program_with_sigpipe(tracer, obey):
     with recording(tracer, *shell_as_board(tracer), obey, "flood", stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"more\n"
         child.stdout.close()
-        assert child.wait(30) == -signal.SIGPIPE
+        assert child.wait(process.TIME_LIMIT_S) == -signal.SIGPIPE
 
 
 def test_crash_is_reported_with_its_stack(tracer, obey):
@@ -138,7 +131,7 @@ def test_interrupt_reaches_the_program_once(tracer, sshd, obey, send):
     with recording(tracer, *sshd.remote(), obey, "catch", stdout=subprocess.PIPE) as child:
         child.stdout.readline()
         send(child.pid, signal.SIGINT)
-        assert (child.communicate(timeout=30)[0], child.returncode) == (b"1 signals\n", 0)
+        assert child.communicate(timeout=process.TIME_LIMIT_S)[0] == b"1 signals\n" and child.returncode == 0
     assert tracer.replay().only("count_signal")
 
 
@@ -148,11 +141,11 @@ def test_program_gets_a_terminal_whose_modes_ours_follows(tracer, sshd, obey):
     with recording(tracer, *sshd.remote(), obey, "secret", stdin=theirs, stdout=theirs, stderr=theirs,
                    preexec_fn=lambda: os.login_tty(0)) as child, open(ours, "rb") as screen:
         assert screen.readline() == b"terminals 111, 97 columns\r\n"
-        wait_until(lambda: not termios.tcgetattr(theirs)[3] & termios.ECHO)
+        wait_until(lambda: not termios.tcgetattr(theirs)[3] & termios.ECHO, "the end of echoing")
         os.write(ours, b"hunterx\x7f2\n")
         assert screen.readline() == b"7 letters\r\n"
         os.write(ours, b"\4")
-        assert child.wait(30) == 0
+        assert child.wait(process.TIME_LIMIT_S) == 0
         assert termios.tcgetattr(theirs)[3] & termios.ECHO
     os.close(theirs)
 
@@ -264,12 +257,12 @@ def test_cut_link_leaves_a_readable_trace(tracer, sshd, obey, cut, cause):
     with recording(tracer, *sshd.remote(), obey, "wait", stdout=subprocess.PIPE,
                    stderr=subprocess.PIPE) as child:
         program = int(child.stdout.readline())
-        wait_until(lambda: "tick" in tracer.run("report").out)
+        wait_until(lambda: "tick" in tracer.run("report").out, "the first calls")
         os.kill(ssh_of(child), cut)
-        message = child.communicate(timeout=60)[1].decode()
+        message = child.communicate(timeout=process.TIME_LIMIT_S)[1].decode()
     assert child.returncode == 125
     assert f"the link to {HOST} was lost" in message and cause in message and "readable trace" in message
     assert tracer.replay().only("main").ending == "still running"
     assert tracer.call_counts()["tick"] > 10
     assert "the trace has no end" in tracer.run("replay").err
-    wait_until(lambda: has_ended(program))
+    wait_until(lambda: has_ended(program), "the program's end")

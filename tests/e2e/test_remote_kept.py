@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import process
-from harness.attaching import attached, running
+from harness.attaching import attached, may_attach, running
 from harness.live import wait_until
 from harness.mock_board import has_ended, shell_as_board
 
@@ -78,7 +78,8 @@ def service(tracer):
 
 
 def test_nothing_crosses_the_link_until_a_snapshot(tracer, service):
-    service.board[1] = shlex.join(["setsid", "sh", "-c", "tee sent | sh | tee received"])
+    # tee writes to its standard output first, so `sent` is never behind.
+    service.board[1] = shlex.join(["setsid", "sh", "-c", "tee /dev/fd/3 3>&1 >sent | sh | tee received"])
 
     def traffic():
         return [(tracer.folder / name).stat().st_size for name in ("sent", "received")]
@@ -94,7 +95,7 @@ def test_nothing_crosses_the_link_until_a_snapshot(tracer, service):
         tracer.output("snapshot", str(desk.pid))
         assert tracer.call_counts()["in_child"] == 2
         service.end()
-        assert desk.wait(30) == 0
+        assert desk.wait(process.TIME_LIMIT_S) == 0
     assert not service.kept()
 
 
@@ -104,7 +105,7 @@ def test_stalled_link_holds_up_neither_calls_nor_output_nor_libraries(tracer, se
         service.order("tick 1000000", "slow", "print 10000", "load ./libone.so", "slow")
         os.kill(desk.pid, signal.SIGCONT)
         service.orders.write(b"exit\n")
-        messages = desk.communicate(timeout=60)[1].decode()
+        messages = desk.communicate(timeout=process.TIME_LIMIT_S)[1].decode()
     assert desk.returncode == 0
     assert tracer.call_counts()["slow_step"] == 2
     assert "of the program's output were lost" in messages and "while the desk was out of reach" in messages
@@ -212,6 +213,7 @@ def test_old_traces_make_room(tracer, service):
     assert f"process {service.pid}," in service.reach("collect").check().err
 
 
+@may_attach
 def test_attaching_shows_the_open_calls_and_can_be_left_there(tracer):
     board = shell_as_board(tracer)
     with running([tracer.build("recording/obedient.c", "cc -O2 -pthread")], tracer.folder) as server:

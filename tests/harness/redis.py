@@ -33,5 +33,7 @@ def redis_server(folder: Path) -> Iterator[Redis]:
     command = ["redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "",
                "--enable-debug-command", "yes"]
     with process.started(command, folder, stdout=subprocess.DEVNULL) as server:
-        wait_until((folder / SOCKET).exists, "redis's start")
+        # Its socket is there before it listens.
+        ping = ["redis-cli", "-s", SOCKET, "PING"]
+        wait_until(lambda: process.run(ping, folder).status == 0, "redis's start")
         yield Redis(server.pid, folder)
