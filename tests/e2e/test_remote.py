@@ -90,6 +90,15 @@ def test_conditions_names_and_lines_of_calls_come_from_the_board(tracer):
                         tracer.output("replay", "--srcline", "--no-event", "-f", "none"))
 
 
+@pytest.mark.release_only
+def test_escapes_in_brackets_mean_the_same_on_the_board(tracer, obey):
+    for pattern, count in (r"^[\d\w\-\]]+$", 1), (r"^[^\d]+$", 0), (r"[\s\.]", 0), \
+            (r"^[[:alpha:]][\d.]-\]$", 1):
+        tracer.record(*shell_as_board(tracer), "-F", f'getenv@if:arg1~"{pattern}"', "--remote-env", "a1-]=x",
+                      obey, "variable", "a1-]")
+        assert tracer.call_counts()["getenv"] == count, pattern
+
+
 def test_hostile_arguments_and_paths_arrive_as_typed(tracer, sshd, obey):
     program = obey.rename(tracer.folder / "-it's a $(touch x); \"name\"\n*")
     folder = tracer.folder / "a `touch x` 'folder': $HOME"
