@@ -1,5 +1,6 @@
 #include "recorder/remote/board_files.h"
 
+#include "utils/disk_cache.h"
 #include "utils/progress.h"
 #include "utils/text.h"
 
@@ -11,14 +12,6 @@
 
 namespace tracer::recorder::remote {
 namespace {
-
-std::string cache_folder() {
-  if (const char* cache = getenv("TRACER_CACHE")) return cache;
-  if (const char* cache = getenv("XDG_CACHE_HOME"); cache && *cache)
-    return cache + std::string("/tracer/boards");
-  const char* home = getenv("HOME");
-  return home && *home ? home + std::string("/.cache/tracer/boards") : "";
-}
 
 std::string version_of(const FileFacts& file) {
   return digest_of(fmt::format("{} {} {}", file.size, file.modified, file.build_id));
@@ -50,7 +43,7 @@ std::string BoardFiles::find_on_desk(const std::string& name, const FileFacts& f
 
 /// The cache holds one version of each of a board's paths.
 std::string BoardFiles::fetch(const std::string& name, const FileFacts& file) {
-  const std::string cache = cache_folder();
+  const std::string cache = DiskCache::usual_folder("boards");
   const std::string folder = fmt::format("{}/{}", cache, digest_of(board_.options().host + ':' + name));
   std::string path = fmt::format("{}/{}", folder, version_of(file));
   if (is_regular_file(path)) return path;
