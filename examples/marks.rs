@@ -16,11 +16,16 @@ mod tracer {
     #[inline(always)]
     fn request(kind: c_int, text: &CStr, value: i64) {
         static RUNTIME: OnceLock<Option<Request>> = OnceLock::new();
-        // SAFETY: a null library means all of them, and the runtime's function has this signature.
+        // The recorder fills this in a static program, or one that it attaches to.
+        #[used]
+        #[link_section = "tracer_request_slots"]
+        static mut SLOT: Option<Request> = None;
+        // SAFETY: a null library means all of them, the runtime's function has this signature, and no
+        // thread runs while the slot changes.
         unsafe {
-            if let Some(request) =
-                RUNTIME.get_or_init(|| dlsym(std::ptr::null_mut(), c"tracer_request".as_ptr()))
-            {
+            let loaded =
+                RUNTIME.get_or_init(|| dlsym(std::ptr::null_mut(), c"tracer_request".as_ptr()));
+            if let Some(request) = loaded.or(std::ptr::addr_of!(SLOT).read_volatile()) {
                 request(kind, text.as_ptr(), value);
             }
         }

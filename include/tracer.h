@@ -15,6 +15,8 @@ void tracer_request(int kind, const char* text, long long value) __attribute__((
 #define TRACER_INLINE static __inline__ __attribute__((always_inline, no_instrument_function, unused))
 
 TRACER_INLINE void tracer_request_if_traced(int kind, const char* text, long long value) {
+  /* In a static program nothing binds that name, so the recorder fills every word of this section. */
+  static __typeof__(tracer_request)* volatile slot __attribute__((section("tracer_request_slots")));
   __typeof__(tracer_request)* request;
 #ifdef __x86_64__
   /* In a program that is not position-independent, the linker would settle on a null pointer. */
@@ -24,6 +26,7 @@ TRACER_INLINE void tracer_request_if_traced(int kind, const char* text, long lon
 #else
   request = tracer_request;
 #endif
+  if (!request) request = slot;
   if (request) request(kind, text, value);
 }
 

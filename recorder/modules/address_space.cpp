@@ -226,6 +226,12 @@ AddressSpace::bindings_to_injected(const LoadedModule& importer, const binary::E
   // A weak import stays zero, and at a fixed address a lazy one stays as in the file.
   for (auto& [slot, binding] : bindings)
     if (importer.bias == 0 || binding.unrelocated == 0) binding.unrelocated = UINT64_MAX;
+  // See include/tracer.h.
+  const binary::Section* slots = importer.module->file().section("tracer_request_slots");
+  const auto request = runtime.exported_function("tracer_request");
+  const uint32_t word_size = binary::word_size_of(machine_);
+  for (size_t at = 0; slots && request && at + word_size <= slots->bytes.size(); at += word_size)
+    bindings.push_back({slots->addresses.begin + importer.bias + at, {request->address + bias, UINT64_MAX}});
   return bindings;
 }
 

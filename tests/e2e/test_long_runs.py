@@ -167,8 +167,11 @@ def test_the_header_marks_a_trace_and_does_nothing_untraced(tracer, target):
     assert re.search(r"fill\(\) \{\n.*queue.*-3.*\n.*cold \\x1b\[2J cache.*\n.*\} /\* fill \*/", text), text
 
 
-def test_the_rust_example_marks_its_trace(tracer):
-    tracer.record(tracer.build(ROOT / "examples/marks.rs", "rustc -O --edition 2021 -Z instrument-mcount"))
+@pytest.mark.parametrize("linking", [
+    "", pytest.param("-C target-feature=+crt-static", marks=pytest.mark.release_only)])
+def test_the_rust_example_marks_its_trace(tracer, linking):
+    how = f"rustc -O --edition 2021 -Z instrument-mcount {linking}"
+    tracer.record(tracer.build(ROOT / "examples/marks.rs", how))
     text = tracer.output("replay")
     assert "filling the queue" in text and text.count("queue length") == 3
 
