@@ -19,10 +19,11 @@ bool has_symbol_table(long file, const ElfW(Ehdr) & header) {
 }
 
 /// The kernel gives a traced program no new privileges.
-bool is_set_id(long file) {
+bool gives_privileges(long file) {
   struct statx status = {};
   return failed(syscall(SYS_statx, file, "", AT_EMPTY_PATH, STATX_MODE, &status)) ||
-         status.stx_mode & (S_ISUID | S_ISGID);
+         status.stx_mode & (S_ISUID | S_ISGID) ||
+         syscall(SYS_fgetxattr, file, "security.capability", nullptr, 0) > 0;
 }
 
 /// Linkers put PT_INTERP before the first PT_LOAD.
@@ -37,7 +38,7 @@ bool is_static_with_symbols(long file) {
     return false;
   for (const ElfW(Phdr) & segment : start.segments) {
     if (segment.p_type == PT_INTERP) break;
-    if (segment.p_type == PT_LOAD) return has_symbol_table(file, start.header) && !is_set_id(file);
+    if (segment.p_type == PT_LOAD) return has_symbol_table(file, start.header) && !gives_privileges(file);
   }
   return false;
 }

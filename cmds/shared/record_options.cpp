@@ -200,16 +200,8 @@ void check_attach_options(const RecordingOptions& record) {
     if (is_given)
       throw cli::UsageError(
           fmt::format("{} is for a program that tracer starts, and can't go with -p", option));
-}
-
-/// For what only the preloaded runtime can do.
-void check_injection(const RecordingOptions& record, const recorder::Program& program) {
   if (!record.control.signals.empty())
-    throw cli::UsageError(
-        "--signal can't go with -p or a static program. Use `tracer on`, `off` and `snapshot`");
-  if (record.keeps_pid || (record.debugger.is_wanted && program.emulator.empty()))
-    fail("{} is statically linked, so it can't go with --keep-pid or --gdb. Start it, and attach with -p",
-         program.path);
+    throw cli::UsageError("--signal can't go with -p. Use `tracer on`, `off` and `snapshot`");
 }
 
 void print_times(std::chrono::duration<double> elapsed) {
@@ -321,7 +313,8 @@ recorder::Program prepare_recording(RecordingOptions& record) {
   recorder::Program program = record.program.remote.host.empty()
                                   ? recorder::examine_program(record.program)
                                   : recorder::remote::deploy_program(record.program);
-  if (program.pid || program.is_static) check_injection(record, program);
+  if (program.is_static && record.debugger.is_wanted && program.emulator.empty())
+    fail("{} is statically linked, so it can't go with --gdb. Start it, and attach with -p", program.path);
   check_value_options(record.values, record.filters.syntax, program.machine);
   if (record.clock == abi::Clock::none) record.values.locks = false;
   check_event_options(record, program);

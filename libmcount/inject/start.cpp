@@ -6,6 +6,7 @@
 #include "libmcount/filter.h"
 #include "libmcount/front_end.h"
 #include "libmcount/inject/loader.h"
+#include "libmcount/inject/signals.h"
 #include "libmcount/inject/threads.h"
 #include "libmcount/launches.h"
 #include "libmcount/lifecycle.h"
@@ -116,8 +117,10 @@ extern "C" uintptr_t tracer_start(uintptr_t* sp) {
   const bool is_emulated = tracer_injection.way == Way::by_emulator;
   if (is_emulated && !load_program(stack.variable(abi::program_variable), stack))
     syscall(SYS_exit_group, cannot_run);
-  if (join(stack, is_emulated ? stack.variable(abi::session_variable) : tracer_injection.session_address))
+  if (join(stack, is_emulated ? stack.variable(abi::session_variable) : tracer_injection.session_address)) {
     settle_launch(reinterpret_cast<const char*>(stack.value(AT_EXECFN)));
+    handle_request_signals();
+  }
   tracer_injection.state = Stage::running;
   return stack.value(AT_ENTRY);
 }

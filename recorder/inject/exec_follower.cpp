@@ -4,12 +4,21 @@
 #include "recorder/inject/refusals.h"
 
 #include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 namespace tracer::recorder {
 namespace {
 
 using namespace std::chrono_literals;
 using StopKind = ThreadStop::Kind;
+
+bool gives_privileges(const std::string& path) {
+  struct stat status = {};
+  return (stat(path.c_str(), &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
+         getxattr(path.c_str(), "security.capability", nullptr, 0) > 0;
+}
 
 bool seize_for_exec(uint32_t tid) {
   // posix_spawn calls exec in a child of vfork.
@@ -29,13 +38,20 @@ void let_go(uint32_t tid) {
 
 } // namespace
 
-void ExecFollower::follow_child(uint32_t pid, const std::function<void()>& release) {
+/// Under ptrace a program gets no new privileges, unless root is the tracer.
+bool ExecFollower::is_needed_at_start() const {
+  return program_.is_static && program_.emulator.empty() &&
+         (geteuid() == 0 || !gives_privileges(program_.path));
+}
+
+void ExecFollower::follow_start(uint32_t pid, const std::function<void()>& release,
+                                const std::function<bool()>& has_failed) {
   if (!seize_for_exec(pid))
     fail("{} is statically linked, so it gets the runtime by ptrace, but {}", program_.path,
          explain_refusal(pid, errno));
   release();
   try {
-    follow(pid, pid, [] { return false; });
+    follow(pid, pid, has_failed);
   } catch (const Error& error) {
     kill(static_cast<pid_t>(pid), SIGKILL);
     fail("{} can't get the runtime: {}", program_.path, error.what());

@@ -15,8 +15,13 @@ public:
     memory.session().follows_exec = program.emulator.empty();
   }
 
-  /// For our own child, which calls exec after `release`. Fails with the cause and the cure.
-  void follow_child(uint32_t pid, const std::function<void()>& release);
+  /// Whether the program itself is to be followed.
+  bool is_needed_at_start() const;
+  /// For the program's process, which calls exec after `release`. Fails with the cause and the cure.
+  /// `has_failed` is for one that outlives a failed exec.
+  void follow_start(
+      uint32_t pid, const std::function<void()>& release,
+      const std::function<bool()>& has_failed = [] { return false; });
   /// Follows the traced thread that has asked for it, if any: see `abi::ExecRequest`.
   void serve();
 

@@ -12,11 +12,11 @@ namespace {
 class StartedTarget : public LocalTarget {
 public:
   StartedTarget(SharedMemory& memory, const Program& program, std::function<void()> before_exec)
-      : LocalTarget(memory, std::move(before_exec)), program_(program), follower_(memory, program) {}
+      : LocalTarget(memory, std::move(before_exec)), follower_(memory, program) {}
 
   void start() override {
-    if (!program_.is_static || !program_.emulator.empty()) return LocalTarget::start();
-    follower_.follow_child(pid_, [this] { child_->release(); });
+    if (!follower_.is_needed_at_start()) return LocalTarget::start();
+    follower_.follow_start(pid_, [this] { child_->release(); });
     child_->await_exec();
   }
 
@@ -31,7 +31,6 @@ public:
   }
 
 private:
-  const Program& program_;
   ExecFollower follower_;
 };
 

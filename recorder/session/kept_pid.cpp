@@ -6,6 +6,7 @@
 #include "utils/file.h"
 #include "utils/packing.h"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,6 +35,21 @@ namespace {
   _exit(error == ENOENT ? not_found_status : cannot_run_status);
 }
 
+// Yama lets a process trace only its descendants, and those that name it.
+void accept_as_tracer(int socket) {
+  pid_t recorder = 0;
+  if (recv(socket, &recorder, sizeof recorder, MSG_WAITALL) == sizeof recorder)
+    prctl(PR_SET_PTRACER, recorder);
+  send(socket, "", 1, MSG_NOSIGNAL);
+}
+
+void ask_to_be_tracer(int socket) {
+  const pid_t recorder = getpid();
+  send(socket, &recorder, sizeof recorder, MSG_NOSIGNAL);
+  char answer = 0;
+  recv(socket, &answer, 1, 0);
+}
+
 /// For a moment during exec a process has an executable, but no arguments or environment yet.
 bool is_in_exec(const std::string& folder) {
   return try_read_file(folder + "/cmdline") == "" && access((folder + "/exe").c_str(), F_OK) == 0;
@@ -54,7 +70,7 @@ bool younger_process_may_have(uint32_t first_pid, const std::string& variable) {
 
 } // namespace
 
-KeptPid leave_pid_to_program() {
+KeptPid leave_pid_to_program(const Program& program) {
   const auto pid = static_cast<uint32_t>(getpid());
   int ends[2];
   pid_t intermediate = -1;
@@ -63,12 +79,14 @@ KeptPid leave_pid_to_program() {
   if (intermediate > 0) {
     close(ends[0]);
     waitpid(intermediate, nullptr, 0);
+    if (program.is_static) accept_as_tracer(ends[1]);
     become_program(ends[1]);
   }
   close(ends[1]);
   const pid_t recorder = fork();
   if (recorder < 0) fail("--keep-pid: the recorder can't be started: {}", errno_text(errno));
   if (recorder > 0) _exit(0);
+  if (program.is_static) ask_to_be_tracer(ends[0]);
   return {pid, ends[0]};
 }
 
@@ -80,16 +98,25 @@ uint32_t KeptPidTarget::prepare(const Program& program) {
 void KeptPidTarget::start() {
   const std::string message = pack(invocation_.path, invocation_.arguments, invocation_.environment);
   const auto size = static_cast<uint32_t>(message.size());
-  write_fully(kept_.socket, std::string(reinterpret_cast<const char*>(&size), sizeof size) + message);
+  const auto release = [&] {
+    write_fully(kept_.socket, std::string(reinterpret_cast<const char*>(&size), sizeof size) + message);
+  };
+  const auto has_sent_error = [&] {
+    char byte = 0;
+    return recv(kept_.socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+  };
+  follower_.is_needed_at_start() ? follower_.follow_start(pid_, release, has_sent_error) : release();
   await_exec(kept_.socket, invocation_.path);
 }
 
 std::optional<ExitStatus> KeptPidTarget::try_reap() {
+  follower_.serve();
   const bool has_ended = is_zombie(pid_) || !thread_exists(pid_, pid_);
   return has_ended ? std::optional(ExitStatus()) : std::nullopt;
 }
 
 bool KeptPidTarget::has_descendants() {
+  follower_.serve();
   // Between exec and the runtime's start a process has no memory attached, and a static one never has.
   constexpr uint64_t time_for_exec = 2'000'000'000;
   const uint64_t now = monotonic_now();

@@ -2,6 +2,7 @@
 // not its child, so that the program's `wait` never meets it.
 #pragma once
 
+#include "recorder/inject/exec_follower.h"
 #include "recorder/system/target.h"
 
 namespace tracer::recorder {
@@ -13,12 +14,12 @@ struct KeptPid {
 };
 
 /// Returns in the recorder's new process.
-KeptPid leave_pid_to_program();
+KeptPid leave_pid_to_program(const Program& program);
 
 class KeptPidTarget : public LocalTarget {
 public:
-  KeptPidTarget(const SharedMemory& memory, KeptPid kept)
-      : LocalTarget(memory), memory_(memory), kept_(kept) {}
+  KeptPidTarget(SharedMemory& memory, const Program& program, KeptPid kept)
+      : LocalTarget(memory), follower_(memory, program), kept_(kept) {}
 
   uint32_t prepare(const Program& program) override;
   void start() override;
@@ -31,7 +32,7 @@ public:
   bool has_descendants() override;
 
 private:
-  const SharedMemory& memory_;
+  ExecFollower follower_;
   uint64_t last_in_use_ = 0;
   KeptPid kept_;
 };

@@ -64,7 +64,9 @@ Placement on_this_machine(const Arguments&... arguments) {
 PlacementMaker choose_placement(const Program& program, const RecordOptions& options, const TraceFile& file) {
   if (options.keeps_pid) {
     file.lock_for_scripts(); // The recorder outlives the program.
-    return [kept = leave_pid_to_program()] { return on_this_machine<KeptPidTarget>(kept); };
+    return [&program, kept = leave_pid_to_program(program)] {
+      return on_this_machine<KeptPidTarget>(program, kept);
+    };
   }
   std::shared_ptr<Debugger> debugger;
   if (options.debugger.is_wanted)

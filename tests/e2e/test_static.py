@@ -1,9 +1,15 @@
 """Static programs, which get the runtime by ptrace, or under an emulator from the runtime's own loader."""
+import os
+import signal
+import struct
 from dataclasses import replace
 
 import pytest
 
 from harness import cases
+from harness.live import recording
+from harness.namespaces import in_namespaces
+from harness.paths import ROOT
 from harness.process import run
 from harness.targets import ARMV7
 
@@ -71,3 +77,45 @@ def test_a_stripped_one_needs_its_copy(tracer):
     assert refused.status == 125 and "--with-syms" in refused.err
     tracer.record("--with-syms", program, "./bare")
     assert tracer.replay("--no-event", "--with-syms", program).only("main").shape() == "main(f(g))"
+
+
+@pytest.mark.release_only
+def test_the_header_marks_its_trace(tracer, target):
+    program = tracer.build("recording/marks.c", f"cc -O2 -pg -static -I{ROOT}/include", target)
+    assert tracer.record(program).out == "2\n"
+    assert set(tracer.call_counts()) == {"main", "fill", "seen"} and "queue" in tracer.output("replay")
+
+
+@pytest.mark.release_only
+def test_signals_switch_its_tracing(tracer, target):
+    with recording(tracer, "--disable", "--signal", "usr1@trace_on;usr2@trace_off", target=target,
+                   build="cc -O2 -pg -static -pthread") as running:
+        for number, count in (signal.SIGUSR1, 1), (signal.SIGUSR2, 10), (signal.SIGUSR1, 100):
+            os.kill(running.pid, number)
+            running.order("tick", count)
+        assert running.finish() == 0
+    assert tracer.call_counts()["tick"] == 101
+
+
+@pytest.mark.release_only
+def test_it_can_keep_the_pid(tracer):
+    program = tracer.build("recording/obedient.c", "cc -O2 -pg -static -pthread")
+    script = 'echo $$; exec "$0" record --keep-pid "$1"'
+    command = ["sh", "-c", script, tracer.path, program]
+    pid, answer = run(command, tracer.folder, stdin=b"tick 3").out.split()[:2]
+    assert pid == answer and tracer.call_counts()["tick"] == 3
+    with program.open("r+b"):  # Then it can't be run.
+        failed = run(command, tracer.folder)
+    assert failed.status == 126 and "can't be run" in failed.err
+
+
+@pytest.mark.release_only
+def test_one_with_capabilities_is_not_followed(tracer):
+    """Under ptrace it would run without them."""
+    program = tracer.build("core/dummy.c", "cc -pg -static")
+    revision_2, net_bind_service = 0x02000000, 1 << 10
+    setup = "import os, sys; os.setxattr(sys.argv[1], 'security.capability', bytes.fromhex(sys.argv[2]))"
+    value = struct.pack("<5I", revision_2, net_bind_service, 0, 0, 0).hex()
+    script = f'cp {program} able && python3 -c "{setup}" able {value} && "$0" record --force sh -c ./able'
+    result = run([*in_namespaces("--mount"), "sh", "-c", script, tracer.path], tracer.folder).check()
+    assert "left out programs (able)" in result.err

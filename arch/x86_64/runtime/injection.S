@@ -9,6 +9,15 @@
   xor %edx, %edx // No function for atexit.
   jmp *%rax
 
+// A handler of the runtime's returns here. Unwinders know a signal's frame by these very instructions, if no table
+// covers the byte before them.
+  nop
+  .globl tracer_signal_return
+  .hidden tracer_signal_return
+tracer_signal_return:
+  mov $15, %rax // rt_sigreturn
+  syscall
+
 // It uses no stack, and leaves the flags alone.
   .balign 16
 .Lbootstrap:
