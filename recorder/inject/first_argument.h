@@ -3,8 +3,7 @@
 // A 32-bit thread has a copy among its registers. AArch64 keeps its copy from us, so there are three ways to
 // it:
 //
-//  1. /proc/TID/syscall shows it once the stopped thread has been put back into a call. But since 2026,
-//  kernels
+//  1. /proc/TID/syscall shows it once the stopped thread has been put back into a call. But recent kernels
 //     replace their copy with the result as they do that.
 //  2. The code has usually just taken it from a register that the call preserves.
 //  3. /proc/TID/syscall showed it before we stopped the thread, if that was asleep in the same call.

@@ -1,6 +1,7 @@
 #include "recorder/inject/guardian.h"
 
 #include "recorder/inject/attachment.h"
+#include "utils/packing.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,35 +15,11 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 namespace tracer::recorder {
 namespace {
 
 using NewsKind = Guardian::News::Kind;
-
-std::string pack_stacks(const std::vector<StackCopy>& stacks) {
-  std::string bytes;
-  for (const StackCopy& stack : stacks) {
-    for (const uint64_t word :
-         {uint64_t{stack.tid}, uint64_t{stack.pid}, uint64_t{stack.parent_pid}, stack.time, stack.pc,
-          stack.sp, uint64_t{stack.registers.size()}, uint64_t{stack.bytes.size()}})
-      append_word(bytes, word, sizeof word);
-    for (const uint64_t word : stack.registers) append_word(bytes, word, sizeof word);
-    bytes += stack.bytes;
-  }
-  return bytes;
-}
-
-StackCopy unpack_stack(ByteReader& reader) {
-  const auto id = [&] { return static_cast<uint32_t>(reader.u64()); };
-  StackCopy stack{id(), id(), id(), reader.u64(), reader.u64(), reader.u64()};
-  const uint64_t register_count = reader.u64();
-  const uint64_t size = reader.u64();
-  for (uint64_t i = 0; i < register_count; i++) stack.registers.push_back(reader.u64());
-  stack.bytes = reader.text(size);
-  return stack;
-}
 
 /// Pipes and locks must go with the recorder.
 void leave_recorder(std::initializer_list<int> kept) {
@@ -145,9 +122,14 @@ private:
     if (!std::exchange(has_injected_, true)) tell(NewsKind::injected);
     for (std::optional<State> state; (state = attachment_->state());) {
       if (state == State::failed)
-        fail("its runtime can't reach the recorder's shared memory, or can't make code");
+        fail("its runtime can't open the recorder's shared memory, or can't make code. Check that it has a "
+             "file descriptor and address space to spare, with `prlimit --pid {}`",
+             program_.pid);
       if (state == State::planned) {
-        attachment_->patch([this](const auto& stacks) { write_fully(stacks_.get(), pack_stacks(stacks)); });
+        attachment_->patch([this](const auto& stacks) {
+          const std::string batch = pack(stacks);
+          write_fully(stacks_.get(), pack(batch.size()) + batch);
+        });
         tell(NewsKind::attached);
       }
       if (!pause(state == State::running ? 20 : 1)) return false;
@@ -207,7 +189,9 @@ std::vector<StackCopy> Guardian::take_stacks() {
   std::vector<StackCopy> stacks;
   size_t whole = 0;
   try {
-    for (; !reader.at_end(); whole = reader.offset()) stacks.push_back(unpack_stack(reader));
+    for (; !reader.at_end(); whole = reader.offset())
+      for (StackCopy& stack : unpack<std::vector<StackCopy>>(reader.text(reader.varint())))
+        stacks.push_back(std::move(stack));
   } catch (const Error&) { // The rest is still being written.
   }
   stacks_taken_ += whole;
