@@ -3,9 +3,11 @@
 #include "recorder/inject/interruptions.h"
 #include "recorder/inject/refusals.h"
 #include "recorder/system/clock.h"
+#include "recorder/system/running_process.h"
 #include "utils/text.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -64,6 +66,24 @@ StoppedThread& choose_thread(StoppedProcess& process) {
   fail("none of its threads comes to a place where it can be borrowed. Try again");
 }
 
+/// Then its C library may be yet to come, too late for the stand-ins. musl's dynamic linker is that library.
+bool may_be_starting(StoppedProcess& process, const std::vector<Mapping>& mappings) {
+  return process.threads().size() == 1 && std::ranges::any_of(mappings, [&](const Mapping& mapping) {
+           const std::string_view name = file_name(mapping.path);
+           return mapping.addresses.contains(process.threads().front().registers.pc()) &&
+                  (name.starts_with("ld-linux") || name.starts_with("ld-2."));
+         });
+}
+
+/// The agent has inherited the borrowed thread's. With a real-time one it would hold up the program.
+void give_agent_usual_priority(uint32_t pid, StoppedProcess& process) {
+  std::set<uint32_t> others{pid};
+  for (const StoppedThread& thread : process.threads()) others.insert(thread.tid);
+  const sched_param usual = {};
+  for (const uint32_t tid : numbered_entries(fmt::format("/proc/{}/task", pid)))
+    if (!others.contains(tid)) sched_setscheduler(static_cast<pid_t>(tid), SCHED_OTHER, &usual);
+}
+
 /// Where each module ends, and its file.
 std::set<std::pair<uint64_t, uint64_t>> modules_in(const std::vector<Mapping>& mappings) {
   std::set<std::pair<uint64_t, uint64_t>> modules;
@@ -96,23 +116,34 @@ void Attachment::lock() {
       fail("another tracer is attached to it. End that recording first");
 }
 
-bool Attachment::inject() {
-  const Unstoppable unstoppable;
-  StoppedProcess process(pid_);
-  check_attachable(process.threads().front(), force_);
-  if (process.machine() != file_.machine()) fail("it has turned into a program for another machine");
-  std::vector<Mapping> mappings = read_all_mappings(pid_);
-  if (std::ranges::any_of(mappings,
+void Attachment::check_other_runtimes(const std::vector<Mapping>& mappings) const {
+  const auto injection = runtime_ ? runtime_->read(*process_memory_) : std::nullopt;
+  if ((injection && injection->way == abi::Injection::Way::at_exec) ||
+      std::ranges::any_of(mappings,
                           [](const Mapping& each) { return file_name(each.path) == "libmcount.so"; }))
     fail("it was started by tracer, and can't be recorded a second time. Start it without");
+  if (!runtime_ && !force_ && InjectedRuntime::is_any_in(*process_memory_, mappings))
+    fail("it still has the runtime of another build of tracer, and its unwinder can't follow both. Use that "
+         "build, or restart it. If it throws no exceptions and cancels no threads, pass --force");
+}
 
-  process_memory_.emplace(process.threads().front().tid);
-  const ProcessMemory& memory = *process_memory_;
+std::optional<std::string_view> Attachment::inject() {
+  check_not_frozen(pid_);
+  const Unstoppable unstoppable;
+  StoppedProcess process(pid_);
+  // Each has its own filters, and any of them may come into the runtime.
+  for (const StoppedThread& thread : process.threads()) check_attachable(thread, force_);
+  if (process.machine() != file_.machine()) fail("it has turned into a program for another machine");
+  std::vector<Mapping> mappings = read_all_mappings(pid_);
+  if (may_be_starting(process, mappings)) return "loading its libraries";
+
+  const ProcessMemory& memory = process_memory_.emplace(process.threads().front().tid);
   runtime_ = InjectedRuntime::find(file_, memory, mappings);
+  check_other_runtimes(mappings);
   if (runtime_) {
     LiveCode code(process, mappings, *runtime_);
     code.restore(); // In case the last guardian was killed.
-    if (!code.move_threads_out_of_runtime()) return false;
+    if (!code.move_threads_out_of_runtime()) return "busy with the last recording";
   }
   StoppedThread& chosen = choose_thread(process);
   if (process.has_moved_on()) mappings = read_all_mappings(pid_);
@@ -123,9 +154,10 @@ bool Attachment::inject() {
   if (!runtime_) runtime_ = InjectedRuntime::load(file_, memory, thread);
   runtime_->prepare(memory, abi::Injection::Way::attached, memory_.address());
   runtime_->start_agent(memory, thread, read_file(fmt::format("/proc/{}/auxv", chosen.tid)));
+  give_agent_usual_priority(pid_, process);
   planned_mappings_ = std::move(mappings);
   programs_.insert(program_of(pid_));
-  return true;
+  return std::nullopt;
 }
 
 std::optional<abi::Injection::State> Attachment::state() const {
@@ -150,14 +182,18 @@ void Attachment::patch(const std::function<void(const std::vector<StackCopy>&)>&
   keep_stacks(stacks);
 }
 
+bool Attachment::has_our_patches(const InjectedRuntime& runtime, const ProcessMemory& memory) const {
+  const auto injection = runtime.read(memory);
+  const std::string& name = memory_.name();
+  return injection && injection->change_count &&
+         name == std::string_view(injection->session_address, name.size());
+}
+
 /// Nothing unless it has patches of this recording.
 std::optional<InjectedRuntime> Attachment::find_patched(const ProcessMemory& memory,
                                                         const std::vector<Mapping>& mappings) const {
   const auto runtime = InjectedRuntime::find(file_, memory, mappings);
-  const auto injection = runtime ? runtime->read(memory) : std::nullopt;
-  const std::string& name = memory_.name();
-  const bool is_ours = injection && name == std::string_view(injection->session_address, name.size());
-  return is_ours && injection->change_count ? runtime : std::nullopt;
+  return runtime && has_our_patches(*runtime, memory) ? runtime : std::nullopt;
 }
 
 /// Returns whether there was anything to do. Other processes of the same program are never stopped.
@@ -190,8 +226,9 @@ std::string Attachment::detach() {
   constexpr int most_rounds = 20;
   for (int round = 0; round < most_rounds; round++)
     if (std::ranges::count_if(numbered_entries("/proc"), try_restore) == 0) break;
-  const bool is_left_patched = failures.contains(pid_) && state();
-  return is_left_patched ? failures[pid_] : "";
+  // We can still read its memory if it has become undumpable, or has changed its user.
+  if (!runtime_ || !has_our_patches(*runtime_, *process_memory_)) return "";
+  return failures.contains(pid_) ? failures[pid_] : explain_refusal(pid_, EPERM);
 }
 
 } // namespace tracer::recorder

@@ -13,9 +13,9 @@ public:
   /// Fails if the process is closed to us, or another recorder has it.
   Attachment(const Program& program, SharedMemory& memory);
 
-  /// Stops the process to start the agent. Once it has called exec, this can be done again. Returns
-  /// false, and starts nothing, while a thread is still in the last recording's code.
-  [[nodiscard]] bool inject();
+  /// Stops the process to start the agent. Once it has called exec, this can be done again. If it has to
+  /// wait, it starts nothing, and returns what the process has been doing.
+  [[nodiscard]] std::optional<std::string_view> inject();
   /// Nothing if the process has ended or called exec.
   std::optional<abi::Injection::State> state() const;
   /// When the agent has finished: stops the process again to change its code. `keep_stacks` is called before
@@ -26,6 +26,8 @@ public:
 
 private:
   void lock();
+  void check_other_runtimes(const std::vector<Mapping>& mappings) const;
+  bool has_our_patches(const InjectedRuntime& runtime, const ProcessMemory& memory) const;
   std::optional<InjectedRuntime> find_patched(const ProcessMemory& memory,
                                               const std::vector<Mapping>& mappings) const;
   bool restore(uint32_t pid) const;

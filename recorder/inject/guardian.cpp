@@ -65,7 +65,7 @@ public:
     try {
       attachment_.emplace(program_, memory_);
       if (task == Guardian::Task::attach) follow_process();
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       failure = error.what();
     }
     memory_.end_session();
@@ -113,10 +113,10 @@ private:
   /// Returns false if we are to detach, and true when the program has ended or been replaced.
   bool follow_program() {
     // On a busy machine a thread may get no CPU for a while. The process runs on meanwhile.
-    for (const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-         !attachment_->inject();) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    while (const std::optional<std::string_view> activity = attachment_->inject()) {
       if (std::chrono::steady_clock::now() > end)
-        fail("a thread has been busy with the last recording for 10 seconds. Try again later");
+        fail("it has been {} for 10 seconds. Try again later", *activity);
       if (!pause(20)) return false;
     }
     if (!std::exchange(has_injected_, true)) tell(NewsKind::injected);

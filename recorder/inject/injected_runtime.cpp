@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace tracer::recorder {
 namespace {
 
@@ -21,6 +23,15 @@ std::optional<InjectedRuntime> InjectedRuntime::find(const RuntimeFile& file, co
         memory.read_some(mapping.addresses.begin, file.signature().size()) == file.signature())
       return InjectedRuntime(file, mapping.addresses.begin);
   return std::nullopt;
+}
+
+bool InjectedRuntime::is_any_in(const ProcessMemory& memory, const std::vector<Mapping>& mappings) {
+  constexpr size_t past_its_symbols = 4096;
+  return std::ranges::any_of(mappings, [&](const Mapping& mapping) {
+    if (!mapping.is_executable || !mapping.path.empty()) return false;
+    const std::string start = memory.read_some(mapping.addresses.begin, past_its_symbols);
+    return start.starts_with(ELFMAG) && start.find("tracer_abi_") != std::string::npos;
+  });
 }
 
 InjectedRuntime InjectedRuntime::load(const RuntimeFile& file, const ProcessMemory& memory,

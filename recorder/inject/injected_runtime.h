@@ -10,6 +10,8 @@ public:
   /// The copy of this very file that an earlier recording has left.
   static std::optional<InjectedRuntime> find(const RuntimeFile& file, const ProcessMemory& memory,
                                              const std::vector<Mapping>& mappings);
+  /// Whether there is a copy of any build.
+  static bool is_any_in(const ProcessMemory& memory, const std::vector<Mapping>& mappings);
   static InjectedRuntime load(const RuntimeFile& file, const ProcessMemory& memory, BorrowedThread& thread);
 
   uint64_t entry() const { return start_ + file_->entry(); }

@@ -3,6 +3,8 @@
 #include "recorder/inject/seccomp.h"
 #include "recorder/system/procfs.h"
 #include "utils/error.h"
+#include "utils/file.h"
+#include "utils/text.h"
 
 #include <linux/seccomp.h>
 #include <unistd.h>
@@ -39,6 +41,18 @@ void check_attachable(const StoppedThread& thread, bool force) {
     fail("it has a shadow stack, which forbids return stubs. Start it with "
          "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
   check_seccomp(thread, status, force);
+}
+
+void check_not_frozen(uint32_t pid) {
+  constexpr std::string_view unified = "0::";
+  const std::string groups = try_read_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+  for (const std::string_view line : split(groups, '\n')) {
+    if (!line.starts_with(unified)) continue;
+    const std::string folder = fmt::format("/sys/fs/cgroup{}", line.substr(unified.size()));
+    if (try_read_file(folder + "/cgroup.events").value_or("").find("frozen 1") != std::string::npos)
+      fail("its cgroup, {}, is frozen. Thaw that first, as `docker unpause` or `systemctl thaw` does",
+           folder);
+  }
 }
 
 } // namespace tracer::recorder

@@ -5,8 +5,11 @@
 
 namespace tracer::recorder {
 
-/// Fails if the runtime can't work in this process, or would get it killed. `force` takes the user's word
-/// for seccomp filters that we may not read.
+/// Fails if the runtime can't work in this thread, or would get it killed. `force` takes the user's word for
+/// seccomp filters that we may not read.
 void check_attachable(const StoppedThread& thread, bool force);
+
+/// Fails if its cgroup is frozen, where a borrowed thread would never return.
+void check_not_frozen(uint32_t pid);
 
 } // namespace tracer::recorder

@@ -37,6 +37,9 @@ constexpr NeededCall needed_calls[] = {
     {{"getpid", 39, 20, 172}},
     {{"gettid", 186, 224, 178}},
     {{"exit", 60, 1, 93}},
+    {{"cacheflush", SystemCall::absent, 0xf0002, SystemCall::absent}},
+    {{"clock_gettime", 228, 263, 113}},
+    {{"arch_prctl", 158, SystemCall::absent, SystemCall::absent}, true},
     {{"getppid", 110, 64, 173}, true},
     {{"madvise", 28, 220, 233}, true},
     {{"prctl", 157, 172, 167}, true},
@@ -93,6 +96,7 @@ std::string_view find_forbidden_call(const SeccompFilters& filters, Machine mach
                                 (binary::word_size_of(machine) == 8 ? __AUDIT_ARCH_64BIT : 0);
   for (const auto& [call, may_fail, arguments] : needed_calls)
     for (const std::vector<sock_filter>& filter : filters) {
+      if (call.number(machine) == SystemCall::absent) break;
       const seccomp_data data{static_cast<int>(call.number(machine)),
                               architecture,
                               0,

@@ -90,7 +90,9 @@ bool StoppedProcess::interrupt_new_threads() {
       return true;
     } else if (const ProcessStatus status(tid);
                !status.text("State").empty() && status.text("State").find_first_of("ZX") != 0) {
-      fail("{}", explain_refusal(tid, error));
+      const std::string refusal = explain_refusal(tid, error);
+      await_stops(); // The others must not be left with the EINTR that stopping them has caused.
+      fail("{}", refusal);
     }
   }
   return !threads_.stopping.empty();

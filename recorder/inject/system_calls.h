@@ -6,6 +6,8 @@
 namespace tracer::recorder {
 
 struct SystemCall {
+  static constexpr uint32_t absent = UINT32_MAX; ///< On that machine.
+
   std::string_view name;
   uint32_t x86_64;
   uint32_t arm;

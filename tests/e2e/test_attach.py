@@ -2,13 +2,15 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from harness import process
-from harness.attaching import attached, check_steady, may_attach, running
-from harness.live import wait_until
+from harness.attaching import Running, attached, attaching, check_steady, may_attach, running
+from harness.live import stopped, wait_until
 from harness.namespaces import in_namespaces
 
 pytestmark = may_attach
@@ -30,6 +32,7 @@ def test_calls_are_recorded_and_the_code_is_put_back(tracer, how, options):
         code = server.code()
         maps = []
         for count in 3, 4, 5:
+            wait_until(lambda: server.status("State").startswith("S"), "its wait for input")
             with attached(tracer, server.pid, *options):
                 assert server.code() != code
                 server.order("handle", count)
@@ -176,21 +179,41 @@ def test_root_may_attach_to_another_user_but_not_the_reverse(tracer):
             assert refused.status == 125 and "another user or group. Use sudo" in refused.err
 
 
+# Its first thread waits in a call that a stop would end, and its second has a filter of its own.
 CONFINED = r"""
     #include <linux/filter.h>
     #include <linux/seccomp.h>
+    #include <pthread.h>
     #include <stdio.h>
+    #include <stdlib.h>
+    #include <sys/epoll.h>
     #include <sys/prctl.h>
     #include <sys/syscall.h>
-    int main(void) {
+    #include <unistd.h>
+    static pthread_barrier_t ready;
+    static void* confine(void* unused) {
       struct sock_filter steps[] = {
           BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mremap, 0, 1),
           BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
       struct sock_fprog filter = {4, steps};
       if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
-        return 1;
-      for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) puts("done");
+        abort();
+      for (pthread_barrier_wait(&ready);;) pause();
+    }
+    int main(void) {
+      pthread_t thread;
+      pthread_barrier_init(&ready, NULL, 2);
+      pthread_create(&thread, NULL, confine, NULL);
+      pthread_barrier_wait(&ready);
+      struct epoll_event event = {EPOLLIN};
+      const int events = epoll_create1(0);
+      epoll_ctl(events, EPOLL_CTL_ADD, 0, &event);
+      for (char line[64]; epoll_wait(events, &event, 1, -1) == 1 && read(0, line, 64) > 0; fflush(stdout))
+        puts("done");
     }"""
+SEIZE = """import ctypes, signal, sys
+ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), None, None)
+signal.pause()"""
 
 
 def test_refusals_name_the_cause_and_leave_the_process_alone(tracer):
@@ -200,8 +223,13 @@ def test_refusals_name_the_cause_and_leave_the_process_alone(tracer):
         return result.err
 
     assert "there is no process" in refusal(int(Path("/proc/sys/kernel/pid_max").read_text()))
-    with running([tracer.build_text("confined.c", CONFINED, "cc")], tracer.folder) as server:
+    with running([tracer.build_text("confined.c", CONFINED, "cc -pthread")], tracer.folder) as server:
         assert re.search("seccomp filter( forbids mremap|, which might kill)", refusal(server.pid))
+        server.order("tick")
+        [second] = server.other_threads()
+        with process.started([sys.executable, "-c", SEIZE, str(second.pid)], tracer.folder) as debugger:
+            wait_until(lambda: second.status("TracerPid") != "0", "seizing one thread")
+            assert f"process {debugger.pid} is tracing or debugging it" in refusal(server.pid)
         server.order("tick")
     with running([obedient(tracer)], tracer.folder) as server:
         assert "leave out './other'" in refusal(server.pid, "./other")
@@ -223,8 +251,88 @@ def test_a_process_that_a_debugger_or_a_recorder_has_is_refused(tracer):
             wait_until(lambda: server.status("TracerPid") != "0", "gdb's attaching")
             refused = tracer.run("record", "-p", str(server.pid))
             assert f"process {gdb.pid} is tracing or debugging it" in refused.err
-    with running([tracer.path, "record", "-d", "first.data", program], tracer.folder) as recorder:
-        assert "started by tracer" in tracer.run("record", "-p", str(recorder.order("tick"))).err
+    for how in "cc -O2 -pg -pthread", "cc -O2 -pg -static -pthread":
+        command = [tracer.path, "record", "-d", "first.data", obedient(tracer, how)]
+        with running(command, tracer.folder) as recorder:
+            refused = tracer.run("record", "--duration", "1ms", "-p", recorder.order("tick"))
+            assert "started by tracer" in refused.err
+
+
+@pytest.mark.release_only
+def test_the_runtime_of_another_build_is_not_overlaid(tracer):
+    with running([obedient(tracer)], tracer.folder) as server:
+        words = ["record", "-p", str(server.pid), "-P", ".", "--duration", "1ms"]
+        tracer.run(*words).check()
+        with open(f"/proc/{server.pid}/mem", "r+b", buffering=0) as memory:
+            starts = [int(line.split("-")[0], 16) for line in server.maps()
+                      if re.search(r"r-xp.* 0 *$", line)]
+            [runtime] = [start for start in starts if os.pread(memory.fileno(), 4, start) == b"\x7fELF"]
+            os.pwrite(memory.fileno(), b"!", runtime + 15)  # In the header's padding.
+        assert "another build of tracer" in tracer.run(*words).err
+        tracer.run(*words, "--force").check()
+
+
+@pytest.mark.release_only
+def test_a_frozen_process_is_refused(tracer):
+    setup = "mount -t tmpfs none /sys/fs/cgroup && echo frozen 1 >/sys/fs/cgroup/cgroup.events"
+    script = 'sleep 999 & echo 0::/ >cgroup && mount --bind cgroup /proc/$!/cgroup && ' \
+        '"$0" record --duration 1ms -p $!'
+    refused = process.run([*in_namespaces("--mount", setup), "sh", "-c", script, tracer.path], tracer.folder)
+    assert refused.status == 125 and "is frozen. Thaw that" in refused.err
+
+
+THROWING = r"""
+    #include <cstdio>
+    [[gnu::noipa]] void tick() { throw 1; }
+    int main() {
+      for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) try {
+          tick();
+        } catch (int) { puts("caught"); }
+    }"""
+
+
+@pytest.mark.release_only
+def test_a_program_gets_its_libraries_first_and_the_agent_has_the_usual_priority(tracer):
+    program, gate = tracer.build_text("throwing.cpp", THROWING, "c++ -O2"), tracer.folder / "gate"
+    os.mkfifo(gate)
+    with process.started([program], tracer.folder, {"LD_PRELOAD": str(gate)}, stdin=subprocess.PIPE,
+                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child, \
+            gate.open("wb") as held:  # The dynamic linker waits to read it.
+        server = Running(child, child.pid)
+        os.sched_setscheduler(server.pid, os.SCHED_BATCH, os.sched_param(0))
+
+        def sleeps():
+            return int(server.status("voluntary_ctxt_switches"))
+
+        before = sleeps()
+        with attaching(tracer, server.pid, "-P", ".") as recording:
+            wait_until(lambda: sleeps() > before + 4, "being stopped")
+            with stopped(recording):  # So that the agent stays.
+                held.close()
+                wait_until(server.other_threads, "the agent's start")
+                server.order("tick")
+                [agent] = server.other_threads()
+                assert os.sched_getscheduler(agent.pid) == os.SCHED_OTHER
+            recording.await_attached()
+            assert server.order("tick") == "caught"
+        assert tracer.call_counts()["tick"] == 1
+
+
+@pytest.mark.release_only
+def test_code_that_cannot_be_put_back_is_reported(tracer):
+    program = tracer.build_text("shy.c", r"""
+        #include <stdio.h>
+        #include <sys/prctl.h>
+        int main(void) {
+          for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout))
+            printf("%d\n", prctl(PR_SET_DUMPABLE, *line != 'h', 0, 0, 0));
+        }""", "cc")
+    no_prying = ["setpriv", "--bounding-set=-sys_ptrace"] * (os.geteuid() == 0)
+    with running([*no_prying, program], tracer.folder) as server:
+        with attached(tracer, server.pid, launcher=no_prying) as recording:
+            server.order("hide")
+        assert re.search("couldn't be put back.*undumpable", recording.messages())
+        server.order("tick")
 
 
 @pytest.mark.release_only

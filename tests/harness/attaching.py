@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from . import process
-from .live import wait_until
+from .live import Recording, wait_until
 from .process import Result, Word
 from .tracer import Tracer
 
@@ -41,6 +41,10 @@ class Running:
     def only_child(self) -> "Running":
         [pid] = children_of(self.pid)
         return Running(self.child, pid)
+
+    def other_threads(self) -> list["Running"]:
+        tids = map(int, os.listdir(f"/proc/{self.pid}/task"))
+        return [Running(self.child, tid) for tid in tids if tid != self.pid]
 
     def status(self, name: str) -> str:
         return str(re.findall(rf"^{name}:\s*(.*)", Path(f"/proc/{self.pid}/status").read_text(), re.M)[0])
@@ -72,13 +76,11 @@ def running(command: Sequence[Word], folder: Path) -> Iterator[Running]:
         yield started
 
 
-@dataclass
-class Attached:
-    recorder: "subprocess.Popen[bytes]"
-    messages_path: Path
-
-    def messages(self) -> str:
-        return self.messages_path.read_text()
+class Attached(Recording):
+    def await_attached(self) -> None:
+        wait_until(lambda: "attached to process" in self.messages() or self.recorder.poll() is not None,
+                   "attaching")
+        assert "attached to process" in self.messages(), self.messages()
 
     def guardian(self) -> int:
         [pid] = [pid for pid in children_of(self.recorder.pid) if os.getsid(pid) == pid]
@@ -90,19 +92,23 @@ class Attached:
 
 
 @contextlib.contextmanager
-def attached(tracer: Tracer, pid: int, *options: Word) -> Iterator[Attached]:
+def attaching(tracer: Tracer, pid: int, *options: Word, launcher: Sequence[Word] = ()) -> Iterator[Attached]:
     """Detaches at the end, unless the recorder has gone by then."""
     messages = tracer.folder / "messages"
-    command: list[Word] = [tracer.path, "record", "-p", str(pid), *options]
+    command: list[Word] = [*launcher, tracer.path, "record", "-p", str(pid), *options]
     with messages.open("wb") as err, process.started(command, tracer.folder, stderr=err) as recorder:
         recording = Attached(recorder, messages)
-        wait_until(lambda: "attached to process" in recording.messages() or recorder.poll() is not None,
-                   "attaching")
-        assert "attached to process" in recording.messages(), recording.messages()
         yield recording
         if recorder.poll() is None:
             recording.detach()
     assert "Sanitizer" not in recording.messages(), recording.messages()
+
+
+@contextlib.contextmanager
+def attached(tracer: Tracer, pid: int, *options: Word, launcher: Sequence[Word] = ()) -> Iterator[Attached]:
+    with attaching(tracer, pid, *options, launcher=launcher) as recording:
+        recording.await_attached()
+        yield recording
 
 
 def check_steady(run: Callable[[list[Word]], Result], program: Path, tool: Path, rounds: int) -> None:
