@@ -16,6 +16,7 @@
 // The runtime stays in the process, since stacks may hold its stubs, and a later injector uses it again.
 #pragma once
 
+#include "abi/layout.h"
 #include "abi/session.h"
 
 namespace tracer::abi {
@@ -32,6 +33,29 @@ struct EntryHeader {
   int32_t bootstrap; ///< It starts with the one for `clone`.
   int32_t plain_call;
   int32_t bootstrap_data;
+  int32_t write_finisher; ///< See `WriteFrame`.
+};
+
+/// The injector pushes this on the stack of a thread whose blocking write it has cut short, and sends the
+/// thread to the *finisher* with the arguments for the rest. That makes the call, adds `done` to its result,
+/// and returns as the first call would have. After EINTR or EAGAIN the result is `done`. Any other error is
+/// passed on, since a socket reports it only once.
+///
+///    sp | these fields, a word each | the pieces for writev | x86-64's red zone | the thread's own sp
+struct WriteFrame {
+  enum Field : uint8_t {
+    return_address = TRACER_WRITE_RETURN,
+    done = TRACER_WRITE_DONE,
+    address = TRACER_WRITE_ADDRESS, ///< As the first call had it, like the next two.
+    count = TRACER_WRITE_COUNT,
+    descriptor,
+    marked_finisher, ///< Its address, exclusive-or `mark`. By this a later stop knows the frame.
+    pieces,
+  };
+  static constexpr uint32_t mark = 0x77726974;
+  static constexpr uint32_t most_pieces = 16;
+  static constexpr uint32_t size = TRACER_WRITE_SIZE;
+  static_assert(pieces + 2 * most_pieces + 16 <= size);
 };
 
 /// An entry in the process's own journal, which needs no recorder to be undone.

@@ -139,6 +139,7 @@ std::optional<std::string_view> Attachment::inject() {
 
   const ProcessMemory& memory = process_memory_.emplace(process.threads().front().tid);
   runtime_ = InjectedRuntime::find(file_, memory, mappings);
+  if (runtime_) process.set_write_finisher(runtime_->write_finisher());
   check_other_runtimes(mappings);
   if (runtime_) {
     LiveCode code(process, mappings, *runtime_);
@@ -152,6 +153,7 @@ std::optional<std::string_view> Attachment::inject() {
 
   BorrowedThread thread(chosen, memory, mappings, file_);
   if (!runtime_) runtime_ = InjectedRuntime::load(file_, memory, thread);
+  process.set_write_finisher(runtime_->write_finisher());
   runtime_->prepare(memory, abi::Injection::Way::attached, memory_.address());
   runtime_->start_agent(memory, thread, read_file(fmt::format("/proc/{}/auxv", chosen.tid)));
   give_agent_usual_priority(pid_, process);
@@ -169,6 +171,7 @@ void Attachment::patch(const std::function<void(const std::vector<StackCopy>&)>&
   const Unstoppable unstoppable;
   StoppedProcess process(pid_);
   if (!state()) throw ProgramHasGone();
+  process.set_write_finisher(runtime_->write_finisher());
   const std::vector<Mapping> mappings = read_all_mappings(pid_);
   LiveCode code(process, mappings, *runtime_);
   runtime_->mark_running(*process_memory_, modules_in(planned_mappings_) != modules_in(mappings));
@@ -204,8 +207,10 @@ bool Attachment::restore(uint32_t pid) const try {
   const Unstoppable unstoppable;
   StoppedProcess process(pid);
   const std::vector<Mapping> mappings = read_all_mappings(pid);
-  if (const auto runtime = find_patched(process.memory(), mappings))
+  if (const auto runtime = find_patched(process.memory(), mappings)) {
+    process.set_write_finisher(runtime->write_finisher());
     LiveCode(process, mappings, *runtime).restore();
+  }
   return true;
 } catch (const ProgramHasGone&) {
   return true; // It may have forked first.

@@ -80,6 +80,7 @@ std::optional<SleepingCall> find_sleeping_call(uint32_t tid) {
 std::optional<uint64_t> first_argument(const StoppedThread& thread, const ProcessMemory& memory,
                                        const std::optional<SleepingCall>& before) {
   constexpr size_t original_r0 = 17;
+  if (thread.registers.machine == binary::Machine::x86_64) return thread.registers.argument(0);
   if (thread.registers.machine == binary::Machine::arm) return thread.registers.words[original_r0];
   if (const auto argument = argument_from_kernel(thread)) return argument;
   if (const auto argument = argument_from_code(thread.registers, memory)) return argument;

@@ -26,7 +26,7 @@ struct SleepingCall {
 /// Call it right before the thread is stopped. Nothing where it would be of no use.
 std::optional<SleepingCall> find_sleeping_call(uint32_t tid);
 
-/// For a thread whose call has just failed with EINTR. `before` is from `find_sleeping_call`.
+/// For a thread whose call has just been interrupted. `before` is from `find_sleeping_call`.
 std::optional<uint64_t> first_argument(const StoppedThread& thread, const ProcessMemory& memory,
                                        const std::optional<SleepingCall>& before);
 

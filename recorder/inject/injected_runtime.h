@@ -15,6 +15,7 @@ public:
   static InjectedRuntime load(const RuntimeFile& file, const ProcessMemory& memory, BorrowedThread& thread);
 
   uint64_t entry() const { return start_ + file_->entry(); }
+  uint64_t write_finisher() const { return start_ + file_->write_finisher(); }
   /// All of it, with the agent's stack.
   binary::AddressRange addresses() const;
 

@@ -29,12 +29,11 @@ bool is_pc_of_signal_frame(Machine machine, std::string_view stack, size_t at) {
   return false;
 }
 
-/// The size of the instruction for a system call that ends at `end`, or zero if there is none.
-uint32_t call_instruction_before(uint64_t end, const Registers& registers, const ProcessMemory& memory) {
-  const uint32_t code = memory.read<uint32_t>(end - 4).value_or(0);
-  if (registers.machine == Machine::x86_64) return code >> 16 == 0x050f ? 2 : 0;
-  if (registers.is_thumb()) return code >> 16 == 0xdf00 ? 2 : 0;
-  return code == (registers.machine == Machine::arm ? 0xef000000 : 0xd4000001) ? 4 : 0;
+bool follows_call_instruction(uint64_t address, const Registers& registers, const ProcessMemory& memory) {
+  const uint32_t code = memory.read<uint32_t>(address - 4).value_or(0);
+  if (registers.machine == Machine::x86_64) return code >> 16 == 0x050f;
+  if (registers.is_thumb()) return code >> 16 == 0xdf00;
+  return code == (registers.machine == Machine::arm ? 0xef000000 : 0xd4000001);
 }
 
 /// Then the failure is a real one, and the kernel's last call was `sigreturn`. A frame that an earlier signal
@@ -54,30 +53,39 @@ bool has_returned_from_handler(const Registers& registers, const ProcessMemory& 
 } // namespace
 
 bool is_at_system_call(const Registers& registers, const ProcessMemory& memory) {
-  const uint32_t size = registers.machine == Machine::x86_64 || registers.is_thumb() ? 2 : 4;
-  return call_instruction_before(registers.as_resumed().pc() + size, registers, memory) != 0;
+  return follows_call_instruction(registers.as_resumed().pc() + registers.call_instruction_size(), registers,
+                                  memory);
+}
+
+bool has_just_made_call(const Registers& registers, const ProcessMemory& memory) {
+  if (registers.machine == Machine::x86_64) return static_cast<int64_t>(registers.last_call()) >= 0;
+  return follows_call_instruction(registers.pc(), registers, memory) &&
+         !has_returned_from_handler(registers, memory);
+}
+
+bool is_about_to_handle_signal(const StoppedThread& thread) {
+  const ProcessStatus status(thread.tid);
+  const uint64_t coming = thread.stop.signal ? uint64_t{1} << (thread.stop.signal - 1) : 0;
+  const uint64_t pending = (status.bits("SigPnd") | status.bits("ShdPnd")) & ~status.bits("SigBlk");
+  return (coming | pending) & status.bits("SigCgt");
 }
 
 void hide_interruption(StoppedThread& thread, const ProcessMemory& memory,
                        const std::optional<SleepingCall>& before) {
   Registers& registers = thread.registers;
   const RegisterLayout& layout = registers.layout();
-  const bool is_x86 = registers.machine == Machine::x86_64;
-  const uint64_t number = registers.words[is_x86 ? x86_64::original_rax : layout.call_number];
   // `close` has done its work by then.
   if (registers.call_result() != -EINTR || thread.stop.kind == ThreadStop::Kind::job_control ||
-      static_cast<int64_t>(number) < 0 || number == system_call::close.number(registers.machine))
+      registers.last_call() == system_call::close.number(registers.machine) ||
+      !has_just_made_call(registers, memory))
     return;
   const Registers interrupted = registers;
-  if (is_x86) {
+  if (registers.machine == Machine::x86_64) {
     registers.words[layout.call_result] = static_cast<uint64_t>(x86_64::restart_unless_handled);
   } else {
-    const uint32_t size = call_instruction_before(registers.pc(), registers, memory);
-    const auto argument = size && !has_returned_from_handler(registers, memory)
-                              ? first_argument(thread, memory, before)
-                              : std::nullopt;
+    const std::optional<uint64_t> argument = first_argument(thread, memory, before);
     if (!argument) return;
-    registers.words[layout.pc] -= size;
+    registers.words[layout.pc] -= registers.call_instruction_size();
     registers.words[layout.call_result] = *argument;
   }
   thread.interrupted = interrupted;
@@ -86,11 +94,8 @@ void hide_interruption(StoppedThread& thread, const ProcessMemory& memory,
 
 void show_interruption_if_signalled(StoppedThread& thread) {
   // On x86-64 the kernel sees to that.
-  if (!thread.interrupted || thread.registers.machine == Machine::x86_64) return;
-  const ProcessStatus status(thread.tid);
-  const uint64_t coming = thread.stop.signal ? uint64_t{1} << (thread.stop.signal - 1) : 0;
-  const uint64_t pending = (status.bits("SigPnd") | status.bits("ShdPnd")) & ~status.bits("SigBlk");
-  if ((coming | pending) & status.bits("SigCgt")) thread.interrupted->give_to(thread.tid);
+  if (thread.interrupted && thread.registers.machine != Machine::x86_64 && is_about_to_handle_signal(thread))
+    thread.interrupted->give_to(thread.tid);
 }
 
 std::vector<SignalFrame> find_signal_frames(Machine machine, std::string_view stack) {

@@ -9,6 +9,11 @@ namespace tracer::recorder {
 /// Whether the thread will make one as soon as it goes on.
 bool is_at_system_call(const Registers& registers, const ProcessMemory& memory);
 
+/// Whether its result is that of a system call, and no signal handler has run since.
+bool has_just_made_call(const Registers& registers, const ProcessMemory& memory);
+
+bool is_about_to_handle_signal(const StoppedThread& thread);
+
 /// As soon as the thread has stopped.
 void hide_interruption(StoppedThread& thread, const ProcessMemory& memory,
                        const std::optional<SleepingCall>& before);

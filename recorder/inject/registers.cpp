@@ -81,6 +81,10 @@ bool Registers::give_to(uint32_t tid) const {
   return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &set) == 0;
 }
 
+uint64_t Registers::last_call() const {
+  return words[machine == Machine::x86_64 ? x86_64::original_rax : layout().call_number];
+}
+
 int64_t Registers::call_result() const {
   constexpr uint32_t first_error = -4095U;
   const uint64_t result = words[layout().call_result];
@@ -97,7 +101,11 @@ bool Registers::can_be_jumped_to() const {
 void Registers::jump_to(uint64_t address) {
   words[layout().pc] = address;
   if (machine == Machine::x86_64) words[x86_64::original_rax] = UINT64_MAX;
-  if (machine == Machine::arm) words[layout().flags] &= ~(thumb_state | it_state);
+  if (machine == Machine::arm) {
+    words[layout().pc] &= ~uint64_t{1};
+    words[layout().flags] &= ~(thumb_state | it_state);
+    if (address & 1) words[layout().flags] |= thumb_state;
+  }
   if (machine == Machine::aarch64) words[layout().flags] &= ~branch_type;
 }
 

@@ -36,13 +36,17 @@ struct Registers {
   uint32_t word_size() const { return binary::word_size_of(machine); }
   uint64_t pc() const { return words[layout().pc]; }
   uint64_t sp() const { return words[layout().sp]; }
+  uint64_t argument(size_t index) const { return words[layout().call_arguments[index]]; }
+  /// The number of the system call that it has just made, if it has.
+  uint64_t last_call() const;
+  uint32_t call_instruction_size() const { return machine == binary::Machine::x86_64 || is_thumb() ? 2 : 4; }
   /// A negated errno if it failed.
   int64_t call_result() const;
   bool is_thumb() const;
   /// Whether code could go on from here with no help from the kernel: not so within Thumb's IT block.
   bool can_be_jumped_to() const;
 
-  /// Has the thread go on there, in ARM mode, and forget any system call that it was in.
+  /// Has the thread go on there, in Thumb mode if that is odd, and forget any system call that it was in.
   void jump_to(uint64_t address);
   /// As they are once the kernel has prepared an interrupted system call to run again.
   Registers as_resumed() const;

@@ -31,6 +31,7 @@ public:
 
   uint64_t entry() const { return entry_; }
   uint64_t injection() const { return entry_ + header_.injection; }
+  uint64_t write_finisher() const { return entry_ + header_.write_finisher; }
   binary::AddressRange stubs() const {
     return {entry_ + header_.stubs, entry_ + header_.stubs + header_.pool_size};
   }

@@ -52,7 +52,7 @@ constexpr NeededCall needed_calls[] = {
     {{"bind", 49, 282, 200}, true},
     {{"connect", 42, 283, 203}, true},
     {{"setsockopt", 54, 294, 208}, true},
-    {{"sendto", 44, 290, 206}, true},
+    {system_call::sendto, true},
     {{"recvmsg", 47, 297, 212}, true},
 };
 

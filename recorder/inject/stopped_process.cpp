@@ -1,6 +1,7 @@
 #include "recorder/inject/stopped_process.h"
 
 #include "recorder/inject/interruptions.h"
+#include "recorder/inject/partial_write.h"
 #include "recorder/system/procfs.h"
 #include "recorder/system/running_process.h"
 
@@ -45,11 +46,15 @@ StoppedProcess::Threads::~Threads() {
 
 void StoppedProcess::Threads::release(const std::function<bool(const StoppedThread&)>& is_chosen) {
   // Until we let go of a thread, a signal for it that is ignored would interrupt such a call of another.
-  std::stable_partition(stopped.begin(), stopped.end(),
-                        [](const StoppedThread& thread) { return !thread.interrupted; });
+  std::stable_partition(stopped.begin(), stopped.end(), [](const StoppedThread& thread) {
+    return !thread.interrupted && !thread.partial_write;
+  });
   std::erase_if(stopped, [&](StoppedThread& thread) {
     if (!is_chosen(thread)) return false;
     show_interruption_if_signalled(thread);
+    if (thread.partial_write && !thread.partial_write->finisher)
+      thread.partial_write->finisher = write_finisher;
+    finish_partial_write(thread);
     // One that has been killed meanwhile must be reaped.
     if (ptrace(PTRACE_DETACH, thread.tid, nullptr, thread.stop.signal) != 0) await_stop(thread.tid, 1s);
     return true;
@@ -106,7 +111,9 @@ void StoppedProcess::take_stops() {
     const std::optional<Registers> registers = Registers::of(tid);
     if (!registers) return stop->kind == ThreadStop::Kind::gone;
     StoppedThread& thread = threads_.stopped.emplace_back(StoppedThread{tid, *stop, *registers});
-    if (registers->call_result() == -EINTR) hide_interruption(thread, ProcessMemory(tid), calls_before_[tid]);
+    notice_partial_write(thread, calls_before_[tid]);
+    if (thread.registers.call_result() == -EINTR)
+      hide_interruption(thread, ProcessMemory(tid), calls_before_[tid]);
     return true;
   });
 }
@@ -121,8 +128,13 @@ void StoppedProcess::await_stops() {
   const auto start = std::chrono::steady_clock::now();
   for (take_stops(); !threads_.stopping.empty(); take_stops()) {
     if (await_stop(*threads_.stopping.begin(), 2ms) || !is_any_stuck()) continue;
-    threads_.release([](const StoppedThread&) { return true; });
-    if (std::chrono::steady_clock::now() - start > 10s)
+    const auto waited = std::chrono::steady_clock::now() - start;
+    // But one whose write we can't finish yet was waiting anyway.
+    threads_.release([&](const StoppedThread& thread) {
+      return !thread.partial_write || thread.partial_write->finisher || threads_.write_finisher ||
+             waited > 1s;
+    });
+    if (waited > 10s)
       fail("its thread {} has been in an uninterruptible wait for 10 seconds. Try again later",
            *threads_.stopping.begin());
   }

@@ -31,10 +31,14 @@ public:
   bool move_on(const std::function<bool(const StoppedThread&)>& is_in_the_way);
   bool has_moved_on() const { return has_moved_on_; }
 
+  /// Without the runtime's finisher, a write that the stop has cut short stays so: see partial_write.h.
+  void set_write_finisher(uint64_t address) { threads_.write_finisher = address; }
+
 private:
   struct Threads {
     std::vector<StoppedThread> stopped;
     std::set<uint32_t> stopping;
+    uint64_t write_finisher = 0;
 
     ~Threads();
     void release(const std::function<bool(const StoppedThread&)>& is_chosen);

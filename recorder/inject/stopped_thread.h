@@ -21,12 +21,20 @@ std::optional<ThreadStop> find_stop(uint32_t tid);
 /// The same, but waits that long for one.
 std::optional<ThreadStop> await_stop(uint32_t tid, std::chrono::milliseconds patience);
 
+/// See partial_write.h.
+struct PartialWrite {
+  uint64_t call_number;
+  uint64_t descriptor;
+  uint64_t finisher = 0; ///< Zero until the process is known to have the runtime.
+};
+
 struct StoppedThread {
   uint32_t tid;
   ThreadStop stop;
   Registers registers;
   /// What they were before `hide_interruption` changed them.
   std::optional<Registers> interrupted = std::nullopt;
+  std::optional<PartialWrite> partial_write = std::nullopt;
 
   uint64_t signal_mask() const;
 };

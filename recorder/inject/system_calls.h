@@ -26,6 +26,10 @@ inline constexpr SystemCall mprotect{"mprotect", 10, 125, 226};
 inline constexpr SystemCall mremap{"mremap", 25, 163, 216};
 inline constexpr SystemCall munlock{"munlock", 150, 151, 229};
 inline constexpr SystemCall munmap{"munmap", 11, 91, 215};
+inline constexpr SystemCall send{"send", SystemCall::absent, 289, SystemCall::absent};
+inline constexpr SystemCall sendto{"sendto", 44, 290, 206};
+inline constexpr SystemCall write{"write", 1, 4, 64};
+inline constexpr SystemCall writev{"writev", 20, 146, 66};
 } // namespace system_call
 
 /// A thread like any other, with a thread block of its own.

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import process
-from harness.attaching import Running, attached, attaching, check_steady, may_attach, running
+from harness.attaching import (Running, attached, attaching, check_long_writes, check_steady, may_attach,
+                               running)
 from harness.live import stopped, wait_until
 from harness.namespaces import in_namespaces
 
@@ -343,6 +344,14 @@ def test_busy_threads_notice_nothing(tracer, how, rounds):
     program = tracer.build("attach/steady.cpp", how)
     check_steady(lambda words: process.run(words, tracer.folder, time_limit_s=3600), program, tracer.path,
                  rounds)
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("linking", ["", "-static"])
+def test_writes_that_are_part_done_go_on(tracer, linking):
+    program = tracer.build("attach/long_writes.cpp", f"c++ -O2 -pthread {linking}")
+    check_long_writes(tracer, [program], "-P", "^write")
+    assert tracer.replay().find("write_once")
 
 
 @pytest.mark.release_only

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import process
-from harness.attaching import attached
+from harness.attaching import attached, check_long_writes
 from harness.guest import HOST
 from harness.live import wait_until
 from harness.targets import AARCH64, ARMV7, THUMB
@@ -73,3 +73,12 @@ def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
             wait_until(lambda: guest.shell("pidof tracer-relay").status, "the relay's and guardian's end")
         found = re.fullmatch(r"code is the same; grown by (-?\d+) pages\n", verdict := go_on())
         assert found and int(found[1]) <= 16, verdict
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("board, machine", [("armhf", THUMB), ("arm64", AARCH64)], ids=str)
+def test_writes_that_are_part_done_go_on(tracer, boot, board, machine):
+    guest, program = boot(board), tracer.build("attach/long_writes.cpp", "c++ -O2 -pthread", machine)
+    guest.shell(f"cp {program} /tmp").check()
+    check_long_writes(tracer, [*guest.ssh, HOST, "/tmp/long_writes"],
+                      *guest.remote_without_login(tracer.folder), "-P", "^write", "--no-libcall")

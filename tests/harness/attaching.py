@@ -111,6 +111,17 @@ def attached(tracer: Tracer, pid: int, *options: Word, launcher: Sequence[Word] 
         yield recording
 
 
+def check_long_writes(tracer: Tracer, command: Sequence[Word], *options: Word) -> None:
+    """`command` runs tests/programs/attach/long_writes.cpp."""
+    with running(command, tracer.folder) as server:
+        pid = server.order("tick")
+        for _ in range(2):
+            with attached(tracer, int(pid), *options):
+                assert server.order("sip") == pid
+        verdict = server.order("end")
+        assert verdict == pid, verdict
+
+
 def check_steady(run: Callable[[list[Word]], Result], program: Path, tool: Path, rounds: int) -> None:
     """Runs tests/programs/attach/steady.cpp. Only its last part kills guardians, which excuses an EINTR."""
     for count, endings in (rounds, "itksS"), (rounds // 5, "K"):

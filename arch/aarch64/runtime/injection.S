@@ -11,6 +11,31 @@
   mov x30, #0
   br x16
 
+// See `abi::WriteFrame`. No jump is possible without a register, so x17 is lost.
+.Lwrite_finisher:
+  .cfi_startproc
+  .cfi_return_column x17
+  .cfi_def_cfa_offset WRITE_FRAME(SIZE)
+  .cfi_rel_offset x17, WRITE_FRAME(RETURN)
+  svc 0
+  mrs x1, nzcv
+  cmn x0, #EINTR
+  ccmn x0, #EAGAIN, #4, ne
+  csel x0, xzr, x0, eq
+  ldr x2, [sp, #WRITE_FRAME(DONE)]
+  tbnz x0, #63, 1f
+  add x0, x0, x2
+1:
+  msr nzcv, x1
+  ldr x1, [sp, #WRITE_FRAME(ADDRESS)]
+  ldr x2, [sp, #WRITE_FRAME(COUNT)]
+  ldr x17, [sp, #WRITE_FRAME(RETURN)]
+  add sp, sp, #WRITE_FRAME(SIZE)
+  .cfi_def_cfa_offset 0
+  .cfi_same_value x17
+  ret x17
+  .cfi_endproc
+
 // It uses no stack, and leaves the flags alone.
   .balign 16
 .Lbootstrap:

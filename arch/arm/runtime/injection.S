@@ -14,6 +14,26 @@
   mov lr, #0
   bx r1
 
+// See `abi::WriteFrame`.
+  .fnstart
+  .pad #(WRITE_FRAME(SIZE) - 4)
+  .save {pc}
+  nop // Unwinders look up the address before the one that a signal has interrupted.
+.Lwrite_finisher:
+  svc 0
+  mrs r1, APSR
+  cmn r0, #EINTR
+  cmnne r0, #EAGAIN
+  moveq r0, #0
+  ldr r2, [sp, #WRITE_FRAME(DONE)]
+  cmp r0, #0
+  addge r0, r0, r2
+  msr APSR_nzcvq, r1
+  ldr r1, [sp, #WRITE_FRAME(ADDRESS)]
+  ldr r2, [sp, #WRITE_FRAME(COUNT)]
+  ldr pc, [sp], #WRITE_FRAME(SIZE)
+  .fnend
+
 // It uses no stack.
   .balign 16
 .Lbootstrap:

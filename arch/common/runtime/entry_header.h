@@ -13,11 +13,16 @@
   .4byte .Lbootstrap - tracer_entry
   .4byte .Lplain_call - tracer_entry
   .4byte .Ldata - tracer_entry
+  .4byte .Lwrite_finisher - tracer_entry
   .globl tracer_entry
   .hidden tracer_entry
   .type tracer_entry, %function
 tracer_entry:
 .endm
+
+#define WRITE_FRAME(field) (TRACER_WRITE_##field * __SIZEOF_POINTER__)
+#define EINTR 4
+#define EAGAIN 11
 
 // The injector puts these behind its copy of the code.
 #define SAVED_MASK .Ldata

@@ -18,6 +18,32 @@ tracer_signal_return:
   mov $15, %rax // rt_sigreturn
   syscall
 
+// See `abi::WriteFrame`. It leaves the flags alone.
+.Lwrite_finisher:
+  .cfi_startproc
+  .cfi_def_cfa_offset WRITE_FRAME(SIZE)
+  .cfi_rel_offset %rip, WRITE_FRAME(RETURN)
+  syscall
+  lea EINTR(%rax), %rcx
+  jrcxz 1f
+  lea EAGAIN(%rax), %rcx
+  jrcxz 1f
+  mov %rax, %rcx
+  bswap %rcx
+  movzbl %cl, %ecx // Zero unless the result is negative.
+  jrcxz 2f
+  jmp 3f
+1:
+  mov $0, %eax
+2:
+  mov WRITE_FRAME(DONE)(%rsp), %rcx
+  lea (%rax, %rcx), %rax
+3:
+  mov WRITE_FRAME(ADDRESS)(%rsp), %rsi
+  mov WRITE_FRAME(COUNT)(%rsp), %rdx
+  ret $(WRITE_FRAME(SIZE) - 8)
+  .cfi_endproc
+
 // It uses no stack, and leaves the flags alone.
   .balign 16
 .Lbootstrap:

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -35,6 +36,8 @@ struct Shared {
   std::atomic<int> wants_measure;
   /// The kernel has given the failure before a guardian that is killed can take it back.
   std::atomic<int> allows_interruptions;
+  /// Until then, a write is cut short if a child of vfork keeps the first stop waiting for a second.
+  std::atomic<int> has_runtime;
   unsigned long code_sum;
   long mapped_pages;
 };
@@ -95,6 +98,28 @@ void wait_for_no_message() {
   CHECK(recv(ends[0], &byte, 1, 0) == -1 && (errno == EAGAIN || is_excused()));
   const double start = now();
   CHECK(usleep(2000) == 0 && now() - start >= 0.002);
+}
+
+/// The pipe takes a quarter at a time.
+static int slow_pipe[2];
+static char message[1 << 18];
+
+void write_much() {
+  const bool must_be_whole = shared->has_runtime;
+  for (size_t done = 0; done < sizeof message;) {
+    const ssize_t count = write(slow_pipe[1], message + done, sizeof message - done);
+    CHECK(count == sizeof message || (count > 0 && (!must_be_whole || shared->allows_interruptions)));
+    done += count;
+  }
+}
+
+void read_slowly() {
+  static char piece[sizeof message / 4];
+  static size_t place;
+  const ssize_t count = read(slow_pipe[0], piece, std::min(sizeof piece, sizeof message - place));
+  CHECK(count > 0 && memcmp(piece, message + place, count) == 0);
+  place = (place + count) % sizeof message;
+  usleep(2000);
 }
 
 static std::atomic<unsigned> handled;
@@ -263,6 +288,7 @@ static void drive(int rounds, const char* endings, char** command) {
   const unsigned long code_sum = shared->code_sum;
   record(command, -1, 'i');
   const double time_to_attach = record(command, -1, 'i');
+  shared->has_runtime = 1;
   measure();
   const long mapped_pages = shared->mapped_pages;
   for (int round = 0; round < rounds; round++) {
@@ -297,9 +323,12 @@ int main(int count, char** words) {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   shared = static_cast<Shared*>(
       mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  void (*const works[])() = {spin,         wait_for_nothing, wait_for_no_message,
-                             send_signal,  throw_and_catch,  start_children,
-                             start_thread, hold_locks};
+  void (*const works[])() = {
+#ifdef __x86_64__ // An emulated board has no time to spare.
+      write_much,     read_slowly,
+#endif
+      spin,           wait_for_nothing, wait_for_no_message, send_signal, throw_and_catch,
+      start_children, start_thread,     hold_locks};
   const pid_t driver = fork();
   if (driver == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -315,6 +344,8 @@ int main(int count, char** words) {
   }
 
   expected = compute();
+  for (size_t at = 0; at < sizeof message; at++) message[at] = static_cast<char>(at % 251);
+  CHECK(pipe2(slow_pipe, O_CLOEXEC) == 0);
   signal(SIGRTMIN, handle);
   sigset_t signals = {};
   sigaddset(&signals, SIGRTMIN);
