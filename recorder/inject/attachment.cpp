@@ -30,24 +30,27 @@ public:
     action.sa_handler = [](int) { abandon_seizing(); };
     action.sa_flags = SA_RESTART;
     sigaction(SIGCONT, &action, nullptr);
-    // SIGSTOP discards a SIGCONT that is waiting, and that timer then never fires again.
-    long period = 5'000'000;
+    // SIGSTOP discards a SIGCONT that is waiting, and that timer then never fires again. While we
+    // get no CPU, that can befall every timer that comes due, so their periods go from 5 ms to 5 s.
+    constexpr int64_t second = 1'000'000'000;
+    int64_t period = 5'000'000;
     for (timer_t& timer : timers_) {
       sigevent event = {};
       event.sigev_notify = SIGEV_SIGNAL;
       event.sigev_signo = SIGCONT;
-      const itimerspec setting{{0, period}, {0, period}};
+      const timespec interval{static_cast<time_t>(period / second), static_cast<long>(period % second)};
+      const itimerspec setting{interval, interval};
       if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
         fail("no timer can be had: {}", errno_text(errno));
       timer_settime(timer, 0, &setting, nullptr);
-      period += 2'000'000;
+      period *= 4;
     }
   }
   ~Unstoppable() { std::ranges::for_each(timers_, timer_delete); }
   Unstoppable(const Unstoppable&) = delete;
 
 private:
-  timer_t timers_[2] = {};
+  timer_t timers_[6] = {};
 };
 
 /// One that sleeps in a system call has the least to lose: any such call clears SVE's registers.
