@@ -21,7 +21,6 @@ constexpr char forwarded_names[][8] = {"vfork", "dlopen", "dlmopen", "dlsym", "d
 static_assert(sizeof forwarded_names / sizeof *forwarded_names == static_cast<size_t>(Forwarded::count));
 
 bool may_have_new_library;
-bool has_other_namespace;
 uint32_t unloads_under_way;
 uintptr_t known_libraries; ///< Their digest.
 

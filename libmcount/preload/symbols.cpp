@@ -47,6 +47,44 @@ const link_map* next_module_with(const char* name, const char* neighbour) {
   return module;
 }
 
+/// A namespace starts with its first module and their count. In a module's private part, the first word
+/// points to the module itself.
+const link_map* namespace_starting_at(const uintptr_t* words) {
+  constexpr uint32_t most_modules = 1 << 16;
+  const auto* first = reinterpret_cast<const link_map*>(words[0]);
+  const bool is_plausible = static_cast<uint32_t>(words[1]) - 1 < most_modules &&
+                            words[0] % sizeof first == 0 && can_read(words[0], sizeof *first + sizeof first);
+  return is_plausible && !first->l_prev && *reinterpret_cast<const link_map* const*>(first + 1) == first
+             ? first
+             : nullptr;
+}
+
+/// Calls `visit` for each library from `dlmopen`. Before glibc 2.35 their namespaces aren't listed for
+/// debuggers, and are only in the dynamic linker's own state, where their places differ by version.
+template <typename Visit>
+void for_each_in_other_namespaces(Visit visit) {
+  constexpr const char* linker_state = "_rtld_global";
+  const auto visit_from = [&](const link_map* library) {
+    for (; library; library = library->l_next) visit(*library);
+  };
+  const Namespace* first = first_namespace();
+  for (const Namespace* space = first; space && (space = space->next());) visit_from(space->r_map);
+  if (!first || first->next() || !load(has_other_namespace)) return;
+  const link_map* linker = next_module_with(linker_state, linker_state);
+  if (!linker) return;
+  const Symbol& state = *LoadedModule(linker->l_addr, linker->l_ld).find_symbol(linker_state);
+  const auto* words = reinterpret_cast<const uintptr_t*>(linker->l_addr + state.st_value);
+  for (size_t i = 0; i + 1 < state.st_size / sizeof *words; i++)
+    if (const link_map* head = namespace_starting_at(words + i); head != first->r_map) visit_from(head);
+}
+
+/// Null if that isn't mapped at its start.
+const ElfW(Ehdr) * header_of(const link_map& library) {
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(library.l_addr);
+  return can_read(library.l_addr, sizeof *header) && __builtin_memcmp(header, ELFMAG, SELFMAG) == 0 ? header
+                                                                                                    : nullptr;
+}
+
 void replace_symbol(const link_map& module, const Segment* segments, size_t segment_count,
                     const Symbol& symbol, const Symbol& replacement) {
   const uintptr_t address = address_of(&symbol);
@@ -75,18 +113,19 @@ void hide_symbol(const link_map* module, const Segment* segments, size_t segment
 /// It takes the value of a hidden symbol as it is, with no search.
 void define_import(const link_map& library, const char* name, uintptr_t address) {
   const Symbol* symbol = LoadedModule(library.l_addr, library.l_ld).find_import(name);
-  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(library.l_addr);
-  if (!symbol || !can_read(library.l_addr, sizeof *header) || __builtin_memcmp(header, ELFMAG, SELFMAG) != 0)
-    return;
+  const auto* header = symbol ? header_of(library) : nullptr;
+  if (!header) return;
   Symbol defined = *symbol;
   defined.st_other = STV_HIDDEN;
-  defined.st_shndx = SHN_ABS;
-  defined.st_value = address;
+  defined.st_shndx = 1; // Any section. Before 2.28, glibc adds the bias even to an absolute symbol.
+  defined.st_value = address - library.l_addr;
   replace_symbol(library, reinterpret_cast<const Segment*>(library.l_addr + header->e_phoff), header->e_phnum,
                  *symbol, defined);
 }
 
 } // namespace
+
+bool has_other_namespace;
 
 const link_map* first_link_map() {
   const Namespace* first = first_namespace();
@@ -140,11 +179,12 @@ bool program_has_own_search_path() {
 uintptr_t digest_of_libraries() {
   const int saved = errno;
   uintptr_t digest = 0;
-  for (const Namespace* space = first_namespace(); space; space = space->next())
-    for (const link_map* module = space->r_map; module; module = module->l_next) {
-      digest = digest * 33 + module->l_addr;
-      for (const char* letter = module->l_name; letter && *letter; letter++) digest = digest * 33 + *letter;
-    }
+  const auto add = [&](const link_map& module) {
+    digest = digest * 33 + module.l_addr;
+    for (const char* letter = module.l_name; letter && *letter; letter++) digest = digest * 33 + *letter;
+  };
+  for (const link_map* module = first_link_map(); module; module = module->l_next) add(*module);
+  for_each_in_other_namespaces(add);
   errno = saved;
   return digest;
 }
@@ -155,10 +195,23 @@ void hide_program_symbol(const char* name) {
 }
 
 void define_in_other_namespaces(const char* name, uintptr_t address) {
-  const Namespace* space = first_namespace();
-  while (space && (space = space->next()))
-    for (const link_map* library = space->r_map; library; library = library->l_next)
-      define_import(*library, name, address);
+  for_each_in_other_namespaces([&](const link_map& library) { define_import(library, name, address); });
+}
+
+Range segment_in_other_namespaces(uintptr_t address, uint32_t type) {
+  const int saved = errno;
+  const link_map* owner = nullptr;
+  for_each_in_other_namespaces([&](const link_map& library) {
+    if (Range{library.l_addr, address_of(library.l_ld)}.contains(address)) owner = &library;
+  });
+  errno = saved;
+  const auto* header = owner ? header_of(*owner) : nullptr;
+  const Segment* segment =
+      header ? segment_of_type(reinterpret_cast<const Segment*>(owner->l_addr + header->e_phoff),
+                               header->e_phnum, type)
+             : nullptr;
+  if (!segment) return {};
+  return {owner->l_addr + segment->p_vaddr, owner->l_addr + segment->p_vaddr + segment->p_memsz};
 }
 
 void hide_own_symbol(const char* name) {

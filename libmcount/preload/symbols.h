@@ -56,6 +56,11 @@ bool is_in_program(uintptr_t address);
 /// Whether the program's `dlopen` searches elsewhere than the runtime's would.
 bool program_has_own_search_path();
 
+/// Set once `dlmopen` is called.
+extern bool has_other_namespace;
+/// The segment of this type in the library from `dlmopen` that has the code at `address`, or an empty range.
+Range segment_in_other_namespaces(uintptr_t address, uint32_t type);
+
 /// A digest of the names and addresses of the libraries in all namespaces.
 uintptr_t digest_of_libraries();
 

@@ -23,6 +23,12 @@ uintptr_t find_in_any_namespace(uintptr_t address, int& count) {
   } found{};
   static void* known;
   auto* find = find_next_once<int(uintptr_t, void*)>(known, "_dl_find_object");
+  if constexpr (!is_injected)
+    if (!find) {
+      const Range table = segment_in_other_namespaces(address, PT_ARM_EXIDX);
+      count = static_cast<int>(table.size() / 8);
+      return table.begin;
+    }
   if (!find || find(address, &found) != 0) return 0;
   count = found.count;
   return found.start.table;

@@ -264,14 +264,10 @@ bool AddressSpace::has_other_namespace() const {
 }
 
 bool AddressSpace::has_isolated_unwinder() const {
-  const auto can_find_any = [](const LoadedModule& loaded) {
-    return !is_runtime(*loaded.module) && loaded.module->file().exports_symbol("_dl_find_object");
-  };
   const auto needs_that = [](const LoadedModule& loaded) {
     return has_import(loaded.module->file(), "__gnu_Unwind_Find_exidx");
   };
-  return has_other_namespace() && std::ranges::none_of(modules_, can_find_any) &&
-         std::ranges::any_of(modules_, needs_that);
+  return has_other_namespace() && std::ranges::any_of(modules_, needs_that);
 }
 
 std::pair<const LoadedModule*, const arch::ThunkSite*> AddressSpace::thunk_at(uint64_t site) const {

@@ -74,7 +74,7 @@ public:
   bindings_to_injected(const LoadedModule& importer, const binary::ElfFile& runtime, uint64_t bias) const;
 
   /// Whether `dlmopen` has made a namespace, and an unwinder is loaded that finds tables only in its own
-  /// namespace. Return stubs would stop it.
+  /// namespace. The injected runtime's stubs would stop it.
   bool has_isolated_unwinder() const;
   /// Then it has a second C library.
   bool has_other_namespace() const;

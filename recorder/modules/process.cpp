@@ -117,7 +117,8 @@ bool Process::refresh_modules() {
 void Process::bind_hooks() {
   for (LoadedModule& loaded : space_.modules()) {
     if (std::exchange(loaded.has_bound_hooks, true)) continue;
-    loaded.keeps_return_addresses = loaded.module->is_traced() && space_.has_isolated_unwinder();
+    loaded.keeps_return_addresses =
+        entries_.injected_at && loaded.module->is_traced() && space_.has_isolated_unwinder();
     for (const auto& [slot, binding] :
          entries_.injected_at
              ? space_.bindings_to_injected(loaded, planner_.stand_ins().runtime(), entries_.injected_at)

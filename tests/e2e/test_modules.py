@@ -4,12 +4,13 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness.paths import BUILD, PROGRAMS
 from harness.process import run
-from harness.targets import X86_64
+from harness.targets import THUMB, X86_64
 from harness.unwinders import link_flags
 
 INSTRUMENTED, PATCHED = ("-pg", []), ("", ["-P", ".@libplugin", "-P", ".@memfd:libplugin"])
@@ -68,6 +69,23 @@ def test_the_constructors_in_another_namespace_are_traced(tracer, target, flags,
 
 
 @pytest.mark.release_only
+def test_so_they_are_where_namespaces_are_not_listed_for_debuggers(tracer, target):
+    """The program takes the list away, which glibc before 2.35 doesn't have."""
+    program = tracer.build_text("unlisted.c", CONSTRUCTED.split("int main")[0] + """
+        #include <link.h>
+        int main(void) {
+          Lmid_t space;
+          dlinfo(dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW), RTLD_DI_LMID, &space);
+          for (ElfW(Dyn)* entry = _DYNAMIC; entry->d_tag; entry++)
+            if (entry->d_tag == DT_DEBUG) ((struct r_debug*)entry->d_un.d_ptr)->r_version = 1;
+          return !dlmopen(space, "./libplugin.so", RTLD_NOW);
+        }
+        #endif""", "cc -pg", target, ["plugin -DPLUGIN -pg"])
+    tracer.record(program)
+    assert tracer.replay("--no-event").only("plugin_outer").shape() == "plugin_outer(plugin_inner)"
+
+
+@pytest.mark.release_only
 def test_so_they_are_if_a_plugin_makes_the_namespace(tracer):
     text = CONSTRUCTED.replace("OPEN ", "dlmopen(LM_ID_NEWLM, ")
     tracer.build_text("opens.c", text, "cc -shared -fPIC", X86_64, ["plugin -DPLUGIN -pg"])
@@ -86,21 +104,35 @@ def test_with_musl_a_library_is_patched_before_its_constructors(tracer):
     assert tracer.replay("--no-event").only("plugin_outer").shape() == "plugin_outer(plugin_inner)"
 
 
+THROWS = """
+    #ifdef PLUGIN
+    void thrower() { throw 7; }
+    extern "C" int plugin() try { thrower(); return 0; } catch (int number) { return number; }
+    #else
+    #include <dlfcn.h>
+    int main() {
+      void* library = dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW);
+      return ((int (*)())dlsym(library, "plugin"))() != 7;
+    }
+    #endif"""
+
+
 @pytest.mark.parametrize("unwinder", ["libgcc", "llvm"])
 def test_a_library_in_another_namespace_can_throw(tracer, target, unwinder):
     flags = shlex.join(link_flags(unwinder, False, target))
-    program = tracer.build_text("throws.cpp", """
-        #ifdef PLUGIN
-        void thrower() { throw 7; }
-        extern "C" int plugin() try { thrower(); return 0; } catch (int number) { return number; }
-        #else
-        #include <dlfcn.h>
-        int main() {
-          void* library = dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW);
-          return ((int (*)())dlsym(library, "plugin"))() != 7;
-        }
-        #endif""", "c++ -pg", target, [f"plugin -DPLUGIN -pg {flags}"])
+    program = tracer.build_text("throws.cpp", THROWS, "c++ -pg", target, [f"plugin -DPLUGIN -pg {flags}"])
     tracer.record(program)
+    assert tracer.replay().only("thrower").ending == "unwound"
+
+
+@pytest.mark.release_only
+def test_so_it_can_on_arm_where_the_c_library_cannot_find_objects(tracer):
+    """Before 2.35, glibc doesn't have that function."""
+    library = Path(f"/usr/{THUMB.triple}/lib/libc.so.6").read_bytes()
+    assert b"\0_dl_find_object\0" in library
+    (tracer.folder / "libc.so.6").write_bytes(library.replace(b"\0_dl_find_object\0", b"\0_dl_find_nobody\0"))
+    program = tracer.build_text("throws.cpp", THROWS, "c++ -pg", THUMB, ["plugin -DPLUGIN -pg"])
+    tracer.record(program, env={"QEMU_SET_ENV": f"LD_LIBRARY_PATH={tracer.folder}"})
     assert tracer.replay().only("thrower").ending == "unwound"
 
 
