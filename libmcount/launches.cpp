@@ -40,8 +40,10 @@ void LinkTarget::read(const char* link) {
 
 void expect_launch(const char* path) {
   const abi::Launch wanted = launch_of(path);
-  // With no name, or by way of the dynamic linker, the program wouldn't know its entry.
-  if (!*wanted.name || after_prefix(wanted.name, "ld-linux") || after_prefix(wanted.name, "ld-musl")) return;
+  // With no name, or by way of the dynamic linker or the emulator, the program wouldn't know its entry.
+  if (!*wanted.name || after_prefix(wanted.name, "ld-linux") || after_prefix(wanted.name, "ld-musl") ||
+      (session->is_emulated && after_prefix(wanted.name, "qemu-")))
+    return;
   for (abi::Launch& launch : session->launches) {
     if (!change_state(launch, LaunchState::free, LaunchState::being_written)) continue;
     __builtin_memcpy(launch.name, wanted.name, sizeof launch.name);

@@ -12,7 +12,10 @@ namespace tracer::runtime {
 namespace {
 
 constexpr char preload_variable[] = "LD_PRELOAD";
-/// Says that the other two were added by the parent's runtime.
+/// An emulated program's children start on the host, whose dynamic linker would complain about this library.
+/// So they get it from the emulator, which sets the variables in this one's list.
+constexpr char emulator_variable[] = "QEMU_SET_ENV";
+/// Says that the others were added by the parent's runtime.
 constexpr char added_variable[] = "TRACER_ADDED";
 constexpr char added_assignment[] = "TRACER_ADDED=1";
 
@@ -51,6 +54,17 @@ void hide_variable(const char* name) {
   *__environ++ = hidden;
 }
 
+void leave_emulator_list() {
+  char* list = find_variable(__environ, emulator_variable);
+  if (!list || !value_of(list, preload_variable)) return;
+  const char* rest = list;
+  while (*rest && *rest != ',') rest++;
+  if (*rest)
+    copy_text(list, rest + 1);
+  else
+    hide_variable(emulator_variable);
+}
+
 template <typename... Texts>
 char* concatenate(char* to, Texts... texts) {
   ((to = copy_text(to, texts)), ...);
@@ -69,11 +83,13 @@ void leave_preload_list() { remove_runtime_from(find_variable(__environ, preload
 
 void take_over_environment() {
   runtime_path = own_path();
-  // An emulated program's children run on the host, whose dynamic linker would complain about this library.
-  if (session->is_emulated) return leave_preload_list();
   concatenate(session_assignment, abi::session_variable, "=",
               find_variable(__environ, abi::session_variable));
-  if (!find_variable(__environ, added_variable)) return;
+  if (!find_variable(__environ, added_variable)) {
+    if (session->is_emulated) leave_preload_list();
+    return;
+  }
+  if (session->is_emulated) leave_emulator_list();
   const char* list = find_variable(__environ, preload_variable);
   if (list && is_same_text(list, runtime_path))
     hide_variable(preload_variable);
@@ -99,17 +115,22 @@ ChildEnvironment::ChildEnvironment(char* const* given)
 
 size_t ChildEnvironment::size() const {
   if (change_ < Change::add) return 0;
-  return (count_ + 4) * sizeof(char*) + sizeof "LD_PRELOAD=:" + length_of(runtime_path) +
-         (preload_ ? length_of(preload_) : 0);
+  const char* settings = find_variable(given_, emulator_variable);
+  return (count_ + 4) * sizeof(char*) + sizeof "QEMU_SET_ENV=LD_PRELOAD=:," + length_of(runtime_path) +
+         (preload_ ? length_of(preload_) : 0) + (settings ? length_of(settings) : 0);
 }
 
 char* const* ChildEnvironment::build(void* room) const {
   if (change_ < Change::add) return given_;
   char** next = static_cast<char**>(room);
   char* preload = reinterpret_cast<char*>(next + count_ + 4);
-  char* list = concatenate(preload, preload_variable, "=");
+  const bool is_for_emulator = session->is_emulated && change_ == Change::add;
+  char* list = is_for_emulator ? concatenate(preload, emulator_variable, "=") : preload;
+  list = concatenate(list, preload_variable, "=");
   if (change_ == Change::add) {
-    concatenate(list, runtime_path, preload_ ? ":" : "", preload_ ? preload_ : "");
+    const char* settings = is_for_emulator ? find_variable(given_, emulator_variable) : nullptr;
+    concatenate(list, runtime_path, preload_ ? ":" : "", preload_ ? preload_ : "", settings ? "," : "",
+                settings ? settings : "");
     *next++ = session_assignment;
     *next++ = const_cast<char*>(added_assignment);
   } else {
@@ -118,22 +139,26 @@ char* const* ChildEnvironment::build(void* room) const {
   }
   if (*list) *next++ = preload;
   for (size_t i = 0; i < count_; i++)
-    if (!value_of(given_[i], preload_variable) && !value_of(given_[i], abi::session_variable))
+    if (!value_of(given_[i], is_for_emulator ? emulator_variable : preload_variable) &&
+        !value_of(given_[i], abi::session_variable))
       *next++ = given_[i];
   *next = nullptr;
   return static_cast<char**>(room);
 }
 
 size_t ChildEnvironment::size_of_command(const char* command) const {
-  constexpr size_t most_shell_words = 128;
+  constexpr size_t most_shell_words = 160;
   return most_shell_words + sizeof session_assignment + length_of(runtime_path) + length_of(command);
 }
 
 const char* ChildEnvironment::build_command(const char* command, char* room) const {
   for (const char* letter = runtime_path; *letter; letter++)
     if (*letter == '\'') return command;
-  concatenate(room, "export ", added_assignment, " ", session_assignment, " LD_PRELOAD='", runtime_path,
-              "'\"${LD_PRELOAD+:$LD_PRELOAD}\"; ", command);
+  const bool is_emulated = session->is_emulated;
+  concatenate(room, "export ", added_assignment, " ", session_assignment,
+              is_emulated ? " QEMU_SET_ENV=" : " ", "LD_PRELOAD='", runtime_path,
+              "'\"${LD_PRELOAD+:$LD_PRELOAD}", is_emulated ? "${QEMU_SET_ENV+,$QEMU_SET_ENV}" : "", "\"; ",
+              command);
   return room;
 }
 

@@ -20,15 +20,12 @@ using Words = char* const*;
 
 bool is_bad_pointer(const void* pointer) { return pointer && !can_read(address_of(pointer), 1); }
 
-/// Its children run on the host, and so are never traced.
-bool is_emulated() { return session && session->is_emulated && !has_stopped(); }
-
 /// `start` takes the environment, and returns nonzero if it fails.
 template <typename Start>
 int launch(const char* path, Words environment, Start start) {
   if (is_bad_pointer(path) || is_bad_pointer(environment)) return start(environment);
   const ChildEnvironment child(environment);
-  const bool is_watched = (child.is_ours() || is_emulated()) && path;
+  const bool is_watched = child.is_ours() && path;
   if (is_watched) expect_launch(path);
   const StaticExec followed(path);
   const int result = start(child.build(__builtin_alloca(child.size())));
@@ -70,12 +67,12 @@ auto with_command(const char* command, Start start) {
   constexpr size_t most_stack = 16 << 10;
   const ChildEnvironment child(__environ);
   if (child.has_unreadable_runtime()) leave_preload_list();
-  if (!command || !(child.lacks_runtime() || child.has_unreadable_runtime() || is_emulated()))
-    return start(command);
+  if (!command || !(child.lacks_runtime() || child.has_unreadable_runtime())) return start(command);
   const char* changed = command;
   if (const size_t size = child.size_of_command(command); child.lacks_runtime() && size <= most_stack)
     changed = child.build_command(command, static_cast<char*>(__builtin_alloca(size)));
-  if (changed == command) expect_launch("sh");
+  // Under an emulator the shell is the host's.
+  if (changed == command || session->is_emulated) expect_launch("sh");
   return start(changed);
 }
 

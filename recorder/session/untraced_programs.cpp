@@ -16,7 +16,8 @@ void report_untraced_programs(const Program& program, const abi::Session& sessio
                               trace::Omissions& omissions) {
   const Diagnosis unknown =
       !program.emulator.empty()
-          ? Diagnosis{"an emulated program started them", "record on a board, with --remote"}
+          ? Diagnosis{"an emulated program started them, and they are static or for another machine",
+                      "record on a board, with --remote"}
           : Diagnosis{"they are setuid, failed to load, or can't read tracer's runtime or reach "
                       "the recorder",
                       "install tracer where every user can read it"};

@@ -62,6 +62,7 @@ Invocation plan_invocation(const Program& program, const std::string& session_ad
     return invocation;
   }
   invocation.path = program.emulator;
+  set_variable(invocation.environment, "QEMU_LD_PREFIX=" + program.sysroot); // For those that it starts too.
   invocation.arguments.front() = program.path.starts_with('-') ? "./" + program.path : program.path;
   if (program.is_static) {
     set_variable(invocation.environment, fmt::format("{}={}", abi::program_variable,

@@ -1,6 +1,7 @@
 """A descendant is traced whatever its environment, user and namespaces, or else the summary names it."""
 import os
 import re
+import shlex
 import shutil
 import socket
 import struct
@@ -12,7 +13,7 @@ import pytest
 from harness import process
 from harness.live import recording
 from harness.namespaces import SYSTEM_V, in_namespaces
-from harness.targets import THUMB
+from harness.targets import AARCH64, THUMB
 from harness.tracer import Tracer
 
 CROWD, TOIL = 40, 200_000
@@ -156,7 +157,21 @@ def test_a_static_child_is_named_also_if_it_starts_from_a_descriptor(tracer, pro
     assert "left out programs (alone)" in tracer.record(program, "work", "fexecve", static, "").err
 
 
-def test_what_an_emulated_program_starts_is_named(tracer):
+@pytest.mark.release_only
+@pytest.mark.parametrize("target, way", [(THUMB, "execv"), (THUMB, "system"), (AARCH64, "execve")], ids=str)
+def test_what_an_emulated_program_starts_is_traced(tracer, target, way):
+    """The test names the emulator, as binfmt_misc would."""
+    program = tracer.build("recording/descendants.c", "cc -O1 -pg -pthread", target)
+    (tracer.folder / "emulate").write_text(f'#!/bin/sh\nexec {shlex.join(target.emulator)} {program} "$@"')
+    (tracer.folder / "emulate").chmod(0o755)
+    result = tracer.record(program, "work", way, "./emulate", "crowd,environment",
+                           env={"QEMU_SET_ENV": "OWN=1"})
+    assert tracer.call_counts()["work"] == 1 + CROWD and "ld.so" not in result.err
+    assert "libmcount" not in result.out and "TRACER_SESSION" not in result.out
+    assert ("QEMU_SET_ENV=OWN=1" in result.out.splitlines()) == (way != "execve")
+
+
+def test_what_it_starts_for_another_machine_is_named(tracer):
     program = tracer.build("recording/descendants.c", "cc -O1 -pg -pthread", THUMB)
     result = tracer.record(program, "work", "execv", "/bin/true", "")
     assert "left out programs (true): an emulated program started them" in result.err
