@@ -4,9 +4,10 @@
 //       | Session | Slab: Slot, Slot, ..., Slot  | Slab: Slot, ...
 //       +---------+------------------------------+-------------------
 //
-// It is one memfd, which grows by a slab at a time and goes with its last user. A process opens it once,
-// after exec, and keeps no descriptor. Under a limit on the size of files, which binds a memfd too, each box
-// is a System V segment instead, which only the recorder's user can attach, and only in its IPC namespace.
+// It is one sparse memfd, which is used a slab at a time and goes with its last user. A process opens it
+// once, after exec, and keeps no descriptor. A hard limit on the size of files binds a memfd too. Each box
+// that doesn't fit is then a System V segment, which only the recorder's user can attach, and only in its IPC
+// namespace.
 //
 //    $TRACER_SESSION = "NAME:PLACE:SECRET:KEY"
 //
@@ -169,7 +170,8 @@ struct Session {
   uint32_t slot_rounds; ///< How often the recorder has looked for room.
   uint32_t is_full;     ///< It found none, the last time.
   uint32_t slab_count;
-  int32_t slab_ids[max_slabs]; ///< Of System V segments.
+  uint32_t slabs_in_file;      ///< How many the memfd has room for.
+  int32_t slab_ids[max_slabs]; ///< Of the System V segments that follow those.
   uint32_t owners[max_slabs * slots_per_slab];
   Signalled signalled[1024]; ///< Processes fill the empty ones, and the recorder empties them.
   /// The `SystemClock` when the recorder last woke, for processes whose time namespace has another.

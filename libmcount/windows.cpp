@@ -13,7 +13,6 @@ constexpr uintptr_t overlap = offsetof(abi::Slab, slots);
 constexpr uintptr_t session_window_size = abi::first_slab_offset + overlap;
 constexpr uintptr_t slab_window_size = sizeof(abi::Slab) + overlap;
 
-bool is_system_v;
 abi::Session* session_window;
 abi::Slab* slab_windows[abi::max_slabs];
 
@@ -84,7 +83,7 @@ abi::Slab* extend_to(uint32_t number) {
 }
 
 abi::Slab* map_new_slab(const SessionAddress& address, uint32_t number) {
-  if (!address.is_memfd())
+  if (number >= session_window->slabs_in_file)
     return attach<abi::Slab>(session_window->slab_ids[number], place_for_slab(), address.secret());
   if (!session_window->is_emulated) return extend_to(number);
   // qemu-user refuses that use of mremap.
@@ -96,7 +95,6 @@ abi::Slab* map_new_slab(const SessionAddress& address, uint32_t number) {
 } // namespace
 
 abi::Session* map_session(const SessionAddress& address, abi::TaskIds& ids) {
-  is_system_v = !address.is_memfd();
   session_window = address.is_memfd()
                        ? map_file<abi::Session>(open_memfd(address, ids), 0, session_window_size, address)
                        : attach<abi::Session>(address.segment_id(), 0, address.secret());
@@ -113,11 +111,13 @@ abi::Slot& mapped_slot(uint32_t number) {
 }
 
 void unmap_windows() {
-  const auto unmap = [](const void* window, uintptr_t size) {
-    if (window) syscall(is_system_v ? SYS_shmdt : SYS_munmap, window, size);
+  if (!session_window) return;
+  const uint32_t slabs_in_file = session_window->slabs_in_file;
+  const auto unmap = [](const void* window, uintptr_t size, bool is_in_file) {
+    if (window) syscall(is_in_file ? SYS_munmap : SYS_shmdt, window, size);
   };
-  for (const abi::Slab* slab : slab_windows) unmap(slab, slab_window_size);
-  unmap(session_window, session_window_size);
+  for (uint32_t i = 0; i < abi::max_slabs; i++) unmap(slab_windows[i], slab_window_size, i < slabs_in_file);
+  unmap(session_window, session_window_size, slabs_in_file != 0);
 }
 
 bool is_window(uintptr_t start) {

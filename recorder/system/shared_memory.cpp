@@ -34,10 +34,26 @@ uint64_t random_number() {
   return std::uniform_int_distribution<uint64_t>(1)(source);
 }
 
-Fd create_memfd(const std::string& name) {
-  rlimit file_size{};
-  if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur != RLIM_INFINITY) return {};
-  Fd file(memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+rlimit limit_on_file_size() {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit;
+}
+
+uint32_t most_slabs_in_a_file() {
+  const uint64_t size = std::max<uint64_t>(limit_on_file_size().rlim_max, abi::first_slab_offset);
+  return static_cast<uint32_t>(
+      std::min<uint64_t>((size - abi::first_slab_offset) / sizeof(abi::Slab), abi::max_slabs));
+}
+
+Fd create_memfd(const std::string& name, uint32_t slab_count) {
+  Fd file(slab_count ? memfd_create(name.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1);
+  // The soft limit is meant for the trace and the program's files, and this is only memory.
+  const rlimit given = limit_on_file_size();
+  const rlimit lifted{given.rlim_max, given.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &lifted);
+  if (file && ftruncate(file.get(), static_cast<off_t>(abi::slab_offset(slab_count))) != 0) file.reset();
+  setrlimit(RLIMIT_FSIZE, &given);
   // A process that cut it short would crash all the others.
   if (file) fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL);
   return file;
@@ -95,10 +111,10 @@ std::optional<uint32_t> recorder_behind(const Mapping& mapping) {
 void SharedMemory::Unmap::operator()(void* address) const { munmap(address, size); }
 
 SharedMemory::Segment SharedMemory::create_segment(uint64_t offset, size_t size) const {
-  if (!memfd_) return create_system_v_segment(size);
+  if (!memfd_ || offset >= abi::slab_offset(slabs_in_file_)) return create_system_v_segment(size);
   struct stat status = {};
   void* address = MAP_FAILED;
-  if (ftruncate(memfd_.get(), static_cast<off_t>(offset + size)) == 0 && fstat(memfd_.get(), &status) == 0)
+  if (fstat(memfd_.get(), &status) == 0)
     address =
         mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memfd_.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED)
@@ -121,7 +137,8 @@ SharedMemory::Segment SharedMemory::create_system_v_segment(size_t size) {
 
   if (address != MAP_FAILED) return {id, {address, Unmap{size}}};
   if (error == ENOSYS)
-    fail("this kernel has no System V shared memory, and a memfd can't be used. Lift `ulimit -f`");
+    fail("this kernel has no System V shared memory, and a memfd can't be as large as needed. Lift `ulimit "
+         "-f`");
   fail("shared memory is full: no room for {} more ({}). `ipcs -m` shows what uses it, and sysctl sets its "
        "limits, kernel.shmall, kernel.shmmax and kernel.shmmni",
        format_size(size), errno_text(error));
@@ -129,13 +146,14 @@ SharedMemory::Segment SharedMemory::create_system_v_segment(size_t size) {
 
 SharedMemory::SharedMemory()
     : name_(fmt::format("tracer-{}-{:x}", getpid(), random_number())), secret_(random_number()),
-      memfd_(create_memfd(name_)), socket_(name_, random_number()),
-      session_segment_(create_segment(0, abi::first_slab_offset)),
+      slabs_in_file_(most_slabs_in_a_file()), memfd_(create_memfd(name_, slabs_in_file_)),
+      socket_(name_, random_number()), session_segment_(create_segment(0, abi::first_slab_offset)),
       session_(static_cast<abi::Session*>(session_segment_.address.get())),
       robust_futex_(std::make_unique<RobustFutex>(session_->recorder_futex)) {
   session_->version = abi::version;
   session_->recorder_pid = getpid();
   session_->secret = secret_;
+  session_->slabs_in_file = memfd_ ? slabs_in_file_ : 0;
   publish_time();
   SharedMemory::add_slots();
 }

@@ -45,7 +45,7 @@ public:
   /// The value for `abi::session_variable`.
   std::string address() const;
 
-  /// Empty if the memory is System V's.
+  /// Empty if all the memory is System V's.
   const Fd& file() const { return memfd_; }
   /// The same socket again, for a forked child that has entered another network namespace.
   SessionSocket listen_here() const { return {name_, socket_.key()}; }
@@ -86,7 +86,8 @@ private:
 
   std::string name_;
   uint64_t secret_;
-  Fd memfd_; ///< Empty if the memory is System V's.
+  uint32_t slabs_in_file_;
+  Fd memfd_; ///< Empty if all the memory is System V's.
   SessionSocket socket_;
   Segment session_segment_;
   abi::Session* session_;

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-# A limit on the size of files rules out a memfd.
-SYSTEM_V = ["prlimit", "--fsize=1000000000"]
+# So small a limit on the size of files rules out a memfd.
+SYSTEM_V = ["prlimit", "--fsize=16000000"]
 
 
 def in_namespaces(kind: str, setup: str = "true") -> list[str]:
