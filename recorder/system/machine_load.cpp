@@ -7,6 +7,9 @@
 
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
+
+#include <csignal>
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -37,6 +40,25 @@ std::string distribution_name() {
   return "";
 }
 
+rusage own_usage; ///< Of the processes that have worked for us.
+
+void add_usage(rusage& sum, const rusage& part, int factor) {
+  const auto add_time = [factor](timeval& total, timeval time) {
+    constexpr int64_t second = 1'000'000;
+    const auto microseconds = [](timeval value) { return value.tv_sec * second + value.tv_usec; };
+    const int64_t result = std::max<int64_t>(microseconds(total) + factor * microseconds(time), 0);
+    total = {static_cast<time_t>(result / second), static_cast<suseconds_t>(result % second)};
+  };
+  add_time(sum.ru_utime, part.ru_utime);
+  add_time(sum.ru_stime, part.ru_stime);
+  sum.ru_nvcsw += factor * part.ru_nvcsw;
+  sum.ru_nivcsw += factor * part.ru_nivcsw;
+  sum.ru_majflt += factor * part.ru_majflt;
+  sum.ru_minflt += factor * part.ru_minflt;
+  sum.ru_inblock += factor * part.ru_inblock;
+  sum.ru_oublock += factor * part.ru_oublock;
+}
+
 } // namespace
 
 std::vector<trace::Property> describe_machine() {
@@ -58,13 +80,28 @@ std::vector<trace::Property> describe_machine() {
 std::vector<trace::Property> describe_usage() {
   rusage used = {};
   getrusage(RUSAGE_CHILDREN, &used);
+  add_usage(used, own_usage, -1);
   const auto seconds = [](timeval time) { return fmt::format("{}.{:03}", time.tv_sec, time.tv_usec / 1000); };
   const auto& [time, switches, memory, faults, disk] = trace::usage_properties;
+  // The kernel keeps only the highest of the children's peaks.
+  const bool is_peak_ours = used.ru_maxrss <= own_usage.ru_maxrss;
   return {{time, fmt::format("{} / {} sec (sys / user)", seconds(used.ru_stime), seconds(used.ru_utime))},
           {switches, fmt::format("{} / {} (voluntary / involuntary)", used.ru_nvcsw, used.ru_nivcsw)},
-          {memory, fmt::format("{} KB", used.ru_maxrss)},
+          {memory, fmt::format("{} KB{}", used.ru_maxrss, is_peak_ours ? " at most" : "")},
           {faults, fmt::format("{} / {} (major / minor)", used.ru_majflt, used.ru_minflt)},
           {disk, fmt::format("{} / {} (read / write)", used.ru_inblock, used.ru_oublock)}};
+}
+
+int reap_own_process(int pid) {
+  int status = 0;
+  rusage used = {};
+  for (;; kill(pid, SIGCONT)) { // The group may have got SIGSTOP, and we alone been continued.
+    if (wait4(pid, &status, __WALL | WUNTRACED, &used) != pid) return -1;
+    if (!WIFSTOPPED(status)) break;
+  }
+  add_usage(own_usage, used, 1);
+  own_usage.ru_maxrss = std::max(own_usage.ru_maxrss, used.ru_maxrss);
+  return status;
 }
 
 } // namespace tracer::recorder
