@@ -184,6 +184,12 @@ struct Session {
   uint32_t reaper_pid;   ///< Who would have adopted them otherwise. Zero until one has asked.
   uint32_t wants_reaper; ///< Set by an orphan that sleeps on `reaper_pid`.
 
+  /// The recorder's network namespace, as its link in /proc reads. A process in another, which can't reach
+  /// the socket, adds to `socket_requests` and sleeps until `socket_answers` has caught up.
+  char network[32];
+  uint32_t socket_requests;
+  uint32_t socket_answers;
+
   Readings readings;
 };
 

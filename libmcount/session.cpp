@@ -2,10 +2,13 @@
 
 #include "abi/version.h"
 #include "libmcount/patience.h"
+#include "libmcount/text.h"
 #include "libmcount/windows.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/prctl.h>
 
 namespace tracer::runtime {
 namespace {
@@ -70,6 +73,27 @@ abi::TaskIds identify_thread(uint32_t process_pid) {
 }
 
 bool shares_pids_with_recorder() { return !is_in_other_pid_namespace; }
+
+bool ask_for_socket() {
+  if (!session) return false;
+  const uint32_t request = increment(session->socket_requests);
+  ring_doorbell();
+  for (uint32_t seen; static_cast<int32_t>((seen = load(session->socket_answers)) - request) < 0;)
+    if (!wait_for_recorder(session->socket_answers, seen)) return false;
+  return true;
+}
+
+void keep_socket_in_reach() {
+  if (!session || has_stopped() || load(session->has_ended)) return;
+  char network[sizeof session->network] = {};
+  syscall(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/ns/net", network, sizeof network - 1);
+  if (is_same_text(network, session->network)) return;
+  // Trying the socket spares the recorder a search. But a filter may forbid it, where /proc would do.
+  if (syscall(SYS_prctl, PR_GET_SECCOMP) > 0)
+    ask_for_socket();
+  else
+    ask_for_ids();
+}
 
 ClaimedSlot claim_free_slot(uint32_t owner, const ProcessLock& lock) {
   const uint32_t slot_count = load(session->slab_count) * abi::slots_per_slab;

@@ -21,6 +21,11 @@ abi::TaskIds identify_thread(uint32_t process_pid);
 
 bool shares_pids_with_recorder();
 
+/// Has the recorder listen in this network namespace too. Only a process that has the session can ask.
+bool ask_for_socket();
+/// Before exec: sees to it that the next program finds the recorder's socket, since it can't ask for one.
+void keep_socket_in_reach();
+
 /// Takes what `getppid` gave. If the recorder has adopted this process, returns who would have otherwise.
 uint32_t parent_if_untraced(uint32_t parent_pid);
 

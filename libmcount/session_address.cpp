@@ -33,10 +33,11 @@ bool connect_to(long socket, const char* name, bool drops) {
   const uintptr_t size = address_of(copy_text(address.name, name)) - address_of(&address);
   constexpr int receive_timeout = 20; // SO_RCVTIMEO with two longs, whatever time_t is.
   const long limit[2] = {!drops, drops ? Patience::step / 1000 : 0};
+  const auto connect = [&] { return syscall(SYS_connect, socket, &address, size) == 0; };
   // Binding to no name gets one from the kernel, for the reply.
   return syscall(SYS_bind, socket, &address, sizeof address.family) == 0 &&
          syscall(SYS_setsockopt, socket, SOL_SOCKET, receive_timeout, limit, sizeof limit) == 0 &&
-         syscall(SYS_connect, socket, &address, size) == 0;
+         (connect() || (ask_for_socket() && connect()));
 }
 
 /// Unless it `drops`, it asks again while there is no reply: only sending shows that the recorder has gone.

@@ -56,6 +56,7 @@ TRACER_EXPORT int execve(const char* path, char* const* arguments, char* const* 
   static void* known;
   const bool is_watched = session && !has_stopped() && can_read(address_of(path), 1);
   if (is_watched) expect_launch(path);
+  keep_socket_in_reach();
   const StaticExec followed(is_watched ? path : nullptr);
   const int result = find_original_once<decltype(execve)>(known, "execve")(path, arguments, environment);
   if (is_watched) settle_launch(path);

@@ -27,6 +27,7 @@ int launch(const char* path, Words environment, Start start) {
   const ChildEnvironment child(environment);
   const bool is_watched = child.is_ours() && path;
   if (is_watched) expect_launch(path);
+  keep_socket_in_reach();
   const StaticExec followed(path);
   const int result = start(child.build(__builtin_alloca(child.size())));
   if (is_watched && result != 0) settle_launch(path);
@@ -67,6 +68,7 @@ auto with_command(const char* command, Start start) {
   constexpr size_t most_stack = 16 << 10;
   const ChildEnvironment child(__environ);
   if (child.has_unreadable_runtime()) leave_preload_list();
+  keep_socket_in_reach();
   if (!command || !(child.lacks_runtime() || child.has_unreadable_runtime())) return start(command);
   const char* changed = command;
   if (const size_t size = child.size_of_command(command); child.lacks_runtime() && size <= most_stack)

@@ -264,7 +264,8 @@ void Collector::report_losses() {
          "the runtime has no return stub for them: there are too many call sites, or it may not make code",
          "instrument fewer modules, or allow executable memory");
   report(lost(abi::Loss::threads), "threads", why_no_slots_, "");
-  report(lost(abi::Loss::foreign_processes), "processes", "they are in other PID and network namespaces",
+  report(lost(abi::Loss::foreign_processes), "processes",
+         "they are in another PID namespace, and in a network namespace that the recorder may not enter",
          "run tracer inside those");
   report(lost(abi::Loss::programs), "functions' values", "too many functions have them",
          "choose some with -A and -R");

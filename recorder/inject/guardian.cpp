@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -34,24 +33,6 @@ void leave_recorder(std::initializer_list<int> kept) {
     if (std::ranges::find(kept, static_cast<int>(number)) == kept.end()) close(static_cast<int>(number));
   close(STDIN_FILENO);
   for (int stream = 0; stream < 3; stream++) try_open_file("/dev/null", O_RDWR).release();
-}
-
-/// Returns false if we are in it already, or may not enter.
-bool enter_network_of(uint32_t pid) {
-  const auto open_namespace = [](const std::string& process, std::string_view kind) {
-    return try_open_file(fmt::format("/proc/{}/ns/{}", process, kind), O_RDONLY);
-  };
-  const std::string process = std::to_string(live_thread_of(pid));
-  const Fd network = open_namespace(process, "net");
-  struct stat ours = {};
-  struct stat theirs = {};
-  if (fstat(network.get(), &theirs) != 0 || stat("/proc/self/ns/net", &ours) != 0 ||
-      ours.st_ino == theirs.st_ino)
-    return false;
-  // The owner of a container without root has every right inside its user namespace.
-  return setns(network.get(), CLONE_NEWNET) == 0 ||
-         (setns(open_namespace(process, "user").get(), CLONE_NEWUSER) == 0 &&
-          setns(network.get(), CLONE_NEWNET) == 0);
 }
 
 /// What the guardian does.
@@ -100,7 +81,8 @@ private:
   /// Through each program that it runs.
   void follow_process() {
     // The recorder's own socket can't be reached from there.
-    if (enter_network_of(program_.pid)) socket_.emplace(memory_.listen_here());
+    if (const uint32_t tid = live_thread_of(program_.pid); network_of(tid) != network_of(getpid()))
+      socket_.emplace(memory_.listen_in_network_of(tid));
     do {
       try {
         if (!follow_program()) return;

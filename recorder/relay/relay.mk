@@ -16,7 +16,7 @@ RELAY_SOURCES_rest := $(filter-out $(RELAY_SOURCES_calls) %/without_zstd.cpp %/w
   recorder/modules/value_attachments.cpp \
   $(call relay_files,recorder,remote/link remote/streams session/recorder session/untraced_programs) \
   $(call relay_files,recorder/system,abilities clock datagram exit_watch host launch procfs schedule) \
-  $(call relay_files,recorder/system,running_process machine_load session_socket shared_memory target) \
+  $(call relay_files,recorder/system,running_process machine_load other_networks session_socket shared_memory target trials) \
   $(call relay_files,trace,omissions process_end readings value_layout_writer writer) \
   $(call relay_files,trace/select,condition constants description pattern rules selection) \
   $(call relay_files,binary/values,contents literals lookup pointers printer snapshot spec type) \

@@ -9,6 +9,8 @@ class SessionSocket {
 public:
   /// If the name can't be had, there is no key, and the processes that need the socket go untraced.
   SessionSocket(const std::string& name, uint64_t key);
+  /// The same in that thread's network namespace.
+  SessionSocket(const std::string& name, uint64_t key, uint32_t tid);
 
   uint64_t key() const { return key_; }
   int descriptor() const { return socket_.get(); }

@@ -154,6 +154,7 @@ SharedMemory::SharedMemory()
   session_->recorder_pid = getpid();
   session_->secret = secret_;
   session_->slabs_in_file = memfd_ ? slabs_in_file_ : 0;
+  network_of(getpid()).copy(session_->network, sizeof session_->network - 1);
   publish_time();
   SharedMemory::add_slots();
 }
@@ -227,7 +228,17 @@ void SharedMemory::sleep(uint32_t seen, std::chrono::milliseconds limit) {
   syscall(SYS_futex, &session_->doorbell, FUTEX_WAIT, seen, timeout);
   store_release(session_->is_asleep, 0U);
   publish_time();
+  serve_sockets();
+}
+
+void SharedMemory::serve_sockets() {
   socket_.serve(memfd_);
+  other_networks_.serve(memfd_);
+  const uint32_t requests = load_acquire(session_->socket_requests);
+  if (requests == session_->socket_answers) return;
+  other_networks_.listen_where([this](const Mapping& mapping) { return is_session(mapping); });
+  store_release(session_->socket_answers, requests);
+  wake(session_->socket_answers);
 }
 
 void SharedMemory::publish_time() {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "abi/session.h"
-#include "recorder/system/procfs.h"
-#include "recorder/system/session_socket.h"
+#include "recorder/system/other_networks.h"
 
 #include <chrono>
 #include <memory>
@@ -47,8 +46,8 @@ public:
 
   /// Empty if all the memory is System V's.
   const Fd& file() const { return memfd_; }
-  /// The same socket again, for a forked child that has entered another network namespace.
-  SessionSocket listen_here() const { return {name_, socket_.key()}; }
+  /// The same socket again, for a process that has yet to map the session, and so can't ask for that.
+  SessionSocket listen_in_network_of(uint32_t tid) const { return {name_, socket_.key(), tid}; }
   /// Frees the contents of every slot, once the recording is over.
   void discard_slots() const;
 
@@ -83,12 +82,14 @@ private:
   Segment create_segment(uint64_t offset, size_t size) const;
   static Segment create_system_v_segment(size_t size);
   void publish_time();
+  void serve_sockets();
 
   std::string name_;
   uint64_t secret_;
   uint32_t slabs_in_file_;
   Fd memfd_; ///< Empty if all the memory is System V's.
   SessionSocket socket_;
+  OtherNetworks other_networks_{name_, socket_.key()};
   Segment session_segment_;
   abi::Session* session_;
   std::vector<Segment> slabs_;

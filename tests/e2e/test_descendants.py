@@ -5,13 +5,14 @@ import shlex
 import shutil
 import socket
 import struct
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import process
-from harness.live import recording
+from harness.live import recording, wait_until
 from harness.namespaces import SYSTEM_V, in_namespaces
 from harness.targets import AARCH64, THUMB
 from harness.tracer import Tracer
@@ -68,6 +69,47 @@ def test_a_program_that_starts_in_other_namespaces_is_traced(tracer, program, op
     result = record_under(in_namespaces("--mount"), tracer, "--force", "unshare", *options.split(), program,
                           "crowd,fork,toil,descriptors")
     assert_whole(tracer, result, CROWD + TOIL)
+
+
+@pytest.mark.parametrize("options", ["-Urn", "-Urn --pid --fork --mount-proc", "-Urn unshare -Un"])
+def test_so_is_one_in_another_network_too_for_a_recorder_with_no_privilege(tracer, program, options):
+    launcher = [*in_namespaces("--mount"), "unshare", "--map-user=1000", "--map-group=1000"]
+    result = record_under(launcher, tracer, "--force", "unshare", *options.split(), program,
+                          "crowd,fork,descriptors", "system", program, "work")
+    assert_whole(tracer, result, CROWD + 1)
+
+
+def test_a_child_in_new_network_and_pid_namespaces_is_traced(tracer, program):
+    assert_whole(tracer, record_under(in_namespaces("--mount"), tracer, program, "net,pid,fork,crowd"), CROWD)
+
+
+@pytest.mark.release_only
+def test_the_recorder_keeps_no_network_namespace_alive(tracer):
+    def sockets():
+        links = Path(f"/proc/{recorder.pid}/fd").iterdir()
+        return sum(os.path.realpath(link).rsplit("/")[-1].startswith("socket:") for link in links)
+
+    script = "echo; read x; unshare -Urn sh -c 'echo; read x'; read x"
+    with process.started([*in_namespaces("--mount"), tracer.path, "record", "--force", "sh", "-c", script],
+                         tracer.folder, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        recorder.stdout.readline()
+        before = sockets()
+        recorder.stdin.write(b"\n")
+        recorder.stdout.readline()
+        assert sockets() == before + 1
+        recorder.stdin.write(b"\n")
+        wait_until(lambda: sockets() == before, "the socket is closed")
+
+
+@pytest.mark.parametrize("limit", ["1000000:unlimited", "100000000"])
+def test_under_a_limit_on_files_other_namespaces_are_traced(tracer, program, limit):
+    launcher = [*in_namespaces("--mount"), "prlimit", f"--fsize={limit}"]
+    result = record_under(launcher, tracer, "--force", "unshare", "--user", "--ipc", program, "crowd")
+    assert_whole(tracer, result, CROWD)
+
+
+def test_threads_go_on_past_the_memory_that_such_a_limit_leaves_in_a_file(tracer, program):
+    assert_whole(tracer, record_under(["prlimit", "--fsize=20000000"], tracer, program, "crowd"), CROWD)
 
 
 @pytest.mark.parametrize("rest", ["pid,fork,crowd", "pid system {} crowd", "pid vfork {} crowd"])

@@ -79,6 +79,7 @@ NO_PRYING = ["setpriv", "--bounding-set=-all"] * (os.geteuid() == 0)
 @pytest.mark.parametrize("heading, what, launcher, options", [
     ("Always", "nothing", [], []), ("Always", "nothing", [], ["--clock", "kernel", "-a"]),
     ("Always", "nothing", [], ["--ring", "64M", "-D", "9"]), ("After `exec`", "exec", [], []),
+    ("After `exec`", "exec", "--mount", ["--force", "unshare", "--net"]),
     ("As another user", "namespace", "--mount", []), ("After `PR_SET_DUMPABLE`", "undumpable", NO_PRYING, []),
     ("In `mlockall`", "lock", [], []), ("Under a hard `ulimit -f`", "nothing", SYSTEM_V, [])])
 def test_a_seccomp_filter_needs_only_the_documented_calls(tracer, program, heading, what, launcher, options):

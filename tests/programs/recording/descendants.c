@@ -83,6 +83,7 @@ static void take(char* step) {
   if (!strcmp(step, "crowd")) crowd();
   if (!strcmp(step, "nobody")) CHECK(setgid(65534) == 0 && setuid(65534) == 0);
   if (!strcmp(step, "ipc")) CHECK(unshare(CLONE_NEWIPC) == 0);
+  if (!strcmp(step, "net")) CHECK(unshare(CLONE_NEWNET) == 0);
   if (!strcmp(step, "pid")) CHECK(unshare(CLONE_NEWPID) == 0);
   if (!strcmp(step, "fork") && fork() != 0) exit_as_child_does();
   if (!strcmp(step, "segments")) make_segments();
