@@ -142,9 +142,6 @@ struct Session {
   SystemClock system_clock;
   uint32_t drops;       ///< No process waits for room, or for a recorder that isn't at work.
   uint32_t is_planning; ///< The recorder is at work on an answer, though it may be asleep or at the disk.
-  /// The recorder has stopped with the program. Another process that has to wait for it sets `drops`, which
-  /// the recorder puts back.
-  uint32_t is_job_stopped;
   uint32_t is_emulated;
   uint32_t wants_libraries;        ///< Tell of new libraries at once, since they may need patching.
   uint32_t wants_probe;            ///< Cleared by the thread that makes the first `probe_calls`.

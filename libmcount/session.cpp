@@ -30,19 +30,6 @@ abi::TaskIds ask_for_ids() {
   return ids;
 }
 
-/// It takes several sleeps, since a job that is continued as a whole should lose nothing. The first of them
-/// may have spanned the stop, and the recorder may be the last to run again.
-void sleep_or_start_dropping(uint32_t& word, uint32_t value) {
-  constexpr uint32_t most_sleeps = 3;
-  uint32_t sleeps = 0;
-  do sleep_on(word, value);
-  while (load(word) == value && load(session->is_job_stopped) && ++sleeps < most_sleeps);
-  if (sleeps < most_sleeps || current_pid() == load(session->program_pid)) return;
-  store(session->drops, 1U);
-  machine::fence();
-  if (!load(session->is_job_stopped)) store(session->drops, 0U);
-}
-
 } // namespace
 
 abi::Session* session;
@@ -160,7 +147,7 @@ bool wait_for_recorder(uint32_t& word, uint32_t value) {
   if (session->drops)
     for (Patience patience; is_waiting() && patience.lasts();) sleep_on(word, value, Patience::step);
   else if (is_waiting())
-    sleep_or_start_dropping(word, value);
+    sleep_on(word, value);
   return load(word) != value || (!stop_if_recorder_is_gone() && !session->drops);
 }
 

@@ -20,6 +20,8 @@ public:
     child_->await_exec();
   }
 
+  void follow_execs() override { follower_.serve(); }
+
   std::optional<ExitStatus> try_reap() override {
     follower_.serve();
     return LocalTarget::try_reap();

@@ -162,7 +162,10 @@ private:
     for (take_news(); !has_ended(); take_news()) {
       if (!status_.has_program_ended || debugger_) {
         signals.pass_on();
-        signals.follow_stop();
+        signals.follow_stop([this](uint32_t /*doorbell*/) {
+          board_.pump(false);
+          take_news();
+        });
       } else if (was_asked_to_stop() && !std::exchange(has_stopped_waiting_, true)) {
         board_.tell(FrameKind::stop_waiting);
         ping();

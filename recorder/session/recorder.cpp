@@ -59,9 +59,19 @@ void Recorder::work_until(const std::function<bool()>& is_done) {
   for (uint32_t doorbell = memory_.doorbell(); !is_done(); doorbell = memory_.doorbell()) {
     if (!has_stopped_) collector_.work(holds_events_);
     control_socket_.serve([this](abi::Request request) { take_command(request); });
-    stop_because(controller_.reason_to_stop());
-    memory_.sleep(doorbell, std::chrono::milliseconds(20));
+    end_round(doorbell);
   }
+}
+
+void Recorder::end_round(uint32_t doorbell) {
+  stop_because(controller_.reason_to_stop());
+  memory_.sleep(doorbell, std::chrono::milliseconds(20));
+}
+
+void Recorder::serve_processes(uint32_t doorbell) {
+  target_.follow_execs();
+  if (!has_stopped_) collector_.work(holds_events_);
+  end_round(doorbell);
 }
 
 ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {

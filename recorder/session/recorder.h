@@ -32,6 +32,9 @@ public:
   /// Without what only the planner knows.
   Outcome outcome(ExitStatus status);
 
+  /// One round of the part of `wait_for_program` that needn't be done by the program's parent. It sleeps
+  /// while the doorbell reads the same.
+  void serve_processes(uint32_t doorbell);
   /// Ends the recording early, and tells the user why, unless there is no reason. The program runs on.
   void stop_because(const std::string& reason);
   /// As for `tracer on` and the like.
@@ -49,6 +52,7 @@ private:
   void watch_kernel();
   void write_figures(bool is_parent);
   void work_until(const std::function<bool()>& is_done);
+  void end_round(uint32_t doorbell);
   void announce_waiting() const;
 
   const Program& program_;

@@ -28,7 +28,10 @@ public:
 
     const ExitStatus status = recorder_.wait_for_program([&] {
       signals.pass_on();
-      signals.follow_stop();
+      signals.follow_stop([this](uint32_t doorbell) {
+        tend_file();
+        recorder_.serve_processes(doorbell);
+      });
       watch_error_stream();
       tend_file();
     });

@@ -265,15 +265,13 @@ void SignalRelay::pass_on() const {
   }
 }
 
-void SignalRelay::follow_stop() const {
+void SignalRelay::follow_stop(const Deputy::Round& round) const {
   const std::optional<Stop> stop = target_.take_stop();
   if (!stop) return;
   group_probe_.continue_us_with(stop->local_pid);
-  const uint32_t drops = session_.drops;
-  __atomic_store_n(&session_.is_job_stopped, !drops, __ATOMIC_SEQ_CST);
+  Deputy deputy(round, session_.doorbell);
   take_default_action(stop->signal);
-  __atomic_store_n(&session_.is_job_stopped, 0U, __ATOMIC_SEQ_CST);
-  __atomic_store_n(&session_.drops, drops, __ATOMIC_SEQ_CST);
+  if (const int fatal_signal = deputy.take_over()) take_default_action(fatal_signal);
   group_probe_.continue_us_with(0);
 }
 

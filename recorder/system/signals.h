@@ -1,6 +1,7 @@
 // Makes the recorder stand in for the program: signals that we get go to it, and we stop and die as it does.
 #pragma once
 
+#include "recorder/system/deputy.h"
 #include "recorder/system/target.h"
 
 #include <pthread.h>
@@ -64,8 +65,9 @@ public:
 
   /// Sends the program the signals that only we got.
   void pass_on() const;
-  /// If the program has stopped, stops us until either is continued.
-  void follow_stop() const;
+  /// If the program has stopped, stops us until either is continued. Its children may run on, so a `Deputy`
+  /// does the `round` meanwhile.
+  void follow_stop(const Deputy::Round& round) const;
   /// Ctrl-Z now stops us.
   static void program_has_ended();
 

@@ -49,6 +49,9 @@ public:
   virtual void start() = 0;
   /// Nothing while it runs.
   virtual std::optional<ExitStatus> try_reap() = 0;
+  /// Gives the runtime to the static programs that are about to start. `try_reap` and `has_descendants` do so
+  /// too.
+  virtual void follow_execs() {}
   /// For when the program has ended: whether a process that it started is still running.
   virtual bool has_descendants() = 0;
   /// The descendants that have been found to be ended by a signal since the last call. One may come twice.

@@ -149,37 +149,63 @@ def test_the_job_stops_with_the_program_and_goes_on(tracer, number, send):
         assert running.finish() == (0, "")
 
 
-@pytest.mark.release_only
-def test_a_child_runs_on_while_the_job_is_stopped(tracer):
+def check_child_of_stopped_job(tracer, *options):
     program = tracer.build_text("leaves.c", """
         #include <signal.h>
         #include <stdio.h>
+        #include <stdlib.h>
         #include <sys/wait.h>
         #include <unistd.h>
         void step(void) {}
         void afterwards(void) {}
-        int main(void) {
+        int main(int count, char** words) {
           if (fork()) return raise(SIGSTOP), wait(NULL), 0;
           getchar();
           for (int i = 0; i < 500000; i++) step();
+          if (system(words[1])) return 1;
           puts("done"), fflush(stdout), getchar();
           afterwards();
         }""")
-    with subprocess.Popen([tracer.path, "record", program], cwd=tracer.folder, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0,
+    started = tracer.build_text("started.c", "void elsewhere(void) {} int main(void) { elsewhere(); }")
+    with subprocess.Popen([tracer.path, "record", *options, program, started], cwd=tracer.folder,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0,
                           process_group=0) as child:
         try:
             os.waitid(os.P_PID, child.pid, os.WSTOPPED)
             child.stdin.write(b"x")
             assert select.select([child.stdout], [], [], PATIENCE_S)[0], "the child waits"
+            assert "State:\tT" in Path(f"/proc/{child.pid}/status").read_text()
             os.killpg(child.pid, signal.SIGCONT)
-            wait_until(lambda: "step" in tracer.run("report").out, "the recorder's next turn")
             summary = child.communicate(b"x", timeout=PATIENCE_S)[1].decode()
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
     counts = tracer.call_counts()
-    assert 0 < counts["step"] < 500000 and counts["afterwards"] == 1 and "dropped" in summary
+    assert (counts["step"], counts["elsewhere"], counts["afterwards"]) == (500000, 1, 1)
+    assert child.returncode == 0 and "dropped" not in summary
+
+
+@pytest.mark.release_only
+def test_a_child_runs_on_and_is_traced_while_the_job_is_stopped(tracer):
+    check_child_of_stopped_job(tracer)
+
+
+@pytest.mark.release_only
+def test_so_it_is_on_a_board(tracer, sshd):
+    check_child_of_stopped_job(tracer, *sshd.remote())
+
+
+@pytest.mark.release_only
+def test_nothing_outlives_a_record_that_is_killed_while_stopped(tracer):
+    with job(tracer, "record") as running:
+        running.send("raise", signal.SIGSTOP)
+        running.next_change()
+        children = Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split()
+        deputy = os.pidfd_open(int(children[-1]))
+        wait_until(lambda: Path(f"/proc/{children[-1]}/comm").read_text() == "tracer-deputy\n", "its name")
+        os.kill(running.pid, signal.SIGKILL)
+        assert select.select([deputy], [], [], PATIENCE_S)[0]
+        os.close(deputy)
 
 
 def test_a_program_on_a_board_is_stopped_and_continued(tracer, sshd):
