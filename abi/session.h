@@ -188,6 +188,9 @@ struct Session {
   uint32_t socket_answers;
 
   Readings readings;
+
+  /// How many seccomp filters the program inherits, if they are known to allow `process_vm_readv`.
+  uint32_t tried_filters;
 };
 
 inline constexpr uint32_t first_slab_offset = (sizeof(Session) + 0xffff) & ~0xffffU;

@@ -50,6 +50,10 @@ const int* find_errno();
 
 /// Whether the page stays mapped for as long as no `MappingChange` is made.
 bool is_lasting(uintptr_t page);
+/// Whether the program has mapped a file or a device there. The modules don't count.
+bool may_be_in_file(uintptr_t address);
+/// Whether the process's seccomp filters are just those that `abi::Session::tried_filters` counts.
+bool has_only_tried_filters();
 /// As far as it reaches now. Empty if that isn't known.
 Range main_heap();
 /// False if that isn't known.

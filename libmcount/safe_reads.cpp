@@ -3,6 +3,7 @@
 #include "libmcount/clones.h"
 #include "libmcount/front_end.h"
 #include "libmcount/own_stack.h"
+#include "libmcount/revocable_loads.h"
 #include "libmcount/session.h"
 #include "libmcount/system.h"
 
@@ -30,7 +31,7 @@ bool has_unseen_changes;
 
 enum class PageState : uintptr_t {
   unknown,
-  unreadable, ///< When the kernel was asked. It may have been mapped since.
+  unreadable, ///< Or in a file, when the kernel was asked. It may have been mapped since.
   readable,   ///< Likewise, so that only holds while the page is in a stack or a heap.
   lasting,
 };
@@ -44,44 +45,59 @@ struct alignas(64) HazardSlot {
 constexpr uint32_t hazard_count = 64;
 HazardSlot hazards[hazard_count];
 
-/// Keeps a `MappingChange` that begins later from taking the page away. False if every slot is in use.
+/// Whether one is under way that began while there was one thread. It needs no slot.
+bool has_lone_read;
+
+[[gnu::always_inline]] inline void set_lone_read(bool value) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  store(has_lone_read, value);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/// Keeps a `MappingChange` that begins later from taking the page away from under a revocable load. False if
+/// every slot is in use.
 class Hazard {
 public:
-  [[gnu::always_inline]] explicit Hazard(uintptr_t address) : is_held_(is_alone()) {
+  [[gnu::always_inline]] explicit Hazard(uintptr_t address) : is_lone_(is_alone()) {
+    if (is_lone_) set_lone_read(true);
     const auto first = static_cast<uint32_t>(address_of(__builtin_thread_pointer()) / smallest_page);
-    for (uint32_t i = 0; !is_held_ && i < hazard_count; i++) {
+    for (uint32_t i = 0; !*this && i < hazard_count; i++) {
       uintptr_t& slot = hazards[((first * TRACER_HASH_FACTOR >> 24) + i) % hazard_count].page;
-      if ((is_held_ = swap_shared(slot, uintptr_t{0}, address & -smallest_page))) slot_ = &slot;
+      if (swap_shared(slot, uintptr_t{0}, address & -smallest_page)) slot_ = &slot;
     }
   }
   [[gnu::always_inline]] ~Hazard() {
+    if (is_lone_) set_lone_read(is_within_lone_read_);
     if (!slot_) return;
     order_accesses();
     store(*slot_, uintptr_t{0});
   }
   Hazard(const Hazard&) = delete;
 
-  explicit operator bool() const { return is_held_; }
+  explicit operator bool() const { return is_lone_ || slot_; }
 
 private:
-  bool is_held_;
+  bool is_lone_;
+  bool is_within_lone_read_ = load(has_lone_read);
   uintptr_t* slot_ = nullptr;
 };
 
-/// For a tenth of a millisecond.
-void nap() {
-  uint32_t word = 0;
-  sleep_on(word, word, 100'000);
+/// Within a `MappingChange`, which has made all answers lapse.
+void give_up_on_readers() {
+  store(has_unseen_changes, true);
+  store(keeps_no_answers, true);
+  revoke_loads();
 }
 
-/// A reader that takes seconds has been jumped out of by a signal handler, or waits for this very thread.
+/// A lone reader has been interrupted by a signal handler, and so has one that takes seconds.
 void wait_for_readers(Range range) {
   constexpr uint32_t most_naps = 20'000;
+  if (load(has_lone_read)) give_up_on_readers();
   for (HazardSlot& slot : hazards) {
     const uintptr_t page = load(slot.page);
     if (!page || !Range{range.begin & -smallest_page, range.end}.contains(page)) continue;
-    for (uint32_t naps = 0; load(slot.page) == page; naps++)
-      naps < most_naps ? nap() : store(slot.page, uintptr_t{0});
+    for (uint32_t naps = 0; load(slot.page) == page && load(revocation) != revoked; naps++)
+      naps < most_naps ? nap() : give_up_on_readers();
   }
   order_accesses();
 }
@@ -92,14 +108,19 @@ bool is_another_thread_changing() {
   return load(changes_begun) - ended != this_thread().mapping_changes;
 }
 
+[[gnu::always_inline]] inline uintptr_t load_plainly(uintptr_t address) {
+  return *reinterpret_cast<const volatile uintptr_t*>(address);
+}
+
 /// Reads aligned words, which never reach into another page.
+template <uintptr_t (&load_word)(uintptr_t)>
 [[gnu::always_inline]] inline uint32_t copy_directly(uint8_t* output, uintptr_t address, uint32_t size,
                                                      Until until) {
   constexpr uintptr_t ones = UINTPTR_MAX / 0xff;
-  const auto* next = reinterpret_cast<const volatile uintptr_t*>(address & -uintptr_t{word_size});
+  uintptr_t next = address & -uintptr_t{word_size};
   uint32_t skipped = address % word_size;
-  for (uint32_t count = 0; count < size; skipped = 0) {
-    const uintptr_t word = *next++ >> 8 * skipped;
+  for (uint32_t count = 0; count < size; skipped = 0, next += word_size) {
+    const uintptr_t word = load_word(next) >> 8 * skipped;
     __builtin_memcpy(output + count, &word, word_size);
     // The lowest bit that this sets is in the first zero byte.
     const uintptr_t zeros = (word - ones) & ~word & ones << 7 & UINTPTR_MAX >> 8 * skipped;
@@ -112,9 +133,15 @@ bool is_another_thread_changing() {
   return size;
 }
 
-/// Negative if the kernel can't be asked. A seccomp filter may kill the process for that.
+/// A seccomp filter may kill the process for that.
+bool may_ask_for_copy() {
+  if (session->is_emulated) return false;
+  return front_end::has_only_tried_filters() || syscall(SYS_prctl, PR_GET_SECCOMP) <= 0;
+}
+
+/// Negative if the kernel can't be asked. It refuses to copy a device's memory, which a read can change.
 long copy_by_kernel(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
-  if (session->is_emulated || syscall(SYS_prctl, PR_GET_SECCOMP) > 0) return -ENOSYS;
+  if (!may_ask_for_copy()) return -ENOSYS;
   const uintptr_t to[] = {address_of(output), size};
   const uintptr_t from[] = {address, size};
   const long copied = syscall(SYS_process_vm_readv, current_tid(), to, 1, from, 1, 0);
@@ -123,18 +150,30 @@ long copy_by_kernel(uint8_t* output, uintptr_t address, uint32_t size, Until unt
   return copied == -EFAULT ? 0 : copied;
 }
 
-/// Within one page, which may be gone. The kernel refuses to copy a device's memory, which a read can change.
+/// A file's page goes whenever any process cuts the file short, and may be a device's.
+bool is_plain_memory(uintptr_t address) {
+  return !front_end::may_be_in_file(address) && can_read(address, 1);
+}
+
+/// Within one page, which may be gone. If that `was_readable` at the last test, a lone thread spares itself
+/// the kernel's copy.
 [[gnu::noinline]] uint32_t copy_with_care(uint8_t* output, uintptr_t address, uint32_t size, Until until,
-                                          bool may_be_device) {
-  if (may_be_device || !is_alone()) {
+                                          bool was_readable) {
+  if (!was_readable || !is_alone() || front_end::may_be_in_file(address))
     if (const long copied = copy_by_kernel(output, address, size, until); copied >= 0) return copied;
-    if (load(has_unseen_changes) && !is_alone()) return 0;
-  }
   constexpr uint32_t most_naps = 1000;
-  for (uint32_t naps = 0; naps < most_naps; naps++, nap())
-    if (const Hazard hazard(address); hazard && (is_alone() || !is_another_thread_changing()))
-      return can_read(address, 1) ? copy_directly(output, address, size, until) : 0;
-  return 0;
+  for (uint32_t naps = 0; !load(has_unseen_changes); naps++, nap()) {
+    if (naps == most_naps) return 0;
+    const Hazard hazard(address);
+    if (!hazard || (!is_alone() && is_another_thread_changing()) || load(has_unseen_changes)) continue;
+    if (!is_plain_memory(address)) return 0;
+    const uint32_t copied = copy_directly<load_revocably>(output, address, size, until);
+    if (were_loads_real()) return copied;
+  }
+  if (!is_alone()) return 0;
+  const Uninterrupted uninterrupted;
+  return is_alone() && is_plain_memory(address) ? copy_directly<load_plainly>(output, address, size, until)
+                                                : 0;
 }
 
 /// How each heap of glibc's malloc starts, except for the main one.
@@ -169,11 +208,13 @@ uintptr_t key_of(uintptr_t address, uint32_t changes) {
 }
 
 bool is_readable_memory(uintptr_t page) {
+  if (front_end::may_be_in_file(page)) return false;
   uint8_t byte = 0;
   const long copied = copy_by_kernel(&byte, page, 1, Until::size);
   return copied < 0 ? can_read(page, 1) : copied > 0;
 }
 
+/// Under a `Hazard`.
 [[gnu::noinline]] PageState learn_state_of(uintptr_t page) {
   const uint32_t changes = load(changes_ended);
   machine::fence();
@@ -198,8 +239,7 @@ bool is_in_arena(uintptr_t address) {
          address - start < load(heap.size);
 }
 
-[[gnu::always_inline]] inline bool is_surely_readable(uintptr_t address) {
-  const PageState state = state_of(address);
+[[gnu::always_inline]] inline bool is_surely_readable(uintptr_t address, PageState state) {
   if (state != PageState::readable) return state == PageState::lasting;
   const uintptr_t sp = address_of(__builtin_dwarf_cfa());
   OwnStack& stack = this_thread().stack;
@@ -210,10 +250,13 @@ bool is_in_arena(uintptr_t address) {
 [[gnu::always_inline]] inline uint32_t copy_from_page(uint8_t* output, uintptr_t address, uint32_t size,
                                                       Until until) {
   if ((address ^ address_of(__builtin_dwarf_cfa())) < smallest_page)
-    return copy_directly(output, address, size, until);
-  if (const Hazard hazard(address); hazard && is_surely_readable(address))
-    return copy_directly(output, address, size, until);
-  return copy_with_care(output, address, size, until, state_of(address) != PageState::readable);
+    return copy_directly<load_plainly>(output, address, size, until);
+  PageState state = PageState::unknown;
+  if (const Hazard hazard(address); hazard && is_surely_readable(address, state = state_of(address))) {
+    const uint32_t copied = copy_directly<load_revocably>(output, address, size, until);
+    if (were_loads_real()) return copied;
+  }
+  return copy_with_care(output, address, size, until, state == PageState::readable);
 }
 
 } // namespace
@@ -255,8 +298,10 @@ void stop_keeping_answers() {
 }
 
 void distrust_all_pages() {
+  if (load(has_unseen_changes)) return;
+  const MappingChange change;
   store(has_unseen_changes, true);
-  stop_keeping_answers();
+  store(keeps_no_answers, true);
 }
 
 void forget_other_threads_reads() {

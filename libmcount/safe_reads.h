@@ -15,6 +15,9 @@
 //    names its page in a hazard pointer        counts itself as begun
 //    looks whether a change has begun          waits while a hazard pointer is in its range
 //    reads, and clears the pointer             makes the system call, and counts itself as ended
+//
+// A reader that a signal handler has interrupted can't be waited for: see revocable_loads.h. And a file that
+// the program has mapped is read by the kernel or not at all.
 #pragma once
 
 #include "libmcount/state.h"

@@ -15,6 +15,11 @@ void sleep_on(uint32_t& word, uint32_t value, long limit) {
 
 void wake_all(uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT32_MAX); }
 
+void nap() {
+  uint32_t word = 0;
+  sleep_on(word, word, 100'000);
+}
+
 /// A stack overflow with SIGSEGV blocked would kill a program that expects to handle it.
 [[gnu::noinline]] static void overflow_now_if_at_all() {
   [[maybe_unused]] volatile char deepest_use[768];

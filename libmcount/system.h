@@ -43,6 +43,8 @@ inline uint32_t current_tid() { return syscall(SYS_gettid); }
 /// Sleeps while `word` holds `value`, for so many nanoseconds at most.
 void sleep_on(uint32_t& word, uint32_t value, long limit = 100'000'000);
 void wake_all(uint32_t& word);
+/// For a tenth of a millisecond.
+void nap();
 
 /// Keeps signal handlers out. Functions that need this take it as a parameter.
 class Uninterrupted {

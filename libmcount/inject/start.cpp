@@ -147,6 +147,8 @@ bool front_end::changes_code_itself() {
 void front_end::on_session_joined() {}
 void front_end::on_new_thread() {}
 bool front_end::is_lasting(uintptr_t /*page*/) { return false; }
+bool front_end::may_be_in_file(uintptr_t /*address*/) { return true; }
+bool front_end::has_only_tried_filters() { return false; }
 Range front_end::main_heap() { return {}; }
 bool front_end::has_one_thread() { return false; }
 

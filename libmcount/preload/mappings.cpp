@@ -3,9 +3,11 @@
 
 #include "libmcount/code.h"
 #include "libmcount/front_end.h"
+#include "libmcount/preload/mapped_files.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/syscall.h"
 #include "libmcount/safe_reads.h"
+#include "libmcount/session.h"
 #include "libmcount/system.h"
 
 #include <errno.h>
@@ -62,7 +64,7 @@ Range memory_at_risk(abi::DetourKind kind, const uintptr_t* arguments) {
   const auto third = static_cast<int>(arguments[2]);
   // New code may make system calls of its own.
   if ((kind == abi::DetourKind::mmap || kind == abi::DetourKind::mprotect) && third & PROT_EXEC)
-    stop_keeping_answers();
+    distrust_all_pages();
   switch (kind) {
   case abi::DetourKind::mmap: return arguments[3] & MAP_FIXED ? given : Range{};
   case abi::DetourKind::mremap: return arguments[3] & MREMAP_FIXED ? all : given;
@@ -83,12 +85,46 @@ Range memory_at_risk(abi::DetourKind kind, const uintptr_t* arguments) {
   }
 }
 
+Range pages_at(uintptr_t start, uintptr_t size) {
+  return {start, (start + size + page_size - 1) & -page_size};
+}
+
+/// The size of the file mapping that a call is about to make or move, or zero.
+uintptr_t size_of_new_file(abi::DetourKind kind, const uintptr_t* arguments) {
+  if (kind == abi::DetourKind::mmap) return arguments[3] & MAP_ANONYMOUS ? 0 : arguments[1];
+  return kind == abi::DetourKind::mremap && front_end::may_be_in_file(arguments[0]) ? arguments[2] : 0;
+}
+
+/// Whether, if it succeeds, nothing stays of what was mapped in the range that it is given.
+bool replaces_memory(abi::DetourKind kind, const uintptr_t* arguments) {
+  constexpr uintptr_t dont_unmap = 4;
+  return kind == abi::DetourKind::munmap || (kind == abi::DetourKind::mmap && arguments[3] & MAP_FIXED) ||
+         (kind == abi::DetourKind::mremap && !(arguments[3] & dont_unmap));
+}
+
 template <typename Call>
 long change_mappings(abi::DetourKind kind, const uintptr_t* arguments, Call call) {
   const Range range = memory_at_risk(kind, arguments);
-  if (range.size() == 0) return call();
-  const MappingChange change(range);
-  return call();
+  if (!session) return call();
+  const uintptr_t file_size = size_of_new_file(kind, arguments);
+  if (range.size() == 0 && file_size == 0) return call();
+  const auto call_and_keep_track = [&] {
+    const MappedFiles replaced =
+        replaces_memory(kind, arguments) ? mapped_files_within(pages_at(arguments[0], arguments[1])) : 0;
+    const long result = call();
+    if (result == -1) return result;
+    if (file_size) add_mapped_file(pages_at(result, file_size));
+    forget_mapped_files(replaced);
+    return result;
+  };
+  if (file_size == 0) {
+    const MappingChange change(range);
+    return call_and_keep_track();
+  }
+  // A stale pointer may lead to wherever the file is put, also in a signal handler.
+  const MappingChange change;
+  const Uninterrupted uninterrupted;
+  return call_and_keep_track();
 }
 
 abi::DetourKind kind_of_call(long number) {

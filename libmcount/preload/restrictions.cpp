@@ -1,6 +1,7 @@
 // Stands in for the calls by which a program restricts itself, where those would also hit the runtime.
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/preload/seccomp.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/preload/syscall.h"
 #include "libmcount/session.h"
@@ -88,6 +89,8 @@ int lock_all(int flags, int (*real)(int)) {
 
 void before_prctl(int option, unsigned long first) {
   if (option == PR_SET_TSC && static_cast<int>(first) == PR_TSC_SIGSEGV) expect_forbidden_counter();
+  if constexpr (!is_injected)
+    if (option == PR_SET_SECCOMP) expect_seccomp_filter();
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "libmcount/lifecycle.h"
 #include "libmcount/preload/environment.h"
 #include "libmcount/preload/interpose.h"
+#include "libmcount/preload/seccomp.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/requests.h"
 #include "libmcount/session.h"
@@ -139,6 +140,7 @@ void front_end::on_session_joined() {
     map_memory(address_of(__start_tracer_reserve), __stop_tracer_reserve - __start_tracer_reserve, PROT_READ,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED);
   call_c_library([] { take_over_environment(); });
+  count_seccomp_filters();
 }
 
 const int* front_end::find_errno() { return &errno; }

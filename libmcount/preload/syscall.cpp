@@ -2,6 +2,7 @@
 #include "libmcount/preload/syscall.h"
 
 #include "libmcount/clones.h"
+#include "libmcount/preload/seccomp.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/session.h"
 
@@ -30,6 +31,7 @@ extern "C" uintptr_t tracer_forward_syscall(long number, uintptr_t first, uintpt
   case SYS_getppid: return address_of(bare_getppid);
   case SYS_mlockall: return address_of(bare_mlockall);
   case SYS_prctl: return address_of(bare_prctl);
+  case SYS_seccomp: expect_seccomp_filter(); return address_of(real_syscall());
   case SYS_wait4: return address_of(bare_wait4);
   case SYS_waitid: return address_of(bare_waitid);
   case map_system_call:

@@ -2,6 +2,7 @@
 
 #include "recorder/session/untraced_programs.h"
 #include "recorder/system/machine_load.h"
+#include "recorder/system/trials.h"
 #include "trace/select/description.h"
 #include "trace/version.h"
 #include "utils/error.h"
@@ -18,6 +19,9 @@ Recorder::Recorder(const Program& program, const RecordOptions& options, Host& h
       controller_(options.control, options.filters, host, clock_.kind(), plan, selection, writer, omissions),
       collector_(host, target, clock_, plan, controller_, selection, writer, omissions, start_time_) {
   memory_.session().clock = clock_.kind();
+  // Only where it matters, since the filter may log a refusal.
+  if (options.values.all || !options.values.rules.empty() || !options.events.probes.empty())
+    memory_.session().tried_filters = try_seccomp_filters();
   ask_for_readings(memory_.session().readings, options.events, options.filters);
 }
 

@@ -124,6 +124,41 @@ def test_a_page_can_go_by_the_programs_own_instruction(tracer, target):
 
 
 @pytest.mark.release_only
+def test_a_signal_handler_can_take_the_page_that_is_being_read(tracer, target):
+    program = tracer.build("values/taken_by_handler.c", "cc -g -pg", target)
+    for memory in ("data", "mapped"):
+        tracer.record("-A", "take;last", "--no-libcall", "--no-event", program, memory)
+        assert tracer.replay("-F", "last").only("last").arguments.startswith('"xxx')
+
+
+def check_mapped_file(tracer, result, is_read):
+    replay = tracer.replay()
+    assert result.out == str(int(is_read))
+    assert [call.arguments for call in replay.find("in_memory")] == ['"memory"'] * 2
+    in_file = ['""', *['"file"'] * 3] if is_read else ["<unreadable"] * 4
+    assert [call.arguments.split()[0] for call in replay.find("in_file")] == [*in_file, "<unreadable"]
+
+
+@pytest.mark.release_only
+def test_a_mapped_file_is_read_by_the_kernel_or_not_at_all(tracer, target):
+    program = tracer.build("values/mapped_file.c", "cc -g -pg", target)
+    check_mapped_file(tracer, tracer.record("-A", "^in_", program), not target.qemu)
+
+
+@pytest.mark.release_only
+def test_under_a_filter_a_mapped_file_is_read_only_if_that_is_known_to_be_allowed(tracer):
+    strict = [tracer.build("values/mapped_file.c", "cc -static").rename(tracer.folder / "strict"), "filtered"]
+    lenient = tracer.build("toolchains/without_perf.c", "cc")
+    program = tracer.build("values/mapped_file.c", "cc -g -pg")
+    record = [tracer.path, "record", "--force", "-A", "^in_"]
+    for words, is_read in (([*record, program, "filtered"], False), ([*strict, *record, program], False),
+                           ([lenient, *record, program], True),
+                           ([lenient, *record, program, "filtered"], False),
+                           ([lenient, *record, *strict, program], False)):
+        check_mapped_file(tracer, process.run(words, tracer.folder).check(), is_read)
+
+
+@pytest.mark.release_only
 def test_usual_strings_need_no_system_call(tracer):
     program = tracer.build("values/usual_strings.c", "cc -g -pg -pthread")
     tracer.record("-A", "take", "--no-libcall", program, "argument")

@@ -158,6 +158,13 @@ inline void read_vectors(VectorRegisters& vectors, uint32_t /*offset*/) {
                : "r"(&vectors));
 }
 
+/// For libmcount/revocable_loads.h.
+#define TRACER_LOAD_WORD "ldr %0, [%1]"
+/// Makes it a `nop`.
+inline void revoke_load(uintptr_t instruction) {
+  *reinterpret_cast<volatile uint32_t*>(instruction) = 0xd503201f;
+}
+
 inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   uint64_t cache_type;
   asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));

@@ -102,6 +102,13 @@ inline void read_vectors(VectorRegisters& vectors, uint32_t /*offset*/) {
   asm volatile(".inst 0xec800b20" : "=m"(vectors) : "r"(r0)); // vstmia r0, {d0-d15}
 }
 
+/// For libmcount/revocable_loads.h.
+#define TRACER_LOAD_WORD "ldr %0, [%1]"
+/// Makes it a `nop`.
+inline void revoke_load(uintptr_t instruction) {
+  *reinterpret_cast<volatile uint32_t*>(instruction) = 0xe1a00000;
+}
+
 inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   constexpr long cacheflush = 0xf0002;
   syscall(cacheflush, static_cast<long>(begin), static_cast<long>(end), 0, 0, 0, 0);

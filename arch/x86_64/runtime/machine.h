@@ -141,6 +141,11 @@ inline void read_vectors(VectorRegisters& vectors, uint32_t offset) {
                  : "r"(vectors.bytes + xmm0));
 }
 
+/// For libmcount/revocable_loads.h.
+#define TRACER_LOAD_WORD "mov (%1), %0"
+/// Makes it a `lea`.
+inline void revoke_load(uintptr_t instruction) { reinterpret_cast<volatile uint8_t*>(instruction)[1] = 0x8d; }
+
 inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
 
 // These two may read 8 bytes before a return address, and 12 from it on.
