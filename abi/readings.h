@@ -90,6 +90,8 @@ struct Probe {
   uint32_t operand_count = 0;
   /// The thunk changes these registers, and has put them in the two words below the probe's sp.
   uint8_t saved[2] = {Operand::no_register, Operand::no_register};
+  bool is_jump =
+      false; ///< It is no SDT probe, but the end of a jump out of calls: see arch/common/stack_jumps.h.
   alignas(8) Operand operands[max_reading_values] = {};
   Label label = {};
 };

@@ -204,6 +204,11 @@ HookSite Backend::analyse(uint64_t address, abi::Hook hook, const Branch* call) 
   return site;
 }
 
+bool has_site_in(const binary::Function& function, std::span<const HookSite> sites) {
+  const auto site = std::ranges::upper_bound(sites, function.address, {}, &HookSite::address);
+  return site != sites.end() && function.range().contains(site->address - 1);
+}
+
 std::string_view why_unhooked(uint32_t recipe_flags) {
   return abi::callers_read(recipe_flags) == 0
              ? reads_own_return

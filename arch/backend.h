@@ -26,6 +26,9 @@ struct HookSite {
   std::string_view reason;
 };
 
+/// `sites` is sorted.
+bool has_site_in(const binary::Function& function, std::span<const HookSite> sites);
+
 /// Why the exits are unknown of a function whose recipe has `abi::needs_real_caller`.
 std::string_view why_unhooked(uint32_t recipe_flags);
 

@@ -8,6 +8,7 @@
 #include "arch/common/jump_targets.h"
 #include "arch/common/probe_windows.h"
 #include "arch/common/special_functions.h"
+#include "arch/common/stack_jumps.h"
 #include "binary/go_code.h"
 #include "utils/parallel.h"
 #include "utils/progress.h"
@@ -35,12 +36,6 @@ std::optional<uint32_t> flags_for(const binary::ElfFile& file, const binary::Imp
     return abi::entry_only | abi::needs_real_caller | (is_shown(import) ? reader : abi::hidden);
   if ((kind != Special::no && kind != Special::returns_twice) || !is_shown(import)) return std::nullopt;
   return kind == Special::returns_twice ? abi::returns_twice : reader;
-}
-
-/// `sites` is sorted.
-bool has_site_in(const binary::Function& function, std::span<const HookSite> sites) {
-  const auto site = std::ranges::upper_bound(sites, function.address, {}, &HookSite::address);
-  return site != sites.end() && function.range().contains(site->address - 1);
 }
 
 /// Plans those of `functions` that start at the `chosen` addresses.
@@ -80,6 +75,7 @@ struct PatchPlan::Contents {
   std::vector<EntryPatch> entries{};
   std::vector<EntryPatch> windows{};         ///< For the probes that are in none of those.
   std::map<uint64_t, ProbeRequest> probes{}; ///< By their nops, with the Thumb bit.
+  std::set<uint64_t> jumps{};                ///< Those of the probes that stand before a jump, and no nop.
   binary::AddressRange anchor{};
   uint64_t reach = UINT64_MAX;
 
@@ -165,7 +161,7 @@ struct PatchPlan::Contents {
     std::set<uint64_t> semaphores;
     for (const auto& [nop, probe] : probes) {
       Assembler trial(area.here());
-      abi::Probe description{.label = probe.label};
+      abi::Probe description{.is_jump = jumps.contains(nop), .label = probe.label};
       std::ranges::copy(patcher->write_probe_call(trial, placement, nop).saved, description.saved);
       for (const ProbeArgument& argument : probe.arguments) {
         abi::Operand& operand = description.operands[description.operand_count++] = argument.operand;
@@ -192,6 +188,7 @@ struct PatchPlan::Contents {
       if (place == places.end()) continue;
       if (next != written) {
         std::vector<MovedInstruction> before(written, next + 1);
+        before.back().instruction.is_nop = true;
         before.back().instruction.flow = Flow::trap; // So that no jump back follows.
         patcher->write_moved(area, placement, file, before);
       }
@@ -271,7 +268,7 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
                                               const PlanCache& cache) {
   Contents& plan = *contents_;
   const std::vector<binary::Function> functions = list_functions(plan.file, *plan.isa);
-  auto sites = plan.file.is_instrumented() ? cache.hook_sites(plan.file) : std::vector<HookSite>();
+  auto sites = plan.file.is_instrumented() ? cache.scan(plan.file).sites : std::vector<HookSite>();
   // There the two hooks are one function, so they can't be used.
   if (plan.file.is_static())
     std::erase_if(sites, [](const HookSite& site) { return site.hook == abi::Hook::cyg_profile; });
@@ -301,6 +298,9 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
     plan.keep_in_reach(entry);
   }
   std::erase_if(plan.entries, [](const EntryPatch& entry) { return !entry.refusal.empty(); });
+  if (!plan.entries.empty())
+    watch_jumps(find_stack_jumps(
+        plan.file, [&](const binary::Function& function) { return patches_function(function.address); }));
   return refusals;
 }
 
@@ -333,19 +333,29 @@ bool PatchPlan::add_detour(const WantedDetour& wanted) {
   return true;
 }
 
+void PatchPlan::watch_jumps(std::span<const uint64_t> jumps) {
+  contents_->jumps.insert(jumps.begin(), jumps.end());
+}
+
 std::vector<size_t> PatchPlan::add_probes(std::span<const ProbeRequest> probes) {
   Contents& plan = *contents_;
-  std::set<uint64_t> nops;
+  if (probes.empty() && plan.jumps.empty()) return {};
+  std::set<uint64_t> nops = plan.jumps;
   for (const ProbeRequest& probe : probes)
     if (const auto nop = find_probe_nop(plan.file, probe.address)) nops.insert(*nop);
   plan.windows = plan_probe_windows(plan.file, *plan.isa, *plan.patcher,
                                     std::vector(nops.begin(), nops.end()), plan.entries);
   for (const EntryPatch& window : plan.windows) plan.keep_in_reach(window);
 
+  const auto is_moved = [&](uint64_t nop) {
+    return moves_probe(plan.windows, nop) || moves_probe(plan.entries, nop);
+  };
+  for (const uint64_t jump : plan.jumps)
+    if (is_moved(jump)) plan.probes.try_emplace(jump);
   std::vector<size_t> refused;
   for (size_t i = 0; i < probes.size(); i++) {
     const std::optional<uint64_t> nop = find_probe_nop(plan.file, probes[i].address);
-    if (nop && (moves_probe(plan.windows, *nop) || moves_probe(plan.entries, *nop)))
+    if (nop && is_moved(*nop))
       plan.probes.try_emplace(*nop, probes[i]);
     else
       refused.push_back(i);

@@ -95,6 +95,8 @@ public:
   void add_sanitizer_entry();
   /// After `add_functions`. Returns false if the function can't be patched.
   bool add_detour(const WantedDetour& wanted);
+  /// Has `add_probes` also hook these jumps of arch/common/stack_jumps.h. `add_functions` finds its own.
+  void watch_jumps(std::span<const uint64_t> jumps);
   /// Hooks the probes, and raises their semaphores. Returns the indexes of those that have no room for a
   /// jump. Call this at most once, after all that hooks functions.
   std::vector<size_t> add_probes(std::span<const ProbeRequest> probes);

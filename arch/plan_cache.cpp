@@ -1,6 +1,7 @@
 #include "arch/plan_cache.h"
 
 #include "arch/common/code_reader.h"
+#include "arch/common/stack_jumps.h"
 #include "utils/error.h"
 
 #include <capstone/capstone.h>
@@ -52,21 +53,34 @@ private:
   std::vector<std::string_view> reasons_{""};
 };
 
-std::string encode_sites(std::span<const HookSite> sites) {
+PlanCache::Scan scan_anew(const binary::ElfFile& file) {
+  PlanCache::Scan scan{all_hook_sites(file), {}};
+  scan.stack_jumps = find_stack_jumps(
+      file, [&](const binary::Function& function) { return has_site_in(function, scan.sites); });
+  return scan;
+}
+
+std::string encode_scan(const PlanCache::Scan& scan) {
   std::string out;
+  put_fields(out, static_cast<uint32_t>(scan.stack_jumps.size()));
+  for (const uint64_t jump : scan.stack_jumps) put_fields(out, jump);
   ReasonTable reasons;
-  for (const auto& [address, hook, function, function_size, recipe, reason] : sites) {
+  for (const auto& [address, hook, function, function_size, recipe, reason] : scan.sites) {
     put_fields(out, address, hook, function, function_size, recipe);
     reasons.put(out, reason);
   }
   return out;
 }
 
-std::optional<std::vector<HookSite>> decode_sites(std::string_view bytes, const binary::ElfFile& file) try {
-  std::vector<HookSite> sites;
+std::optional<PlanCache::Scan> decode_scan(std::string_view bytes, const binary::ElfFile& file) try {
+  PlanCache::Scan scan;
+  auto& [sites, jumps] = scan;
+  ByteReader in(as_bytes(bytes));
+  for (const uint32_t count = in.u32(); jumps.size() < count;)
+    if (code_around(file, jumps.emplace_back(in.u64())).size() == 0) return std::nullopt;
   sites.reserve(bytes.size() / (3 * sizeof(uint64_t) + sizeof(abi::Recipe)));
   ReasonTable reasons;
-  for (ByteReader in(as_bytes(bytes)); !in.at_end();) {
+  while (!in.at_end()) {
     const HookSite site{in.u64(), in.read<abi::Hook>(),   in.u64(),
                         in.u64(), in.read<abi::Recipe>(), reasons.read(in)};
     if ((!sites.empty() && site.address <= sites.back().address) || site.hook > abi::Hook::cyg_profile ||
@@ -75,7 +89,7 @@ std::optional<std::vector<HookSite>> decode_sites(std::string_view bytes, const 
       return std::nullopt;
     sites.push_back(site);
   }
-  return sites;
+  return scan;
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -116,14 +130,14 @@ std::string describe_input(const binary::ElfFile& file, std::string_view purpose
 PlanCache::PlanCache(std::string folder)
     : is_on_(!folder.empty()), entries_(std::move(folder), cache_capacity) {}
 
-std::vector<HookSite> PlanCache::hook_sites(const binary::ElfFile& file) const {
+PlanCache::Scan PlanCache::scan(const binary::ElfFile& file) const {
   const std::string key = is_on_ ? describe_input(file, "sites") : "";
-  if (key.empty()) return all_hook_sites(file);
+  if (key.empty()) return scan_anew(file);
   if (const auto bytes = entries_.find(key))
-    if (auto sites = decode_sites(*bytes, file)) return std::move(*sites);
-  std::vector<HookSite> sites = all_hook_sites(file);
-  entries_.keep(key, encode_sites(sites));
-  return sites;
+    if (auto known = decode_scan(*bytes, file)) return std::move(*known);
+  Scan found = scan_anew(file);
+  entries_.keep(key, encode_scan(found));
+  return found;
 }
 
 std::string PlanCache::key_of(const binary::ElfFile& file, std::span<const uint64_t> functions) const {

@@ -2,7 +2,7 @@
 //
 // An entry is found by all that went into it: the file's loaded bytes, sections and symbols, and this very
 // build of tracer. A build id would not do, since tools change code and leave that. No entry holds code, only
-// recipes and refusals, so the bytes of a patch always come from the file itself.
+// addresses, recipes and refusals, so the bytes of a patch always come from the file itself.
 #pragma once
 
 #include "arch/backend.h"
@@ -17,8 +17,11 @@ public:
   PlanCache() : PlanCache("") {}
   explicit PlanCache(std::string folder);
 
-  /// `all_hook_sites`
-  std::vector<HookSite> hook_sites(const binary::ElfFile& file) const;
+  struct Scan {
+    std::vector<HookSite> sites;       ///< `all_hook_sites`
+    std::vector<uint64_t> stack_jumps; ///< In the functions of those: see arch/common/stack_jumps.h.
+  };
+  Scan scan(const binary::ElfFile& file) const;
 
   /// For each of some functions, in order.
   using Verdicts = std::vector<Verdict>;

@@ -225,6 +225,12 @@ void give_back_return_address(uintptr_t& slot, uintptr_t frame_top, uint32_t rec
   append(abi::Notice::unseen_exit, frame_top, {&edge, sizeof edge});
 }
 
+void report_jump(uintptr_t sp) {
+  const FilterUpdate filter(sp);
+  filter.jump();
+  append(abi::EventKind::jump, 0, sp);
+}
+
 extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
   const bool is_wanted = calls_are_wanted();
   const uintptr_t address = machine::code_address(registers[machine::site_register]);

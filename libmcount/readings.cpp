@@ -2,6 +2,7 @@
 
 #include "libmcount/events.h"
 #include "libmcount/filter.h"
+#include "libmcount/hooks.h"
 #include "libmcount/quantities.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
@@ -148,6 +149,7 @@ void read_before_exit(const Site* site, bool is_tail_call, uintptr_t sp) {
 
 void fire_probe(const Site& site, const uintptr_t* registers, uintptr_t sp) {
   const auto& probe = *reinterpret_cast<const abi::Probe*>(site.address - site.program);
+  if (probe.is_jump) return report_jump(sp);
   const ProbeRegisters source(probe, registers, sp);
   uint64_t values[abi::max_reading_values];
   uint32_t present = 0;

@@ -89,7 +89,7 @@ public:
 /// The number at `offset`, or zero if it is not all there.
 template <typename T>
 T peek(Bytes code, size_t offset) {
-  T value = 0;
+  T value{};
   if (offset <= code.size() && sizeof value <= code.size() - offset)
     std::memcpy(&value, code.data() + offset, sizeof value);
   return value;

@@ -1,7 +1,6 @@
 // Tells the recorder where a longjmp lands. Otherwise a later call from deep in untraced code would seem to
 // come from one of the calls that were jumped out of.
-#include "libmcount/events.h"
-#include "libmcount/filter.h"
+#include "libmcount/hooks.h"
 #include "libmcount/preload/symbols.h"
 #include "libmcount/session.h"
 
@@ -57,10 +56,7 @@ void jump(const char* name, void*& real_function, uintptr_t* buffer, int value) 
   if (session && this_thread().writer.ring && !is_off()) {
     if (!load(jump_layout.is_known)) learn_jump_layout();
     machine::fence();
-    const uintptr_t sp = rotate_right(buffer[jump_layout.sp_word], jump_layout.rotation) ^ jump_layout.secret;
-    const FilterUpdate filter(sp);
-    filter.jump();
-    append(abi::EventKind::jump, 0, sp);
+    report_jump(rotate_right(buffer[jump_layout.sp_word], jump_layout.rotation) ^ jump_layout.secret);
   }
   find_next_once<void(uintptr_t*, int)>(real_function, name)(buffer, value);
 }

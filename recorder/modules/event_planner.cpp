@@ -39,10 +39,11 @@ void EventPlanner::leave_out(const trace::LeftOut& omission) {
 }
 
 void EventPlanner::add_probes(const Module& module, arch::PatchPlan& plan) {
-  if (probes_.empty() || is_never_patched(module.file_name())) return;
+  const bool may_have_some = !probes_.empty() && !is_never_patched(module.file_name());
   std::vector<arch::ProbeRequest> requests;
   std::vector<std::string> names;
-  for (const binary::SdtProbe& probe : binary::read_sdt_probes(module.file())) {
+  for (const binary::SdtProbe& probe :
+       may_have_some ? binary::read_sdt_probes(module.file()) : std::vector<binary::SdtProbe>()) {
     probe_names_.insert(probe.name);
     bool is_wanted = false;
     for (ProbeRule& rule : probes_)
@@ -57,7 +58,6 @@ void EventPlanner::add_probes(const Module& module, arch::PatchPlan& plan) {
         {probe.address, probe.semaphore, std::move(arguments), make_label(formats, probe.name)});
     names.push_back(probe.name);
   }
-  if (requests.empty()) return;
   for (const size_t index : plan.add_probes(requests))
     leave_out({"probes", 1,
                fmt::format("{} at {}+{:#x}", names[index], module.file_name(), requests[index].address),

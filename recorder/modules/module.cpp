@@ -23,10 +23,9 @@ bool Module::is_linked_with(const Module& library) const {
   });
 }
 
-std::span<const arch::HookSite> Module::sites() {
-  if (!is_instrumented_) return {};
-  if (!sites_) sites_ = plans_.hook_sites(file_);
-  return *sites_;
+const arch::PlanCache::Scan& Module::scan() {
+  if (!scan_) scan_ = is_instrumented_ ? plans_.scan(file_) : arch::PlanCache::Scan();
+  return *scan_;
 }
 
 const arch::HookSite& Module::site_at(uint64_t address, abi::Hook hook) {
@@ -37,9 +36,9 @@ const arch::HookSite& Module::site_at(uint64_t address, abi::Hook hook) {
 const arch::HookSite* Module::known_site(uint64_t address) const {
   if (const auto indirect = indirect_sites_.find(address); indirect != indirect_sites_.end())
     return &indirect->second;
-  if (!sites_) return nullptr;
-  const auto site = std::ranges::lower_bound(*sites_, address, {}, &arch::HookSite::address);
-  return site != sites_->end() && site->address == address ? &*site : nullptr;
+  if (!scan_) return nullptr;
+  const auto site = std::ranges::lower_bound(scan_->sites, address, {}, &arch::HookSite::address);
+  return site != scan_->sites.end() && site->address == address ? &*site : nullptr;
 }
 
 const std::vector<binary::Variable>& Module::variables() {

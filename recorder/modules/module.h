@@ -39,11 +39,14 @@ public:
   void set_patched() { is_patched_ = true; }
 
   /// Those that a scan of its code finds, sorted by address.
-  std::span<const arch::HookSite> sites();
+  std::span<const arch::HookSite> sites() { return scan().sites; }
   /// Also for one that the scan misses, as when it calls through a register.
   const arch::HookSite& site_at(uint64_t address, abi::Hook hook);
   /// Null unless one of those two has returned it.
   const arch::HookSite* known_site(uint64_t address) const;
+
+  /// Those in its instrumented functions.
+  std::span<const uint64_t> stack_jumps() { return scan().stack_jumps; }
 
   /// As in `AddressNames`.
   std::string_view name_at(uint64_t address);
@@ -54,6 +57,7 @@ public:
   uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }
 
 private:
+  const arch::PlanCache::Scan& scan();
   const std::vector<binary::Variable>& variables();
   std::string_view demangled(std::string_view symbol);
 
@@ -64,7 +68,7 @@ private:
   arch::Backend backend_;
   bool is_instrumented_;
   bool is_patched_ = false;
-  std::optional<std::vector<arch::HookSite>> sites_;
+  std::optional<arch::PlanCache::Scan> scan_;
   std::map<uint64_t, arch::HookSite> indirect_sites_;
   std::optional<std::vector<binary::Variable>> variables_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;

@@ -91,6 +91,7 @@ std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace&
                         : std::make_unique<arch::PatchPlan>(module.file());
   if (!functions && module.file().is_static()) patch_in_place_of_hooks(*plan, module);
   plan->add_sanitizer_entry();
+  if (!is_system_library(module.file_name())) plan->watch_jumps(module.stack_jumps());
   if (shows_library_calls(module, space))
     plan->add_library_calls(
         [&](const binary::Import& import) { return !leads_to_traced_function(import, space); },
