@@ -102,7 +102,9 @@ def test_it_can_keep_the_pid(tracer):
     program = tracer.build("recording/obedient.c", "cc -O2 -pg -static -pthread")
     script = 'echo $$; exec "$0" record --keep-pid "$1"'
     command = ["sh", "-c", script, tracer.path, program]
-    pid, answer = run(command, tracer.folder, stdin=b"tick 3").out.split()[:2]
+    # The reader waits for the recorder, which outlives the program and would be killed with its group.
+    then_read = ["sh", "-c", '"$@" && exec "$0" report', tracer.path]
+    pid, answer = run([*then_read, *command], tracer.folder, stdin=b"tick 3").out.split()[:2]
     assert pid == answer and tracer.call_counts()["tick"] == 3
     with program.open("r+b"):  # Then it can't be run.
         failed = run(command, tracer.folder)
