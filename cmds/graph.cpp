@@ -1,5 +1,6 @@
 #include "views/text/graph.h"
 
+#include "analysis/lifetimes.h"
 #include "cmds/cli/command.h"
 #include "cmds/shared/fields.h"
 #include "cmds/shared/reading.h"
@@ -73,7 +74,7 @@ class Graph : public cli::Command {
   }
 
   static void show_tasks(analysis::TraceView& view, const views::GraphStyle& style, const Display& display) {
-    const auto rows = gather_statistics(view, analysis::Grouping::thread, false);
+    const auto rows = gather_lifetimes(view);
     print_warnings(view);
     Pager pager(display);
     print_task_graph(view, rows, style, pager.out(), pager.color());

@@ -9,6 +9,7 @@ import pytest
 from harness.paths import PROGRAMS
 from harness.process import run
 from harness.tracer import parse_call_counts
+from harness.tree import parse_duration
 
 DATA = ("-d", "uftrace.data")
 
@@ -71,6 +72,17 @@ def test_threads_children_and_longjmp(tracer):
     assert "  } /* jump: unwound */\n} /* main */\n" in text
     assert ours(tracer, "graph", "--task", "-f", "none") == (
         "========== TASK GRAPH ==========\nmixed\n +-mixed\n |\n +----mixed\n\n")
+
+
+@pytest.mark.release_only
+def test_task_graph_gives_lifetimes(tracer):
+    program = tracer.build_text("idle.c", """#include <unistd.h>
+        void work(void) {}
+        __attribute__((no_instrument_function)) int main(void) { work(); usleep(2000); work(); }""", "cc -pg")
+    uftrace(tracer, "record", "--no-event", "--no-libcall", program)
+    assert ours(tracer, "graph", "--task") == uftrace(tracer, "graph", "--task")
+    tracer.record("--no-libcall", program)
+    assert parse_duration(tracer.output("graph", "--task")) >= 2_000_000
 
 
 def test_exec_of_a_program_with_the_same_name(tracer):

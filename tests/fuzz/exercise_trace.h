@@ -1,6 +1,7 @@
 // Runs every kind of reader over a trace, and aborts if one breaks a promise.
 #pragma once
 
+#include "analysis/lifetimes.h"
 #include "analysis/slowest.h"
 #include "utils/file.h"
 #include "views/exports/exports.h"
@@ -43,7 +44,7 @@ inline void exercise_graphs(analysis::TraceView& view, Output& out) {
   for (size_t id = 0; id < view.functions().size(); ++id) odd_functions.push_back(id % 2 == 1);
   print_call_graph(view, graph, style, out, true);
   print_function_graph(view, graph, outermost_nodes(graph, odd_functions), style, out, false);
-  print_task_graph(view, gather_statistics(view, analysis::Grouping::thread, false), style, out, true);
+  print_task_graph(view, gather_lifetimes(view), style, out, true);
 
   write_folded_stacks(view, out, 10);
   for (const auto write : {write_raw_events, write_json_lines, write_chrome, write_perfetto, write_speedscope,
