@@ -1,5 +1,7 @@
 #include "analysis/late_names.h"
 
+#include "analysis/module_symbols.h"
+
 #include <map>
 
 namespace tracer::analysis {
@@ -16,14 +18,12 @@ std::vector<trace::FunctionInfo> name_stripped_functions(const trace::Catalog& c
   for (const auto& [index, ids] : nameless) {
     const trace::Module& module = catalog.modules[index];
     if (module.build_id.empty() && !is_asked_for) continue; // The file of that name may be any other build.
-    const binary::SymbolFile found =
-        binary::find_symbol_file({module.path, module.build_id, module.checksums}, search);
-    if (is_asked_for) warnings.insert(warnings.end(), found.refusals.begin(), found.refusals.end());
-    if (!found.file) continue;
-    if (functions.empty()) functions = catalog.functions;
+    const ModuleSymbols found(catalog, index, search);
+    if (is_asked_for) warnings.insert(warnings.end(), found.refusals().begin(), found.refusals().end());
     for (const size_t id : ids) {
-      const auto symbol = found.file->function_at(functions[id].address);
-      if (!symbol) continue;
+      const auto symbol = found.function_at(catalog.functions[id].address);
+      if (!symbol || symbol->name.empty()) continue;
+      if (functions.empty()) functions = catalog.functions;
       functions[id].symbol = symbol->name;
       // Without symbols, the recorder may have known only the hook's address.
       functions[id].address = symbol->address;

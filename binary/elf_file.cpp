@@ -2,6 +2,7 @@
 
 #include "binary/elf_tables.h"
 #include "binary/hooks.h"
+#include "binary/symbol_list.h"
 #include "utils/checked.h"
 #include "utils/file.h"
 
@@ -70,6 +71,7 @@ struct ElfFile::Contents {
   Elf_Data* symbols = nullptr;
   Bytes symbol_names;
   std::vector<ElfFile> symbol_files;
+  std::optional<SymbolList> symbol_list;
   std::string embedded_image;
   Lazy<ElfFile> embedded_file;
 
@@ -332,8 +334,13 @@ void ElfFile::add_symbols_from(ElfFile symbols) {
   contents_->from_symbols = std::make_unique<Contents::FromSymbols>();
 }
 
+void ElfFile::add_symbols_from(SymbolList symbols) {
+  contents_->symbol_list = std::move(symbols);
+  contents_->from_symbols = std::make_unique<Contents::FromSymbols>();
+}
+
 bool ElfFile::has_symbol_table() const {
-  return contents_->symbols != nullptr || section(".gnu_debugdata") != nullptr ||
+  return contents_->symbols != nullptr || contents_->symbol_list || section(".gnu_debugdata") != nullptr ||
          std::ranges::any_of(contents_->symbol_files, &ElfFile::has_symbol_table);
 }
 
@@ -349,6 +356,13 @@ std::vector<FunctionSymbol> ElfFile::read_all_function_symbols() const {
   read_tables(*this);
   read_function_symbols(contents_->dynamic.symbols, contents_->dynamic.strings, machine(), symbols);
   std::ranges::for_each(contents_->symbol_files, read_tables);
+  if (!contents_->symbol_list) return symbols;
+  for (Function function : contents_->symbol_list->own_functions(extent().begin, machine())) {
+    // An older list has no sizes, and a function may be missing from the room up to the next.
+    if (const auto range = unwind_range_at(function.address); range && range->begin == function.address)
+      function.size = std::min(function.size, range->size());
+    symbols.push_back({function});
+  }
   return symbols;
 }
 

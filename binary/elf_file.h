@@ -61,6 +61,7 @@ struct Function {
 };
 
 struct FunctionSymbol;
+struct SymbolList;
 
 /// What the dynamic section asks of the dynamic linker.
 struct DynamicInfo {
@@ -137,6 +138,8 @@ public:
   /// Takes function symbols from an unstripped copy or a debug file as well. Fails, naming both files, if it
   /// belongs to another build. Invalidates what `functions` returned.
   void add_symbols_from(ElfFile symbols);
+  /// The same, but the caller answers for the build.
+  void add_symbols_from(SymbolList symbols);
   /// Whether there is more than the dynamic symbols.
   bool has_symbol_table() const;
   /// The named functions: sorted, disjoint, each under the best of its names.

@@ -42,9 +42,9 @@ public:
                    bool (*is_useful)(const ElfFile&))
       : module_(module), search_(search), is_useful_(is_useful), name_(file_name(module.path)) {}
 
-  SymbolFile run() {
+  SymbolFile run(bool takes_lists) {
     if (try_user_paths() || try_below(search_.sysroot) || (!search_.sysroot.empty() && try_below("")) ||
-        try_downloads())
+        try_downloads() || (takes_lists && try_lists()))
       result_.refusals.clear();
     return std::move(result_);
   }
@@ -82,6 +82,25 @@ private:
     return path && try_download(*path);
   }
 
+  bool try_lists() {
+    for (const std::string& path : search_.paths) {
+      if (try_list(path)) return true;
+      for (const std::string& stem : symbol_list_stems(name_, module_.build_id))
+        if (try_list(fmt::format("{}/{}.sym", path, stem))) return true;
+    }
+    return false;
+  }
+
+  bool try_list(const std::string& path) {
+    std::optional<SymbolList> list = SymbolList::try_open(path);
+    if (!list || list->functions.empty()) return false;
+    const bool has_its_id = !module_.build_id.empty() && list->build_id == module_.build_id;
+    if (!has_its_id && (!is_named_after(path, name_) || refuse_by_build_id(path, list->build_id)))
+      return false;
+    result_.list = std::move(list);
+    return true;
+  }
+
   bool try_build_id(const std::string& folder) {
     const std::string& id = module_.build_id;
     return id.size() > 2 && accept(ElfFile::try_open(fmt::format("{}/.build-id/{}/{}.debug", folder,
@@ -103,26 +122,27 @@ private:
   }
 
   bool accept(std::optional<ElfFile> file) {
-    if (!file) return false;
-    if (!module_.build_id.empty() && file->build_id() != module_.build_id) {
-      refuse(*file,
-             fmt::format("its build id is {}, and that of the traced {} is {}",
-                         file->build_id().empty() ? "missing" : file->build_id(), name_, module_.build_id));
-      return false;
-    }
+    if (!file || refuse_by_build_id(file->path(), file->build_id())) return false;
     if (!is_useful_(*file) || refuse_by_checksums(*file)) return false;
     result_.file = std::move(file);
     return true;
   }
 
-  bool refuse_by_checksums(const ElfFile& file) {
-    if (!module_.checksums.is_known() || !module_.checksums.contradicts(checksums_of(file))) return false;
-    refuse(file, fmt::format("its code or its lines differ from those of the traced {}", name_));
+  bool refuse_by_build_id(const std::string& path, const std::string& build_id) {
+    if (module_.build_id.empty() || build_id == module_.build_id) return false;
+    refuse(path, fmt::format("its build id is {}, and that of the traced {} is {}",
+                             build_id.empty() ? "missing" : build_id, name_, module_.build_id));
     return true;
   }
 
-  void refuse(const ElfFile& file, const std::string& reason) {
-    const std::string refusal = fmt::format("{} is from another build: {}", file.path(), reason);
+  bool refuse_by_checksums(const ElfFile& file) {
+    if (!module_.checksums.is_known() || !module_.checksums.contradicts(checksums_of(file))) return false;
+    refuse(file.path(), fmt::format("its code or its lines differ from those of the traced {}", name_));
+    return true;
+  }
+
+  void refuse(const std::string& path, const std::string& reason) {
+    const std::string refusal = fmt::format("{} is from another build: {}", path, reason);
     if (std::ranges::find(result_.refusals, refusal) == result_.refusals.end())
       result_.refusals.push_back(refusal);
   }
@@ -134,18 +154,35 @@ private:
   SymbolFile result_;
 };
 
+/// Nothing if it is no file of symbols.
+std::optional<std::string> build_id_in(const std::string& path) {
+  if (const auto file = ElfFile::try_open(path)) return file->build_id();
+  if (const auto list = SymbolList::try_open(path); list && !list->functions.empty()) return list->build_id;
+  return std::nullopt;
+}
+
 } // namespace
+
+std::string SymbolFile::move_to(ElfFile& module) {
+  const auto move = [&](auto& symbols, std::string path) {
+    module.add_symbols_from(std::move(*symbols));
+    return path;
+  };
+  if (file && file->machine() == module.machine() && file->build_id() == module.build_id())
+    return move(file, file->path());
+  return list && list->build_id == module.build_id() ? move(list, list->path) : "";
+}
 
 ModuleIdentity identify_module(const ElfFile& file, std::string path) {
   return {std::move(path), file.build_id(), file.build_id().empty() ? checksums_of(file) : Checksums()};
 }
 
 SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search) {
-  return SymbolFileFinder(module, search, has_symbols).run();
+  return SymbolFileFinder(module, search, has_symbols).run(/*takes_lists=*/true);
 }
 
 SymbolFile find_debug_file(const ModuleIdentity& module, const SymbolSearch& search) {
-  return SymbolFileFinder(module, search, has_dwarf).run();
+  return SymbolFileFinder(module, search, has_dwarf).run(/*takes_lists=*/false);
 }
 
 std::vector<std::string> unused_symbol_file_warnings(const SymbolSearch& search,
@@ -153,19 +190,20 @@ std::vector<std::string> unused_symbol_file_warnings(const SymbolSearch& search,
   std::vector<std::string> refusals;
   for (const std::string& path : search.paths) {
     if (!is_regular_file(path)) continue;
-    const auto file = ElfFile::try_open(path);
+    const std::optional<std::string> build_id = build_id_in(path);
     const auto is_its_module = [&](const ModuleIdentity& module) {
       return is_named_after(path, file_name(module.path)) ||
-             (!module.build_id.empty() && module.build_id == file->build_id());
+             (!module.build_id.empty() && module.build_id == build_id);
     };
-    if (!file)
-      refusals.push_back(fmt::format("--with-syms {} is not used: it is no ELF file", path));
+    if (!build_id)
+      refusals.push_back(
+          fmt::format("--with-syms {} is not used: it is no ELF file, and no .sym file of uftrace's", path));
     else if (std::ranges::none_of(modules, is_its_module))
       refusals.push_back(fmt::format(
           "--with-syms {} is not used: {}", path,
-          file->build_id().empty()
+          build_id->empty()
               ? "it has no build id, so it must have the same file name as the traced module"
-              : "it is from another build, since no traced module has its build id, " + file->build_id()));
+              : "it is from another build, since no traced module has its build id, " + *build_id));
   }
   return refusals;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/checksums.h"
-#include "binary/elf_file.h"
+#include "binary/symbol_list.h"
 
 #include <optional>
 #include <string>
@@ -29,12 +29,16 @@ struct SymbolSearch {
 
 struct SymbolFile {
   std::optional<ElfFile> file;
-  /// One sentence for each file that had the module's name but is from another build. Empty if `file` is set.
+  std::optional<SymbolList> list; ///< Only if there is no `file`.
+  /// One sentence for each file that had the module's name but is from another build. Empty if one was found.
   std::vector<std::string> refusals;
+
+  /// Gives the stripped module what was found, if that suits it. Returns its path, or else nothing.
+  std::string move_to(ElfFile& module);
 };
 
 /// A file with the module's symbol table. Tries the user's paths, the module itself (below the sysroot
-/// first), its debuglink, the build-id folders and debuginfod.
+/// first), its debuglink, the build-id folders, debuginfod, and last uftrace's lists in the user's paths.
 SymbolFile find_symbol_file(const ModuleIdentity& module, const SymbolSearch& search);
 
 /// The same for a file with DWARF.

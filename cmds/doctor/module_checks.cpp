@@ -30,13 +30,13 @@ void check_symbols(ElfFile& file, const binary::SymbolSearch& search, Findings& 
   std::string source = "its own";
   if (!file.has_symbol_table()) {
     binary::SymbolFile found = binary::find_symbol_file(identity, search);
-    if (!found.file || found.file->build_id() != file.build_id() || found.file->machine() != file.machine())
+    const std::string path = found.move_to(file);
+    if (path.empty())
       return findings.add(Verdict::limited, "symbols",
                           found.refusals.empty() ? "stripped, so its functions have no names"
                                                  : found.refusals.front(),
                           "name the unstripped copy of this build with --with-syms");
-    source = "from " + found.file->path();
-    file.add_symbols_from(std::move(*found.file));
+    source = "from " + path;
   }
   if (binary::find_debug_file(identity, search).file)
     findings.add(Verdict::ok, "symbols", source + ", with debug information");

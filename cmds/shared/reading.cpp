@@ -21,8 +21,8 @@ namespace {
 bool is_part_of_uftrace_data(int file, const std::string& folder, const std::string& path) {
   const std::string_view name = file_name(path);
   const auto has_ending = [&](std::string_view ending) { return name.ends_with(ending); };
-  return (name == "info" || name == "task.txt" ||
-          std::ranges::any_of(std::array{".dat", ".map", ".sym", ".dbg"}, has_ending)) &&
+  return (name == "info" || name == "task.txt" || name == "kallsyms" || name == "kernel_header" ||
+          std::ranges::any_of(std::array{".dat", ".map", ".sym", ".dbg", ".opts"}, has_ending)) &&
          trace::is_file_at(file, fmt::format("{}/{}", folder, name));
 }
 
@@ -59,7 +59,7 @@ void declare_naming_options(cli::Options& options, analysis::NamingOptions& nami
 
 void declare_symbol_options(cli::Options& options, std::vector<std::string>& paths, std::string& sysroot) {
   options.value("--with-syms", "PATH", paths,
-                "The unstripped copy of a stripped module, or a folder of them");
+                "The unstripped copy or .sym file of a stripped module, or a folder of them");
   options.value("--sysroot", "DIR", sysroot, "A folder with the board's libraries and debug files");
 }
 

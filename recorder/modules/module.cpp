@@ -78,8 +78,7 @@ void ModuleCache::add_missing_symbols(binary::ElfFile& file, const std::string& 
   // The symbols decide what is patched, so with no build id to compare it takes the user's word.
   if (file.has_symbol_table() || (file.build_id().empty() && symbol_search_.paths.empty())) return;
   binary::SymbolFile found = binary::find_symbol_file(binary::identify_module(file, path), symbol_search_);
-  if (found.file && found.file->machine() == file.machine() && found.file->build_id() == file.build_id())
-    file.add_symbols_from(std::move(*found.file));
+  found.move_to(file);
   if (!symbol_search_.paths.empty() && !found.refusals.empty())
     omissions_.add(
         {"symbols", 1, path, found.refusals.front(), "give --with-syms the unstripped copy of this build"});

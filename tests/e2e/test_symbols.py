@@ -5,6 +5,7 @@ import pytest
 
 from harness import process
 from harness.targets import ARMV7, THUMB, X86_64
+from harness.tracer import parse_call_counts
 
 SHAPE = "main(f(g))"
 QUIET = ("--no-libcall", "--no-event")
@@ -57,6 +58,33 @@ def test_symbols_are_found_when_reading_and_when_recording(tracer, place):
     assert "warning" not in tracer.record("--no-libcall", *options, "./dummy").err
     sh(tracer, "find . -type f ! -name tracer.data -delete")
     assert tracer.replay().only("main").shape() == SHAPE
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie"])
+def test_uftraces_sym_files_give_names(tracer, flags):
+    strip(tracer, f"cc -pg {flags}")
+    sh(tracer, "uftrace record -d syms full/dummy; uftrace record --no-libcall --with-syms syms ./dummy")
+    theirs = parse_call_counts(sh(tracer, "uftrace report -f call --no-event --with-syms syms"))
+    assert theirs == {"main": 1, "f": 1, "g": 1}
+    tracer.record(*QUIET, "--with-syms", "syms", "-F", "f", "./dummy")
+    assert tracer.call_counts() == {"f": 1, "g": 1}
+    tracer.record(*QUIET, "./dummy")
+    assert tracer.call_counts("--with-syms", "syms") == theirs
+    sh(tracer, "rm -r dummy full")
+    assert tracer.call_counts("--with-syms", "syms/dummy.sym") == theirs
+
+    sh(tracer, "sed -i 's/build-id: /&00/' syms/dummy.sym; echo nonsense >junk.sym")
+    result = tracer.run("report", "--with-syms", "syms", "--with-syms", "junk.sym").check()
+    assert "syms/dummy.sym is from another build" in result.err and "main" not in result.out
+    assert "junk.sym is not used" in result.err
+
+
+def test_patterns_match_the_names_in_a_sym_file(tracer):
+    strip(tracer, "cc -O2", name="prologues")
+    sh(tracer, "uftrace record --force -d syms full/prologues")
+    assert tracer.record("-P", "recurse", "--with-syms", "syms", *QUIET, "./prologues").out == "0 wrong\n"
+    assert tracer.call_counts() == {"recurse": 18}
 
 
 def test_sizes_come_with_late_names(tracer):

@@ -1,7 +1,7 @@
 // The input is a uftrace.data folder: each file is the separator, its name, a newline and its contents.
 #include "tests/fuzz/exercise_trace.h"
-#include "trace/uftrace/folder.h"
 #include "utils/error.h"
+#include "utils/scanning.h"
 
 #include <filesystem>
 #include <unistd.h>
@@ -17,7 +17,7 @@ void unpack(std::string_view input, const std::filesystem::path& folder) {
   for (size_t start = 0; (start = input.find(separator)) != std::string_view::npos;) {
     input.remove_prefix(start + separator.size());
     std::string_view contents = input.substr(0, input.find(separator));
-    const std::string_view name = trace::uftrace::take_until(contents, '\n');
+    const std::string_view name = take_until(contents, '\n');
     if (name.find_first_not_of(name_characters) == std::string_view::npos)
       write_file(folder / name, contents);
   }

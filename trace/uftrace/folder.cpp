@@ -5,7 +5,6 @@
 #include "utils/units.h"
 
 #include <cerrno>
-#include <charconv>
 #include <dirent.h>
 #include <sys/stat.h>
 
@@ -88,19 +87,6 @@ std::string_view Folder::fact(std::string_view key) const {
     if (line.starts_with(key) && !only_counts_lines) return line.substr(key.size());
   }
   return {};
-}
-
-std::optional<uint64_t> leading_number(std::string_view text, int base) {
-  uint64_t number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number, base).ec != std::errc())
-    return std::nullopt;
-  return number;
-}
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
 }
 
 } // namespace tracer::trace::uftrace

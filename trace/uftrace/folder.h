@@ -10,6 +10,7 @@
 #pragma once
 
 #include "trace/input.h"
+#include "utils/scanning.h"
 
 #include <map>
 #include <optional>
@@ -46,11 +47,5 @@ private:
   std::string facts_;
   size_t word_size_ = 8;
 };
-
-/// The number that `text` starts with.
-std::optional<uint64_t> leading_number(std::string_view text, int base = 10);
-
-/// Removes and returns the part of `text` before `separator`, which it drops. Takes all if there is none.
-std::string_view take_until(std::string_view& text, char separator);
 
 } // namespace tracer::trace::uftrace

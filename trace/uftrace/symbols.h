@@ -1,16 +1,12 @@
 #pragma once
 
+#include "binary/symbol_list.h"
 #include "trace/model.h"
 #include "trace/uftrace/folder.h"
 
 namespace tracer::trace::uftrace {
 
-struct Symbol {
-  uint64_t offset = 0; ///< From where its module is mapped.
-  uint64_t size = 0;
-  std::string name; ///< Mangled.
-  bool is_library_call = false;
-};
+using Symbol = binary::ListedSymbol;
 
 /// From DWARF, if uftrace was asked for source lines or automatic arguments.
 struct DebugFacts {
@@ -28,9 +24,9 @@ public:
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
   /// The offset at which its last function ends.
-  uint64_t end() const { return symbols_.empty() ? 0 : symbols_.back().offset + symbols_.back().size; }
+  uint64_t end() const;
   /// The function that holds `offset`, or null.
-  const Symbol* find(uint64_t offset) const;
+  const Symbol* find(uint64_t offset) const { return symbols_.find(offset); }
   /// The symbol of the variable that starts there, or nothing.
   std::string_view variable_at(uint64_t offset) const;
   /// Empty if there are none.
@@ -39,13 +35,11 @@ public:
   const std::string& enumerations() const { return enumerations_; }
 
 private:
-  void read_symbols(std::string_view text);
   void read_debug_facts(std::string_view text);
 
   std::string path_;
   std::string build_id_;
-  std::vector<Symbol> symbols_; ///< Sorted.
-  std::map<uint64_t, std::string> variables_;
+  binary::SymbolList symbols_{""};
   std::map<uint64_t, DebugFacts> debug_facts_;
   std::string enumerations_;
 };
