@@ -2,6 +2,7 @@
 #include "cmds/cli/command.h"
 #include "cmds/shared/filter_options.h"
 #include "cmds/shared/reading.h"
+#include "utils/file.h"
 #include "utils/pager.h"
 
 namespace tracer::cmds {
@@ -14,13 +15,16 @@ class Info : public cli::Command {
     const auto list_tasks = [this] { print_ = views::print_tasks; };
     const auto list_symbols = [this] { print_ = views::print_symbols; };
     options.flag("--task", list_tasks, "List the threads instead");
-    options.flag("--symbols", list_symbols, "List the functions instead");
+    options.flag("--symbols", list_symbols, "List the symbols instead, and say which were called");
     declare_call_kind_options(options, reading_.view.filters);
     declare_naming_options(options, reading_.view.naming);
     declare_symbol_options(options, reading_.view.naming.symbol_paths, reading_.view.naming.sysroot);
   }
 
   int run(const Display& display) override {
+    // One of uftrace's folders has its modules' symbols.
+    if (print_ == views::print_symbols && is_regular_file(reading_.path + "/info"))
+      reading_.view.naming.symbol_paths.push_back(reading_.path);
     const auto view = open_trace(reading_);
     view->check_for_damage();
     Pager pager(display);

@@ -219,3 +219,27 @@ def test_clear_takes_earlier_actions_back(tracer, both):
                            ("-T job@hide,depth=1 -H twice -T job@clear", "main job"),
                            ("-T job@filter,depth=1 -T job@clear=depth+trace", "job twice")]:
         assert set(tracer.call_counts(*options.split())) == set(shown.split()), options
+
+
+def test_symbols_are_all_listed(tracer):
+    def tables(text):
+        normal, dynamic = text.split("Dynamic symbols")
+        return (set(re.findall(r"\] (0x\w+: \w+) \(size", normal)),
+                set(re.findall(r"\] 0x\w+: (\w+)", dynamic)))
+
+    program = tracer.build_text("some.c", """#include <unistd.h>
+        int level;
+        void unused(void) { pause(); }
+        int main(void) { getpid(); }""", "cc -pg")
+    run(["uftrace", "record", program], tracer.folder).check()
+    normal, dynamic = tables(run(["uftrace", "info", "--symbols"], tracer.folder).check().out)
+    assert {"level", "unused"} < {symbol.split()[1] for symbol in normal} and "pause" in dynamic
+    tracer.record(program)
+    text = tracer.output("info", "--symbols")
+    assert tables(text)[0] >= normal and tables(text)[1] >= dynamic
+    called = set(re.findall(r": (\w+) .*called", text))
+    assert {"main", "getpid"} <= called and not {"unused", "pause"} & called
+    program.unlink()
+    assert tables(tracer.output("info", "--symbols", "-d", "uftrace.data")) == (normal, dynamic)
+    text = tracer.output("info", "--symbols")
+    assert "main" in text and "unused" not in text and "Its file is missing" in text

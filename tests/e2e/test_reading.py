@@ -136,7 +136,7 @@ def test_info(tracer):
                  "# exits of puts (1): its return address is not known; build it with -g"]:
         assert line in lines
     assert tracer.output("info", "--task").split()[-4:] == ["[", "101]", "worker", "2"]
-    assert "1020       16  app::parse" in tracer.output("info", "--symbols")
+    assert "0x1020: app::parse (size: 16) called" in tracer.output("info", "--symbols")
 
 
 def test_a_trace_can_come_through_a_pipe(tracer):

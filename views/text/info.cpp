@@ -1,6 +1,7 @@
 #include "views/text/info.h"
 
 #include "analysis/caveats.h"
+#include "analysis/module_symbols.h"
 #include "trace/process_end.h"
 #include "trace/usage_properties.h"
 #include "utils/terminal.h"
@@ -11,8 +12,8 @@
 #include <cstring>
 #include <ctime>
 #include <map>
-#include <numeric>
 #include <set>
+#include <utility>
 
 namespace tracer::views {
 namespace {
@@ -127,6 +128,46 @@ void print_left_out(const analysis::TraceView& view, Output& out) {
   }
 }
 
+struct SymbolLine {
+  analysis::ModuleSymbol symbol;
+  std::string name;
+  std::string remark = {};
+};
+
+/// A module's called functions and its other symbols, in the order of their addresses.
+std::vector<SymbolLine> merge_symbols(const analysis::TraceView& view,
+                                      std::span<const trace::FunctionId> called,
+                                      std::span<const analysis::ModuleSymbol> all) {
+  std::vector<SymbolLine> lines;
+  std::set<std::pair<uint64_t, std::string_view>> seen;
+  // A library call may be known by its GOT slot, or by its PLT entry.
+  const auto is_new = [&](const analysis::ModuleSymbol& symbol) {
+    return (symbol.is_library_call ? seen.emplace(0, symbol.name) : seen.emplace(symbol.address, "")).second;
+  };
+  for (const trace::FunctionId id : called) {
+    const trace::FunctionInfo& function = view.functions().info(id);
+    const analysis::ModuleSymbol symbol{function.address, function.size, function.symbol,
+                                        function.kind == trace::FunctionKind::library_call};
+    const std::string source = view.functions().source_line(id);
+    if (is_new(symbol))
+      lines.push_back(
+          {symbol, view.functions().name(id), source.empty() ? " called" : " called [" + source + "]"});
+  }
+  for (const analysis::ModuleSymbol& symbol : all)
+    if (is_new(symbol))
+      lines.push_back({symbol, binary::demangle(std::string(symbol.name), view.options().naming.demangle)});
+  std::ranges::stable_sort(lines, {}, [](const SymbolLine& line) { return line.symbol.address; });
+  return lines;
+}
+
+void print_symbol_lines(std::span<const SymbolLine> lines, bool are_library_calls, Output& out) {
+  size_t index = 0;
+  for (const auto& [symbol, name, remark] : lines)
+    if (symbol.is_library_call == are_library_calls)
+      out.print("[{:2}] {:#x}: {}{}{}\n", index++, symbol.address, printable(name),
+                symbol.size == 0 ? "" : fmt::format(" (size: {})", symbol.size), printable(remark));
+}
+
 } // namespace
 
 void print_info(const analysis::TraceView& view, Output& out) {
@@ -157,21 +198,25 @@ void print_tasks(const analysis::TraceView& view, Output& out) {
 }
 
 void print_symbols(const analysis::TraceView& view, Output& out) {
-  const analysis::Functions& functions = view.functions();
-  std::vector<trace::FunctionId> ids(functions.size());
-  std::iota(ids.begin(), ids.end(), 0);
-  std::erase_if(ids, [&](auto id) { return view.catalog().modules[functions.info(id).module].path.empty(); });
-  std::ranges::stable_sort(
-      ids, {}, [&](auto id) { return std::pair(functions.info(id).module, functions.info(id).address); });
-  std::optional<trace::ModuleId> module;
-  for (const trace::FunctionId id : ids) {
-    const trace::FunctionInfo& function = functions.info(id);
-    if (function.module != module) print_title(out, printable(view.catalog().modules[function.module].path));
-    module = function.module;
-    out.print("{:16x} {:8}  {}", function.address, function.size, printable(functions.name(id)));
-    if (const std::string source = functions.source_line(id); !source.empty())
-      out.print(" [{}]", printable(source));
-    out.put('\n');
+  const analysis::NamingOptions& naming = view.options().naming;
+  std::map<trace::ModuleId, std::vector<trace::FunctionId>> called;
+  for (trace::FunctionId id = 0; id < view.functions().size(); ++id)
+    called[view.functions().info(id).module].push_back(id);
+  std::string_view separator;
+  for (const auto& [module, ids] : called) {
+    if (view.catalog().modules[module].path.empty()) continue;
+    out.write(std::exchange(separator, "\n"));
+    print_title(out, printable(view.catalog().modules[module].path));
+    const analysis::ModuleSymbols file(view.catalog(), module, {naming.symbol_paths, naming.sysroot});
+    const std::vector<analysis::ModuleSymbol> symbols = file.all();
+    if (symbols.empty())
+      out.write(
+          "# Its file is missing or has changed. For the symbols that weren't called, use --with-syms.\n");
+    const std::vector<SymbolLine> lines = merge_symbols(view, ids, symbols);
+    out.write("Normal symbols\n==============\n");
+    print_symbol_lines(lines, false, out);
+    out.write("\n\nDynamic symbols\n===============\n");
+    print_symbol_lines(lines, true, out);
   }
 }
 
