@@ -67,7 +67,8 @@ void Functions::find_sources(const NamingOptions& options) {
       const bool is_wanted = !missing[index].functions.empty() || !missing[index].calls.empty();
       if (is_wanted && !module.path.empty()) read_sources(module, missing[index], options);
     } catch (const Error& error) {
-      warnings_.push_back(fmt::format("no source lines for {}: {}", module.path, error.what()));
+      const char* part = missing[index].functions.empty() ? "the calls in " : "";
+      warnings_.push_back(fmt::format("no source lines for {}{}: {}", part, module.path, error.what()));
     }
   }
 }

@@ -25,8 +25,9 @@ select::FunctionFacts facts_of(const binary::Import& import, const Module* provi
 FunctionRegistry::ModuleEntry& FunctionRegistry::entry_of(const Module* module) {
   const auto [entry, is_new] = modules_.try_emplace(module);
   if (!is_new) return entry->second;
-  const auto identity = module ? binary::identify_module(module->file(), module->path())
-                               : binary::ModuleIdentity{"[unknown]", ""};
+  binary::ModuleIdentity& identity = entry->second.identity;
+  identity = module ? binary::identify_module(module->file(), module->path())
+                    : binary::ModuleIdentity{"[unknown]", ""};
   entry->second.id = writer_.add_module(identity.path, identity.build_id, identity.checksums);
   modules_by_id_[entry->second.id] = module;
   return entry->second;
@@ -38,8 +39,7 @@ std::string_view FunctionRegistry::source_file(const Module& module, uint64_t ad
   auto& files = entry_of(&module).source_files;
   if (files) return (*files)[address];
   files.emplace();
-  const auto debug =
-      binary::find_debug_file(binary::identify_module(module.file(), module.path()), symbol_search_);
+  const auto debug = binary::find_debug_file(entry_of(&module).identity, symbol_search_);
   if (!debug.file) return {};
   std::vector<binary::AddressRange> ranges;
   for (const binary::Function& function : module.file().functions()) ranges.push_back(function.range());
@@ -47,6 +47,30 @@ std::string_view FunctionRegistry::source_file(const Module& module, uint64_t ad
   const std::vector<binary::SourceLine> lines = source.find(ranges);
   for (size_t i = 0; i < ranges.size(); i++) (*files)[ranges[i].begin] = lines[i].file;
   return (*files)[address];
+}
+
+void FunctionRegistry::write_source_lines() {
+  if (!selection_.options().call_sites) return;
+  for (const auto& [module, known] : modules_) {
+    std::vector<trace::FunctionId> ids;
+    std::vector<binary::AddressRange> ranges;
+    for (const auto& [address, id] : known.functions) {
+      if (entry(id).kind != trace::FunctionKind::ordinary) continue;
+      ids.push_back(id);
+      ranges.push_back({address, address + entry(id).size});
+    }
+    if (!module || ids.empty()) continue;
+    try {
+      const auto debug = binary::find_debug_file(known.identity, symbol_search_);
+      if (!debug.file) continue;
+      binary::SourceLines source(debug.file->path());
+      const std::vector<binary::SourceLine> lines = source.find(ranges);
+      for (size_t i = 0; i < ids.size(); i++)
+        writer_.write(trace::FunctionName{
+            .id = ids[i], .source_file = std::string(lines[i].file), .source_line = lines[i].line});
+    } catch (const Error&) { // A reader tries again, and says what is wrong.
+    }
+  }
 }
 
 trace::FunctionId FunctionRegistry::add_function(const Module* module, uint64_t address,

@@ -12,7 +12,7 @@ namespace tracer::recorder {
 
 class FunctionRegistry : public FunctionTable {
 public:
-  /// `search` says where the source lines for -L are.
+  /// `search` says where the source lines are.
   FunctionRegistry(trace::Writer& writer, trace::Omissions& omissions, select::Selection& selection,
                    binary::SymbolSearch search)
       : FunctionTable(writer, omissions, selection), symbol_search_(std::move(search)) {}
@@ -37,12 +37,16 @@ public:
   bool runtime_filters() const { return runtime_filters_; }
   bool runtime_drops_calls() const { return runtime_drops_calls_; }
 
+  /// With --srcline, writes those of the functions so far, so that they outlast their files.
+  void write_source_lines();
+
   /// Valid until the next call.
   select::FunctionFacts facts_about(trace::FunctionId function);
 
 private:
   struct ModuleEntry {
     trace::ModuleId id;
+    binary::ModuleIdentity identity;
     std::unordered_map<uint64_t, trace::FunctionId> functions;
     std::optional<std::unordered_map<uint64_t, std::string>> source_files; ///< Read only for -L.
   };

@@ -39,6 +39,7 @@ public:
     wait_for_descendants();
     file_.expect_end_with(pid_);
     recorder_.stop();
+    planner_.functions().write_source_lines();
     for (const trace::Property& property : closing_properties(planner_, selection_)) writer_.write(property);
     recorder_.write_end(status);
     if (recorder_.has_traced_a_thread() || status.number() == 0) file_.commit();

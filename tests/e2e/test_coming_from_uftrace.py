@@ -243,3 +243,10 @@ def test_symbols_are_all_listed(tracer):
     assert tables(tracer.output("info", "--symbols", "-d", "uftrace.data")) == (normal, dynamic)
     text = tracer.output("info", "--symbols")
     assert "main" in text and "unused" not in text and "Its file is missing" in text
+
+
+def test_recorded_source_lines_outlast_the_program(tracer, both):
+    both("record --srcline jobs")
+    (tracer.folder / "jobs").unlink()
+    for text in both("report --srcline"):
+        assert re.search(r"job \[.*jobs\.cpp:2\]", text)
