@@ -60,7 +60,8 @@ struct Label {
 struct Readings {
   uint32_t wanted; ///< A bit for each `Quantity` that any function has.
   uint32_t watches_cpu;
-  uint32_t watches; ///< The CPU, or any variable.
+  uint32_t watches;           ///< The CPU, or any variable.
+  uint32_t shows_page_faults; ///< With -k. The first touch of each of a ring's pages would be among them.
 
   uint32_t errors[quantity_count]; ///< An errno for each that couldn't be read.
   uint32_t has_shared_counters;    ///< Some counter wasn't on the processor all the time.

@@ -9,6 +9,7 @@
 #include "libmcount/outbox.h"
 #include "libmcount/patience.h"
 #include "libmcount/readings.h"
+#include "libmcount/reserve.h"
 #include "libmcount/ring_chain.h"
 #include "libmcount/safe_reads.h"
 #include "libmcount/session.h"
@@ -197,6 +198,7 @@ bool announce_thread(uint32_t tid, const Uninterrupted& uninterrupted) {
   }
   thread.writer.tid = tid;
   thread.writer.process_serial = tracer_process.serial;
+  if (session->readings.shows_page_faults) populate(thread.writer.ring, sizeof(abi::Ring));
   begin_ring(is_forked, uninterrupted);
   if (!is_forked && !thread.given_stack_top) front_end::on_new_thread();
   return true;

@@ -55,7 +55,7 @@ void declare_event_options(cli::Options& options, recorder::RecordOptions& recor
       "Record each change of `cpu`, or of the variable in var:NAME");
   options.flag(
       "-k,--kernel", [&] { kernel.depth = std::max(kernel.depth, 1U); },
-      "Record system calls. It needs root");
+      "Record system calls and page faults. It needs root");
   options.value(
       "-K,--kernel-depth", "DEPTH",
       [&](const std::string& text) { kernel.depth = select::parse_depth(text); },
@@ -71,7 +71,7 @@ void declare_event_options(cli::Options& options, recorder::RecordOptions& recor
 
 void declare_kernel_filters(cli::Options& options, select::FilterOptions& filters) {
   options.flag("--kernel-full", filters.outer_system_calls,
-               "Also show the system calls outside all traced calls");
+               "Also show interrupts, and the kernel's work outside all traced calls");
   options.off_flag("--kernel-only", filters.user_functions, "Show only the kernel's functions");
 }
 

@@ -25,7 +25,8 @@ public:
     case KernelStep::Kind::enter:
       if (step.depth != depth + 1 || (depth == 0 && !is_programs_time(step.time))) return;
       return output_.enter_kernel(
-          stages_.functions.kernel_function(step.address, step.name, depth == 0 && !is_in_traced_call),
+          stages_.functions.kernel_function(step.address, step.name,
+                                            depth == 0 && (step.is_interrupt || !is_in_traced_call)),
           step.time);
     case KernelStep::Kind::leave:
     case KernelStep::Kind::lost_exit:

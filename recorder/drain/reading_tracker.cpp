@@ -27,6 +27,7 @@ std::pair<std::string, std::string> cause_and_cure(uint32_t quantity, int error)
 void ask_for_readings(abi::Readings& readings, const EventOptions& events,
                       const select::FilterOptions& filters) {
   for (const select::Rule& rule : filters.functions) readings.wanted |= rule.actions.quantities;
+  readings.shows_page_faults = events.kernel.depth > 0;
   readings.watches_cpu = events.watches_cpu;
   readings.watches = events.watches_cpu || !events.variables.empty();
 }

@@ -2,12 +2,23 @@
 #pragma once
 
 #include "recorder/kernel/kernel_stack.h"
-#include "recorder/kernel/tracefs.h"
 #include "recorder/kernel/tracing_instance.h"
+#include "trace/kernel_pages.h"
 
 #include <unordered_map>
 
 namespace tracer::recorder {
+
+/// Each has the tracepoints NAME_entry and NAME_exit, if the machine has it at all.
+struct InterruptKind {
+  const char* system;
+  const char* name;
+};
+
+inline constexpr InterruptKind interrupt_kinds[] = {
+    {"irq", "irq_handler"},           {"irq", "softirq"},
+    {"irq_vectors", "local_timer"},   {"irq_vectors", "reschedule"},
+    {"irq_vectors", "call_function"}, {"irq_vectors", "call_function_single"}};
 
 struct KernelEvent {
   enum class Kind : uint8_t {
@@ -15,6 +26,8 @@ struct KernelEvent {
     own_system_call, ///< The runtime begins one.
     system_call,
     system_call_end,
+    interrupt,
+    interrupt_end,
     call,
     entry,
     exit,
@@ -26,7 +39,7 @@ struct KernelEvent {
   uint32_t cpu;
   uint32_t tid = 0;
   int32_t level = 0;
-  uint64_t address = 0;
+  uint64_t address = 0; ///< For an interrupt, its index in `interrupt_kinds`.
   uint64_t return_address = 0;
   std::string_view name = {}; ///< Of a tracepoint, as is the next.
   std::string text = {};
@@ -58,18 +71,19 @@ private:
     tep_format_field* first = nullptr;
     tep_format_field* second = nullptr;
     std::string tracepoint = {}; ///< Empty unless it is to show as one.
+    size_t interrupt = 0;
   };
 
   tep_event* load_format(const std::string& system, const std::string& name);
   void expect(const char* system, const char* name, KernelEvent::Kind kind, const char* first,
               const char* second);
+  void expect_interrupts();
   uint64_t read_page(uint32_t cpu, std::vector<KernelEvent>& events);
-  void decode(tep_record& record, std::vector<KernelEvent>& events);
+  void decode(uint32_t cpu, tep_record& record, std::vector<KernelEvent>& events);
   bool is_own_system_call(const Format& format, const tep_record& record) const;
 
   const TracingInstance& instance_;
-  std::unique_ptr<tep_handle, void (*)(tep_handle*)> formats_{tep_alloc(), tep_free};
-  std::unique_ptr<kbuffer, void (*)(kbuffer*)> page_reader_{nullptr, kbuffer_free};
+  trace::KernelPageReader pages_;
   std::unordered_map<int, Format> formats_by_id_;
   std::unordered_map<uint64_t, KernelSymbol> symbols_;
   std::vector<Fd> buffers_; ///< By CPU.

@@ -61,6 +61,9 @@ public:
       instance_.write("options/function-fork", "1");
       instance_.write("set_ftrace_pid", tids);
       instance_.write("events/raw_syscalls/enable", "1");
+      for (const auto& [system, name] : interrupt_kinds)
+        if (instance_.try_write(fmt::format("events/{}/{}_exit/enable", system, name), "1"))
+          instance_.write(fmt::format("events/{}/{}_entry/enable", system, name), "1");
       instance_.write("current_tracer", has_exits_ ? "function_graph" : "function");
     }
     reader_->open_buffers();
@@ -89,7 +92,7 @@ public:
   }
 
 private:
-  /// A task that is in a system call.
+  /// A task that is in the kernel.
   struct Task {
     KernelStack stack;
     bool is_in_own_call = false;
@@ -108,10 +111,19 @@ private:
     if (!reader_->has_symbols())
       fail("-k: /proc/kallsyms hides the addresses of the kernel's functions. Run as root, with `sysctl "
            "kernel.kptr_restrict=1`");
-    has_exits_ = depth_ > 1 && is_offered("function_graph");
-    // Then the rest of the kernel runs at its full speed.
-    if (depth_ == 1 && instance_.has("set_ftrace_filter")) instance_.write("set_ftrace_filter", "*sys_*");
-    if (depth_ > 1) leave_clock_untraced();
+    has_exits_ = is_offered("function_graph");
+    if (depth_ > 1)
+      leave_clock_untraced();
+    else if (instance_.has("set_ftrace_filter"))
+      trace_only_handlers();
+  }
+
+  /// Then the rest of the kernel runs at its full speed.
+  void trace_only_handlers() const {
+    instance_.write("set_ftrace_filter", "*sys_*");
+    for (const std::string_view name : page_fault_handlers)
+      instance_.try_write("set_ftrace_filter", std::string(name));
+    if (!has_exits_) instance_.try_write("set_ftrace_filter", std::string(page_fault_unlock));
   }
 
   /// Otherwise each event's own reading of the time would show as more calls. x86's counter is never traced.
@@ -125,34 +137,37 @@ private:
   }
 
   void take(KernelEvent& event) {
-    using enum KernelEvent::Kind;
-    if (event.kind == loss) return lose_tasks_on(event.cpu);
-    if (event.kind == system_call || event.kind == own_system_call)
-      tasks_.try_emplace(event.tid, Task{{event.tid, depth_, steps_}});
-    const auto found = tasks_.find(event.tid);
-    if (event.kind == tracepoint && (found == tasks_.end() || !found->second.is_in_own_call))
-      steps_.push_back(
-          {event.time, event.tid, KernelStep::Kind::event, 0, event.name, 0, std::move(event.text)});
-    if (found == tasks_.end()) return;
+    if (event.kind == KernelEvent::Kind::loss) return lose_tasks_on(event.cpu);
+    const auto task = tasks_.try_emplace(event.tid, Task{{event.tid, depth_, steps_}}).first;
+    take(event, task->second);
+    if (!task->second.stack.is_in_kernel()) tasks_.erase(task);
+  }
 
-    Task& task = found->second;
+  void take(KernelEvent& event, Task& task) {
+    using enum KernelEvent::Kind;
+    const auto interrupt_kind = [&] {
+      return KernelSymbol{event.address, interrupt_kinds[event.address].name};
+    };
     task.cpu = event.cpu;
     switch (event.kind) {
     case own_system_call:
     case system_call:
       task.is_in_own_call = event.kind == own_system_call;
       return task.stack.begin_system_call(event.time, !task.is_in_own_call);
-    case system_call_end:
-      task.stack.end_system_call(event.time);
-      tasks_.erase(found);
-      return;
+    case system_call_end: return task.stack.end_system_call(event.time);
+    case interrupt: return task.stack.begin_interrupt(event.time, interrupt_kind());
+    case interrupt_end: return task.stack.end_interrupt(event.time, interrupt_kind());
     case call:
       return task.stack.call(event.time, reader_->symbol_at(event.address), event.return_address,
-                             reader_->symbol_at(event.return_address - 1).start);
+                             reader_->symbol_at(event.return_address - 1));
     case entry: return task.stack.enter(event.time, reader_->symbol_at(event.address), event.level);
     case exit: return task.stack.leave(event.time, event.level);
-    case loss:
-    case tracepoint: return;
+    case tracepoint:
+      if (!task.is_in_own_call)
+        steps_.push_back(
+            {event.time, event.tid, KernelStep::Kind::event, 0, event.name, 0, std::move(event.text)});
+      return;
+    case loss: return;
     }
   }
 

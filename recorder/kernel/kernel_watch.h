@@ -1,4 +1,5 @@
-// What the kernel does for the program: its system calls, the functions beneath those, and tracepoints.
+// What the kernel does for the program: system calls, page faults, interrupts, the functions beneath those,
+// and tracepoints.
 #pragma once
 
 #include "abi/session.h"

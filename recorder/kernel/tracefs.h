@@ -1,11 +1,10 @@
-// libtracefs and libtraceevent, whose headers are not ready for C++.
+// libtracefs, whose header is not ready for C++.
 #pragma once
 
 // Version 1.6 passes an int for an enum, in an inline function that we don't call.
 int tracefs_hist_command(struct tracefs_instance*, struct tracefs_hist*, int);
 
 extern "C" {
-#include <kbuffer.h>
 #include <tracefs.h>
 }
 

@@ -36,7 +36,7 @@ public:
 
   /// A pseudo function.
   trace::FunctionId event(trace::PseudoKind kind, std::string_view label = {});
-  /// With `is_outer`, it is a system call outside every traced call.
+  /// With `is_outer`, it shows only under --kernel-full.
   trace::FunctionId kernel_function(uint64_t address, std::string_view name, bool is_outer);
   size_t function_count() const { return function_count_; }
   size_t event_count() const { return events_.size(); }

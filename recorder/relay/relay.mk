@@ -56,7 +56,7 @@ $(BUILD)/relay/%/libzstd.a: | $(RELAY_HEADERS)
 
 # recorder/kernel/, with what it needs of its libraries.
 $(BUILD)/relay/%/kernel.o: $(wildcard recorder/kernel/* recorder/relay/without_tracefs.cpp) recorder/relay/relay.mk \
-  $(ABI_CHECKSUM) trace/model.h | $(RELAY_HEADERS)
+  $(ABI_CHECKSUM) trace/model.h trace/kernel_pages.h | $(RELAY_HEADERS)
 	$(call step,CXX) $(call find_archive,libtracefs,libtrace); \
 	  if [ -f "$$library" ]; then $(call unit_text,$(call sources_in,recorder/kernel)) >$(@:.o=.cpp); \
 	    sources="$(@:.o=.cpp) $$library $${library%/*}/libtraceevent.a"; else \

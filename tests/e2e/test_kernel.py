@@ -19,11 +19,17 @@ def instances(guest):
     return guest.shell("ls /sys/kernel/tracing/instances").check().out.split()
 
 
+def system_calls(caller):
+    return [call for call in caller.children if not call.is_event and call.name != "do_page_fault"]
+
+
 def check_system_calls(replay):
-    assert replay.only("greet").children[0].name == "sys_write"
-    assert [[call.name for call in ask.children if not call.is_event] for ask in replay.find("ask")] == [
-        ["sys_getpgid"]] * 103
-    (sleep,) = [call for call in replay.only("nap").children if not call.is_event]
+    assert system_calls(replay.only("greet"))[0].name == "sys_write"
+    asked = [[call.name for call in system_calls(ask)] for ask in replay.find("ask")]
+    assert asked == [["sys_getpgid"]] * 103
+    faults = [call for call in replay.only("touch").children if call.name == "do_page_fault"]
+    assert len(faults) >= 5 and all(call.duration_ns and not call.ending for call in faults)
+    (sleep,) = system_calls(replay.only("nap"))
     assert sleep.name.startswith("sys_clock_nanosleep") and sleep.duration_ns >= 20_000_000
     return sleep
 
@@ -43,7 +49,9 @@ def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
     assert len(forks) == 2 and all(name.startswith("sys_clone") for name in forks)
     assert not replay.find("sys_exit_group")
     assert len(tracer.replay("--kernel-full").find("sys_exit_group")) == 2
-    assert {name[:4] for name in tracer.call_counts("--kernel-only")} == {"sys_"}
+    others = {name for name in tracer.call_counts("--kernel-only") if not name.startswith("sys_")}
+    assert {"do_page_fault", "irq_handler"} <= others <= {"do_page_fault", "irq_handler", "softirq"}
+    assert not replay.find("irq_handler")
     assert tracer.call_counts("-F", "getpgid$@kernel") == {"sys_getpgid": 103}
     kinds = {func["name"]: func["kind"] for func in page_data(tracer)["functions"]}
     assert (kinds["sys_getpgid"], kinds["ask"]) == ("kernel", "function")
@@ -61,8 +69,9 @@ def test_kernel_functions_show_beneath_system_calls(tracer, boot, board, has_exi
 
     def depth(call):
         return 1 + max((depth(child) for child in call.children if not child.is_event), default=0)
-    assert depth(replay.only("greet").children[0]) == 4
-    assert depth(tracer.replay("-K", "2").only("greet").children[0]) == 2
+    assert depth(system_calls(replay.only("greet"))[0]) == 4
+    assert depth(system_calls(tracer.replay("-K", "2").only("greet"))[0]) == 2
+    assert "handle_mm_fault" in replay.only("touch").shape()
     assert not tracer.replay("-K", "2", "-D", "2").only("greet").children
 
 

@@ -1,4 +1,5 @@
-// For -k: system calls in a thread, in a child and after an exec. With "wait", it stays until its input ends.
+// For -k: page faults, and system calls in a thread, in a child and after an exec. With "wait", it stays
+// until its input ends.
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -8,6 +9,11 @@
 void greet(void) { write(1, "hello\n", 6); }
 void nap(void) { usleep(20000); }
 void ask(void) { syscall(SYS_getpgid, 0); }
+
+void touch(void) {
+  static volatile char pages[6][1 << 16];
+  for (int i = 1; i < 6; i++) pages[i][0] = 1;
+}
 
 void* work(void* nothing) {
   ask();
@@ -20,6 +26,7 @@ int main(int count, char** words) {
   char byte;
   if (count > 1) return (int)read(0, &byte, 1);
   nap();
+  touch();
   for (int i = 0; i < 100; i++) ask();
   pthread_t thread;
   pthread_create(&thread, 0, work, 0);
