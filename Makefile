@@ -90,7 +90,8 @@ $(ABI_CHECKSUM): $(sort $(wildcard abi/*.h))
 
 $(foreach kind,host sanitize fuzz,$(call objects,$(kind),recorder/system)): $(ABI_CHECKSUM)
 
-$(foreach kind,host sanitize fuzz,$(call objects,$(kind),recorder/kernel)): private HOST_FLAGS += $(KERNEL_FLAGS)
+$(foreach kind,host sanitize fuzz,$(call objects,$(kind),recorder/kernel trace/uftrace)): \
+  private HOST_FLAGS += $(KERNEL_FLAGS)
 
 # Written only when the list of files changes.
 unit_text = printf '\#include "%s"\n' $(1)

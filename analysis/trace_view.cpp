@@ -16,11 +16,21 @@ namespace tracer::analysis {
 
 using select::Actions;
 
+namespace {
+
+ViewOptions with_saved_filters(ViewOptions options, const trace::SavedFilters& saved) {
+  if (options.filters.min_duration == 0) options.filters.min_duration = saved.min_duration;
+  if (options.filters.depth == UINT32_MAX) options.filters.depth = saved.depth;
+  return options;
+}
+
+} // namespace
+
 TraceView::TraceView(std::unique_ptr<trace::Source> source, ViewOptions options)
-    : source_(std::move(source)), options_(std::move(options)), selection_(options_.filters),
-      off_gap_(selection_.uses(Actions::trace_on | Actions::trace_off)
-                   ? source_->add_pseudo_function(trace::PseudoKind::off)
-                   : 0),
+    : source_(std::move(source)), options_(with_saved_filters(std::move(options), catalog().saved_filters)),
+      selection_(options_.filters), off_gap_(selection_.uses(Actions::trace_on | Actions::trace_off)
+                                                 ? source_->add_pseudo_function(trace::PseudoKind::off)
+                                                 : 0),
       late_mark_(options_.filters.finds_late_calls()
                      ? std::optional(source_->add_pseudo_function(trace::PseudoKind::mark))
                      : std::nullopt),

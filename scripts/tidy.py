@@ -49,7 +49,7 @@ def units(sources: list[Path]) -> dict[tuple[Path, Flags], list[Path]]:
         is_program = "programs" in source.parts or source.parts[0] == "examples"
         is_alone = is_program or source.name == "main.cpp" or source.parent.name == "fuzz"
         own = by_folder.get(source.parent.as_posix(), host)
-        more = tracefs_flags() if source.parent == Path("recorder/kernel") else ()
+        more = tracefs_flags() if source.parent.as_posix() in ("recorder/kernel", "trace/uftrace") else ()
         for flags in programs if is_program else own:
             found[source if is_alone else source.parent, flags + more].append(source)
     return found

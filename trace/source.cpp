@@ -20,6 +20,7 @@ public:
       : FileSource(std::move(converted.trace), name) {
     file_.index.catalog.format = converted.format;
     file_.index.catalog.size = converted.size;
+    file_.index.catalog.saved_filters = converted.saved_filters;
     conversion_problems_ = std::move(converted.problems);
   }
 

@@ -32,6 +32,12 @@ struct ThreadInfo : Thread {
   uint64_t calls = 0; ///< Pseudo functions included.
 };
 
+/// The -t and -D that apply where a reader is given none.
+struct SavedFilters {
+  uint64_t min_duration = 0;
+  uint32_t depth = UINT32_MAX;
+};
+
 /// Everything but the events. Ids index these tables, and every id in a catalog or an event is valid.
 struct Catalog {
   std::string name;   ///< Its path, for messages.
@@ -49,6 +55,7 @@ struct Catalog {
   std::vector<LeftOut> left_out;
   std::vector<Culled> culled;
   std::optional<CallCost> call_cost;
+  SavedFilters saved_filters;
   std::shared_ptr<const ValueLayouts> value_layouts; ///< Null if it has none.
   std::shared_ptr<WaitBlocks> waits;                 ///< Likewise.
   uint64_t first_time = 0;                           ///< Of any event: where elapsed time counts from.

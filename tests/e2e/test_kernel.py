@@ -35,7 +35,7 @@ def check_system_calls(replay):
 
 
 @pytest.mark.parametrize("board, target", [
-    ("armhf", THUMB),
+    ("armhf", THUMB), pytest.param("arm64-16k", AARCH64, marks=pytest.mark.exhaustive),
     *(pytest.param("arm64", target, marks=pytest.mark.exhaustive) for target in (AARCH64, ARMV7))], ids=str)
 def test_system_calls_show_beneath_their_callers(tracer, boot, board, target):
     guest, program = boot(board), tracer.build("events/system_calls.c", BUILD, target)
@@ -73,6 +73,23 @@ def test_kernel_functions_show_beneath_system_calls(tracer, boot, board, has_exi
     assert depth(system_calls(tracer.replay("-K", "2").only("greet"))[0]) == 2
     assert "handle_mm_fault" in replay.only("touch").shape()
     assert not tracer.replay("-K", "2", "-D", "2").only("greet").children
+
+
+@pytest.mark.exhaustive
+def test_uftraces_kernel_records_are_read(tracer, boot):
+    """uftrace finds tracefs only where that is a shared mount."""
+    guest, program = boot("arm64"), tracer.build("events/system_calls.c", BUILD, AARCH64)
+    guest.install("uftrace", "arm64")
+    guest.shell(f"""grep -q tracefs /proc/mounts || mount -t tracefs tracefs /sys/kernel/tracing
+        mount --make-shared /sys/kernel/tracing
+        cd /tmp && uftrace record -K 3 {program} && cp -r uftrace.data {tracer.folder}""").check()
+    options = ("replay", "-d", "uftrace.data", "-F", "nap", "-f", "duration", "--no-event")
+    ours, theirs = tracer.output(*options), process.run(["uftrace", *options], tracer.folder).check().out
+    assert "do_el0_svc() {" in ours and "do_el0_svc() {" in theirs
+    # Each call's duration and depth. uftrace misnames some of the kernel's static functions, and
+    # goes on with stray exits from other calls.
+    ends = re.compile(r"\d+\.\d+ +\w+ \| +")
+    assert ends.findall(ours) == ends.findall(theirs.partition("/* nap */")[0]) != []
 
 
 def test_instance_goes_when_the_recorder_is_killed(tracer, boot):

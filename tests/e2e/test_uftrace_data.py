@@ -183,3 +183,117 @@ def test_octal_values_read_as_octal(tracer):
     info = tracer.folder / "uftrace.data/info"
     info.write_bytes(info.read_bytes().replace(b"arg2/x32", b"arg2/o32"))
     assert "show(0755)" in ours(tracer, "replay")
+
+
+@pytest.mark.release_only
+def test_saved_options_apply_unless_others_are_given(tracer):
+    record_mixed(tracer, "plain", options=["--no-event", "-t", "1ns"])
+    saved = tracer.folder / "uftrace.data/default.opts"
+    assert saved.read_text() == "-t 1ns\n"
+    for text in ("-t 250us", "-D 2"):
+        saved.write_text(text + "\n")
+        assert ours(tracer, "replay", "-f", "duration") == uftrace(tracer, "replay", "-f", "duration")
+        assert "odd9" in ours(tracer, "replay")
+        assert tracer.call_counts(*DATA)["leaf"] < 8 == tracer.call_counts(*DATA, "-t1ns", "-D20")["leaf"]
+
+
+def test_saved_options_that_make_no_sense_are_skipped(tracer):
+    record_mixed(tracer, "plain", options=["--no-event"])
+    whole = ours(tracer, "replay")
+    for text in ("-t", "-D 1 -t soon", "-D 1 --logfile log", "-D 1 " * 1000):
+        (tracer.folder / "uftrace.data/default.opts").write_text(text)
+        result = tracer.run("replay", *DATA).check()
+        assert result.out == whole and "skipped default.opts: " in result.err
+
+
+def record_pause(tracer):
+    """Returns the thread's id, and a time in `rest` after which it goes on for a millisecond."""
+    program = tracer.build_text("pause.c", """#include <unistd.h>
+        void rest(void) { usleep(1000); }
+        int main(void) { rest(); }""", "cc -pg")
+    uftrace(tracer, "record", "--no-event", "--no-libcall", program)
+    return int(thread_file(tracer).stem), struct.unpack_from("<Q", thread_file(tracer).read_bytes(), 16)[0]
+
+
+def test_external_data_and_the_note(tracer):
+    seconds, nanoseconds = divmod(record_pause(tracer)[1] + 100, 10**9)
+    folder = tracer.folder / "uftrace.data"
+    (folder / "extern.dat").write_text(f"# A comment\n{seconds}.{nanoseconds:09} door opened\n")
+    (folder / "note.txt").write_text("before the fix\n")
+    theirs, shown = (re.findall(r"(\S+) \| +(.*)", read(tracer, "replay", "-f", "time"))
+                     for read in (uftrace, ours))
+    assert shown[2] == (f"{seconds}.{nanoseconds:09}", "/* external-data (door opened) */")
+    assert theirs == [*shown[:2], (shown[2][0], "/* external-data: door opened */"), *shown[3:]]
+    assert "before the fix" in uftrace(tracer, "info") and "before the fix" in ours(tracer, "info")
+
+    (folder / "extern.dat").write_bytes(b"soon\n9999999999.5 late\n1 \x1b[2J\xff\n")
+    result = tracer.run("replay", *DATA).check()
+    assert "skipped lines of extern.dat (2)" in result.err and "rest()" in result.out
+    assert "external-data" in result.out and "\x1b" not in result.out
+
+
+KERNEL = 0xffff_8000_0000_0000
+
+
+def event_format(name, number, fields, text):
+    common = [("unsigned short common_type", 0, 2), ("unsigned char common_flags", 2, 1),
+              ("unsigned char common_preempt_count", 3, 1), ("int common_pid", 4, 4)]
+    line = "\tfield:{};\toffset:{};\tsize:{};\tsigned:0;\n"
+    parts = ("".join(line.format(*field) for field in part) for part in (common, fields))
+    return f"name: {name}\nID: {number}\nformat:\n" + "\n".join(parts) + f"\nprint fmt: {text}\n"
+
+
+def record_with_kernel(tracer):
+    """Adds the files of `-K 2 -E disk:seek@kernel`, which takes root and a kernel with function_graph."""
+    tid, time = record_pause(tracer)
+    folder = tracer.folder / "uftrace.data"
+    call = [("unsigned long func", 8, 8), ("int depth", 16, 4)]
+    formats = {
+        "header_page": "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                       "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+                       "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+                       "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n",
+        "ftrace/funcgraph_entry/format": event_format("funcgraph_entry", 11, call, '"%d", REC->depth'),
+        "ftrace/funcgraph_exit/format": event_format("funcgraph_exit", 10, call, '"%d", REC->depth'),
+        "disk/seek/format": event_format("seek", 12, call, '"track=%d", REC->depth')}
+    (folder / "kernel_header").write_text("PAGE_SIZE: 4096\nLONG_SIZE: 8\nENDIAN: LE\n" + "".join(
+        f"TRACEFS: events/{path}: {len(text)}\n{text}" for path, text in formats.items()))
+    (folder / "kallsyms").write_text("".join(
+        f"{KERNEL + 256 * index:x} T {name}\n" for index, name in enumerate(["sys_sync", "flush", "_etext"])))
+    # The call moves to another CPU, so its exits are in another file.
+    for cpu, events in enumerate([[(11, 0, 0), (11, 256, 1), (12, 0, 7)], [(10, 256, 1), (10, 0, 0)]]):
+        data = b"".join(struct.pack("<IHxxIQi", 1000 << 5 | 5, kind, tid, KERNEL + offset, depth)
+                        for kind, offset, depth in events)
+        page = struct.pack("<QQ", time + cpu * 10_000, len(data)) + data
+        (folder / f"kernel-cpu{cpu}.dat").write_bytes(page.ljust(4096, b"\0"))
+    info = bytearray((folder / "info").read_bytes())
+    info[16] |= 1 << 2  # It has the kernel's records.
+    (folder / "info").write_bytes(info)
+    return folder
+
+
+def test_kernel_functions_and_tracepoints(tracer):
+    record_with_kernel(tracer)
+    assert tracer.replay(*DATA).only("main").shape() == "main(rest(sys_sync(flush)))"
+    assert "/* disk:seek (track=7) */" in ours(tracer, "replay")
+    assert ours(tracer, "replay", "-f", "duration") == uftrace(tracer, "replay", "-f", "duration")
+    assert tracer.call_counts(*DATA, "--kernel-only", "--no-event") == {"sys_sync": 1, "flush": 1}
+
+
+def test_damage_to_the_kernels_files_leaves_the_programs_calls(tracer):
+    folder = record_with_kernel(tracer)
+    cut, unknown = "the ends of the kernel's files", "the kernel's events (1)"
+    far = b"offset:2000000000;\tsize:4;    "  # libtraceevent reads there, and crashes.
+    for name, change, skipped in [
+            ("kernel-cpu1.dat", lambda data: data[:100], cut),
+            ("kernel-cpu1.dat", lambda data: data[:8] + b"\xff\xff\xff\x03" + data[12:], cut),
+            ("kernel-cpu0.dat", lambda data: data[:11] + b"\x80" + data[12:], "the kernel's records (1)"),
+            ("kernel_header", lambda data: data.replace(b"ID: 12", b"ID: 13"), unknown),
+            ("kernel_header", lambda data: data.replace(b"4096", b"0"), cut),
+            ("kernel_header", lambda data: data.replace(b"offset:16;\tsize:4;\tsigned:0;", far), cut)]:
+        whole = (folder / name).read_bytes()
+        (folder / name).write_bytes(change(whole))
+        result = tracer.run("report", "-f", "call", *DATA).check()
+        assert parse_call_counts(result.out)["rest"] == 1
+        assert f"skipped {skipped}" in result.err
+        (folder / name).write_bytes(whole)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/input.h"
+#include "trace/source.h"
 
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Conversion {
   std::string format;           ///< This and the size are those of the original.
   uint64_t size = 0;
   std::vector<std::string> problems; ///< Sentences that say what was skipped.
+  SavedFilters saved_filters;
 };
 
 /// `path` is a uftrace.data folder. Fails with the cause and the cure.

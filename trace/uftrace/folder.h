@@ -7,6 +7,10 @@
 //     events.txt        the names of its SDT probes
 //     TID.dat           one thread's entries and exits
 //     perf-cpuN.dat     the kernel's records of context switches and thread names
+//     kernel-cpuN.dat   the pages of ftrace's buffer, with their formats in kernel_header, and kallsyms
+//     extern.dat        the user's own messages, with their times
+//     default.opts      the options that its readers start with
+//     note.txt          the user's note
 #pragma once
 
 #include "trace/input.h"

@@ -24,9 +24,13 @@ const CalledFunction& FunctionTable::at(const Image& image, uint64_t address, ui
   return entry->second;
 }
 
-CalledFunction FunctionTable::describe(const Mapping* mapping, const Symbol* symbol, uint64_t offset) {
-  if (functions_.size() >= format::max_ids)
+void FunctionTable::check_count() const {
+  if (functions_.size() + kernel_functions_.size() + events_.size() >= format::max_ids)
     fail("the trace has calls to over {} functions, so it must be damaged", format_count(format::max_ids));
+}
+
+CalledFunction FunctionTable::describe(const Mapping* mapping, const Symbol* symbol, uint64_t offset) {
+  check_count();
   const SymbolTable* module = mapping ? mapping->module : nullptr;
   const FunctionKind kind =
       symbol && symbol->is_library_call ? FunctionKind::library_call : FunctionKind::ordinary;
@@ -60,10 +64,24 @@ uint64_t FunctionTable::link_address(const Mapping* mapping) const {
   return is_fixed ? start : 0;
 }
 
+FunctionId FunctionTable::kernel_function(const binary::SymbolList& symbols, uint64_t address,
+                                          bool is_outer) {
+  const auto [entry, is_new] = kernel_functions_.try_emplace({address, is_outer});
+  if (!is_new) return entry->second;
+  check_count();
+  const Symbol* symbol = symbols.find(address);
+  entry->second = writer_.add_function(format::max_ids,
+                                       symbol ? symbol->offset - symbols.functions.front().offset : address,
+                                       is_outer ? FunctionKind::outer_system_call : FunctionKind::kernel);
+  if (symbol) writer_.write(FunctionName{entry->second, symbol->name});
+  return entry->second;
+}
+
 FunctionId FunctionTable::event(PseudoKind kind, std::string_view label) {
   const auto [entry, is_new] = events_.try_emplace(pseudo_name(kind, label));
-  if (is_new) entry->second = writer_.add_pseudo_function(kind, label);
-  return entry->second;
+  if (!is_new) return entry->second;
+  check_count();
+  return entry->second = writer_.add_pseudo_function(kind, label);
 }
 
 } // namespace tracer::trace::uftrace

@@ -21,9 +21,12 @@ public:
 
   const CalledFunction& at(const Image& image, uint64_t address, uint64_t time);
   FunctionId event(PseudoKind kind, std::string_view label = {});
+  /// With `is_outer`, the call is outside all of the program's.
+  FunctionId kernel_function(const binary::SymbolList& symbols, uint64_t address, bool is_outer);
   const ValueDecoder& values() const { return values_; }
 
 private:
+  void check_count() const;
   CalledFunction describe(const Mapping* mapping, const Symbol* symbol, uint64_t offset);
   ModuleId module_id(const SymbolTable* module);
   uint64_t link_address(const Mapping* mapping) const;
@@ -36,6 +39,7 @@ private:
   std::map<const SymbolTable*, ModuleId> modules_;
   std::map<std::pair<const SymbolTable*, uint64_t>, CalledFunction> functions_; ///< By module and offset.
   std::map<std::string, FunctionId> events_;
+  std::map<std::pair<uint64_t, bool>, FunctionId> kernel_functions_;
 
   /// Caches the last image's addresses, except those that dlclose could reuse.
   const Image* cached_image_ = nullptr;

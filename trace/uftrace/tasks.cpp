@@ -21,8 +21,12 @@ uint32_t id_field(std::string_view line, std::string_view key) {
 } // namespace
 
 uint64_t parse_seconds(std::string_view text) {
-  const uint64_t seconds = leading_number(take_until(text, '.')).value_or(0);
-  return seconds * 1'000'000'000 + leading_number(text).value_or(0);
+  constexpr std::string_view digits = "0123456789";
+  const uint64_t seconds = leading_number(text).value_or(0);
+  text.remove_prefix(std::min(text.find_first_not_of(digits), text.size()));
+  std::string fraction(text.starts_with('.') ? text.substr(1, text.find_first_not_of(digits, 1) - 1) : "");
+  fraction.resize(9, '0');
+  return seconds * 1'000'000'000 + leading_number(fraction).value_or(0);
 }
 
 const Mapping* Image::find(uint64_t address, uint64_t time) const {

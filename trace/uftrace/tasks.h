@@ -63,7 +63,7 @@ private:
   uint64_t start_time_ = 0;
 };
 
-/// `12.000000345`, in nanoseconds.
+/// What starts as `12.000000345` or `12.5` does, in nanoseconds.
 uint64_t parse_seconds(std::string_view text);
 
 } // namespace tracer::trace::uftrace

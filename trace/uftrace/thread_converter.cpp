@@ -11,13 +11,14 @@ class ThreadConverter {
 public:
   ThreadConverter(Workspace& workspace, const Task& task)
       : workspace_(workspace), task_(task), process_(workspace.tasks.process_of(task)),
-        schedule_(workspace.schedules[task.tid]), file_name_(fmt::format("{}.dat", task.tid)),
-        records_(workspace.folder.open(file_name_), process_) {}
+        schedule_(workspace.schedules[task.tid]), side_records_(workspace.side.by_tid[task.tid]),
+        file_name_(fmt::format("{}.dat", task.tid)), records_(workspace.folder.open(file_name_), process_) {}
 
   void run() {
     constexpr uint64_t progress_step = 1 << 20;
     uint64_t reported = 0;
     while (const auto record = records_.next()) {
+      if (record->type() != Record::Type::lost) add_side_records_before(record->time);
       if (record->type() == Record::Type::lost)
         skip_lost_records(*record);
       else if (record->type() == Record::Type::event)
@@ -28,6 +29,7 @@ public:
       workspace_.progress.advance(progress_step);
       reported += progress_step;
     }
+    add_side_records_before(UINT64_MAX);
     end_image();
     if (records_.damaged_bytes() > 0) workspace_.skipped.damaged_bytes[file_name_] = records_.damaged_bytes();
   }
@@ -37,6 +39,7 @@ private:
     const bool is_first = !std::exchange(has_had_call_, true);
     const bool starts_image = !encoder_ || record.time >= image_end_;
     if (starts_image) start_image(record.time);
+    close_kernel_calls(INT32_MIN, Ending::unknown);
     const CalledFunction& function = workspace_.functions.at(*image_, record.address(), record.time);
     if (is_first && record.type() == Record::Type::exit) inherit_calls(function, record.time);
     if (std::exchange(has_lost_records_, false) && !starts_image) add_gap_before(record, function);
@@ -124,12 +127,59 @@ private:
       ++workspace_.skipped.events;
       return;
     }
-    if (!encoder_ || record.time >= image_end_) start_image(record.time);
-    add_switches_before(record.time);
-    encoder_->enter(workspace_.functions.event(event->kind, event->label), record.time);
-    if (!event->arguments.empty())
-      encoder_->attach(format::Attachment::arguments, record.time, event->arguments);
+    advance_to(record.time);
+    add_event(*event, record.time);
+  }
+
+  void advance_to(uint64_t time) {
+    if (!encoder_ || time >= image_end_) start_image(time);
+    add_switches_before(time);
+  }
+
+  void add_event(const DecodedEvent& event, uint64_t time) {
+    encoder_->enter(workspace_.functions.event(event.kind, event.label), time);
+    if (!event.arguments.empty()) encoder_->attach(format::Attachment::arguments, time, event.arguments);
+    encoder_->leave(time);
+  }
+
+  void add_side_records_before(uint64_t time) {
+    for (; !side_records_.empty() && side_records_.front().time < time;
+         side_records_ = side_records_.subspan(1)) {
+      const SideRecord& record = side_records_.front();
+      advance_to(record.time);
+      if (record.type == SideRecord::Type::event) {
+        const SideEvent& event = workspace_.side.events[static_cast<size_t>(record.subject)];
+        add_event({PseudoKind::probe, event.name, event.arguments}, record.time);
+      } else if (record.type == SideRecord::Type::entry) {
+        enter_kernel(record);
+      } else {
+        leave_kernel(record);
+      }
+    }
+  }
+
+  void enter_kernel(const SideRecord& record) {
+    close_kernel_calls(record.depth, Ending::unknown);
+    const bool is_outer = stack_.empty() && kernel_stack_.empty();
+    encoder_->enter(
+        workspace_.functions.kernel_function(workspace_.side.kernel_symbols, record.subject, is_outer),
+        record.time);
+    kernel_stack_.push_back(record);
+  }
+
+  /// A new task has exits with no entries.
+  void leave_kernel(const SideRecord& record) {
+    close_kernel_calls(int64_t{record.depth} + 1, Ending::unknown);
+    if (kernel_stack_.empty() || kernel_stack_.back().depth != record.depth) return;
+    if (kernel_stack_.back().subject != record.subject)
+      return close_kernel_calls(record.depth, Ending::unknown);
     encoder_->leave(record.time);
+    kernel_stack_.pop_back();
+  }
+
+  void close_kernel_calls(int64_t from_depth, Ending ending) {
+    for (; !kernel_stack_.empty() && kernel_stack_.back().depth >= from_depth; kernel_stack_.pop_back())
+      encoder_->leave(encoder_->last_time(), ending);
   }
 
   /// A child's first record is the exit of its parent's call of fork.
@@ -172,6 +222,7 @@ private:
   void end_image() {
     if (!encoder_) return;
     const uint64_t time = encoder_->last_time();
+    close_kernel_calls(INT32_MIN, Ending::still_running);
     close_from(0, time, Ending::still_running);
     encoder_->flush();
     const auto later_name = schedule_.names.upper_bound(time);
@@ -184,6 +235,7 @@ private:
   Task task_;
   const Process& process_;
   const Schedule& schedule_;
+  std::span<const SideRecord> side_records_; ///< Those that are still to come.
   std::string file_name_;
   RecordReader records_;
   size_t next_switch_ = 0;
@@ -195,6 +247,7 @@ private:
   Thread thread_;
   std::optional<ChunkEncoder> encoder_;
   std::vector<Frame> stack_;
+  std::vector<SideRecord> kernel_stack_; ///< The entries of the kernel's calls beneath those.
 };
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "trace/uftrace/functions.h"
 #include "trace/uftrace/records.h"
 #include "trace/uftrace/scheduling.h"
+#include "trace/uftrace/side_records.h"
 #include "utils/progress.h"
 
 namespace tracer::trace::uftrace {
@@ -32,6 +33,7 @@ struct Workspace {
   FunctionTable functions{folder, writer};
   EventDecoder events{folder};
   std::map<uint32_t, Schedule> schedules = read_schedules(folder);
+  SideRecords side = read_side_records(folder, tasks.all().front().tid);
   /// The open calls at each call of fork, by pid and time, for the children to inherit.
   std::map<std::pair<uint32_t, uint64_t>, std::vector<Frame>> fork_stacks;
   Skipped skipped;
