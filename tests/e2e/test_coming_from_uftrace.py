@@ -250,3 +250,11 @@ def test_recorded_source_lines_outlast_the_program(tracer, both):
     (tracer.folder / "jobs").unlink()
     for text in both("report --srcline"):
         assert re.search(r"job \[.*jobs\.cpp:2\]", text)
+
+
+def test_a_program_that_keeps_its_pid_gains_no_child(tracer):
+    program = tracer.build_text("childless.c", """#include <stdio.h>
+        #include <sys/wait.h>
+        int main(void) { printf("%d", waitpid(-1, 0, WNOHANG)); }""", "cc -pg")
+    assert tracer.record("--keep-pid", program).out == run([program], tracer.folder).out == "-1"
+    assert run(["uftrace", "record", "--keep-pid", program], tracer.folder).out == "0"
