@@ -125,7 +125,7 @@ std::vector<WantedDetour> walk_detours(const binary::ElfFile& file, bool has_sta
 }
 
 std::optional<WantedDetour> linker_detour(const binary::ElfFile& file) {
-  const auto function = file.exported_function("_dl_debug_state");
+  const auto function = file.linked_function("_dl_debug_state");
   if (!function) return std::nullopt;
   return WantedDetour{*function, {.kind = DetourKind::libraries_changed}};
 }

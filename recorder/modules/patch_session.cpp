@@ -88,7 +88,7 @@ void PatchSession::order_writes(LoadedModule& loaded, uint64_t area) {
   answer_.add_sites(sites);
   planner_.values().order_ahead(answer_, space_, sites);
   answer_.fill_area(area, std::move(patches.area), space_.journal());
-  if (entries_.injected_at) StandIns::order_originals(answer_, loaded, patches);
+  if (entries_.injected_at) StandIns::order_originals(answer_, loaded, space_, patches);
   answer_.patch(std::move(patches.writes), space_.journal());
   if (entries_.is_attached) StandIns::order_lasting_detours(answer_, loaded);
   state_ = State::writing;

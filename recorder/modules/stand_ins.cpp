@@ -19,10 +19,11 @@ bool has_originals(const Module& module) {
          module.file().dynamic().soname.starts_with("libdl.so");
 }
 
-/// As `dlmopen` makes.
-bool is_second_copy(const LoadedModule& loaded, AddressSpace& space) {
+/// As `dlmopen` loads, and a static program's `dlopen`. Only its hooks get detours.
+bool is_second_c_library(const LoadedModule& loaded, AddressSpace& space) {
   return std::ranges::any_of(space.modules(), [&](const LoadedModule& other) {
-    return other.module == loaded.module && other.bias != loaded.bias && other.area.size() != 0;
+    const bool is_copy = other.module == loaded.module && other.area.size() != 0;
+    return other.addresses != loaded.addresses && (is_copy || other.module->file().is_static());
   });
 }
 
@@ -36,10 +37,11 @@ const binary::ElfFile& StandIns::runtime() { return runtime_ ? *runtime_ : runti
 
 void StandIns::add_detours(arch::PatchPlan& plan, const LoadedModule& loaded, AddressSpace& space,
                            RuntimeEntries entries) {
-  if (!has_originals(*loaded.module) || is_second_copy(loaded, space)) return;
+  if (!has_originals(*loaded.module)) return;
+  const bool is_second = is_second_c_library(loaded, space);
   for (const auto& [name, use] : abi::stand_ins) {
     if (use == StandIn::only_called || (use == StandIn::from_start && entries.is_attached) ||
-        (use == StandIn::emulated && !is_emulated_))
+        (use == StandIn::emulated && !is_emulated_) || (is_second && !binary::hook_named(name)))
       continue;
     const auto original = loaded.module->file().linked_function(name);
     const auto stand_in = runtime().exported_function(name);
@@ -51,8 +53,10 @@ void StandIns::add_detours(arch::PatchPlan& plan, const LoadedModule& loaded, Ad
   }
 }
 
-void StandIns::order_originals(Answer& answer, const LoadedModule& loaded, const arch::Patches& patches) {
-  for (uint32_t i = 0; i < abi::stand_in_count && has_originals(*loaded.module); i++) {
+void StandIns::order_originals(Answer& answer, const LoadedModule& loaded, AddressSpace& space,
+                               const arch::Patches& patches) {
+  if (!has_originals(*loaded.module) || is_second_c_library(loaded, space)) return;
+  for (uint32_t i = 0; i < abi::stand_in_count; i++) {
     const auto function = loaded.module->file().linked_function(abi::stand_ins[i].name);
     if (!function) continue;
     if (const auto moved = patches.originals.find(function->address); moved != patches.originals.end())

@@ -18,7 +18,8 @@ public:
   void add_detours(arch::PatchPlan& plan, const LoadedModule& loaded, AddressSpace& space,
                    RuntimeEntries entries);
   /// Before those detours are written.
-  static void order_originals(Answer& answer, const LoadedModule& loaded, const arch::Patches& patches);
+  static void order_originals(Answer& answer, const LoadedModule& loaded, AddressSpace& space,
+                              const arch::Patches& patches);
   /// After that. A static program has no other way to its unwinder, so those detours stay.
   static void order_lasting_detours(Answer& answer, const LoadedModule& loaded);
   /// Keeps the module's unwinder finding the stubs once we have detached.

@@ -14,11 +14,11 @@ from harness.process import run
 from harness.targets import ARMV7
 
 # Of the others, most need a dynamic linker or a sanitizer's library.
-LINKABLE = set("""control.c daemon_fds.c deep.c drap.c dummy.c dummy.rs exc_static_rt.cpp fiber_ring.c
-    fiber_throw.cpp fork_then_thread.c fp_scalar.c jump_then_callback.c own_malloc.c prologues.c
+LINKABLE = set("""control.c daemon_fds.c deep.c dl_swap.c drap.c dummy.c dummy.rs exc_static_rt.cpp
+    fiber_ring.c fiber_throw.cpp fork_then_thread.c fp_scalar.c jump_then_callback.c own_malloc.c prologues.c
     rs_panic.rs sig_altstack_jump.c sig_storm.c sigkill.c spawn_exec.c spawn_mix.c thread_cancel.cpp
     thread_churn.c threads.cpp vec_first_call.c""".split())
-IN_EVERY_RUN = {"dummy.c", "exc_static_rt.cpp", "own_malloc.c", "spawn_mix.c"}
+IN_EVERY_RUN = {"dl_swap.c", "dummy.c", "exc_static_rt.cpp", "own_malloc.c", "spawn_mix.c"}
 ON_THE_HOST = {"dummy.rs", "spawn_exec.c", "thread_cancel.cpp", "thread_churn.c", "jump_then_callback.c"}
 
 
