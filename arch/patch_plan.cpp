@@ -76,6 +76,7 @@ struct PatchPlan::Contents {
   std::vector<EntryPatch> windows{};         ///< For the probes that are in none of those.
   std::map<uint64_t, ProbeRequest> probes{}; ///< By their nops, with the Thumb bit.
   std::set<uint64_t> jumps{};                ///< Those of the probes that stand before a jump, and no nop.
+  bool has_cyg_hooks = !file.is_static();    ///< There the two are one function.
   binary::AddressRange anchor{};
   uint64_t reach = UINT64_MAX;
 
@@ -269,8 +270,7 @@ std::vector<Refusal> PatchPlan::add_functions(const std::function<bool(const bin
   Contents& plan = *contents_;
   const std::vector<binary::Function> functions = list_functions(plan.file, *plan.isa);
   auto sites = plan.file.is_instrumented() ? cache.scan(plan.file).sites : std::vector<HookSite>();
-  // There the two hooks are one function, so they can't be used.
-  if (plan.file.is_static())
+  if (!plan.has_cyg_hooks)
     std::erase_if(sites, [](const HookSite& site) { return site.hook == abi::Hook::cyg_profile; });
   std::vector<uint64_t> chosen;
   for (const binary::Function& function : functions)
@@ -332,6 +332,8 @@ bool PatchPlan::add_detour(const WantedDetour& wanted) {
   place->detour = wanted.detour;
   return true;
 }
+
+void PatchPlan::do_without_cyg_hooks() { contents_->has_cyg_hooks = false; }
 
 void PatchPlan::watch_jumps(std::span<const uint64_t> jumps) {
   contents_->jumps.insert(jumps.begin(), jumps.end());

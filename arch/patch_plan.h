@@ -86,6 +86,9 @@ public:
   /// The imports that were to be shown, but whose PLT entries weren't found.
   std::vector<std::string_view> missed_library_calls() const;
 
+  /// Has `add_functions` not count the hooks of -finstrument-functions.
+  void do_without_cyg_hooks();
+
   /// Hooks the functions that `is_wanted` accepts, and returns those among them that can't be patched safely.
   /// It passes over fragments, start-up code, and functions that call a hook already. In a stripped file it
   /// offers nameless functions too. Call this at most once.

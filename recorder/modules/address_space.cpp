@@ -216,13 +216,13 @@ AddressSpace::hook_bindings(const LoadedModule& importer) const {
   const auto runtime =
       std::ranges::find_if(modules_, [](const auto& loaded) { return is_runtime(*loaded.module); });
   if (runtime == modules_.end()) return {};
-  return bindings_to(importer, runtime->module->file(), runtime->bias, "__gnu_Unwind_Find_exidx");
+  return bindings_to(importer, runtime->module->file(), runtime->bias, "__gnu_Unwind_Find_exidx", true);
 }
 
 std::vector<std::pair<uint64_t, abi::Binding>>
 AddressSpace::bindings_to_injected(const LoadedModule& importer, const binary::ElfFile& runtime,
                                    uint64_t bias) const {
-  auto bindings = bindings_to(importer, runtime, bias, "tracer_request");
+  auto bindings = bindings_to(importer, runtime, bias, "tracer_request", importer.has_cyg_hooks);
   // A weak import stays zero, and at a fixed address a lazy one stays as in the file.
   for (auto& [slot, binding] : bindings)
     if (importer.bias == 0 || binding.unrelocated == 0) binding.unrelocated = UINT64_MAX;
@@ -237,14 +237,15 @@ AddressSpace::bindings_to_injected(const LoadedModule& importer, const binary::E
 
 std::vector<std::pair<uint64_t, abi::Binding>>
 AddressSpace::bindings_to(const LoadedModule& importer, const binary::ElfFile& runtime, uint64_t bias,
-                          std::string_view further_name) const {
+                          std::string_view further_name, bool binds_cyg_hooks) const {
   std::vector<std::pair<uint64_t, abi::Binding>> bindings;
   const binary::ElfFile& file = importer.module->file();
   for (const binary::Import& import : file.imports()) {
     const bool lists_modules = import.name == "dl_iterate_phdr" && has_other_namespace();
-    if (!lists_modules && !binary::hook_named(import.name) && import.name != "__cyg_profile_func_exit" &&
-        import.name != further_name)
-      continue;
+    const bool is_hook = import.name.starts_with("__cyg_profile_func_")
+                             ? binds_cyg_hooks
+                             : binary::hook_named(import.name).has_value();
+    if (!lists_modules && !is_hook && import.name != further_name) continue;
     const auto has_own_hook = [&](const LoadedModule& loaded) {
       const Module& module = *loaded.module;
       return !is_runtime(module) && !is_c_library(module) && module.file().exports_symbol(import.name);

@@ -19,11 +19,12 @@ struct LoadedModule {
   uint32_t load_number = 0;
   binary::AddressRange area = {}; ///< Its thunks, if it has any.
   std::shared_ptr<const std::vector<arch::ThunkSite>> thunks = {};
-  bool is_planned = false;             ///< Whether its patches were considered.
-  bool has_bound_hooks = false;        ///< Whether its imports of hooks are known to lead to the runtime.
-  bool has_stand_ins = false;          ///< Whether the runtime's stand-ins take the calls of what it exports.
-  bool has_sites = false;              ///< Whether the runtime has been given all its hook sites.
-  bool keeps_return_addresses = false; ///< See `has_isolated_unwinder`.
+  bool is_planned = false;      ///< Whether its patches were considered.
+  bool has_bound_hooks = false; ///< Whether its imports of hooks are known to lead to the runtime.
+  bool has_cyg_hooks = false;   ///< Whether the hooks of -finstrument-functions lead to the injected runtime.
+  bool has_stand_ins = false;   ///< Whether the runtime's stand-ins take the calls of what it exports.
+  bool has_sites = false;       ///< Whether the runtime has been given all its hook sites.
+  bool keeps_return_addresses = false;      ///< See `has_isolated_unwinder`.
   std::optional<uint32_t> watch_count = {}; ///< Of its variables, once the runtime has been told of them.
   // Of the file, as the mappings show it. They stay the same whatever happens to its name or its times.
   std::string device = {};
@@ -120,7 +121,8 @@ private:
 
   std::vector<std::pair<uint64_t, abi::Binding>> bindings_to(const LoadedModule& importer,
                                                              const binary::ElfFile& runtime, uint64_t bias,
-                                                             std::string_view further_name) const;
+                                                             std::string_view further_name,
+                                                             bool binds_cyg_hooks) const;
   void set_edge(size_t number, const abi::Message::Edge& message);
   const LoadedModule* holder_of(uint64_t address) const;
   std::array<uint32_t, 3> loads_at(const std::array<uint64_t, 3>& addresses) const;

@@ -69,27 +69,35 @@ bool PatchPolicy::leads_to_traced_function(const binary::Import& import, Address
   });
 }
 
-/// In a static program, both hooks of -finstrument-functions are one function.
+/// glibc's two hooks of -finstrument-functions are one function, so a detour can't tell entry from exit.
 void PatchPolicy::patch_in_place_of_hooks(arch::PatchPlan& plan, Module& module) {
   std::set<uint64_t> callers;
   for (const arch::HookSite& site : module.sites())
     if (site.hook == abi::Hook::cyg_profile) callers.insert(site.function);
   if (callers.empty()) return;
+  const std::string name(module.file_name());
+  if (function_plan(module)) {
+    if (!module.file().is_static())
+      omissions_.add(
+          {"calls", 0, name, "its hooks of -finstrument-functions can't be bound", "don't name it in -P"});
+    return;
+  }
+  plan.do_without_cyg_hooks();
   const auto calls_hook = [&](const binary::Function& function) {
     return callers.contains(function.address);
   };
   for (const arch::Refusal& refusal : plan.add_functions(calls_hook, module.plans()))
     omissions_.add({"patches", 1, display_name(refusal.function.name, refusal.function.address),
                     std::string(refusal.reason), "build it with -pg"});
-  omissions_.add({"inlined calls", 0, std::string(module.file_name()),
-                  "in a static program, -finstrument-functions has one hook for both entry and exit", ""});
+  omissions_.add(
+      {"inlined calls", 0, name, "here -finstrument-functions has one hook for both entry and exit", ""});
 }
 
-std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space) {
+std::unique_ptr<arch::PatchPlan> PatchPolicy::plan(Module& module, AddressSpace& space, bool has_cyg_hooks) {
   const arch::PatchPlan* functions = function_plan(module);
   auto plan = functions ? std::make_unique<arch::PatchPlan>(*functions)
                         : std::make_unique<arch::PatchPlan>(module.file());
-  if (!functions && module.file().is_static()) patch_in_place_of_hooks(*plan, module);
+  if (!has_cyg_hooks) patch_in_place_of_hooks(*plan, module);
   plan->add_sanitizer_entry();
   if (!is_system_library(module.file_name())) plan->watch_jumps(module.stack_jumps());
   if (shows_library_calls(module, space))

@@ -24,7 +24,8 @@ public:
     return (library_calls_.is_wanted && library_calls_.is_nested) || functions_.names_a_module();
   }
 
-  std::unique_ptr<arch::PatchPlan> plan(Module& module, AddressSpace& space);
+  /// Without `has_cyg_hooks`, the functions that call the hooks of -finstrument-functions are patched.
+  std::unique_ptr<arch::PatchPlan> plan(Module& module, AddressSpace& space, bool has_cyg_hooks);
 
 private:
   void patch_in_place_of_hooks(arch::PatchPlan& plan, Module& module);

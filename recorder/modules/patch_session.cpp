@@ -14,7 +14,7 @@ void PatchSession::start_next_module(RuntimeEntries entries) {
   if (state_ != State::idle || !answer_.empty()) return;
   for (LoadedModule& loaded : space_.modules()) {
     if (std::exchange(loaded.is_planned, true)) continue;
-    plan_ = planner_.patches().plan(*loaded.module, space_);
+    plan_ = planner_.patches().plan(*loaded.module, space_, !entries.injected_at || loaded.has_cyg_hooks);
     if (entries.injected_at) {
       DetourPolicy::add_detours_for_injected(*plan_, loaded);
       planner_.stand_ins().add_detours(*plan_, loaded, space_, entries);

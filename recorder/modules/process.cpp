@@ -75,7 +75,11 @@ void Process::start(const abi::Message::Started& started) {
               started.edge_count >= abi::first_injected_edge};
   while (space_.edges().size() < std::min(started.edge_count, abi::max_edges)) space_.skip_edge();
   update_modules(mappings);
-  if (entries_.injected_at) return bind_hooks();
+  if (entries_.injected_at) {
+    // Later ones are seen before they are relocated, which would undo the binding.
+    for (LoadedModule& loaded : space_.modules()) loaded.has_cyg_hooks = !loaded.module->file().is_static();
+    return bind_hooks();
+  }
   for (LoadedModule& loaded : space_.modules()) {
     loaded.has_bound_hooks = loaded.has_stand_ins = true;
     order_sites(loaded);

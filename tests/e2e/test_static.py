@@ -53,6 +53,20 @@ def test_other_kinds(tracer, how, options):
 
 
 @pytest.mark.release_only
+def test_a_plugin_with_instrumented_functions(tracer):
+    program = tracer.build_text("opens.c", """
+        #include <dlfcn.h>
+        #ifdef PLUGIN
+        int leaf(int x) { return x - 1; }
+        int plug(int x) { return leaf(x); }
+        #else
+        int main(void) { return ((int (*)(int))dlsym(dlopen("./libplugin.so", RTLD_LAZY), "plug"))(1); }
+        #endif""", "cc -pg -static", libraries=["plugin -DPLUGIN -finstrument-functions"])
+    assert "inlined calls (libplugin.so)" in tracer.record(program).err
+    assert tracer.replay("--no-event").only("main").shape() == "main(plug(leaf))"
+
+
+@pytest.mark.release_only
 def test_arm_code_reaches_the_hook_through_a_veneer(tracer):
     tracer.record(tracer.build("core/dummy.c", "cc -O2 -static -finstrument-functions", ARMV7))
     assert tracer.replay("--no-event").only("main").shape() == "main(f(g))"
