@@ -55,7 +55,7 @@ def test_values_survive_a_signal_at_each_instruction(tracer, options):
     assert [call.result for call in replay.find("add")] == [str(n + 1000) for n in range(rounds)]
     assert len(replay.find("outer")) == rounds
     intruders = [call.arguments.partition(",")[0] for call in replay.find("intruder")]
-    assert intruders == ["-7"] * (rounds - 301)
+    assert intruders == ["-7"] * (rounds - 306)  # Not in the warm-up, or the last round of each stretch.
     assert all(parent.name == "inner" for parent, call in replay.edges() if call.name == "add")
 
 

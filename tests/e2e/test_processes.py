@@ -107,7 +107,9 @@ def test_record_waits_for_a_descendant_that_is_untraced_for_a_while(tracer):
 def test_record_does_not_wait_for_a_child_that_its_shell_left_it(tracer):
     program = tracer.build("core/dummy.c", "cc -O2 -pg")
     script = 'mkfifo messages; cat messages & exec "$0" record "$1" 2>messages'
-    assert "recorded" in process.run(["sh", "-c", script, tracer.path, program], tracer.folder).check().out
+    until_all_is_printed = ["bash", "-o", "pipefail", "-c", '"$@" | cat', "-"]
+    command = [*until_all_is_printed, "sh", "-c", script, tracer.path, program]
+    assert "recorded" in process.run(command, tracer.folder).check().out
 
 
 @pytest.mark.parametrize("options", [QUIET, ("--no-event",)], ids=["functions", "library calls"])
