@@ -67,10 +67,11 @@ bool load_program(const char* path, const InitialStack& stack) {
 }
 
 /// To the emulator, the runtime is the program.
-TRACER_EXPORT long readlink(const char* link, char* target, size_t room) {
+TRACER_EXPORT long read_link(const char* link, char* target, size_t room) asm("readlink");
+long read_link(const char* link, char* target, size_t room) {
   static void* known;
   if (!link || !is_same_text(link, "/proc/self/exe"))
-    return find_original_once<decltype(readlink)>(known, "readlink")(link, target, room);
+    return find_original_once<decltype(read_link)>(known, "readlink")(link, target, room);
   const size_t size = length_of(program_path) < room ? length_of(program_path) : room;
   __builtin_memcpy(target, program_path, size);
   return static_cast<long>(size);
