@@ -173,25 +173,31 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   // It is inlined twice, so that an event without values pays nothing for those that have some.
   const auto take = [&](Fields event, bool has_values) __attribute__((always_inline)) {
     const auto [bits, edge_number, sp_steps, ticks] = event;
-    if (ticks >= tick_limit) return false;
+    if (ticks >= tick_limit) [[unlikely]]
+      return false;
     const uint32_t time = ticks * tick_whole + static_cast<uint32_t>(uint64_t{ticks} * tick_fraction >> 32);
     const uint32_t step = time > previous_time ? time - previous_time : 0;
     const uintptr_t event_sp = sp_base + 4 * uintptr_t{sp_steps};
     const auto top_sp = static_cast<uintptr_t>(top->sp);
 
     if (!(bits & leave_bits)) {
-      if (edge_number >= edges.size()) return false;
+      if (edge_number >= edges.size()) [[unlikely]]
+        return false;
       const Edge& edge = edges[edge_number];
-      if (top == highest) return false;
+      if (top == highest) [[unlikely]]
+        return false;
       const uintptr_t sp = event_sp + edge.entry_offset;
-      if (!edge.is_usual(top->function, top_sp - sp)) return false;
+      if (!edge.is_usual(top->function, top_sp - sp)) [[unlikely]]
+        return false;
       uint32_t tail_depth = 0;
       if (edge.flags & abi::tail_call) [[unlikely]] {
         tail_depth = top->tail_depth + 1;
-        if (tail_depth > max_tail_depth) return false;
+        if (tail_depth > max_tail_depth) [[unlikely]]
+          return false;
       }
       if (has_values) {
-        if (!is_usual(edge.argument_layout)) return false;
+        if (!is_usual(edge.argument_layout)) [[unlikely]]
+          return false;
         if (edge.flags & lock_entry) add_lock_event(edge_number, previous_time + step, false);
         if (with_values) values.attach(out, edge.argument_layout.id);
       }
@@ -202,14 +208,18 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     } else {
       // Nearly every call leaves by the edge that it came by. The sentinel starts a segment.
       if (edge_number != top->edge) [[unlikely]]
-        if (edge_number >= edges.size() || top->function != edges[edge_number].function) return false;
+        if (edge_number >= edges.size() || top->function != edges[edge_number].function) [[unlikely]]
+          return false;
       const Edge& edge = edges[edge_number];
-      if (top_sp + edge.exit_offset != event_sp) return false;
-      if (has_values && !is_usual(edge.result_layout)) return false;
+      if (top_sp + edge.exit_offset != event_sp) [[unlikely]]
+        return false;
+      if (has_values && !is_usual(edge.result_layout)) [[unlikely]]
+        return false;
       const bool is_plain = !(top->tail_depth | uint32_t{top->starts_segment});
       if (!is_plain) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
         if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment)
+            [[unlikely]]
           return false;
       }
       if (with_data && edge.flags & lock_exit) add_lock_event(edge_number, previous_time + step, true);
@@ -233,11 +243,12 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   const auto event_at = [lap](const uint64_t* word) {
     return Fields(__atomic_load_n(word, __ATOMIC_RELAXED), lap);
   };
-  for (;; taken++) {
-    // A loop of their own gives the plain events the registers.
-    for (; taken != end; taken++)
-      if (const Fields event = event_at(taken); event.kind(leave_bits) != 0 || !take(event, false)) break;
-    if (taken == end) break;
+  for (; taken != end; taken++) {
+    if (const Fields event = event_at(taken); event.kind(leave_bits) == 0) [[likely]] {
+      if (take(event, false)) [[likely]]
+        continue;
+      break;
+    }
     if (event_at(taken).kind() == sp_base_bits) {
       window.take_sp_base(__atomic_load_n(taken, __ATOMIC_RELAXED), first);
       if (!fits_word(window.sp)) break;
