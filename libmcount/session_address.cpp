@@ -40,7 +40,7 @@ bool connect_to(long socket, const char* name, bool drops) {
          (connect() || (ask_for_socket() && connect()));
 }
 
-/// Unless it `drops`, it asks again while there is no reply: only sending shows that the recorder has gone.
+/// While it would wait for ever, it keeps asking: only sending shows that the recorder has gone.
 long exchange(long socket, const abi::SocketRequest& request, abi::TaskIds& ids, bool drops) {
   struct {
     size_t size;
@@ -57,7 +57,7 @@ long exchange(long socket, const abi::SocketRequest& request, abi::TaskIds& ids,
   long result = -EAGAIN;
   long sent = -EAGAIN;
   for (Patience patience; (result == -EAGAIN || result == -EINTR) && (!drops || patience.lasts());) {
-    if (!drops || failed(sent))
+    if (!drops || load(has_endless_patience) || failed(sent))
       sent = syscall(SYS_sendto, socket, &request, sizeof request, MSG_NOSIGNAL | (drops ? MSG_DONTWAIT : 0));
     if (session) ring_doorbell();
     result =
