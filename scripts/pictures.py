@@ -78,9 +78,9 @@ def main() -> None:
     PICTURES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         tracer = Tracer(Path(folder))
-        program = tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread")
-        tracer.record(program)
-        tracer.record("-a", "-d", "shop.data", program)
+        tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread")
+        tracer.record("./shop")
+        tracer.record("-a", "-d", "shop.data", "./shop")
         with started_browser() as browser:
             picture_terminal(browser, tracer.folder)
             picture_page(browser, tracer)
