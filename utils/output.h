@@ -32,15 +32,16 @@ public:
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
 
-  void write(std::string_view text) {
+  // In a large unit the compiler would stop inlining these, which slows `replay` by a quarter.
+  [[gnu::always_inline]] void write(std::string_view text) {
     if (text.size() > room()) return write_unbuffered(text);
     if (!text.empty()) std::memcpy(next_, text.data(), text.size());
     next_ += text.size();
   }
 
-  void put(char character) { fill(1, character); }
+  [[gnu::always_inline]] void put(char character) { fill(1, character); }
 
-  void fill(size_t count, char character) {
+  [[gnu::always_inline]] void fill(size_t count, char character) {
     std::memset(reserve(count), character, count);
     next_ += count;
   }
@@ -55,7 +56,7 @@ public:
   }
 
   /// For hot loops: write up to `size` bytes at the result, then `commit` the end of what was written.
-  char* reserve(size_t size) {
+  [[gnu::always_inline]] char* reserve(size_t size) {
     if (size > room()) make_room(size);
     return next_;
   }
