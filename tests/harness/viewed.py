@@ -68,6 +68,8 @@ def report_cells(tracer: Tracer, fields: str, *options: str) -> dict[str, list[s
     count = len(fields.split(","))
     rows = {}
     for line in tracer.output("report", "-f", fields, *options).splitlines()[2:]:
+        if not line or line.startswith("#"):  # Whether there is a note depends on the machine's speed.
+            continue
         cells = [re.sub(" +", " ", line[12 * column:12 * column + 12].strip()) for column in range(count)]
         rows[line[12 * count + 2:]] = [f"{int(cell):,}" if cell.isdigit() else cell for cell in cells]
     return rows
