@@ -1,5 +1,6 @@
 #include "analysis/module_symbols.h"
 
+#include "binary/elf_tables.h"
 #include "binary/other_symbols.h"
 
 #include <fmt/format.h>
@@ -16,8 +17,8 @@ binary::Machine machine_of(const trace::Session& session) {
 }
 
 const binary::Function* function_around(std::span<const binary::Function> sorted, uint64_t address) {
-  const auto after = std::ranges::upper_bound(sorted, address, {}, &binary::Function::address);
-  return after != sorted.begin() && after[-1].range().contains(address) ? &after[-1] : nullptr;
+  const binary::Function* function = binary::last_at_or_before(sorted, address, &binary::Function::address);
+  return function && function->range().contains(address) ? function : nullptr;
 }
 
 /// Zero unless the module's calls are all in these functions. Higher for each that is at a start.
