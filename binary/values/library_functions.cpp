@@ -19,8 +19,8 @@ namespace {
 //
 //    !  after the result: errno says why it is -1, or a null pointer      #  the same for a pointer of -1
 //    b  bytes to write, and their number follows                          j  the same, by size and count
-//    B  room for the bytes to read, and its size follows                  J  the same, by size, count and
-//    stream %  printf's format     v  its va_list     k  the mode for O_CREAT    .  and more
+//    B  room for the bytes to read, and its size follows                  J  the same, for fread and its kin
+//    %  printf's format     v  its va_list     k  the mode for O_CREAT    .  and more
 //
 // Any other buffer that the function fills, or that need not end with a zero, is a pointer.
 constexpr std::pair<std::string_view, std::string_view> table[] = {
