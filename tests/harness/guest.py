@@ -19,7 +19,10 @@ ARM64 = "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off"
 EMULATORS = {"armhf": "qemu-system-arm -M virt,highmem=off -cpu cortex-a15",
              "arm64": ARM64, "arm64-16k": ARM64}
 # The guest's clock then advances by a nanosecond for each instruction.
-COUNTING = ("-smp", "1", "-icount", "shift=0")
+COUNTING = ("-icount", "shift=0")
+# With two, qemu 7.2 can go on running old code on one CPU after the other has patched it. The kernel patches
+# its scheduler whenever perf starts or stops, and then panics now and then.
+ONE_CPU = ("-smp", "1")
 
 
 @dataclass(frozen=True)
@@ -135,17 +138,16 @@ def once_ready(command: list[Word], log: Path, text: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def booted(board: str, folder: Path, shared: Path,
-           processors: Sequence[str] = ("-smp", "2")) -> Iterator[Guest]:
+def booted(board: str, folder: Path, shared: Path, options: Sequence[str] = ()) -> Iterator[Guest]:
     """`shared` has the same path in the guest, and must hold `folder`. The guest can reach no network."""
     fetched = run([ROOT / "scripts/guest-image", board], folder, time_limit_s=900).check()
     image = Path(fetched.out.strip())
     guest = Guest(folder, free_port())
     _prepare(guest, image)
     emulator: list[Word] = [
-        *EMULATORS[board].split(), *processors, "-m", "768", "-nographic", "-no-reboot",
+        *EMULATORS[board].split(), *ONE_CPU, *options, "-m", "768", "-nographic", "-no-reboot",
         "-kernel", image / "vmlinuz", "-initrd", "root.cpio",
-        "-append", f"console=ttyAMA0 quiet panic=-1 cryptomgr.notests shared={shared}",
+        "-append", f"console=ttyAMA0 loglevel=5 panic=-1 cryptomgr.notests shared={shared}",
         "-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{guest.port}-:22",
         "-device", "virtio-net-device,netdev=net",
         "-fsdev", f"local,id=shared,path={shared},security_model=none",
