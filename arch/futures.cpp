@@ -230,13 +230,18 @@ private:
 } // namespace
 
 std::map<uint64_t, FutureRole> find_future_functions(const binary::ElfFile& file) {
-  const std::set<uint64_t> panics = future_panics_in(file);
-  const auto isa = panics.empty() ? nullptr : InstructionSet::of(file);
+  std::optional<std::set<uint64_t>> panics; // Only Rust needs them.
+  std::unique_ptr<InstructionSet> isa;
   std::map<uint64_t, FutureRole> roles;
   for (const binary::Function& function : file.functions()) {
     const FutureRole role = binary::future_role_of(function.name);
-    if (role == FutureRole::none || (!is_coroutine(role) && panics.empty())) continue;
-    if (role != FutureRole::rust_poll || refers_to(file, *isa, function, panics))
+    if (role == FutureRole::none) continue;
+    if (!is_coroutine(role)) {
+      if (!panics) panics = future_panics_in(file);
+      if (panics->empty()) continue;
+      if (!isa) isa = InstructionSet::of(file);
+    }
+    if (role != FutureRole::rust_poll || refers_to(file, *isa, function, *panics))
       roles.emplace(function.address, role);
   }
   return roles;

@@ -3,6 +3,7 @@
 #include "arch/common/code_reader.h"
 #include "arch/common/stack_jumps.h"
 #include "utils/error.h"
+#include "utils/huge_pages.h"
 
 #include <capstone/capstone.h>
 #include <sys/stat.h>
@@ -78,7 +79,7 @@ std::optional<PlanCache::Scan> decode_scan(std::string_view bytes, const binary:
   ByteReader in(as_bytes(bytes));
   for (const uint32_t count = in.u32(); jumps.size() < count;)
     if (code_around(file, jumps.emplace_back(in.u64())).size() == 0) return std::nullopt;
-  sites.reserve(bytes.size() / (3 * sizeof(uint64_t) + sizeof(abi::Recipe)));
+  reserve_large(sites, bytes.size() / (3 * sizeof(uint64_t) + sizeof(abi::Recipe)));
   ReasonTable reasons;
   while (!in.at_end()) {
     const HookSite site{in.u64(), in.read<abi::Hook>(),   in.u64(),

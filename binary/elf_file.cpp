@@ -1,11 +1,13 @@
 #include "binary/elf_file.h"
 
+#include "binary/address_index.h"
 #include "binary/elf_tables.h"
 #include "binary/hooks.h"
 #include "binary/symbol_list.h"
 #include "utils/checked.h"
 #include "utils/file.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace tracer::binary {
@@ -21,12 +23,16 @@ class Lazy {
 public:
   template <typename Read>
   std::span<const T> get(Read read) {
-    std::call_once(once_, [&] { items_ = read(); });
+    if (!is_read_.load(std::memory_order_acquire)) { // call_once alone costs as much as a lookup.
+      std::call_once(once_, [&] { items_ = read(); });
+      is_read_.store(true, std::memory_order_release);
+    }
     return items_;
   }
 
 private:
   std::once_flag once_;
+  std::atomic<bool> is_read_ = false;
   std::vector<T> items_;
 };
 
@@ -81,6 +87,7 @@ struct ElfFile::Contents {
   /// What more symbols would change.
   struct FromSymbols {
     Lazy<Function> functions;
+    AddressIndex function_index; ///< Made with `functions`.
     Lazy<Function> by_name;
     Lazy<Import> linked_hooks; ///< Each `slot` is the function's address.
   };
@@ -367,8 +374,11 @@ std::vector<FunctionSymbol> ElfFile::read_all_function_symbols() const {
 }
 
 std::span<const Function> ElfFile::functions() const {
-  return contents_->from_symbols->functions.get(
-      [&] { return arrange_functions(read_all_function_symbols(), *this); });
+  return contents_->from_symbols->functions.get([&] {
+    std::vector<Function> functions = arrange_functions(read_all_function_symbols(), *this);
+    contents_->from_symbols->function_index = AddressIndex(functions, &Function::address);
+    return functions;
+  });
 }
 
 std::span<const AddressRange> ElfFile::unwind_ranges() const {
@@ -390,7 +400,9 @@ bool ElfFile::has_frame_at(uint64_t address) const {
 }
 
 std::optional<Function> ElfFile::function_at(uint64_t address) const {
-  const Function* named = last_at_or_before(functions(), address, &Function::address);
+  const std::span<const Function> all = functions();
+  const Function* named =
+      contents_->from_symbols->function_index.last_at_or_before(all, address, &Function::address);
   if (named != nullptr && named->range().contains(address)) return *named;
   const auto range = describe(machine()).uses_exidx ? std::nullopt : unwind_range_at(address);
   if (!range) return std::nullopt;

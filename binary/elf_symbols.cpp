@@ -1,7 +1,9 @@
+#include "binary/address_index.h"
 #include "binary/clone_name.h"
 #include "binary/elf_tables.h"
 #include "binary/other_symbols.h"
 #include "binary/variant_functions.h"
+#include "utils/huge_pages.h"
 
 #include <set>
 #include <tuple>
@@ -106,7 +108,7 @@ Function function_of(const GElf_Sym& symbol, std::string_view name, Machine mach
 void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
                            std::vector<FunctionSymbol>& out) {
   GElf_Sym symbol;
-  if (symbols) out.reserve(out.size() + symbols->d_size / sizeof(Elf32_Sym));
+  if (symbols) reserve_large(out, out.size() + symbols->d_size / sizeof(Elf32_Sym));
   for (int i = 0; gelf_getsym(symbols, i, &symbol) != nullptr; i++) {
     if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
     std::string_view name = string_at(strings, symbol.st_name);
@@ -116,17 +118,17 @@ void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
   }
 }
 
-std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, const ElfFile& file) {
-  std::ranges::sort(symbols, [](const FunctionSymbol& a, const FunctionSymbol& b) {
-    if (a.function.address != b.function.address) return a.function.address < b.function.address;
+std::vector<Function> arrange_functions(const std::vector<FunctionSymbol>& symbols, const ElfFile& file) {
+  const auto address_of = [](const FunctionSymbol& symbol) { return symbol.function.address; };
+  const auto is_better = [](const FunctionSymbol& a, const FunctionSymbol& b) {
     return alias_rank(a) < alias_rank(b);
-  });
-
+  };
   std::vector<Function> functions;
-  functions.reserve(symbols.size());
-  for (const FunctionSymbol& symbol : symbols)
-    if (functions.empty() || functions.back().address != symbol.function.address)
-      functions.push_back(symbol.function);
+  reserve_large(functions, symbols.size());
+  for (const uint32_t position : AddressIndex(symbols, address_of).order(symbols, address_of, is_better))
+    if (const Function& function = symbols[position].function;
+        functions.empty() || functions.back().address != function.address)
+      functions.push_back(function);
 
   for (size_t i = 0; i < functions.size(); i++) {
     Function& function = functions[i];

@@ -49,7 +49,7 @@ void read_function_symbols(Elf_Data* symbols, Bytes strings, Machine machine,
                            std::vector<FunctionSymbol>& out);
 
 /// Sorts, drops aliases, and gives a symbol with no size the room up to the next one.
-std::vector<Function> arrange_functions(std::vector<FunctionSymbol> symbols, const ElfFile& file);
+std::vector<Function> arrange_functions(const std::vector<FunctionSymbol>& symbols, const ElfFile& file);
 
 /// The ELF file in a .gnu_debugdata section. Empty if it is damaged, or larger than 512 MB.
 std::string expand_xz(Bytes packed);

@@ -35,10 +35,16 @@ void put_fields(std::string& out, const Record& record) {
 /// Appends a record with its type and size.
 template <typename Record>
 void put_record(std::string& out, const Record& record) {
-  std::string fields;
-  put_fields(fields, record);
   put_varint(out, format::Layout<Record>::type);
-  put_field(out, fields);
+  const size_t size_at = out.size();
+  out.push_back(0); // Room for the size, which seldom needs more.
+  put_fields(out, record);
+  std::string size;
+  put_varint(size, out.size() - size_at - 1);
+  if (size.size() == 1)
+    out[size_at] = size.front();
+  else
+    out.replace(size_at, 1, size);
 }
 
 uint32_t checksum(std::string_view bytes);

@@ -45,9 +45,10 @@ bool calls_by_name(CodeReader& code, binary::AddressRange range,
   bool is_found = false;
   code.isa().scan_branches(file.bytes_at(range.begin, range.size()), range.begin, [&](const Branch& branch) {
     if (is_found || !branch.is_call) return;
-    const auto own = file.function_at(code.isa().without_mode(branch.target));
     const binary::Import* import =
         branch.is_through_slot ? file.import_at(branch.target) : import_behind_stub(code, branch.target);
+    const auto own =
+        import != nullptr ? std::nullopt : file.function_at(code.isa().without_mode(branch.target));
     is_found = import != nullptr ? is_wanted(import->name) : own && is_wanted(own->name);
   });
   return is_found;

@@ -5,6 +5,7 @@
 #include "binary/elf_file.h"
 #include "binary/hooks.h"
 #include "recorder/system/program.h"
+#include "utils/huge_pages.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,10 +24,6 @@ bool is_runtime(const Module& module) {
   return module.file_name() == "libmcount.so" || module.file_name() == injected_runtime_name;
 }
 
-bool has_import(const binary::ElfFile& file, std::string_view name) {
-  return std::ranges::find(file.imports(), name, &binary::Import::name) != file.imports().end();
-}
-
 /// In a program that isn't position-independent, the address of a library's function is that of a PLT entry.
 uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
   const LoadedModule* program = space.module_at(address);
@@ -39,10 +36,11 @@ uint64_t behind_plt_entry(const AddressSpace& space, uint64_t address) {
 
 /// -finstrument-functions reports a call of a clone such as `f.constprop.0` as one of `f`. In a file that has
 /// it, -pg must do the same, or the call would show twice.
-uint64_t original_of_clone(const binary::ElfFile& file, uint64_t address) {
-  const auto clone = file.function_at(address);
+uint64_t original_of_clone(const Module& module, uint64_t address) {
+  const binary::ElfFile& file = module.file();
+  const auto clone = module.calls_cyg_hooks() ? file.function_at(address) : std::nullopt;
   const std::string_view name = clone ? binary::parse_clone_name(clone->name).specialised_from : "";
-  if (name.empty() || !has_import(file, "__cyg_profile_func_enter")) return address;
+  if (name.empty()) return address;
   // Static functions may share a name, and a clone is near its own.
   const auto distance = [&](uint64_t other) { return std::max(other, address) - std::min(other, address); };
   std::optional<uint64_t> original;
@@ -266,7 +264,7 @@ bool AddressSpace::has_other_namespace() const {
 
 bool AddressSpace::has_isolated_unwinder() const {
   const auto needs_that = [](const LoadedModule& loaded) {
-    return has_import(loaded.module->file(), "__gnu_Unwind_Find_exidx");
+    return loaded.module->imports("__gnu_Unwind_Find_exidx");
   };
   return has_other_namespace() && std::ranges::any_of(modules_, needs_that);
 }
@@ -321,7 +319,7 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const LoadedModule* owner = module_at(start);
   const Module* module = owner ? owner->module : nullptr;
   const uint64_t address = start - (owner ? owner->bias : 0);
-  edge.function = functions_->function(module, module ? original_of_clone(module->file(), address) : address);
+  edge.function = functions_->function(module, module ? original_of_clone(*module, address) : address);
   if (site && site->function_size && start != code) edge.flags |= inlined;
   if (const auto lock = site ? lock_function(*host->module, *site) : std::nullopt) edge.lock = lock->call;
   if (site) edge.callers_read = abi::callers_read(site->recipe.flags);
@@ -369,14 +367,14 @@ std::pair<const LoadedModule*, uint64_t> AddressSpace::site_of(size_t edge) cons
 }
 
 void AddressSpace::expect_edges(size_t count) {
-  edges_.reserve(count);
-  origins_.reserve(count);
+  reserve_large(edges_, count);
+  reserve_large(origins_, count);
 }
 
 void AddressSpace::skip_edge() {
   if (edges_.size() == abi::max_edges) return;
   edges_.emplace_back();
-  origins_.resize(edges_.size());
+  origins_.emplace_back();
 }
 
 Edge AddressSpace::identify(const abi::Message::Edge& message) {

@@ -6,6 +6,7 @@
 #include "recorder/modules/lock_functions.h"
 #include "recorder/modules/runtime_filter.h"
 
+#include <memory_resource>
 #include <set>
 
 namespace tracer::recorder {
@@ -47,7 +48,8 @@ private:
   struct ModuleEntry {
     trace::ModuleId id;
     binary::ModuleIdentity identity;
-    std::unordered_map<uint64_t, trace::FunctionId> functions;
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<uint64_t, trace::FunctionId> functions{&memory};
     std::optional<std::unordered_map<uint64_t, std::string>> source_files; ///< Read only for -L.
   };
 

@@ -15,8 +15,7 @@ trace::FunctionId FunctionTable::add(Entry entry) {
     writer_.write(
         trace::FunctionName{.id = id, .symbol = entry.symbol, .library = entry.library, .size = entry.size});
   function_count_ += entry.kind != trace::FunctionKind::event;
-  if (id >= entries_.size())
-    entries_.resize(size_t{id} + 1); // An earlier run may have had the ids before it.
+  while (id >= entries_.size()) entries_.emplace_back(); // An earlier run may have had the ids before it.
   entries_[id] = std::move(entry);
   return id;
 }

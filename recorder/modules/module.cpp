@@ -23,8 +23,14 @@ bool Module::is_linked_with(const Module& library) const {
   });
 }
 
+bool Module::imports(std::string_view name) const {
+  return std::ranges::find(file_.imports(), name, &binary::Import::name) != file_.imports().end();
+}
+
 const arch::PlanCache::Scan& Module::scan() {
-  if (!scan_) scan_ = is_instrumented_ ? plans_.scan(file_) : arch::PlanCache::Scan();
+  if (scan_) return *scan_;
+  scan_ = is_instrumented_ ? plans_.scan(file_) : arch::PlanCache::Scan();
+  site_index_ = binary::AddressIndex(scan_->sites, &arch::HookSite::address);
   return *scan_;
 }
 
@@ -37,8 +43,9 @@ const arch::HookSite* Module::known_site(uint64_t address) const {
   if (const auto indirect = indirect_sites_.find(address); indirect != indirect_sites_.end())
     return &indirect->second;
   if (!scan_) return nullptr;
-  const auto site = std::ranges::lower_bound(scan_->sites, address, {}, &arch::HookSite::address);
-  return site != scan_->sites.end() && site->address == address ? &*site : nullptr;
+  const arch::HookSite* site =
+      site_index_.last_at_or_before(std::span(scan_->sites), address, &arch::HookSite::address);
+  return site && site->address == address ? site : nullptr;
 }
 
 const std::vector<binary::Variable>& Module::variables() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/plan_cache.h"
+#include "binary/address_index.h"
 #include "binary/other_symbols.h"
 #include "binary/symbol_file.h"
 #include "recorder/system/host.h"
@@ -32,10 +33,12 @@ public:
 
   bool is_program() const { return file_.is_program(); }
   bool is_linked_with(const Module& library) const;
+  bool imports(std::string_view name) const;
 
   /// Whether any of its functions may be traced.
   bool is_traced() const { return is_instrumented_ || is_patched_; }
   bool relies_on_hooks() const { return is_instrumented_ && !is_patched_; }
+  bool calls_cyg_hooks() const { return calls_cyg_hooks_; }
   void set_patched() { is_patched_ = true; }
 
   /// Those that a scan of its code finds, sorted by address.
@@ -67,8 +70,10 @@ private:
   const arch::PlanCache& plans_;
   arch::Backend backend_;
   bool is_instrumented_;
+  bool calls_cyg_hooks_ = is_instrumented_ && imports("__cyg_profile_func_enter");
   bool is_patched_ = false;
   std::optional<arch::PlanCache::Scan> scan_;
+  binary::AddressIndex site_index_;
   std::map<uint64_t, arch::HookSite> indirect_sites_;
   std::optional<std::vector<binary::Variable>> variables_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;

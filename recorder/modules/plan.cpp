@@ -12,6 +12,10 @@ std::vector<abi::Message::Thread> TracedProcess::serve() {
   std::vector<abi::Message::Thread> threads;
   const uint32_t waiting = std::min(load_acquire(channel_.sent) - received_, abi::Channel::message_capacity);
   for (uint32_t i = 0; i < waiting; i++) {
+    constexpr uint32_t lead = 4;
+    if (const abi::Message& later = channel_.messages[(received_ + lead) % abi::Channel::message_capacity];
+        i + lead < waiting && later.kind == abi::MessageKind::edge)
+      prefetch(later.edge);
     const abi::Message message = channel_.messages[received_++ % abi::Channel::message_capacity];
     if (!message.is_complete()) continue;
     if (message.kind == abi::MessageKind::thread)

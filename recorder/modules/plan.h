@@ -44,6 +44,8 @@ protected:
   virtual std::vector<OpenCall> find_open_calls(const StackCopy& stack) = 0;
   /// Any but those that announce a thread.
   virtual void take_message(const abi::Message& message) = 0;
+  /// An edge that is among the next few messages, or what a thread has written of it so far.
+  virtual void prefetch(const abi::Message::Edge& /*message*/) {}
   /// Whether the process should ask for orders now.
   virtual bool has_new_orders() = 0;
   void send_page(std::string_view orders, bool expects_report);

@@ -2,6 +2,7 @@
 
 #include "recorder/modules/open_calls.h"
 #include "utils/error.h"
+#include "utils/huge_pages.h"
 
 #include <algorithm>
 
@@ -29,6 +30,15 @@ void Process::take_message(const abi::Message& message) {
     answer_.add(abi::OrderKind::stop_tracing);
     send_answer();
   }
+}
+
+/// Names lie in no useful order, so reading one is the slowest part of a first call.
+void Process::prefetch(const abi::Message::Edge& message) {
+  const uint64_t site = message.site;
+  const LoadedModule* loaded = space_.module_at(site);
+  if (!loaded || !loaded->module->known_site(site - loaded->bias)) return;
+  if (const auto function = loaded->module->file().function_at(site - loaded->bias))
+    __builtin_prefetch(function->name.data());
 }
 
 void Process::take(const abi::Message& message) {
@@ -154,7 +164,7 @@ void Process::order_sites(LoadedModule& loaded) {
   loaded.has_sites = true;
   space_.expect_edges(count + count / 4);
   std::vector<abi::Site> placed;
-  placed.reserve(sites.size());
+  reserve_large(placed, sites.size());
   for (const arch::HookSite& site : sites) {
     placed.push_back(site_for_runtime(loaded, site));
     // Such a function's hooks are also wherever it is inlined, so the runtime looks its actions up by its

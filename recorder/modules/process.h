@@ -18,6 +18,7 @@ public:
 
 private:
   void take_message(const abi::Message& message) override;
+  void prefetch(const abi::Message::Edge& message) override;
   bool has_new_orders() override { return hook_remover_ && hook_remover_->has_new_work(); }
   void take(const abi::Message& message);
   void start(const abi::Message::Started& started);

@@ -71,7 +71,10 @@ def symbols(bench: Bench) -> None:
 
     table.row("record, calling none of them", record_seconds(TRACER, program), "s", at_most=0.5)
     table.row("  uftrace, with --srcline", record_seconds(UFTRACE, "--srcline", program), "s")
-    table.row("record, calling each once", record_seconds(TRACER, program, "all"), "s")
+    ours, theirs = meter.least(partial(meter.cost, [TRACER, "record", program, "all"], "tracer.data*"),
+                               partial(meter.cost, [UFTRACE, "record", program, "all"], "uftrace.data*"))
+    table.row("record, calling each once", ours.wall, "s")
+    table.row("  over uftrace's", ours.wall / theirs.wall, "", at_most=1)
     table.row("  uftrace, with --srcline", record_seconds(UFTRACE, "--srcline", program, "all"), "s")
     table.row("report --srcline", meter.seconds([TRACER, "report", "--srcline"]), "s", at_most=2)
     table.row("  uftrace", meter.seconds([UFTRACE, "report", "--srcline"]), "s")

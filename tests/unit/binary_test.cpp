@@ -1,3 +1,4 @@
+#include "binary/address_index.h"
 #include "binary/clone_name.h"
 #include "binary/demangle.h"
 #include "binary/libraries.h"
@@ -8,6 +9,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <random>
 
 extern "C" int a_function_to_look_up(int value) { return value + 1; }
 
@@ -34,6 +36,27 @@ TEST_CASE("a function is found by any address inside it") {
   CHECK(function->address == address);
   CHECK(self.function_at(function->range().end).value_or(Function()).name != function->name);
   CHECK_FALSE(self.function_at(self.extent().end));
+}
+
+TEST_CASE("an index sorts and finds addresses, however they are spread") {
+  std::mt19937_64 random(1); // NOLINT(cert-msc*): the same cases in each run.
+  for (int round = 0; round < 200; round++) {
+    const auto address = [&] { return random() >> (random() % 8 ? round % 64 : random() % 64); };
+    std::vector<uint64_t> items(round % 50);
+    std::ranges::generate(items, address);
+    const AddressIndex index(items, std::identity());
+    std::vector<uint64_t> sorted;
+    for (const uint32_t position : index.order(items, std::identity(), std::less()))
+      sorted.push_back(items[position]);
+    REQUIRE(std::ranges::is_sorted(sorted));
+    REQUIRE(std::ranges::is_permutation(sorted, items));
+    items.insert(items.end(), {0, UINT64_MAX, address(), address()});
+    for (const uint64_t wanted : items) {
+      const auto after = std::ranges::upper_bound(sorted, wanted);
+      REQUIRE(index.last_at_or_before<uint64_t>(sorted, wanted, std::identity()) ==
+              (after == sorted.begin() ? nullptr : &after[-1]));
+    }
+  }
 }
 
 TEST_CASE("a program's libraries are found without running it") {

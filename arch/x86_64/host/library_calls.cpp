@@ -12,6 +12,8 @@
 #include "arch/x86_64/host/isa.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace tracer::arch::x86_64 {
 namespace {
@@ -22,6 +24,20 @@ bool is_only_called(CodeReader code, uint64_t load, Register holder) {
   const RegisterUses uses = find_uses(code, *definition, holder);
   return !uses.may_escape && !uses.readers.empty() &&
          std::ranges::all_of(uses.readers, &RegisterUse::is_call);
+}
+
+/// Skips ahead from `at` to where a `jmp`, `call` or `mov` relative to %rip may start.
+size_t find_candidate(Bytes code, size_t at) {
+  using Block = uint8_t __attribute__((vector_size(16)));
+  for (; at + sizeof(Block) < code.size(); at += sizeof(Block)) {
+    const auto opcodes = peek<Block>(code, at);
+    const auto operands = peek<Block>(code, at + 1);
+    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(((opcodes == 0xff) | (opcodes == 0x8b)) &
+                                                               ((operands & 0xc7) == 5));
+    if (halves[0] != 0) return at + std::countr_zero(halves[0]) / 8;
+    if (halves[1] != 0) return at + 8 + std::countr_zero(halves[1]) / 8;
+  }
+  return at;
 }
 
 } // namespace
@@ -35,13 +51,11 @@ std::vector<ImportUse> Patcher::find_import_uses(const binary::ElfFile& file, In
   std::vector<ImportUse> uses;
   for (const binary::AddressRange range : code_ranges(file)) {
     const Bytes code = file.bytes_at(range.begin, range.size());
-    for (size_t at = 0; at + 6 <= code.size(); at++) {
+    for (size_t at = 0; (at = find_candidate(code, at)) + 6 <= code.size(); at++) {
       const uint8_t operands = code[at + 1];
-      // Relative to %rip. One test, which nearly always fails, is far quicker than two that often do.
-      const unsigned form = peek<uint16_t>(code, at) & 0xc7ff;
-      if ((form ^ 0x05ff) * (form ^ 0x058b) != 0) continue;
       const bool is_branch = code[at] == 0xff && (operands == 0x15 || operands == 0x25);
-      const bool is_load = code[at] == 0x8b && at > 0 && (code[at - 1] & 0xfb) == 0x48;
+      const bool is_load =
+          code[at] == 0x8b && (operands & 0xc7) == 5 && at > 0 && (code[at - 1] & 0xfb) == 0x48;
       if (!is_branch && !is_load) continue;
       const binary::Import* import = file.import_at(relative_target(code, range.begin, at + 2));
       if (import == nullptr || !is_wanted(*import)) continue;
