@@ -34,7 +34,7 @@ std::optional<abi::Event> RingReader::peek() {
     } else if (event->is(abi::Notice::moved)) {
       move_on();
     } else if (event->kind() <= abi::EventKind::notice) {
-      return event;
+      return abi::Event{event->word}; // gcc copies an optional through memory, which stalls.
     } else {
       if (event->kind() == abi::EventKind::sp_base)
         window_.take_sp_base(event->word, cursor_);

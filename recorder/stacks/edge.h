@@ -63,6 +63,7 @@ struct Edge {
   void complete(const abi::Message::Edge& message, uint64_t caller_start, uint64_t caller_end) {
     return_address = static_cast<uint32_t>(message.return_address);
     flags |= message.flags & (inlined - 1);
+    if (flags & abi::cyg_enter) flags &= ~may_be_dropped; // Those hooks drop nothing.
     // With -finstrument-functions the event has the sp that the function's callees return with.
     entry_offset = message.flags & abi::cyg_enter ? 1 : message.sp_offset;
     argument_program = message.argument_program;

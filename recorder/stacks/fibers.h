@@ -47,6 +47,9 @@ public:
   void add_entry_point(uint32_t return_address) { entry_points_.insert(return_address); }
   bool is_entry_point(uint32_t return_address) const { return entry_points_.contains(return_address); }
 
+  /// Whether there is no sign that the process has any.
+  bool are_absent() const { return parked_.empty() && entry_points_.empty() && runners_.empty(); }
+
   void add_runner(FiberRunner& runner) { runners_.insert(&runner); }
   void remove_runner(FiberRunner& runner) { runners_.erase(&runner); }
   /// A fiber that left a thread with no further event there is still among that thread's frames. This parks

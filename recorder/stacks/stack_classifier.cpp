@@ -49,7 +49,7 @@ bool StackClassifier::is_called_from(const FoundFrame& found, const Edge& edge) 
   if (is_entry_point && edge.flags & library_call)
     return found.distance < fiber_use && (is_innermost(found) || !found.parked);
   if (found.parked) return !is_entry_point && is_innermost(found) && found.distance < fiber_use;
-  if (!is_entry_point) return found.distance < callback_use;
+  if (!is_entry_point) return is_plain_callee(found);
 
   // The running fiber began at the same place, so this is a new one that has been given its stack.
   const size_t start = stack_.fiber_start;
@@ -57,6 +57,12 @@ bool StackClassifier::is_called_from(const FoundFrame& found, const Edge& edge) 
                             edges_[stack_.frames[start].edge].return_address == edge.return_address;
   return !reuses_stack && found.distance < entry_point_use;
 }
+
+bool StackClassifier::is_plain_callee(const Match& caller) {
+  return caller.is_certain || caller.distance < callback_use;
+}
+
+bool StackClassifier::is_near_top(uint64_t sp) const { return stack_.top - sp <= callback_use; }
 
 bool StackClassifier::is_on_own_stack(uint64_t sp, uint64_t untraced_use) const {
   // A handler that came before any call may be on an alternate stack.

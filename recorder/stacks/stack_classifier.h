@@ -36,6 +36,9 @@ public:
   /// Whether a call by `edge` is on the stack of the frame that was found above it.
   bool is_called_from(const FoundFrame& found, const Edge& edge) const;
   Stack stack_of_first_call(const Edge& edge, uint64_t sp) const;
+  /// What those two come to where nothing hints at a fiber.
+  static bool is_plain_callee(const Match& caller);
+  bool is_near_top(uint64_t sp) const;
 
   /// Whether the thread is running beneath that frame, for an event that is no call.
   static bool is_running_under(const FoundFrame& found);

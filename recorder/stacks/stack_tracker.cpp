@@ -166,6 +166,24 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   data_ = std::max(data_, is_only_for_lock ? Data::of_locks : Data::any);
 }
 
+/// For the hot loop, whose frames end at `top`. Says whether `enter` would do no more than open the call
+/// there.
+[[gnu::noinline]] bool StackTracker::learn_plain_call(const Frame* top, uint32_t number, uint64_t sp) {
+  constexpr uint32_t needs_care = abi::tail_call | abi::called_by_kernel | abi::made_up_return |
+                                  abi::no_exit | abi::cyg_enter | inlined | destroys_thread_local | undefined;
+  Edge& edge = edges_[number];
+  if (edge.flags & needs_care || edge.callers_read || has_new_stack_ || stack_.segments.size() > 1 ||
+      !fibers_.are_absent())
+    return false;
+  const std::span<const Frame> calls(&stack_.frames[1], top + 1);
+  if (calls.empty()) return classifier_.is_near_top(sp);
+  const auto caller = FrameSearch(Goal::caller, edges_, number, sp).in(calls);
+  if (!caller || caller->index + 1 != calls.size() || !StackClassifier::is_plain_callee(*caller))
+    return false;
+  if (caller->distance < Edge::never) edge.learn({top->function, static_cast<uint32_t>(caller->distance)});
+  return true;
+}
+
 void StackTracker::leave(uint32_t number, uint64_t sp, uint64_t time, const CapturedValues* result,
                          Ending ending, const BeforeExit& before_exit) {
   mark_frames_in_gap();

@@ -40,9 +40,8 @@ public:
   ~StackTracker() { fibers_.remove_runner(*this); }
   StackTracker(const StackTracker&) = delete;
 
-  /// Takes entries and exits for as long as each is written, comes before `until`, and looks like an earlier
-  /// one on its edge. `words` are of one lap, from index `first` on. Returns how many it took, which may be
-  /// fewer.
+  /// Takes entries and exits for as long as each is written, comes before `until`, and nests plainly. `words`
+  /// are of one lap, from index `first` on. Returns how many it took, which may be fewer.
   size_t take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                            uint64_t until);
   /// Those of the last such run that concern locks.
@@ -87,11 +86,14 @@ private:
   /// A longer chain of tail calls is shortened, so that an endless one takes no memory.
   static constexpr uint32_t max_tail_depth = 1000;
 
+  static constexpr size_t fewest_spare_frames = 8;
+
   enum class Start : uint8_t { same_segment, new_segment, new_fiber };
 
   /// What the hot loop looks for. It stays as quick as the events so far allow.
   enum class Data : uint8_t { none, of_locks, any };
 
+  bool learn_plain_call(const Frame* top, uint32_t edge, uint64_t sp);
   template <Data data>
   size_t take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window, uint64_t until);
 
@@ -121,6 +123,7 @@ private:
   const StackClassifier classifier_{stack_, edges_, fibers_};
   static thread_local std::vector<LockEvent> lock_events_; ///< Too large for each thread to have its own.
   size_t lock_count_ = 0;
+  size_t spare_frames_ = fewest_spare_frames; ///< How much deeper a run can get. Each costs it a little.
   uint64_t gap_changes_seen_ = 0;
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;

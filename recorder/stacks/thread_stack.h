@@ -41,10 +41,20 @@ struct TracingGaps {
 };
 
 struct ThreadStack {
-  uint64_t top = 0;             ///< At or a little above the top of the thread's own stack.
-  std::vector<Frame> frames{1}; ///< Outermost first.
+  uint64_t top = 0; ///< At or a little above the top of the thread's own stack.
+  std::vector<Frame> frames{Frame{.starts_segment = true}}; ///< Outermost first.
   std::vector<size_t> segments = {};
   size_t fiber_start = 0; ///< Zero unless a fiber is running.
+
+  /// Between these two, an outermost call that is on no fiber can end or begin like any other.
+  void unmark_outermost() {
+    if (frames.size() > 1 && fiber_start != 1) frames[1].starts_segment = false;
+  }
+  void mark_outermost() {
+    if (frames.size() == 1) return segments.clear();
+    frames[1].starts_segment = true;
+    if (segments.empty()) segments.push_back(1);
+  }
 
   std::span<const Frame> segment(size_t number) const {
     const size_t end = number + 1 < segments.size() ? segments[number + 1] : frames.size();

@@ -10,7 +10,6 @@ namespace {
 using trace::PlainEvent;
 
 constexpr size_t events_per_run = 1024;
-constexpr size_t spare_frames = 16;
 
 constexpr uint32_t kind_and_lap_mask = (1U << TRACER_EDGE_SHIFT) - 1;
 constexpr uint32_t bits_of(abi::EventKind kind) {
@@ -21,6 +20,7 @@ constexpr uint32_t sp_base_bits = bits_of(abi::EventKind::sp_base);
 constexpr uint32_t with_values_bit = bits_of(abi::EventKind::enter_with_values);
 static_assert(bits_of(abi::EventKind::enter) == 0);
 
+constexpr bool has_wide_registers = sizeof(uintptr_t) == sizeof(uint64_t);
 constexpr bool fits_word(uint64_t address) { return static_cast<uintptr_t>(address) == address; }
 
 /// An `abi::Event`, taken apart from its two halves, so that a 32-bit machine needn't keep it in a register
@@ -31,7 +31,9 @@ struct Fields {
     const auto high = static_cast<uint32_t>(word >> 32);
     bits = low ^ lap;
     edge = abi::Event{low}.edge();
-    sp_steps = static_cast<uint16_t>(low >> TRACER_SP_SHIFT | high << (32 - TRACER_SP_SHIFT));
+    sp_steps =
+        static_cast<uint16_t>(has_wide_registers ? word >> TRACER_SP_SHIFT
+                                                 : low >> TRACER_SP_SHIFT | high << (32 - TRACER_SP_SHIFT));
     ticks = high >> (TRACER_TIME_SHIFT - 32);
   }
 
@@ -121,6 +123,8 @@ thread_local std::vector<LockEvent> StackTracker::lock_events_(events_per_run);
 
 size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                                        uint64_t until) {
+  const abi::Event next{words.empty() ? 0 : words.front()};
+  if (!next.is_call() && next.kind() < abi::EventKind::first_data) return 0; // Spares it setting up a run.
   switch (data_) {
   case Data::none: return take_run<Data::none>(words, first, window, until);
   case Data::of_locks: return take_run<Data::of_locks>(words, first, window, until);
@@ -144,15 +148,17 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
   // The loop counts time in 32 bits, and sps in the machine's own word. That halves its work on ARMv7.
   if (origin - window.time > UINT32_MAX || !fits_word(window.sp)) return 0;
   const uint32_t tick_limit = ticks_before(until, window);
-  const auto tick_whole = static_cast<uint32_t>(window.tick_length >> RingWindow::fraction_bits);
-  const auto tick_fraction = static_cast<uint32_t>(window.tick_length << (32 - RingWindow::fraction_bits));
+  const uint64_t tick_length = window.tick_length;
+  const auto tick_whole = static_cast<uint32_t>(tick_length >> RingWindow::fraction_bits);
+  const auto tick_fraction = static_cast<uint32_t>(tick_length << (32 - RingWindow::fraction_bits));
   auto sp_base = static_cast<uintptr_t>(window.sp);
   words = words.first(std::min(words.size(), events_per_run));
 
   const std::span<const Edge> edges = edges_;
-  stack_.frames.resize(stack_.frames.size() + spare_frames);
+  stack_.unmark_outermost();
+  stack_.frames.resize(stack_.frames.size() + spare_frames_);
   Frame* const highest = &stack_.frames.back();
-  Frame* top = highest - spare_frames;
+  Frame* top = highest - spare_frames_;
   std::array<PlainEvent, 2 * events_per_run + max_tail_depth> run; // NOLINT: written before it is read.
   PlainEvent* out = run.data();
   auto previous_time = static_cast<uint32_t>(origin - window.time);
@@ -175,7 +181,9 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
     const auto [bits, edge_number, sp_steps, ticks] = event;
     if (ticks >= tick_limit) [[unlikely]]
       return false;
-    const uint32_t time = ticks * tick_whole + static_cast<uint32_t>(uint64_t{ticks} * tick_fraction >> 32);
+    const auto time = static_cast<uint32_t>(
+        has_wide_registers ? ticks * tick_length >> RingWindow::fraction_bits
+                           : ticks * tick_whole + (uint64_t{ticks} * tick_fraction >> 32));
     const uint32_t step = time > previous_time ? time - previous_time : 0;
     const uintptr_t event_sp = sp_base + 4 * uintptr_t{sp_steps};
     const auto top_sp = static_cast<uintptr_t>(top->sp);
@@ -188,7 +196,7 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
         return false;
       const uintptr_t sp = event_sp + edge.entry_offset;
       if (!edge.is_usual(top->function, top_sp - sp)) [[unlikely]]
-        return false;
+        if (!learn_plain_call(top, edge_number, sp)) return false;
       uint32_t tail_depth = 0;
       if (edge.flags & abi::tail_call) [[unlikely]] {
         tail_depth = top->tail_depth + 1;
@@ -269,6 +277,9 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
 
   if (with_data) lock_count_ = static_cast<size_t>(next_lock_event - lock_events_.data());
   stack_.frames.resize(top + 1 - stack_.frames.data());
+  stack_.mark_outermost();
+  spare_frames_ = top == highest ? std::min(4 * spare_frames_, events_per_run)
+                                 : std::max(spare_frames_ / 2, fewest_spare_frames);
   const trace::PlainRun calls{origin, {run.data(), out}, window.time + previous_time};
   if (with_values && !(values.all().empty() && values.sites().empty()))
     sink_.append(trace::ValueRun{calls, values.all(), values.sites()});

@@ -6,7 +6,7 @@ from generator.trial import Settings, Trial
 
 @pytest.mark.parametrize("seed", [*range(1, 5), *(pytest.param(seed, marks=pytest.mark.release_only)
                                                   for seed in [*range(5, 25), 57, 172, 319, 341, 610, 808,
-                                                               971, 991])])
+                                                               971, 991, 2027])])
 def test_trace_equals_the_programs_own_log(seed, tracer):
     trial = Trial(seed, Settings())
     print(trial.description)

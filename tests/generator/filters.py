@@ -13,7 +13,8 @@ def choose_filter(random: Random, replay: Replay) -> list[str]:
     names = sorted({generated_name(call) for call in replay.calls()} - {""})
 
     def pattern() -> str:
-        return "(^|::)(" + "|".join(random.sample(names, min(len(names), random.randint(1, 3)))) + ")$"
+        count = min(len(names), random.choice([1, 2, 3, 12]))
+        return "(^|::)(" + "|".join(random.sample(names, count)) + ")$"
 
     options = [["-F", pattern()], ["-N", pattern()], ["-D", str(random.randint(1, 6))], ["-H", pattern()],
                ["-Z", str(random.randint(20, 400))], ["-T", f"{pattern()}@depth={random.randint(1, 3)}"],

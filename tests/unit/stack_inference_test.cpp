@@ -53,7 +53,10 @@ private:
 
 class ExampleProcess {
 public:
-  ExampleProcess() { switch_thread(0x800000); }
+  /// With `tries_fast_path`, each entry and exit is offered to that first.
+  explicit ExampleProcess(bool tries_fast_path = false) : tries_fast_path_(tries_fast_path) {
+    switch_thread(0x800000);
+  }
 
   void run(const std::string& lines) {
     std::istringstream in(lines);
@@ -64,6 +67,7 @@ public:
   /// The edge that the function was last entered by.
   uint32_t edge_of(const std::string& function) const { return latest_edges_.at(function); }
   void cull(const std::string& function) { edges_[edge_of(function)].flags |= culled; }
+  size_t slow_events() const { return slow_events_; }
 
 private:
   struct ExampleThread {
@@ -85,9 +89,10 @@ private:
     if (verb == "enter" && in >> name >> word >> caller >> word >> sp) {
       std::string flag;
       in >> flag;
-      tracker().enter(define_edge(name, caller, flag), sp, 0);
+      const uint32_t edge = define_edge(name, caller, flag);
+      if (!take_fast(abi::EventKind::enter, edge, sp)) tracker().enter(edge, sp, 0);
     } else if (verb == "leave" && in >> name >> word >> sp) {
-      tracker().leave(edge_of(name), sp, 0);
+      if (!take_fast(abi::EventKind::leave, edge_of(name), sp)) tracker().leave(edge_of(name), sp, 0);
     } else if (verb == "unwind" && in >> word >> sp) {
       tracker().unwind(sp, 0);
     } else if (verb == "jump" && in >> word >> sp) {
@@ -101,6 +106,14 @@ private:
       tracker().cut_off(0);
       CHECK("=> " + thread_->sink.tree() == line);
     }
+  }
+
+  bool take_fast(abi::EventKind kind, uint32_t edge, uint64_t sp) {
+    const uint64_t word = abi::Event::make(kind, edge, 0, 0).word;
+    RingWindow window{.sp = sp};
+    const bool is_taken = tries_fast_path_ && tracker().take_usual_events({&word, 1}, 0, window, 1) == 1;
+    slow_events_ += !is_taken;
+    return is_taken;
   }
 
   void switch_thread(uint64_t top) { thread_ = &threads_.try_emplace(top, *this, top).first->second; }
@@ -123,6 +136,8 @@ private:
     return latest_edges_[name] = static_cast<uint32_t>(edges_.size() - 1);
   }
 
+  bool tries_fast_path_;
+  size_t slow_events_ = 0;
   std::vector<std::string> names_{1};
   std::vector<Edge> edges_{1};
   std::map<std::string, uint32_t> latest_edges_;
@@ -142,7 +157,7 @@ TEST_CASE("the examples of stack inference give the trees that their page shows"
     const std::string example = page->substr(start, page->find("```", start) - start);
     INFO(example);
     REQUIRE(example.find("=>") != std::string::npos);
-    ExampleProcess().run(example);
+    for (const bool tries_fast_path : {false, true}) ExampleProcess(tries_fast_path).run(example);
   }
 }
 
@@ -196,7 +211,7 @@ TEST_CASE("the fast path takes values that are whole, once their layout is known
   process.run("=> main:open(a a=1=2 a=#xy=#z)");
 }
 
-TEST_CASE("the fast path takes events that nest as before, and stops at one that doesn't") {
+TEST_CASE("the fast path takes events that nest plainly, and stops at one that doesn't") {
   ExampleProcess process;
   process.run("enter main from [libc] at 7ff000\nenter a from main at 7fef00\nleave a at 7fef00");
   RingWindow window{.sp = 0x7f0000};
@@ -204,12 +219,30 @@ TEST_CASE("the fast path takes events that nest as before, and stops at one that
     return abi::Event::make(kind, process.edge_of("a"), sp, 5).word;
   };
   const uint64_t words[] = {word(abi::EventKind::enter, 0xef00), word(abi::EventKind::leave, 0xef00),
-                            word(abi::EventKind::enter, 0xee00)};
+                            word(abi::EventKind::enter, 0xf100)};
   CHECK(process.tracker().take_usual_events(words, abi::ring_words, window, 100) ==
         0); // They are of the other lap.
   CHECK(process.tracker().take_usual_events(words, 0, window, 5) == 0);
   CHECK(process.tracker().take_usual_events(words, 0, window, 100) == 2);
   process.run("=> main:open(a a)");
+}
+
+TEST_CASE("only a thread's first call needs the slow path, whatever the size of frames or the callers") {
+  ExampleProcess process(true);
+  process.run(
+      "enter a from [loop] at 7ff000\nleave a at 7ff000\nenter a from [loop] at 7fe000\n"
+      "enter b from a at 7fd000\nenter c from [qsort] at 7fc000\nleave c at 7fc000\nleave b at 7fd000\n"
+      "leave a at 7fe000\nenter d from [loop] at 7ff800");
+  CHECK(process.slow_events() == 1);
+  process.run("enter e from [signal] at 100000 signal\nleave e at 100000\nenter b from d at 7ff700\n"
+              "=> a a(b(c)) d:open(e b:open)");
+}
+
+TEST_CASE("a forged exit can't take the fast path below the outermost call") {
+  ExampleProcess process;
+  const uint64_t word = abi::Event::make(abi::EventKind::leave, 0, 0, 0).word;
+  RingWindow window;
+  CHECK(process.tracker().take_usual_events({&word, 1}, 0, window, 100) == 0);
 }
 
 } // namespace
