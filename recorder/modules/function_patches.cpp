@@ -30,8 +30,8 @@ void check_patch_options(const FunctionPatchOptions& options, select::Syntax syn
 }
 
 FunctionPatches::FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax,
-                                 trace::Omissions& omissions)
-    : min_size_(options.min_size), omissions_(omissions) {
+                                 FunctionRegistry& functions, trace::Omissions& omissions)
+    : min_size_(options.min_size), functions_(functions), omissions_(omissions) {
   for (const FunctionPatchOptions::Rule& rule : options.rules) {
     const size_t at = rule.text.rfind('@');
     rules_.push_back(
@@ -54,7 +54,13 @@ bool FunctionPatches::is_wanted(const binary::Function& function, std::span<Rule
     rule->has_matched = true;
     is_patched = rule->typed.patches;
   }
-  return is_patched && function.size >= min_size_;
+  return is_patched;
+}
+
+/// -Z hides it in any case, but a filter or a trigger on it must still act.
+bool FunctionPatches::is_too_small(const Module& module, const binary::Function& function) {
+  return function.size < min_size_ &&
+         !functions_.actions_of(&module, function.address).has(~abi::SiteActions::hide);
 }
 
 const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
@@ -72,7 +78,7 @@ const arch::PatchPlan* FunctionPatches::plan(Module& module, bool is_main) {
   const binary::GoCode go(module.file());
   uint64_t go_functions = 0;
   const auto is_patched = [&](const binary::Function& function) {
-    if (!is_wanted(function, rules)) return false;
+    if (!is_wanted(function, rules) || is_too_small(module, function)) return false;
     const bool is_go = go.contains(function.address);
     go_functions += is_go;
     return !is_go;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/patch_plan.h"
-#include "recorder/modules/module.h"
+#include "recorder/modules/function_registry.h"
 #include "trace/omissions.h"
 #include "trace/select/pattern.h"
 
@@ -23,7 +23,8 @@ void check_patch_options(const FunctionPatchOptions& options, select::Syntax syn
 
 class FunctionPatches {
 public:
-  FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax, trace::Omissions& omissions);
+  FunctionPatches(const FunctionPatchOptions& options, select::Syntax syntax, FunctionRegistry& functions,
+                  trace::Omissions& omissions);
 
   bool names_a_module() const;
 
@@ -45,9 +46,11 @@ private:
   };
 
   bool is_wanted(const binary::Function& function, std::span<Rule* const> rules) const;
+  bool is_too_small(const Module& module, const binary::Function& function);
 
   std::vector<Rule> rules_;
   uint32_t min_size_;
+  FunctionRegistry& functions_;
   trace::Omissions& omissions_;
   std::map<const Module*, std::unique_ptr<arch::PatchPlan>> plans_;
   uint64_t patched_ = 0;

@@ -12,7 +12,7 @@ Planner::Planner(const Program& program, const PlanOptions& options, Host& host,
       functions_(writer, omissions, selection, options.symbol_search),
       values_({options.values, selection.options().syntax, options.symbol_search, omissions}, machine_,
               writer, omissions),
-      function_patches_(options.patches, selection.options().syntax, omissions),
+      function_patches_(options.patches, selection.options().syntax, functions_, omissions),
       events_(options.events, selection.options().syntax, options.symbol_search, omissions),
       patches_(options.library_calls, program.path, function_patches_, omissions),
       detours_(options.values.all || !options.values.rules.empty() || events_.has_requests()) {
