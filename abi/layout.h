@@ -35,8 +35,10 @@
 /// The bit in a site key that has the assembly do more than append an event: see `EdgeKey::marked`.
 #ifdef __x86_64__
 #define TRACER_KEY_MARK_BIT 56
+#define TRACER_KEY_SCOPED (2L << TRACER_KEY_MARK_BIT)
 #else
 #define TRACER_KEY_MARK_BIT 0
+#define TRACER_KEY_SCOPED 0
 #endif
 
 /// A `CaptureProgram` lies at four times its handle, less this.
@@ -96,6 +98,7 @@
 #define TRACER_THREAD_DROP_FLOOR (8 + 6 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_DROP_CEILINGS (8 + 7 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_STACK_TOP (8 + 11 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_SCOPE_TOP (8 + 12 * __SIZEOF_POINTER__)
 
 /// The injected runtime's table of threads, which libmcount/inject/threads.h draws.
 #define TRACER_THREAD_TABLE 0x1000

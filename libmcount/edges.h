@@ -24,10 +24,12 @@ struct EdgeKey {
   /// For one whose frame is, and that is silent or has values that it can take. The assembly comes to such a
   /// key only when the plain one hasn't matched, so other calls don't pay for a test.
   static uintptr_t marked(uintptr_t site_key) { return site_key | uintptr_t{1} << TRACER_KEY_MARK_BIT; }
+  /// x86-64: for a function of -F, which the assembly takes only beneath another: see filter.h.
+  static uintptr_t scoped(uintptr_t site_key) { return site_key | TRACER_KEY_SCOPED; }
   /// For a call that will return to `place` on behalf of the function that jumped to it.
   static uintptr_t tail_call(uintptr_t place) { return ~place; }
 
-  uintptr_t plain_site() const { return machine::site_in_key(site & ~marked(0)); }
+  uintptr_t plain_site() const { return machine::site_in_key(site & ~scoped(marked(0))); }
   bool has_site_in(Range code) const {
     return code.contains(plain_site()) || code.contains(hidden_from_assembly(site));
   }

@@ -186,6 +186,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   const FilterFrame frame = innermost(thread);
   const bool is_watched = is_watched_beneath(frame, filter.review);
   if (filter.is_watching != is_watched) watch_every_event(is_watched);
+  thread.writer.scope_top = frame.top;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
@@ -218,9 +219,10 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   if (can_drop && !load(has_given_up)) add_droppable_site(site, call);
 
   const FilterFrame caller = innermost(thread);
-  const bool changes_scope = site.actions.has(Actions::changes_scope);
   if (caller.scope == FilterFrame::unknown) return takes_snapshot;
   bool needs_frame = is_watched_beneath(caller, filter.review);
+  const bool changes_scope = site.actions.has(Actions::changes_scope) &&
+                             (needs_frame || sp_ >= caller.top || !only_opens_scope(site.actions));
   if (is_under_review(caller)) {
     review_call(filter.review, caller.levels == 0, thread.writer.cursor);
     // On trial, the calls that are too deep would only fill the frames.

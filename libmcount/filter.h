@@ -15,7 +15,9 @@
 //                       detail       dropped
 //    floor
 //
-// The ceilings follow a small stack of `FilterFrame`s. Where that is in doubt, calls are reported.
+// The ceilings follow a small stack of `FilterFrame`s. Where that is in doubt, calls are reported. A
+// function of -F changes nothing beneath another, unless levels are counted, so it then gets no frame. It
+// must lie below `Writer::scope_top` for that, since a jump may have left the innermost frame behind.
 //
 // A function of -N that has proved brief is *silent*: a call of it only sets `Writer::silent_top`, below
 // which all is dropped, and its exit clears that. If an event comes in between, the call is reported first,
@@ -46,6 +48,10 @@ void start_filter();
 void forget_droppable_sites(Range code);
 /// For good: calls are reported in a way that the frames don't follow.
 void give_up_filtering();
+
+inline bool only_opens_scope(abi::SiteActions actions) {
+  return (actions.flags & (actions.changes_scope | actions.triggers)) == abi::SiteActions::filter;
+}
 
 inline bool is_silent(const Site& site) { return load(site.actions.brief_calls) == UINT8_MAX; }
 

@@ -143,10 +143,13 @@ private:
   }
   bool takes_over_result() const { return result_program_ && result_program_ != program_; }
 
+  bool is_scoped() const { return TRACER_KEY_SCOPED != 0 && only_opens_scope(site_.actions); }
+
   /// Whether the assembly can record the next call on this edge by itself.
   bool suits_assembly() const {
     const bool needs_filter = site_.actions.has(abi::SiteActions::changes_scope | abi::SiteActions::triggers);
-    if (!has_exit_ || needs_runtime() || (needs_filter && !is_silent_) || !machine::suits_assembly(call_))
+    if (!has_exit_ || needs_runtime() || (needs_filter && !is_silent_ && !is_scoped()) ||
+        !machine::suits_assembly(call_))
       return false;
     return !program_ || (!takes_over_result() && assembly_takes_arguments(program_, call_));
   }
@@ -156,6 +159,7 @@ private:
     if (!suits_assembly()) return;
     is_marked_ = program_ || is_silent_;
     key_.site = is_marked_ ? EdgeKey::marked(machine::site_key(call_)) : machine::site_key(call_);
+    if (is_scoped()) key_.site = EdgeKey::scoped(key_.site);
     if (!is_silent_) sp_ = machine::sp_in_entry(call_);
   }
 

@@ -122,6 +122,7 @@ struct Writer {
   uintptr_t drop_floor;
   uintptr_t drop_ceilings[TRACER_DROP_CLASS_MASK + 1];
   uintptr_t stack_top; ///< That of `OwnStack`, once there is a ceiling.
+  uintptr_t scope_top; ///< That of the innermost `FilterFrame`.
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
   uintptr_t stretch_start;
@@ -234,6 +235,7 @@ static_assert(offsetof(ThreadState, writer.stretch_start_for_assembly) == TRACER
 static_assert(offsetof(ThreadState, writer.silent_top) == TRACER_THREAD_SILENT_TOP);
 static_assert(offsetof(ThreadState, writer.silent_edge) == TRACER_THREAD_SILENT_EDGE);
 static_assert(offsetof(ThreadState, writer.stack_top) == TRACER_THREAD_STACK_TOP);
+static_assert(offsetof(ThreadState, writer.scope_top) == TRACER_THREAD_SCOPE_TOP);
 static_assert(offsetof(ThreadState, writer.drop_floor) == TRACER_THREAD_DROP_FLOOR);
 static_assert(offsetof(ThreadState, writer.drop_ceilings) == TRACER_THREAD_DROP_CEILINGS);
 static_assert(offsetof(ProcessState, addresses.droppable) == TRACER_PROCESS_DROPPABLE);

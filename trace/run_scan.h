@@ -19,7 +19,8 @@ public:
   };
 
   /// Stops before the exit of a call that was entered earlier, an entry beneath `levels` others, or an event
-  /// for which `stops(event, duration)` holds. An entry's duration is zero.
+  /// for which `stops(event, duration, level)` holds. An entry's duration is zero, and so is an outermost
+  /// call's level.
   template <typename Stops>
   void scan(uint64_t origin, std::span<const PlainEvent> events, size_t levels, Stops stops) {
     levels = std::min(levels, max_depth);
@@ -30,7 +31,7 @@ public:
     for (const PlainEvent event : events) {
       const size_t level = depth + event.exit_mask();
       const uint64_t now = time + event.step;
-      if (level >= levels || stops(event, (now - calls_[level].start) & event.exit_mask())) break;
+      if (level >= levels || stops(event, (now - calls_[level].start) & event.exit_mask(), level)) break;
       calls_[level] = {now, event.subject, count++};
       depth = level + event.exit_mask() + 1;
       time = now;

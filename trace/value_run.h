@@ -3,6 +3,9 @@
 #include "trace/encoding.h"
 #include "trace/plain_event.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace tracer::trace {
 
 inline std::string call_site_bytes(uint32_t id) {
@@ -25,8 +28,24 @@ struct ValueRun {
   };
 
   PlainRun calls;
-  std::span<const Values> values;   ///< In the order of their events.
-  std::span<const Site> sites = {}; ///< Likewise.
+  std::span<const Values> values = {}; ///< In the order of their events.
+  std::span<const Site> sites = {};    ///< Likewise.
+
+  /// Splits off the values and sites of `part`, and drops those before it. `calls` stay as they are.
+  ValueRun take(const PlainRun& part) {
+    const auto take_from = [&](auto& items, auto event_of) {
+      const auto count_before = [&](const PlainEvent* end) {
+        return std::ranges::find_if(items, [&](const auto& item) { return item.*event_of >= end; }) -
+               items.begin();
+      };
+      items = items.subspan(count_before(part.events.data()));
+      const size_t count = count_before(part.events.data() + part.events.size());
+      return std::exchange(items, items.subspan(count)).first(count);
+    };
+    return {part, take_from(values, &Values::event), take_from(sites, &Site::entry)};
+  }
+
+  bool is_plain() const { return values.empty() && sites.empty(); }
 
   template <typename Sink>
   void send_to(Sink& sink) const {

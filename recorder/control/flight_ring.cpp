@@ -2,8 +2,7 @@
 
 #include "trace/hidden_time.h"
 #include "trace/run_scan.h"
-
-#include <sys/mman.h>
+#include "utils/huge_pages.h"
 
 #include <cstring>
 #include <utility>
@@ -133,10 +132,7 @@ void FlightRing::grow(size_t size) {
   entries_ = {memory_.get(), size};
   oldest_ = 0;
   // Otherwise the thread would wait while a large ring takes its first lap's page faults.
-  constexpr size_t huge_page = 2 << 20;
-  void* start = entries_.data();
-  if (size_t bytes = entries_.size_bytes(); std::align(huge_page, huge_page, start, bytes))
-    madvise(start, bytes, MADV_HUGEPAGE);
+  prefer_huge_pages(entries_.data(), entries_.size_bytes());
 }
 
 void FlightRing::make_room(size_t entries) {
@@ -198,7 +194,7 @@ void FlightRing::write_plain_events() {
 void FlightRing::overwrite_plain_events(size_t most) {
   trace::RunScan scan;
   scan.scan(oldest_time_, oldest(std::min(most, batch_size)), SIZE_MAX,
-            [](Entry entry, uint64_t /*duration*/) { return entry.subject & special; });
+            [](Entry entry, uint64_t /*duration*/, size_t /*level*/) { return entry.subject & special; });
   const std::span<const Entry> entries = scan.passed().events;
   // Whatever lies between the entries of two calls that stay open is whole calls.
   uint32_t next = 0;

@@ -89,7 +89,7 @@ void ThreadOutput::append(trace::PlainRun run) {
   }
   run.origin = time_to_write(run.origin);
   run.end = time_to_write(run.end);
-  with_sink([&](auto sink) { filter_ ? filter_->append(sink, run) : sink.append(run); });
+  with_sink([&](auto sink) { filter_ ? filter_->append(sink, {run}) : sink.append(run); });
 }
 
 void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
@@ -102,10 +102,10 @@ void ThreadOutput::attach(trace::format::Attachment kind, uint64_t time, std::st
 
 void ThreadOutput::append(const trace::ValueRun& unnamed) {
   const trace::ValueRun run = stages_.values.with_names(unnamed, names_);
-  if (filter_ || stages_.cull_policy || stages_.fixed_time) return run.send_to(*this);
-  if (open_event_) end_event(run.calls.origin);
+  if (stages_.cull_policy || stages_.fixed_time) return run.send_to(*this);
+  end_interlude(run.calls.origin);
   last_time_ = run.calls.end;
-  with_sink([&](auto sink) { sink.append(run); });
+  with_sink([&](auto sink) { filter_ ? filter_->append(sink, run) : sink.append(run); });
 }
 
 UsualLayout ThreadOutput::attach(uint32_t own_program, uint64_t time, const CapturedValues& values) {

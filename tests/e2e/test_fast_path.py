@@ -3,7 +3,7 @@ import pytest
 
 from harness import fast_path
 from harness.paths import BUILD
-from harness.targets import AARCH64, ARMV7
+from harness.targets import AARCH64, ARMV7, X86_64
 
 pytestmark = pytest.mark.release_only
 
@@ -20,6 +20,11 @@ def test_calls_stay_in_assembly(tracer, target, kind):
 @pytest.mark.parametrize("clock", ["kernel", "none"])
 def test_with_any_clock(tracer, target, clock):
     fast_path.check_calls_stay_in_assembly(tracer, target, "gcc", runtime_for(target), ["--clock", clock])
+
+
+def test_with_a_function_of_interest_beneath_another(tracer):
+    fast_path.check_calls_stay_in_assembly(tracer, X86_64, "gcc", runtime_for(X86_64),
+                                           ["-P", "^main$", "-F", "^(main|outer|leaf)$"])
 
 
 def test_with_signed_return_addresses(tracer):

@@ -117,6 +117,32 @@ def test_a_limit_on_depth_holds_while_the_runtime_follows_it_and_while_it_does_n
         assert tracer.call_counts() == tracer.call_counts("-d", "whole.data", *options)
 
 
+def test_a_function_of_interest_is_whole_after_an_exception_has_left_a_deeper_one(tracer, target):
+    program = tracer.build_text("left.cpp", """
+        #define TRACED extern "C" __attribute__((noipa))
+        TRACED int leaf() { return 1; }
+        TRACED int unwanted() { return 2; }
+        TRACED int wanted(bool throws) { if (throws) throw 1; return unwanted() + leaf(); }
+        TRACED int far_down() { volatile char room[4096] = {}; return wanted(true) + room[0]; }
+        TRACED int attempt() { try { return far_down(); } catch (int) { return 0; } }
+        int main() { for (int i = 0; i < 20; i++) attempt(), wanted(false); }""", "c++ -O2 -pg", target)
+    tracer.record("--no-libcall", "-F", "wanted", "-N", "unwanted", program)
+    returning = tracer.replay("--no-event").find("wanted")[1::2]
+    assert [call.shape() for call in returning] == ["wanted(leaf)"] * 20
+
+
+def test_a_filter_on_a_function_acts_although_it_is_too_small_to_patch(tracer):
+    program = tracer.build_text("small.c", """
+        volatile int sum;
+        #define EIGHT(code) code code code code code code code code
+        __attribute__((noipa)) void large(void) { EIGHT(EIGHT(sum++;)) }
+        __attribute__((noipa)) void small(void) { large(), sum++; }
+        int main(void) { large(), small(), small(); }""", "cc -O2")
+    for option, count in ("-F", 2), ("-N", 1):
+        tracer.record("--no-libcall", "-P", ".", "-Z", "200", option, "small", program)
+        assert tracer.call_counts("--no-event") == {"large": count}
+
+
 def test_a_rare_sleep_in_a_brief_function_is_hidden_with_it(tracer):
     program = tracer.build_text("rare.c", """
         #include <unistd.h>

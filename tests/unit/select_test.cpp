@@ -119,13 +119,17 @@ struct TimedLog {
     CHECK(run.origin == run.end);
     events_in_runs += run.events.size();
   }
+  void append(const trace::ValueRun& run) {
+    run.send_to(*this);
+    events_in_runs += run.calls.events.size();
+  }
 
   std::string text;
   size_t events_in_runs = 0;
 };
 
 TimedLog filter_calls(const FilterOptions& options, std::span<const trace::PlainEvent> events,
-                      size_t run_length) {
+                      std::span<const trace::ValueRun::Values> values, size_t run_length) {
   Selection selection(options);
   for (const char* name : {"a", "b", "c", "d", "e"}) selection.add_function(name[0] - 'a', {name});
   TimedLog log;
@@ -137,16 +141,13 @@ TimedLog filter_calls(const FilterOptions& options, std::span<const trace::Plain
     for (const uint64_t time : {500, 520, 900, 1500})
       selection.tracing().set(time, !selection.tracing().is_on(time));
   Stage stage(selection);
+  trace::ValueRun rest{{}, values};
+  Stage::OneByOne<TimedLog> one_by_one{stage, log};
   for (uint64_t time = 0; !events.empty();) {
     trace::PlainRun run{time, events.first(std::min(std::max<size_t>(run_length, 1), events.size())), 0};
     for (const trace::PlainEvent event : run.events) run.end = time += event.step;
     events = events.subspan(run.events.size());
-    if (run_length > 0)
-      stage.append(log, run);
-    else if (run.events[0].subject == trace::PlainEvent::exit)
-      stage.leave(log, time);
-    else
-      stage.enter(log, run.events[0].subject, time);
+    run_length > 0 ? stage.append(log, rest.take(run)) : rest.take(run).send_to(one_by_one);
   }
   return log;
 }
@@ -158,7 +159,7 @@ TEST_CASE("a run goes through a stage as its events do one by one") {
       "b@snapshot=5ns"};
   std::mt19937 random(1); // NOLINT(cert-msc*): the same cases in each run.
   size_t events_in_runs = 0;
-  for (int round = 0; round < 300; round++) {
+  for (int round = 0; round < 600; round++) {
     FilterOptions options;
     if (random() % 3 == 0) options.depth = 1 + random() % 6;
     if (random() % 3 == 0) options.min_duration = random() % 30;
@@ -173,8 +174,11 @@ TEST_CASE("a run goes through a stage as its events do one by one") {
       events.push_back({static_cast<uint32_t>(random() % 8), enters ? function : trace::PlainEvent::exit});
       depth += enters ? 1 : -1;
     }
-    const TimedLog in_runs = filter_calls(options, events, 1 + random() % 200);
-    REQUIRE_MESSAGE(in_runs.text == filter_calls(options, events, 0).text, round);
+    std::vector<trace::ValueRun::Values> values;
+    for (const trace::PlainEvent& event : events)
+      if (round % 2 && random() % 3 == 0) values.push_back({&event, &"uvwxyz"[random() % 6], 1});
+    const TimedLog in_runs = filter_calls(options, events, values, 1 + random() % 200);
+    REQUIRE_MESSAGE(in_runs.text == filter_calls(options, events, values, 0).text, round);
     events_in_runs += in_runs.events_in_runs;
   }
   CHECK(events_in_runs > 10'000);

@@ -3,6 +3,7 @@
 #include "trace/hidden_time.h"
 #include "trace/run_scan.h"
 #include "trace/select/judge.h"
+#include "trace/value_run.h"
 
 #include <optional>
 #include <utility>
@@ -56,22 +57,44 @@ public:
     take_judged(sink);
   }
 
-  /// Has the same result as `enter` and `leave` for each event. `Sink` needs an `append` too.
+  /// A stage with its sink, as a sink.
   template <typename Sink>
-  void append(Sink& sink, trace::PlainRun run) {
+  struct OneByOne {
+    Stage& stage;
+    Sink& sink;
+
+    void enter(trace::FunctionId function, uint64_t time, trace::Opening opening) {
+      stage.enter(sink, function, time, opening);
+    }
+    void leave(uint64_t time, trace::Ending ending) { stage.leave(sink, time, ending); }
+    void attach(trace::format::Attachment kind, uint64_t time, std::string_view bytes) {
+      stage.attach(sink, kind, time, bytes);
+    }
+  };
+
+  /// Has the same result as `enter`, `attach` and `leave` for each event. `Sink` needs an `append` for both
+  /// kinds of run.
+  template <typename Sink>
+  void append(Sink& sink, trace::ValueRun run) {
+    OneByOne<Sink> one_by_one{*this, sink};
+    if (!run.is_plain() && (judge_ || !selection_->options().values)) return run.send_to(one_by_one);
+    const auto send = [&](const trace::PlainEvent& event, uint64_t time) {
+      run.is_plain() ? event.send_to(one_by_one, time)
+                     : run.take({time - event.step, {&event, 1}, time}).send_to(one_by_one);
+    };
     trace::RunScan scan;
-    while (!run.events.empty()) {
-      const bool is_shown = scan_alike_calls(run, scan);
+    for (trace::PlainRun rest = run.calls; !rest.events.empty();) {
+      const bool is_shown = scan_alike_calls(rest, scan);
       const trace::PlainRun& passed = scan.passed();
-      if (is_shown && !passed.events.empty()) sink.append(passed);
+      if (is_shown && !passed.events.empty())
+        run.is_plain() ? sink.append(passed) : sink.append(run.take(passed));
       for (const auto& call : scan.open_calls())
-        is_shown ? enter_passed(call.function, call.start) : enter(sink, call.function, call.start);
-      if (passed.events.size() == run.events.size()) return;
-      const trace::PlainEvent next = run.events[passed.events.size()];
-      run.origin = passed.end + next.step;
-      run.events = run.events.subspan(passed.events.size() + 1);
-      next.subject == trace::PlainEvent::exit ? leave(sink, run.origin)
-                                              : enter(sink, next.subject, run.origin);
+        is_shown ? enter_passed(call.function, call.start) : send(rest.events[call.index], call.start);
+      if (passed.events.size() == rest.events.size()) return;
+      const trace::PlainEvent& next = rest.events[passed.events.size()];
+      rest.origin = passed.end + next.step;
+      rest.events = rest.events.subspan(passed.events.size() + 1);
+      send(next, rest.origin);
     }
   }
 

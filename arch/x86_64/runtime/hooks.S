@@ -31,6 +31,12 @@
   .endr
 .endm
 
+// A pop would stall on a slot that was last written in part.
+.macro discard words
+  add $8 * \words, %rsp
+  .cfi_adjust_cfa_offset -8 * \words
+.endm
+
 .macro save_from base, offsets:vararg
   .irp offset, \offsets
   push \offset(%\base)
@@ -220,8 +226,7 @@
   mov $\hook, %esi
   call_aligned tracer_enter
   restore rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r8, r9, r10, r11
-  add $48, %rsp
-  .cfi_adjust_cfa_offset -48
+  discard 6
   ret
 .endm
 
@@ -433,8 +438,7 @@
   call_aligned tracer_enter_with_values
   mov 80(%rsp), %r10
   mov 88(%rsp), %r11
-  add $136, %rsp
-  .cfi_adjust_cfa_offset -136
+  discard 17
   restore r9
   test %al, %al
 .endm
@@ -499,9 +503,10 @@ function \name
   jne 5f
   cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdi
   jne 10f
+  lea \offset + 8(%\base), %rdi
+15:
   add %rax, %r9
   mov %eax, %esi
-  lea \offset + 8(%\base), %rdi
   append \name, 6f
 9:
   mov %r9, \offset(%\base)
@@ -525,13 +530,22 @@ function \name
   jmp 1b
 
 10:
-  mov %rdi, %rdx
-  bts $TRACER_KEY_MARK_BIT, %rdx
-  cmp TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdx
-  jne 5b
-  add %rax, %r9
+  // The key may be marked, which makes this 1, or scoped, which makes it 2, or both.
+  mov TRACER_POOL_SIZE + TRACER_EDGE_SITE(%r9,%rax), %rdx
+  xor %rdi, %rdx
+  ror $TRACER_KEY_MARK_BIT, %rdx
+  cmp $3, %rdx
+  ja 5b
   find_thread r8, r8d
   lea \offset + 8(%\base), %rdi
+  cmp $1, %edx
+  je 16f
+  cmp %fs:TRACER_THREAD_SCOPE_TOP(%r8), %rdi
+  jae 6f
+  cmp $2, %edx
+  je 15b
+16:
+  add %rax, %r9
   mov TRACER_POOL_SIZE + TRACER_EDGE_FLAGS(%r9), %edx
   shr $TRACER_EDGE_PROGRAM_SHIFT, %edx
   jnz 12f
@@ -557,7 +571,8 @@ function \name
   movzwl TRACER_PROGRAM_ENTRY_STEPS(%rcx), %eax
   append_with_values \name\()_with_values, 13f, 1
   .cfi_remember_state
-  restore rax, rax, rax, rax, r11, r10
+  discard 4
+  restore r11, r10
   jmp 9b
   .cfi_restore_state
   .ifc \base, rsp
@@ -567,7 +582,8 @@ function \name
   .endif
   rest_of_event \name\()_with_values
 13:
-  restore rax, rax, rax, rax, r11, r10
+  discard 4
+  restore r11, r10
 14:
   mov %fs:TRACER_THREAD_CURSOR(%r8), %rcx
   check_stretch 6f
@@ -705,14 +721,16 @@ function tracer_return_with_result
   lea 112(%rsp), %rdi
   append_with_values tracer_return_with_result, 2f, 0
   .cfi_remember_state
-  restore rax, rax, rax, rax, r11, r10, r9, r8, rdi, rsi
+  discard 4
+  restore r11, r10, r9, r8, rdi, rsi
 1:
   restore rdx, rcx, rax
   ret
   .cfi_restore_state
   rest_of_event tracer_return_with_result
 2:
-  restore rax, rax, rax, rax, r11, r10, r9, r8, rdi, rsi
+  discard 4
+  restore r11, r10, r9, r8, rdi, rsi
 3:
   restore rdx, rcx, rax
   save r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax
