@@ -19,11 +19,11 @@ std::vector<uint32_t> pointer_offsets(const Type& type) {
 
 } // namespace
 
-std::optional<uint64_t> PointerPlace::read(const Snapshot& snapshot) const {
-  const auto word = snapshot.word_at(place);
+uint64_t PointerPlace::read(const Snapshot& snapshot) const {
+  const uint64_t word = snapshot.word_at(place);
   if (!word || !offset_behind) return word;
-  const std::string_view bytes = snapshot.memory_at(*word + *offset_behind).value_or("");
-  if (bytes.size() < snapshot.word_size()) return std::nullopt;
+  const std::string_view bytes = snapshot.memory_at(word + *offset_behind).value_or("");
+  if (bytes.size() < snapshot.word_size()) return 0;
   return number_in(bytes.substr(0, snapshot.word_size()));
 }
 

@@ -9,7 +9,8 @@ struct PointerPlace {
   Place place;
   std::optional<uint32_t> offset_behind = {}; ///< Then it lies that far behind the pointer at `place`.
 
-  std::optional<uint64_t> read(const Snapshot& snapshot) const;
+  /// Zero if it is unknown.
+  uint64_t read(const Snapshot& snapshot) const;
 };
 
 /// Those that show as addresses, and lie in one piece.

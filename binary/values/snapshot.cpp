@@ -8,6 +8,13 @@ std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
   format_arguments_ = {};
   word_size_ = layout.word_size;
   uint64_t variables[abi::variable_count] = {};
+  // Field by field, since the copy of a whole one would stall on their stores.
+  const auto add = [this](Source source, uint64_t start, std::string_view bytes) {
+    Region& region = regions_.emplace_back();
+    region.source = source;
+    region.start = start;
+    region.bytes = bytes;
+  };
   for (const abi::Step& step : layout.steps) {
     if (output.empty()) break;
     const uint8_t size = step.has_count() ? static_cast<uint8_t>(output.front()) : step.size;
@@ -15,11 +22,11 @@ std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
     output.remove_prefix(step.has_count() + bytes.size());
     const auto offset = static_cast<uint64_t>(step.offset);
     if (step.source >= Source::pointee && step.source <= Source::counted_string)
-      regions_.push_back({Source::pointee, variables[step.pointer] + offset, bytes});
+      add(Source::pointee, variables[step.pointer] + offset, bytes);
     else if (step.source == Source::format_arguments || step.source == Source::listed_arguments)
       format_arguments_ = bytes;
     else if (!step.is_of_future())
-      regions_.push_back({step.source, offset, bytes});
+      add(step.source, offset, bytes);
     if (step.target != abi::unused_variable)
       variables[step.target] = bytes.size() == word_size_ ? number_in(bytes) : 0;
   }
@@ -37,14 +44,14 @@ std::optional<uint8_t> Snapshot::byte_at(Place place) const {
   return std::nullopt;
 }
 
-std::optional<uint64_t> Snapshot::word_at(Place place) const {
+uint64_t Snapshot::word_at(Place place) const {
   for (const Region& region : regions_) {
     const uint64_t offset = static_cast<uint64_t>(place.index) - region.start;
     if (region.source == source_of(place.space) && offset < region.bytes.size() &&
         region.bytes.size() - offset >= word_size_)
       return number_in(region.bytes.substr(offset, word_size_));
   }
-  return std::nullopt;
+  return 0;
 }
 
 std::optional<std::string_view> Snapshot::memory_at(uint64_t address) const {

@@ -26,8 +26,8 @@ public:
 
   uint32_t word_size() const { return word_size_; }
   std::optional<uint8_t> byte_at(Place place) const;
-  /// Nothing unless one step has copied all of it.
-  std::optional<uint64_t> word_at(Place place) const;
+  /// Zero unless one step has copied all of it.
+  uint64_t word_at(Place place) const;
   /// `abi::FormatArgument`s.
   std::string_view format_arguments() const { return format_arguments_; }
   /// The bytes from `address` on. None if it couldn't be read, and nothing if that wasn't tried.

@@ -80,7 +80,7 @@ std::string_view ValueAttachments::names_for(const Written& written, std::string
   if (written.pointers.empty()) return {};
   snapshot_.load(written.layout, output);
   for (const values::PointerPlace& pointer : written.pointers) {
-    const uint64_t address = pointer.read(snapshot_).value_or(0);
+    const uint64_t address = pointer.read(snapshot_);
     const std::string_view name = address ? names.name_at(address) : "";
     if (name.empty() || found_names_.size() + name.size() > most_bytes) continue;
     trace::put_varint(found_names_, address);
