@@ -10,7 +10,8 @@ FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.c
 SEEDS ?= 100
 FIRST_SEED ?= 1
 
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# Relocating the sanitizers' tables would take half of each command's start.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-pie
 SANITIZE_FLAGS = $(HOST_FLAGS) $(CLANG_FLAGS) $(LIBRARY_FLAGS) $(SANITIZERS) -D_GLIBCXX_ASSERTIONS -gline-tables-only
 TEST_ENVIRONMENT := TRACER_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests
 PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(PYTEST_FLAGS)
@@ -28,12 +29,14 @@ test:
 	@$(MAKE) all board-arm-linux-gnueabihf $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
-# A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
+# A static tracer for the guests that the tests boot. At -O0 it would record too slowly under emulation, so only
+# the folders that a recording hardly uses are built that way.
 boards: board-arm-linux-gnueabihf board-aarch64-linux-gnu
 
 board-%:
 	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 \
-	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
+	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*)) UNOPTIMISED='analysis% cmds% views% %/remote %/uftrace %/x86_64/host'
+$(call objects,host,$(filter $(UNOPTIMISED),$(HOST_FOLDERS))): private override CXXFLAGS += -O0
 
 test-boards: all boards
 	@$(PYTEST) --exhaustive tests/e2e/test_boards.py
@@ -131,7 +134,7 @@ $(BUILD)/sanitize/%/unit.o: $(BUILD)/units/%/unit.cpp $(BUILD)/sanitize/precompi
 $(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch
 	$(call step,CXX) $(compile_sanitized) -c -o $@ $<
 
-link_sanitized = $(call step,LINK) $(CLANGXX) -fuse-ld=lld $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
+link_sanitized = $(call step,LINK) $(CLANGXX) -fuse-ld=lld -no-pie $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)

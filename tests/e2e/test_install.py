@@ -143,7 +143,7 @@ def test_runtime_from_another_abi_is_refused(tmp_path):
         shutil.copy(ROOT / name, other / name)
     with (other / "abi/ring.h").open("a") as header:
         header.write("// An edit.\n")
-    run(["make", "runtimes", "RUNTIMES=x86_64"], other, {"MAKEFLAGS": ""}).check()
+    run(["make", "build/lib/tracer/x86_64/libmcount.so"], other, {"MAKEFLAGS": ""}).check()
     tracer = Tracer(tmp_path, Path(shutil.copy(TRACER, other / "build")))
     refused = tracer.run("record", tracer.build("core/dummy.c"))
     assert refused.status == 125 and "libmcount.so is from another version of tracer" in refused.err

@@ -33,7 +33,8 @@ def link_flags(unwinder: str, is_static: bool, target: Target) -> list[str]:
     return [*[f"-I{root}/usr/include/{triple}", "-DNONGNU"] * (unwinder == "nongnu"),
             *(f"-L{folder}" for folder in folders), f"-Wl,--disable-new-dtags,-rpath,{':'.join(folders)}",
             "-Wl,--push-state,-Bstatic" if is_static else "-Wl,--push-state,--no-as-needed", *libraries,
-            "-Wl,--pop-state", *["-no-pie"] * is_static]  # Debian's archives are not position-independent.
+            # Debian's archives are not position-independent, and mold 1.10 doesn't pop -Bstatic.
+            "-Wl,--pop-state", *["-Wl,-Bdynamic", "-no-pie"] * is_static]
 
 
 def llvm_version() -> int:
