@@ -1,5 +1,5 @@
 """What recording costs with the options that people use, beside uftrace with the same ones."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -43,11 +43,16 @@ MODES = (
     Mode("distant frames", _habit("far", 1_000_000), "", 0.33, 0.5),
     Mode("exceptions", EXCEPTIONS, "", 1, 1),
     Mode("one function", CLUTTER, "-F of_interest", 0.25, 0.25),
+    Mode("a recursive function", CLUTTER, "-F clutter", None, None),
+    Mode("a short function", VALUES, "-F scale", None, None),
     Mode("not a subtree", CLUTTER, "-N clutter", 0.25, 0.25),
     Mode("not two leaves", _habit("values", 4_000_000), "-N scale -N initial", 0.25, 0.25),
     Mode("two levels", CLUTTER, "-D 2", 0.25, 0.25),
     Mode("a limit that hides nothing", CLUTTER, "-D 20", None, None),
     Mode("slow calls", CLUTTER, "-t 1ms", 0.5, 0.75),
+    Mode("slow calls with values", CLUTTER, "-t 1ms -a", None, None),
+    Mode("one patched function", replace(VALUES, instrumentation=""), "-P scale", 0.33, 0.5),
+    Mode("frames of many sizes", _habit("sizes", 1_000_000), "", 0.33, 0.5),
     Mode("short threads", _habit("threads", 3000), "", 0.5, 0.5),
     Mode("forks", _habit("forks", 1000), "", 0.5, 0.5),
     Mode("execs", _habit("execs", 300), "", 0.33, 0.33),

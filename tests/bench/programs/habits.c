@@ -19,6 +19,12 @@ TRACED int with_large_buffer(void) {
   return initial(buffer) - 1;
 }
 
+TRACED int with_buffer_of(long size) {
+  char buffer[size];
+  buffer[0] = 'x';
+  return initial(buffer) - 1;
+}
+
 TRACED size_t duplicate(const char* text) {
   char* copy = strdup(text);
   const size_t length = strlen(copy) + strcspn(copy, "/");
@@ -55,6 +61,7 @@ int main(int argc, char** argv) {
   REPEAT("values", scale(initial("a name"), i));
   REPEAT("clutter", (clutter(12), of_interest()));
   REPEAT("far", with_large_buffer());
+  REPEAT("sizes", with_buffer_of(1 + i % 1000));
   REPEAT("library", duplicate(argv[0]));
   REPEAT("threads", start_thread());
   REPEAT("forks", start_child(NULL));
