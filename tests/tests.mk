@@ -29,14 +29,12 @@ test:
 	@$(MAKE) all board-arm-linux-gnueabihf $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
-# A static tracer for the guests that the tests boot. At -O0 it would record too slowly under emulation, so only
-# the folders that a recording hardly uses are built that way.
+# A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
 boards: board-arm-linux-gnueabihf board-aarch64-linux-gnu
 
 board-%:
 	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 \
-	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*)) UNOPTIMISED='analysis% cmds% views% %/remote %/uftrace %/x86_64/host'
-$(call objects,host,$(filter $(UNOPTIMISED),$(HOST_FOLDERS))): private override CXXFLAGS += -O0
+	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
 test-boards: all boards
 	@$(PYTEST) --exhaustive tests/e2e/test_boards.py
