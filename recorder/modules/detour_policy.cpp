@@ -9,7 +9,7 @@ namespace {
 /// linker is also its C library.
 bool needs_linker_detour(const LoadedModule& loaded, const Module& linker) {
   const std::string_view opener = linker.file().exports_symbol("dlopen") ? "dlopen" : "dlmopen";
-  return std::ranges::count(loaded.module->file().imports(), opener, &binary::Import::name) != 0;
+  return loaded.module->imports(opener);
 }
 
 void add_linker_detour(arch::PatchPlan& plan, const LoadedModule& loaded, AddressSpace& space) {
