@@ -16,14 +16,18 @@ namespace {
 constexpr uint32_t word_size = sizeof(uintptr_t);
 
 /// What the kernel has said of recent pages. An entry is one word, so threads and signal handlers need no
-/// lock:
+/// lock. Its set gives the page's other bits.
 ///
-///    | the address above bit 24 | PageState: 2 | changes_begun: 22 |     Its slot gives the page's other
-///    bits.
-constexpr uint32_t cached_pages = 1 << 12;
-constexpr uint32_t state_shift = 22;
-constexpr uintptr_t cache_reach = cached_pages * smallest_page;
-uintptr_t page_cache[cached_pages];
+///    | the address from bit 23 up | PageState: 2 | changes_begun: 21 |
+struct CacheSet {
+  uintptr_t newer;
+  uintptr_t older; ///< Or two pages that a loop reads could evict each other for the whole run.
+};
+
+constexpr uint32_t cache_sets = 1 << 11;
+constexpr uint32_t state_shift = 21;
+constexpr uintptr_t cache_reach = cache_sets * smallest_page;
+CacheSet page_cache[cache_sets];
 uint32_t changes_begun;
 uint32_t changes_ended;
 bool keeps_no_answers;
@@ -198,13 +202,18 @@ bool starts_arena(uintptr_t page) {
          heap.is_first_at(page);
 }
 
-uintptr_t& slot_of(uintptr_t address) {
-  constexpr uintptr_t odd = 157; // Or the starts of all arenas would share a slot.
-  return page_cache[(address / smallest_page + address / cache_reach * odd) % cached_pages];
+CacheSet& set_of(uintptr_t address) {
+  constexpr uintptr_t odd = 157; // Or the starts of all arenas would share a set.
+  return page_cache[(address / smallest_page + address / cache_reach * odd) % cache_sets];
 }
 
 uintptr_t key_of(uintptr_t address, uint32_t changes) {
   return (address & -cache_reach) | changes % (1U << state_shift);
+}
+
+[[gnu::always_inline]] inline PageState state_in(const uintptr_t& entry, uintptr_t address) {
+  const uintptr_t state = load(entry) ^ key_of(address, load(changes_begun));
+  return state & ~(uintptr_t{3} << state_shift) ? PageState::unknown : PageState{state >> state_shift};
 }
 
 bool is_readable_memory(uintptr_t page) {
@@ -216,20 +225,22 @@ bool is_readable_memory(uintptr_t page) {
 
 /// Under a `Hazard`.
 [[gnu::noinline]] PageState learn_state_of(uintptr_t page) {
+  CacheSet& set = set_of(page);
+  if (const PageState state = state_in(set.older, page); state != PageState::unknown) return state;
   const uint32_t changes = load(changes_ended);
   machine::fence();
   if (load(changes_begun) != changes || load(keeps_no_answers)) return PageState::unknown;
   const PageState state = !is_readable_memory(page)                           ? PageState::unreadable
                           : front_end::is_lasting(page) || starts_arena(page) ? PageState::lasting
                                                                               : PageState::readable;
-  store(slot_of(page), key_of(page, changes) | static_cast<uintptr_t>(state) << state_shift);
+  store(set.older, load(set.newer));
+  store(set.newer, key_of(page, changes) | static_cast<uintptr_t>(state) << state_shift);
   return state;
 }
 
 [[gnu::always_inline]] inline PageState state_of(uintptr_t address) {
-  const uintptr_t state = load(slot_of(address)) ^ key_of(address, load(changes_begun));
-  const bool is_known = state != 0 && (state & ~(uintptr_t{3} << state_shift)) == 0;
-  return is_known ? PageState{state >> state_shift} : learn_state_of(address & -smallest_page);
+  const PageState state = state_in(set_of(address).newer, address);
+  return state != PageState::unknown ? state : learn_state_of(address & -smallest_page);
 }
 
 bool is_in_arena(uintptr_t address) {
@@ -274,12 +285,13 @@ uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until un
   return count;
 }
 
-/// It also empties one slot, so that no entry lives to see its count of changes come round again.
+/// It also empties one set, so that no entry lives to see its count of changes come round again.
 MappingChange::MappingChange(Range range) : is_counted_(session != nullptr) {
   if (!is_counted_) return;
   this_thread().mapping_changes++;
-  uintptr_t& slot = page_cache[increment(changes_begun) % cached_pages];
-  if (load(slot)) store(slot, uintptr_t{0});
+  CacheSet& set = page_cache[increment(changes_begun) % cache_sets];
+  if (load(set.newer)) store(set.newer, uintptr_t{0});
+  if (load(set.older)) store(set.older, uintptr_t{0});
   order_accesses();
   wait_for_readers(range);
 }
