@@ -169,8 +169,12 @@ bool SharedMemory::is_session(const Mapping& mapping) const {
 std::string SharedMemory::address() const {
   const std::string place =
       memfd_ ? fmt::format("/proc/{}/fd/{}", getpid(), memfd_.get()) : std::to_string(id());
-  return fmt::format("{}:{}:{}{}:{}", name_, place, secret_, session_->drops ? abi::drop_mark : "",
-                     socket_.key());
+  const std::string start = fmt::format("{}:{}:", name_, place);
+  const std::string end = fmt::format("{}:{:020}", session_->drops ? abi::drop_mark : "", socket_.key());
+  // The size of the environment moves the stack, which --no-randomize-addr is to keep in one place.
+  constexpr size_t size = 108;
+  static_assert(size < abi::max_address_size);
+  return fmt::format("{}{:0{}}{}", start, secret_, size - start.size() - end.size(), end);
 }
 
 abi::Slot& SharedMemory::slot(uint32_t number) const {

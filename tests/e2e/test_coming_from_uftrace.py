@@ -150,11 +150,13 @@ def test_an_option_file_may_hold_the_command_and_the_program(tracer, both):
 
 
 def test_messages_go_to_the_log_and_addresses_stay_the_same(tracer):
-    program = tracer.build_text("where.c", '#include <stdio.h>\nint main(int n) { printf("%p", &n); }')
-    runs = [tracer.record("--no-randomize-addr", "--logfile", "log", "--time", program) for _ in range(2)]
-    assert runs[0].out == runs[1].out != "" and runs[0].err == ""
+    program = tracer.build_text("where.c", """
+        #include <stdio.h>
+        int main(int count, char** words) { printf("%p %p", &count, words[0]); }""")
+    runs = [tracer.record("--no-randomize-addr", "--logfile", "log", "--time", program) for _ in range(8)]
+    assert {(run.out, run.err) for run in runs} == {(runs[0].out, "")} and runs[0].out
     log = (tracer.folder / "log").read_text()
-    assert log.count("recorded") == log.count("user time") == 2
+    assert log.count("recorded") == log.count("user time") == len(runs)
 
 
 @pytest.mark.parametrize("line, complaint", [
