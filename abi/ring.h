@@ -88,8 +88,8 @@ enum class Notice : uint32_t {
   time_base,   ///< Its data is the clock reading that later times count from.
   thread_name, ///< Its data is the name.
   request,     ///< Its data is described in request.h.
-  annotation,  ///< The same for a mark or a counter, which may be thinned out.
-  reading,     ///< Its data is described in readings.h. It may be thinned out too.
+  annotation,  ///< The same for a mark or a counter.
+  reading,     ///< Its data is described in readings.h.
   finish,      ///< The thread has left its outermost function for good.
   wait,        ///< The thread waits for the recorder, until its next event.
   resume,      ///< An event to end a wait with.
@@ -98,6 +98,7 @@ enum class Notice : uint32_t {
   trigger,     ///< Keeps the call around it from being thinned out.
   moved,       ///< The ring's last event. The thread goes on at `Ring::link`.
   dropping,    ///< The thread drops its new calls, until its next event.
+  interrupted, ///< A signal has come at this sp, and its handler's entry follows.
   lost_exits,  ///< The calls up to this sp have ended, in the gap before it.
   // These are found only in a prelude, and last until the time in `Remnant::sp`. The bits above `edge` count
   // their calls.
@@ -130,6 +131,10 @@ struct Event {
   constexpr bool has_values() const { return is_call() && kind() >= EventKind::enter_with_values; }
   constexpr bool is(Notice notice) const {
     return kind() == EventKind::notice && edge() == static_cast<uint32_t>(notice);
+  }
+  /// A notice that is thinned out or dropped with the calls around it.
+  constexpr bool is_dispensable() const {
+    return is(Notice::annotation) || is(Notice::reading) || is(Notice::interrupted);
   }
 };
 

@@ -149,6 +149,14 @@ const Edge* try_add_edge(EdgeKey key, abi::Message::Edge description, uint32_t p
 
 } // namespace
 
+bool returns_to_kernel(uintptr_t return_address) {
+  const uintptr_t code = machine::code_address(return_address);
+  if (!(code_pages.hold(code, after) || can_read(code, after)) || !machine::is_signal_return(return_address))
+    return false;
+  code_pages.add(code);
+  return true;
+}
+
 const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program) {
   if (!find_dormant_edge(key, description.return_address))
     if (const Edge* edge = try_add_edge(key, description, program)) return edge;

@@ -82,6 +82,9 @@ inline uintptr_t sp_in_caller(uintptr_t return_address, uintptr_t frame_top) {
   return frame_top - (is_stub(return_address) ? 4 : 0);
 }
 
+/// Whether a function with this return address is a signal handler.
+bool returns_to_kernel(uintptr_t return_address);
+
 /// Tells the recorder, and works out the flags that depend on the caller's code. Null if the process isn't
 /// traced, or there is no stub left.
 const Edge* add_edge(EdgeKey key, abi::Message::Edge description, uint32_t program = 0);

@@ -283,7 +283,7 @@ extern "C" bool tracer_move_window(uintptr_t sp) {
 
 bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   const abi::Event event = abi::Event::make(kind, edge, 0, 0);
-  const bool is_new = event.is_entry() || event.is(Notice::annotation) || event.is(Notice::reading);
+  const bool is_new = event.is_entry() || event.is_dispensable();
   const auto write = [&](SlowWriter& writer) {
     end_vfork_checks_soon_if_returned(sp);
     writer.put(kind, edge, sp, data);

@@ -100,12 +100,17 @@ class Entry {
 public:
   Entry(const Site& site, const machine::Call& call) : site_(site), call_(call) {
     choose_values();
-    choose_key();
+    choose_key(suits_assembly());
   }
 
   /// Null if the call can't be recorded.
-  const Edge* edge() const {
+  const Edge* edge() {
     const Edge* known = find_edge(key_);
+    // The assembly doesn't report what a handler has interrupted.
+    if (!known && has_exit_ && !is_tail_call() && returns_to_kernel(in_slot_)) {
+      choose_key(false);
+      known = find_edge(key_);
+    }
     return known ? known : add_new_edge();
   }
 
@@ -117,6 +122,8 @@ public:
     } else {
       const FilterUpdate filter(call_.frame_top);
       const Trigger trigger(site_.actions.flags);
+      if (edge.flags & abi::called_by_kernel && !is_tail_call())
+        append(abi::Notice::interrupted, machine::interrupted_sp(call_.frame_top, in_slot_));
       if (!append_event(edge)) return;
       exit_has_work |= filter.enter(site_, edge, call_);
       if (has_readings_) read_after_entry(has_exit_ ? &site_ : nullptr, call_.frame_top - 4);
@@ -154,10 +161,11 @@ private:
     return !program_ || (!takes_over_result() && assembly_takes_arguments(program_, call_));
   }
 
-  void choose_key() {
+  void choose_key(bool is_for_assembly) {
     key_ = {EdgeKey::hidden_from_assembly(call_.site), caller_key()};
-    if (!suits_assembly()) return;
-    is_marked_ = program_ || is_silent_;
+    sp_ = call_.frame_top;
+    is_marked_ = is_for_assembly && (program_ || is_silent_);
+    if (!is_for_assembly) return;
     key_.site = is_marked_ ? EdgeKey::marked(machine::site_key(call_)) : machine::site_key(call_);
     if (is_scoped()) key_.site = EdgeKey::scoped(key_.site);
     if (!is_silent_) sp_ = machine::sp_in_entry(call_);
@@ -202,7 +210,7 @@ private:
   ProgramHandle result_program_ = 0;
   EdgeKey key_{};
   bool is_marked_ = false;
-  uintptr_t sp_ = call_.frame_top; ///< For the event.
+  uintptr_t sp_ = 0; ///< For the event.
 };
 
 [[gnu::always_inline]] inline void append_exit(const Edge& edge, uintptr_t frame_top,
@@ -256,7 +264,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     return;
   }
 
-  const Entry entry(*site, call);
+  Entry entry(*site, call);
   if (const Edge* edge = entry.edge())
     entry.record(*edge);
   else

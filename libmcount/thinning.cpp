@@ -49,9 +49,7 @@ public:
     if (event.kind() != EventKind::more_data && !event.has_values() && event.kind() != EventKind::notice)
       drop_data();
     if (event.is(Notice::time_base)) take_time_base();
-    if (event.is(Notice::time_base) || event.is(Notice::annotation) || event.is(Notice::reading) ||
-        event.is(Notice::moved))
-      return drop_data();
+    if (event.is(Notice::time_base) || event.is_dispensable() || event.is(Notice::moved)) return drop_data();
     if (event.is(Notice::overwritten)) return add_gap(remnant.time, remnant.sp, remnant.calls());
     if (event.is(Notice::wait) || event.is(Notice::resume)) return add_gap(remnant.time, remnant.time, 0);
     if (event.is_call() && !event.is_entry() && drop_call(remnant)) return;

@@ -158,6 +158,7 @@ void Thread::take_notice(abi::Notice notice, std::string_view data, uint64_t sp,
     controller_.note_lost_calls();
     locks_.lose_events();
     return output_.lose_events(time);
+  case abi::Notice::interrupted: return tracker_.expect_handler(sp);
   case abi::Notice::lost_exits: return tracker_.lose_exits_up_to(sp, time);
   case abi::Notice::thread_name: return rename(std::string(data.substr(0, data.find('\0'))), time);
   case abi::Notice::given_name:

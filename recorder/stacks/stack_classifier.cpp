@@ -94,10 +94,6 @@ bool StackClassifier::follows_thread_function(const Edge& edge, uint64_t sp) con
          stack_.frames[1].sp - sp < destructor_loop_use;
 }
 
-bool StackClassifier::is_interrupted_fiber(const FoundFrame& found) const {
-  return found.parked && found.distance < fiber_use && is_innermost(found);
-}
-
 bool StackClassifier::replaces_handler(const Frame& first, uint64_t sp) const {
   // With -finstrument-functions, a handler may give up its frame before it reports its exit.
   const uint32_t flags = edges_[first.edge].flags;

@@ -42,8 +42,7 @@ public:
 
   /// Whether the thread is running beneath that frame, for an event that is no call.
   static bool is_running_under(const FoundFrame& found);
-  /// Whether a signal handler's sp shows that this parked fiber was running.
-  bool is_interrupted_fiber(const FoundFrame& found) const;
+  bool is_innermost(const FoundFrame& found) const;
   /// Whether a handler that starts at `sp` has taken the stack of this first frame of a segment.
   bool replaces_handler(const Frame& first, uint64_t sp) const;
   /// Whether no parked fiber can be a better match than this frame of the thread's.
@@ -61,7 +60,6 @@ public:
   bool follows_thread_function(const Edge& edge, uint64_t sp) const;
 
 private:
-  bool is_innermost(const FoundFrame& found) const;
   bool has_own_frames() const { return !stack_.segments.empty() && stack_.fiber_start != 1; }
   bool is_on_own_stack(uint64_t sp, uint64_t untraced_use) const;
 

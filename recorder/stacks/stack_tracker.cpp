@@ -94,9 +94,17 @@ void StackTracker::prepare_for_handler(uint64_t sp, uint64_t time) {
   const auto abandoned = std::ranges::find_if(
       stack_.segments, [&](size_t start) { return classifier_.replaces_handler(stack_.frames[start], sp); });
   if (abandoned != stack_.segments.end()) close_down_to(*abandoned, time, Ending::unwound);
-  // The signal may be the first sign that a fiber runs again.
-  const auto interrupted = find({Goal::nearest_above, edges_, 0, sp});
-  if (interrupted && classifier_.is_interrupted_fiber(*interrupted)) return_to(*interrupted, time);
+  // The signal may be the first sign of a switch of fibers. It ends no call, since it may have come between a
+  // return and its event.
+  const std::optional<uint64_t> reported = std::exchange(interrupted_sp_, std::nullopt);
+  auto running = find({Goal::nearest_above, edges_, 0, reported ? *reported - abi::sp_tolerance : sp});
+  if (!running || !StackClassifier::is_running_under(*running)) return;
+  if (!running->parked) {
+    if (reported && running->index < stack_.fiber_start) suspend_fiber(time);
+  } else if (reported || classifier_.is_innermost(*running)) {
+    running->index = (*running->parked)->frames.size() - 1;
+    return_to(*running, time);
+  }
 }
 
 void StackTracker::return_to(const FoundFrame& found, uint64_t time) {

@@ -55,6 +55,8 @@ public:
              trace::Ending ending = trace::Ending::returned, const BeforeExit& before_exit = {});
   /// The thread is running at `sp`. Returns false if no open call is near that.
   bool catch_up(uint64_t sp, uint64_t time);
+  /// A signal has come while the thread was at `sp`.
+  void expect_handler(uint64_t sp) { interrupted_sp_ = sp; }
   /// An unwinder that runs at `sp` has passed one traced call.
   void unwind(uint64_t sp, uint64_t time);
   /// The thread goes on at `sp`, by `longjmp`.
@@ -125,6 +127,7 @@ private:
   size_t lock_count_ = 0;
   size_t spare_frames_ = fewest_spare_frames; ///< How much deeper a run can get. Each costs it a little.
   uint64_t gap_changes_seen_ = 0;
+  std::optional<uint64_t> interrupted_sp_;
   bool has_new_stack_ = true;
   bool has_run_fiber_ = false;
   Data data_ = Data::none;

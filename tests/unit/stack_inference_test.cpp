@@ -97,6 +97,8 @@ private:
       tracker().unwind(sp, 0);
     } else if (verb == "jump" && in >> word >> sp) {
       tracker().jump(sp, 0);
+    } else if (verb == "signal" && in >> word >> sp) {
+      tracker().expect_handler(sp);
     } else if (verb == "thread" && in >> sp) {
       switch_thread(sp);
     } else if (verb == "gap") {

@@ -4,6 +4,8 @@
 
 #include "arch/common/runtime/call.h"
 
+#include <signal.h>
+
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 31;
@@ -176,6 +178,11 @@ inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   for (uintptr_t line = begin & -code_line; line < end; line += code_line)
     asm volatile("ic ivau, %0" ::"r"(line) : "memory");
   asm volatile("dsb ish; isb" ::: "memory");
+}
+
+/// From the signal frame above a handler.
+inline uintptr_t interrupted_sp(uintptr_t frame_top, uintptr_t) {
+  return reinterpret_cast<const ucontext_t*>(frame_top + sizeof(siginfo_t))->uc_mcontext.sp;
 }
 
 // These two may read 8 bytes before a return address, and 12 from it on.

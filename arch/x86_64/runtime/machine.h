@@ -4,6 +4,8 @@
 #include "arch/common/runtime/call.h"
 #include "arch/x86_64/runtime/shortcuts.h"
 
+#include <signal.h>
+
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 7;
@@ -147,6 +149,11 @@ inline void read_vectors(VectorRegisters& vectors, uint32_t offset) {
 inline void revoke_load(uintptr_t instruction) { reinterpret_cast<volatile uint8_t*>(instruction)[1] = 0x8d; }
 
 inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
+
+/// From the signal frame above a handler.
+inline uintptr_t interrupted_sp(uintptr_t frame_top, uintptr_t) {
+  return reinterpret_cast<const ucontext_t*>(frame_top)->uc_mcontext.gregs[REG_RSP];
+}
 
 // These two may read 8 bytes before a return address, and 12 from it on.
 
