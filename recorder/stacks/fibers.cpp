@@ -38,9 +38,4 @@ std::optional<Fibers::Place> Fibers::at_or_below(uint64_t sp) const {
   return after == by_sp_.begin() ? std::nullopt : std::optional(std::prev(after)->second);
 }
 
-void Fibers::park_migrated_fiber(uint64_t sp, const FiberRunner& runner) {
-  for (FiberRunner* other : runners_)
-    if (other != &runner && other->park_fiber_if_at(sp)) return; // That has changed `runners_`.
-}
-
 } // namespace tracer::recorder

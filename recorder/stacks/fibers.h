@@ -13,8 +13,9 @@ namespace tracer::recorder {
 /// A thread that was last seen on a fiber. This is all that one thread's tracker may do to another's.
 class FiberRunner {
 public:
-  /// Another thread is running at `sp`. If that is on this thread's fiber, parks the fiber and returns true.
-  virtual bool park_fiber_if_at(uint64_t sp) = 0;
+  /// Its open calls on that, outermost first.
+  virtual std::span<const Frame> running_fiber() const = 0;
+  virtual void park_fiber() = 0;
 
 protected:
   ~FiberRunner() = default;
@@ -52,9 +53,7 @@ public:
 
   void add_runner(FiberRunner& runner) { runners_.insert(&runner); }
   void remove_runner(FiberRunner& runner) { runners_.erase(&runner); }
-  /// A fiber that left a thread with no further event there is still among that thread's frames. This parks
-  /// it, if `runner` is now running on it at `sp`.
-  void park_migrated_fiber(uint64_t sp, const FiberRunner& runner);
+  const std::unordered_set<FiberRunner*>& runners() const { return runners_; }
 
 private:
   /// Abandoned fibers are never resumed, so they would pile up.

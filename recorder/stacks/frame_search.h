@@ -24,6 +24,7 @@ public:
       : goal_(goal), edges_(edges), edge_number_(edge), edge_(edges[edge]), sp_(sp) {}
 
   uint64_t sp() const { return sp_; }
+  const Edge& edge() const { return edge_; }
 
   /// `frames` is not empty, and has the outermost first.
   std::optional<Match> in(std::span<const Frame> frames) const;

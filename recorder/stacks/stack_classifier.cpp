@@ -104,9 +104,15 @@ bool StackClassifier::rules_out_fibers(const Match& match) {
   return match.is_certain && match.distance < trampoline_use;
 }
 
-bool StackClassifier::is_on_running_fiber(uint64_t sp) const {
-  return sp <= stack_.frames[stack_.fiber_start].sp + trampoline_use &&
-         sp + entry_point_use >= stack_.frames.back().sp;
+bool StackClassifier::is_within(std::span<const Frame> fiber, uint64_t sp) {
+  return sp <= fiber.front().sp + trampoline_use && sp + entry_point_use >= fiber.back().sp;
+}
+
+bool StackClassifier::shows_migration(const Match& match, const Edge& edge, bool has_seen_every_call) const {
+  // Otherwise the real caller may be an unseen call of the same function, on the next stack down.
+  if (match.is_certain && has_seen_every_call) return match.distance < callback_use;
+  return match.distance < fiber_use && !has_made_up_return(edge) &&
+         !fibers_.is_entry_point(edge.return_address);
 }
 
 SpRange StackClassifier::own_memory() const {

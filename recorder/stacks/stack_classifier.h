@@ -47,8 +47,10 @@ public:
   bool replaces_handler(const Frame& first, uint64_t sp) const;
   /// Whether no parked fiber can be a better match than this frame of the thread's.
   static bool rules_out_fibers(const Match& match);
-  /// Whether `sp` is on the fiber that this thread was last seen on. There must be one.
-  bool is_on_running_fiber(uint64_t sp) const;
+  /// Whether `sp` is surely on the stack of a fiber with these open calls.
+  static bool is_within(std::span<const Frame> fiber, uint64_t sp);
+  /// Whether an event is on the fiber that another thread was last seen on, which has its best match.
+  bool shows_migration(const Match& match, const Edge& edge, bool has_seen_every_call) const;
 
   /// Memory that is surely the thread's own, or that of a fiber whose first call is at `sp`.
   SpRange own_memory() const;

@@ -13,12 +13,6 @@ using Goal = FrameSearch::Goal;
 
 } // namespace
 
-bool StackTracker::park_fiber_if_at(uint64_t sp) {
-  if (!classifier_.is_on_running_fiber(sp)) return false;
-  suspend_fiber(sink_.last_time());
-  return true;
-}
-
 /// Comes before every event, so that the calls which start after a gap stay unmarked.
 void StackTracker::mark_frames_in_gap() {
   if (!gaps_.any_since(std::exchange(gap_changes_seen_, gaps_.changes))) return;
@@ -26,8 +20,32 @@ void StackTracker::mark_frames_in_gap() {
     stack_.frames[i - 1].spans_gap = true;
 }
 
+/// A fiber that left a thread with no further event there is still among that thread's frames.
+FiberRunner* StackTracker::last_host(const FrameSearch& search, std::optional<Match> best) const {
+  FiberRunner* host = nullptr;
+  for (FiberRunner* other : fibers_.runners()) {
+    if (other == this) continue;
+    if (StackClassifier::is_within(other->running_fiber(), search.sp())) return other;
+    // A large frame puts the first event after a migration far below the last one before it.
+    const std::optional<Match> match = search.in(other->running_fiber());
+    if (!match || (best && !match->is_better_than(*best)) ||
+        !classifier_.shows_migration(*match, search.edge(), has_seen_every_call()))
+      continue;
+    best = match;
+    host = other;
+  }
+  return host;
+}
+
 std::optional<FoundFrame> StackTracker::find(const FrameSearch& search) {
-  fibers_.park_migrated_fiber(search.sp(), *this);
+  const std::optional<FoundFrame> found = find_here_or_parked(search);
+  FiberRunner* host = last_host(search, found);
+  if (!host) return found;
+  host->park_fiber();
+  return find_here_or_parked(search);
+}
+
+std::optional<FoundFrame> StackTracker::find_here_or_parked(const FrameSearch& search) {
   std::optional<FoundFrame> best;
   const auto consider = [&](std::span<const Frame> frames, size_t first,
                             std::optional<Fibers::Handle> parked) {
@@ -145,8 +163,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   } else {
     // A patched function that switches stacks leaves its stub in the link register, so a fiber's first
     // function looks like a tail call from nowhere. So does a tail call whose caller we missed.
-    const bool has_seen_every_call = gaps_.changes == 0 && unseen_opening_ == Opening::resumed;
-    if (edge.flags & abi::tail_call && has_seen_every_call) edge.learn_that_it_starts_fibers();
+    if (edge.flags & abi::tail_call && has_seen_every_call()) edge.learn_that_it_starts_fibers();
     start = return_to_caller(number, frame.sp, time);
   }
 
@@ -324,7 +341,7 @@ void StackTracker::close_with_tail_callers(uint64_t time, Ending ending, const C
 
 void StackTracker::suspend_fiber(uint64_t time) {
   if (!stack_.fiber_start) return;
-  fibers_.park(std::span(stack_.frames).subspan(stack_.fiber_start), gap_changes_seen_);
+  fibers_.park(running_fiber(), gap_changes_seen_);
   close_down_to(stack_.fiber_start, time, Ending::suspended);
 }
 

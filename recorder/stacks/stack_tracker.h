@@ -99,9 +99,17 @@ private:
   template <Data data>
   size_t take_run(std::span<const uint64_t> words, uint32_t first, RingWindow& window, uint64_t until);
 
-  bool park_fiber_if_at(uint64_t sp) override;
+  std::span<const Frame> running_fiber() const override {
+    return std::span(stack_.frames).subspan(stack_.fiber_start);
+  }
+  void park_fiber() override { suspend_fiber(sink_.last_time()); }
+  bool has_seen_every_call() const {
+    return gaps_.changes == 0 && unseen_opening_ == trace::Opening::resumed;
+  }
   void mark_frames_in_gap();
+  FiberRunner* last_host(const FrameSearch& search, std::optional<Match> best) const;
   std::optional<FoundFrame> find(const FrameSearch& search);
+  std::optional<FoundFrame> find_here_or_parked(const FrameSearch& search);
 
   bool take_second_entry(const Edge& edge, uint64_t sp);
   Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);

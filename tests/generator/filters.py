@@ -31,7 +31,8 @@ def _lines(calls: list[Call], only_generated: bool, depth: int = 0) -> Iterator[
 
 
 def _trees(replay: Replay, only_generated: bool) -> list[list[str]]:
-    return sorted(list(_lines(roots, only_generated)) for roots in replay.threads.values())
+    trees = (list(_lines(roots, only_generated)) for roots in replay.threads.values())
+    return sorted(filter(None, trees))  # The timer alone can put a thread into one run's trace.
 
 
 def _only_inherits(lines: list[str]) -> bool:
