@@ -241,6 +241,9 @@ void StackTracker::unwind(uint64_t sp, uint64_t time) {
   // The unwinder has found its place already if it is still at the same sp, with no call since.
   const bool is_same_pass = last_unwind_ == std::pair(sp, stack_.frames.size());
   if (!is_same_pass && !catch_up(sp, time)) return;
+  // Only a call with a stub is reported.
+  while (stack_.frames.size() > 1 && edges_[stack_.frames.back().edge].flags & abi::no_exit)
+    close_down_to(stack_.frames.size() - 1, time, Ending::unwound);
   if (stack_.frames.size() > 1) close_with_tail_callers(time, Ending::unwound);
   last_unwind_ = {sp, stack_.frames.size()};
 }

@@ -129,6 +129,7 @@ private:
     static const std::map<std::string, uint32_t> flags{{"", 0},
                                                        {"tail-call", abi::tail_call},
                                                        {"made-up", abi::made_up_return},
+                                                       {"no-exit", uint32_t{abi::no_exit} | has_known_frame},
                                                        {"signal", abi::called_by_kernel}};
     edges_.push_back({.function = id_of(name),
                       .code = id_of(name),
