@@ -1,6 +1,18 @@
 #include "trace/select/stage.h"
 
 namespace tracer::select {
+namespace {
+
+using trace::PlainEvent;
+
+/// Of those in `mask`. An exit has none.
+[[gnu::always_inline]] inline unsigned flags_of(std::span<const Actions> actions, PlainEvent event,
+                                                unsigned mask) {
+  const auto if_entry = static_cast<uint32_t>(~event.exit_mask());
+  return actions[event.subject & if_entry].flags & mask & if_entry;
+}
+
+} // namespace
 
 void Stage::apply(const Actions& actions, Frame& frame) const {
   if (actions.has(Actions::notrace)) frame.scope = Scope::excluded;
@@ -54,50 +66,52 @@ bool Stage::must_keep_time(const Frame& event, uint64_t duration) const {
 /// Scans the start of `run` for as long as no rule makes a difference, and its whole calls are either all
 /// shown at once or all left out. Returns which.
 bool Stage::scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const {
-  using trace::PlainEvent;
-  // Of those in `mask`. An exit has none.
-  const auto flags_of = [actions = selection_->all_actions()](PlainEvent event, unsigned mask) {
-    const auto if_entry = static_cast<uint32_t>(~event.exit_mask());
-    return actions[event.subject & if_entry].flags & mask & if_entry;
-  };
   const Frame& caller = stack_.back();
-  const TraceSwitch& tracing = selection_->tracing();
-  const uint32_t depth = selection_->options().depth;
-  const bool is_held_back = caller.min_duration > 0 || selection_->uses(Actions::caller);
-  const bool opens_scope = caller.scope == Scope::outside && flags_of(run.events.front(), Actions::filter);
+  const bool opens_scope = caller.scope == Scope::outside &&
+                           flags_of(selection_->all_actions(), run.events.front(), Actions::filter);
   const bool is_in_scope = opens_scope || (caller.scope == Scope::inside && caller.levels_left > 0);
-  const bool is_being_judged = judge_ && judge_->held_since();
-  if (is_being_judged || (!is_held_back && is_in_scope && tracing.first_time(true, run.origin) <= run.end)) {
-    const bool are_alike =
-        !is_being_judged && caller.min_size == 0 && tracing.first_time(false, run.origin) > run.end;
-    const size_t levels = !are_alike ? 0 : opens_scope ? depth : caller.levels_left;
-    // In scope, all that -F does is to count the levels afresh.
-    const bool counts_levels = depth != UINT32_MAX || selection_->uses(Actions::sets_depth);
-    const unsigned rules = counts_levels ? UINT16_MAX : ~Actions::filter;
-    if (opens_scope)
-      scan.scan(run.origin, run.events, levels, [=](PlainEvent event, uint64_t /*duration*/, size_t level) {
-        const bool must_open = level == 0 && event.subject != PlainEvent::exit;
-        return must_open ? flags_of(event, UINT16_MAX) != Actions::filter : flags_of(event, rules) != 0;
-      });
-    else
-      scan.scan(run.origin, run.events, levels,
-                [=](PlainEvent event, uint64_t /*duration*/, size_t /*level*/) {
-                  return flags_of(event, rules) != 0;
-                });
-    return true;
-  }
-  const uint64_t too_long = caller.min_duration > 0 ? caller.min_duration : UINT64_MAX;
-  const unsigned more_than_hiding =
-      ~(Actions::hide | Actions::notrace | (is_held_back ? Actions::filter | Actions::sets_depth : 0));
+  const bool is_shown = is_being_judged() || (!holds_back_callees() && is_in_scope &&
+                                              selection_->tracing().first_time(true, run.origin) <= run.end);
+  is_shown ? scan_shown_calls(run, opens_scope, scan) : scan_hidden_calls(run, scan);
+  return is_shown;
+}
+
+void Stage::scan_shown_calls(const trace::PlainRun& run, bool opens_scope, trace::RunScan& scan) const {
+  const auto actions = selection_->all_actions();
+  const Frame& caller = stack_.back();
+  const uint32_t depth = selection_->options().depth;
+  const bool are_alike = !is_being_judged() && caller.min_size == 0 &&
+                         selection_->tracing().first_time(false, run.origin) > run.end;
+  const size_t levels = !are_alike ? 0 : opens_scope ? depth : caller.levels_left;
+  // In scope, all that -F does is to count the levels afresh.
+  const bool counts_levels = depth != UINT32_MAX || selection_->uses(Actions::sets_depth);
+  const unsigned rules = counts_levels ? UINT16_MAX : ~Actions::filter;
+  if (opens_scope)
+    scan.scan(run.origin, run.events, levels, [=](PlainEvent event, uint64_t /*duration*/, size_t level) {
+      const bool must_open = level == 0 && event.subject != PlainEvent::exit;
+      return must_open ? flags_of(actions, event, UINT16_MAX) != Actions::filter
+                       : flags_of(actions, event, rules) != 0;
+    });
+  else
+    scan.scan(run.origin, run.events, levels, [=](PlainEvent event, uint64_t /*duration*/, size_t /*level*/) {
+      return flags_of(actions, event, rules) != 0;
+    });
+}
+
+void Stage::scan_hidden_calls(const trace::PlainRun& run, trace::RunScan& scan) const {
+  const auto actions = selection_->all_actions();
+  const uint64_t min_duration = stack_.back().min_duration;
+  const uint64_t too_long = min_duration > 0 ? min_duration : UINT64_MAX;
+  const unsigned more_than_hiding = ~(Actions::hide | Actions::notrace |
+                                      (holds_back_callees() ? Actions::filter | Actions::sets_depth : 0));
   if (selection_->uses(more_than_hiding))
     scan.scan(run.origin, run.events, SIZE_MAX, [=](PlainEvent event, uint64_t duration, size_t /*level*/) {
-      return flags_of(event, more_than_hiding) != 0 || duration >= too_long;
+      return flags_of(actions, event, more_than_hiding) != 0 || duration >= too_long;
     });
   else
     scan.scan(
         run.origin, run.events, SIZE_MAX,
         [=](PlainEvent /*event*/, uint64_t duration, size_t /*level*/) { return duration >= too_long; });
-  return false;
 }
 
 /// For a call whose entry has gone to the sink already.

@@ -119,7 +119,7 @@ public:
 
   /// Whether a call that starts now is in scope, or may turn out to be.
   bool is_showing(uint64_t time) const {
-    if (judge_ && judge_->held_since()) return true;
+    if (is_being_judged()) return true;
     return stack_.back().scope == Scope::inside && stack_.back().levels_left > 0 &&
            selection_->tracing().is_on(time);
   }
@@ -175,6 +175,12 @@ private:
   bool is_unasked_reading(trace::FunctionId function) const;
   bool must_keep_time(const Frame& event, uint64_t duration) const;
   bool scan_alike_calls(const trace::PlainRun& run, trace::RunScan& scan) const;
+  void scan_shown_calls(const trace::PlainRun& run, bool opens_scope, trace::RunScan& scan) const;
+  void scan_hidden_calls(const trace::PlainRun& run, trace::RunScan& scan) const;
+  bool is_being_judged() const { return judge_ && judge_->held_since(); }
+  bool holds_back_callees() const {
+    return stack_.back().min_duration > 0 || selection_->uses(Actions::caller);
+  }
   void enter_passed(trace::FunctionId function, uint64_t time);
 
   bool must_be_shown(const Actions& actions, const Frame& frame, uint64_t duration) const {
