@@ -26,9 +26,22 @@ ValueTracker::ValueTracker(CodeReader& code, ValueRules& rules, const binary::Fu
   first_addresses_[convention_.stack_pointer] = Cell{Cell::stack, -convention_.pushed_by_call()};
   for (int32_t byte = 0; byte < destination * convention_.word_size; byte++)
     if (bit(convention_.arguments, byte / convention_.word_size))
-      origins_[{Cell::general, byte}] = {Place::general, byte};
+      origins_.push_back({{Cell::general, byte}, {Place::general, byte}});
   const Span vectors = rules.vector_arguments();
-  for (uint32_t i = 0; i < vectors.size; i++) origins_[cell_of(vectors.first + i)] = vectors.first + i;
+  for (uint32_t i = 0; i < vectors.size; i++)
+    origins_.push_back({cell_of(vectors.first + i), vectors.first + i});
+}
+
+std::vector<ValueTracker::Holding>::const_iterator ValueTracker::first_from(Cell cell) const {
+  return std::ranges::lower_bound(origins_, cell, {}, &Holding::cell);
+}
+
+void ValueTracker::set_origin(Cell cell, Place origin) {
+  const auto at = first_from(cell);
+  if (at != origins_.end() && at->cell == cell)
+    origins_[at - origins_.begin()].origin = origin;
+  else
+    origins_.insert(at, {cell, origin});
 }
 
 Cell ValueTracker::cell_of(Place register_byte) {
@@ -36,7 +49,8 @@ Cell ValueTracker::cell_of(Place register_byte) {
 }
 
 Place ValueTracker::origin_in(Cell cell) const {
-  if (const auto found = origins_.find(cell); found != origins_.end()) return found->second;
+  if (const auto found = first_from(cell); found != origins_.end() && found->cell == cell)
+    return found->origin;
   const bool is_argument = cell.area == Cell::stack && cell.offset >= 0 && cell.offset <= INT32_MAX;
   return is_argument ? Place{Place::frame, static_cast<int32_t>(cell.offset)} : Place();
 }
@@ -159,11 +173,11 @@ void ValueTracker::move_data(const Instruction& instruction, const MachineState&
   for (const Span& span : flow.overwritten) forget(cell_of(span.first), span.size);
   for (Register number = 0; number < destination; number++)
     if (bit(instruction.writes, number)) forget(cell_of(number), convention_.word_size);
-  for (const auto& [cell, origin] : changes) origins_[cell] = origin;
+  for (const auto& [cell, origin] : changes) set_origin(cell, origin);
 }
 
 void ValueTracker::forget(Cell first, uint32_t size) {
-  origins_.erase(origins_.lower_bound(first), origins_.lower_bound(first + size));
+  origins_.erase(first_from(first), first_from(first + size));
 }
 
 void ValueTracker::forget_frame_and_vectors() {

@@ -3,7 +3,6 @@
 #include "arch/common/machine_state.h"
 #include "arch/common/value_rules.h"
 
-#include <map>
 #include <set>
 
 namespace tracer::arch {
@@ -47,6 +46,13 @@ public:
   std::vector<Place> find(std::span<const Place> origins) const;
 
 private:
+  struct Holding {
+    Cell cell;
+    Place origin;
+  };
+
+  std::vector<Holding>::const_iterator first_from(Cell cell) const;
+  void set_origin(Cell cell, Place origin);
   std::optional<Cell> address_of(const Value& value) const;
   std::optional<Cell> address_of(const Operation& access, const MachineState& after) const;
   Cell cell_of(Register number) const { return {Cell::general, number * convention_.word_size}; }
@@ -72,7 +78,8 @@ private:
   MachineState state_;
   std::array<std::optional<Cell>, destination> first_addresses_; ///< In the registers, when `state_` began.
   uint32_t last_area_ = Cell::stack;
-  std::map<Cell, Place> origins_; ///< An argument on the stack is not listed while it is untouched.
+  /// Sorted. An argument on the stack is not listed while it is untouched.
+  std::vector<Holding> origins_;
   std::set<Place> used_;
 };
 

@@ -84,21 +84,24 @@ const std::string& Values::program_for(Key key, const Callee& callee) {
 }
 
 void Values::order_ahead(Answer& answer, const AddressSpace& space, std::span<const abi::Site> sites) {
+  constexpr unsigned plans_per_reading = 16; // That clock takes a system call.
   const auto deadline =
       std::min<std::chrono::nanoseconds>(time_spent_ahead_ + most_time_ahead_for_a_module, most_time_ahead);
+  const auto origin = thread_cpu_time() - time_spent_ahead_;
+  unsigned plans = 0;
   for (const abi::Site& site : sites) {
     if (site.program != abi::Site::has_program) continue;
     FoundSite found = find_site(space, site.address);
     if (!programs_.contains(found.key())) {
       if (time_spent_ahead_ >= deadline && !plans_all_ahead_) continue;
-      const auto start = thread_cpu_time();
       found.find_provider(space);
       if (found.callee.is_library_call && !found.callee.provider) continue; // It may be loaded later.
       program_for(found.key(), found.callee);
-      time_spent_ahead_ += thread_cpu_time() - start;
+      if (++plans % plans_per_reading == 0) time_spent_ahead_ = thread_cpu_time() - origin;
     }
     answer.add(abi::OrderKind::set_program, {site.address, 0}, as_bytes(programs_[found.key()]));
   }
+  if (plans) time_spent_ahead_ = thread_cpu_time() - origin;
 }
 
 void Values::order(Answer& answer, const AddressSpace& space, uint64_t site) {
