@@ -253,6 +253,7 @@ def test_a_process_that_a_debugger_or_a_recorder_has_is_refused(tracer):
             refused = tracer.run("record", "-p", str(server.pid))
             assert f"process {gdb.pid} is tracing or debugging it" in refused.err
     for how in "cc -O2 -pg -pthread", "cc -O2 -pg -static -pthread":
+        program.unlink()  # A process that is still dying would keep it from being overwritten.
         command = [tracer.path, "record", "-d", "first.data", obedient(tracer, how)]
         with running(command, tracer.folder) as recorder:
             refused = tracer.run("record", "--duration", "1ms", "-p", recorder.order("tick"))
