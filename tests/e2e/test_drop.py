@@ -68,12 +68,12 @@ def test_a_thread_with_one_ring_still_ends_its_open_calls(tracer):
     with unattended(tracer, "--drop", launcher=sixteen_slots) as running:
         with stopped(running):
             running.order("threads", 14)
-            running.order("stay", 100_000)
+            running.order("overstay", 100_000)
         wait_for_recorder(tracer, running)
         running.order("go")
         assert running.finish() == 0
     assert outline(tracer) == "main(run_threads first after)"
-    assert dropped_calls(running) + tracer.call_counts()["tick"] == 14 + 2 * 100_000 + 1
+    assert dropped_calls(running) + tracer.call_counts()["tick"] == 14 + 2 * 100_000 + 1000 + 1
 
 
 @pytest.mark.parametrize("options", ["--drop", pytest.param("--ring 1M", marks=pytest.mark.release_only)])

@@ -74,6 +74,8 @@ int main(int argc, char** argv) {
   for (long count; scanf("%15s %ld", order, &count) == 2; answer()) {
     if (!strcmp(order, "jumps")) jumps = 1;
     if (!strcmp(order, "stay")) first(count), second(count);
+    // The end of `first` may open the last few words of a full ring to new calls. Here, `second` gets none.
+    if (!strcmp(order, "overstay")) first(count), repeat(1000), second(count);
     if (!strcmp(order, "after")) after(NULL);
     if (!strcmp(order, "small")) load("./libsmall.so");
     if (!strcmp(order, "large")) load("./liblarge.so");
