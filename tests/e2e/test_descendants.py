@@ -1,4 +1,5 @@
 """A descendant is traced whatever its environment, user and namespaces, or else the summary names it."""
+import contextlib
 import os
 import re
 import shlex
@@ -86,8 +87,11 @@ def test_a_child_in_new_network_and_pid_namespaces_is_traced(tracer, program):
 @pytest.mark.release_only
 def test_the_recorder_keeps_no_network_namespace_alive(tracer):
     def sockets():
-        links = Path(f"/proc/{recorder.pid}/fd").iterdir()
-        return sum(os.path.realpath(link).rsplit("/")[-1].startswith("socket:") for link in links)
+        count = 0
+        for link in Path(f"/proc/{recorder.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # It has been closed since.
+                count += os.readlink(link).startswith("socket:")
+        return count
 
     script = "echo; read x; unshare -Urn sh -c 'echo; read x'; read x"
     with process.started([*in_namespaces("--mount"), tracer.path, "record", "--force", "sh", "-c", script],
