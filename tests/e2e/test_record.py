@@ -41,7 +41,7 @@ def test_live_shows_a_triggers_backtrace(tracer):
 def test_dummy_shows_puts_under_g(tracer, target):
     program = tracer.build("core/dummy.c", target=target)
     result = tracer.run("--no-sched", program).check()
-    assert re.search(r"\|     g\(\) \{\n.* us .*\|       puts\(\)", result.out), result.out
+    assert re.search(r"\|     g\(\) \{\n *\d+\.\d+ [um ]s .*\|       puts\(\)", result.out), result.out
     assert ("running it under qemu" in result.err) == bool(target.qemu)
     assert sorted(os.listdir(tracer.folder)) == ["dummy"], "no trace and no gmon.out"
 
