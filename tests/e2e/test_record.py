@@ -1,4 +1,5 @@
 """What `record` and `live` put into a trace, and how they treat the program."""
+import json
 import os
 import re
 import shutil
@@ -59,11 +60,14 @@ def test_durations_lie_between_the_programs_own_readings(tracer, clock):
     program = tracer.build("recording/timed.c", "cc -O2 -pg")
     printed = tracer.record("--no-libcall", "--clock", clock, program).out
     readings = [tuple(map(int, line.split())) for line in printed.splitlines()]
-    durations = [call.duration_ns for call in tracer.replay().find("timed")]
-    assert len(durations) == len(readings) == 6
-    for (inside, around), duration in zip(readings, durations):
-        slack = 100 + inside // 5000  # Replay prints six digits, and CLOCK_MONOTONIC is steered.
+    calls = map(json.loads, tracer.output("dump", "--json").splitlines())
+    durations = [call["total_ns"] for call in calls if call["name"] == "timed"]
+    replayed = tracer.replay().find("timed")
+    assert len(durations) == len(replayed) == len(readings) == 6
+    for (inside, around), duration, shown in zip(readings, durations, replayed):
+        slack = 100 + inside // 5000  # CLOCK_MONOTONIC is steered.
         assert inside - slack <= duration <= around + slack
+        assert 0 <= duration - shown.duration_ns <= duration // 1000  # Replay stops at three decimals.
 
 
 @pytest.mark.parametrize("clock, name", [("mono", "CLOCK_MONOTONIC"), ("mono_raw", "CLOCK_MONOTONIC_RAW"),
