@@ -21,9 +21,15 @@ int main(void) { for (int n = 0; n < 300; n++) bale(n); last(); }
 """
 
 
+def record_shop(tracer, *options):
+    """Without main's waits for its threads, so that the hottest path always leads to `handle_order`."""
+    program = tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread")
+    tracer.record("--no-event", "-N", "pthread_create;pthread_join", *options, program)
+
+
 @pytest.fixture
 def shop(tracer):
-    tracer.record("--no-event", tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread"))
+    record_shop(tracer)
     return tracer
 
 
@@ -118,7 +124,7 @@ def test_time_order_reaches_every_part_of_a_long_thread(tracer):
 
 
 def test_time_order_shows_values_endings_and_threads(tracer):
-    tracer.record("--no-event", "-a", tracer.build(ROOT / "examples/shop.c", "cc -g -pg -pthread"))
+    record_shop(tracer, "-a")
     with tui(tracer, size=(120, 60)) as terminal:
         terminal.wait_for("handle_order")
         terminal.press("T & reserve Enter", r"reserve_stock\(0\) = 1\n.*reserve_stock\(3\) = 4")
