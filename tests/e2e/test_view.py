@@ -101,7 +101,9 @@ def test_a_pick_reaches_every_view_by_keyboard_or_mouse(browser, tracer):
     assert pixels(browser) != plain_timeline
 
     _, self, calls, slowest = cells["compare_keys"]
-    browser.press("ESCAPE", "3", "ARROW_DOWN", "ARROW_DOWN")
+    # It is the widest, unless its caller was pre-empted.
+    place = list(report_cells(tracer, "self", "-s", "self", "-F", "rebuild_index")).index("compare_keys")
+    browser.press("ESCAPE", "3", "ARROW_DOWN", "ARROW_DOWN", *["ARROW_RIGHT"] * place)
     assert caption(browser).startswith(f"compare_keys · Self {self} · Calls {calls} ·")
     browser.click("#details .action")
     assert caption(browser).startswith(f"compare_keys · Duration {slowest} ·")
