@@ -354,13 +354,15 @@ def test_hostile_name_is_text(browser, tracer):
     record_hostile_name(tracer)
     show(browser, tracer)
     assert set(table(browser)) == {"main", SHOWN_HOSTILE_NAME}
-    browser.point_at("#timeline canvas", 0.5, 73).click().perform()
+    call, main = map(json.loads, tracer.output("dump", "--json").splitlines())
+    middle = (call["start_ns"] - main["start_ns"] + call["total_ns"] / 2) / main["total_ns"]
+    browser.point_at("#timeline canvas", middle, 73).click().perform()
     assert browser.text("#tooltip strong") == picked(browser) == SHOWN_HOSTILE_NAME
     assert caption(browser).startswith(SHOWN_HOSTILE_NAME)
     assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 2]
 
     picture = tracer.folder / "flames.svg"
-    tracer.output("dump", "--svg", "-o", picture)
+    tracer.output("dump", "--svg", "-H", "main", "-o", picture)  # A label needs room.
     assert SHOWN_HOSTILE_NAME in [text.text for text in ElementTree.parse(picture).findall(".//{*}text")]
     browser.driver.get(picture.as_uri())
     assert browser.evaluate("document.querySelectorAll('img, script, parsererror').length") == 0
