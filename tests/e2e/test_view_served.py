@@ -53,10 +53,13 @@ def selected_time(browser, fact):
 
 @pytest.mark.in_both_browsers
 def test_zooming_loads_single_calls(browser, busy):
+    # In one that was held up, the view would be so long that its calls stay merged.
+    batches = busy.output("dump", "--json", "-D", "1", "-F", "batch@if:arg1>=21230&&arg1<21240")
+    number = min(map(json.loads, batches.splitlines()), key=lambda call: call["total_ns"])["arguments"]
     with shown_served(browser, busy, "-N", "tracer:wait") as address:
         assert table(browser) == report_cells(busy, FIELDS, "-N", "tracer:wait")
         assert caption(browser).endswith("Zoom in for the others.")
-        browser.press("/", "batch(21234)", "ENTER")
+        browser.press("/", f"batch({number})", "ENTER")
         start = selected_time(browser, "Start")
         end = start + selected_time(browser, "Duration") * 1001 // 1000 + 1
         tiny = {call["start"]: call["total_ns"] for call in calls_within(busy, start, end)
