@@ -32,6 +32,12 @@ def slow_disk(tracer):
     copying.result()
 
 
+def stolen_ns():
+    """How long a hypervisor has kept this machine's CPUs from running."""
+    with open("/proc/stat") as totals:
+        return int(totals.readline().split()[8]) * 1000 * MS // os.sysconf("SC_CLK_TCK")
+
+
 def read_log(text):
     sums = defaultdict(Counter)
     for name, side, wall, cpu in map(str.split, text.splitlines()):
@@ -54,12 +60,14 @@ def is_event(name):
 def test_report_agrees_with_the_programs_own_log(tracer, mode):
     program = tracer.build("recording/timesheet.c", "cc -g -pg -pthread",
                            libraries=["plugin -g -pg -DPLUGIN"])
+    stolen_before = stolen_ns()
     if mode == "slow disk":
         with slow_disk(tracer) as path:
             log = read_log(tracer.record("-d", path, program).out)
         assert "tracer:wait" in rows_under(tracer, "chatter")
     else:
         log = read_log(tracer.record(*mode.split(), program).out)
+    stolen = stolen_ns() - stolen_before
 
     for name in FUNCTIONS:
         inside, outside = log[name, "inside"], log[name, "outside"]
@@ -71,7 +79,7 @@ def test_report_agrees_with_the_programs_own_log(tracer, mode):
 
         # The log lacks the time that a hypervisor takes, and has the CPU time of waiting for the recorder.
         cpu = sum(int(row["self_ns"] or 0) for row in rows.values() if not is_event(row["name"]))
-        assert cpu <= outside["cpu"] * 1.25 + 15 * MS, name
+        assert cpu <= outside["cpu"] * 1.25 + 15 * MS + stolen, name
         is_partial = "earlier calls were overwritten" in rows
         assert is_partial == (name == "chatter" and mode.startswith("--ring")), name
         assert is_partial or cpu >= inside["cpu"] * 0.7 - MS, name
