@@ -23,10 +23,14 @@ bool has_other_stacks;
 
 FilterFrame outermost; ///< But for its top.
 
+FilterFrame plain_frame(uintptr_t top, FilterFrame::Scope scope, uint8_t levels) {
+  return {top, scope, levels, false, false, false, false};
+}
+
 FilterFrame innermost(const ThreadState& thread) {
-  if (load(has_given_up)) return {0, FilterFrame::unknown, 0, false, false, false};
+  if (load(has_given_up)) return plain_frame(0, FilterFrame::unknown, 0);
   if (thread.filter.depth) return thread.filter.frames[thread.filter.depth - 1];
-  return {thread.stack.top, outermost.scope, outermost.levels, false, false, false};
+  return plain_frame(thread.stack.top, outermost.scope, outermost.levels);
 }
 
 bool drops_beneath(FilterFrame frame, const DepthReview& review) {
@@ -99,7 +103,7 @@ bool may_become_silent(Actions actions) {
   append(abi::EventKind::enter, number_of(edge), top);
   if (innermost(thread).scope != FilterFrame::unknown) {
     thread.filter.starts[thread.filter.depth] = 0;
-    push(thread.filter, {top, FilterFrame::excluded, 0, false, false, false});
+    push(thread.filter, plain_frame(top, FilterFrame::excluded, 0));
   }
   watch_every_event(is_watched_beneath(innermost(thread), thread.filter.review));
   store(thread.filter.updating_at, uintptr_t{0});
@@ -193,7 +197,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   thread.writer.stack_top = thread.stack.top;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame, filter.review) ? frame.top : 0;
-  ceilings[hidden] = load(has_other_stacks) ? ceilings[plain] : thread.stack.top;
+  ceilings[hidden] = load(has_other_stacks) || frame.stays_open ? ceilings[plain] : thread.stack.top;
   ceilings[scope_changing] = ceilings[scope_changing | hidden] =
       frame.scope == FilterFrame::excluded ? frame.top : 0;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -228,7 +232,8 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
     // On trial, the calls that are too deep would only fill the frames.
     if (caller.levels == 0 && filter.review.phase == DepthReview::Phase::on_trial) needs_frame = false;
   }
-  if (!changes_scope && !(has_exit && (takes_snapshot || needs_frame))) return false;
+  const bool stays_open = !has_exit && site.recipe.flags & abi::needs_real_caller;
+  if (!changes_scope && !stays_open && !(has_exit && (takes_snapshot || needs_frame))) return false;
 
   FilterFrame frame = caller;
   apply(site.actions, frame);
@@ -236,6 +241,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
     frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
+  frame.stays_open = stays_open;
   frame.returns_for_caller =
       edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;

@@ -154,6 +154,8 @@ struct FilterFrame {
   bool takes_snapshot;
   bool returns_for_caller;
   bool opens_scope; ///< It is of a function of -F.
+  /// It has no exit, so the recorder ends it only at the next call beside it, which may be a hidden one.
+  bool stays_open;
 };
 
 /// Whether a limit on depth drops enough calls to be worth following: see depth_review.h.
