@@ -44,11 +44,23 @@ private:
     return {};
   }
 
+  /// A call that never returns, such as that of `__stack_chk_fail`, seems to run into the code behind it, and
+  /// to have overwritten the link register there. So the other paths go first.
   bool explore() {
-    return explorer_.run([this](const Instruction& next, const auto& before, const auto& after) {
+    const auto visitor = [this](const Instruction& next, const auto& before, const auto& after) {
       return visit(next, before, after);
-    });
+    };
+    while (explorer_.run(visitor)) {
+      if (behind_calls_.empty()) return true;
+      for (const auto& [address, state] : behind_calls_)
+        if (!is_data(address)) explorer_.add_path(address, state);
+      behind_calls_.clear();
+    }
+    return false;
   }
+
+  /// A call that never returns may be followed by constants.
+  bool is_data(uint64_t address) const { return operands_.contains(code_.isa().without_mode(address)); }
 
   /// Where the return address stays in memory, any case of a switch might read it. No data is mixed with such
   /// a machine's code, so whatever has not been reached is taken for a case.
@@ -86,16 +98,17 @@ private:
                               (after.is_return_address(after[destination]) ||
                                after.is_return_address(after[convention_.link_register]));
 
-    // Where the call isn't made, the link register still has the return address.
-    if (instruction.flow == Flow::call && instruction.is_conditional) {
-      explorer_.add_path(instruction.end(), before);
-      return false;
-    }
-    // A call that never returns may be followed by constants.
     if (convention_.link_register == no_register) return true;
     if (instruction.operand) operands_.insert(*instruction.operand);
-    const bool is_before_data = operands_.contains(code_.isa().without_mode(instruction.end()));
-    return !is_before_data || instruction.flow == Flow::jump;
+    const bool has_link = before.is_return_address(before[convention_.link_register]);
+    if (instruction.flow != Flow::call || !(has_link || instruction.is_conditional))
+      return instruction.flow == Flow::jump || !is_data(instruction.end());
+    // Where the call isn't made, the link register still has the return address.
+    if (instruction.is_conditional)
+      explorer_.add_path(instruction.end(), before);
+    else
+      behind_calls_.emplace_back(instruction.end(), after);
+    return false;
   }
 
   /// Sees what becomes of the registers that the return address has been copied to.
@@ -164,6 +177,7 @@ private:
   Explorer explorer_;
   std::vector<bool> reached_; ///< By offset.
   std::unordered_set<uint64_t> operands_;
+  std::vector<std::pair<uint64_t, MachineState>> behind_calls_;
   std::optional<MachineState> at_switch_;
   std::unordered_set<uint64_t> frame_loads_;
   ReturnAddressUse use_;

@@ -154,3 +154,26 @@ def test_function_that_keeps_its_return_address_still_has_its_callees(tracer):
     assert "it reads its own return address" in tracer.record("--no-libcall", program).err
     expected = "first(leaf:exit unknown name_of with_frame:exit unknown(name_of) name_of name_of)"
     assert [call.shape() for call in tracer.replay("--no-event").find("first")] == [expected] * 3
+
+
+@pytest.mark.parametrize("optimisation", ["-Os", "-O2"])
+def test_a_return_address_that_is_read_behind_the_stack_protector_is_real(tracer, target, optimisation):
+    program = tracer.build_text("guarded.c", """
+        __attribute__((noipa)) void* who_called(void) { return __builtin_return_address(0); }
+        extern const char __executable_start[], etext[];
+        int main(void) {
+          const char* caller = who_called();
+          return caller < __executable_start || caller >= etext;
+        }""", f"cc {optimisation} -fstack-protector-all", target)
+    tracer.record("-P", ".", program)
+    assert tracer.replay().only("who_called").ending == "exit unknown"
+
+
+def test_spreading_the_carry_over_the_link_register_does_not_read_it(tracer):
+    program = tracer.build_text("carry.c", """
+        int spread(void);
+        __asm__(".text; .arm; .type spread, %function; spread: push {lr}; cmp r0, r0; sbc lr, lr, lr;"
+                "mov r0, lr; pop {pc}; .size spread, . - spread");
+        int main(void) { return spread(); }""", "cc -O2", ARMV7)
+    tracer.record("-P", "spread", program)
+    assert tracer.replay().only("spread").ending == ""

@@ -164,6 +164,10 @@ private:
     for (size_t i = 0; i < operands_.size(); i++) (i < results ? out_.writes : out_.reads) |= set_of(reg(i));
     out_.is_nop = id_ == ARM_INS_NOP || (id_ == ARM_INS_MOV && !detail_.update_flags &&
                                          is_plain_register(1) && reg(0) == reg(1) && reg(0) != pc);
+    // This spreads the carry flag, whatever the register holds.
+    if (id_ == ARM_INS_SBC && is_plain_register(operands_.size() - 1) &&
+        reg(operands_.size() - 1) == reg(operands_.size() - 2))
+      out_.reads = 0;
     if (id_ == ARM_INS_SVC) out_.writes |= set_of(r0);
     if (operands_.size() < 2 || operands_.size() > 4) return;
 
