@@ -100,6 +100,10 @@ bool StackClassifier::replaces_handler(const Frame& first, uint64_t sp) const {
   return flags & abi::called_by_kernel && sp - first.sp < (flags & abi::cyg_enter ? 1 : entry_point_use);
 }
 
+bool StackClassifier::is_beyond_own_calls(const Frame& frame, uint64_t sp) const {
+  return has_own_frames() && sp < stack_.frames[1].sp && stack_.frames[1].sp + trampoline_use < frame.sp;
+}
+
 bool StackClassifier::rules_out_fibers(const Match& match) {
   return match.is_certain && match.distance < trampoline_use;
 }

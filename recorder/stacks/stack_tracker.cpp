@@ -25,10 +25,12 @@ FiberRunner* StackTracker::last_host(const FrameSearch& search, std::optional<Ma
   FiberRunner* host = nullptr;
   for (FiberRunner* other : fibers_.runners()) {
     if (other == this) continue;
-    if (StackClassifier::is_within(other->running_fiber(), search.sp())) return other;
+    const std::span<const Frame> fiber = other->running_fiber();
+    if (StackClassifier::is_within(fiber, search.sp())) return other;
     // A large frame puts the first event after a migration far below the last one before it.
-    const std::optional<Match> match = search.in(other->running_fiber());
+    const std::optional<Match> match = search.in(fiber);
     if (!match || (best && !match->is_better_than(*best)) ||
+        classifier_.is_beyond_own_calls(fiber[match->index], search.sp()) ||
         !classifier_.shows_migration(*match, search.edge(), has_seen_every_call()))
       continue;
     best = match;
@@ -50,7 +52,8 @@ std::optional<FoundFrame> StackTracker::find_here_or_parked(const FrameSearch& s
   const auto consider = [&](std::span<const Frame> frames, size_t first,
                             std::optional<Fibers::Handle> parked) {
     const auto match = search.in(frames);
-    if (match && (!best || match->is_better_than(*best)))
+    if (match && (!best || match->is_better_than(*best)) &&
+        !classifier_.is_beyond_own_calls(frames[match->index], search.sp()))
       best = FoundFrame{{first + match->index, match->distance, match->is_certain}, parked};
   };
   for (size_t number = stack_.segments.size(); number-- > 0;)
