@@ -24,7 +24,8 @@ def choose_filter(random: Random, replay: Replay) -> list[str]:
 
 def _lines(calls: list[Call], only_generated: bool, depth: int = 0) -> Iterator[str]:
     for call in calls:
-        if not call.is_named("on_timer"):  # It comes at other times in each run.
+        # The timer comes at other times in each run. A filter may hide its handler, and not what that calls.
+        if not call.is_named("on_timer") and not call.is_named("count_tick"):
             if generated_name(call) or not only_generated:
                 yield f"{'  ' * depth}{call.name} {call.start} {call.ending}"
             yield from _lines(call.children, only_generated, depth + 1)
