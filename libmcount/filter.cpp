@@ -73,6 +73,13 @@ void push(ThreadFilter& filter, FilterFrame frame) {
   filter.depth++;
 }
 
+/// It has no stub, so an unwinder's report is about its caller.
+void push_open_call(ThreadFilter& filter, FilterFrame frame) {
+  frame.stays_open = frame.returns_for_caller = true;
+  filter.starts[filter.depth] = 0;
+  push(filter, frame);
+}
+
 /// Returns whether any of them could have taken a snapshot.
 bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
   bool has_trigger = false;
@@ -232,8 +239,11 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
     // On trial, the calls that are too deep would only fill the frames.
     if (caller.levels == 0 && filter.review.phase == DepthReview::Phase::on_trial) needs_frame = false;
   }
-  const bool stays_open = !has_exit && site.recipe.flags & abi::needs_real_caller;
-  if (!changes_scope && !stays_open && !(has_exit && (takes_snapshot || needs_frame))) return false;
+  if (!changes_scope && !(has_exit && (takes_snapshot || needs_frame))) {
+    if (!has_exit && site.recipe.flags & abi::needs_real_caller && !drops_beneath(caller, filter.review))
+      push_open_call(filter, plain_frame(sp_, caller.scope, caller.levels));
+    return false;
+  }
 
   FilterFrame frame = caller;
   apply(site.actions, frame);
@@ -241,7 +251,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
     frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
-  frame.stays_open = stays_open;
+  frame.stays_open = !has_exit;
   frame.returns_for_caller =
       edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;
