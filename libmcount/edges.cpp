@@ -70,7 +70,7 @@ bool make_stub_for(uint32_t edge) {
   return has_stub_for(edge);
 }
 
-/// Pages in which calls have been found. They can be read until their code is unloaded.
+/// Pages in which calls or signal trampolines have been found. They can be read until their code is unloaded.
 class CodePages {
 public:
   bool hold(uintptr_t address, uintptr_t size) const {

@@ -285,7 +285,8 @@ bool append_slowly(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {
   const abi::Event event = abi::Event::make(kind, edge, 0, 0);
   const bool is_new = event.is_entry() || event.is_dispensable();
   const auto write = [&](SlowWriter& writer) {
-    end_vfork_checks_soon_if_returned(sp);
+    // That sp is not the handler's, and may be the one of the call of vfork.
+    if (!event.is(Notice::interrupted)) end_vfork_checks_soon_if_returned(sp);
     writer.put(kind, edge, sp, data);
   };
   if (!(is_new && is_still_full()) && when_there_is_room(write, is_new)) return true;

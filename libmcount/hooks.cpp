@@ -122,8 +122,7 @@ public:
     } else {
       const FilterUpdate filter(call_.frame_top);
       const Trigger trigger(site_.actions.flags);
-      if (edge.flags & abi::called_by_kernel && !is_tail_call())
-        append(abi::Notice::interrupted, machine::interrupted_sp(call_.frame_top, in_slot_));
+      if (edge.flags & abi::called_by_kernel && !is_tail_call()) report_interruption();
       if (!append_event(edge)) return;
       exit_has_work |= filter.enter(site_, edge, call_);
       if (has_readings_) read_after_entry(has_exit_ ? &site_ : nullptr, call_.frame_top - 4);
@@ -192,6 +191,12 @@ private:
     if (!edge || !calls_are_wanted()) return nullptr;
     probe_if_first();
     return edge;
+  }
+
+  /// An sp in another handler says nothing about the fiber that is running.
+  [[gnu::noinline]] void report_interruption() const {
+    const machine::Interruption interruption = machine::interruption_at(call_.frame_top, in_slot_);
+    if (!interruption.is_on_alternate_stack()) append(abi::Notice::interrupted, interruption.sp);
   }
 
   bool append_event(const Edge& edge) const {

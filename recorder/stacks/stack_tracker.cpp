@@ -110,7 +110,7 @@ bool StackTracker::return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t ti
   return true;
 }
 
-void StackTracker::prepare_for_handler(uint64_t sp, uint64_t time) {
+void StackTracker::prepare_for_handler(const Edge& edge, uint64_t sp, uint64_t time) {
   // A handler that was jumped out of shows when another starts in the same place.
   const auto abandoned = std::ranges::find_if(
       stack_.segments, [&](size_t start) { return classifier_.replaces_handler(stack_.frames[start], sp); });
@@ -118,6 +118,8 @@ void StackTracker::prepare_for_handler(uint64_t sp, uint64_t time) {
   // The signal may be the first sign of a switch of fibers. It ends no call, since it may have come between a
   // return and its event.
   const std::optional<uint64_t> reported = std::exchange(interrupted_sp_, std::nullopt);
+  // The hooks of -finstrument-functions don't find the signal frame, so there the handler's own sp must do.
+  if (!reported && !(edge.flags & abi::cyg_enter)) return;
   auto running = find({Goal::nearest_above, edges_, 0, reported ? *reported - abi::sp_tolerance : sp});
   if (!running || !StackClassifier::is_running_under(*running)) return;
   if (!running->parked) {
@@ -161,7 +163,7 @@ void StackTracker::enter(uint32_t number, uint64_t sp, uint64_t time, const Capt
   if (edge.flags & abi::tail_call && return_to_tail_caller(number, frame.sp, time)) {
     frame.tail_depth = stack_.frames.back().tail_depth + 1;
   } else if (edge.flags & abi::called_by_kernel && !(edge.flags & inlined)) {
-    prepare_for_handler(frame.sp, time);
+    prepare_for_handler(edge, frame.sp, time);
     start = Start::new_segment;
   } else {
     // A patched function that switches stacks leaves its stub in the link register, so a fiber's first

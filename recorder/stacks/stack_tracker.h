@@ -114,7 +114,7 @@ private:
   bool take_second_entry(const Edge& edge, uint64_t sp);
   Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);
   bool return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time);
-  void prepare_for_handler(uint64_t sp, uint64_t time);
+  void prepare_for_handler(const Edge& edge, uint64_t sp, uint64_t time);
   void return_to(const FoundFrame& found, uint64_t time);
 
   void open(Frame frame, Start start, uint64_t time, trace::Opening opening);

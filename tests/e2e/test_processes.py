@@ -1,4 +1,6 @@
 """The recorder follows libraries and descendants, whenever they come and go."""
+import json
+
 import pytest
 
 from harness import process
@@ -121,3 +123,26 @@ def test_a_thread_local_is_destroyed_under_exit_but_after_pthread_exit(tracer, t
         call = replay.only(name)
         assert (call.ending, call.shape().count("~Local")) == (ending, destructors)
     assert tracer.call_counts()["Local::~Local"] == 3
+
+
+@pytest.mark.release_only
+def test_a_signal_just_before_vfork_leaves_the_childs_calls_its_own(tracer):
+    program = tracer.build_text("spawn.c", """
+        #include <signal.h>
+        #include <sys/time.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void leaf(void) {}
+        void in_child(void) {}
+        void handler(int number) { for (int i = 0; i < 40; i++) leaf(); }
+        int main(void) {
+          signal(SIGALRM, handler);
+          for (int i = 0; i < 400; i++) {
+            setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1 + i % 40}, NULL);
+            if (vfork() == 0) in_child(), _exit(0);
+            wait(NULL);
+          }
+        }""", "cc -pg")
+    tracer.record("--no-libcall", program)
+    calls = map(json.loads, tracer.output("dump", "--json", "-F", "in_child").splitlines())
+    assert len({call["tid"] for call in calls if call["name"] == "in_child"}) == 400

@@ -4,8 +4,6 @@
 
 #include "arch/common/runtime/call.h"
 
-#include <signal.h>
-
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 31;
@@ -181,8 +179,9 @@ inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
 }
 
 /// From the signal frame above a handler.
-inline uintptr_t interrupted_sp(uintptr_t frame_top, uintptr_t) {
-  return reinterpret_cast<const ucontext_t*>(frame_top + sizeof(siginfo_t))->uc_mcontext.sp;
+inline Interruption interruption_at(uintptr_t frame_top, uintptr_t) {
+  const auto* context = reinterpret_cast<const ucontext_t*>(frame_top + sizeof(siginfo_t));
+  return {context->uc_mcontext.sp, context->uc_stack};
 }
 
 // These two may read 8 bytes before a return address, and 12 from it on.

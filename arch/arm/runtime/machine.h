@@ -3,8 +3,6 @@
 
 #include "arch/common/runtime/call.h"
 
-#include <signal.h>
-
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 13;
@@ -116,11 +114,13 @@ inline void flush_instruction_cache(uintptr_t begin, uintptr_t end) {
   syscall(cacheflush, static_cast<long>(begin), static_cast<long>(end), 0, 0, 0, 0);
 }
 
-/// From the signal frame above a handler. Only that of `rt_sigreturn` starts with a `siginfo_t`.
-inline uintptr_t interrupted_sp(uintptr_t frame_top, uintptr_t return_address) {
+/// From the signal frame above a handler. Only that of `rt_sigreturn` starts with a `siginfo_t`, and has the
+/// alternate stack filled in.
+inline Interruption interruption_at(uintptr_t frame_top, uintptr_t return_address) {
   const auto* half = reinterpret_cast<const uint16_t*>(code_address(return_address));
   const bool has_info = (half[half[0] == 0xf04f] & 0xff) == 173;
-  return reinterpret_cast<const ucontext_t*>(frame_top + has_info * sizeof(siginfo_t))->uc_mcontext.arm_sp;
+  const auto* context = reinterpret_cast<const ucontext_t*>(frame_top + has_info * sizeof(siginfo_t));
+  return {context->uc_mcontext.arm_sp, has_info ? context->uc_stack : stack_t{}};
 }
 
 // These two may read 8 bytes before a return address, and 12 from it on.

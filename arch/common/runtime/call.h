@@ -17,6 +17,8 @@
 #include "abi/layout.h"
 #include "abi/recipe.h"
 
+#include <signal.h>
+
 namespace tracer::runtime::machine {
 
 struct Call {
@@ -26,6 +28,16 @@ struct Call {
   const uintptr_t* registers; ///< By their DWARF numbers.
   uintptr_t return_slot;
   uintptr_t frame_top;
+};
+
+/// Where a signal has come.
+struct Interruption {
+  uintptr_t sp;
+  stack_t alternate_stack;
+
+  bool is_on_alternate_stack() const {
+    return sp - reinterpret_cast<uintptr_t>(alternate_stack.ss_sp) < alternate_stack.ss_size;
+  }
 };
 
 /// Where the variadic arguments are that haven't been taken yet. A vector register has 16 bytes here.

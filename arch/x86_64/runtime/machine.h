@@ -4,8 +4,6 @@
 #include "arch/common/runtime/call.h"
 #include "arch/x86_64/runtime/shortcuts.h"
 
-#include <signal.h>
-
 namespace tracer::runtime::machine {
 
 inline constexpr uint32_t stack_pointer = 7;
@@ -151,8 +149,9 @@ inline void revoke_load(uintptr_t instruction) { reinterpret_cast<volatile uint8
 inline void flush_instruction_cache(uintptr_t /*begin*/, uintptr_t /*end*/) {}
 
 /// From the signal frame above a handler.
-inline uintptr_t interrupted_sp(uintptr_t frame_top, uintptr_t) {
-  return reinterpret_cast<const ucontext_t*>(frame_top)->uc_mcontext.gregs[REG_RSP];
+inline Interruption interruption_at(uintptr_t frame_top, uintptr_t) {
+  const auto* context = reinterpret_cast<const ucontext_t*>(frame_top);
+  return {static_cast<uintptr_t>(context->uc_mcontext.gregs[REG_RSP]), context->uc_stack};
 }
 
 // These two may read 8 bytes before a return address, and 12 from it on.
