@@ -20,13 +20,20 @@ void nap() {
   sleep_on(word, word, 100'000);
 }
 
+/// It only reads, which harms nothing beneath a small stack that has no guard.
+[[gnu::noinline]] static long touch_deepest_use(const long*) {
+  char deepest_use[1536]; // By gcc's -fcallgraph-info=su, for thinning and for announcing a process.
+  const volatile char* end = deepest_use;
+  asm volatile("" : "+r"(end));
+  return *end;
+}
+
 /// A stack overflow with SIGSEGV blocked would kill a program that expects to handle it.
-[[gnu::noinline]] static void overflow_now_if_at_all() {
-  [[maybe_unused]] volatile char deepest_use[768];
-  deepest_use[0] = 0;
+static void overflow_now_if_at_all() {
 #ifdef __aarch64__
-  if (machine::has_sve) machine::tracer_call_keeping_sve([](const long*) { return 0L; }, nullptr);
+  if (machine::has_sve) machine::tracer_call_keeping_sve(touch_deepest_use, nullptr);
 #endif
+  touch_deepest_use(nullptr);
 }
 
 Uninterrupted::Uninterrupted() {
