@@ -52,6 +52,16 @@ public:
 private:
   static TableUnwinder& of(void* self) { return *static_cast<TableUnwinder*>(self); }
 
+  /// AArch64's PLT has no unwind entries. It makes no frame either, so a walk can start at the call.
+  uint64_t first_pc() const {
+    constexpr size_t link_register = 30;
+    const LoadedModule* loaded = space_.module_at(stack_.pc);
+    const binary::Section* plt = loaded ? loaded->module->file().section(".plt") : nullptr;
+    const bool is_in_plt = plt && plt->addresses.contains(stack_.pc - loaded->bias);
+    const bool has_link = machine_ == binary::Machine::aarch64 && stack_.registers.size() > link_register;
+    return is_in_plt && has_link ? stack_.registers[link_register] - 4 : stack_.pc;
+  }
+
   static int find_elf(Dwfl_Module*, void** module, const char*, Dwarf_Addr, char**, Elf** elf) {
     const Bytes image = static_cast<Module*>(*module)->file().image();
     *elf = elf_memory(reinterpret_cast<char*>(const_cast<uint8_t*>(image.data())), image.size());
@@ -68,7 +78,7 @@ private:
 
   static bool set_registers(Dwfl_Thread* thread, void* self) {
     const StackCopy& stack = of(self).stack_;
-    dwfl_thread_state_register_pc(thread, stack.pc);
+    dwfl_thread_state_register_pc(thread, of(self).first_pc());
     return dwfl_thread_state_registers(thread, 0, static_cast<unsigned>(stack.registers.size()),
                                        stack.registers.data());
   }

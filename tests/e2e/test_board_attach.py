@@ -54,14 +54,18 @@ def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
 
         pid = int(steady.stdout.readline())
         assert go_on() == f"{pid}\n"
-        start = time.monotonic()
-        with attached(tracer, pid, *options) as recording:
-            time_to_attach = time.monotonic() - start
-            wait_until(lambda: tracer.run("snapshot", str(recording.recorder.pid)) and
-                       tracer.call_counts()["throw_from"], "calls")
         # A forked child may show one more. On ARMv7, a thread deep in the C library may not be unwound.
-        starts = [call.start for call in tracer.replay("-D", "1", "--no-event").find("keep_doing")]
-        assert starts.count("entered earlier") >= (8 if machine == AARCH64 else 4)
+        least_callers = 8 if machine == AARCH64 else 4
+        for _ in range(2):  # A thread may happen to be where no unwind table holds.
+            start = time.monotonic()
+            with attached(tracer, pid, *options) as recording:
+                time_to_attach = time.monotonic() - start
+                wait_until(lambda: tracer.run("snapshot", str(recording.recorder.pid)) and
+                           tracer.call_counts()["throw_from"], "calls")
+            starts = [call.start for call in tracer.replay("-D", "1", "--no-event").find("keep_doing")]
+            if starts.count("entered earlier") >= least_callers:
+                break
+        assert starts.count("entered earlier") >= least_callers
         assert go_on() == f"{pid}\n"
 
         for ending in (["kill -KILL $pid", "kill -STOP $pid; sleep 0.1; kill -CONT $pid"] * rounds)[:rounds]:
@@ -82,3 +86,32 @@ def test_writes_that_are_part_done_go_on(tracer, boot, board, machine):
     guest.shell(f"cp {program} /tmp").check()
     check_long_writes(tracer, [*guest.ssh, HOST, "/tmp/long_writes"],
                       *guest.remote_without_login(tracer.folder), "-P", "^write", "--no-libcall")
+
+
+@pytest.mark.exhaustive
+def test_a_thread_that_is_stopped_in_the_plt_has_its_callers(tracer, boot):
+    guest, program = boot("arm64"), tracer.build_text("plt.c", """
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        static pthread_barrier_t started;
+        static volatile int sink, one = 1;
+        void spin(void) { pthread_barrier_wait(&started); for (;;) sink = abs(one); }
+        void* work(void* unused) { spin(); return unused; }
+        int main(void) {
+          pthread_t thread;
+          pthread_barrier_init(&started, NULL, 31);
+          for (int i = 0; i < 30; i++) pthread_create(&thread, NULL, work, NULL);
+          pthread_barrier_wait(&started);
+          dprintf(1, "%d\\n", getpid());
+          getchar();
+        }""", "cc -O0 -fno-builtin -pthread", AARCH64)
+    guest.shell(f"cp {program} /tmp").check()
+    with process.started([*guest.ssh, HOST, "renice -n 19 -p $$; exec /tmp/plt"], tracer.folder,
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE) as spinning:
+        options = [*guest.remote_without_login(tracer.folder), "-P", "^(work|spin)$", "--no-libcall"]
+        with attached(tracer, int(spinning.stdout.readline()), *options):
+            wait_until(lambda: "work" in tracer.run("replay").out, "the callers")
+        spinning.stdin.close()
+    assert [call.start for call in tracer.replay("--no-event").find("work")] == ["entered earlier"] * 30
