@@ -95,8 +95,7 @@ constexpr uintptr_t after = 12;
 
 uint32_t flags_from_caller(uintptr_t return_address, bool is_readable) {
   const uintptr_t code = machine::code_address(return_address);
-  if ((is_readable || can_read(code, after)) && machine::is_signal_return(return_address))
-    return abi::called_by_kernel;
+  if (returns_to_kernel(return_address)) return abi::called_by_kernel;
   if (!(is_readable || can_read(code - before, before)) || !machine::follows_call(return_address))
     return abi::made_up_return;
   code_pages.add(code - 1);
