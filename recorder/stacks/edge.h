@@ -25,6 +25,9 @@ enum RecorderEdgeFlag : uint32_t {
   /// It has `no_exit`, but its sp is right. So it can stay open above its callees, until an event shows it
   /// gone.
   has_known_frame = 1U << 15,
+  // Set only when it matters: see `StackTracker::look_up_caller`.
+  caller_is_looked_up = 1U << 16,
+  caller_has_hook = 1U << 17,
   may_be_dropped = 1U << 20, ///< The runtime filters, so some calls of its function may go unseen.
   lock_entry = 1U << 24,     ///< Its entries are `LockEvent`s too.
   lock_exit = 1U << 25,

@@ -47,6 +47,11 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     if (i < count && flags & may_be_dropped && has_room_for_dropped_call(frame, frames[i])) break;
     return Match{i - 1, frame.sp - sp_, true};
   }
+  // A caller that was dropped lies above any call with no exit, so that is over.
+  const auto is_over = [&](const Frame& frame) {
+    return edge_.flags & caller_has_hook && edges_[frame.edge].flags & abi::no_exit && !frame.spans_gap;
+  };
+  while (goal_ == Goal::caller && count > 1 && is_over(frames[count - 1])) count--;
   return Match{count - 1, frames[count - 1].sp - sp_, false};
 }
 

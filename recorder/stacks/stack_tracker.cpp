@@ -68,10 +68,20 @@ std::optional<FoundFrame> StackTracker::find_here_or_parked(const FrameSearch& s
   return best;
 }
 
+/// The first call of each function is reported, so a caller with a hook has an edge by now.
+void StackTracker::look_up_caller(Edge& edge) const {
+  if (!edge.caller || edge.flags & caller_is_looked_up) return;
+  edge.flags |= caller_is_looked_up;
+  const auto caller = std::ranges::find(edges_, edge.caller, &Edge::code);
+  if (caller != edges_.end() && !(caller->flags & culled)) edge.flags |= caller_has_hook;
+}
+
 /// Makes the caller the innermost frame, or says what kind of stack the call is the first on.
 StackTracker::Start StackTracker::return_to_caller(uint32_t number, uint64_t sp, uint64_t time) {
   using Stack = StackClassifier::Stack;
-  const Edge& edge = edges_[number];
+  Edge& edge = edges_[number];
+  if (edge.flags & may_be_dropped && edges_[stack_.frames.back().edge].flags & abi::no_exit)
+    look_up_caller(edge);
   const FrameSearch search(Goal::caller, edges_, number, sp);
   if (const auto caller = find(search); caller && classifier_.is_called_from(*caller, edge)) {
     return_to(*caller, time);

@@ -112,6 +112,7 @@ private:
   std::optional<FoundFrame> find_here_or_parked(const FrameSearch& search);
 
   bool take_second_entry(const Edge& edge, uint64_t sp);
+  void look_up_caller(Edge& edge) const;
   Start return_to_caller(uint32_t edge, uint64_t sp, uint64_t time);
   bool return_to_tail_caller(uint32_t edge, uint64_t sp, uint64_t time);
   void prepare_for_handler(const Edge& edge, uint64_t sp, uint64_t time);

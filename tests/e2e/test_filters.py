@@ -134,17 +134,17 @@ def test_a_function_of_interest_is_whole_after_an_exception_has_left_a_deeper_on
 def test_a_hidden_call_still_ends_one_that_has_no_exit(tracer):
     program = tracer.build_text("sibling.c", """
         #define TRACED __attribute__((noipa))
-        struct Large { long words[8]; };
         TRACED void* who_called(void) { return __builtin_return_address(0); }
         TRACED void shown(void) {}
-        TRACED void hidden(struct Large on_stack) { shown(); asm(""); }
-        TRACED void step(void) { who_called(); hidden((struct Large){}); asm(""); }
-        int main(void) { step(); step(); step(); }""", "cc -O2 -pg -mfentry")
+        TRACED void hidden(int a, int b, int c, int d, int e, int f, int on_stack) { shown(); asm(""); }
+        TRACED void step(void) { who_called(); hidden(1, 2, 3, 4, 5, 6, 7); asm(""); }
+        int main(void) { for (int i = 0; i < 3; i++) step(), shown(); }""", "cc -O2 -pg -mfentry")
     tracer.record(*ONLY_FUNCTIONS, "-H", "hidden", program)
     steps = tracer.replay().find("step")
     assert [[call.name for call in step.children] for step in steps] == [["who_called", "shown"]] * 3
     tracer.record(*ONLY_FUNCTIONS, "-H", "hidden;step", program)
-    assert [call.name for call in tracer.replay().only("main").children] == ["who_called", "shown"] * 3
+    names = [call.name for call in tracer.replay().only("main").children]
+    assert names == ["who_called", "shown", "shown"] * 3
 
 
 def test_a_filter_on_a_function_acts_although_it_is_too_small_to_patch(tracer):
