@@ -28,6 +28,8 @@ public:
   /// Returns how many of the calls in the trace are of pseudo functions.
   uint64_t finish();
 
+  /// After attaching, a board has to ask the desk which calls were open.
+  bool awaits_open_calls() const { return !new_stacks_.empty(); }
   const TaskTable& tasks() const { return tasks_; }
   const Deaths& deaths() const { return process_ends_.deaths(); }
   bool has_blocked_threads() const { return lock_monitor_.has_blocked_threads(); }

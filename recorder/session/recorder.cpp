@@ -68,7 +68,7 @@ void Recorder::work_until(const std::function<bool()>& is_done) {
 }
 
 void Recorder::end_round(uint32_t doorbell) {
-  stop_because(controller_.reason_to_stop());
+  if (!collector_.awaits_open_calls()) stop_because(controller_.reason_to_stop());
   memory_.sleep(doorbell, std::chrono::milliseconds(20));
 }
 
@@ -86,7 +86,9 @@ ExitStatus Recorder::wait_for_program(const std::function<void()>& attend) {
       controller_.start();
       if (!options_.is_background) note("attached to process {}. Ctrl-C detaches", pid_);
     }
-    return (status = target_.try_reap()).has_value();
+    status = target_.try_reap();
+    if (status && program_.pid && !has_stopped_) collector_.work(holds_events_); // The stacks may be new.
+    return status && !collector_.awaits_open_calls();
   });
   collector_.program_has_ended(pid_, static_cast<uint32_t>(status->signal));
   return *status;

@@ -3,6 +3,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import sys
 import signal
 import stat
 import subprocess
@@ -231,6 +232,23 @@ def test_attaching_shows_the_open_calls_and_can_be_left_there(tracer):
         assert tracer.replay().only("main").start == "entered earlier"
         wait_until(lambda: server.code() == code, "the detaching")
     assert "on mock, there is no process" in tracer.run("record", *board, "-p", str(server.pid)).err
+
+
+@may_attach
+@pytest.mark.parametrize("ending", ["duration", "signal"])
+def test_attaching_waits_for_the_open_calls_however_soon_it_ends(tracer, ending):
+    (tracer.folder / "lag.py").write_text("import os, select, time\n"
+                                          "while select.select([0], [], []) and (data := os.read(0, 1 << 20)):\n"
+                                          "    time.sleep(0.1 if len(data) < 1024 else 0)\n"
+                                          "    open(1, 'wb', closefd=False).write(data)\n")
+    board = shell_as_board(tracer, f"{sys.executable} {tracer.folder}/lag.py | sh; exit")
+    with running([tracer.build("recording/obedient.c", "cc -O2 -pthread")], tracer.folder) as server:
+        if ending == "duration":
+            tracer.record(*board, "-P", ".", "--duration", "1ms", "-p", str(server.pid))
+        else:
+            with attached(tracer, server.pid, *board, "-P", "."):
+                pass
+    assert tracer.replay().only("main").start == "entered earlier"
 
 
 @pytest.mark.release_only
