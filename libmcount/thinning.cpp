@@ -156,6 +156,7 @@ public:
 
 private:
   static constexpr uint32_t most_open = 32;
+  static constexpr uint32_t words_in_line = 8; ///< They share one prefetch, and one test of the limits.
 
   struct OpenCall {
     uint64_t entry;
@@ -191,37 +192,44 @@ private:
     const uint64_t kept_ticks = session->retention.kept_ticks;
     uint64_t short_time = abi::time_window;
     while (short_time > kept_ticks && short_time > 1) short_time /= 2;
-    // In an exit minus its entry, all of these are zero.
-    const uint64_t compared = ~Event::make(EventKind::leave, 0, smallest_stack - 4, short_time - 1).word;
-    const uint64_t compared_for[] = {0, compared};
+    // The bits that are zero in a plain entry or exit, less the innermost open entry.
+    const uint64_t compared_for[] = {
+        other_kinds, ~Event::make(EventKind::leave, 0, smallest_stack - 4, short_time - 1).word};
 
     const uint32_t start = thinning_.position;
     const uint32_t before_wrap = abi::ring_words - start % abi::ring_words;
     const uint64_t* const words = thinning_.ring->words + start % abi::ring_words;
     const uintptr_t count = end - start < before_wrap ? end - start : before_wrap;
-    OpenCall calls[most_open + 2];
+    OpenCall calls[most_open + words_in_line + 1];
     calls[0] = {}; // No exit matches this.
     OpenCall* top = calls;
     uint32_t tail_callers = 0;
     uintptr_t next = 0;
-    for (; next != count && top != calls + most_open; next++) {
+    const auto take_next = [&] {
       const uint64_t word = words[next];
-      __builtin_prefetch(words + next + 128); // By now the ring has left the nearer caches.
-      if (word & other_kinds) break;
       const uintptr_t is_exit = word / exit_bit & 1;
-      if ((word - top->entry) & compared_for[is_exit]) break;
+      if ((word - top->entry) & compared_for[is_exit]) return false;
       if (const Edge& edge = edge_in(word); edge.flags & (abi::tail_call | abi::probe_call)) [[unlikely]] {
-        if (edge.flags & abi::probe_call || top == calls) break;
-        if (!is_exit && edge.return_address != edge_in(top->entry).return_address) break;
+        if (edge.flags & abi::probe_call || top == calls) return false;
+        if (!is_exit && edge.return_address != edge_in(top->entry).return_address) return false;
         OpenCall* outermost = top;
         while (is_exit && edge_in(outermost->entry).flags & abi::tail_call) outermost--;
-        if (is_exit && Event{word}.time() - Event{outermost->entry}.time() >= short_time) break;
+        if (is_exit && Event{word}.time() - Event{outermost->entry}.time() >= short_time) return false;
         tail_callers += top - outermost;
         top = outermost;
       }
-      top[1] = {word, static_cast<uint32_t>(next), tail_callers};
+      top[1] = {word, static_cast<uint32_t>(next++), tail_callers};
       top += 1 - 2 * is_exit;
-    }
+      return true;
+    };
+    const auto take_line = [&] {
+      __builtin_prefetch(words + next + 128); // By now the ring has left the nearer caches.
+#pragma GCC unroll 8
+      for (uint32_t i = 0; i < words_in_line; i++)
+        if (!take_next()) return false;
+      return true;
+    };
+    while (count - next >= words_in_line && top < calls + most_open && take_line()) continue;
     for (const OpenCall* call = calls + 1; call <= top; call++) {
       pass_over(start + call->offset, call->tail_callers - call[-1].tail_callers);
       take_word();
