@@ -58,41 +58,8 @@ void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
   put_events(time, {next, run.calls.events.data() + run.calls.events.size()});
 }
 
-#if UINTPTR_MAX > UINT32_MAX
-/// Stops at the first that needs more than its two columns, or more room. Returns how many it took.
-[[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
-  const size_t most = std::min<size_t>(events.size(), limit_ - count_);
-  uint16_t* const operations = operations_.data() + count_;
-  Step* const steps = steps_.data() + count_;
-  OpenCall* const calls = stack_.data() + floor_;
-  const uint64_t room = stack_capacity_ - floor_;
-  uint64_t depth = depth_ - floor_;
-  uint64_t time = time_;
-  uint64_t longest_call = longest_call_;
-  size_t taken = 0;
-  for (; taken < most; taken++) {
-    const PlainEvent event = events[taken];
-    const uint64_t if_exit = event.exit_mask();
-    static_assert(format::op::leave == 0 && Ending::returned == Ending{});
-    const uint64_t operation = (format::op::call + event.subject) & ~if_exit;
-    const uint64_t level = depth + if_exit;
-    if (event.step >= format::long_step || operation > UINT16_MAX || level >= room) break;
-    operations[taken] = static_cast<uint16_t>(operation);
-    steps[taken] = static_cast<Step>(event.step);
-    time += event.step;
-    longest_call = std::max(longest_call, (time - calls[level].start) & if_exit);
-    calls[level] = {time, event.subject, Opening::called};
-    depth = level + if_exit + 1;
-  }
-  count_ += static_cast<uint32_t>(taken);
-  depth_ = floor_ + static_cast<uint32_t>(depth);
-  time_ = time;
-  longest_call_ = longest_call;
-  return taken;
-}
-#else
-/// The same for a 32-bit core, where that takes three times the instructions. Its pipeline is short, so it
-/// does better to branch, and to sum only the low halves of times.
+/// Stops at the first that needs more than its two columns, or more room. Returns how many it took. It sums
+/// only the low halves of times, for the sake of 32-bit cores.
 [[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
   events = events.first(std::min<size_t>(events.size(), limit_ - count_));
   auto time = static_cast<uint32_t>(time_);
@@ -129,7 +96,6 @@ void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
   longest_call_ = std::max<uint64_t>(longest_call_, longest_call);
   return taken;
 }
-#endif
 
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
   if (extras_size_ >= extras_per_chunk) [[unlikely]]
