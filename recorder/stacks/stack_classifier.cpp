@@ -101,7 +101,8 @@ bool StackClassifier::replaces_handler(const Frame& first, uint64_t sp) const {
 }
 
 bool StackClassifier::is_beyond_own_calls(const Frame& frame, uint64_t sp) const {
-  return has_own_frames() && sp < stack_.frames[1].sp && stack_.frames[1].sp + trampoline_use < frame.sp;
+  if (!has_own_frames()) return stack_.top - sp < smallest_thread_stack && stack_.top < frame.sp;
+  return sp < stack_.frames[1].sp && stack_.frames[1].sp + trampoline_use < frame.sp;
 }
 
 bool StackClassifier::rules_out_fibers(const Match& match) {

@@ -45,7 +45,8 @@ public:
   bool is_innermost(const FoundFrame& found) const;
   /// Whether a handler that starts at `sp` has taken the stack of this first frame of a segment.
   bool replaces_handler(const Frame& first, uint64_t sp) const;
-  /// Whether the thread's outermost call lies between `sp` and a frame, which is then on another stack.
+  /// Whether the thread's outermost call, or with none its top, lies between `sp` and a frame. That is then
+  /// on another stack.
   bool is_beyond_own_calls(const Frame& frame, uint64_t sp) const;
   /// Whether no parked fiber can be a better match than this frame of the thread's.
   static bool rules_out_fibers(const Match& match);
