@@ -320,7 +320,8 @@ void AddressSpace::identify_function(const abi::Message::Edge& message, Edge& ed
   const Module* module = owner ? owner->module : nullptr;
   const uint64_t address = start - (owner ? owner->bias : 0);
   edge.function = functions_->function(module, module ? original_of_clone(*module, address) : address);
-  if (site && site->function_size && start != code) edge.flags |= inlined;
+  if (site && site->function_size && (start != code || host->module->is_inlined(*site)))
+    edge.flags |= inlined;
   if (const auto lock = site ? lock_function(*host->module, *site) : std::nullopt) edge.lock = lock->call;
   if (site) edge.callers_read = abi::callers_read(site->recipe.flags);
 

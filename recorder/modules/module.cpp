@@ -48,6 +48,20 @@ const arch::HookSite* Module::known_site(uint64_t address) const {
   return site && site->address == address ? site : nullptr;
 }
 
+/// A function's own call of the hook comes before those of the functions that are inlined in it.
+bool Module::is_inlined(const arch::HookSite& site) const {
+  if (site.hook != abi::Hook::cyg_profile) return false;
+  const auto is_earlier = [&](const arch::HookSite& other) {
+    return other.hook == site.hook && other.function == site.function;
+  };
+  const auto indirect = indirect_sites_.lower_bound(site.address);
+  if (indirect != indirect_sites_.begin() && is_earlier(std::prev(indirect)->second)) return true;
+  if (!scan_) return false;
+  const arch::HookSite* previous =
+      site_index_.last_at_or_before(std::span(scan_->sites), site.address - 1, &arch::HookSite::address);
+  return previous && is_earlier(*previous);
+}
+
 const std::vector<binary::Variable>& Module::variables() {
   if (!variables_) variables_ = binary::read_variables(file_);
   return *variables_;

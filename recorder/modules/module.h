@@ -47,6 +47,8 @@ public:
   const arch::HookSite& site_at(uint64_t address, abi::Hook hook);
   /// Null unless one of those two has returned it.
   const arch::HookSite* known_site(uint64_t address) const;
+  /// With -finstrument-functions, whether the site is for another call than that of the function it is in.
+  bool is_inlined(const arch::HookSite& site) const;
 
   /// Those in its instrumented functions.
   std::span<const uint64_t> stack_jumps() { return scan().stack_jumps; }
