@@ -24,7 +24,7 @@ bool has_other_stacks;
 FilterFrame outermost; ///< But for its top.
 
 FilterFrame plain_frame(uintptr_t top, FilterFrame::Scope scope, uint8_t levels) {
-  return {top, scope, levels, false, false, false, false};
+  return {top, scope, levels, false, false, false, false, false};
 }
 
 FilterFrame innermost(const ThreadState& thread) {
@@ -102,6 +102,10 @@ bool may_become_silent(Actions actions) {
   if (count < UINT8_MAX) store<uint8_t>(site->actions.brief_calls, is_brief ? count + 1 : 0);
 }
 
+bool may_lack_record(const Site& site) {
+  return site.recipe.frame_top.base_register == machine::stack_pointer;
+}
+
 [[gnu::noinline]] void report_silent_call(ThreadState& thread) {
   const uintptr_t top = load(thread.writer.silent_top);
   const Edge& edge = *edge_chains().at(thread.writer.silent_edge);
@@ -110,16 +114,19 @@ bool may_become_silent(Actions actions) {
   append(abi::EventKind::enter, number_of(edge), top);
   if (innermost(thread).scope != FilterFrame::unknown) {
     thread.filter.starts[thread.filter.depth] = 0;
-    push(thread.filter, plain_frame(top, FilterFrame::excluded, 0));
+    FilterFrame frame = plain_frame(top, FilterFrame::excluded, 0);
+    const Site* site = site_of(edge);
+    frame.may_lack_record = !site || may_lack_record(*site);
+    push(thread.filter, frame);
   }
   watch_every_event(is_watched_beneath(innermost(thread), thread.filter.review));
   store(thread.filter.updating_at, uintptr_t{0});
 }
 
 /// Arguments on the stack can put a call beneath one that a jump has left.
-bool may_follow_jump(const machine::Call& call, uintptr_t innermost_top, uintptr_t stack_top) {
+bool may_follow_jump(const machine::Call& call, FilterFrame innermost, uintptr_t stack_top) {
   const uintptr_t record = machine::callers_frame(call);
-  return record >= innermost_top && record < stack_top &&
+  return !innermost.may_lack_record && record >= innermost.top && record < stack_top &&
          is_stub(reinterpret_cast<const uintptr_t*>(record)[1]);
 }
 
@@ -201,7 +208,7 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
-  thread.writer.stack_top = thread.stack.top;
+  thread.writer.stack_top = frame.may_lack_record ? 0 : thread.stack.top;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame, filter.review) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) || frame.stays_open ? ceilings[plain] : thread.stack.top;
@@ -247,11 +254,12 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
 
   FilterFrame frame = caller;
   apply(site.actions, frame);
-  if (!has_exit || (call.frame_top < caller.top && may_follow_jump(call, caller.top, thread.stack.top)))
+  if (!has_exit || (call.frame_top < caller.top && may_follow_jump(call, caller, thread.stack.top)))
     frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
   frame.stays_open = !has_exit;
+  frame.may_lack_record = may_lack_record(site);
   frame.returns_for_caller =
       edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;

@@ -121,7 +121,7 @@ struct Writer {
   // A call may be dropped if the top of its frame is from the floor up, and below a ceiling: see filter.h.
   uintptr_t drop_floor;
   uintptr_t drop_ceilings[TRACER_DROP_CLASS_MASK + 1];
-  uintptr_t stack_top; ///< That of `OwnStack`, once there is a ceiling.
+  uintptr_t stack_top; ///< That of `OwnStack`, or zero if the innermost `FilterFrame` may lack a record.
   uintptr_t scope_top; ///< That of the innermost `FilterFrame`.
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
@@ -156,6 +156,8 @@ struct FilterFrame {
   bool opens_scope; ///< It is of a function of -F.
   /// It has no exit, so the recorder ends it only at the next call beside it, which may be a hidden one.
   bool stays_open;
+  /// Its function may leave the frame pointer alone, which then doesn't show that a jump has ended the call.
+  bool may_lack_record;
 };
 
 /// Whether a limit on depth drops enough calls to be worth following: see depth_review.h.

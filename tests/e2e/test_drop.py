@@ -52,6 +52,18 @@ def test_calls_are_dropped_and_counted_and_their_callers_kept(tracer, hooks):
 
 
 @pytest.mark.release_only
+@pytest.mark.parametrize("hooks", ["-pg -fno-optimize-sibling-calls", "-pg -mfentry -fno-omit-frame-pointer"])
+@pytest.mark.parametrize("options", ["-D 2", "-N first|second", "-F after"])
+def test_filtered_calls_take_no_room(tracer, hooks, options):
+    with unattended(tracer, "--drop", *options.split(), hooks=hooks) as running:
+        with stopped(running):
+            running.order("stay", 2 * MORE_THAN_ALL_RINGS)
+        running.order("go")
+        assert running.finish() == 0
+    assert dropped_calls(running) == 0 and "tick" not in tracer.call_counts()
+
+
+@pytest.mark.release_only
 def test_a_call_that_ends_among_lost_jumps_gets_no_later_callees(tracer):
     with unattended(tracer, "--drop") as running:
         running.order("jumps")
