@@ -1,16 +1,24 @@
 // To follow -D, every reported call must go through C++, which makes it about three times as costly. So a
-// thread now and then tries whether the limit drops more calls than it lets through, and if not, rests.
+// thread now and then tries whether the limit drops twice as many calls as it lets through, and if not,
+// rests.
 //
 //    dropping --(enough reported calls)--> on_trial --(few were too deep)--> resting
 //        ^--------(many were too deep)-------' ^---------(enough events)-------'
 //
-// On trial, the calls that are too deep are counted and reported. At rest the assembly reports all calls. The
-// thread then starts counting levels afresh from the calls that are open, which can only drop too few.
+// On trial, the calls that are too deep are counted and reported. At rest the assembly reports all calls, and
+// the frames catch up from the ring whenever one comes to C++. So the levels are still known afterwards.
 #pragma once
 
 #include "libmcount/state.h"
 
 namespace tracer::runtime {
+
+inline void begin_phase(DepthReview& review, DepthReview::Phase phase) {
+  review.phase = phase;
+  review.has_unframed_calls = true;
+  review.wanted_calls = review.needless_calls = 0;
+  if (phase == DepthReview::Phase::dropping) review.rests = 0;
+}
 
 /// For each call under the limit that comes to C++.
 inline void review_call(DepthReview& review, bool is_too_deep, uintptr_t cursor) {
@@ -19,26 +27,29 @@ inline void review_call(DepthReview& review, bool is_too_deep, uintptr_t cursor)
   constexpr uint32_t calls_between_trials = 1 << 17;
   constexpr uint32_t calls_in_trial = 1 << 13;
   constexpr uint32_t clear_lead = 1 << 10;
-  const auto begin = [&](DepthReview::Phase phase) { review = {phase, true, 0, 0, cursor}; };
   (is_too_deep ? review.needless_calls : review.wanted_calls)++;
   if (review.phase == dropping) {
     if (review.wanted_calls >= (review.has_unframed_calls ? calls_between_trials : first_calls))
-      begin(on_trial);
+      begin_phase(review, on_trial);
   } else if (review.phase == on_trial) {
-    if (review.needless_calls >= 2 * review.wanted_calls + clear_lead)
-      begin(dropping);
-    else if (review.wanted_calls >= calls_in_trial)
-      begin(review.needless_calls < review.wanted_calls ? resting : dropping);
+    if (review.needless_calls >= 2 * review.wanted_calls + clear_lead) {
+      begin_phase(review, dropping);
+    } else if (review.wanted_calls >= calls_in_trial) {
+      begin_phase(review, resting);
+      review.cursor_at_rest = cursor;
+    }
   }
 }
 
-/// Returns whether it has.
-inline bool end_rest_if_due(DepthReview& review, uintptr_t cursor) {
-  constexpr uintptr_t words_in_rest = 1 << 22;
-  if (review.phase != DepthReview::Phase::resting || cursor - review.cursor_at_rest < words_in_rest)
-    return false;
-  review = {DepthReview::Phase::on_trial, true, 0, 0, 0};
-  return true;
+/// Each is twice as long as the one before, so that a program's shallow start costs little.
+inline void end_rest_if_due(DepthReview& review, uintptr_t cursor) {
+  constexpr uintptr_t words_in_first_rest = 1 << 18;
+  constexpr uint8_t most_doublings = 4;
+  if (review.phase != DepthReview::Phase::resting || cursor - review.cursor_at_rest < words_in_first_rest
+                                                                                          << review.rests)
+    return;
+  if (review.rests < most_doublings) review.rests++;
+  begin_phase(review, DepthReview::Phase::on_trial);
 }
 
 } // namespace tracer::runtime

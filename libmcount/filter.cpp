@@ -3,6 +3,7 @@
 #include "libmcount/depth_review.h"
 #include "libmcount/events.h"
 #include "libmcount/lifecycle.h"
+#include "libmcount/open_calls.h"
 #include "libmcount/own_stack.h"
 #include "libmcount/reserve.h"
 #include "libmcount/session.h"
@@ -90,6 +91,43 @@ bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
   return has_trigger;
 }
 
+bool may_lack_record(const Site& site) {
+  return site.recipe.frame_top.base_register == machine::stack_pointer;
+}
+
+/// For the calls that the assembly has reported at rest. Returns false if it has lost track of them.
+bool push_open_calls(ThreadState& thread) {
+  ThreadFilter& filter = thread.filter;
+  OpenCalls calls;
+  if (filter.review.followed_ring != thread.writer.ring ||
+      !calls.find(thread.writer, filter.review.followed_cursor) ||
+      (calls.highest_sp() && !is_own_stack(thread.stack, calls.highest_sp())))
+    return false;
+  pop_frames_up_to(filter, calls.highest_sp());
+  for (uint32_t depth = 0; depth < calls.size(); depth++) {
+    const Edge& edge = calls.edge(depth);
+    const Site* site = site_of(edge);
+    if (!site || site->actions.has(Actions::changes_scope) || !is_own_stack(thread.stack, calls.sp(depth)))
+      return false;
+    const FilterFrame caller = innermost(thread);
+    if (!is_under_review(caller) || caller.levels == 0 || edge.flags & (abi::no_exit | abi::probe_call))
+      continue;
+    FilterFrame frame = plain_frame(calls.sp(depth), caller.scope, caller.levels);
+    frame.may_lack_record = may_lack_record(*site);
+    frame.returns_for_caller = edge.flags & abi::tail_call;
+    apply(site->actions, frame);
+    filter.starts[filter.depth] = 0;
+    push(filter, frame);
+  }
+  return calls.size() < OpenCalls::capacity;
+}
+
+/// To count levels afresh from the calls that are open can only drop too few.
+[[gnu::noinline]] void catch_up(ThreadState& thread) {
+  if (push_open_calls(thread)) return;
+  for (uint32_t i = 0; i < thread.filter.depth; i++) thread.filter.frames[i].levels = outermost.levels;
+}
+
 bool may_become_silent(Actions actions) {
   return actions.has(Actions::notrace) && !actions.has(~(Actions::changes_scope | Actions::hide));
 }
@@ -100,10 +138,6 @@ bool may_become_silent(Actions actions) {
   const uint8_t count = load(site->actions.brief_calls);
   const bool is_brief = now() - start < session->filter.brief_ticks;
   if (count < UINT8_MAX) store<uint8_t>(site->actions.brief_calls, is_brief ? count + 1 : 0);
-}
-
-bool may_lack_record(const Site& site) {
-  return site.recipe.frame_top.base_register == machine::stack_pointer;
 }
 
 [[gnu::noinline]] void report_silent_call(ThreadState& thread) {
@@ -193,14 +227,16 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   if (sp < thread.filter.updating_at || !is_own_stack(thread.stack, sp)) return false;
   store(thread.filter.updating_at, sp);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (thread.filter.review.phase == DepthReview::Phase::resting) catch_up(thread);
   return true;
 }
 
 [[gnu::flatten]] void FilterUpdate::end() {
   ThreadState& thread = this_thread();
   ThreadFilter& filter = thread.filter;
-  if (end_rest_if_due(filter.review, thread.writer.cursor))
-    for (uint32_t i = 0; i < filter.depth; i++) filter.frames[i].levels = outermost.levels;
+  end_rest_if_due(filter.review, thread.writer.cursor);
+  filter.review.followed_ring = thread.writer.ring;
+  filter.review.followed_cursor = thread.writer.cursor;
   const FilterFrame frame = innermost(thread);
   const bool is_watched = is_watched_beneath(frame, filter.review);
   if (filter.is_watching != is_watched) watch_every_event(is_watched);
@@ -239,12 +275,13 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   const FilterFrame caller = innermost(thread);
   if (caller.scope == FilterFrame::unknown) return takes_snapshot;
   bool needs_frame = is_watched_beneath(caller, filter.review);
-  const bool changes_scope = site.actions.has(Actions::changes_scope) &&
-                             (needs_frame || sp_ >= caller.top || !only_opens_scope(site.actions));
+  const bool changes_scope =
+      site.actions.has(Actions::changes_scope) &&
+      (needs_frame || is_under_review(caller) || sp_ >= caller.top || !only_opens_scope(site.actions));
   if (is_under_review(caller)) {
     review_call(filter.review, caller.levels == 0, thread.writer.cursor);
-    // On trial, the calls that are too deep would only fill the frames.
-    if (caller.levels == 0 && filter.review.phase == DepthReview::Phase::on_trial) needs_frame = false;
+    // Unless they are dropped, the calls that are too deep would only fill the frames.
+    needs_frame = caller.levels > 0 || filter.review.phase == DepthReview::Phase::dropping;
   }
   if (!changes_scope && !(has_exit && (takes_snapshot || needs_frame))) {
     if (!has_exit && site.recipe.flags & abi::needs_real_caller && !drops_beneath(caller, filter.review))
@@ -291,7 +328,8 @@ void FilterUpdate::unwind() const {
   for (uint32_t i = 0; i < filter.depth; i++)
     if (is_snapshot_due(filter, i)) keep_for_snapshot();
   // Otherwise the stub may be that of a call with no frame. Nothing is dropped until a later call shows.
-  if (!is_watched_beneath(innermost(this_thread()), filter.review)) return;
+  const FilterFrame frame = innermost(this_thread());
+  if (!is_watched_beneath(frame, filter.review) && !is_under_review(frame)) return;
   // To pop too many frames is safe only while that gives more levels.
   const auto may_pop = [&] {
     return !(filter.review.has_unframed_calls && filter.frames[filter.depth - 1].opens_scope);

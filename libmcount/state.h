@@ -166,9 +166,13 @@ struct DepthReview {
 
   Phase phase;
   bool has_unframed_calls; ///< Some reported calls under the limit have had no `FilterFrame`.
+  uint8_t rests;           ///< In a row.
   uint32_t wanted_calls;
   uint32_t needless_calls;
   uintptr_t cursor_at_rest;
+  // At rest, the frames hold for this place.
+  const abi::Ring* followed_ring;
+  uintptr_t followed_cursor;
 };
 
 struct ThreadFilter {

@@ -52,7 +52,7 @@ def test_calls_are_dropped_and_counted_and_their_callers_kept(tracer, hooks):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("hooks", ["-pg -fno-optimize-sibling-calls", "-pg -mfentry -fno-omit-frame-pointer"])
+@pytest.mark.parametrize("hooks", ["-pg -fno-optimize-sibling-calls", "-pg -mfentry"])
 @pytest.mark.parametrize("options", ["-D 2", "-N first|second", "-F after"])
 def test_filtered_calls_take_no_room(tracer, hooks, options):
     with unattended(tracer, "--drop", *options.split(), hooks=hooks) as running:
@@ -61,6 +61,16 @@ def test_filtered_calls_take_no_room(tracer, hooks, options):
         running.order("go")
         assert running.finish() == 0
     assert dropped_calls(running) == 0 and "tick" not in tracer.call_counts()
+
+
+@pytest.mark.release_only
+def test_deep_calls_take_no_room_after_many_shallow_ones(tracer, target):
+    with unattended(tracer, "--drop", "-D", "3", target=target, hooks="-pg -fno-optimize-sibling-calls") as running:
+        running.order("first", 20_000)
+        with stopped(running):
+            running.order("deeper", 4 * MORE_THAN_ALL_RINGS)
+        assert running.finish() == 0
+    assert dropped_calls(running) == 0 and tracer.call_counts()["tick"] == 20_000
 
 
 @pytest.mark.release_only

@@ -41,6 +41,11 @@ UNTRACED static void repeat(long count) {
 
 TRACED void first(long count) { repeat(count); }
 
+TRACED void deeper(long count) {
+  first(count);
+  after(NULL);
+}
+
 // Stays open until the next order.
 TRACED void second(long count) {
   repeat(count);
@@ -70,12 +75,14 @@ TRACED void run_threads(long count) {
 
 int main(int argc, char** argv) {
   if (argc > 1) return tick(NULL) != NULL;
-  char order[16];
+  char order[16 * argc]; // So that it has a frame pointer in any build.
   for (long count; scanf("%15s %ld", order, &count) == 2; answer()) {
     if (!strcmp(order, "jumps")) jumps = 1;
     if (!strcmp(order, "stay")) first(count), second(count);
     // The end of `first` may open the last few words of a full ring to new calls. Here, `second` gets none.
     if (!strcmp(order, "overstay")) first(count), repeat(1000), second(count);
+    if (!strcmp(order, "first")) first(count);
+    if (!strcmp(order, "deeper")) deeper(count);
     if (!strcmp(order, "after")) after(NULL);
     if (!strcmp(order, "small")) load("./libsmall.so");
     if (!strcmp(order, "large")) load("./liblarge.so");
