@@ -3,6 +3,11 @@
 namespace tracer::values {
 namespace {
 
+struct PointerPlace {
+  Place place;
+  std::optional<uint32_t> offset_behind = {}; ///< Then it lies that far behind the pointer at `place`.
+};
+
 void add_pointer_offsets(const Type& type, uint32_t offset, std::vector<uint32_t>& offsets) {
   const bool is_pointer = type.kind == Type::pointer || type.kind == Type::function_pointer;
   if (is_pointer && std::ranges::count(offsets, offset) == 0) offsets.push_back(offset);
@@ -15,16 +20,6 @@ std::vector<uint32_t> pointer_offsets(const Type& type) {
   std::vector<uint32_t> offsets;
   add_pointer_offsets(type, 0, offsets);
   return offsets;
-}
-
-} // namespace
-
-uint64_t PointerPlace::read(const Snapshot& snapshot) const {
-  const uint64_t word = snapshot.word_at(place);
-  if (!word || !offset_behind) return word;
-  const std::string_view bytes = snapshot.memory_at(word + *offset_behind).value_or("");
-  if (bytes.size() < snapshot.word_size()) return 0;
-  return number_in(bytes.substr(0, snapshot.word_size()));
 }
 
 std::vector<PointerPlace> find_pointers(const Layout& layout) {
@@ -43,6 +38,33 @@ std::vector<PointerPlace> find_pointers(const Layout& layout) {
       for (const uint32_t offset : pointer_offsets(*type.element)) add(0, offset);
   }
   return pointers;
+}
+
+/// The step that copies it, and the offset in that one's bytes.
+std::optional<std::pair<size_t, size_t>> find_copy(const Layout& layout, const PointerPlace& pointer) {
+  std::array<bool, abi::variable_count> holds_place = {};
+  for (size_t index = 0; index < layout.steps.size(); index++) {
+    const abi::Step& step = layout.steps[index];
+    const bool is_of_space = step.source == source_of(pointer.place.space) && !step.is_of_future();
+    const bool is_behind = step.source == abi::Source::pointee && holds_place[step.pointer];
+    const int64_t offset =
+        (pointer.offset_behind ? int64_t{*pointer.offset_behind} : pointer.place.index) - step.offset;
+    if ((pointer.offset_behind ? is_behind : is_of_space) && offset >= 0 &&
+        offset + layout.word_size <= step.size)
+      return std::pair(index, static_cast<size_t>(offset));
+    holds_place[step.target] = is_of_space && step.offset == pointer.place.index;
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+bool has_pointers(const Layout& layout) { return !find_pointers(layout).empty(); }
+
+Pointers::Pointers(const Layout& layout) {
+  for (const PointerPlace& pointer : find_pointers(layout))
+    if (const auto copy = find_copy(layout, pointer)) places_.push_back(*copy);
+  std::ranges::sort(places_);
 }
 
 } // namespace tracer::values

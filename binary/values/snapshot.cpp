@@ -17,9 +17,7 @@ std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
   };
   for (const abi::Step& step : layout.steps) {
     if (output.empty()) break;
-    const uint8_t size = step.has_count() ? static_cast<uint8_t>(output.front()) : step.size;
-    const std::string_view bytes = output.substr(step.has_count(), size);
-    output.remove_prefix(step.has_count() + bytes.size());
+    const std::string_view bytes = take_bytes_of(step, output);
     const auto offset = static_cast<uint64_t>(step.offset);
     if (step.source >= Source::pointee && step.source <= Source::counted_string)
       add(Source::pointee, variables[step.pointer] + offset, bytes);
@@ -42,16 +40,6 @@ std::optional<uint8_t> Snapshot::byte_at(Place place) const {
       return static_cast<uint8_t>(region.bytes[offset] & (place.is_lowest_bit ? 1 : 0xff));
   }
   return std::nullopt;
-}
-
-uint64_t Snapshot::word_at(Place place) const {
-  for (const Region& region : regions_) {
-    const uint64_t offset = static_cast<uint64_t>(place.index) - region.start;
-    if (region.source == source_of(place.space) && offset < region.bytes.size() &&
-        region.bytes.size() - offset >= word_size_)
-      return number_in(region.bytes.substr(offset, word_size_));
-  }
-  return 0;
 }
 
 std::optional<std::string_view> Snapshot::memory_at(uint64_t address) const {

@@ -17,6 +17,15 @@ inline uint64_t number_in(std::string_view bytes) {
   return number;
 }
 
+/// Takes a step's bytes off the front of `output`.
+inline std::string_view take_bytes_of(const abi::Step& step, std::string_view& output) {
+  if (output.empty()) return {};
+  const uint8_t size = step.has_count() ? static_cast<uint8_t>(output.front()) : step.size;
+  const std::string_view bytes = output.substr(step.has_count(), size);
+  output.remove_prefix(step.has_count() + bytes.size());
+  return bytes;
+}
+
 /// What the steps of a program saw of the registers and the memory.
 class Snapshot {
 public:
@@ -26,8 +35,6 @@ public:
 
   uint32_t word_size() const { return word_size_; }
   std::optional<uint8_t> byte_at(Place place) const;
-  /// Zero unless one step has copied all of it.
-  uint64_t word_at(Place place) const;
   /// `abi::FormatArgument`s.
   std::string_view format_arguments() const { return format_arguments_; }
   /// The bytes from `address` on. None if it couldn't be read, and nothing if that wasn't tried.

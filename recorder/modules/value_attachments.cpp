@@ -7,7 +7,7 @@ namespace tracer::recorder {
 uint32_t ValueAttachments::add_program(values::CallValues values, values::CaptureProgram program) {
   values::Layout all{word_size_, {}, values.arguments};
   if (values.result) all.values.push_back(*values.result);
-  needs_names_ = needs_names_ || !find_pointers(all).empty();
+  needs_names_ = needs_names_ || has_pointers(all);
   captures_.push_back({std::move(values), std::move(program)});
   return static_cast<uint32_t>(captures_.size());
 }
@@ -20,7 +20,7 @@ UsualLayout ValueAttachments::write(values::Layout layout) {
   if (layout.values.empty() && !layout.is_variadic && !layout.has_future()) return {UsualLayout::unwanted};
   const uint32_t id = layout_writer_.id_of(layout);
   if (id >= layouts_.size()) layouts_.resize(size_t{id} + 1);
-  std::vector<values::PointerPlace> pointers = find_pointers(layout);
+  values::Pointers pointers(layout);
   may_have_pointers_[id < 0x80 ? id : id % 0x80 + 0x80] |= !pointers.empty();
   layouts_[id] = {std::move(layout), std::move(pointers)};
   return {id};
@@ -77,15 +77,12 @@ std::string_view ValueAttachments::names_for(const Written& written, std::string
                                              const AddressNames& names) {
   constexpr size_t most_bytes = 4096;
   found_names_.clear();
-  if (written.pointers.empty()) return {};
-  snapshot_.load(written.layout, output);
-  for (const values::PointerPlace& pointer : written.pointers) {
-    const uint64_t address = pointer.read(snapshot_);
-    const std::string_view name = address ? names.name_at(address) : "";
-    if (name.empty() || found_names_.size() + name.size() > most_bytes) continue;
+  written.pointers.for_each(written.layout, output, [&](uint64_t address) {
+    const std::string_view name = names.name_at(address);
+    if (name.empty() || found_names_.size() + name.size() > most_bytes) return;
     trace::put_varint(found_names_, address);
     trace::put_field(found_names_, name);
-  }
+  });
   return found_names_;
 }
 

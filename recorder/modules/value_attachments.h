@@ -45,7 +45,7 @@ private:
   /// A layout that has been written to the trace.
   struct Written {
     values::Layout layout;
-    std::vector<values::PointerPlace> pointers;
+    values::Pointers pointers;
   };
   struct Capture {
     values::CallValues values;
@@ -65,7 +65,6 @@ private:
   std::deque<Capture> captures_;                 ///< By their programs' ids, from 1 on.
   std::deque<Written> layouts_;                  ///< By their ids. Those of an earlier run may be empty.
   std::array<bool, 256> may_have_pointers_ = {}; ///< By an attachment's first byte.
-  values::Snapshot snapshot_;
   std::string found_names_;
   std::string attachment_;
   bool needs_names_ = false;
