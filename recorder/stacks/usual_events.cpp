@@ -55,6 +55,10 @@ uint32_t ticks_before(uint64_t until, const RingWindow& window) {
   return static_cast<uint32_t>((span + window.tick_length - 1) / window.tick_length);
 }
 
+bool any_wants_result(std::span<const Frame> calls, std::span<const Edge> edges) {
+  return std::ranges::any_of(calls, [&](const Frame& call) { return edges[call.edge].result_program != 0; });
+}
+
 /// Moves `word` past the data of one event, and returns the end of the copy. It stops early if that is past
 /// `last_start`, and may write a word beyond what it returns.
 [[gnu::always_inline]] inline char* copy_data(const uint64_t*& word, const uint64_t* end, uint32_t index,
@@ -226,8 +230,8 @@ size_t StackTracker::take_run(std::span<const uint64_t> words, uint32_t first, R
       const bool is_plain = !(top->tail_depth | uint32_t{top->starts_segment});
       if (!is_plain) [[unlikely]] {
         const bool has_room = top->tail_depth + out < run.data() + events_per_run + max_tail_depth;
-        if (has_values || !has_room || top->starts_segment || (top - top->tail_depth)->starts_segment)
-            [[unlikely]]
+        if (!has_room || top->starts_segment || (top - top->tail_depth)->starts_segment ||
+            (has_values && any_wants_result({top - top->tail_depth, top}, edges))) [[unlikely]]
           return false;
       }
       if (with_data && edge.flags & lock_exit) add_lock_event(edge_number, previous_time + step, true);

@@ -67,6 +67,7 @@ public:
   /// The edge that the function was last entered by.
   uint32_t edge_of(const std::string& function) const { return latest_edges_.at(function); }
   void cull(const std::string& function) { edges_[edge_of(function)].flags |= culled; }
+  void want_result(const std::string& function) { edges_[edge_of(function)].result_program = 1; }
   size_t slow_events() const { return slow_events_; }
 
 private:
@@ -185,6 +186,24 @@ TEST_CASE("each call of a chain of tail calls gets the result") {
   const CapturedValues result{true, 0, "7"};
   process.tracker().leave(process.edge_of("b"), 0x7ff000, 0, &result);
   process.run("=> a=7(b=7)");
+}
+
+TEST_CASE("the fast path takes a tail call's result, unless its caller wants that too") {
+  for (const bool caller_wants_it : {false, true}) {
+    ExampleProcess process;
+    process.run("enter main from [libc] at 7ff000\nenter a from main at 7fef00\n"
+                "enter b from main at 7fef00 tail-call");
+    if (caller_wants_it) process.want_result("a");
+    const uint32_t edge = process.edge_of("b");
+    const CapturedValues result{true, 0, "7"};
+    process.tracker().leave(edge, 0x7fef00, 0, &result);
+    process.tracker().enter(process.edge_of("a"), 0x7fef00, 0);
+    process.tracker().enter(edge, 0x7fef00, 0);
+    const uint64_t words[] = {abi::data_word(abi::EventKind::first_data, '8', 1, 0),
+                              abi::Event::make(abi::EventKind::leave_with_values, edge, 0xef00, 5).word};
+    RingWindow window{.sp = 0x7f0000};
+    CHECK(process.tracker().take_usual_events(words, 0, window, 100) == (caller_wants_it ? 0 : 2));
+  }
 }
 
 TEST_CASE("the fast path takes values that are whole, once their layout is known") {
