@@ -211,6 +211,15 @@ void forget_droppable_sites(Range code) {
     if (uintptr_t& entry = entry_for(code.begin + offset); load(entry)) store(entry, uintptr_t{0});
 }
 
+bool is_dropped_tail_call(const machine::Call& call) {
+  const Writer& writer = this_thread().writer;
+  if (call.frame_top != load(writer.scope_top) || call.frame_top < load(writer.drop_floor)) return false;
+  const uintptr_t entry = load(entry_for(call.site)) ^ call.site;
+  return entry < TRACER_DROP_FRAME_LIMIT &&
+         call.frame_top == load(writer.drop_ceilings[entry & scope_changing]) &&
+         is_stub(machine::without_signature(*reinterpret_cast<const uintptr_t*>(call.return_slot)));
+}
+
 void give_up_filtering() {
   if (load(has_given_up)) return;
   store(has_given_up, true);

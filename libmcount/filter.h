@@ -2,12 +2,12 @@
 // reads the clock. It drops a call if both of these hold:
 //
 // - `tracer_droppable` has the site, which it gets after its first call. So the recorder knows every
-// function.
-//   An entry lies at the site's low bits, and is the site XOR the distance from `machine::frame_base` to the
-//   top of the frame, plus the function's `DropClass`.
+//   function. An entry lies at the site's low bits, and is the site XOR the distance from
+//   `machine::frame_base` to the top of the frame, plus the function's `DropClass`.
 // - The top of the frame is between the writer's `drop_floor` and the ceiling for that class. All of them are
 //   on the thread's own stack, since only the recorder can tell which calls a fiber or a handler is under.
 //   A hidden function's call must not lie above the last event either: it may be the first sign of a jump.
+//   A tail call may be right at the ceiling.
 //
 //    stack top    main               reported, outside -F          <- the ceiling for hidden functions
 //                   wanted           reported, with -D 2 levels
@@ -46,6 +46,8 @@ extern bool is_filtering;
 void start_filter();
 /// It may forget others too.
 void forget_droppable_sites(Range code);
+/// Whether the call at the ceiling has jumped to this one, which then counts as beneath it.
+bool is_dropped_tail_call(const machine::Call& call);
 /// For good: calls are reported in a way that the frames don't follow.
 void give_up_filtering();
 

@@ -269,6 +269,7 @@ extern "C" void tracer_enter(const uintptr_t* registers, abi::Hook hook) {
     return;
   }
 
+  if (is_filtering && is_dropped_tail_call(call)) return;
   Entry entry(*site, call);
   if (const Edge* edge = entry.edge())
     entry.record(*edge);

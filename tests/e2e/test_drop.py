@@ -64,6 +64,15 @@ def test_filtered_calls_take_no_room(tracer, hooks, options):
 
 
 @pytest.mark.release_only
+def test_nor_do_tail_calls_past_the_limit(tracer, target):
+    with unattended(tracer, "--drop", "-D", "2", "-P", "^(main|ping|pong)$", target=target, hooks="") as running:
+        with stopped(running):
+            running.order("ping", 2 * MORE_THAN_ALL_RINGS)
+        assert running.finish() == 0
+    assert dropped_calls(running) == 0 and outline(tracer) == "main(ping)"
+
+
+@pytest.mark.release_only
 def test_deep_calls_take_no_room_after_many_shallow_ones(tracer, target):
     with unattended(tracer, "--drop", "-D", "3", target=target, hooks="-pg -fno-optimize-sibling-calls") as running:
         running.order("first", 20_000)

@@ -262,7 +262,7 @@
   cmovb %fs:TRACER_THREAD_SILENT_TOP(%rax), %rcx
   cmp %rcx, \callers_rbp
   jae .Lcaller_above\@
-  unless_beneath \offset, \base, .Lnot_dropped\@
+  unless_beneath \offset, \base, .Lnot_beneath\@
 .Ldropped\@:
   .cfi_remember_state
   restore rcx, rax
@@ -271,7 +271,7 @@
 
   // Arguments on the stack can put a call beneath one that a jump has left. A traced frame at rbp shows that.
 .Lcaller_above\@:
-  unless_beneath \offset, \base, .Lnot_dropped\@
+  unless_beneath \offset, \base, .Lnot_beneath\@
   mov \callers_rbp, %rcx
   cmp %fs:TRACER_THREAD_STACK_TOP(%rax), %rcx
   jae .Ldropped\@
@@ -279,6 +279,15 @@
   sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rcx
   cmp $-TRACER_POOL_SIZE, %rcx
   jb .Ldropped\@
+  jmp .Lnot_dropped\@
+
+  // As is_dropped_tail_call() in libmcount/filter.cpp.
+.Lnot_beneath\@:
+  jne .Lnot_dropped\@
+  mov \offset - 8(%\base), %rcx
+  sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rcx
+  cmp $-TRACER_POOL_SIZE, %rcx
+  jae .Ldropped\@
   jmp .Lnot_dropped\@
 
 .Lhidden_or_unlisted\@:

@@ -41,6 +41,10 @@ UNTRACED static void repeat(long count) {
 
 TRACED void first(long count) { repeat(count); }
 
+TRACED long ping(long count);
+TRACED long pong(long count) { return ping(count); }
+TRACED long ping(long count) { return count ? pong(count - 1) : 0; }
+
 TRACED void deeper(long count) {
   first(count);
   after(NULL);
@@ -82,6 +86,7 @@ int main(int argc, char** argv) {
     // The end of `first` may open the last few words of a full ring to new calls. Here, `second` gets none.
     if (!strcmp(order, "overstay")) first(count), repeat(1000), second(count);
     if (!strcmp(order, "first")) first(count);
+    if (!strcmp(order, "ping")) ping(count);
     if (!strcmp(order, "deeper")) deeper(count);
     if (!strcmp(order, "after")) after(NULL);
     if (!strcmp(order, "small")) load("./libsmall.so");
