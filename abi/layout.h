@@ -97,8 +97,7 @@
 #define TRACER_THREAD_SILENT_EDGE (8 + 5 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_DROP_FLOOR (8 + 6 * __SIZEOF_POINTER__)
 #define TRACER_THREAD_DROP_CEILINGS (8 + 7 * __SIZEOF_POINTER__)
-#define TRACER_THREAD_STACK_TOP (8 + 11 * __SIZEOF_POINTER__)
-#define TRACER_THREAD_SCOPE_TOP (8 + 12 * __SIZEOF_POINTER__)
+#define TRACER_THREAD_SCOPE_TOP (8 + 11 * __SIZEOF_POINTER__)
 
 /// The injected runtime's table of threads, which libmcount/inject/threads.h draws.
 #define TRACER_THREAD_TABLE 0x1000

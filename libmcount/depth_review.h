@@ -6,7 +6,7 @@
 //        ^--------(many were too deep)-------' ^---------(enough events)-------'
 //
 // On trial, the calls that are too deep are counted and reported. At rest the assembly reports all calls, and
-// the frames catch up from the ring whenever one comes to C++. So the levels are still known afterwards.
+// the frames catch up from the ring whenever one comes to C++. So as a rule the levels stay known.
 #pragma once
 
 #include "libmcount/state.h"
@@ -45,9 +45,8 @@ inline void review_call(DepthReview& review, bool is_too_deep, uintptr_t cursor)
 inline void end_rest_if_due(DepthReview& review, uintptr_t cursor) {
   constexpr uintptr_t words_in_first_rest = 1 << 18;
   constexpr uint8_t most_doublings = 4;
-  if (review.phase != DepthReview::Phase::resting || cursor - review.cursor_at_rest < words_in_first_rest
-                                                                                          << review.rests)
-    return;
+  const uintptr_t words_in_rest = words_in_first_rest << review.rests;
+  if (review.phase != DepthReview::Phase::resting || cursor - review.cursor_at_rest < words_in_rest) return;
   if (review.rests < most_doublings) review.rests++;
   begin_phase(review, DepthReview::Phase::on_trial);
 }

@@ -25,7 +25,7 @@ bool has_other_stacks;
 FilterFrame outermost; ///< But for its top.
 
 FilterFrame plain_frame(uintptr_t top, FilterFrame::Scope scope, uint8_t levels) {
-  return {top, scope, levels, false, false, false, false, false};
+  return {top, scope, levels, false, false, false, false};
 }
 
 FilterFrame innermost(const ThreadState& thread) {
@@ -91,12 +91,8 @@ bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
   return has_trigger;
 }
 
-bool may_lack_record(const Site& site) {
-  return site.recipe.frame_top.base_register == machine::stack_pointer;
-}
-
-/// For the calls that the assembly has reported at rest. Returns false if it has lost track of them.
-bool push_open_calls(ThreadState& thread) {
+/// Brings the frames up to date with the calls that the assembly has reported. Returns false if it can't.
+bool follow_calls_at_rest(ThreadState& thread) {
   ThreadFilter& filter = thread.filter;
   OpenCalls calls;
   if (filter.review.followed_ring != thread.writer.ring ||
@@ -113,7 +109,6 @@ bool push_open_calls(ThreadState& thread) {
     if (!is_under_review(caller) || caller.levels == 0 || edge.flags & (abi::no_exit | abi::probe_call))
       continue;
     FilterFrame frame = plain_frame(calls.sp(depth), caller.scope, caller.levels);
-    frame.may_lack_record = may_lack_record(*site);
     frame.returns_for_caller = edge.flags & abi::tail_call;
     apply(site->actions, frame);
     filter.starts[filter.depth] = 0;
@@ -122,9 +117,9 @@ bool push_open_calls(ThreadState& thread) {
   return calls.size() < OpenCalls::capacity;
 }
 
-/// To count levels afresh from the calls that are open can only drop too few.
 [[gnu::noinline]] void catch_up(ThreadState& thread) {
-  if (push_open_calls(thread)) return;
+  if (follow_calls_at_rest(thread)) return;
+  // To count levels afresh from here can only drop too few.
   for (uint32_t i = 0; i < thread.filter.depth; i++) thread.filter.frames[i].levels = outermost.levels;
 }
 
@@ -148,20 +143,10 @@ bool may_become_silent(Actions actions) {
   append(abi::EventKind::enter, number_of(edge), top);
   if (innermost(thread).scope != FilterFrame::unknown) {
     thread.filter.starts[thread.filter.depth] = 0;
-    FilterFrame frame = plain_frame(top, FilterFrame::excluded, 0);
-    const Site* site = site_of(edge);
-    frame.may_lack_record = !site || may_lack_record(*site);
-    push(thread.filter, frame);
+    push(thread.filter, plain_frame(top, FilterFrame::excluded, 0));
   }
   watch_every_event(is_watched_beneath(innermost(thread), thread.filter.review));
   store(thread.filter.updating_at, uintptr_t{0});
-}
-
-/// Arguments on the stack can put a call beneath one that a jump has left.
-bool may_follow_jump(const machine::Call& call, FilterFrame innermost, uintptr_t stack_top) {
-  const uintptr_t record = machine::callers_frame(call);
-  return !innermost.may_lack_record && record >= innermost.top && record < stack_top &&
-         is_stub(reinterpret_cast<const uintptr_t*>(record)[1]);
 }
 
 constexpr Range all_code{0, UINTPTR_MAX};
@@ -215,8 +200,8 @@ bool is_dropped_tail_call(const machine::Call& call) {
   const Writer& writer = this_thread().writer;
   if (call.frame_top != load(writer.scope_top) || call.frame_top < load(writer.drop_floor)) return false;
   const uintptr_t entry = load(entry_for(call.site)) ^ call.site;
-  return entry < TRACER_DROP_FRAME_LIMIT &&
-         call.frame_top == load(writer.drop_ceilings[entry & scope_changing]) &&
+  const DropClass drop_class = (entry & TRACER_DROP_CLASS_MASK) == scope_changing ? scope_changing : plain;
+  return entry < TRACER_DROP_FRAME_LIMIT && call.frame_top == load(writer.drop_ceilings[drop_class]) &&
          is_stub(machine::without_signature(*reinterpret_cast<const uintptr_t*>(call.return_slot)));
 }
 
@@ -253,7 +238,6 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   store(filter.updating_at, uintptr_t{0});
   if (thread.vfork_checks_left || !thread.writer.words || load(has_given_up)) return;
-  thread.writer.stack_top = frame.may_lack_record ? 0 : thread.stack.top;
   uintptr_t* ceilings = thread.writer.drop_ceilings;
   ceilings[plain] = drops_beneath(frame, filter.review) ? frame.top : 0;
   ceilings[hidden] = load(has_other_stacks) || frame.stays_open ? ceilings[plain] : thread.stack.top;
@@ -300,12 +284,10 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
 
   FilterFrame frame = caller;
   apply(site.actions, frame);
-  if (!has_exit || (call.frame_top < caller.top && may_follow_jump(call, caller, thread.stack.top)))
-    frame.scope = FilterFrame::unknown;
+  if (!has_exit) frame.scope = FilterFrame::unknown;
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
   frame.stays_open = !has_exit;
-  frame.may_lack_record = may_lack_record(site);
   frame.returns_for_caller =
       edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;

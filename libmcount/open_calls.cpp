@@ -6,11 +6,13 @@ namespace tracer::runtime {
 namespace {
 
 constexpr uint32_t block_size = 8;
+constexpr uint32_t sp_step = abi::sp_window - TRACER_SP_MASK;
 
 /// Whether these are all calls' events, with none above `sp`. A higher sp carries into the bit above its
 /// field.
 bool are_calls_up_to(const uint64_t* block, uint32_t sp) {
-  constexpr uint64_t other_kinds = abi::Event::make(abi::EventKind{12}, 0, 0, 0).word;
+  // The bits that no call's kind has.
+  constexpr uint64_t other_kinds = (15 & ~(TRACER_KIND_LEAVE | TRACER_KIND_WITH_VALUES)) << TRACER_KIND_SHIFT;
   constexpr uint64_t carry = uint64_t{1} << TRACER_TIME_SHIFT;
   constexpr uint64_t fields = abi::Event::make({}, 0, TRACER_SP_MASK, 0).word | other_kinds;
   const uint64_t rest = abi::Event::make({}, 0, TRACER_SP_MASK - sp, 0).word;
@@ -32,7 +34,7 @@ bool OpenCalls::take(abi::Event event) {
   if (event.edge() >= edge_count() || event.sp() == 0) return false;
   entries_[count_++ % capacity] = event;
   // The call that has jumped to it is still open.
-  if (edge_chains().entries[event.edge()].flags & abi::tail_call) highest_sp_ -= 4;
+  if (edge_chains().entries[event.edge()].flags & abi::tail_call) highest_sp_ -= sp_step;
   return true;
 }
 

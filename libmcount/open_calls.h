@@ -12,12 +12,12 @@ class OpenCalls {
 public:
   static constexpr uint32_t capacity = 32;
 
-  /// Of the events from `first` up to the cursor. Returns false if they don't show it.
+  /// Of the events from `first` up to the cursor. Fails if they are overwritten, or count from several sps.
   bool find(const Writer& writer, uintptr_t first);
 
   /// The earlier calls up to there have ended. Zero without events.
   uintptr_t highest_sp() const { return highest_sp_; }
-  /// It keeps only the outermost.
+  /// Past the capacity, the inner ones are left out.
   uint32_t size() const { return count_ < capacity ? count_ : capacity; }
   const Edge& edge(uint32_t depth) const { return edge_chains().entries[at(depth).edge()]; }
   uintptr_t sp(uint32_t depth) const { return sp_base_ + at(depth).sp(); }

@@ -121,7 +121,6 @@ struct Writer {
   // A call may be dropped if the top of its frame is from the floor up, and below a ceiling: see filter.h.
   uintptr_t drop_floor;
   uintptr_t drop_ceilings[TRACER_DROP_CLASS_MASK + 1];
-  uintptr_t stack_top; ///< That of `OwnStack`, or zero if the innermost `FilterFrame` may lack a record.
   uintptr_t scope_top; ///< That of the innermost `FilterFrame`.
   /// The first free word is at most `TRACER_STRETCH` from here. The fast paths stop at that distance, so that
   /// the slow one can look for room and wake the recorder.
@@ -156,8 +155,6 @@ struct FilterFrame {
   bool opens_scope; ///< It is of a function of -F.
   /// It has no exit, so the recorder ends it only at the next call beside it, which may be a hidden one.
   bool stays_open;
-  /// Its function may leave the frame pointer alone, which then doesn't show that a jump has ended the call.
-  bool may_lack_record;
 };
 
 /// Whether a limit on depth drops enough calls to be worth following: see depth_review.h.
@@ -242,7 +239,6 @@ static_assert(offsetof(ThreadState, writer.cursor) == TRACER_THREAD_CURSOR);
 static_assert(offsetof(ThreadState, writer.stretch_start_for_assembly) == TRACER_THREAD_STRETCH_START);
 static_assert(offsetof(ThreadState, writer.silent_top) == TRACER_THREAD_SILENT_TOP);
 static_assert(offsetof(ThreadState, writer.silent_edge) == TRACER_THREAD_SILENT_EDGE);
-static_assert(offsetof(ThreadState, writer.stack_top) == TRACER_THREAD_STACK_TOP);
 static_assert(offsetof(ThreadState, writer.scope_top) == TRACER_THREAD_SCOPE_TOP);
 static_assert(offsetof(ThreadState, writer.drop_floor) == TRACER_THREAD_DROP_FLOOR);
 static_assert(offsetof(ThreadState, writer.drop_ceilings) == TRACER_THREAD_DROP_CEILINGS);

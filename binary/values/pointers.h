@@ -5,10 +5,10 @@
 
 namespace tracer::values {
 
-/// Those that show as addresses, and lie in one piece.
+/// A pointer counts if it shows as an address, and lies in one piece.
 bool has_pointers(const Layout& layout);
 
-/// Where a layout's steps leave those.
+/// Where a layout's pointers lie in the output of its steps.
 class Pointers {
 public:
   Pointers() = default;
@@ -16,7 +16,7 @@ public:
 
   bool empty() const { return places_.empty(); }
 
-  /// Calls `visit` with each that was copied, and isn't null. `output` may be anything.
+  /// Calls `visit` with each that was copied, and isn't null. `output` is untrusted.
   template <typename Visit>
   void for_each(const Layout& layout, std::string_view output, Visit visit) const {
     size_t steps_taken = 0;

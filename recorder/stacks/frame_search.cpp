@@ -14,14 +14,6 @@ std::optional<Match> FrameSearch::in(std::span<const Frame> frames) const {
   return goal_ == Goal::tail_caller ? tail_caller(frames) : returning_call(frames);
 }
 
-/// Whether another call of `caller`'s function fits between its callee and the sp. The runtime drops nothing
-/// on account of a call that has no exit.
-bool FrameSearch::has_room_for_dropped_call(const Frame& caller, const Frame& callee) const {
-  const Edge& edge = edges_[callee.edge];
-  if (edge.flags & abi::no_exit) return false;
-  return edge.caller != edge_.caller || callee.sp - sp_ >= caller.sp - callee.sp;
-}
-
 std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
   // Where a function with -finstrument-functions never returns, it may not make a frame at all.
   const auto can_be_caller = [&](const Frame& frame) {
@@ -44,7 +36,8 @@ std::optional<Match> FrameSearch::caller(std::span<const Frame> frames) const {
     // The real caller may be a deeper call of the same function, which wasn't seen.
     const uint32_t flags = edges_[frame.edge].flags;
     if (i < count && (frame.spans_gap || flags & culled)) break;
-    if (i < count && flags & may_be_dropped && has_room_for_dropped_call(frame, frames[i])) break;
+    // The runtime drops nothing on account of a call that has no exit.
+    if (i < count && flags & may_be_dropped && !(edges_[frames[i].edge].flags & abi::no_exit)) break;
     return Match{i - 1, frame.sp - sp_, true};
   }
   // A caller that was dropped lies above any call with no exit, so that is over.

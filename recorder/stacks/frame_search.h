@@ -23,6 +23,7 @@ public:
   FrameSearch(Goal goal, const std::vector<Edge>& edges, uint32_t edge, uint64_t sp)
       : goal_(goal), edges_(edges), edge_number_(edge), edge_(edges[edge]), sp_(sp) {}
 
+  Goal goal() const { return goal_; }
   uint64_t sp() const { return sp_; }
   const Edge& edge() const { return edge_; }
 
@@ -30,7 +31,6 @@ public:
   std::optional<Match> in(std::span<const Frame> frames) const;
 
 private:
-  bool has_room_for_dropped_call(const Frame& caller, const Frame& callee) const;
   std::optional<Match> caller(std::span<const Frame> frames) const;
   std::optional<Match> tail_caller(std::span<const Frame> frames) const;
   std::optional<Match> returning_call(std::span<const Frame> frames) const;

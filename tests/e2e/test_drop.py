@@ -52,7 +52,7 @@ def test_calls_are_dropped_and_counted_and_their_callers_kept(tracer, hooks):
 
 
 @pytest.mark.release_only
-@pytest.mark.parametrize("hooks", ["-pg -fno-optimize-sibling-calls", "-pg -mfentry"])
+@pytest.mark.parametrize("hooks", ["-pg", "-pg -mfentry"])
 @pytest.mark.parametrize("options", ["-D 2", "-N first|second", "-F after"])
 def test_filtered_calls_take_no_room(tracer, hooks, options):
     with unattended(tracer, "--drop", *options.split(), hooks=hooks) as running:
@@ -65,7 +65,8 @@ def test_filtered_calls_take_no_room(tracer, hooks, options):
 
 @pytest.mark.release_only
 def test_nor_do_tail_calls_past_the_limit(tracer, target):
-    with unattended(tracer, "--drop", "-D", "2", "-P", "^(main|ping|pong)$", target=target, hooks="") as running:
+    patches = ["-P", "^(main|ping|pong)$"]
+    with unattended(tracer, "--drop", "-D", "2", *patches, target=target, hooks="") as running:
         with stopped(running):
             running.order("ping", 2 * MORE_THAN_ALL_RINGS)
         assert running.finish() == 0
@@ -74,7 +75,7 @@ def test_nor_do_tail_calls_past_the_limit(tracer, target):
 
 @pytest.mark.release_only
 def test_deep_calls_take_no_room_after_many_shallow_ones(tracer, target):
-    with unattended(tracer, "--drop", "-D", "3", target=target, hooks="-pg -fno-optimize-sibling-calls") as running:
+    with unattended(tracer, "--drop", "-D", "3", target=target) as running:
         running.order("first", 20_000)
         with stopped(running):
             running.order("deeper", 4 * MORE_THAN_ALL_RINGS)

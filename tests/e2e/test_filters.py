@@ -131,6 +131,17 @@ def test_a_function_of_interest_is_whole_after_an_exception_has_left_a_deeper_on
     assert [call.shape() for call in returning] == ["wanted(leaf)"] * 20
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize("hooks, patches", [("-pg", []), ("", ["-P", "."])])
+def test_recording_agrees_with_reading_where_functions_recur(tracer, target, hooks, patches):
+    program = tracer.build("filters/tangle.c", f"cc -O2 {hooks}", target)
+    tracer.record(*ONLY_FUNCTIONS, *patches, "-d", "whole.data", program)
+    for options in map(str.split, ["-H one", "-H two|three -D 4", "-F one -D 1", "-F two -F handler -D 3",
+                                   "-N four -D 4", "-F three -N one"]):
+        tracer.record(*ONLY_FUNCTIONS, *patches, *options, program)
+        assert shape(tracer.replay()) == shape(tracer.replay("-d", "whole.data", *options)) != "", options
+
+
 def test_a_hidden_call_still_ends_one_that_has_no_exit(tracer):
     program = tracer.build_text("sibling.c", """
         #define TRACED __attribute__((noipa))

@@ -238,7 +238,7 @@ def test_attaching_shows_the_open_calls_and_can_be_left_there(tracer):
 @pytest.mark.parametrize("ending", ["duration", "signal"])
 def test_attaching_waits_for_the_open_calls_however_soon_it_ends(tracer, ending):
     (tracer.folder / "lag.py").write_text("import os, select, time\n"
-                                          "while select.select([0], [], []) and (data := os.read(0, 1 << 20)):\n"
+                                          "while select.select([0], [], []) and (data := os.read(0, 9**6)):\n"
                                           "    time.sleep(0.1 if len(data) < 1024 else 0)\n"
                                           "    open(1, 'wb', closefd=False).write(data)\n")
     board = shell_as_board(tracer, f"{sys.executable} {tracer.folder}/lag.py | sh; exit")

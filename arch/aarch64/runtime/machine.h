@@ -86,7 +86,6 @@ inline bool is_signed(const Call& call) {
 /// The frame record: the saved x29, and above it the return address.
 inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot - 8; }
 inline uintptr_t frame_base(const Call& call) { return sp_in_entry(call); }
-inline uintptr_t callers_frame(const Call& /*call*/) { return 0; }
 
 inline bool suits_assembly(const Call& call) {
   if (call.hook == abi::Hook::thunk) return call.recipe == thunk_recipe;

@@ -59,7 +59,6 @@ inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.return_slot; }
 /// The hook's sp, once it has saved ten registers.
 inline uintptr_t frame_base(const Call& call) { return call.registers[stack_pointer] - 40; }
-inline uintptr_t callers_frame(const Call& /*call*/) { return 0; }
 inline uint32_t hash(uintptr_t site, uintptr_t caller) { return site / 2 + caller; }
 
 inline uintptr_t code_address(uintptr_t return_address) { return return_address & ~1U; }

@@ -5,7 +5,6 @@
 //   site_key(call)         what the assembly compares the site with. `site_in_key` gives the site back
 //   sp_in_entry(call)      what the assembly records as the entry's sp
 //   frame_base(call)       the register's value from which it finds the frame of a call to drop
-//   callers_frame(call)    the caller's frame pointer, where arguments are pushed. Otherwise zero
 //   registers_for_values   a bit for each register that the assembly can copy. x86-64's takes any values
 //   hash(site, caller)     the assembly's hash of an edge, or of a site alone
 //   stub_entry             where C++ points a return address, within a stub

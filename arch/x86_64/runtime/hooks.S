@@ -230,7 +230,8 @@
   ret
 .endm
 
-// Goes to `target` if the top of the frame, at `offset`(`base`), is not below rcx. Changes rcx.
+// Goes to `target` if the top of the frame, at `offset`(`base`), is not below rcx. Sets the zero flag if it
+// is at rcx. Changes rcx.
 .macro unless_beneath offset, base, target
   sub $\offset, %rcx
   cmp %rcx, %\base
@@ -238,12 +239,11 @@
 .endm
 
 // Returns from the hook if the call may be dropped: see libmcount/filter.h. Otherwise it goes to `wanted`, or
-// during a silent call to `slow`. Takes the gate in eax. `callers_rbp` is where that is. The usual dropped call
-// takes no branch.
+// during a silent call to `slow`. Takes the gate in eax. The usual dropped call takes no branch.
 //
 //    | site     | rsp + 16
 //    | rax, rcx | rsp
-.macro drop_if_filtered offset, base, callers_rbp, wanted, slow
+.macro drop_if_filtered offset, base, wanted, slow
   mov 16(%rsp), %ecx
   and $TRACER_DROPPABLE_MASK, %ecx
   add tracer_process + TRACER_PROCESS_DROPPABLE(%rip), %rcx
@@ -260,8 +260,6 @@
 .Lhas_ceiling\@:
   cmp %fs:TRACER_THREAD_SILENT_TOP(%rax), %rcx
   cmovb %fs:TRACER_THREAD_SILENT_TOP(%rax), %rcx
-  cmp %rcx, \callers_rbp
-  jae .Lcaller_above\@
   unless_beneath \offset, \base, .Lnot_beneath\@
 .Ldropped\@:
   .cfi_remember_state
@@ -269,19 +267,7 @@
   ret
   .cfi_restore_state
 
-  // Arguments on the stack can put a call beneath one that a jump has left. A traced frame at rbp shows that.
-.Lcaller_above\@:
-  unless_beneath \offset, \base, .Lnot_beneath\@
-  mov \callers_rbp, %rcx
-  cmp %fs:TRACER_THREAD_STACK_TOP(%rax), %rcx
-  jae .Ldropped\@
-  mov 8(%rcx), %rcx
-  sub tracer_process + TRACER_PROCESS_EDGES(%rip), %rcx
-  cmp $-TRACER_POOL_SIZE, %rcx
-  jb .Ldropped\@
-  jmp .Lnot_dropped\@
-
-  // As is_dropped_tail_call() in libmcount/filter.cpp.
+  // A call right at the ceiling is beneath it too, if it has a stub in its slot: it is a tail call.
 .Lnot_beneath\@:
   jne .Lnot_dropped\@
   mov \offset - 8(%\base), %rcx
@@ -481,9 +467,9 @@ function \name
   jnz 3f
   save rcx
   .ifc \base, rsp
-  drop_if_filtered 32, rsp, %rbp, 8f, 11f
+  drop_if_filtered 32, rsp, 8f, 11f
   .else
-  drop_if_filtered 16, rbp, (%rbp), 8f, 11f
+  drop_if_filtered 16, rbp, 8f, 11f
   .endif
   .cfi_adjust_cfa_offset -8
 3:

@@ -65,10 +65,6 @@ inline uintptr_t site_key(const Call& call) { return call.site; }
 inline uintptr_t site_in_key(uintptr_t key) { return key; }
 inline uintptr_t sp_in_entry(const Call& call) { return call.frame_top; }
 inline uintptr_t frame_base(const Call& call) { return call.frame_top; }
-inline uintptr_t callers_frame(const Call& call) {
-  const uintptr_t rbp = call.registers[frame_pointer];
-  return rbp + 8 == call.return_slot ? *reinterpret_cast<const uintptr_t*>(rbp) : rbp;
-}
 
 inline uint32_t hash(uintptr_t site, uintptr_t caller) {
   return static_cast<uint32_t>(site + 8 * caller) * TRACER_HASH_FACTOR >> (32 - TRACER_BUCKET_BITS);
