@@ -288,8 +288,9 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   frame.top = sp_;
   frame.takes_snapshot = takes_snapshot;
   frame.stays_open = !has_exit;
-  frame.returns_for_caller =
-      edge.flags & abi::tail_call && caller.top + abi::sp_tolerance - sp_ <= 2 * abi::sp_tolerance;
+  // Unless each call gets a frame, one that is merely near may be that of an outer call.
+  const uintptr_t tolerance = needs_frame || is_under_review(caller) ? abi::sp_tolerance : 0;
+  frame.returns_for_caller = edge.flags & abi::tail_call && caller.top + tolerance - sp_ <= 2 * tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;
   filter.starts[filter.depth] = takes_snapshot || may_become_silent(site.actions) ? now() : 0;
   push(filter, frame);

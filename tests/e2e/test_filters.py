@@ -131,6 +131,18 @@ def test_a_function_of_interest_is_whole_after_an_exception_has_left_a_deeper_on
     assert [call.shape() for call in returning] == ["wanted(leaf)"] * 20
 
 
+def test_and_after_one_has_left_an_unwanted_tail_call(tracer, target):
+    program = tracer.build_text("tail.cpp", """
+        #define TRACED extern "C" __attribute__((noipa))
+        TRACED int leaf() { return 1; }
+        TRACED int unwanted() { throw 1; }
+        TRACED int pass_on() { return unwanted(); }
+        TRACED int wanted() { try { pass_on(); } catch (int) {} return leaf() + 1; }
+        int main() { for (int i = 0; i < 5; i++) wanted(); }""", "c++ -O2", target)
+    tracer.record("--no-libcall", "-P", ".", "-F", "wanted", "-N", "unwanted", program)
+    assert tracer.call_counts()["leaf"] == 5
+
+
 @pytest.mark.release_only
 @pytest.mark.parametrize("hooks, patches", [("-pg", []), ("", ["-P", "."])])
 def test_recording_agrees_with_reading_where_functions_recur(tracer, target, hooks, patches):
