@@ -91,36 +91,40 @@ bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
   return has_trigger;
 }
 
-/// Brings the frames up to date with the calls that the assembly has reported. Returns false if it can't.
-bool follow_calls_at_rest(ThreadState& thread) {
+/// A call of a function of -F has no frame here, and relies on an outer one, which must then stay.
+bool can_follow(const OpenCalls& calls, OwnStack& stack) {
+  if (calls.size() == OpenCalls::capacity) return false;
+  for (uint32_t depth = 0; depth < calls.size(); depth++) {
+    const Site* site = site_of(calls.edge(depth));
+    if (!site || site->actions.has(Actions::changes_scope) || !is_own_stack(stack, calls.sp(depth)))
+      return false;
+  }
+  return !calls.highest_sp() || is_own_stack(stack, calls.highest_sp());
+}
+
+/// Brings the frames up to date with the calls that the assembly has reported at rest.
+[[gnu::noinline]] void catch_up(ThreadState& thread) {
   ThreadFilter& filter = thread.filter;
   OpenCalls calls;
   if (filter.review.followed_ring != thread.writer.ring ||
-      !calls.find(thread.writer, filter.review.followed_cursor) ||
-      (calls.highest_sp() && !is_own_stack(thread.stack, calls.highest_sp())))
-    return false;
+      !calls.find(thread.writer, filter.review.followed_cursor) || !can_follow(calls, thread.stack)) {
+    // To count levels afresh from here can only drop too few.
+    for (uint32_t i = 0; i < filter.depth; i++) filter.frames[i].levels = outermost.levels;
+    return;
+  }
   pop_frames_up_to(filter, calls.highest_sp());
   for (uint32_t depth = 0; depth < calls.size(); depth++) {
+    const FilterFrame caller = innermost(thread);
+    if (!is_under_review(caller) || caller.levels == 0) return;
     const Edge& edge = calls.edge(depth);
     const Site* site = site_of(edge);
-    if (!site || site->actions.has(Actions::changes_scope) || !is_own_stack(thread.stack, calls.sp(depth)))
-      return false;
-    const FilterFrame caller = innermost(thread);
-    if (!is_under_review(caller) || caller.levels == 0 || edge.flags & (abi::no_exit | abi::probe_call))
-      continue;
+    if (!site || edge.flags & (abi::no_exit | abi::probe_call)) continue;
     FilterFrame frame = plain_frame(calls.sp(depth), caller.scope, caller.levels);
     frame.returns_for_caller = edge.flags & abi::tail_call;
     apply(site->actions, frame);
     filter.starts[filter.depth] = 0;
     push(filter, frame);
   }
-  return calls.size() < OpenCalls::capacity;
-}
-
-[[gnu::noinline]] void catch_up(ThreadState& thread) {
-  if (follow_calls_at_rest(thread)) return;
-  // To count levels afresh from here can only drop too few.
-  for (uint32_t i = 0; i < thread.filter.depth; i++) thread.filter.frames[i].levels = outermost.levels;
 }
 
 bool may_become_silent(Actions actions) {
