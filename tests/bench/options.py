@@ -18,6 +18,7 @@ def _habit(kind: str, count: int) -> Workload:
 VALUES = _habit("values", 1_000_000)
 CLUTTER = _habit("clutter", 1000)
 EXCEPTIONS = Workload("exceptions.cpp", "c++ -O2", "-pg", lambda size: round(40_000 * size))
+JSON_WITH_TYPES = Workload("json.cpp", "c++ -O2 -g", "-pg", lambda size: round(4000 * size))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ MODES = (
     Mode("the system clock", FIB, "--clock mono", 0.5, 0.5),
     Mode("one argument", VALUES, "-A scale@arg1", 0.33, 0.5),
     Mode("all values", VALUES, "-a", 0.5, 0.5),
+    Mode("all values, C++", JSON_WITH_TYPES, "-a", None, None),
     Mode("distant frames", _habit("far", 1_000_000), "", 0.33, 0.5),
     Mode("exceptions", EXCEPTIONS, "", 1, 1),
     Mode("one function", CLUTTER, "-F of_interest", 0.25, 0.25),
@@ -48,7 +50,11 @@ MODES = (
     Mode("not a subtree", CLUTTER, "-N clutter", 0.25, 0.25),
     Mode("not two leaves", _habit("values", 4_000_000), "-N scale -N initial", 0.25, 0.25),
     Mode("two levels", CLUTTER, "-D 2", 0.25, 0.25),
+    Mode("two levels after a shallow start", _habit("phases", 200_000), "-D 2", None, None),
+    Mode("a limit that shows many calls, Rust", RUST, "-D 6", None, None),
+    Mode("a limit on patched Rust", replace(RUST, instrumentation=""), "-P . -D 5", None, None),
     Mode("a limit that hides nothing", CLUTTER, "-D 20", None, None),
+    Mode("the other hooks", replace(CLUTTER, instrumentation="-finstrument-functions"), "-D 2", None, None),
     Mode("slow calls", CLUTTER, "-t 1ms", 0.5, 0.75),
     Mode("slow calls with values", CLUTTER, "-t 1ms -a", None, None),
     Mode("one patched function", replace(VALUES, instrumentation=""), "-P scale", 0.33, 0.5),

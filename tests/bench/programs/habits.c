@@ -59,6 +59,7 @@ int main(int argc, char** argv) {
   if (!strcmp(kind, name))                                                                                   \
     for (long i = 0; i < count; i++) statement
   REPEAT("values", scale(initial("a name"), i));
+  REPEAT("phases", i < count / 2 ? scale(1, i) : i % 100 ? 0 : clutter(12));
   REPEAT("clutter", (clutter(12), of_interest()));
   REPEAT("far", with_large_buffer());
   REPEAT("sizes", with_buffer_of(1 + i % 1000));
