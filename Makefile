@@ -59,13 +59,14 @@ all: $(TOOL) $(BUILD)/lib/tracer/cargo/rustc-wrapper $(BUILD)/lib/tracer/cargo/r
 
 STATIC_FMT := $(if $(IS_CLANG),,$(BUILD)/host/fmt.o)
 
-$(BUILD)/tracer: $(HOST_OBJECTS) $(if $(STATIC_CXX),$(STATIC_FMT)) | $(LIBEU)
+$(BUILD)/tracer: $(HOST_OBJECTS) $(if $(STATIC_CXX),$(STATIC_FMT))
 	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) $(STATIC_CXX) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT) | $(LIBEU)
-	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $^ $(STATIC_LIBS)
+$(BUILD)/tracer-static: $(HOST_OBJECTS) $(STATIC_FMT) $(BUILD)/host/libeu.a
+	$(call step,LINK) $(CXX) $(CXXFLAGS) $(LDFLAGS) -static -o $@ $(filter %.o,$^) $(STATIC_LIBS) $(filter %.a,$^)
 
-$(LIBEU): $(BUILD)/host/packaging/libeu.o
+# As the last archive, it is used only where elfutils lacks these functions.
+$(BUILD)/host/libeu.a: $(BUILD)/host/packaging/libeu.o
 	$(call step,AR) $$($(CXX) -print-prog-name=ar) rcs $@ $<
 
 # Distributions have no libfmt.a. This keeps every function of its header-only form, which takes its place.

@@ -55,24 +55,21 @@ SERVER_LIBRARIES := libevent_extra libevent_core
 KERNEL_FLAGS = $(patsubst -I%,-isystem %,$(filter-out %/usr/include,$(call pkg_config,--cflags-only-I $(KERNEL_LIBRARIES))))
 
 # Loading shared libraries would take half of a recording's start. So unless SHARED is set, each comes from its archive
-# if it has one. The C library's parts don't.
-ALWAYS_SHARED := -lm -ldl -lrt -lpthread -latomic
+# if it has one. These don't: the C library, and elfutils with what that loads anyway.
+ALWAYS_SHARED := -lm -ldl -lrt -lpthread -latomic -ldw -lelf -lz -llzma
 archive_of = $(if $(SHARED),,$(filter /%,$(shell $(CXX) -print-file-name=$(1:-l%=lib%.a))))
 archive_or_flag = $(or $(foreach flag,$(filter-out $(ALWAYS_SHARED),$(filter -l%,$(1))),$(call archive_of,$(flag))),$(1))
 # Capstone has 70,000 pointers to relocate for other processors. These names keep that part of its archive out.
 # GNU ld must see them first.
 unused_decoders := AArch64 EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
 without_decoders := $(foreach name,$(unused_decoders),-Wl,--defsym=$(name)_global_init=0,--defsym=$(name)_option=0)
-linked_libraries = $(call link_with,$(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES) fmt) \
-  $(if $(call archive_of,-ldw),$(call pkg_config,--libs --static libdw libelf))
-# As the last archive, it is used only where elfutils lacks its functions.
-LIBEU := $(BUILD)/host/libeu.a
+linked_libraries = $(call link_with,$(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES) fmt)
 HOST_LIBS = $(if $(call archive_of,-lcapstone),$(without_decoders)) \
-  -Wl,--start-group $(foreach word,$(linked_libraries),$(call archive_or_flag,$(word))) -Wl,--end-group $(LIBEU)
+  -Wl,--start-group $(foreach word,$(linked_libraries),$(call archive_or_flag,$(word))) -Wl,--end-group
 # A shared RE2 would load the shared C++ library in any case.
 STATIC_CXX := $(and $(call archive_of,-lre2),$(call archive_of,-lstdc++),-static-libstdc++ -static-libgcc)
 STATIC_LIBS = -Wl,--gc-sections -Wl,--start-group \
-  $(call link_with,--static $(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES)) -Wl,--end-group $(LIBEU)
+  $(call link_with,--static $(LIBRARIES) $(KERNEL_LIBRARIES) $(SERVER_LIBRARIES)) -Wl,--end-group
 
 # clang and gcc mangle some of libfmt's names differently.
 CLANG_FLAGS := -DFMT_HEADER_ONLY -fpch-instantiate-templates

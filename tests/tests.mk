@@ -97,10 +97,10 @@ lint:
 	@$(MAKE) all
 	@$(TEST_ENVIRONMENT) scripts/lint
 
-$(BUILD)/unit-tests: $(call unit_tests,host) | $(LIBEU)
+$(BUILD)/unit-tests: $(call unit_tests,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host) | $(LIBEU)
+$(BUILD)/inspect: $(BUILD)/host/tests/tools/inspect.o $(call library,host)
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
 # The folders that use Capstone are compiled again, and linked with the others as they are.
@@ -114,7 +114,7 @@ $(BUILD)/capstone5/%/unit.o: $(BUILD)/units/%/unit.cpp | $(BUILD)/capstone5/pack
 
 $(BUILD)/capstone5/decoder-tests: $(BUILD)/host/tests/unit/main.o $(BUILD)/host/tests/unit/decoder_test.o \
     $(call objects,capstone5,$(CAPSTONE_FOLDERS)) \
-    $(filter-out $(call objects,host,$(CAPSTONE_FOLDERS)),$(call library,host)) | $(LIBEU)
+    $(filter-out $(call objects,host,$(CAPSTONE_FOLDERS)),$(call library,host))
 	$(call step,LINK) $(CXX) $(LDFLAGS) -o $@ $^ $(BUILD)/capstone5/package/libcapstone.a \
 	  $(filter-out $(without_decoders) %/libcapstone.a -lcapstone,$(HOST_LIBS))
 
@@ -134,16 +134,16 @@ $(BUILD)/sanitize/%.o: %.cpp $(BUILD)/sanitize/precompiled.pch
 
 link_sanitized = $(call step,LINK) $(CLANGXX) -fuse-ld=lld -no-pie $(SANITIZERS) -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize) | $(LIBEU)
+$(BUILD)/sanitize/unit-tests: $(call unit_tests,sanitize)
 	$(link_sanitized)
 
 # It looks for the runtimes beside itself.
-$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,$(HOST_FOLDERS)) | $(LIBEU)
+$(BUILD)/sanitize/tracer: $(BUILD)/sanitize/cmds/main.o $(call objects,sanitize,$(HOST_FOLDERS))
 	$(link_sanitized)
 	@ln -sfn ../lib $(@D)/lib
 
 # Without coverage these can't explore, but the tests run them on their seeds.
-$(BUILD)/sanitize/%_fuzzer: $(BUILD)/sanitize/tests/fuzz/%_fuzzer.o $(call library,sanitize) | $(LIBEU)
+$(BUILD)/sanitize/%_fuzzer: $(BUILD)/sanitize/tests/fuzz/%_fuzzer.o $(call library,sanitize)
 	$(link_sanitized) -fsanitize=fuzzer
 
 compile_fuzzed = $(CLANGXX) $(SANITIZE_FLAGS) -O1 -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -154,5 +154,5 @@ $(BUILD)/fuzz/%/unit.o: $(BUILD)/units/%/unit.cpp
 $(BUILD)/fuzz/%.o: %.cpp
 	$(call step,CXX) $(compile_fuzzed) -c -o $@ $<
 
-$(BUILD)/fuzz/%_fuzzer: $(BUILD)/fuzz/tests/fuzz/%_fuzzer.o $(call library,fuzz) | $(LIBEU)
+$(BUILD)/fuzz/%_fuzzer: $(BUILD)/fuzz/tests/fuzz/%_fuzzer.o $(call library,fuzz)
 	$(link_sanitized) -fsanitize=fuzzer

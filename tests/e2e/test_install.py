@@ -1,5 +1,4 @@
 """Installed trees, archives and builds for boards."""
-import re
 import shutil
 from pathlib import Path
 
@@ -60,14 +59,9 @@ def test_tarball_holds_a_static_tool(tmp_path):
 def test_package_names_its_libraries(tmp_path):
     make("deb", f"DIST={tmp_path}")
     [package] = tmp_path.glob("tracer_*_amd64.deb")
-    assert "libc6 (>= " in run(["dpkg-deb", "--field", package, "Depends"], tmp_path).check().out
+    assert "libdw1" in run(["dpkg-deb", "--field", package, "Depends"], tmp_path).check().out
     run(["dpkg-deb", "--extract", package, "root"], tmp_path).check()
     check_tree(tmp_path / "root/usr", tmp_path)
-
-
-def test_only_the_c_library_is_loaded_at_every_start(tmp_path):
-    needed = re.findall(r"NEEDED.*\[([a-z]+)", run(["readelf", "--dynamic", TRACER], tmp_path).check().out)
-    assert "libc" in needed and not {"libdw", "libelf", "libcapstone"} & set(needed)
 
 
 def test_decoders_for_other_processors_are_not_linked(tmp_path):
