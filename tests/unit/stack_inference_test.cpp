@@ -198,7 +198,8 @@ TEST_CASE("the fast path takes a tail call's result, unless its caller wants tha
     const CapturedValues result{true, 0, "7"};
     process.tracker().leave(edge, 0x7fef00, 0, &result);
     process.tracker().enter(process.edge_of("a"), 0x7fef00, 0);
-    process.tracker().enter(edge, 0x7fef00, 0);
+    const CapturedValues arguments{false, 0, "1"};
+    process.tracker().enter(edge, 0x7fef00, 0, &arguments);
     const uint64_t words[] = {abi::data_word(abi::EventKind::first_data, '8', 1, 0),
                               abi::Event::make(abi::EventKind::leave_with_values, edge, 0xef00, 5).word};
     RingWindow window{.sp = 0x7f0000};
