@@ -130,7 +130,7 @@ private:
 
 } // namespace
 
-Guardian::Guardian(const Program& program, SharedMemory& memory, Task task)
+Guardian::Guardian(const Program& program, SharedMemory& memory)
     : stacks_(memfd_create("stacks", MFD_CLOEXEC)) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 || (pid_ = fork()) < 0)
@@ -139,7 +139,8 @@ Guardian::Guardian(const Program& program, SharedMemory& memory, Task task)
   close(ends[pid_ != 0]);
   if (pid_ != 0) return;
   leave_recorder({socket_.get(), stacks_.get(), memory.file().get()});
-  Guard(program, memory, socket_, stacks_).run(task);
+  if (Task task{}; recv(socket_.get(), &task, sizeof task, 0) == sizeof task)
+    Guard(program, memory, socket_, stacks_).run(task);
   _exit(0);
 }
 
@@ -148,6 +149,8 @@ Guardian::~Guardian() {
   kill(pid_, SIGCONT);
   waitpid(pid_, nullptr, 0);
 }
+
+void Guardian::begin(Task task) const { send(socket_.get(), &task, sizeof task, MSG_NOSIGNAL); }
 
 std::optional<Guardian::News> Guardian::take_news(bool waits) {
   if (siginfo_t stop = {}; waitid(P_PID, pid_, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)

@@ -25,10 +25,12 @@ public:
     std::string text; ///< Why it has failed, or why the code couldn't be put back.
   };
 
-  Guardian(const Program& program, SharedMemory& memory, Task task);
+  /// It forks, and so would copy a lock that another thread holds. One that is starting holds a sanitizer's.
+  Guardian(const Program& program, SharedMemory& memory);
   ~Guardian();
   Guardian(const Guardian&) = delete;
 
+  void begin(Task task) const;
   /// It waits only for a moment. If someone has stopped the guardian, this continues it.
   std::optional<News> take_news(bool waits);
   void ask_to_detach() const;

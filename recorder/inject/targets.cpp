@@ -41,10 +41,13 @@ class AttachedTarget : public Target {
 public:
   AttachedTarget(SharedMemory& memory, const Program& program) : memory_(memory), program_(program) {}
 
-  uint32_t prepare(const Program& /*program*/) override { return program_.pid; }
+  uint32_t prepare(const Program& /*program*/) override {
+    guardian_.emplace(program_, memory_); // While the recorder has only one thread.
+    return program_.pid;
+  }
 
   void start() override {
-    guardian_.emplace(program_, memory_, Guardian::Task::attach);
+    guardian_->begin(Guardian::Task::attach);
     while (!take_news(true)) continue;
   }
 
@@ -100,7 +103,7 @@ private:
       break;
     case Kind::died:
       has_detached_ = std::exchange(has_replaced_guardian_, true);
-      if (!has_detached_) guardian_.emplace(program_, memory_, Guardian::Task::only_detach);
+      if (!has_detached_) guardian_.emplace(program_, memory_).begin(Guardian::Task::only_detach);
       state_.problem = "the recording ended early, since tracer-guard was killed";
       break;
     }

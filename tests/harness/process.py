@@ -37,13 +37,17 @@ def started(command: Sequence[Word], cwd: Path, env: Environment = None,
             **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Starts a process group, and kills what is left of it afterwards. `env` adds to our environment."""
     streams.setdefault("stdin", subprocess.DEVNULL)
-    with subprocess.Popen(command, cwd=cwd, env={**os.environ, **(env or {})}, start_new_session=True,
-                          **streams) as child:
-        try:
-            yield child
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+    child = subprocess.Popen(command, cwd=cwd, env={**os.environ, **(env or {})}, start_new_session=True,
+                             **streams)
+    try:
+        yield child
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+        # Popen's own `with` has no time limit, and a process can't be reaped while another is attached to it.
+        child.wait(TIME_LIMIT_S)
+        for stream in filter(None, (child.stdout, child.stderr, child.stdin)):
+            stream.close()
 
 
 def _result(command: Sequence[Word], code: int, out: bytes, err: bytes) -> Result:
