@@ -50,6 +50,11 @@ bool is_under_review(FilterFrame frame) {
   return frame.scope == FilterFrame::inside && frame.levels != abi::unlimited_levels && !sets_levels;
 }
 
+/// At rest too, since the frames then catch up.
+bool has_frames_for_callees(FilterFrame frame, const DepthReview& review) {
+  return is_watched_beneath(frame, review) || is_under_review(frame);
+}
+
 /// As `select::Stage` does.
 void apply(Actions actions, FilterFrame& frame) {
   if (actions.has(Actions::notrace)) frame.scope = FilterFrame::excluded;
@@ -67,8 +72,10 @@ bool is_snapshot_due(const ThreadFilter& filter, uint32_t index) {
          now() - filter.starts[index] >= session->filter.snapshot_ticks;
 }
 
-void push(ThreadFilter& filter, FilterFrame frame) {
+/// `start` is zero unless the call's duration matters.
+void push(ThreadFilter& filter, FilterFrame frame, uint64_t start = 0) {
   if (filter.depth + 1 == ThreadFilter::capacity) frame.scope = FilterFrame::unknown;
+  filter.starts[filter.depth] = start;
   filter.frames[filter.depth] = frame;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   filter.depth++;
@@ -77,7 +84,6 @@ void push(ThreadFilter& filter, FilterFrame frame) {
 /// It has no stub, so an unwinder's report is about its caller.
 void push_open_call(ThreadFilter& filter, FilterFrame frame) {
   frame.stays_open = frame.returns_for_caller = true;
-  filter.starts[filter.depth] = 0;
   push(filter, frame);
 }
 
@@ -93,7 +99,6 @@ bool pop_frames_up_to(ThreadFilter& filter, uintptr_t sp) {
 
 /// A call of a function of -F has no frame here, and relies on an outer one, which must then stay.
 bool can_follow(const OpenCalls& calls, OwnStack& stack) {
-  if (calls.size() == OpenCalls::capacity) return false;
   for (uint32_t depth = 0; depth < calls.size(); depth++) {
     const Site* site = site_of(calls.edge(depth));
     if (!site || site->actions.has(Actions::changes_scope) || !is_own_stack(stack, calls.sp(depth)))
@@ -122,7 +127,6 @@ bool can_follow(const OpenCalls& calls, OwnStack& stack) {
     FilterFrame frame = plain_frame(calls.sp(depth), caller.scope, caller.levels);
     frame.returns_for_caller = edge.flags & abi::tail_call;
     apply(site->actions, frame);
-    filter.starts[filter.depth] = 0;
     push(filter, frame);
   }
 }
@@ -145,10 +149,8 @@ bool may_become_silent(Actions actions) {
   if (!top || !machine::swap_if_unchanged(thread.writer.silent_top, top, uintptr_t{0})) return;
   store(thread.filter.updating_at, top);
   append(abi::EventKind::enter, number_of(edge), top);
-  if (innermost(thread).scope != FilterFrame::unknown) {
-    thread.filter.starts[thread.filter.depth] = 0;
+  if (innermost(thread).scope != FilterFrame::unknown)
     push(thread.filter, plain_frame(top, FilterFrame::excluded, 0));
-  }
   watch_every_event(is_watched_beneath(innermost(thread), thread.filter.review));
   store(thread.filter.updating_at, uintptr_t{0});
 }
@@ -271,10 +273,10 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
 
   const FilterFrame caller = innermost(thread);
   if (caller.scope == FilterFrame::unknown) return takes_snapshot;
-  bool needs_frame = is_watched_beneath(caller, filter.review);
-  const bool changes_scope =
-      site.actions.has(Actions::changes_scope) &&
-      (needs_frame || is_under_review(caller) || sp_ >= caller.top || !only_opens_scope(site.actions));
+  const bool is_followed = has_frames_for_callees(caller, filter.review);
+  const bool changes_scope = site.actions.has(Actions::changes_scope) &&
+                             (is_followed || sp_ >= caller.top || !only_opens_scope(site.actions));
+  bool needs_frame = is_followed;
   if (is_under_review(caller)) {
     review_call(filter.review, caller.levels == 0, thread.writer.cursor);
     // Unless they are dropped, the calls that are too deep would only fill the frames.
@@ -293,11 +295,10 @@ void forget_frames_up_to(uintptr_t sp) { pop_frames_up_to(this_thread().filter, 
   frame.takes_snapshot = takes_snapshot;
   frame.stays_open = !has_exit;
   // Unless each call gets a frame, one that is merely near may be that of an outer call.
-  const uintptr_t tolerance = needs_frame || is_under_review(caller) ? abi::sp_tolerance : 0;
+  const uintptr_t tolerance = is_followed ? abi::sp_tolerance : 0;
   frame.returns_for_caller = edge.flags & abi::tail_call && caller.top + tolerance - sp_ <= 2 * tolerance;
   frame.opens_scope = site.actions.has(Actions::filter) && frame.scope == FilterFrame::inside;
-  filter.starts[filter.depth] = takes_snapshot || may_become_silent(site.actions) ? now() : 0;
-  push(filter, frame);
+  push(filter, frame, takes_snapshot || may_become_silent(site.actions) ? now() : 0);
   return true;
 }
 
@@ -324,8 +325,7 @@ void FilterUpdate::unwind() const {
   for (uint32_t i = 0; i < filter.depth; i++)
     if (is_snapshot_due(filter, i)) keep_for_snapshot();
   // Otherwise the stub may be that of a call with no frame. Nothing is dropped until a later call shows.
-  const FilterFrame frame = innermost(this_thread());
-  if (!is_watched_beneath(frame, filter.review) && !is_under_review(frame)) return;
+  if (!has_frames_for_callees(innermost(this_thread()), filter.review)) return;
   // To pop too many frames is safe only while that gives more levels.
   const auto may_pop = [&] {
     return !(filter.review.has_unframed_calls && filter.frames[filter.depth - 1].opens_scope);

@@ -31,8 +31,8 @@ bool OpenCalls::take(abi::Event event) {
   if (sp <= highest_sp_) return true;
   highest_sp_ = sp;
   if (!event.is_entry()) return true;
-  if (event.edge() >= edge_count() || event.sp() == 0) return false;
-  entries_[count_++ % capacity] = event;
+  if (event.edge() >= edge_count() || event.sp() == 0 || count_ == capacity) return false;
+  entries_[count_++] = event;
   // The call that has jumped to it is still open.
   if (edge_chains().entries[event.edge()].flags & abi::tail_call) highest_sp_ -= sp_step;
   return true;

@@ -10,20 +10,20 @@ namespace tracer::runtime {
 
 class OpenCalls {
 public:
-  static constexpr uint32_t capacity = 32;
-
-  /// Of the events from `first` up to the cursor. Fails if they are overwritten, or count from several sps.
+  /// Of the events from `first` up to the cursor. Fails if they are overwritten, count from several sps, or
+  /// leave too many calls open.
   bool find(const Writer& writer, uintptr_t first);
 
   /// The earlier calls up to there have ended. Zero without events.
   uintptr_t highest_sp() const { return highest_sp_; }
-  /// Past the capacity, the inner ones are left out.
-  uint32_t size() const { return count_ < capacity ? count_ : capacity; }
+  uint32_t size() const { return count_; }
   const Edge& edge(uint32_t depth) const { return edge_chains().entries[at(depth).edge()]; }
   uintptr_t sp(uint32_t depth) const { return sp_base_ + at(depth).sp(); }
 
 private:
-  abi::Event at(uint32_t depth) const { return entries_[(count_ - 1 - depth) % capacity]; }
+  static constexpr uint32_t capacity = 32;
+
+  abi::Event at(uint32_t depth) const { return entries_[count_ - 1 - depth]; }
   bool take(abi::Event event);
 
   abi::Event entries_[capacity]; ///< Innermost first.

@@ -8,23 +8,16 @@ std::string_view Snapshot::load(const Layout& layout, std::string_view output) {
   format_arguments_ = {};
   word_size_ = layout.word_size;
   uint64_t variables[abi::variable_count] = {};
-  // Field by field, since the copy of a whole one would stall on their stores.
-  const auto add = [this](Source source, uint64_t start, std::string_view bytes) {
-    Region& region = regions_.emplace_back();
-    region.source = source;
-    region.start = start;
-    region.bytes = bytes;
-  };
   for (const abi::Step& step : layout.steps) {
     if (output.empty()) break;
     const std::string_view bytes = take_bytes_of(step, output);
     const auto offset = static_cast<uint64_t>(step.offset);
     if (step.source >= Source::pointee && step.source <= Source::counted_string)
-      add(Source::pointee, variables[step.pointer] + offset, bytes);
+      regions_.push_back({Source::pointee, variables[step.pointer] + offset, bytes});
     else if (step.source == Source::format_arguments || step.source == Source::listed_arguments)
       format_arguments_ = bytes;
     else if (!step.is_of_future())
-      add(step.source, offset, bytes);
+      regions_.push_back({step.source, offset, bytes});
     if (step.target != abi::unused_variable)
       variables[step.target] = bytes.size() == word_size_ ? number_in(bytes) : 0;
   }

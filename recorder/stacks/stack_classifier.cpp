@@ -100,6 +100,12 @@ bool StackClassifier::replaces_handler(const Frame& first, uint64_t sp) const {
   return flags & abi::called_by_kernel && sp - first.sp < (flags & abi::cyg_enter ? 1 : entry_point_use);
 }
 
+bool StackClassifier::stays_in_handler(size_t first, const Edge& edge) const {
+  const Frame& handler = stack_.frames[first];
+  return edge.flags & may_be_dropped && edges_[handler.edge].flags & abi::called_by_kernel &&
+         stack_.frames[first - 1].sp > handler.sp;
+}
+
 bool StackClassifier::is_beyond_own_calls(const Frame& frame, uint64_t sp) const {
   if (!has_own_frames()) return stack_.top - sp < smallest_thread_stack && stack_.top < frame.sp;
   return sp < stack_.frames[1].sp && stack_.frames[1].sp + trampoline_use < frame.sp;

@@ -45,6 +45,9 @@ public:
   bool is_innermost(const FoundFrame& found) const;
   /// Whether a handler that starts at `sp` has taken the stack of this first frame of a segment.
   bool replaces_handler(const Frame& first, uint64_t sp) const;
+  /// Whether a call by `edge` that matches a frame of the segment at `first` is there, however well an outer
+  /// one matches. In a handler its caller may be a dropped call, of a function that is also open outside.
+  bool stays_in_handler(size_t first, const Edge& edge) const;
   /// Whether the thread's outermost call, or with none its top, lies between `sp` and a frame. That is then
   /// on another stack.
   bool is_beyond_own_calls(const Frame& frame, uint64_t sp) const;

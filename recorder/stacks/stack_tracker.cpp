@@ -59,11 +59,7 @@ std::optional<FoundFrame> StackTracker::find_here_or_parked(const FrameSearch& s
   for (size_t number = stack_.segments.size(); number-- > 0;) {
     const size_t first = stack_.segments[number];
     consider(stack_.segment(number), first, std::nullopt);
-    // The caller may be a dropped call in this handler, of a function that is also open outside it.
-    if (best && search.goal() == Goal::caller && search.edge().flags & may_be_dropped &&
-        edges_[stack_.frames[first].edge].flags & abi::called_by_kernel &&
-        stack_.frames[first - 1].sp > stack_.frames[first].sp)
-      break;
+    if (best && search.goal() == Goal::caller && classifier_.stays_in_handler(first, search.edge())) break;
   }
   if (best && StackClassifier::rules_out_fibers(*best)) return best;
   for (const auto& place : {fibers_.at_or_above(search.sp()), fibers_.at_or_below(search.sp())}) {
