@@ -6,9 +6,10 @@ namespace tracer::trace {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "the operation column is written as it lies");
+static_assert(ValueRun::slack >= ValueDifferences::most_bytes - 1);
 
 constexpr size_t first_capacity = 64;
-constexpr size_t extras_per_chunk = 128 << 10;
+constexpr size_t extras_per_chunk = 512 << 10;
 constexpr size_t longest_varint = 10;
 
 char* write_varint(char* out, uint64_t value) {
@@ -16,6 +17,8 @@ char* write_varint(char* out, uint64_t value) {
   *out = static_cast<char>(value);
   return out + 1;
 }
+
+size_t room_for_attachment(size_t size) { return 2 * longest_varint + size + ValueDifferences::most_bytes; }
 
 template <typename Item>
 std::string_view bytes_of(const std::vector<Item>& items, size_t count) {
@@ -31,40 +34,35 @@ void put_open_call(std::string& out, const OpenCall& call, uint64_t& previous_st
 
 } // namespace
 
-/// Returns the time of the last, or `origin`.
-inline uint64_t ChunkEncoder::put_events(uint64_t origin, std::span<const PlainEvent> events) {
-  for (; !events.empty(); origin = time_) {
-    events.front().send_to(*this, origin + events.front().step);
-    events = events.subspan(1);
-    if (!events.empty()) events = events.subspan(put_short_events(events));
-  }
-  return origin;
+void ChunkEncoder::append(PlainRun run) { put_run<false>({run}); }
+
+void ChunkEncoder::append(const ValueRun& run) {
+  run.sites.empty() ? put_run<true>(run) : run.send_to(*this);
 }
 
-void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
-
-[[gnu::flatten]] void ChunkEncoder::append(const ValueRun& run) {
-  if (!run.sites.empty()) return run.send_to(*this);
-  uint64_t time = run.calls.origin;
-  const PlainEvent* next = run.calls.events.data();
-  for (const auto& [event, bytes, size] : run.values) {
-    time = put_events(time, {next, event}) + event->step;
-    next = event + 1;
-    const bool is_exit = event->subject == PlainEvent::exit;
-    if (!is_exit) enter(event->subject, time);
-    attach(is_exit ? format::result_bytes : format::argument_bytes, time, {bytes, size});
-    if (is_exit) leave(time);
+template <bool with_values>
+[[gnu::flatten]] void ChunkEncoder::put_run(ValueRun run) {
+  for (PlainRun& calls = run.calls; !calls.events.empty(); calls.origin = time_) {
+    const PlainEvent& first = calls.events.front();
+    if constexpr (with_values)
+      run.take({calls.origin, {&first, 1}, calls.origin + first.step}).send_to(*this);
+    else
+      first.send_to(*this, calls.origin + first.step);
+    calls.events = calls.events.subspan(1);
+    if (!calls.events.empty()) put_short_events<with_values>(run);
   }
-  put_events(time, {next, run.calls.events.data() + run.calls.events.size()});
 }
 
-/// Stops at the first that needs more than its two columns, or more room. Returns how many it took. It sums
-/// only the low halves of times, for the sake of 32-bit cores.
-[[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events) {
-  events = events.first(std::min<size_t>(events.size(), limit_ - count_));
+/// Takes events off the front of `run`, up to the first that has a long step or needs more room. It sums only
+/// the low halves of times, for the sake of 32-bit cores.
+template <bool with_values>
+[[gnu::noinline]] void ChunkEncoder::put_short_events(ValueRun& run) {
+  const size_t room = (limit_ - count_) / (with_values ? 2 : 1);
+  const PlainEvent* event = run.calls.events.data();
+  const PlainEvent* const end = event + std::min(run.calls.events.size(), room);
   auto time = static_cast<uint32_t>(time_);
-  const uint32_t most_ahead = UINT32_MAX - events.size() * format::long_step;
-  if (time > most_ahead || time_ - start_ > most_ahead) return 0;
+  const uint32_t most_ahead = UINT32_MAX - (end - event) * format::long_step;
+  if (time > most_ahead || time_ - start_ > most_ahead) return;
   const uint64_t high_half = time_ >> 32 << 32;
   uint16_t* operation = operations_.data() + count_;
   Step* step = steps_.data() + count_;
@@ -72,29 +70,60 @@ void ChunkEncoder::append(PlainRun run) { put_events(run.origin, run.events); }
   const OpenCall* const ceiling = stack_.data() + stack_capacity_;
   OpenCall* next = stack_.data() + depth_;
   uint32_t longest_call = 0;
+  const ValueRun::Values* values = run.values.data();
+  const ValueRun::Values* const values_end = values + run.values.size();
+  char* extra = extras_.data() + extras_size_;
+  const char* const extras_end = extras_.data() + std::min(extras_.size(), extras_per_chunk);
+  const auto put_values = [&](format::Attachment kind, uint32_t distance) __attribute__((always_inline)) {
+    extra = write_values(extra, kind, {values->bytes, values->size});
+    values++;
+    *operation++ = format::op::attach;
+    *step++ = static_cast<Step>(distance);
+  };
 #pragma GCC unroll 4
-  for (const PlainEvent& event : events) {
-    const uint32_t distance = event.step;
-    const uint32_t code = format::op::call + event.subject;
+  for (; event != end; event++) {
+    uint32_t distance = event->step;
+    const uint32_t code = format::op::call + event->subject;
     if (distance >= format::long_step) break;
+    const bool has_values = with_values && values != values_end && values->event == event;
+    if (has_values && (values->size > format::max_attachment_size ||
+                       std::cmp_less(extras_end - extra, room_for_attachment(values->size))))
+      break;
     if (code <= UINT16_MAX) {
       if (next == ceiling) break;
       *next++ = {high_half | (time += distance), code - format::op::call, Opening::called};
       *operation++ = static_cast<uint16_t>(code);
+      *step++ = static_cast<Step>(distance);
+      if (has_values) put_values(format::argument_bytes, 0);
     } else {
       if (static_cast<int32_t>(code) >= 0) break;
       if (next == floor) break;
       longest_call = std::max(longest_call, (time += distance) - static_cast<uint32_t>((--next)->start));
+      if (has_values) put_values(format::result_bytes, std::exchange(distance, 0));
       *operation++ = format::op::leave;
+      *step++ = static_cast<Step>(distance);
     }
-    *step++ = static_cast<Step>(distance);
   }
-  const size_t taken = step - (steps_.data() + count_);
-  count_ += taken;
+  count_ = step - steps_.data();
   depth_ = next - stack_.data();
   time_ = high_half | time;
   longest_call_ = std::max<uint64_t>(longest_call_, longest_call);
-  return taken;
+  run.calls.events = run.calls.events.subspan(event - run.calls.events.data());
+  if (!with_values) return;
+  end_extras(extra);
+  attachments_ += values - run.values.data();
+  run.values = {values, values_end};
+}
+
+/// `ValueRun::slack` bytes behind `bytes` must be readable.
+[[gnu::always_inline]] inline char* ChunkEncoder::write_values(char* out, uint32_t kind,
+                                                               std::string_view bytes) {
+  out = write_varint(write_varint(out, kind), bytes.size());
+  if (ValueDifferences::takes(bytes.size()))
+    differences_.subtract(bytes, out);
+  else
+    bytes.copy(out, bytes.size());
+  return out + bytes.size();
 }
 
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
@@ -103,11 +132,11 @@ void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) 
   put(format::op::attach, time);
   bytes = bytes.substr(0, format::max_attachment_size);
   char* const out =
-      write_varint(write_varint(begin_extras(2 * longest_varint + bytes.size()), kind), bytes.size());
-  if (kind == format::argument_bytes || kind == format::result_bytes)
-    differences_.subtract(bytes, out);
-  else
-    bytes.copy(out, bytes.size());
+      write_varint(write_varint(begin_extras(room_for_attachment(bytes.size())), kind), bytes.size());
+  bytes.copy(out, bytes.size());
+  if ((kind == format::argument_bytes || kind == format::result_bytes) &&
+      ValueDifferences::takes(bytes.size()))
+    differences_.subtract({out, bytes.size()}, out);
   end_extras(out + bytes.size());
   ++attachments_;
 }

@@ -1,7 +1,9 @@
-// Values mostly differ little from those of the function's previous call, and the differences compress far
-// better and sooner. docs/trace-format.md has the rule.
+// A few numbers mostly differ little from those of the function's previous call, and the differences compress
+// far better and sooner. Objects and strings come back as they were, and compress best whole.
+// docs/trace-format.md has the rule.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -11,71 +13,62 @@
 
 namespace tracer::trace {
 
-/// For one chunk at a time. It must be given each attachment of values, in order.
+/// For one chunk at a time. It must be given each attachment of values that it `takes`, in order.
 class ValueDifferences {
+  using Words = std::array<uint64_t, 2>;
+
 public:
-  /// Writes the difference of `bytes` to `out`.
-  void subtract(std::string_view bytes, char* out) {
-    combine(bytes, out, [](auto whole, auto& earlier) { return whole - std::exchange(earlier, whole); });
+  static constexpr size_t most_bytes = 1 + sizeof(Words);
+
+  static bool takes(size_t size) { return size - 1 < most_bytes; }
+
+  /// Writes the difference of `bytes` to `out`. Both must have room for `most_bytes`.
+  [[gnu::always_inline]] void subtract(std::string_view bytes, char* out) {
+    const Words whole = words_of(bytes.data(), bytes.size());
+    const Words earlier = std::exchange(latest_with(*out = bytes.front()), whole);
+    for (size_t i = 0; i < whole.size(); i++) {
+      const uint64_t difference = whole[i] - earlier[i];
+      std::memcpy(out + 1 + i * sizeof difference, &difference, sizeof difference);
+    }
   }
 
   /// Makes one whole again.
   void restore(std::span<char> bytes) {
-    combine({bytes.data(), bytes.size()}, bytes.data(),
-            [](auto difference, auto& earlier) { return earlier += difference; });
+    Words words = {};
+    Words& earlier = latest_with(bytes.front());
+    std::memcpy(words.data(), bytes.data() + 1, bytes.size() - 1);
+    for (size_t i = 0; i < words.size(); i++) words[i] += earlier[i];
+    std::memcpy(bytes.data() + 1, words.data(), bytes.size() - 1);
+    earlier = cut(words, bytes.size());
   }
 
   /// For the next chunk.
-  void clear() {
-    latest_.clear();
-    wholes_.clear();
-  }
+  void clear() { latest_.clear(); }
 
 private:
-  /// In `wholes_`.
-  struct Place {
-    uint32_t offset = 0;
-    uint32_t size = 0;
-    uint32_t capacity = 0;
-  };
-
-  /// `operation` takes a piece, and the same piece of the previous attachment, which it brings up to date.
-  template <typename Operation>
-  void combine(std::string_view bytes, char* out, Operation operation) {
-    if (bytes.empty()) return;
-    char* const earlier = earlier_for(static_cast<uint8_t>(*out = bytes.front()), bytes.size());
-    const auto combine_at = [&]<typename Piece>(size_t at, Piece piece) {
-      Piece other = 0;
-      std::memcpy(&piece, bytes.data() + at, sizeof piece);
-      std::memcpy(&other, earlier + at, sizeof piece);
-      piece = static_cast<Piece>(operation(piece, other));
-      std::memcpy(out + at, &piece, sizeof piece);
-      std::memcpy(earlier + at, &other, sizeof piece);
-    };
-    size_t at = 1;
-    for (; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) combine_at(at, uint64_t{0});
-    for (; at < bytes.size(); ++at) combine_at(at, uint8_t{0});
+  /// Leaves what an attachment of this size has behind its first byte.
+  static Words cut(Words words, size_t size) {
+    static constexpr uint64_t ones_then_zeros[] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    Words mask;
+    std::memcpy(mask.data(), reinterpret_cast<const char*>(ones_then_zeros) + most_bytes - size, sizeof mask);
+    return {words[0] & mask[0], words[1] & mask[1]};
   }
 
-  char* earlier_for(uint8_t first_byte, size_t size) {
-    if (latest_.empty() || latest_[first_byte].size != size) [[unlikely]]
-      start_from_zero(first_byte, static_cast<uint32_t>(size));
-    return wholes_.data() + latest_[first_byte].offset;
+  static Words words_of(const char* bytes, size_t size) {
+    Words words;
+    std::memcpy(words.data(), bytes + 1, sizeof words);
+    return cut(words, size);
   }
 
-  [[gnu::noinline]] void start_from_zero(uint8_t first_byte, uint32_t size) {
-    latest_.resize(256);
-    Place& latest = latest_[first_byte];
-    if (latest.capacity < size) {
-      latest = {static_cast<uint32_t>(wholes_.size()), size, size};
-      wholes_.resize(wholes_.size() + size);
-    }
-    latest.size = size;
-    std::memset(wholes_.data() + latest.offset, 0, size);
+  Words& latest_with(char first_byte) {
+    if (latest_.empty()) [[unlikely]]
+      start_from_zero();
+    return latest_[static_cast<uint8_t>(first_byte)];
   }
 
-  std::vector<Place> latest_; ///< By their first byte, which is of their layout's id.
-  std::vector<char> wholes_;
+  [[gnu::noinline]] void start_from_zero() { latest_.resize(UINT8_MAX + 1); }
+
+  std::vector<Words> latest_; ///< By their first byte, which is of their layout's id.
 };
 
 } // namespace tracer::trace

@@ -16,9 +16,11 @@ inline std::string call_site_bytes(uint32_t id) {
 
 /// A run in which some entries have arguments or a call site, or some exits a result.
 struct ValueRun {
+  static constexpr size_t slack = 16;
+
   struct Values {
     const PlainEvent* event;
-    const char* bytes; ///< The attachment.
+    const char* bytes; ///< The attachment, and then `slack` bytes that may be read.
     size_t size;
   };
 

@@ -66,8 +66,9 @@ trace::ValueRun ValueAttachments::with_names(const trace::ValueRun& run, const A
     if (found.empty()) continue;
     if (count == 0) named_run_.assign(run.values.begin(), run.values.end());
     if (count == named_attachments_.size()) named_attachments_.emplace_back();
-    const std::string& named = named_attachments_[count++].assign(values.bytes, values.size).append(found);
-    named_run_[&values - run.values.data()] = {values.event, named.data(), named.size()};
+    std::string& named = named_attachments_[count++].assign(values.bytes, values.size).append(found);
+    named.append(trace::ValueRun::slack, '\0');
+    named_run_[&values - run.values.data()] = {values.event, named.data(), values.size + found.size()};
   }
   return count == 0 ? run : trace::ValueRun{run.calls, named_run_, run.sites};
 }

@@ -63,11 +63,12 @@ bool any_wants_result(std::span<const Frame> calls, std::span<const Edge> edges)
 /// `last_start`, and may write a word beyond what it returns.
 [[gnu::always_inline]] inline char* copy_data(const uint64_t*& word, const uint64_t* end, uint32_t index,
                                               char* out, const char* last_start) {
+  const uint64_t marks = abi::lap_marks(index);
   for (abi::EventKind kind = abi::EventKind::first_data; word != end && (!last_start || out <= last_start);
        word++, kind = abi::EventKind::more_data) {
-    const uint64_t data = __atomic_load_n(word, __ATOMIC_RELAXED);
-    if (((data ^ abi::lap_of(index)) & kind_and_lap_mask) != bits_of(kind)) break;
-    const uint64_t bytes = abi::data_in(data, index);
+    const uint64_t data = __atomic_load_n(word, __ATOMIC_RELAXED) ^ marks;
+    if ((data & kind_and_lap_mask) != bits_of(kind)) break;
+    const uint64_t bytes = abi::data_in(data, 0);
     std::memcpy(out, &bytes, sizeof bytes);
     out += abi::data_size(data);
   }
@@ -81,7 +82,8 @@ public:
   /// Apart from the rest, which can then be kept in registers.
   struct Memory {
     std::array<trace::ValueRun::Values, events_per_run> list;
-    std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size> bytes;
+    std::array<char, (events_per_run + 1) * sizeof(uint64_t) + LockEvent::data_size + trace::ValueRun::slack>
+        bytes;
     std::array<trace::ValueRun::Site, events_per_run> sites;
   };
 

@@ -74,6 +74,60 @@ TEST_CASE("events come back as they were written, across full chunks and with lo
   CHECK(source->problems().empty());
 }
 
+TEST_CASE("values come back as they were written, whether in runs or one by one") {
+  constexpr size_t count = 100'000;
+  std::mt19937 random(1); // NOLINT(cert-msc*): the same cases in each run.
+  std::string pool(format::max_attachment_size + 256, '\0');
+  for (char& byte : pool) byte = static_cast<char>(random() % 4 * 85); // Differences then carry and overflow.
+  std::vector<PlainEvent> events;
+  for (size_t depth = 0; events.size() < count || depth > 0;) {
+    const bool enters = depth == 0 || (events.size() < count && random() % 2 == 0);
+    events.push_back({static_cast<uint32_t>(random() % 260), enters ? 0 : PlainEvent::exit});
+    depth += enters ? 1 : -1;
+  }
+  std::vector<ValueRun::Values> values;
+  std::vector<std::string_view> written;
+  for (const PlainEvent& event : events) {
+    if (random() % 4 == 0) continue;
+    const size_t size = random() % (random() % 2000 == 0 ? format::max_attachment_size : 40);
+    values.push_back({&event, &pool[random() % 200], size});
+    written.emplace_back(values.back().bytes, size);
+  }
+
+  for (const size_t run_length : {1, 700}) {
+    ScriptedTrace trace;
+    trace.function("f");
+    ChunkEncoder encoder = trace.new_thread();
+    ValueRun rest{{}, values};
+    Events expected;
+    uint64_t time = 0;
+    for (std::span<const PlainEvent> left = events; !left.empty();) {
+      PlainRun run{time, left.first(std::min(run_length, left.size())), 0};
+      for (const PlainEvent event : run.events) {
+        run.end = time += event.step;
+        expected.push_back(fields_of(event.subject ? Event::exit(time) : Event::entry(0, time)));
+      }
+      encoder.append(rest.take(run));
+      left = left.subspan(run.events.size());
+    }
+    encoder.flush();
+
+    const std::string bytes = trace.finish();
+    const auto source = open_source_in_memory(bytes, "t");
+    const auto reader = source->read_thread(0, {});
+    Events calls;
+    std::vector<std::string> read;
+    for (auto batch = reader->next(); !batch.empty(); batch = reader->next())
+      for (const Event& event : batch)
+        if (event.kind == Event::Kind::entry || event.kind == Event::Kind::exit)
+          calls.push_back(fields_of(event));
+        else
+          read.emplace_back(reader->bytes(event));
+    CHECK((calls == expected));
+    CHECK(std::ranges::equal(read, written));
+  }
+}
+
 TEST_CASE("compressing in the background writes the same bytes") {
   std::string script = "main(";
   for (int chunk = 0; chunk < 200; ++chunk) script += fmt::format(" a( f{} <x ) |", chunk / 20);
