@@ -141,12 +141,15 @@ struct Event {
 constexpr uint32_t lap_number(uint32_t index) { return index >> TRACER_RING_BITS; }
 constexpr uint32_t lap_of(uint32_t index) { return lap_number(index) & 1; }
 constexpr bool is_written(uint64_t word, uint32_t index) { return (word & 1) == lap_of(index); }
+constexpr bool are_of_one_lap(uint64_t word, uint64_t other) { return !((word ^ other) & 1); }
 
 constexpr uint64_t lap_stamp(uint32_t index) { return uint64_t{lap_number(index)} << TRACER_STAMP_SHIFT; }
+/// All that a data word gets from its index.
+constexpr uint64_t lap_marks(uint32_t index) { return lap_stamp(index) | lap_of(index); }
 
 /// `size` is at most `bytes_per_data_word`.
 constexpr uint64_t data_word(EventKind kind, uint64_t data, uint32_t size, uint32_t index) {
-  return (data << TRACER_DATA_SHIFT | Event::make(kind, size, 0, 0).word | lap_of(index)) ^ lap_stamp(index);
+  return (data << TRACER_DATA_SHIFT | Event::make(kind, size, 0, 0).word) ^ lap_marks(index);
 }
 constexpr uint64_t data_in(uint64_t word, uint32_t index) {
   return static_cast<int64_t>(word ^ lap_stamp(index)) >> TRACER_DATA_SHIFT;

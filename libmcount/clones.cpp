@@ -18,7 +18,6 @@ struct Task {
 };
 
 Task* tasks;
-bool has_clones;
 
 bool has_ended(const Task& task) { return task.tid && syscall(SYS_kill, task.tid, 0) == -ESRCH; }
 
@@ -74,9 +73,11 @@ ThreadState& state_of_clone() {
   return nearest->state;
 }
 
+bool has_bare_clones;
+
 void expect_clone(uintptr_t flags, uintptr_t stack_top, uintptr_t sp) {
   if (!(flags & CLONE_VM)) return;
-  if (!(flags & CLONE_VFORK)) store(has_clones, true);
+  if (!(flags & CLONE_VFORK)) store(has_bare_clones, true);
   if (flags & CLONE_SETTLS) return;
   if (flags & CLONE_VFORK) return expect_vfork(sp);
 
@@ -86,7 +87,5 @@ void expect_clone(uintptr_t flags, uintptr_t stack_top, uintptr_t sp) {
   if (ThreadState& thread = this_thread(); !thread.given_stack_top) move_out_of_tls(thread, lock);
   add_task(stack_top, lock);
 }
-
-bool has_bare_clones() { return load(has_clones); }
 
 } // namespace tracer::runtime

@@ -12,7 +12,7 @@ namespace tracer::runtime {
 void expect_clone(uintptr_t flags, uintptr_t stack_top, uintptr_t sp);
 
 /// Whether tasks that the C library doesn't know of may share the process's memory.
-bool has_bare_clones();
+extern bool has_bare_clones;
 
 } // namespace tracer::runtime
 

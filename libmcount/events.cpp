@@ -30,23 +30,25 @@ constexpr uint32_t slow_event_words = reserved_words + 3 * event_words + abi::ma
 uint32_t words_for_exits() { return session->drops ? 4096 : 0; }
 uint32_t words_for_entry() { return slow_event_words + words_for_exits(); }
 
-/// Calls `put` for each word of `data`, from index `cursor` on, for as long as that returns true.
+/// Calls `put` with each word of `data`, which has yet to get its `lap_marks`, for as long as that returns
+/// true.
 template <typename Put>
-[[gnu::always_inline]] inline bool for_each_word(Data data, uintptr_t& cursor, Put put) {
+[[gnu::always_inline]] inline bool for_each_word(Data data, Put put) {
+  constexpr uint32_t usual_size = abi::bytes_per_data_word;
   const auto* next = static_cast<const uint8_t*>(data.bytes);
   EventKind kind = EventKind::first_data;
-  for (uint32_t left = data.size; left; kind = EventKind::more_data, cursor++) {
+  for (uint32_t left = data.size; left; left -= usual_size, next += usual_size, kind = EventKind::more_data) {
     uint64_t bytes;
     __builtin_memcpy(&bytes, next, sizeof bytes);
-    uint32_t size = sizeof bytes;
-    // Most numbers and addresses fit whole, as their top byte only repeats their sign.
-    if (left < size || (static_cast<int64_t>(bytes << 8) >> 8) != static_cast<int64_t>(bytes)) {
-      size = left < abi::bytes_per_data_word ? left : abi::bytes_per_data_word;
-      bytes &= (uint64_t{1} << 8 * size) - 1;
+    if (left <= sizeof bytes) {
+      // Most numbers and addresses fit whole, as their top byte only repeats their sign.
+      const bool fits =
+          left < sizeof bytes || static_cast<int64_t>(bytes << 8) >> 8 == static_cast<int64_t>(bytes);
+      if (fits)
+        return put(
+            abi::data_word(kind, bytes & UINT64_MAX >> 8 * (sizeof bytes - left), left % sizeof bytes, 0));
     }
-    if (!put(abi::data_word(kind, bytes, size % sizeof bytes, cursor))) return false;
-    next += size;
-    left -= size;
+    if (!put(abi::data_word(kind, bytes, usual_size, 0))) return false;
   }
   return true;
 }
@@ -165,9 +167,8 @@ private:
   uint64_t& word() const { return writer_.words[writer_.cursor % abi::ring_words]; }
 
   void put_data(Data data) {
-    uintptr_t cursor = writer_.cursor;
-    for_each_word(data, cursor, [&](uint64_t word) {
-      commit(word);
+    for_each_word(data, [&](uint64_t word) {
+      commit(word ^ abi::lap_marks(writer_.cursor));
       return true;
     });
   }
@@ -313,8 +314,19 @@ void lose_exit(uintptr_t sp) {
 /// Not inlined, so that its loop has the registers to itself. Returns the cursor behind the words, or zero.
 [[gnu::noinline]] static uintptr_t try_commit_data(Writer& writer, Data data) {
   uintptr_t cursor = load(writer.cursor);
-  return for_each_word(data, cursor, [&](uint64_t word) { return try_commit(writer, cursor, word); }) ? cursor
-                                                                                                      : 0;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  const uintptr_t start = load(writer.stretch_start);
+  const uint32_t most_words = data.size / 4 + 1; // Rounded up far, to spare a division.
+  if (cursor - start >= stretch - most_words || cursor % abi::ring_words >= abi::ring_words - most_words)
+    return 0;
+  // All the words are in one stretch and one lap, unless a signal handler ends the stretch.
+  uint64_t* place = &load(writer.words)[cursor % abi::ring_words];
+  const uint64_t marks = abi::lap_marks(cursor);
+  const bool is_written = for_each_word(
+      data, [&](uint64_t word) __attribute__((always_inline)) {
+        return load(writer.stretch_start) == start && try_fill(writer, cursor++, *place++, word ^ marks);
+      });
+  return is_written ? cursor : 0;
 }
 
 bool try_append(EventKind kind, uint32_t edge, uintptr_t sp, Data data) {

@@ -33,18 +33,22 @@ namespace tracer::runtime {
 /// A signal handler may have appended events since `cursor` was read, or do so at any point of this. The swap
 /// then fails, and nothing has changed. If the handler comes right after the swap, it finds the word at the
 /// cursor written: see `Writer::cursor`.
-[[gnu::always_inline]] inline bool try_commit(Writer& writer, uintptr_t cursor, uint64_t new_word) {
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  if (!is_in_stretch(writer, cursor)) return false;
-  uint64_t& word = writer.words[cursor % abi::ring_words];
+[[gnu::always_inline]] inline bool try_fill(Writer& writer, uintptr_t cursor, uint64_t& word,
+                                            uint64_t new_word) {
   __builtin_prefetch(&word + 64, 1); // The recorder's core has had it.
   const uint64_t previous = *static_cast<volatile uint64_t*>(&word);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   // After two whole laps in a handler the word would look free again, but the cursor would have moved.
-  if (abi::is_written(previous, cursor) || load(writer.cursor) != cursor) return false;
+  if (abi::are_of_one_lap(previous, new_word) || load(writer.cursor) != cursor) return false;
   if (!machine::swap_if_unchanged(word, previous, new_word)) return false;
   advance_cursor(writer, cursor);
   return true;
+}
+
+[[gnu::always_inline]] inline bool try_commit(Writer& writer, uintptr_t cursor, uint64_t new_word) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  return is_in_stretch(writer, cursor) &&
+         try_fill(writer, cursor, writer.words[cursor % abi::ring_words], new_word);
 }
 
 [[gnu::always_inline]] inline bool try_commit_event(Writer& writer, uintptr_t cursor, abi::EventKind kind,

@@ -40,7 +40,7 @@ enum class PageState : uintptr_t {
   lasting,
 };
 
-bool is_alone() { return front_end::has_one_thread() && !has_bare_clones(); }
+bool is_alone() { return front_end::has_one_thread() && !load(has_bare_clones); }
 
 struct alignas(64) HazardSlot {
   uintptr_t page;
@@ -116,25 +116,25 @@ bool is_another_thread_changing() {
   return *reinterpret_cast<const volatile uintptr_t*>(address);
 }
 
-/// Reads aligned words, which never reach into another page.
+/// Reads aligned words, which never reach into another page. `size` is not zero.
 template <uintptr_t (&load_word)(uintptr_t)>
 [[gnu::always_inline]] inline uint32_t copy_directly(uint8_t* output, uintptr_t address, uint32_t size,
                                                      Until until) {
   constexpr uintptr_t ones = UINTPTR_MAX / 0xff;
   uintptr_t next = address & -uintptr_t{word_size};
-  uint32_t skipped = address % word_size;
-  for (uint32_t count = 0; count < size; skipped = 0, next += word_size) {
-    const uintptr_t word = load_word(next) >> 8 * skipped;
+  const uint32_t skipped = address % word_size;
+  uintptr_t word = load_word(next) >> 8 * skipped;
+  uintptr_t top_bits = ones << 7 >> 8 * skipped;
+  for (uintptr_t count = 0, end = word_size - skipped;; count = end, end += word_size, top_bits = ones << 7) {
     __builtin_memcpy(output + count, &word, word_size);
     // The lowest bit that this sets is in the first zero byte.
-    const uintptr_t zeros = (word - ones) & ~word & ones << 7 & UINTPTR_MAX >> 8 * skipped;
-    if (zeros && until == Until::zero_byte) {
+    if (const uintptr_t zeros = until == Until::zero_byte ? (word - ones) & ~word & top_bits : 0) {
       count += __builtin_ctzl(zeros) / 8 + 1;
       return count < size ? count : size;
     }
-    count += word_size - skipped;
+    if (end >= size) return size;
+    word = load_word(next += word_size);
   }
-  return size;
 }
 
 /// A seccomp filter may kill the process for that.
@@ -258,10 +258,8 @@ bool is_in_arena(uintptr_t address) {
          front_end::main_heap().contains(address) || is_in_arena(address);
 }
 
-[[gnu::always_inline]] inline uint32_t copy_from_page(uint8_t* output, uintptr_t address, uint32_t size,
-                                                      Until until) {
-  if ((address ^ address_of(__builtin_dwarf_cfa())) < smallest_page)
-    return copy_directly<load_plainly>(output, address, size, until);
+template <Until until>
+[[gnu::noinline]] uint32_t copy_if_readable(uint8_t* output, uintptr_t address, uint32_t size) {
   PageState state = PageState::unknown;
   if (const Hazard hazard(address); hazard && is_surely_readable(address, state = state_of(address))) {
     const uint32_t copied = copy_directly<load_revocably>(output, address, size, until);
@@ -270,19 +268,34 @@ bool is_in_arena(uintptr_t address) {
   return copy_with_care(output, address, size, until, state == PageState::readable);
 }
 
-} // namespace
+template <Until until>
+[[gnu::always_inline]] inline uint32_t copy_from_page(uint8_t* output, uintptr_t address, uint32_t size) {
+  const bool is_beside_sp = (address ^ address_of(__builtin_dwarf_cfa())) < smallest_page;
+  return is_beside_sp ? copy_directly<load_plainly>(output, address, size, until)
+                      : copy_if_readable<until>(output, address, size);
+}
 
-uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+[[gnu::noinline]] uint32_t copy_from_pages(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
   uint32_t count = 0;
   while (count < size && address >= smallest_page) {
     const uint32_t rest_of_page = smallest_page - address % smallest_page;
     const uint32_t wanted = size - count < rest_of_page ? size - count : rest_of_page;
-    const uint32_t copied = copy_from_page(output + count, address, wanted, until);
+    const uint32_t copied = read_safely(output + count, address, wanted, until);
     count += copied;
     address += copied;
     if (copied < wanted || (until == Until::zero_byte && output[count - 1] == 0)) break;
   }
   return count;
+}
+
+} // namespace
+
+uint32_t read_safely(uint8_t* output, uintptr_t address, uint32_t size, Until until) {
+  if (address < smallest_page || size == 0) return 0;
+  if (size > smallest_page - address % smallest_page) return copy_from_pages(output, address, size, until);
+  // Each gets a loop of its own.
+  return until == Until::size ? copy_from_page<Until::size>(output, address, size)
+                              : copy_from_page<Until::zero_byte>(output, address, size);
 }
 
 /// It also empties one set, so that no entry lives to see its count of changes come round again.

@@ -193,6 +193,11 @@ std::array<uint32_t, 3> AddressSpace::loads_at(const std::array<uint64_t, 3>& ad
 const LoadedModule* AddressSpace::module_at(uint64_t address) const { return item_at(modules_, address); }
 
 std::string_view AddressSpace::name_at(uint64_t address) const {
+  // Spares most a search: the stack lies above all modules, and the heap behind the first.
+  if (modules_.size() > 1) {
+    const binary::AddressRange first_gap{modules_[0].addresses.end, modules_[1].addresses.begin};
+    if (address >= modules_.back().addresses.end || first_gap.contains(address)) return "";
+  }
   const LoadedModule* loaded = module_at(address);
   return loaded ? loaded->module->name_at(address - loaded->bias) : "";
 }

@@ -687,9 +687,12 @@ function tracer_return_with_result
   save rax, rcx, rdx
   find_thread rcx, ecx
   lea 32(%rsp), %rax
+  cmp %rax, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
+  jne 4f
   xor %edx, %edx
   cmpxchg %rdx, %fs:TRACER_THREAD_SILENT_TOP(%rcx)
   je 1f
+4:
   mov 24(%rsp), %rdx
   and $-TRACER_STUB_SIZE, %rdx
   mov TRACER_POOL_SIZE + TRACER_EDGE_FLAGS(%rdx), %edx
