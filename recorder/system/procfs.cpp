@@ -10,26 +10,37 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
+#include <charconv>
 #include <filesystem>
 
 namespace tracer::recorder {
 namespace {
 
-std::optional<Mapping> parse_mapping(const std::string& line) {
+/// Takes what comes before `separator` off the line, and that too.
+std::string_view take_field(std::string_view& line, char separator) {
+  const std::string_view field = line.substr(0, line.find(separator));
+  line.remove_prefix(std::min(field.size() + 1, line.size()));
+  return field;
+}
+
+bool read_number(std::string_view field, int base, uint64_t& number) {
+  return std::from_chars(field.data(), field.data() + field.size(), number, base).ec == std::errc();
+}
+
+/// Not by `sscanf`, which would be a quarter of what each `dlopen` waits for.
+std::optional<Mapping> parse_mapping(std::string_view line) {
   Mapping mapping;
-  char permissions[5] = {};
-  char device[16] = {};
-  int path_start = 0;
-  if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %15s %" SCNu64 " %n",
-                  &mapping.addresses.begin, &mapping.addresses.end, permissions, &mapping.file_offset, device,
-                  &mapping.inode, &path_start) != 6)
+  if (!read_number(take_field(line, '-'), 16, mapping.addresses.begin) ||
+      !read_number(take_field(line, ' '), 16, mapping.addresses.end))
     return std::nullopt;
-  mapping.device = device;
+  const std::string_view permissions = take_field(line, ' ');
+  if (permissions.size() < 3 || !read_number(take_field(line, ' '), 16, mapping.file_offset))
+    return std::nullopt;
+  mapping.device = take_field(line, ' ');
+  if (!read_number(take_field(line, ' '), 10, mapping.inode)) return std::nullopt;
   mapping.is_writable = permissions[1] == 'w';
   mapping.is_executable = permissions[2] == 'x';
-  mapping.path = line.substr(path_start);
+  mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
   constexpr std::string_view deleted = " (deleted)";
   mapping.is_deleted = mapping.path.ends_with(deleted) && !is_regular_file(mapping.path);
   if (mapping.is_deleted) mapping.path.resize(mapping.path.size() - deleted.size());
@@ -47,8 +58,7 @@ bool has_inode(const std::string& path, uint64_t inode) {
 std::vector<Mapping> parse_lines(std::string_view text, bool wants_all) {
   std::vector<Mapping> mappings;
   for (const std::string_view line : split(text, '\n'))
-    if (auto mapping = parse_mapping(std::string(line));
-        mapping && (wants_all || mapping->path.starts_with('/')))
+    if (auto mapping = parse_mapping(line); mapping && (wants_all || mapping->path.starts_with('/')))
       mappings.push_back(std::move(*mapping));
   return mappings;
 }
