@@ -66,6 +66,10 @@ inline const Edge& edge_of(uintptr_t stub) {
   return *reinterpret_cast<const Edge*>((stub & -uintptr_t{TRACER_STUB_SIZE}) + TRACER_POOL_SIZE);
 }
 
+inline uintptr_t without_stub(uintptr_t return_address) {
+  return is_stub(return_address) ? edge_of(return_address).return_address : return_address;
+}
+
 /// Whether a function that is no signal handler may return here.
 inline bool is_ordinary_return(uintptr_t address) {
   constexpr uintptr_t between_entries = machine::stub_entry ? machine::stub_entry : TRACER_ENTRY_SIZE;

@@ -19,6 +19,8 @@ namespace tracer::runtime {
 
 /// The time for the event at `cursor`. It is outside `abi::time_window` if the event needs the slow path.
 [[gnu::always_inline]] inline uint64_t event_time(const Writer& writer, uintptr_t cursor) {
+  if (load(tracer_process.time_source) == TimeSource::counter) [[likely]]
+    return abi::read_counter() - writer.time_base;
   const bool is_forked =
       load(tracer_process.phase) == ProcessPhase::traced_with_tid_check && current_tid() != writer.tid;
   if (is_forked) return abi::time_window;
@@ -59,6 +61,20 @@ namespace tracer::runtime {
   const uint64_t time = event_time(writer, cursor);
   return time < abi::time_window &&
          try_commit(writer, cursor, abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor));
+}
+
+/// As the assembly does, on the same terms. `Addresses::counter_gate` must be open.
+[[gnu::always_inline]] inline bool try_append_by_counter(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
+  Writer& writer = thread_for_assembly().writer;
+  const uintptr_t cursor = load(writer.cursor);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  sp -= writer.sp_base;
+  if (cursor - load(writer.stretch_start_for_assembly) >= TRACER_STRETCH || sp >= abi::sp_window)
+    return false;
+  const uint64_t time = abi::read_counter() - writer.time_base;
+  return time < abi::time_window &&
+         try_fill(writer, cursor, writer.words[cursor % abi::ring_words],
+                  abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor));
 }
 
 /// Tries to bring `sp` into the window, with no system call. Returns whether it has.

@@ -18,79 +18,12 @@
 namespace tracer::runtime {
 namespace {
 
-[[gnu::noinline]] bool try_to_resume() {
-  if (stop_if_recorder_has_died() || is_recorder_stalled()) return false;
-  const Uninterrupted uninterrupted;
-  if (!prepare_process(uninterrupted)) return false;
-  const ProcessLock lock(uninterrupted);
-  return !is_paused() || resume_tracing(lock);
-}
-
-bool calls_are_wanted() {
-  const uint32_t* gate = load(tracer_process.gate);
-  if (gate) [[likely]]
-    return !(load(*gate) & abi::gate_off);
-  // Until then its sites may be out of date, and a static program's thread may not be set up.
-  if (is_injected && !is_paused()) return prepare_thread(Uninterrupted()) && !is_off();
-  return !is_paused() || (!is_off() && try_to_resume());
-}
-
-/// For a call that isn't recorded.
-void count_if_paused() {
-  if (is_paused() && !is_off()) drop_call();
-}
-
 uintptr_t locate(abi::Location location, [[maybe_unused]] uint32_t recipe_flags, const uintptr_t* registers) {
 #ifdef __x86_64__
   if (const uint32_t depth = recipe_flags >> abi::spilled_base_shift)
     return *(reinterpret_cast<const uintptr_t*>(registers[machine::frame_pointer]) - depth) + location.offset;
 #endif
   return registers[location.base_register] + location.offset;
-}
-
-const Site* site_at(uintptr_t address, abi::Hook hook) {
-  const Site* site = find_site(address);
-  return site ? site : ask_for_site(address, hook);
-}
-
-uintptr_t without_stub(uintptr_t return_address) {
-  return is_stub(return_address) ? edge_of(return_address).return_address : return_address;
-}
-
-/// The hooks of -finstrument-functions may be in any function, so what to read is in a site at `function`.
-[[gnu::noinline]] void append_with_readings(abi::EventKind kind, const Edge& edge, uintptr_t function,
-                                            uintptr_t sp) {
-  if (kind == abi::EventKind::leave) read_before_exit(find_site(function), false, sp);
-  if (append(kind, number_of(edge), sp) && kind == abi::EventKind::enter)
-    read_after_entry(find_site(function), sp);
-}
-
-/// -finstrument-functions reports both ends of a call itself, so its edges' stubs go unused.
-/// Returns false if there is no edge.
-bool record_cyg_event(abi::EventKind kind, uintptr_t site, void* function, void* call_site, uintptr_t sp) {
-  const uintptr_t return_address = without_stub(machine::without_signature(address_of(call_site)));
-  const bool jumped_here = without_stub(site) == return_address;
-  const bool is_entry = kind == abi::EventKind::enter;
-  const uintptr_t code = machine::code_address(address_of(function));
-  // Compilers merge exit hooks of different functions into one site, so for those the function is the key.
-  const EdgeKey key = is_entry ? EdgeKey{EdgeKey::hidden_from_assembly(site), return_address}
-                               : EdgeKey{EdgeKey::hidden_from_assembly(code), jumped_here};
-  const Edge* edge = find_edge(key);
-  if (!edge && (!is_entry || site_at(machine::code_address(site), abi::Hook::cyg_profile))) {
-    const uint32_t flags = is_entry ? abi::cyg_enter : jumped_here ? abi::cyg_leave_by_jump : abi::cyg_leave;
-    edge = add_edge(key, {machine::code_address(site), return_address, code, flags, 0, 0, 0});
-    if (!edge) return false;
-    // Only the recorder knows which function such a call is of.
-    give_up_filtering();
-    if (is_filtering) store(session->retention.is_lazy, 0U);
-    if (is_entry) probe_if_first();
-  }
-  if (!edge) return false;
-  if (takes_readings) [[unlikely]]
-    append_with_readings(kind, *edge, code, sp);
-  else if (append(kind, number_of(*edge), sp))
-    probe_if_due();
-  return true;
 }
 
 ProgramHandle result_program_of(const Edge& edge) { return wants_result(edge.program) ? edge.program : 0; }
@@ -291,20 +224,6 @@ extern "C" uintptr_t tracer_leave_with_result(uintptr_t stub, uintptr_t frame_to
   rehook_callers(frame_top);
   append_exit(edge, frame_top, registers);
   return edge.return_address;
-}
-
-TRACER_EXPORT void __cyg_profile_func_enter(void* function, void* call_site) {
-  if (!calls_are_wanted() || !record_cyg_event(abi::EventKind::enter, address_of(__builtin_return_address(0)),
-                                               function, call_site, address_of(__builtin_dwarf_cfa())))
-    count_if_paused();
-}
-
-TRACER_EXPORT void __cyg_profile_func_exit(void* function, void* call_site) {
-  const uintptr_t sp = address_of(__builtin_dwarf_cfa());
-  // In a gap, its entry has most likely been dropped.
-  if (is_in_gap()) return lose_exit(sp);
-  if (calls_are_wanted())
-    record_cyg_event(abi::EventKind::leave, address_of(__builtin_return_address(0)), function, call_site, sp);
 }
 
 } // namespace tracer::runtime

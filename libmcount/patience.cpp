@@ -1,6 +1,8 @@
 #include "libmcount/patience.h"
 
 #include "libmcount/clock.h"
+#include "libmcount/events.h"
+#include "libmcount/lifecycle.h"
 #include "libmcount/session.h"
 #include "libmcount/text.h"
 
@@ -62,6 +64,20 @@ void pause_tracing(const ProcessLock&) {
   store(tracer_process.is_paused, true);
   store<const uint32_t*>(tracer_process.addresses.counter_gate, nullptr);
   publish<const uint32_t*>(tracer_process.gate, nullptr);
+}
+
+bool calls_are_wanted_without_gate() {
+  // Until then its sites may be out of date, and a static program's thread may not be set up.
+  if (!is_paused()) return !is_injected || (prepare_thread(Uninterrupted()) && !is_off());
+  if (is_off() || stop_if_recorder_has_died() || is_recorder_stalled()) return false;
+  const Uninterrupted uninterrupted;
+  if (!prepare_process(uninterrupted)) return false;
+  const ProcessLock lock(uninterrupted);
+  return !is_paused() || resume_tracing(lock);
+}
+
+void count_if_paused() {
+  if (is_paused() && !is_off()) drop_call();
 }
 
 } // namespace tracer::runtime

@@ -30,6 +30,17 @@ bool is_recorder_stalled();
 void pause_tracing(const ProcessLock&);
 inline bool is_paused() { return load(tracer_process.is_paused); }
 
+/// For a process that has no gate, since it is new or paused. It resumes if it can.
+bool calls_are_wanted_without_gate();
+
+inline bool calls_are_wanted() {
+  const uint32_t* gate = load(tracer_process.gate);
+  return gate ? !(load(*gate) & abi::gate_off) : calls_are_wanted_without_gate();
+}
+
+/// For a call that isn't recorded.
+void count_if_paused();
+
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

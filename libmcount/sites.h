@@ -43,6 +43,11 @@ void forget_sites(Range code, const ProcessLock&);
 /// The most that there have been at one time.
 uint32_t site_count();
 
+inline const Site* site_at(uintptr_t address, abi::Hook hook) {
+  const Site* site = find_site(address);
+  return site ? site : ask_for_site(address, hook);
+}
+
 } // namespace tracer::runtime
 
 #pragma GCC visibility pop

@@ -219,11 +219,17 @@ extern uintptr_t tracer_thread_offset;
 #ifdef TRACER_INJECTED
 /// See inject/threads.h.
 ThreadState& this_thread();
+inline ThreadState& thread_for_assembly() { return this_thread(); }
 #else
+/// If several tasks share it, it has no stretch for the assembly: see clones.h.
+inline ThreadState& thread_for_assembly() {
+  return *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) +
+                                         tracer_thread_offset);
+}
+
 /// Only once `prepare_process` has succeeded, in this process or in one that it was forked from.
 inline ThreadState& this_thread() {
-  ThreadState& thread =
-      *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) + tracer_thread_offset);
+  ThreadState& thread = thread_for_assembly();
   return thread.is_shared ? state_of_clone() : thread;
 }
 #endif
