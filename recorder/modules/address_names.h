@@ -17,9 +17,9 @@ protected:
   ~AddressNames() = default;
 };
 
-/// For `name_at`. The result may lie in `buffer`.
-inline std::string_view with_offset(std::string_view name, uint64_t offset, std::string& buffer) {
-  return offset == 0 ? name : buffer.assign(name).append("+").append(std::to_string(offset));
+/// For `name_at`.
+inline std::string with_offset(std::string_view name, uint64_t offset) {
+  return std::string(name) + (offset == 0 ? "" : "+" + std::to_string(offset));
 }
 
 } // namespace tracer::recorder

@@ -73,13 +73,22 @@ std::string_view Module::demangled(std::string_view symbol) {
   return entry->second;
 }
 
+/// A program's values point to the same few tables and variables again and again.
 std::string_view Module::name_at(uint64_t address) {
+  constexpr size_t remembered = 251;
+  recent_names_.resize(remembered);
+  RecentName& recent = recent_names_[address % remembered];
+  if (std::exchange(recent.address, address) != address) recent.name = find_name(address);
+  return recent.name;
+}
+
+std::string Module::find_name(uint64_t address) {
   if (const auto function = file_.function_at(address))
-    return function->address + function->is_thumb == address ? demangled(function->name) : "";
+    return function->address + function->is_thumb == address ? std::string(demangled(function->name)) : "";
   const auto after = std::ranges::upper_bound(
       variables(), address, {}, [](const binary::Variable& each) { return each.addresses.begin; });
   if (after == variables().begin() || !after[-1].addresses.contains(address)) return "";
-  return with_offset(demangled(after[-1].symbol), address - after[-1].addresses.begin, last_name_);
+  return with_offset(demangled(after[-1].symbol), address - after[-1].addresses.begin);
 }
 
 std::vector<binary::AddressRange> Module::named_addresses() {

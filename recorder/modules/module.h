@@ -62,9 +62,15 @@ public:
   uint32_t flags_for_reader(const binary::Function& function) { return backend_.flags_for_reader(function); }
 
 private:
+  struct RecentName {
+    std::optional<uint64_t> address;
+    std::string name;
+  };
+
   const arch::PlanCache::Scan& scan();
   const std::vector<binary::Variable>& variables();
   std::string_view demangled(std::string_view symbol);
+  std::string find_name(uint64_t address);
 
   binary::ElfFile file_;
   std::string path_;
@@ -79,7 +85,7 @@ private:
   std::map<uint64_t, arch::HookSite> indirect_sites_;
   std::optional<std::vector<binary::Variable>> variables_;
   std::unordered_map<std::string_view, std::string> names_by_symbol_;
-  std::string last_name_;
+  std::vector<RecentName> recent_names_; ///< By their addresses.
 };
 
 /// Opens each file once for the whole recording.

@@ -169,7 +169,7 @@ std::string_view BoardPlan::name_at(const CodeMap& code, uint64_t address) const
   const auto [module, offset] = find_module(code, address);
   const NamedAddress* named = module ? last_up_to(module->names, offset, &NamedAddress::address) : nullptr;
   if (!named || offset - named->address >= named->size) return "";
-  return with_offset(named->name, offset - named->address, last_name_);
+  return last_name_ = with_offset(named->name, offset - named->address);
 }
 
 /// -finstrument-functions says which function it is, and its exits come from sites that nobody has listed.
