@@ -24,7 +24,7 @@ RUNTIME_LIBRARIES := $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.so)
 .PHONY: runtimes
 all runtimes: $(RUNTIME_LIBRARIES)
 
-compile_runtime = $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*)
+compile_runtime = $(call runtime_compiler,$*) $(RUNTIME_FLAGS) $(RUNTIME_FLAGS_$*) $(RUNTIME_DEFINES)
 runtime_headers = $(wildcard abi/*.h libmcount/*.h arch/common/runtime/*.h arch/$*/runtime/*.h) $(ABI_CHECKSUM) \
   libmcount/runtime.mk
 

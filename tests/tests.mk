@@ -19,14 +19,14 @@ PYTEST = $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -n $(JOBS) --dist loadgroup $(P
 library = $(call objects,$(1),$(filter-out cmds cmds/%,$(HOST_FOLDERS)))
 unit_tests = $(BUILD)/$(1)/tests/unit/main.o $(call objects,$(1),tests/unit $(HOST_FOLDERS))
 
-.PHONY: test boards sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
+.PHONY: test boards brief-reviews sanitized test-programs test-unit test-e2e test-sanitized test-boards test-exhaustive
 .PHONY: test-e2e-without-guests test-real-programs test-capstone5 test-debian13
 .PHONY: random bench pictures fuzz lint
 
 # Targets that install packages go on in a second make, which sees the new compilers.
 test:
 	@scripts/install-packages build arm test
-	@$(MAKE) all board-arm-linux-gnueabihf $(BUILD)/inspect sanitized $(BUILD)/capstone5/decoder-tests
+	@$(MAKE) all board-arm-linux-gnueabihf $(BUILD)/inspect brief-reviews sanitized $(BUILD)/capstone5/decoder-tests
 	@$(MAKE) -j1 --keep-going test-e2e test-sanitized test-capstone5 2>&1 | scripts/count-results
 
 # A static tracer for the guests that the tests boot. At -O0, it would be too slow under emulation.
@@ -36,15 +36,20 @@ board-%:
 	@$(MAKE) CROSS_COMPILE=$*- CXX=$*-g++ BUILD=$(BUILD)/boards/$* STATIC=1 CXXFLAGS=-O1 \
 	  RELAYS= RUNTIMES=$(firstword $(subst -, ,$*))
 
+# A tracer beside a runtime that changes its mind about -D all the time: see libmcount/depth_review.h.
+brief-reviews: $(TOOL)
+	@$(MAKE) BUILD=$(BUILD)/$@ RUNTIME_DEFINES=-DTRACER_BRIEF_REVIEWS $(BUILD)/$@/lib/tracer/x86_64/libmcount.so
+	@cp -f $(TOOL) $(BUILD)/$@
+
 test-boards: all boards
 	@$(PYTEST) --exhaustive tests/e2e/test_boards.py
 
-test-exhaustive: all $(BUILD)/inspect boards
+test-exhaustive: all $(BUILD)/inspect brief-reviews boards
 	@$(PYTEST) --exhaustive
 
 sanitized: $(BUILD)/sanitize/unit-tests $(BUILD)/sanitize/tracer $(FUZZERS:%=$(BUILD)/sanitize/%_fuzzer)
 
-test-programs: all $(BUILD)/inspect $(BUILD)/unit-tests sanitized
+test-programs: all $(BUILD)/inspect brief-reviews $(BUILD)/unit-tests sanitized
 
 test-unit: $(BUILD)/unit-tests
 	$<
@@ -58,10 +63,10 @@ test-debian13:
 	@$(debian13_make) all build/tracer-static build/inspect build/unit-tests
 	@$(debian13_make) -j1 --keep-going test-unit test-e2e-without-guests
 
-test-e2e: all board-arm-linux-gnueabihf $(BUILD)/inspect
+test-e2e: all board-arm-linux-gnueabihf $(BUILD)/inspect brief-reviews
 	@$(PYTEST)
 
-test-e2e-without-guests: all $(BUILD)/inspect
+test-e2e-without-guests: all $(BUILD)/inspect brief-reviews
 	@$(PYTEST) --ignore tests/e2e/test_boards.py --ignore tests/e2e/test_remote_board.py
 
 test-real-programs:

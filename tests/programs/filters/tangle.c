@@ -1,7 +1,9 @@
 // Functions that call one another at random, and so are open many times over. A filter drops some of those
-// calls, and the name of a caller then doesn't say which of them it is.
+// calls, and the name of a caller then doesn't say which of them it is. Given a seed, it runs for longer, and
+// some rounds stay shallow.
 #include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #define TRACED __attribute__((noipa))
 #define INLINED static inline __attribute__((always_inline))
@@ -10,6 +12,7 @@ typedef int Function(int depth);
 static Function one, two, three, four;
 
 static unsigned state = 1;
+static int deepest = 7;
 static int is_in_handler;
 static sigjmp_buf* target;
 
@@ -39,7 +42,7 @@ TRACED void attempt(int depth) {
 }
 
 INLINED int body(int depth) {
-  if (depth > 7) return leaf();
+  if (depth > deepest) return leaf();
   for (unsigned left = below(3); left > 0; left--) {
     const unsigned choice = below(24);
     if (choice == 0 && target) siglongjmp(*target, 1);
@@ -55,8 +58,13 @@ TRACED static int two(int depth) { return body(depth); }
 TRACED static int three(int depth) { return body(depth); }
 TRACED static int four(int depth) { return body(depth); }
 
-int main(void) {
+int main(int count, char** words) {
+  const int has_seed = count > 1;
+  if (has_seed) state = strtoul(words[1], 0, 10);
   signal(SIGUSR1, handler);
-  for (int round = 0; round < 40; round++) call_any(0);
+  for (int round = 0; round < (has_seed ? 600 : 40); round++) {
+    if (has_seed) deepest = round / 3 % 2 ? 1 : 7;
+    call_any(0);
+  }
   return 0;
 }
