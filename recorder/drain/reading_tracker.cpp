@@ -4,6 +4,8 @@
 #include "trace/readings.h"
 #include "utils/error.h"
 
+#include <bit>
+
 namespace tracer::recorder {
 namespace {
 
@@ -52,8 +54,9 @@ void ReadingTracker::take(std::string_view data, uint64_t sp, uint64_t time) {
   if (data.size() < sizeof(abi::ReadingHeader)) return;
   const auto header = reader.read<abi::ReadingHeader>();
   Values values;
-  for (size_t i = 0; i < values.size(); i++)
-    if (header.present >> i & 1 && reader.remaining() >= sizeof(int64_t)) values[i] = reader.read<int64_t>();
+  for (uint32_t left = header.present % (1U << values.size()); left && reader.remaining() >= sizeof(int64_t);
+       left &= left - 1)
+    values[std::countr_zero(left)] = reader.read<int64_t>();
   const std::optional<LabelledValues> labelled = read_label(as_text(reader.rest()), values);
 
   switch (header.kind) {

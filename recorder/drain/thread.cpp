@@ -51,13 +51,14 @@ bool Thread::waits_for_edge(abi::Event event, uint64_t horizon) {
   return early_event_.horizon == horizon;
 }
 
-uint64_t Thread::next_time(uint64_t horizon) {
+Thread::NextEvent Thread::next_event(uint64_t horizon) {
   const std::optional<abi::Event> event = ring_.peek();
   if (std::exchange(damaged_words_seen_, ring_.damaged_words()) != ring_.damaged_words() && last_time() > 0) {
     output_.lose_events(last_time());
     locks_.lose_events();
   }
-  return !event || waits_for_edge(*event, horizon) ? never : ring_.window().time_of(*event);
+  if (!event || waits_for_edge(*event, horizon)) return {{}, never};
+  return {*event, ring_.window().time_of(*event)};
 }
 
 /// With nothing unusual to see here, a fiber may go to another thread and come back, or another thread may
@@ -72,7 +73,7 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
   const uint32_t start = ring_.cursor();
   for (;;) {
     const uint64_t end = std::min(horizon, controller_.cutoff()); // A trigger can bring the cutoff forward.
-    const uint64_t time = next_time(horizon);
+    const auto [event, time] = next_event(horizon);
     const uint32_t taken = ring_.cursor() - start;
     if (time >= end || taken >= batch) break;
     const bool is_turn_over = time > others_next_time;
@@ -91,7 +92,7 @@ void Thread::drain(uint64_t horizon, uint64_t others_next_time, uint32_t batch) 
     locks_.take(tracker_.take_lock_events());
     if (usual > 0) continue;
     if (is_turn_over) break;
-    if (const std::optional<abi::Event> event = ring_.peek()) take(*event, time);
+    take(event, time);
   }
   ring_.release_space(/*more_follows=*/ring_.cursor() - start >= batch);
 }

@@ -59,7 +59,7 @@ public:
   bool is_finishing() const { return is_finishing_; }
 
   /// The time of the first event that hasn't been taken, or `never`.
-  uint64_t next_time(uint64_t horizon);
+  uint64_t next_time(uint64_t horizon) { return next_event(horizon).time; }
 
   /// Takes about `batch` of the events before `horizon` and the controller's cutoff. One that may involve
   /// another thread's calls waits if it is later than `others_next_time`.
@@ -104,6 +104,12 @@ private:
     uint64_t horizon = 0;
   };
 
+  struct NextEvent {
+    abi::Event event;
+    uint64_t time; ///< `never` if there is none.
+  };
+
+  NextEvent next_event(uint64_t horizon);
   bool waits_for_edge(abi::Event event, uint64_t horizon);
   uint64_t most_ahead_of_others() const;
   uint32_t flags_of(uint32_t edge) const;

@@ -130,7 +130,9 @@ thread_local std::vector<LockEvent> StackTracker::lock_events_(events_per_run);
 size_t StackTracker::take_usual_events(std::span<const uint64_t> words, uint32_t first, RingWindow& window,
                                        uint64_t until) {
   const abi::Event next{words.empty() ? 0 : words.front()};
-  if (!next.is_call() && next.kind() < abi::EventKind::first_data) return 0; // Spares it setting up a run.
+  const bool may_be_usual = next.is_call() || next.kind() == abi::EventKind::sp_base ||
+                            (next.kind() == abi::EventKind::first_data && data_ != Data::none);
+  if (!may_be_usual) return 0; // Spares it setting up a run.
   switch (data_) {
   case Data::none: return take_run<Data::none>(words, first, window, until);
   case Data::of_locks: return take_run<Data::of_locks>(words, first, window, until);
