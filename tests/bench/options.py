@@ -17,6 +17,7 @@ def _habit(kind: str, count: int) -> Workload:
 
 VALUES = _habit("values", 1_000_000)
 CLUTTER = _habit("clutter", 1000)
+OTHER_HOOKS = replace(CLUTTER, instrumentation="-finstrument-functions")
 EXCEPTIONS = Workload("exceptions.cpp", "c++ -O2", "-pg", lambda size: round(40_000 * size))
 JSON_WITH_TYPES = Workload("json.cpp", "c++ -O2 -g", "-pg", lambda size: round(4000 * size))
 
@@ -42,6 +43,8 @@ MODES = (
     Mode("one argument", VALUES, "-A scale@arg1", 0.33, 0.5),
     Mode("all values", VALUES, "-a", 0.5, 0.5),
     Mode("all values, C++", JSON_WITH_TYPES, "-a", None, None),
+    Mode("all values but pointees, C++", JSON_WITH_TYPES, "-a --no-deref", None, None),
+    Mode("page faults", _habit("values", 100_000), "-T scale@read=page-fault", None, None),
     Mode("distant frames", _habit("far", 1_000_000), "", 0.33, 0.5),
     Mode("exceptions", EXCEPTIONS, "", 1, 1),
     Mode("one function", CLUTTER, "-F of_interest", 0.25, 0.25),
@@ -54,7 +57,8 @@ MODES = (
     Mode("a limit that shows many calls, Rust", RUST, "-D 6", None, None),
     Mode("a limit on patched Rust", replace(RUST, instrumentation=""), "-P . -D 5", None, None),
     Mode("a limit that hides nothing", CLUTTER, "-D 20", None, None),
-    Mode("the other hooks", replace(CLUTTER, instrumentation="-finstrument-functions"), "-D 2", None, None),
+    Mode("the other hooks", OTHER_HOOKS, "", None, None),
+    Mode("the other hooks", OTHER_HOOKS, "-D 2", None, None),
     Mode("slow calls", CLUTTER, "-t 1ms", 0.5, 0.75),
     Mode("slow calls with values", CLUTTER, "-t 1ms -a", None, None),
     Mode("one patched function", replace(VALUES, instrumentation=""), "-P scale", 0.33, 0.5),
@@ -72,8 +76,10 @@ def _compare(bench: Bench, mode: Mode) -> None:
     plain, traced = (subject.plain, subject.instrumented) if subject else (PYTHON, PYTHON)
     launcher = mode.launcher.split()
     tools: list[Word] = [TRACER, UFTRACE]
-    recorders = (partial(bench.meter.cost, [*launcher, tool, "record", *mode.options.split(), *traced],
-                         f"{Path(tool).name}.data*") for tool in tools)
+    # uftrace copies no objects that pointers point to, and so has no such option.
+    options = mode.options, mode.options.replace("--no-deref", "")
+    recorders = (partial(bench.meter.cost, [*launcher, tool, "record", *words.split(), *traced],
+                         f"{Path(tool).name}.data*") for tool, words in zip(tools, options))
     base, ours, theirs = bench.meter.least(partial(bench.meter.cost, [*launcher, *plain]), *recorders)
     label = f"{mode.name}, {mode.options}" if mode.options else mode.name
     bench.table.row(f"{label}: wall", (ours.wall - base.wall) / (theirs.wall - base.wall), "", mode.most_wall)

@@ -52,13 +52,15 @@ def record_interrupted(tracer, *options):
     return rounds, replay
 
 
-@pytest.mark.parametrize("options", ["-A add|intruder@arg1,arg2/i32 -R add@retval/i64 -A outer@arg1/s",
-                                     pytest.param("-a", marks=pytest.mark.exhaustive)])
-def test_values_survive_a_signal_at_each_instruction(tracer, options):
+@pytest.mark.parametrize("options, of_outer", [
+    ("-A add|intruder@arg1,arg2/i32 -R add@retval/i64 -A outer@arg1/s", "<unreadable {:#x}>"),
+    pytest.param("-a", '{}, "a few words"', marks=pytest.mark.exhaustive)])
+def test_values_survive_a_signal_at_each_instruction(tracer, options, of_outer):
     rounds, replay = record_interrupted(tracer, *options.split())
     assert [call.arguments for call in replay.find("add")] == [f"{n}, 1000" for n in range(rounds)]
     assert [call.result for call in replay.find("add")] == [str(n + 1000) for n in range(rounds)]
-    assert len(replay.find("outer")) == rounds
+    outers = [call.arguments for call in replay.find("outer")]
+    assert outers[1:] == [of_outer.format(n) for n in range(1, rounds)]  # The first has a null pointer.
     intruders = [call.arguments.partition(",")[0] for call in replay.find("intruder")]
     assert intruders == ["-7"] * (rounds - 306)  # Not in the warm-up, or the last round of each stretch.
     assert all(parent.name == "inner" for parent, call in replay.edges() if call.name == "add")

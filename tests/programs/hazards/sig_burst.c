@@ -2,6 +2,7 @@
 // all the way round the thread's ring before the interrupted code goes on.
 // arch: x86-64
 // build: cc -O2 -pg
+// build: cc -O2 -finstrument-functions
 // out: 2 bursts at each instruction
 // calls: main=1 interrupted=? count=?
 // replay: no

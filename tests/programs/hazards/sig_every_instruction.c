@@ -2,6 +2,7 @@
 // arch: x86-64
 // build: cc -O2 -pg
 // build: cc -O2 -pg -mfentry
+// build: cc -O2 -finstrument-functions
 // out: sum 45
 // calls: main=1 add=10 pass_on=10 on_step=? count=?
 // edges: main>pass_on pass_on>add on_step>count

@@ -8,6 +8,7 @@
 #define UNTRACED __attribute__((no_instrument_function))
 
 #define STRETCHES 6
+#define TEXT "a few words"
 
 static volatile int steps_left, stretch;
 
@@ -33,7 +34,8 @@ TRACED long inner(long a) {
   return sum + 1;
 }
 
-TRACED long outer(long a) {
+TRACED long outer(long a, const char* text) {
+  (void)text;
   START_OF_STRETCH(2);
   const long sum = inner(a);
   START_OF_STRETCH(6);
@@ -50,12 +52,12 @@ UNTRACED static void on_step(int number, siginfo_t* info, void* context) {
 UNTRACED int main(void) {
   sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
   int round = 0;
-  for (; round < 300; round++) outer(round); // Long enough for a function of -N to prove brief.
+  for (; round < 300; round++) outer(round, TEXT); // Long enough for a function of -N to prove brief.
   for (stretch = 1; stretch <= STRETCHES; stretch++, steps_left = 0) {
     for (int step = 1; steps_left <= 0; step++, round++) {
       steps_left = step;
       START_OF_STRETCH(1);
-      const long sum = outer(round);
+      const long sum = outer(round, TEXT);
       START_OF_STRETCH(STRETCHES + 1);
       if (sum != round + 1002) return 1;
     }
