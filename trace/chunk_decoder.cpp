@@ -128,7 +128,7 @@ bool ChunkDecoder::decode_with_extras(size_t index, Event& event) {
     const uint64_t kind = extras_reader_.varint();
     const auto place = static_cast<uint32_t>(extras_reader_.offset());
     const size_t size = get_text(extras_reader_).size();
-    if ((kind == format::argument_bytes || kind == format::result_bytes) && ValueDifferences::takes(size))
+    if (kind == format::argument_bytes || kind == format::result_bytes)
       differences_.restore(std::span(extras_).subspan(extras_reader_.offset() - size, size));
     if (!format::is_arguments(kind) && !format::is_result(kind) && kind != format::hidden_time &&
         kind != format::call_site)

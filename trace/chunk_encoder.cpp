@@ -9,13 +9,18 @@ static_assert(std::endian::native == std::endian::little, "the operation column 
 static_assert(ValueRun::slack >= ValueDifferences::most_bytes - 1);
 
 constexpr size_t first_capacity = 64;
-constexpr size_t extras_per_chunk = 512 << 10;
 constexpr size_t longest_varint = 10;
 
 char* write_varint(char* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
   *out = static_cast<char>(value);
   return out + 1;
+}
+
+/// Larger chunks compress better and sooner, but the writer and `replay` hold one for each thread.
+size_t extras_per_chunk(uint32_t threads) {
+  constexpr size_t for_all_threads = 4 << 20;
+  return std::clamp<size_t>(for_all_threads / std::max(threads, 1U), 128 << 10, 512 << 10);
 }
 
 size_t room_for_attachment(size_t size) { return 2 * longest_varint + size + ValueDifferences::most_bytes; }
@@ -73,7 +78,7 @@ template <bool with_values>
   const ValueRun::Values* values = run.values.data();
   const ValueRun::Values* const values_end = values + run.values.size();
   char* extra = extras_.data() + extras_size_;
-  const char* const extras_end = extras_.data() + std::min(extras_.size(), extras_per_chunk);
+  const char* const extras_end = extras_.data() + std::min(extras_.size(), extras_limit_);
   const auto put_values = [&](format::Attachment kind, uint32_t distance) __attribute__((always_inline)) {
     extra = write_values(extra, kind, {values->bytes, values->size});
     values++;
@@ -119,23 +124,21 @@ template <bool with_values>
 [[gnu::always_inline]] inline char* ChunkEncoder::write_values(char* out, uint32_t kind,
                                                                std::string_view bytes) {
   out = write_varint(write_varint(out, kind), bytes.size());
-  if (ValueDifferences::takes(bytes.size()))
-    differences_.subtract(bytes, out);
-  else
-    bytes.copy(out, bytes.size());
+  if (bytes.size() > ValueDifferences::most_bytes) bytes.copy(out, bytes.size());
+  differences_.subtract(bytes, out);
   return out + bytes.size();
 }
 
 void ChunkEncoder::attach(uint32_t kind, uint64_t time, std::string_view bytes) {
-  if (extras_size_ >= extras_per_chunk) [[unlikely]]
+  if (extras_size_ >= extras_limit_) [[unlikely]]
     write_chunk();
   put(format::op::attach, time);
   bytes = bytes.substr(0, format::max_attachment_size);
   char* const out =
       write_varint(write_varint(begin_extras(room_for_attachment(bytes.size())), kind), bytes.size());
   bytes.copy(out, bytes.size());
-  if ((kind == format::argument_bytes || kind == format::result_bytes) &&
-      ValueDifferences::takes(bytes.size()))
+  // Unlike `write_values`, it works on the copy: these have no slack.
+  if (kind == format::argument_bytes || kind == format::result_bytes)
     differences_.subtract({out, bytes.size()}, out);
   end_extras(out + bytes.size());
   ++attachments_;
@@ -197,6 +200,7 @@ void ChunkEncoder::flush() {
 [[gnu::noinline]] void ChunkEncoder::make_room(uint64_t time) {
   if (count_ == format::max_chunk_events) write_chunk();
   if (count_ == 0) start_ = time_ = std::max(time, time_);
+  extras_limit_ = extras_per_chunk(writer_->numbering().threads);
   if (count_ == operations_.size()) {
     const size_t capacity = std::max(first_capacity, operations_.size() * 4);
     operations_.resize(capacity);

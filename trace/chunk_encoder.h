@@ -109,6 +109,7 @@ private:
 
   std::vector<char> extras_;
   size_t extras_size_ = 0;
+  size_t extras_limit_ = 0;
   ValueDifferences differences_;
   std::vector<ClosedCall> closed_; ///< Innermost first.
   uint64_t start_ = 0;

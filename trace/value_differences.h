@@ -1,8 +1,9 @@
-// A few numbers mostly differ little from those of the function's previous call, and the differences compress
-// far better and sooner. Objects and strings come back as they were, and compress best whole.
-// docs/trace-format.md has the rule.
+// A call's first values are mostly numbers that differ little from those of the function's previous call, and
+// the differences compress far better and sooner. The objects and strings behind them come back as they were,
+// and compress best whole. docs/trace-format.md has the rule.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -13,18 +14,19 @@
 
 namespace tracer::trace {
 
-/// For one chunk at a time. It must be given each attachment of values that it `takes`, in order.
+/// For one chunk at a time. It must be given each attachment of values, in order.
 class ValueDifferences {
   using Words = std::array<uint64_t, 2>;
 
 public:
   static constexpr size_t most_bytes = 1 + sizeof(Words);
 
-  static bool takes(size_t size) { return size - 1 < most_bytes; }
-
-  /// Writes the difference of `bytes` to `out`. Both must have room for `most_bytes`.
+  /// Writes the difference of up to `most_bytes` of them to `out`. Both must have room for that many.
   [[gnu::always_inline]] void subtract(std::string_view bytes, char* out) {
-    const Words whole = words_of(bytes.data(), bytes.size());
+    if (bytes.empty()) return;
+    Words whole;
+    std::memcpy(whole.data(), bytes.data() + 1, sizeof whole);
+    whole = cut(whole, std::min(bytes.size(), most_bytes));
     const Words earlier = std::exchange(latest_with(*out = bytes.front()), whole);
     for (size_t i = 0; i < whole.size(); i++) {
       const uint64_t difference = whole[i] - earlier[i];
@@ -34,12 +36,14 @@ public:
 
   /// Makes one whole again.
   void restore(std::span<char> bytes) {
+    if (bytes.empty()) return;
+    const size_t size = std::min(bytes.size(), most_bytes);
     Words words = {};
     Words& earlier = latest_with(bytes.front());
-    std::memcpy(words.data(), bytes.data() + 1, bytes.size() - 1);
+    std::memcpy(words.data(), bytes.data() + 1, size - 1);
     for (size_t i = 0; i < words.size(); i++) words[i] += earlier[i];
-    std::memcpy(bytes.data() + 1, words.data(), bytes.size() - 1);
-    earlier = cut(words, bytes.size());
+    std::memcpy(bytes.data() + 1, words.data(), size - 1);
+    earlier = cut(words, size);
   }
 
   /// For the next chunk.
@@ -52,12 +56,6 @@ private:
     Words mask;
     std::memcpy(mask.data(), reinterpret_cast<const char*>(ones_then_zeros) + most_bytes - size, sizeof mask);
     return {words[0] & mask[0], words[1] & mask[1]};
-  }
-
-  static Words words_of(const char* bytes, size_t size) {
-    Words words;
-    std::memcpy(words.data(), bytes + 1, sizeof words);
-    return cut(words, size);
   }
 
   Words& latest_with(char first_byte) {
