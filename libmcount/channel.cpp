@@ -57,6 +57,7 @@ public:
       offset += sizeof order + ((order.size + 7) & ~7U);
     }
     if (report_.failed_writes || is_paused()) distrust_all_pages(); // A detour may be missing.
+    if (load(session->has_ended)) report_.failed_writes = 0;        // Then they are refused, and not missed.
     return report_;
   }
 

@@ -22,6 +22,7 @@ using NewsKind = Guardian::News::Kind;
 
 /// Pipes and locks must go with the recorder.
 void leave_recorder(std::initializer_list<int> kept) {
+  prctl(PR_SET_PDEATHSIG, SIGCONT); // If it has been stopped, nobody else would let it detach.
   setsid();
   prctl(PR_SET_NAME, "tracer-guard");
   sigset_t blocked;
@@ -139,7 +140,7 @@ Guardian::Guardian(const Program& program, SharedMemory& memory)
   close(ends[pid_ != 0]);
   if (pid_ != 0) return;
   leave_recorder({socket_.get(), stacks_.get(), memory.file().get()});
-  if (Task task{}; recv(socket_.get(), &task, sizeof task, 0) == sizeof task)
+  if (Task task{}; recv(socket_.get(), &task, sizeof task, 0) == sizeof task && task != Task{})
     Guard(program, memory, socket_, stacks_).run(task);
   _exit(0);
 }

@@ -11,7 +11,7 @@ namespace tracer::recorder {
 /// The recorder's end of it.
 class Guardian {
 public:
-  enum class Task : uint8_t { attach, only_detach };
+  enum class Task : uint8_t { attach = 1, only_detach }; ///< `ask_to_detach` sends a zero.
 
   struct News {
     enum class Kind : char {
@@ -25,7 +25,8 @@ public:
     std::string text; ///< Why it has failed, or why the code couldn't be put back.
   };
 
-  /// It forks, and so would copy a lock that another thread holds. One that is starting holds a sanitizer's.
+  /// It forks, so no other thread may be starting: the child would inherit its lock on a sanitizer's
+  /// allocator.
   Guardian(const Program& program, SharedMemory& memory);
   ~Guardian();
   Guardian(const Guardian&) = delete;
