@@ -87,7 +87,8 @@ enum class Loss : uint32_t {
   unanswered_requests,
   unanswered_processes, ///< They aren't traced.
   late_patches,
-  live_patches, ///< They couldn't be made when attaching.
+  live_patches,      ///< They couldn't be made when attaching.
+  damaged_processes, ///< The recorder could never have emptied one of their rings.
   count
 };
 

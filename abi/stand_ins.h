@@ -27,6 +27,7 @@ inline constexpr StandIn stand_ins[] = {
     {"__fentry__", StandIn::always},
     {"fork", StandIn::always},
     {"vfork", StandIn::always},
+    {"clone", StandIn::always},
     {"dlopen", StandIn::always},
     {"dlmopen", StandIn::always},
     {"dlsym", StandIn::always},

@@ -84,7 +84,7 @@ void expect_clone(uintptr_t flags, uintptr_t stack_top, uintptr_t sp) {
   const Uninterrupted uninterrupted;
   if (!stack_top || !prepare_thread(uninterrupted)) return;
   const ProcessLock lock(uninterrupted);
-  if (ThreadState& thread = this_thread(); !thread.given_stack_top) move_out_of_tls(thread, lock);
+  if (ThreadState& thread = state_by_tls(); !thread.is_shared) move_out_of_tls(thread, lock);
   add_task(stack_top, lock);
 }
 

@@ -20,7 +20,7 @@ public:
         return_address_(without_stub(machine::without_signature(address_of(call_site)))), site_(site),
         sp_(sp) {}
 
-  /// The usual one, with no call that would need a frame.
+  /// The usual one. As with the assembly, probes are left to the end of the stretch.
   bool try_to_record() const {
     const uint32_t* gate = load(tracer_process.addresses.counter_gate);
     if (!gate || load(*gate) & abi::gate_off || takes_readings) return false;

@@ -41,7 +41,7 @@ template <typename Put>
     uint64_t bytes;
     __builtin_memcpy(&bytes, next, sizeof bytes);
     if (left <= sizeof bytes) {
-      // Most numbers and addresses fit whole, as their top byte only repeats their sign.
+      // A number or an address at the end mostly fits whole, as its top byte only repeats its sign.
       const bool fits =
           left < sizeof bytes || static_cast<int64_t>(bytes << 8) >> 8 == static_cast<int64_t>(bytes);
       if (fits)
@@ -203,6 +203,15 @@ void end_vfork_checks_soon_if_returned(uintptr_t sp) {
     thread.vfork_checks_left = last_events;
 }
 
+/// For a full ring. The recorder never passes a word that looks unwritten, so to wait for it would be for
+/// ever.
+bool has_hole(const abi::Ring& ring, uint32_t words_read) {
+  const uint32_t next = words_read + abi::ring_words;
+  for (uint32_t index = next; index != next + abi::max_data_words + 1; index++)
+    if (!abi::is_written(ring.words[index % abi::ring_words], index)) return true;
+  return false;
+}
+
 /// Returns false if it hasn't called `write`.
 template <typename Write>
 bool when_there_is_room(Write write, bool is_entry = false) {
@@ -231,6 +240,11 @@ bool when_there_is_room(Write write, bool is_entry = false) {
         writer.begin_gap();
         ask_for_drain();
         stop_if_recorder_is_gone();
+        return false;
+      }
+      if (has_hole(*ring, words_read) && !load(session->has_ended)) {
+        count_loss(abi::Loss::damaged_processes);
+        stop_tracing();
         return false;
       }
       writer.begin_wait();
@@ -316,7 +330,7 @@ void lose_exit(uintptr_t sp) {
   uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   const uintptr_t start = load(writer.stretch_start);
-  const uint32_t most_words = data.size / 4 + 1; // Rounded up far, to spare a division.
+  const uint32_t most_words = data.size / 4 + 1; // A bound that takes only a shift.
   if (cursor - start >= stretch - most_words || cursor % abi::ring_words >= abi::ring_words - most_words)
     return 0;
   // All the words are in one stretch and one lap, unless a signal handler ends the stretch.

@@ -65,7 +65,7 @@ namespace tracer::runtime {
 
 /// As the assembly does, on the same terms. `Addresses::counter_gate` must be open.
 [[gnu::always_inline]] inline bool try_append_by_counter(abi::EventKind kind, uint32_t edge, uintptr_t sp) {
-  Writer& writer = thread_for_assembly().writer;
+  Writer& writer = state_by_tls().writer; // If tasks share that, it has no stretch for the assembly.
   const uintptr_t cursor = load(writer.cursor);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   sp -= writer.sp_base;

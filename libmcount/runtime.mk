@@ -37,7 +37,7 @@ $(BUILD)/lib/tracer/%/libmcount.so: $(BUILD)/runtime/%/core.o $(sort $(wildcard 
 
 # The runtime for static programs and for attaching: see abi/injection.h. It shares some of the stand-ins.
 INJECTED_SOURCES := $(sort $(wildcard libmcount/*.cpp libmcount/inject/*.cpp)) \
-  $(patsubst %,libmcount/preload/%.cpp,jumps restrictions thread_names unwind_tables walks)
+  $(patsubst %,libmcount/preload/%.cpp,clone jumps restrictions thread_names unwind_tables walks)
 INJECTED_FLAGS := -DTRACER_INJECTED -ffunction-sections -e tracer_entry \
   -Wl,-Bsymbolic,-z,defs,-z,noseparate-code,-z,norelro,--gc-sections,--version-script=libmcount/inject/exports.map
 all runtimes: $(RUNTIMES:%=$(BUILD)/lib/tracer/%/libmcount.injected.so)

@@ -218,21 +218,19 @@ extern uintptr_t tracer_thread_offset;
 
 #ifdef TRACER_INJECTED
 /// See inject/threads.h.
-ThreadState& this_thread();
-inline ThreadState& thread_for_assembly() { return this_thread(); }
+ThreadState& state_by_tls();
 #else
-/// If several tasks share it, it has no stretch for the assembly: see clones.h.
-inline ThreadState& thread_for_assembly() {
+inline ThreadState& state_by_tls() {
   return *reinterpret_cast<ThreadState*>(static_cast<char*>(__builtin_thread_pointer()) +
                                          tracer_thread_offset);
 }
+#endif
 
 /// Only once `prepare_process` has succeeded, in this process or in one that it was forked from.
 inline ThreadState& this_thread() {
-  ThreadState& thread = thread_for_assembly();
+  ThreadState& thread = state_by_tls();
   return thread.is_shared ? state_of_clone() : thread;
 }
-#endif
 
 static_assert(offsetof(ProcessState, addresses.counter_gate) == TRACER_PROCESS_COUNTER_GATE);
 static_assert(offsetof(ProcessState, addresses.edges) == TRACER_PROCESS_EDGES);

@@ -124,7 +124,7 @@ bool has_thread_pointer() {
 
 } // namespace
 
-ThreadState& this_thread() {
+ThreadState& state_by_tls() {
   const uintptr_t offset = load(tracer_thread_offset);
   if (!offset) return claim_state(0, 0);
   const uintptr_t thread_pointer = address_of(__builtin_thread_pointer());

@@ -283,6 +283,8 @@ void Collector::report_losses() {
   report(totals_.undefined_calls, "calls", plan_.why_undefined(), "");
   report(totals_.damaged_words, "records", "the program wrote over the memory that it shares with tracer",
          "");
+  report(lost(abi::Loss::damaged_processes), "the rest of processes' runs",
+         "a thread's buffer was written over, by the program or by a task that shares the thread's TLS", "");
   for (const trace::LeftOut& omission : kernel_ ? kernel_->omissions() : std::vector<trace::LeftOut>())
     omissions_.add(omission);
   report_missing_readings(memory_.session().readings, omissions_);

@@ -6,7 +6,9 @@
 #include "utils/file.h"
 #include "utils/text.h"
 
+#include <linux/kcmp.h>
 #include <linux/seccomp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace tracer::recorder {
@@ -53,6 +55,21 @@ void check_not_frozen(uint32_t pid) {
       fail("its cgroup, {}, is frozen. Thaw that first, as `docker unpause` or `systemctl thaw` does",
            folder);
   }
+}
+
+MemorySharers::MemorySharers(uint32_t pid) : tid_(live_thread_of(pid)), others_(numbered_entries("/proc")) {
+  std::erase_if(others_, [&](uint32_t other) { return other == pid || !is_shared_with(other); });
+}
+
+void MemorySharers::check() const {
+  for (const uint32_t other : others_)
+    if (is_shared_with(other))
+      fail("it shares its memory with process {}. Start it with `tracer record`", other);
+}
+
+bool MemorySharers::is_shared_with(uint32_t other) const {
+  // Kernel threads and zombies are equal too, in having none.
+  return syscall(SYS_kcmp, tid_, other, KCMP_VM, 0, 0) == 0 && has_memory(other);
 }
 
 } // namespace tracer::recorder

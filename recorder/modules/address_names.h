@@ -17,7 +17,7 @@ protected:
   ~AddressNames() = default;
 };
 
-/// For `name_at`.
+/// As in `cache+40`.
 inline std::string with_offset(std::string_view name, uint64_t offset) {
   return std::string(name) + (offset == 0 ? "" : "+" + std::to_string(offset));
 }

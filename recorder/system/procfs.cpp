@@ -63,13 +63,13 @@ std::vector<Mapping> parse_lines(std::string_view text, bool wants_all) {
   return mappings;
 }
 
-bool has_memory(uint32_t tid) { return access(fmt::format("/proc/{}/exe", tid).c_str(), F_OK) == 0; }
-
 std::string read_maps(uint32_t pid) {
   return try_read_file(fmt::format("/proc/{}/maps", live_thread_of(pid))).value_or("");
 }
 
 } // namespace
+
+bool has_memory(uint32_t tid) { return access(fmt::format("/proc/{}/exe", tid).c_str(), F_OK) == 0; }
 
 uint32_t live_thread_of(uint32_t pid) {
   if (has_memory(pid)) return pid;

@@ -30,6 +30,7 @@ std::vector<Mapping> read_all_mappings(uint32_t pid);
 /// The same for the text of such a file.
 std::vector<Mapping> parse_mappings(std::string_view text);
 
+bool has_memory(uint32_t tid);
 /// /proc/PID has no memory or files once the main thread has exited, but those of the other threads do.
 uint32_t live_thread_of(uint32_t pid);
 

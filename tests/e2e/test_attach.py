@@ -112,6 +112,18 @@ def test_the_code_is_put_back_if_one_of_ours_is_killed(tracer, victim):
         assert victim == "recorder" or "tracer-guard was killed" in recording.messages()
 
 
+@pytest.mark.release_only
+def test_a_stopped_guardian_goes_on_when_the_recorder_is_killed(tracer):
+    with running([obedient(tracer)], tracer.folder) as server:
+        code = server.code()
+        with attached(tracer, server.pid, "-P", ".") as recording, stopped(recording):
+            guardian = Running(server.child, recording.guardian())
+            os.kill(guardian.pid, signal.SIGSTOP)
+            wait_until(lambda: guardian.status("State").startswith("T"), "the guardian's stop")
+            recording.recorder.kill()
+            wait_until(lambda: server.code() == code, "detaching")
+
+
 FOLLOWED = r"""
     #include <stdio.h>
     #include <string.h>
@@ -281,6 +293,47 @@ def test_a_frozen_process_is_refused(tracer):
         '"$0" record --duration 1ms -p $!'
     refused = process.run([*in_namespaces("--mount", setup), "sh", "-c", script, tracer.path], tracer.folder)
     assert refused.status == 125 and "is frozen. Thaw that" in refused.err
+
+
+SHARING = r"""
+    #define _GNU_SOURCE
+    #include <sched.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <string.h>
+    #include <sys/wait.h>
+    static char stack[1 << 16] __attribute__((aligned(16)));
+    static volatile int has_to_end;
+    __attribute__((noipa)) void tick(void) {}
+    __attribute__((noipa)) void tock(void) {}
+    int share(void* unused) {
+      for (int i = 0; i < 200000; i++) tock();
+      while (!has_to_end) sched_yield();
+      return 0;
+    }
+    int main(void) {
+      for (char line[64]; fgets(line, sizeof line, stdin); puts("done"), fflush(stdout)) {
+        if (strstr(line, "share")) has_to_end = 0, clone(share, stack + sizeof stack, CLONE_VM | SIGCHLD, 0);
+        for (int i = 0; i < 100000; i++) tick();
+        if (strstr(line, "end")) has_to_end = 1, wait(0);
+      }
+    }"""
+
+
+@pytest.mark.release_only
+def test_a_task_that_shares_its_memory_must_start_after_attaching(tracer):
+    with running([tracer.build_text("sharing.c", SHARING, "cc -O2 -pg")], tracer.folder) as server:
+        with attached(tracer, server.pid, "--no-libcall"):
+            server.order("share")
+            server.order("end")
+        assert [tracer.call_counts()[name] for name in ("tick", "tock")] == [200_000, 200_000]
+
+        server.order("share")
+        code = server.code()
+        refused = tracer.run("record", "-p", str(server.pid))
+        assert refused.status == 125 and f"its memory with process {server.only_child().pid}." in refused.err
+        assert server.code() == code
+        server.order("end")
 
 
 THROWING = r"""

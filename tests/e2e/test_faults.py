@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.live import recording, wait_until
+from harness.live import recording, stopped, wait_until
 from harness.namespaces import SYSTEM_V, in_namespaces
 
 MORE_THAN_A_RING = 300_000
@@ -114,3 +114,23 @@ def test_record_waits_for_a_daemon_and_says_so(tracer, interrupted):
             running.order("tick", MORE_THAN_A_RING)
         assert running.finish() == 5
     assert tracer.call_counts()["tick"] == 7
+
+
+def zero_some_events(pid):
+    """Those of a ring's first lap are odd words."""
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    begin, end = (int(address, 16) for address in re.search(r"(\w+)-(\w+) rw-s (?!0+ ).*tracer", maps).groups())
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        are_odd = bytes(byte & 1 for byte in os.pread(memory.fileno(), end - begin, begin)[::8])
+        os.pwrite(memory.fileno(), bytes(80), begin + 8 * (are_odd.rindex(b"\1" * 1000)))
+
+
+def test_a_program_that_writes_over_its_ring_runs_on(tracer):
+    with recording(tracer) as running:
+        with stopped(running):
+            running.order("tick", 1000)
+            zero_some_events(running.pid)
+        running.send("tick", MORE_THAN_A_RING)
+        assert running.finish() == 0
+    assert "a thread's buffer was written over" in running.messages()
+    assert 0 < tracer.call_counts()["tick"] < 1000
