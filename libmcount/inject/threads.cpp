@@ -14,7 +14,9 @@ namespace {
 struct Place {
   ThreadState state;
   uintptr_t thread_pointer;
-  uint32_t id; ///< A thread takes the place by swapping this.
+  /// A thread takes the place by swapping this for zero. It sets its own only after `thread_pointer`, or a
+  /// thread that has been given the earlier one would take the place from it.
+  uint32_t id;
 };
 
 struct Threads {
@@ -45,41 +47,40 @@ ThreadState refused;
 uint32_t& entry_for(uint32_t id) { return tracer_threads.by_id[id % (1 << TRACER_THREAD_ID_BITS)]; }
 uint32_t distance_to(const Place& place) { return address_of(&place) - address_of(&tracer_threads); }
 
-bool take_over(Place& place, uint32_t earlier_id, uint32_t id) {
-  if (!earlier_id || !swap_shared(place.id, earlier_id, id)) return false;
+bool take_over(Place& place, uint32_t earlier_id) {
+  if (!earlier_id || !swap_shared(place.id, earlier_id, 0)) return false;
   swap_shared(entry_for(earlier_id), distance_to(place), 0);
   return true;
 }
 
 /// A thread gets the thread pointer of one that has ended. Or it is the same one, in a forked child.
-Place* take_place_at(uintptr_t thread_pointer, uint32_t id) {
+Place* take_place_at(uintptr_t thread_pointer) {
   for (uint32_t i = 0; i < load(places_used) && i < capacity; i++) {
     Place& place = tracer_threads.places[i];
     const uint32_t earlier_id = load(place.id);
-    if (load(place.thread_pointer) == thread_pointer && take_over(place, earlier_id, id)) return &place;
+    order_accesses();
+    if (load(place.thread_pointer) == thread_pointer && take_over(place, earlier_id)) return &place;
   }
   return nullptr;
 }
 
 /// Looking at two for each new thread keeps the places few.
-Place* take_place_of_ended_thread(uint32_t id) {
+Place* take_place_of_ended_thread() {
   for (int looks = 0; looks < 2 && load(places_used); looks++) {
     uint32_t index = load(next_to_check) + 1;
     if (index >= load(places_used) || index >= capacity) index = 0;
     store(next_to_check, index);
     Place& place = tracer_threads.places[index];
     const uint32_t earlier_id = load(place.id);
-    if (syscall(SYS_tgkill, current_pid(), earlier_id, 0) == -ESRCH && take_over(place, earlier_id, id))
+    if (syscall(SYS_tgkill, current_pid(), earlier_id, 0) == -ESRCH && take_over(place, earlier_id))
       return &place;
   }
   return nullptr;
 }
 
-Place* take_new_place(uint32_t id) {
+Place* take_new_place() {
   const uint32_t index = load(places_used) < capacity ? increment(places_used) - 1 : capacity;
-  if (index >= capacity) return nullptr;
-  store(tracer_threads.places[index].id, id);
-  return &tracer_threads.places[index];
+  return index < capacity ? &tracer_threads.places[index] : nullptr;
 }
 
 /// A thread's block lies just above its stack, except for that of the first, unless that was forked.
@@ -93,10 +94,10 @@ uintptr_t stack_top_of(uintptr_t thread_pointer, uint32_t id) {
   const Uninterrupted uninterrupted;
   Place* place = nullptr;
   if (id && id == current_tid()) {
-    place = take_place_at(thread_pointer, id);
+    place = take_place_at(thread_pointer);
     const bool is_forked = place && id == current_pid();
-    if (!place) place = take_place_of_ended_thread(id);
-    if (!place) place = take_new_place(id);
+    if (!place) place = take_place_of_ended_thread();
+    if (!place) place = take_new_place();
     if (place && !is_forked) {
       place->state = {};
       place->state.given_stack_top = stack_top_of(thread_pointer, id);
@@ -107,6 +108,7 @@ uintptr_t stack_top_of(uintptr_t thread_pointer, uint32_t id) {
     return refused;
   }
   store(place->thread_pointer, thread_pointer);
+  publish(place->id, id);
   publish(entry_for(id), distance_to(*place));
   return place->state;
 }

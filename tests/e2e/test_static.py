@@ -2,15 +2,17 @@
 import os
 import signal
 import struct
+import subprocess
 from dataclasses import replace
 
 import pytest
 
 from harness import cases
-from harness.live import recording
+from harness.attaching import Running, may_attach
+from harness.live import recording, wait_until
 from harness.namespaces import in_namespaces
 from harness.paths import ROOT
-from harness.process import run
+from harness.process import TIME_LIMIT_S, run, started
 from harness.targets import ARMV7
 
 # Of the others, most need a dynamic linker or a sanitizer's library.
@@ -136,3 +138,43 @@ def test_one_with_capabilities_is_not_followed(tracer):
     script = f'cp {program} able && python3 -c "{setup}" able {value} && "$0" record --force sh -c ./able'
     result = run([*in_namespaces("--mount"), "sh", "-c", script, tracer.path], tracer.folder).check()
     assert "left out programs (able)" in result.err
+
+
+CHURNING = r"""
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    __attribute__((noipa)) void* visit(void* unused) { return unused; }
+    void* churn(void* unused) {
+      char stacks[3][1 << 16];
+      pthread_attr_t attributes;
+      pthread_attr_init(&attributes);
+      for (int i = 0; i < 300; i++) {
+        pthread_t thread;
+        pthread_attr_setstack(&attributes, stacks[rand() % 3], sizeof *stacks);
+        pthread_create(&thread, &attributes, visit, 0), pthread_join(thread, 0);
+      }
+      return unused;
+    }
+    int main(void) {
+      pthread_t threads[4];
+      printf("%d\n", getpid()), fflush(stdout), getchar();
+      for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, churn, 0);
+      for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+    }"""
+
+
+@may_attach
+@pytest.mark.release_only
+def test_new_threads_never_share_the_state_of_an_ended_one(tracer):
+    """A thread asks for the pid in the middle of taking one over, and strace holds it up there."""
+    command = [tracer.path, "record", tracer.build_text("churn.c", CHURNING, "cc -O2 -pg -static -pthread")]
+    with started(command, tracer.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        program = Running(recorder, int(recorder.stdout.readline()))
+        delay = ["strace", "-qfo", "/dev/null", "-e", "inject=getpid:delay_exit=300", "-p", str(program.pid)]
+        with started(delay, tracer.folder):
+            wait_until(lambda: program.status("TracerPid") != "0", "strace's attaching")
+            program.send("go")
+            assert recorder.wait(TIME_LIMIT_S) == 0
+    assert [call.shape() for call in tracer.replay("--no-event").find("visit")] == ["visit"] * 1200
