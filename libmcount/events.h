@@ -19,8 +19,6 @@ namespace tracer::runtime {
 
 /// The time for the event at `cursor`. It is outside `abi::time_window` if the event needs the slow path.
 [[gnu::always_inline]] inline uint64_t event_time(const Writer& writer, uintptr_t cursor) {
-  if (load(tracer_process.time_source) == TimeSource::counter) [[likely]]
-    return abi::read_counter() - writer.time_base;
   const bool is_forked =
       load(tracer_process.phase) == ProcessPhase::traced_with_tid_check && current_tid() != writer.tid;
   if (is_forked) return abi::time_window;
@@ -58,7 +56,8 @@ namespace tracer::runtime {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   sp -= writer.sp_base;
   if (!is_in_stretch(writer, cursor) || sp >= abi::sp_window) return false;
-  const uint64_t time = event_time(writer, cursor);
+  const bool has_counter = load(tracer_process.time_source) == TimeSource::counter;
+  const uint64_t time = has_counter ? abi::read_counter() - writer.time_base : event_time(writer, cursor);
   return time < abi::time_window &&
          try_commit(writer, cursor, abi::Event::make(kind, edge, sp, time).word | abi::lap_of(cursor));
 }

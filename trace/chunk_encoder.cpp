@@ -25,6 +25,11 @@ size_t extras_per_chunk(uint32_t threads) {
 
 size_t room_for_attachment(size_t size) { return 2 * longest_varint + size + ValueDifferences::most_bytes; }
 
+bool fits(const ValueRun::Values& values, ptrdiff_t room) {
+  return values.size <= format::max_attachment_size &&
+         std::cmp_less_equal(room_for_attachment(values.size), room);
+}
+
 template <typename Item>
 std::string_view bytes_of(const std::vector<Item>& items, size_t count) {
   return {reinterpret_cast<const char*>(items.data()), count * sizeof(Item)};
@@ -47,27 +52,27 @@ void ChunkEncoder::append(const ValueRun& run) {
 
 template <bool with_values>
 [[gnu::flatten]] void ChunkEncoder::put_run(ValueRun run) {
-  for (PlainRun& calls = run.calls; !calls.events.empty(); calls.origin = time_) {
-    const PlainEvent& first = calls.events.front();
+  uint64_t origin = run.calls.origin;
+  for (std::span<const PlainEvent> events = run.calls.events; !events.empty(); origin = time_) {
+    const PlainEvent& first = events.front();
     if constexpr (with_values)
-      run.take({calls.origin, {&first, 1}, calls.origin + first.step}).send_to(*this);
+      run.take({origin, {&first, 1}, origin + first.step}).send_to(*this);
     else
-      first.send_to(*this, calls.origin + first.step);
-    calls.events = calls.events.subspan(1);
-    if (!calls.events.empty()) put_short_events<with_values>(run);
+      first.send_to(*this, origin + first.step);
+    events = events.subspan(1);
+    if (!events.empty()) events = events.subspan(put_short_events<with_values>(events, run.values));
   }
 }
 
-/// Takes events off the front of `run`, up to the first that has a long step or needs more room. It sums only
-/// the low halves of times, for the sake of 32-bit cores.
+/// Stops at the first that has a long step or needs more room. Returns how many it took, and takes their
+/// values off `all_values`. It sums only the low halves of times, for the sake of 32-bit cores.
 template <bool with_values>
-[[gnu::noinline]] void ChunkEncoder::put_short_events(ValueRun& run) {
-  const size_t room = (limit_ - count_) / (with_values ? 2 : 1);
-  const PlainEvent* event = run.calls.events.data();
-  const PlainEvent* const end = event + std::min(run.calls.events.size(), room);
+[[gnu::noinline]] size_t ChunkEncoder::put_short_events(std::span<const PlainEvent> events,
+                                                        std::span<const ValueRun::Values>& all_values) {
+  events = events.first(std::min<size_t>(events.size(), (limit_ - count_) / (with_values ? 2 : 1)));
   auto time = static_cast<uint32_t>(time_);
-  const uint32_t most_ahead = UINT32_MAX - (end - event) * format::long_step;
-  if (time > most_ahead || time_ - start_ > most_ahead) return;
+  const uint32_t most_ahead = UINT32_MAX - events.size() * format::long_step;
+  if (time > most_ahead || time_ - start_ > most_ahead) return 0;
   const uint64_t high_half = time_ >> 32 << 32;
   uint16_t* operation = operations_.data() + count_;
   Step* step = steps_.data() + count_;
@@ -75,54 +80,50 @@ template <bool with_values>
   const OpenCall* const ceiling = stack_.data() + stack_capacity_;
   OpenCall* next = stack_.data() + depth_;
   uint32_t longest_call = 0;
-  const ValueRun::Values* values = run.values.data();
-  const ValueRun::Values* const values_end = values + run.values.size();
+  const ValueRun::Values* values = all_values.data();
+  const ValueRun::Values* const values_end = values + all_values.size();
   char* extra = extras_.data() + extras_size_;
   const char* const extras_end = extras_.data() + std::min(extras_.size(), extras_limit_);
-  const auto put_values = [&](format::Attachment kind, uint32_t distance) __attribute__((always_inline)) {
-    extra = write_values(extra, kind, {values->bytes, values->size});
-    values++;
-    *operation++ = format::op::attach;
-    *step++ = static_cast<Step>(distance);
-  };
 #pragma GCC unroll 4
-  for (; event != end; event++) {
-    uint32_t distance = event->step;
-    const uint32_t code = format::op::call + event->subject;
-    if (distance >= format::long_step) break;
-    const bool has_values = with_values && values != values_end && values->event == event;
-    if (has_values && (values->size > format::max_attachment_size ||
-                       std::cmp_less(extras_end - extra, room_for_attachment(values->size))))
-      break;
-    if (code <= UINT16_MAX) {
+  for (const PlainEvent& event : events) {
+    const uint32_t distance = event.step;
+    const uint32_t code = format::op::call + event.subject;
+    const bool has_values = with_values && values != values_end && values->event == &event;
+    if (distance >= format::long_step || (has_values && !fits(*values, extras_end - extra))) break;
+    const bool is_entry = code <= UINT16_MAX;
+    if (is_entry) {
       if (next == ceiling) break;
       *next++ = {high_half | (time += distance), code - format::op::call, Opening::called};
       *operation++ = static_cast<uint16_t>(code);
-      *step++ = static_cast<Step>(distance);
-      if (has_values) put_values(format::argument_bytes, 0);
+      if (has_values) *operation++ = format::op::attach;
     } else {
       if (static_cast<int32_t>(code) >= 0) break;
       if (next == floor) break;
       longest_call = std::max(longest_call, (time += distance) - static_cast<uint32_t>((--next)->start));
-      if (has_values) put_values(format::result_bytes, std::exchange(distance, 0));
+      if (has_values) *operation++ = format::op::attach;
       *operation++ = format::op::leave;
-      *step++ = static_cast<Step>(distance);
     }
+    *step++ = static_cast<Step>(distance);
+    if (!has_values) continue;
+    *step++ = Step{0};
+    extra = write_values(extra, is_entry ? format::argument_bytes : format::result_bytes, *values++);
   }
-  count_ = step - steps_.data();
+  const size_t written = step - (steps_.data() + count_);
+  count_ += written;
   depth_ = next - stack_.data();
   time_ = high_half | time;
   longest_call_ = std::max<uint64_t>(longest_call_, longest_call);
-  run.calls.events = run.calls.events.subspan(event - run.calls.events.data());
-  if (!with_values) return;
+  if (!with_values) return written;
+  const size_t attached = values - all_values.data();
+  attachments_ += attached;
+  all_values = all_values.subspan(attached);
   end_extras(extra);
-  attachments_ += values - run.values.data();
-  run.values = {values, values_end};
+  return written - attached;
 }
 
-/// `ValueRun::slack` bytes behind `bytes` must be readable.
 [[gnu::always_inline]] inline char* ChunkEncoder::write_values(char* out, uint32_t kind,
-                                                               std::string_view bytes) {
+                                                               const ValueRun::Values& values) {
+  const std::string_view bytes(values.bytes, values.size);
   out = write_varint(write_varint(out, kind), bytes.size());
   if (bytes.size() > ValueDifferences::most_bytes) bytes.copy(out, bytes.size());
   differences_.subtract(bytes, out);

@@ -80,8 +80,8 @@ private:
   template <bool with_values>
   void put_run(ValueRun run);
   template <bool with_values>
-  void put_short_events(ValueRun& run);
-  char* write_values(char* out, uint32_t kind, std::string_view bytes);
+  size_t put_short_events(std::span<const PlainEvent> events, std::span<const ValueRun::Values>& all_values);
+  char* write_values(char* out, uint32_t kind, const ValueRun::Values& values);
   uint64_t put_long_step(uint32_t index, uint64_t time);
   uint64_t put_long_entry(FunctionId function, uint64_t time, Opening opening);
   void leave_at_boundary(uint64_t time, Ending ending);
