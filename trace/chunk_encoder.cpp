@@ -89,16 +89,20 @@ template <bool with_values>
     const uint32_t distance = event.step;
     const uint32_t code = format::op::call + event.subject;
     const bool has_values = with_values && values != values_end && values->event == &event;
-    if (distance >= format::long_step || (has_values && !fits(*values, extras_end - extra))) break;
+    if (distance >= format::long_step || (has_values && !fits(*values, extras_end - extra))) [[unlikely]]
+      break;
     const bool is_entry = code <= UINT16_MAX;
     if (is_entry) {
-      if (next == ceiling) break;
+      if (next == ceiling) [[unlikely]]
+        break;
       *next++ = {high_half | (time += distance), code - format::op::call, Opening::called};
       *operation++ = static_cast<uint16_t>(code);
       if (has_values) *operation++ = format::op::attach;
     } else {
-      if (static_cast<int32_t>(code) >= 0) break;
-      if (next == floor) break;
+      if (static_cast<int32_t>(code) >= 0) [[unlikely]]
+        break;
+      if (next == floor) [[unlikely]]
+        break;
       longest_call = std::max(longest_call, (time += distance) - static_cast<uint32_t>((--next)->start));
       if (has_values) *operation++ = format::op::attach;
       *operation++ = format::op::leave;
