@@ -190,12 +190,12 @@ def test_perfetto_draws_a_flow_for_each_wait(scenes, option):
     assert sorted(map(tuple, flows)) == sorted(links)
 
 
-def check_cxx(tracer, how, target):
+def check_cxx(tracer, how, target, waker="notify_one"):
     tracer.record(tracer.build("locks/standard.cpp", f"{how} -std=c++17 -pg -pthread", target))
     check_scenes(tracer, {
         "mutex": held("plain", "mutex"),
         "reading": held("table", "reading"),
-        "condition": woken("ready", "condition", "notify_one") + THEN_GUARD})
+        "condition": woken("ready", "condition", waker) + THEN_GUARD})
 
 
 @pytest.mark.release_only
@@ -204,9 +204,11 @@ def test_cxx_locks(tracer, target):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("how", ["c++ -O0", "c++ -O2 -static-libstdc++"])
-def test_cxx_locks_in_other_builds(tracer, how):
-    check_cxx(tracer, how, X86_64)
+@pytest.mark.parametrize("how, waker", [("c++ -O0", "notify_one"),
+                                        ("c++ -O2 -static-libstdc++", "pthread_cond_signal")])
+def test_cxx_locks_in_other_builds(tracer, how, waker):
+    """Linked in, `notify_one` is neither instrumented nor a library call."""
+    check_cxx(tracer, how, X86_64, waker)
 
 
 def record_rust(tracer, flags, target, *options):
