@@ -171,11 +171,10 @@ std::optional<abi::Injection::State> Attachment::state() const {
 }
 
 void Attachment::patch(const std::function<void(const std::vector<StackCopy>&)>& keep_stacks) {
-  const MemorySharers sharers(pid_);
+  check_has_own_memory(pid_);
   const Unstoppable unstoppable;
   StoppedProcess process(pid_);
   if (!state()) throw ProgramHasGone();
-  sharers.check();
   process.set_write_finisher(runtime_->write_finisher());
   const std::vector<Mapping> mappings = read_all_mappings(pid_);
   LiveCode code(process, mappings, *runtime_);

@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <thread>
+
 namespace tracer::recorder {
 namespace {
 
@@ -57,19 +59,18 @@ void check_not_frozen(uint32_t pid) {
   }
 }
 
-MemorySharers::MemorySharers(uint32_t pid) : tid_(live_thread_of(pid)), others_(numbered_entries("/proc")) {
-  std::erase_if(others_, [&](uint32_t other) { return other == pid || !is_shared_with(other); });
-}
-
-void MemorySharers::check() const {
-  for (const uint32_t other : others_)
-    if (is_shared_with(other))
-      fail("it shares its memory with process {}. Start it with `tracer record`", other);
-}
-
-bool MemorySharers::is_shared_with(uint32_t other) const {
+void check_has_own_memory(uint32_t pid) {
+  const uint32_t tid = live_thread_of(pid);
   // Kernel threads and zombies are equal too, in having none.
-  return syscall(SYS_kcmp, tid_, other, KCMP_VM, 0, 0) == 0 && has_memory(other);
+  const auto shares = [&](uint32_t other) {
+    return other != pid && syscall(SYS_kcmp, tid, other, KCMP_VM, 0, 0) == 0 && has_memory(other);
+  };
+  // A child of vfork soon goes its own way.
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  for (const uint32_t other : numbered_entries("/proc"))
+    for (; shares(other); std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+      if (std::chrono::steady_clock::now() > end)
+        fail("it shares its memory with process {}. Start it with `tracer record`", other);
 }
 
 } // namespace tracer::recorder

@@ -12,20 +12,8 @@ void check_attachable(const StoppedThread& thread, bool force);
 /// Fails if its cgroup is frozen, where a borrowed thread would never return.
 void check_not_frozen(uint32_t pid);
 
-/// The other processes that have this one's memory, as after `clone` with CLONE_VM. They would run on while
-/// the code is changed, and would share a thread's buffer.
-class MemorySharers {
-public:
-  /// It looks at every process, so this one needn't be stopped yet.
-  explicit MemorySharers(uint32_t pid);
-  /// Fails if any is left now that it is. By then a child of vfork has gone its own way.
-  void check() const;
-
-private:
-  bool is_shared_with(uint32_t other) const;
-
-  uint32_t tid_;
-  std::vector<uint32_t> others_;
-};
+/// Fails if another process has its memory, as after `clone` with CLONE_VM. That would run on while the code
+/// is changed, and would share a thread's buffer.
+void check_has_own_memory(uint32_t pid);
 
 } // namespace tracer::recorder
