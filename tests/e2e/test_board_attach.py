@@ -77,6 +77,7 @@ def test_busy_threads_notice_nothing(tracer, boot, board, machine, rounds):
             wait_until(lambda: guest.shell("pidof tracer-relay").status, "the relay's and guardian's end")
         found = re.fullmatch(r"code is the same; grown by (-?\d+) pages\n", verdict := go_on())
         assert found and int(found[1]) <= 16, verdict
+        assert steady.wait(process.TIME_LIMIT_S) == 0  # The next test replaces its file.
 
 
 @pytest.mark.exhaustive
