@@ -89,13 +89,13 @@ using CygExit = CygEvent<abi::EventKind::leave>;
 
 } // namespace
 
-TRACER_EXPORT [[gnu::flatten]] void __cyg_profile_func_enter(void* function, void* call_site) {
+TRACER_EXPORT __attribute__((flatten)) void __cyg_profile_func_enter(void* function, void* call_site) {
   const uintptr_t site = address_of(__builtin_return_address(0));
   const uintptr_t sp = address_of(__builtin_dwarf_cfa());
   if (!CygEntry(function, call_site, site, sp).try_to_record()) enter_slowly(function, call_site, site, sp);
 }
 
-TRACER_EXPORT [[gnu::flatten]] void __cyg_profile_func_exit(void* function, void* call_site) {
+TRACER_EXPORT __attribute__((flatten)) void __cyg_profile_func_exit(void* function, void* call_site) {
   const uintptr_t site = address_of(__builtin_return_address(0));
   const uintptr_t sp = address_of(__builtin_dwarf_cfa());
   if (!CygExit(function, call_site, site, sp).try_to_record()) leave_slowly(function, call_site, site, sp);

@@ -16,7 +16,7 @@ struct ReadSource {
   std::string_view name;
   abi::Quantity first;
   std::array<std::string_view, 3> fields; ///< The last may be empty.
-  std::string_view unit = {};
+  std::string_view unit = "";  // NOLINT(readability-redundant-string-init): fmt copies from its pointer.
   std::string_view ratio = {}; ///< What a difference adds.
 
   size_t size() const { return fields.back().empty() ? 2 : 3; }

@@ -129,7 +129,7 @@ Fd TracingInstance::open(const std::string& file) const {
 }
 
 std::vector<std::string> list_tracepoints(const std::string& glob) {
-  const char* root = nullptr;
+  static const char* root; // The library allocates it, but gives it out as its own, so it is kept.
   if (tracefs_tracing_dir_is_mounted(false, &root) != 1) return {};
   std::vector<std::string> names;
   const size_t colon = glob.find(':');

@@ -119,7 +119,8 @@ def test_record_waits_for_a_daemon_and_says_so(tracer, interrupted):
 def zero_some_events(pid):
     """Those of a ring's first lap are odd words."""
     maps = Path(f"/proc/{pid}/maps").read_text()
-    begin, end = (int(address, 16) for address in re.search(r"(\w+)-(\w+) rw-s (?!0+ ).*tracer", maps).groups())
+    slab = re.search(r"(\w+)-(\w+) rw-s (?!0+ ).*tracer", maps)
+    begin, end = int(slab[1], 16), int(slab[2], 16)
     with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         are_odd = bytes(byte & 1 for byte in os.pread(memory.fileno(), end - begin, begin)[::8])
         os.pwrite(memory.fileno(), bytes(80), begin + 8 * (are_odd.rindex(b"\1" * 1000)))

@@ -18,8 +18,8 @@ from harness.targets import ARMV7
 # Of the others, most need a dynamic linker or a sanitizer's library.
 LINKABLE = set("""control.c daemon_fds.c deep.c dl_swap.c drap.c dummy.c dummy.rs exc_static_rt.cpp
     fiber_ring.c fiber_throw.cpp fork_then_thread.c fp_scalar.c jump_then_callback.c own_malloc.c prologues.c
-    rs_panic.rs shared_tls.c sig_altstack_jump.c sig_storm.c sigkill.c spawn_exec.c spawn_mix.c thread_cancel.cpp
-    thread_churn.c threads.cpp vec_first_call.c""".split())
+    rs_panic.rs shared_tls.c sig_altstack_jump.c sig_storm.c sigkill.c spawn_exec.c spawn_mix.c
+    thread_cancel.cpp thread_churn.c threads.cpp vec_first_call.c""".split())
 IN_EVERY_RUN = {"dl_swap.c", "dummy.c", "exc_static_rt.cpp", "own_malloc.c", "spawn_mix.c"}
 ON_THE_HOST = {"dummy.rs", "spawn_exec.c", "thread_cancel.cpp", "thread_churn.c", "jump_then_callback.c",
                "shared_tls.c"}
