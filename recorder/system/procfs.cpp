@@ -2,6 +2,7 @@
 
 #include "utils/error.h"
 #include "utils/file.h"
+#include "utils/scanning.h"
 #include "utils/text.h"
 
 #include <dirent.h>
@@ -10,34 +11,25 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 
 namespace tracer::recorder {
 namespace {
 
-/// Takes what comes before `separator` off the line, and that too.
-std::string_view take_field(std::string_view& line, char separator) {
-  const std::string_view field = line.substr(0, line.find(separator));
-  line.remove_prefix(std::min(field.size() + 1, line.size()));
-  return field;
-}
-
-bool read_number(std::string_view field, int base, uint64_t& number) {
-  return std::from_chars(field.data(), field.data() + field.size(), number, base).ec == std::errc();
-}
-
 /// Not by `sscanf`, which would be a quarter of what each `dlopen` waits for.
 std::optional<Mapping> parse_mapping(std::string_view line) {
+  const auto begin = leading_number(take_until(line, '-'), 16);
+  const auto end = leading_number(take_until(line, ' '), 16);
+  const std::string_view permissions = take_until(line, ' ');
+  const auto file_offset = leading_number(take_until(line, ' '), 16);
+  const std::string_view device = take_until(line, ' ');
+  const auto inode = leading_number(take_until(line, ' '));
+  if (!begin || !end || permissions.size() < 3 || !file_offset || !inode) return std::nullopt;
   Mapping mapping;
-  if (!read_number(take_field(line, '-'), 16, mapping.addresses.begin) ||
-      !read_number(take_field(line, ' '), 16, mapping.addresses.end))
-    return std::nullopt;
-  const std::string_view permissions = take_field(line, ' ');
-  if (permissions.size() < 3 || !read_number(take_field(line, ' '), 16, mapping.file_offset))
-    return std::nullopt;
-  mapping.device = take_field(line, ' ');
-  if (!read_number(take_field(line, ' '), 10, mapping.inode)) return std::nullopt;
+  mapping.addresses = {*begin, *end};
+  mapping.file_offset = *file_offset;
+  mapping.device = device;
+  mapping.inode = *inode;
   mapping.is_writable = permissions[1] == 'w';
   mapping.is_executable = permissions[2] == 'x';
   mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
